@@ -1,0 +1,29 @@
+project(
+  'clprof',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+  error('clprof builds only for Linux on x86-64')
+endif
+
+cpp = meson.get_compiler('cpp')
+threads = dependency('threads')
+version_define = '-DCLPROF_VERSION="@0@"'.format(meson.project_version())
+
+add_project_arguments(
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-Wno-missing-field-initializers',  # designated initializers leave out members on purpose
+  language: 'cpp',
+)
+
+# For all that is linked into libclprof.so.
+in_shim = {'gnu_symbol_visibility': 'inlineshidden'}
+
+subdir('src')
+subdir('shim')

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstring>
+
+#include "log/format.hpp"
+
+namespace clprof::log {
+
+// The running state of a CRC-32C; the checksum is its complement.
+inline constexpr uint32_t kCrcStart = 0xffffffff;
+
+uint32_t crc_extend_portable(uint32_t state, const uint8_t* bytes, size_t size);
+
+extern const bool kHasCrcInstruction;
+
+// Inline assembly, because the intrinsics would make the whole library need SSE 4.2.
+inline uint32_t crc_extend(uint32_t state, const void* data, size_t size) {
+  const auto* bytes = static_cast<const uint8_t*>(data);
+  if (!kHasCrcInstruction) [[unlikely]] {
+    return crc_extend_portable(state, bytes, size);
+  }
+  const auto take = [&bytes](auto word) {
+    std::memcpy(&word, bytes, sizeof word);
+    bytes += sizeof word;
+    return word;
+  };
+  for (; size >= 8; size -= 8) asm("crc32q %1, %q0" : "+r"(state) : "r"(take(uint64_t{})));
+  if (size & 4) asm("crc32l %1, %0" : "+r"(state) : "r"(take(uint32_t{})));
+  if (size & 2) asm("crc32w %1, %0" : "+r"(state) : "r"(take(uint16_t{})));
+  if (size & 1) asm("crc32b %1, %0" : "+r"(state) : "r"(take(uint8_t{})));
+  return state;
+}
+
+inline uint32_t header_crc(const FileHeader& header) {
+  return ~crc_extend(kCrcStart, &header, offsetof(FileHeader, crc));
+}
+
+// A chunk's CRC starts with the file's id, so that a stale block of another log is not taken for ours.
+inline uint32_t chunk_crc_start(uint64_t file_id, const ChunkHeader& header) {
+  return crc_extend(crc_extend(kCrcStart, &file_id, sizeof file_id), &header, offsetof(ChunkHeader, commit));
+}
+
+}  // namespace clprof::log

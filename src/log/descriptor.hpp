@@ -1,0 +1,54 @@
+#pragma once
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <string>
+
+namespace clprof::log {
+
+// While it lives, system calls cannot cancel the thread, change its errno, or raise SIGPIPE or SIGXFSZ.
+class QuietScope {
+ public:
+  QuietScope();
+  ~QuietScope();
+  QuietScope(const QuietScope&) = delete;
+  QuietScope& operator=(const QuietScope&) = delete;
+
+ private:
+  int errno_ = errno;
+  int cancel_state_ = 0;
+  sigset_t mask_{};
+  sigset_t pending_{};
+};
+
+// A file open in someone else's process, which may close the descriptor or reuse its number at any time.
+// Methods return 0 or an errno value.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  ~Descriptor() { close(); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int create(const std::string& path);
+  // Makes sure that `number()` is still our file, reopening it by path if not.
+  int verify();
+  int write(const void* bytes, size_t size, uint64_t offset) const;
+  void close();
+
+  int number() const { return number_; }
+
+ private:
+  bool is_ours(int number) const;
+
+  std::string path_;
+  int number_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+};
+
+}  // namespace clprof::log

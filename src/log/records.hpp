@@ -1,0 +1,215 @@
+// What a log says. Each tagged record lists its numbered fields once, for the writer and the reader.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace clprof::log {
+
+enum class Api : uint8_t { opencl, cuda };
+
+// Below `sync`, work for a device. From `sync` on, calls that take only the host's time.
+enum class Kind : uint8_t {
+  other,
+  kernel,
+  copy_h2d,
+  copy_d2h,
+  copy_d2d,
+  copy_h2h,
+  copy_p2p,
+  fill,
+  map,
+  unmap,
+  migrate,
+  marker,
+  sync = 32,
+  build,
+  allocation,
+};
+constexpr bool is_command(Kind kind) { return kind < Kind::sync; }
+
+enum class Memory : uint8_t { unknown, pageable, pinned, device, array, managed };
+
+namespace site_flag {
+inline constexpr uint8_t kBlocking = 1;  // the call waits for its command
+inline constexpr uint8_t kUntimed = 2;   // no completion will follow
+}  // namespace site_flag
+
+enum class Tag : uint8_t { process = 1, string, device, queue, site, thread, shape, failure, loss };
+
+struct ProcessRecord {
+  static constexpr Tag kTag = Tag::process;
+  uint32_t pid = 0;
+  std::string_view host;
+  std::string_view command;
+  uint64_t start_time = 0;       // host clock
+  uint64_t start_wall_time = 0;  // the same instant, since the Unix epoch
+  std::string_view boot_id;
+  std::string_view run_id;
+  uint32_t rank_plus_one = 0;
+  std::string_view version;
+
+  void fields(auto&& field) {
+    field(1, pid);
+    field(2, host);
+    field(3, command);
+    field(4, start_time);
+    field(5, start_wall_time);
+    field(6, boot_id);
+    field(7, run_id);
+    field(8, rank_plus_one);
+    field(9, version);
+  }
+};
+
+struct StringRecord {
+  static constexpr Tag kTag = Tag::string;
+  uint32_t id = 0;
+  uint32_t offset = 0;
+  std::string_view text;
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, offset);
+    field(3, text);
+  }
+};
+
+struct DeviceRecord {
+  static constexpr Tag kTag = Tag::device;
+  uint32_t id = 0;
+  Api api = Api::opencl;
+  std::string_view name;
+  std::string_view driver;
+  uint32_t ordinal = 0;  // among the devices of its platform
+  std::string_view uuid;
+  uint32_t compute_units = 0;
+  uint32_t clock_mhz = 0;
+  uint64_t memory_bytes = 0;
+  uint32_t max_group_size = 0;
+  bool uses_host_clock = false;
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, api);
+    field(3, name);
+    field(4, driver);
+    field(5, ordinal);
+    field(6, uuid);
+    field(7, compute_units);
+    field(8, clock_mhz);
+    field(9, memory_bytes);
+    field(10, max_group_size);
+    field(11, uses_host_clock);
+  }
+};
+
+struct QueueRecord {
+  static constexpr Tag kTag = Tag::queue;
+  uint32_t id = 0;
+  uint32_t device = 0;
+  uint32_t number = 0;  // what the user sees
+  bool out_of_order = false;
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, device);
+    field(3, number);
+    field(4, out_of_order);
+  }
+};
+
+// The sizes of a command; zero is unknown. As a record, it replaces the shape of the next site used.
+struct Shape {
+  static constexpr Tag kTag = Tag::shape;
+  std::array<uint64_t, 3> global{};
+  uint64_t bytes = 0;
+  std::array<uint32_t, 3> block{};
+  uint32_t dynamic_shared = 0;
+
+  bool operator==(const Shape&) const = default;
+
+  void fields(auto&& field) {
+    for (unsigned axis = 0; axis < 3; ++axis) field(16 + axis, global[axis]);
+    for (unsigned axis = 0; axis < 3; ++axis) field(19 + axis, block[axis]);
+    field(22, bytes);
+    field(23, dynamic_shared);
+  }
+};
+
+// All that repeated calls have in common.
+struct SiteRecord {
+  static constexpr Tag kTag = Tag::site;
+  uint32_t id = 0;
+  Api api = Api::opencl;
+  Kind kind = Kind::other;
+  uint32_t call = 0;  // a string's id, as is the name
+  uint32_t name = 0;
+  uint32_t queue = 0;
+  uint8_t flags = 0;
+  uint32_t static_shared = 0;
+  uint32_t registers = 0;
+  Memory source = Memory::unknown;
+  Memory target = Memory::unknown;
+  Shape shape;
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, api);
+    field(3, kind);
+    field(4, call);
+    field(5, name);
+    field(6, queue);
+    field(7, flags);
+    field(8, static_shared);
+    field(9, registers);
+    field(10, source);
+    field(11, target);
+    shape.fields(field);
+  }
+};
+
+// Names the thread that made the calls after it in the chunk.
+struct ThreadRecord {
+  static constexpr Tag kTag = Tag::thread;
+  uint32_t thread = 0;
+
+  void fields(auto&& field) { field(1, thread); }
+};
+
+// A command ended in an error, and has no times.
+struct FailureRecord {
+  static constexpr Tag kTag = Tag::failure;
+  uint64_t id = 0;
+  int32_t error = 0;
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, error);
+  }
+};
+
+// Something was not recorded. A count of zero means that the number of commands is not known.
+struct LossRecord {
+  static constexpr Tag kTag = Tag::loss;
+  std::string_view reason;
+  uint64_t count = 0;
+
+  void fields(auto&& field) {
+    field(1, reason);
+    field(2, count);
+  }
+};
+
+// As the driver gave them. Zero is unknown.
+struct DeviceTimes {
+  uint64_t queued = 0;
+  uint64_t submit = 0;
+  uint64_t start = 0;
+  uint64_t end = 0;
+
+  bool operator==(const DeviceTimes&) const = default;
+};
+
+}  // namespace clprof::log

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace clprof::log {
+
+inline constexpr size_t kMaxVarint = 10;
+
+// Deltas wrap, so any two 64-bit values have one.
+constexpr uint64_t zigzag(uint64_t value, uint64_t base) {
+  const uint64_t delta = value - base;
+  return delta << 1 ^ (0 - (delta >> 63));
+}
+constexpr uint64_t unzigzag(uint64_t coded, uint64_t base) { return base + (coded >> 1 ^ (0 - (coded & 1))); }
+
+inline uint8_t* put_varint(uint8_t* out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<uint8_t>(value | 0x80);
+  *out++ = static_cast<uint8_t>(value);
+  return out;
+}
+
+// Reads untrusted bytes. Past the end it returns zeros and remembers, so callers check once per record.
+class ByteReader {
+ public:
+  ByteReader() = default;
+  explicit ByteReader(std::string_view bytes) : at_(bytes.data()), end_(at_ + bytes.size()) {}
+
+  bool empty() const { return at_ == end_; }
+  bool failed() const { return failed_; }
+
+  uint8_t byte() { return empty() ? fail() : static_cast<uint8_t>(*at_++); }
+
+  uint64_t varint() {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && !empty(); shift += 7) {
+      const auto next = static_cast<uint8_t>(*at_++);
+      value |= uint64_t{next & 0x7fU} << shift;
+      if (next < 0x80) return value;
+    }
+    return fail();
+  }
+
+  uint64_t delta(uint64_t base) { return unzigzag(varint(), base); }
+
+  std::string_view sized_bytes() {
+    uint64_t size = varint();
+    if (size > static_cast<uint64_t>(end_ - at_)) size = fail();
+    at_ += size;
+    return {at_ - size, size};
+  }
+
+  uint8_t fail() {
+    failed_ = true;
+    at_ = end_;
+    return 0;
+  }
+
+ private:
+  const char* at_ = nullptr;
+  const char* end_ = nullptr;
+  bool failed_ = false;
+};
+
+}  // namespace clprof::log

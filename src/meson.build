@@ -1,0 +1,5 @@
+src_include = include_directories('.')
+
+subdir('support')
+subdir('log')
+subdir('settings')

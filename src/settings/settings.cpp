@@ -1,0 +1,116 @@
+#include "settings/settings.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "settings/output_pattern.hpp"
+
+namespace clprof::settings {
+namespace {
+
+// By hand, because the host's locale must not matter.
+std::string normalized(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  std::string result(text.substr(0, text.find_last_not_of(" \t\r\n") + 1));
+  for (char& letter : result) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return result;
+}
+
+template <class Value>
+using Names = std::initializer_list<std::pair<std::string_view, Value>>;
+
+template <class Value>
+bool choose(std::string_view text, Value& result, Names<Value> names) {
+  const std::string wanted = normalized(text);
+  for (const auto& [name, value] : names) {
+    if (name != wanted) continue;
+    result = value;
+    return true;
+  }
+  return false;
+}
+
+std::optional<uint64_t> parse_quantity(std::string_view text, Names<uint64_t> units) {
+  const std::string clean = normalized(text);
+  const char* const end = clean.data() + clean.size();
+  long double number = 0;
+  uint64_t whole = 0;
+  auto [rest, error] = std::from_chars(clean.data(), end, whole);
+  if (error == std::errc::result_out_of_range) return std::nullopt;
+  bool has_digits = error == std::errc();
+  number = whole;
+  if (rest != end && *rest == '.') {
+    long double place = 1;
+    for (++rest; rest != end && *rest >= '0' && *rest <= '9'; ++rest, has_digits = true) {
+      number += (*rest - '0') / (place *= 10);
+    }
+  }
+  uint64_t unit = 0;
+  if (!has_digits || !choose(std::string_view(rest, end - rest), unit, units)) return std::nullopt;
+  const long double value = number * unit + 0.5L;
+  if (value >= 0x1p62L) return std::nullopt;
+  return static_cast<uint64_t>(value);
+}
+
+constexpr auto kVariables = std::to_array<Variable>({
+    {"CLPROF_OUTPUT", "-o,--output", "PATH",
+     "A folder, or a file pattern: %p pid, %h host, %r rank, %q{VAR}, %%. Default: clprof-%h-%p.clprof",
+     "a folder, or a file pattern with only %p, %h, %r, %q{VAR} and %%",
+     [](std::string_view value, Settings& settings) {
+       if (!expand_pattern(value, {})) return false;
+       settings.output = value;
+       return true;
+     }},
+    {"CLPROF_LOG_LEVEL", "--log-level", "LEVEL", "What the recorder prints to stderr. Default: info",
+     "off, error, warn, info or debug",
+     [](std::string_view value, Settings& settings) {
+       return choose(value, settings.log_level,
+                     {{"off", LogLevel::off},
+                      {"error", LogLevel::error},
+                      {"warn", LogLevel::warn},
+                      {"warning", LogLevel::warn},
+                      {"info", LogLevel::info},
+                      {"debug", LogLevel::debug}});
+     }},
+    {"CLPROF_MAX_SIZE", "--max-size", "SIZE", "Stop recording when a log reaches this size, such as 500M",
+     "a size of at least 4K, such as 500M",
+     [](std::string_view value, Settings& settings) {
+       const auto size = parse_size(value);
+       if (!size || *size < log::LogFile::kMinSize) return false;
+       settings.file.max_size = *size;
+       return true;
+     }},
+    {"CLPROF_IO", "--io", "MODE",
+     "Write the log through a mapping, or in batches. Default: auto, by file system", "auto, map or write",
+     [](std::string_view value, Settings& settings) {
+       return choose(
+           value, settings.file.io,
+           {{"auto", log::IoMode::automatic}, {"map", log::IoMode::map}, {"write", log::IoMode::write}});
+     }},
+});
+
+}  // namespace
+
+std::span<const Variable> variables() { return kVariables; }
+
+std::optional<uint64_t> parse_size(std::string_view text) {
+  constexpr uint64_t kK = 1 << 10, kM = kK << 10, kG = kM << 10, kT = kG << 10;
+  // clang-format off
+  return parse_quantity(text, {{"", 1}, {"b", 1},
+                               {"k", kK}, {"kb", kK}, {"kib", kK}, {"m", kM}, {"mb", kM}, {"mib", kM},
+                               {"g", kG}, {"gb", kG}, {"gib", kG}, {"t", kT}, {"tb", kT}, {"tib", kT}});
+  // clang-format on
+}
+
+std::optional<uint64_t> parse_duration(std::string_view text) {
+  constexpr uint64_t kSecond = 1'000'000'000;
+  // clang-format off
+  return parse_quantity(text, {{"ns", 1}, {"us", 1'000}, {"µs", 1'000}, {"ms", 1'000'000},
+                               {"", kSecond}, {"s", kSecond},
+                               {"m", 60 * kSecond}, {"min", 60 * kSecond}, {"h", 3600 * kSecond}});
+  // clang-format on
+}
+
+}  // namespace clprof::settings

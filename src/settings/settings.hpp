@@ -1,0 +1,41 @@
+// The variables that steer recording. The shim reads them; `clprof run` checks its flags against them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "log/log_file.hpp"
+
+namespace clprof::settings {
+
+enum class LogLevel : uint8_t { off, error, warn, info, debug };
+
+inline constexpr std::string_view kDefaultOutput = "clprof-%h-%p.clprof";
+// Set by `clprof run`, so that it can tell its own program's logs from others.
+inline constexpr const char* kRunIdVariable = "CLPROF_RUN_ID";
+
+struct Settings {
+  std::string output{kDefaultOutput};
+  LogLevel log_level = LogLevel::info;
+  log::LogFile::Options file;
+};
+
+struct Variable {
+  const char* name;
+  const char* flag;
+  const char* value_name;
+  const char* help;
+  const char* expected;
+  // Leaves the settings alone, and returns false, for a bad value.
+  bool (*parse)(std::string_view value, Settings& settings);
+};
+
+std::span<const Variable> variables();
+
+// "500M", "1.5G", "64KiB". The units are powers of 1024.
+std::optional<uint64_t> parse_size(std::string_view text);
+// "30s", "1.5ms", "2m", in nanoseconds. A bare number is seconds.
+std::optional<uint64_t> parse_duration(std::string_view text);
+
+}  // namespace clprof::settings

@@ -1,0 +1,12 @@
+fmt = dependency('fmt')
+
+support_dep = declare_dependency(
+  link_with: static_library(
+    'support',
+    files('file.cpp'),
+    include_directories: src_include,
+    dependencies: fmt,
+  ),
+  include_directories: src_include,
+  dependencies: fmt,
+)
