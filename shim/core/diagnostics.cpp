@@ -1,0 +1,54 @@
+#include "core/diagnostics.hpp"
+
+#include <spdlog/details/null_mutex.h>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+#include <unistd.h>
+
+#include "core/process.hpp"
+#include "log/descriptor.hpp"
+
+namespace clprof::shim {
+namespace {
+
+constinit std::atomic<LogLevel> threshold = LogLevel::info;
+
+// One write per line and no lock: it leaves the host's stdio alone, and survives a fork. The line is put
+// together here because spdlog's patterns call localtime, which takes a lock that a fork can leave held.
+class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    std::string line = "clprof: ";
+    if (message.level != spdlog::level::info) {
+      const auto level = spdlog::level::to_string_view(message.level);
+      line.append(level.data(), level.size()).append(": ");
+    }
+    for (const char letter : message.payload) {
+      line += static_cast<unsigned char>(letter) < ' ' && letter != '\n' ? '?' : letter;
+    }
+    line += '\n';
+    [[maybe_unused]] const ssize_t ignored = write(STDERR_FILENO, line.data(), line.size());
+  }
+  void flush_() override {}
+};
+
+spdlog::level::level_enum spdlog_level(LogLevel level) {
+  using namespace spdlog::level;
+  return std::array{off, err, warn, info, debug}[static_cast<size_t>(level)];
+}
+
+}  // namespace
+
+void set_log_level(LogLevel level) { threshold = level; }
+
+void say(LogLevel level, std::string_view message) {
+  const log::QuietScope quiet;
+  if (!stderr_is_safe()) return;
+  try {
+    spdlog::logger logger("clprof", std::make_shared<StderrSink>());
+    logger.set_level(spdlog_level(threshold));
+    logger.log(spdlog_level(level), spdlog::string_view_t(message.data(), message.size()));
+  } catch (const std::exception&) {  // out of memory: there is no way left to say so
+  }
+}
+
+}  // namespace clprof::shim

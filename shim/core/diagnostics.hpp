@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "settings/settings.hpp"
+
+namespace clprof::shim {
+
+using settings::LogLevel;
+
+void set_log_level(LogLevel level);
+// One line on stderr, if the level allows.
+void say(LogLevel level, std::string_view message);
+
+}  // namespace clprof::shim

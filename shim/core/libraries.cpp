@@ -1,0 +1,75 @@
+#include "core/libraries.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
+#include <climits>
+#include <cstdlib>
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker defines these
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace clprof::shim {
+namespace {
+
+const char* library_of(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 ? info.dli_fname : nullptr;
+}
+
+}  // namespace
+
+Dlsym libc_dlsym() {
+  static constinit std::atomic<Dlsym> cached;
+  Dlsym found = cached.load(std::memory_order_relaxed);
+  if (!found) cached = found = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+  return found;
+}
+
+void* find_next(const char* name) {
+  void* const found = libc_dlsym()(RTLD_NEXT, name);
+  asm volatile("");  // no tail call: "next" is counted from the return address, which must be ours
+  return found;
+}
+
+void* find_in(const std::string& loaded_library, const char* name) {
+  void* const handle = dlopen(loaded_library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle) return nullptr;
+  void* const found = libc_dlsym()(handle, name);
+  dlclose(handle);
+  return is_ours(found) ? nullptr : found;
+}
+
+void* find_near(const void* address, const char* name) {
+  const char* const library = library_of(address);
+  return library ? find_in(library, name) : nullptr;
+}
+
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* out) {
+        if (*info->dlpi_name) static_cast<std::vector<std::string>*>(out)->emplace_back(info->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+void pin_library(const void* address) {
+  const char* const library = library_of(address);
+  if (library && !dlopen(library, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) dlerror();
+}
+
+bool is_ours(const void* address) { return address >= __ehdr_start && address < _end; }
+
+std::string own_path() {
+  const char* const loaded_as = library_of(__ehdr_start);
+  if (!loaded_as) return {};
+  char resolved[PATH_MAX];
+  return *loaded_as != '/' && realpath(loaded_as, resolved) ? resolved : loaded_as;
+}
+
+}  // namespace clprof::shim

@@ -1,0 +1,26 @@
+// Looking into the host's loaded libraries, past our own dlsym.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace clprof::shim {
+
+using Dlsym = void* (*)(void*, const char*);
+
+// Works before any constructor has run, which is when sanitizers call dlsym.
+Dlsym libc_dlsym();
+
+// What the host would have called without us, if that is in the global scope.
+void* find_next(const char* name);
+// Looks in the loaded object that holds `address`, and in its dependencies.
+void* find_near(const void* address, const char* name);
+void* find_in(const std::string& loaded_library, const char* name);
+std::vector<std::string> loaded_libraries();
+
+// Keeps the object that holds `address` mapped, whatever the host closes.
+void pin_library(const void* address);
+bool is_ours(const void* address);
+std::string own_path();
+
+}  // namespace clprof::shim

@@ -1,0 +1,139 @@
+#include "core/lifecycle.hpp"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstdlib>
+
+#include "core/diagnostics.hpp"
+#include "core/process.hpp"
+#include "core/thread_log.hpp"
+
+namespace clprof::shim {
+
+constinit std::atomic<bool> background_thread_started = false;
+
+namespace {
+
+constexpr uint64_t kTickPeriod = 50 * kMillisecond;
+constexpr uint64_t kExitLimit = 2 * kSecond;
+
+constinit std::atomic<bool> loaded = false;
+constinit std::atomic<bool> exiting = false;
+constinit std::atomic<bool> main_thread_ended = false;
+constinit std::atomic<bool> background_thread_runs = false;
+constinit std::optional<pthread_key_t> main_thread_key;
+pthread_t background_thread;
+sem_t wake_for_exit;
+
+void* tick_until_exit(void*) {
+  pthread_setname_np(pthread_self(), "clprof");
+  for (uint64_t ticks = 1;; ++ticks) {
+    const timespec next = as_timespec(now() + kTickPeriod);
+    sem_clockwait(&wake_for_exit, CLOCK_MONOTONIC, &next);
+    if (exiting) break;
+    Session* const session = Session::get();
+    bool alone = false;
+    guarded([&] {
+      for (const Backend* backend : backends()) backend->tick();
+      if (session) session->tick();
+      alone = main_thread_ended && is_last_thread();
+    });
+    // After pthread_exit in main, the process ends with its last thread, so we must not outlive the others.
+    if (alone) break;
+    if (std::has_single_bit(ticks)) watch_for_exit();
+  }
+  return nullptr;
+}
+
+void collect_at_exit() {
+  if (exiting.exchange(true) || !Session::existing()) return;
+  const log::QuietScope quiet;
+  const uint64_t deadline = now() + kExitLimit;
+  if (background_thread_runs && !pthread_equal(background_thread, pthread_self())) {
+    sem_post(&wake_for_exit);
+    const timespec limit = as_timespec(deadline);
+    pthread_clockjoin_np(background_thread, nullptr, CLOCK_MONOTONIC, &limit);
+  }
+  guarded([&] {
+    for (const Backend* backend : backends()) backend->at_exit(deadline);
+    Session::existing()->tick();
+  });
+}
+
+// exit() destroys the calling thread's thread-locals before it runs any exit handler, the driver's included.
+struct ExitWatch {
+  ~ExitWatch() { collect_at_exit(); }
+};
+
+void watch_main_thread() {
+  if (main_thread_key) pthread_setspecific(*main_thread_key, &main_thread_ended);
+}
+
+void in_forked_child() {
+  const int saved_errno = errno;
+  note_process_start();
+  background_thread_started = background_thread_runs = main_thread_ended = false;
+  watch_main_thread();
+  Session::forget_after_fork();
+  ThreadLog::forget_after_fork();
+  forget_interned_after_fork();
+  for (const Backend* backend : backends()) backend->in_forked_child();
+  errno = saved_errno;
+}
+
+[[gnu::constructor]] void at_load() { ensure_loaded(); }
+
+// After the host's exit handlers, which may still have enqueued work.
+[[gnu::destructor]] void at_unload() {
+  Session* const session = Session::existing();
+  if (!session) return;
+  const log::QuietScope quiet;
+  guarded([&] { session->finish(); });
+  ThreadLog::trim_idle();
+}
+
+}  // namespace
+
+void ensure_loaded() {
+  if (loaded.exchange(true)) return;
+  const int saved_errno = errno;
+  note_process_start();
+  pthread_atfork(nullptr, nullptr, in_forked_child);
+  if (pthread_key_t key; pthread_key_create(&key, [](void*) { main_thread_ended = true; }) == 0) {
+    main_thread_key = key;
+  }
+  if (gettid() == getpid()) {
+    [[maybe_unused]] thread_local const ExitWatch watch;
+    watch_main_thread();
+  }
+  guarded([] {
+    for (const Backend* backend : backends()) backend->at_load();
+  });
+  errno = saved_errno;
+}
+
+// For an exit from any other thread. Handlers run newest first and drivers add theirs late, so ours is
+// renewed.
+void watch_for_exit() { std::atexit(collect_at_exit); }
+
+bool is_exiting() { return exiting.load(std::memory_order_relaxed); }
+
+void start_background_thread() {
+  if (background_thread_started.exchange(true) || exiting) return;
+  const log::QuietScope quiet;
+  watch_for_exit();
+  sem_init(&wake_for_exit, 0, 0);
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  background_thread_runs = pthread_create(&background_thread, nullptr, tick_until_exit, nullptr) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (!background_thread_runs) {
+    say(LogLevel::warn, "cannot start a thread; times are collected only during the program's own calls");
+  }
+}
+
+}  // namespace clprof::shim

@@ -1,0 +1,36 @@
+// Load, fork, exit, and the background thread.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+namespace clprof::shim {
+
+// What the core asks of each GPU interface.
+struct Backend {
+  // Runs in every process, so it must be quick.
+  void (*at_load)();
+  // From the background thread: logs what has finished.
+  void (*tick)();
+  // Logs what finishes before the deadline. It is the last call into the driver that the host did not ask
+  // for.
+  void (*at_exit)(uint64_t deadline);
+  void (*in_forked_child)();
+};
+
+// The list is in shim/backends.cpp.
+std::span<const Backend* const> backends();
+
+// Another library's constructor may call a hook before our own has run.
+void ensure_loaded();
+void watch_for_exit();
+bool is_exiting();
+
+extern constinit std::atomic<bool> background_thread_started;
+void start_background_thread();
+inline void ensure_background_thread() {
+  if (!background_thread_started.load(std::memory_order_relaxed)) start_background_thread();
+}
+
+}  // namespace clprof::shim

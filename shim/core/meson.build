@@ -1,0 +1,29 @@
+# Only spdlog's headers are used: its shared library would replace, or clash with, the host's own.
+foreach header : ['spdlog/logger.h', 'fmt/format.h']
+  if not cpp.has_header(header)
+    error(header + ' is missing: install libspdlog-dev and libfmt-dev, or run tools/dev build')
+  endif
+endforeach
+
+shim_core_dep = declare_dependency(
+  link_with: static_library(
+    'shim_core',
+    files(
+      'diagnostics.cpp',
+      'libraries.cpp',
+      'lifecycle.cpp',
+      'options.cpp',
+      'process.cpp',
+      'session.cpp',
+      'site.cpp',
+      'site_table.cpp',
+      'thread_log.cpp',
+    ),
+    cpp_args: ['-DSPDLOG_FMT_EXTERNAL', '-DFMT_HEADER_ONLY', version_define],
+    include_directories: shim_include,
+    dependencies: [log_writer_dep, settings_dep],
+    kwargs: in_shim,
+  ),
+  include_directories: shim_include,
+  dependencies: [log_writer_dep, settings_dep],
+)

@@ -1,0 +1,169 @@
+#include "core/session.hpp"
+
+#include <unistd.h>
+
+#include <system_error>
+
+#include "core/clock.hpp"
+#include "core/diagnostics.hpp"
+#include "core/lifecycle.hpp"
+#include "core/options.hpp"
+#include "core/per_process.hpp"
+#include "core/process.hpp"
+
+namespace clprof::shim {
+namespace {
+
+using log::Status;
+using log::StopReason;
+
+constinit std::mutex starting;
+
+std::string stop_cause(const log::LogFile& file) {
+  switch (file.stop_reason()) {
+    case StopReason::size_cap: return "it has reached CLPROF_MAX_SIZE";
+    case StopReason::file_size_limit: return "it has reached the file size limit (ulimit -f)";
+    case StopReason::out_of_memory: return "memory has run out";
+    default: return std::generic_category().message(file.stop_error());
+  }
+}
+
+}  // namespace
+
+Session* Session::start() {
+  const log::QuietScope quiet;
+  const std::lock_guard lock(starting);
+  if (existing()) return existing();
+  ensure_loaded();
+  guarded([] { instance = new Session(); });
+  if (existing()) watch_for_exit();
+  if (existing() && existing()->file() && existing()->file()->is_buffered()) start_background_thread();
+  return existing();
+}
+
+void Session::forget_after_fork() {
+  reset_after_fork(starting);
+  Session* const inherited = instance.exchange(nullptr);
+  if (inherited && inherited->file_) inherited->file_->abandon();
+}
+
+Session::Session() : settings_(read_settings()), file_(create_log(settings_, path_)) {
+  if (!file_) return;
+  definitions_.emplace(*file_, log::kDefinitionWriter, process_start_time());
+  define_process();
+  tick();
+  const std::string here = starting_folder() + "/";
+  say(LogLevel::info, "recording to " + path_.substr(path_.starts_with(here) ? here.size() : 0));
+  say(LogLevel::debug, file_->is_buffered() ? "the log is written in batches" : "the log is mapped");
+}
+
+void Session::define_process() {
+  const uint64_t before = now();
+  const uint64_t wall = now(CLOCK_REALTIME);
+  const uint64_t age = before + (now() - before) / 2 - process_start_time();
+  const auto rank = launcher_rank();
+  definitions_->record(log::ProcessRecord{.pid = static_cast<uint32_t>(getpid()),
+                                          .host = host_name(),
+                                          .command = command_line(),
+                                          .start_time = process_start_time(),
+                                          .start_wall_time = wall - age,
+                                          .boot_id = boot_id(),
+                                          .run_id = environment(settings::kRunIdVariable),
+                                          .rank_plus_one = rank ? *rank + 1 : 0,
+                                          .version = CLPROF_VERSION});
+}
+
+uint32_t Session::define(log::DeviceRecord device) {
+  const std::lock_guard lock(mutex_);
+  device.id = ++devices_;
+  if (definitions_) definitions_->record(device);
+  return device.id;
+}
+
+uint32_t Session::define(log::QueueRecord queue) {
+  const std::lock_guard lock(mutex_);
+  queue.id = ++queues_;
+  if (definitions_) definitions_->record(queue);
+  return queue.id;
+}
+
+uint32_t Session::string_id(const char* text) {
+  if (!text) return 0;
+  const auto [entry, is_new] = strings_.try_emplace(text, strings_.size() + 1);
+  if (is_new) definitions_->string(entry->second, text);
+  return entry->second;
+}
+
+uint32_t Session::define(const Site& site) {
+  const std::lock_guard lock(mutex_);
+  const bool written = definitions_->record(log::SiteRecord{.id = ++sites_,
+                                                            .api = site.api,
+                                                            .kind = site.kind,
+                                                            .call = string_id(site.call),
+                                                            .name = string_id(site.name),
+                                                            .queue = site.queue,
+                                                            .flags = static_cast<uint8_t>(site.flags),
+                                                            .static_shared = site.static_shared,
+                                                            .registers = site.registers,
+                                                            .source = site.source,
+                                                            .target = site.target,
+                                                            .shape = site.shape});
+  return written ? sites_ : 0;
+}
+
+void Session::report_loss(const std::string& reason, uint64_t count) {
+  say(LogLevel::warn, count == 0 ? reason : reason + " (" + std::to_string(count) + " commands)");
+  const std::lock_guard lock(mutex_);
+  if (definitions_ && definitions_->record(log::LossRecord{reason, count})) return;
+  dropped_ += count;
+  if (file_) file_->raise_status(Status::dropped, dropped_);
+}
+
+void Session::count_dropped() {
+  const uint64_t total = ++dropped_;
+  if (!file_) return;
+  file_->raise_status(Status::dropped, total);
+  report_stop();
+}
+
+void Session::stop_for_lack_of_memory() {
+  if (file_) file_->stop(StopReason::out_of_memory);
+}
+
+void Session::report_stop() {
+  if (is_recording() || stop_reported_.load(std::memory_order_relaxed) || stop_reported_.exchange(true))
+    return;
+  guarded([this] {
+    say(LogLevel::warn, "recording to " + path_ + " has stopped: " + stop_cause(*file_) +
+                            ". Later commands are only counted");
+  });
+}
+
+// So that a crash soon after a blocking call loses no more than it would with a mapped log.
+void Session::flush_if_cheap() {
+  if (!file_->is_buffered()) return;
+  const uint64_t start = now();
+  if (time_flushing_ > 5 * kMillisecond + (start - process_start_time()) / 50) return;
+  file_->flush();
+  time_flushing_ += now() - start;
+}
+
+void Session::tick() {
+  if (!file_) return;
+  file_->raise_status(Status::alive_ns, now() - process_start_time());
+  file_->flush();
+  report_stop();
+}
+
+void Session::finish() {
+  if (!file_) {
+    if (dropped_ != 0) say(LogLevel::info, std::to_string(dropped_) + " commands were not recorded");
+    return;
+  }
+  file_->raise_status(Status::ended, 1);
+  tick();
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock) definitions_->trim();
+}
+
+}  // namespace clprof::shim

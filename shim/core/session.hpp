@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "core/site.hpp"
+#include "log/chunk_writer.hpp"
+#include "settings/settings.hpp"
+
+namespace clprof::shim {
+
+// This process's recording: its log, and the definitions in it. Made at first use and never destroyed.
+class Session {
+ public:
+  // Null only when memory has run out.
+  static Session* get() {
+    Session* const session = existing();
+    return session ? session : start();
+  }
+  static Session* existing() { return instance.load(std::memory_order_acquire); }
+  static void forget_after_fork();
+
+  // Null if the log could not be created.
+  log::LogFile* file() const { return file_.get(); }
+  bool is_recording() const { return file_ && file_->stop_reason() == log::StopReason::none; }
+  const settings::Settings& settings() const { return settings_; }
+
+  // These give the record an id, and return it.
+  uint32_t define(log::DeviceRecord device);
+  uint32_t define(log::QueueRecord queue);
+  uint32_t define(const Site& site);
+
+  // Warns, and leaves the warning in the log.
+  void report_loss(const std::string& reason, uint64_t count = 0);
+  // For a command that comes after recording has stopped.
+  void count_dropped();
+  void stop_for_lack_of_memory();
+
+  // Where the log is written in batches, writes one now if that has cost the host little so far.
+  void flush_if_cheap();
+  void tick();
+  void finish();
+
+ private:
+  Session();
+  static Session* start();
+  void define_process();
+  uint32_t string_id(const char* text);
+  void report_stop();
+
+  static constinit inline std::atomic<Session*> instance = nullptr;
+
+  settings::Settings settings_;
+  std::string path_;
+  std::unique_ptr<log::LogFile> file_;
+
+  std::mutex mutex_;  // for the definitions
+  std::optional<log::ChunkWriter> definitions_;
+  std::unordered_map<const char*, uint32_t> strings_;
+  uint32_t devices_ = 0;
+  uint32_t queues_ = 0;
+  uint32_t sites_ = 0;
+
+  std::atomic<uint64_t> dropped_ = 0;
+  std::atomic<uint64_t> time_flushing_ = 0;
+  std::atomic<bool> stop_reported_ = false;
+};
+
+// Runs bookkeeping that may allocate. Running out of memory stops the recording, not the host.
+inline void guarded(auto&& work) {
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    if (Session* const session = Session::existing()) session->stop_for_lack_of_memory();
+  }
+}
+
+}  // namespace clprof::shim

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/site.hpp"
+
+namespace clprof::shim {
+
+// A site's id in the log, and the shape to write beside it if the site has none of its own.
+struct SiteUse {
+  uint32_t id = 0;
+  const log::Shape* shape = nullptr;
+};
+
+// One thread's map from sites to ids. Bounded: a call whose sizes keep changing gets one site with no
+// shape, and its sizes go inline.
+class SiteTable {
+ public:
+  static constexpr uint32_t kMaxShapesPerCall = 256;
+  static constexpr size_t kMaxEntries = 16384;
+
+  // `define` writes a site to the log, and returns its id.
+  explicit SiteTable(std::function<uint32_t(const Site&)> define) : define_(std::move(define)), index_(64) {}
+
+  SiteUse find(const Site& site) {
+    const uint32_t position = slot_of(site);
+    return position != 0 && entries_[position - 1].id != 0 ? SiteUse{entries_[position - 1].id} : add(site);
+  }
+
+ private:
+  struct Entry {
+    Site site;
+    uint32_t id = 0;      // none yet, for a shapeless entry that only counts shapes
+    uint32_t shapes = 0;  // on a shapeless entry
+  };
+
+  uint32_t& slot_of(const Site& site) {
+    uint64_t hash = 0;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < Site::kWords; ++i) hash = (hash + site.word(i)) * 0x9e3779b97f4a7c15;
+    for (size_t at = hash >> 40;; ++at) {
+      uint32_t& slot = index_[at & (index_.size() - 1)];
+      if (slot == 0 || std::memcmp(&entries_[slot - 1].site, &site, sizeof site) == 0) return slot;
+    }
+  }
+  SiteUse add(const Site& site);
+  Entry& entry_for(const Site& site);
+
+  std::function<uint32_t(const Site&)> define_;
+  std::vector<Entry> entries_;
+  std::vector<uint32_t> index_;  // open addressing; a position in `entries_`, plus one
+  bool overflowed_ = false;
+};
+
+}  // namespace clprof::shim

@@ -1,0 +1,85 @@
+#include "core/thread_log.hpp"
+
+#include <unistd.h>
+
+#include <utility>
+
+#include "core/per_process.hpp"
+
+namespace clprof::shim {
+namespace {
+
+// Each writer numbers its calls from its own id, shifted by this much.
+constexpr unsigned kCallBits = 40;
+
+struct Pool {
+  std::mutex mutex;
+  ThreadLog* idle = nullptr;
+  uint32_t writers = 0;
+};
+constinit Pool pool;
+constinit std::optional<pthread_key_t> thread_end_key;
+
+}  // namespace
+
+ThreadLog::ThreadLog(Session& session, uint32_t writer_id)
+    : session_(session),
+      file_(*session.file()),
+      writer_(file_, writer_id, now()),
+      sites_([&session](const Site& site) { return session.define(site); }),
+      last_id_(uint64_t{writer_id} << kCallBits) {}
+
+ThreadLog* ThreadLog::acquire() {
+  Session* const session = Session::get();
+  if (!session || !session->file()) return nullptr;
+  const log::QuietScope quiet;
+  {
+    const std::lock_guard lock(pool.mutex);
+    if (pthread_key_t key; !thread_end_key && pthread_key_create(&key, release) == 0) thread_end_key = key;
+    if (pool.idle) {
+      mine = std::exchange(pool.idle, pool.idle->next_idle_);
+    } else {
+      guarded([&] { mine = new ThreadLog(*session, ++pool.writers); });
+    }
+    if (!mine) return nullptr;
+    if (thread_end_key) pthread_setspecific(*thread_end_key, mine);
+  }
+  mine->writer_.set_thread(gettid());
+  return mine;
+}
+
+void ThreadLog::release(void* log) {
+  if (log != mine) return;  // the parent's, from before a fork
+  const std::lock_guard lock(pool.mutex);
+  mine->next_idle_ = pool.idle;
+  pool.idle = std::exchange(mine, nullptr);
+}
+
+void ThreadLog::forget_after_fork() {
+  reset_after_fork(pool);
+  mine = nullptr;
+}
+
+void ThreadLog::trim_idle() {
+  const std::unique_lock lock(pool.mutex, std::try_to_lock);
+  if (!lock || (mine && mine->writer_.trim())) return;
+  for (ThreadLog* log = pool.idle; log && !log->writer_.trim();) log = log->next_idle_;
+}
+
+uint64_t ThreadLog::enter(const Site& site, uint64_t start) {
+  const SiteUse use = find(site);
+  return use.id != 0 && writer_.call_entered(++last_id_, use.id, use.shape, start) ? last_id_ : 0;
+}
+
+Ticket ThreadLog::leave(uint64_t id, int32_t error) {
+  const uint64_t end = now();
+  if (id != 0) writer_.call_returned(id, end, error);
+  return {id, end};
+}
+
+void ThreadLog::fail(const Ticket& ticket, int32_t error) {
+  order_after(ticket);
+  writer_.record(log::FailureRecord{ticket.id, error});
+}
+
+}  // namespace clprof::shim

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "core/clock.hpp"
+#include "core/session.hpp"
+#include "core/site_table.hpp"
+
+namespace clprof::shim {
+
+// Ties a command's device times to the call that made it. An id of zero means that it was not logged.
+struct Ticket {
+  uint64_t id = 0;
+  uint64_t logged_at = 0;
+};
+
+// What one thread records with, taking no lock. When the thread ends, another inherits it.
+class ThreadLog {
+ public:
+  // Opens the log if need be. Null if there is none.
+  static ThreadLog* current() { return mine ? mine : acquire(); }
+  // Also null once recording has stopped.
+  static ThreadLog* recording() {
+    ThreadLog* const log = current();
+    return log && log->file_.stop_reason() == log::StopReason::none ? log : nullptr;
+  }
+  static void forget_after_fork();
+  // Shortens the file if its last chunk belongs to this thread or to none.
+  static void trim_idle();
+
+  ThreadLog(Session& session, uint32_t writer_id);
+
+  // A call that has returned without error.
+  Ticket call(const Site& site, uint64_t start, uint64_t end) {
+    const SiteUse use = find(site);
+    return {use.id != 0 && writer_.call(++last_id_, use.id, use.shape, start, end) ? last_id_ : 0, end};
+  }
+  // A call that may block, and its end.
+  uint64_t enter(const Site& site, uint64_t start);
+  Ticket leave(uint64_t id, int32_t error);
+
+  void complete(const Ticket& ticket, const log::DeviceTimes& times) {
+    order_after(ticket);
+    writer_.completion(ticket.id, times);
+  }
+  void fail(const Ticket& ticket, int32_t error);
+
+  Session& session() const { return session_; }
+
+ private:
+  static ThreadLog* acquire();
+  static void release(void* log);
+
+  SiteUse find(const Site& site) {
+    SiteUse use;
+    guarded([&] { use = sites_.find(site); });
+    return use;
+  }
+  void order_after(const Ticket& ticket) {
+    if (ticket.logged_at >= writer_.latest_time()) writer_.time(std::max(now(), ticket.logged_at + 1));
+  }
+
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local ThreadLog* mine = nullptr;
+
+  Session& session_;
+  log::LogFile& file_;
+  log::ChunkWriter writer_;
+  SiteTable sites_;
+  uint64_t last_id_;
+  ThreadLog* next_idle_ = nullptr;
+};
+
+// Times a call that makes no command. It is in the log before it is forwarded, in case it never returns.
+class HostCall {
+ public:
+  explicit HostCall(const Site& site)
+      : log_(ThreadLog::recording()), id_(log_ ? log_->enter(site, now()) : 0) {}
+
+  void returned(int32_t error) const {
+    if (id_ != 0 && log_ == ThreadLog::current()) log_->leave(id_, error);  // a callback may have forked
+  }
+
+ private:
+  ThreadLog* log_;
+  uint64_t id_;
+};
+
+}  // namespace clprof::shim

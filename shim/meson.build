@@ -1,0 +1,20 @@
+shim_include = include_directories('.')
+subdir('core')
+subdir('opencl')
+
+# The C++ runtime is static, since the host may have an older one. libgcc_s is shared, since a static one
+# aborts when the host's exception or thread cancellation passes through a hook.
+shim = shared_library(
+  'clprof',
+  'backends.cpp',
+  objects: shim_opencl.extract_all_objects(recursive: false),
+  dependencies: shim_core_dep,
+  link_args: [
+    '-static-libstdc++',
+    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    '-Wl,--exclude-libs,ALL,--gc-sections,-Bsymbolic-functions,-z,nodelete',
+  ],
+  link_depends: 'exports.map',
+  install: true,
+  kwargs: in_shim,
+)

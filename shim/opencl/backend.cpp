@@ -1,0 +1,25 @@
+#include "opencl/backend.hpp"
+
+#include "opencl/command_buffers.hpp"
+#include "opencl/devices.hpp"
+#include "opencl/kernels.hpp"
+#include "opencl/memory.hpp"
+#include "opencl/queues.hpp"
+#include "opencl/routes.hpp"
+
+namespace clprof::shim::opencl {
+namespace {
+
+void in_forked_child() {
+  forget_devices_after_fork();
+  reset_queues_after_fork();
+  reset_kernels_after_fork();
+  reset_memory_after_fork();
+  reset_command_buffers_after_fork();
+}
+
+}  // namespace
+
+constinit const Backend kBackend{announce_layer, collect_all_queues, collect_queues_at_exit, in_forked_child};
+
+}  // namespace clprof::shim::opencl

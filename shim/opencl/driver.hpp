@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "opencl/hook_list.hpp"
+
+namespace clprof::shim::opencl {
+
+#define CLPROF_HOOK_ID(function) (offsetof(cl_icd_dispatch, function) + 1)
+
+// A call that came in by symbol or dlsym reaches our layer as well. This names the function being forwarded,
+// so that the layer lets that one call through. A depth counter would also hide calls made from callbacks.
+[[gnu::tls_model("initial-exec")]] constinit inline thread_local uint32_t forwarding = 0;
+
+// What lies behind one way in: the functions that the host would have called without us.
+class Driver {
+ public:
+  enum class Position : uint8_t { before_loader, in_loader };
+
+  Driver(const cl_icd_dispatch& next, const cl_icd_dispatch& wrappers, Position position)
+      : next_(next), wrappers_(wrappers), id_mask_(position == Position::before_loader ? ~0U : 0) {}
+
+#define X(function, count)                                                                  \
+  CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) const {                  \
+    return forward(next_.function, CLPROF_HOOK_ID(function), CLPROF_ARGS(function, count)); \
+  }
+  CLPROF_OPENCL_HOOKS(X)
+  CLPROF_OPENCL_HELPERS(X)
+#undef X
+
+  const cl_icd_dispatch& next() const { return next_; }
+  // Our own entry points that lead to `next`.
+  const cl_icd_dispatch& wrappers() const { return wrappers_; }
+
+ private:
+  struct Forwarding {
+    explicit Forwarding(uint32_t id) { forwarding = id; }
+    ~Forwarding() { forwarding = 0; }
+  };
+
+  template <class Result, class... Params, class... Args>
+  Result forward(Result (*function)(Params...), uint32_t id, Args... args) const {
+    if (!function) [[unlikely]] {
+      return missing<Result>(args...);
+    }
+    const Forwarding mark(id & id_mask_);
+    return function(args...);
+  }
+
+  // Our exports exist even when there is no loader, or an old one.
+  template <class Result, class... Args>
+  static Result missing(Args... args) {
+    [[maybe_unused]] const auto last = std::get<sizeof...(Args) - 1>(std::tuple(args...));
+    if constexpr (std::is_same_v<decltype(last), cl_int* const>) {
+      if (last) *last = CL_INVALID_OPERATION;
+    }
+    if constexpr (std::is_same_v<Result, cl_int>) return CL_INVALID_OPERATION;
+    return Result();
+  }
+
+  cl_icd_dispatch next_;
+  const cl_icd_dispatch& wrappers_;
+  uint32_t id_mask_;
+};
+
+// Every route ends in these.
+namespace hook {
+#define X(function, count) CLPROF_RESULT(function) function(const Driver& cl, CLPROF_PARAMS(function, count));
+CLPROF_OPENCL_HOOKS(X)
+#undef X
+}  // namespace hook
+
+// `query<cl_uint>(cl, &Driver::clGetDeviceInfo, device, CL_DEVICE_TYPE)`; zero if the driver refuses.
+template <class Value, class Getter, class... Args>
+Value query(const Driver& cl, Getter getter, Args... args) {
+  Value value{};
+  return (cl.*getter)(args..., sizeof value, &value, nullptr) == CL_SUCCESS ? value : Value{};
+}
+
+template <class Getter, class... Args>
+std::string query_text(const Driver& cl, Getter getter, Args... args) {
+  size_t size = 0;
+  if ((cl.*getter)(args..., 0, nullptr, &size) != CL_SUCCESS) return {};
+  std::string text(size, '\0');
+  if ((cl.*getter)(args..., size, text.data(), nullptr) != CL_SUCCESS) return {};
+  return text.substr(0, text.find('\0'));
+}
+
+// Answers a clGet...Info call.
+cl_int answer(const void* value, size_t size, size_t capacity, void* out, size_t* size_out);
+
+}  // namespace clprof::shim::opencl

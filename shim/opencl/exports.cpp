@@ -1,0 +1,67 @@
+// The route for programs that are linked to a loader.
+#include <dlfcn.h>
+
+#include "core/libraries.hpp"
+#include "core/session.hpp"
+#include "opencl/routes.hpp"
+
+namespace clprof::shim::opencl {
+namespace {
+
+constexpr const char* kInEveryLoader = "clReleaseEvent";
+
+constinit std::atomic<const Driver*> exported_driver = nullptr;
+
+constexpr cl_icd_dispatch kExports = [] {
+  cl_icd_dispatch table{};
+#define X(function, count) table.function = ::function;
+  CLPROF_OPENCL_HOOKS(X)
+#undef X
+  return table;
+}();
+
+// PyOpenCL's loader is private to its module, and in the wheel it has another name, so it is sought from
+// the caller. A tail call or ctypes hides the caller; then any loaded loader will do.
+void* find_private_loader(const void* caller) {
+  if (void* const found = find_near(caller, kInEveryLoader)) return found;
+  for (const std::string& library : loaded_libraries()) {
+    if (void* const found = find_in(library, kInEveryLoader)) return found;
+  }
+  return nullptr;
+}
+
+[[gnu::noinline]] const Driver& find_driver(const void* caller) {
+  const log::QuietScope quiet;
+  const Driver* found = nullptr;
+  guarded([&] {
+    cl_icd_dispatch next{};
+    if (find_next(kInEveryLoader)) {
+      next = resolve_table([](const void*, const char* name) { return find_next(name); }, nullptr);
+    } else if (const void* const loader = find_private_loader(caller)) {
+      next = resolve_table(find_near, loader);
+    }
+    dlerror();
+    if (!next.clReleaseEvent) return;
+    auto* const fresh = new Driver(next, kExports, Driver::Position::before_loader);
+    if (exported_driver.compare_exchange_strong(found, fresh)) {
+      found = fresh;
+    } else {
+      delete fresh;
+    }
+  });
+  static const Driver no_loader({}, kExports, Driver::Position::before_loader);
+  return found ? *found : no_loader;
+}
+
+}  // namespace
+}  // namespace clprof::shim::opencl
+
+#define X(function, count)                                                      \
+  extern "C" CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) { \
+    using namespace clprof::shim::opencl;                                       \
+    const Driver* const cl = exported_driver.load(std::memory_order_acquire);   \
+    return hook::function(cl ? *cl : find_driver(__builtin_return_address(0)),  \
+                          CLPROF_ARGS(function, count));                        \
+  }
+CLPROF_OPENCL_HOOKS(X)
+#undef X

@@ -1,0 +1,132 @@
+// The extension functions that we record. Parameters are numbered as in the OpenCL registry.
+#include "opencl/command_buffers.hpp"
+#include "opencl/enqueue.hpp"
+#include "opencl/host_call.hpp"
+#include "opencl/memory.hpp"
+#include "opencl/queue_hooks.hpp"
+
+namespace clprof::shim::opencl {
+namespace {
+
+constexpr size_t kNone = 0;  // parameter 0 is the queue, so never a size or a flag
+
+// The queue comes first and the event last.
+Word record(const ExtensionCall& call, size_t blocking_at, auto&& describe) {
+  const bool blocking = blocking_at != kNone && call.get<cl_bool>(blocking_at) != CL_FALSE;
+  return enqueue(call.cl, {call.name, call.get<cl_command_queue>(0), call.last<cl_event*>(), blocking},
+                 describe,
+                 [&](cl_event* event) { return static_cast<cl_int>(call.forward_with_last(event)); });
+}
+
+template <Kind kKind, size_t kSizeAt, size_t kBlockingAt = kNone>
+Word sized(const ExtensionCall& call) {
+  return record(call, kBlockingAt, [&] { return command_site(kKind, call.get<size_t>(kSizeAt)); });
+}
+
+// Named after its function.
+template <Kind kKind = Kind::other>
+Word plain(const ExtensionCall& call) {
+  return record(call, kNone, [&] { return command_site(kKind, 0, call.name); });
+}
+
+Word copy(const ExtensionCall& call) {
+  return record(call, 1, [&] {
+    return pointer_copy_site(call.get<void*>(2), call.get<void*>(3), call.get<size_t>(4));
+  });
+}
+
+Word map(const ExtensionCall& call) {
+  note_mapping(call.get<void*>(3), call.get<size_t>(4));
+  return sized<Kind::map, 4, 1>(call);
+}
+
+Word unmap(const ExtensionCall& call) {
+  return record(call, kNone, [&] { return command_site(Kind::unmap, mapping_size(call.get<void*>(1))); });
+}
+
+Word migrate_objects(const ExtensionCall& call) {
+  return record(call, kNone, [&] {
+    return command_site(Kind::migrate, total_size(call.cl, call.get<cl_uint>(1), call.get<const cl_mem*>(2)));
+  });
+}
+
+enum class Place : uint8_t { device_pointer, elsewhere };
+
+template <size_t kSizeAt, Place kPlace>
+Word allocate(const ExtensionCall& call) {
+  const auto size = call.get<size_t>(kSizeAt);
+  void* const memory =
+      timed_creation(call.name, Kind::allocation, size, call.last<cl_int*>(),
+                     [&](cl_int* error) { return reinterpret_cast<void*>(call.forward_with_last(error)); });
+  if (kPlace == Place::device_pointer) note_device_memory(memory, size);
+  return reinterpret_cast<Word>(memory);
+}
+
+Word allocate_svm(const ExtensionCall& call) {
+  const HostCall host_call(
+      {.call = call.name, .kind = Kind::allocation, .shape = {.bytes = call.get<size_t>(2)}});
+  const Word memory = call.forward();
+  host_call.returned(memory != 0 ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  note_device_memory(reinterpret_cast<void*>(memory), call.get<size_t>(2));
+  return memory;
+}
+
+Word free_memory(const ExtensionCall& call) {
+  forget_device_memory(call.get<void*>(1));
+  return call.forward();
+}
+
+Word create_queue_with_properties(const ExtensionCall& call) {
+  const auto create = [&](const cl_queue_properties* list, cl_int* error) {
+    call.arguments[2] = reinterpret_cast<Word>(list);
+    return reinterpret_cast<cl_command_queue>(call.forward_with_last(error));
+  };
+  return reinterpret_cast<Word>(
+      create_queue(call.cl, call.get<const cl_queue_properties*>(2), call.last<cl_int*>(), std::ref(create)));
+}
+
+constexpr auto kExtensions = std::to_array<Extension>({
+    {"clCreateCommandQueueWithPropertiesKHR", 4, create_queue_with_properties},
+    {"clCreateCommandBufferKHR", 4, create_command_buffer},
+    {"clCommandNDRangeKernelKHR", 12, add_kernel_to_command_buffer},
+    {"clEnqueueCommandBufferKHR", 6, enqueue_command_buffer},
+
+    {"clHostMemAllocINTEL", 5, allocate<2, Place::elsewhere>},
+    {"clDeviceMemAllocINTEL", 6, allocate<3, Place::device_pointer>},
+    {"clSharedMemAllocINTEL", 6, allocate<3, Place::device_pointer>},
+    {"clCreateBufferWithPropertiesINTEL", 6, allocate<3, Place::elsewhere>},
+    {"clMemFreeINTEL", 2, free_memory},
+    {"clMemBlockingFreeINTEL", 2, free_memory},
+    {"clEnqueueMemcpyINTEL", 8, copy},
+    {"clEnqueueMemFillINTEL", 8, sized<Kind::fill, 4>},
+    {"clEnqueueMemsetINTEL", 7, sized<Kind::fill, 3>},
+    {"clEnqueueMigrateMemINTEL", 7, sized<Kind::migrate, 2>},
+    {"clEnqueueMemAdviseINTEL", 7, plain<>},
+    {"clEnqueueReadHostPipeINTEL", 9, sized<Kind::copy_d2h, 5, 3>},
+    {"clEnqueueWriteHostPipeINTEL", 9, sized<Kind::copy_h2d, 5, 3>},
+
+    {"clSVMAllocARM", 4, allocate_svm},
+    {"clSVMFreeARM", 2, free_memory},
+    {"clEnqueueSVMFreeARM", 8, plain<>},
+    {"clEnqueueSVMMemcpyARM", 8, copy},
+    {"clEnqueueSVMMemFillARM", 8, sized<Kind::fill, 4>},
+    {"clEnqueueSVMMapARM", 8, map},
+    {"clEnqueueSVMUnmapARM", 5, unmap},
+
+    {"clEnqueueMigrateMemObjectEXT", 7, migrate_objects},
+    {"clEnqueueGenerateMipmapIMG", 9, plain<>},
+    {"clEnqueueWaitSemaphoresKHR", 7, plain<Kind::marker>},
+    {"clEnqueueSignalSemaphoresKHR", 7, plain<Kind::marker>},
+    {"clEnqueueAcquireExternalMemObjectsKHR", 6, plain<>},
+    {"clEnqueueReleaseExternalMemObjectsKHR", 6, plain<>},
+    {"clEnqueueAcquireVA_APIMediaSurfacesINTEL", 6, plain<>},
+    {"clEnqueueReleaseVA_APIMediaSurfacesINTEL", 6, plain<>},
+    {"clEnqueueAcquireGrallocObjectsIMG", 6, plain<>},
+    {"clEnqueueReleaseGrallocObjectsIMG", 6, plain<>},
+});
+
+}  // namespace
+
+std::span<const Extension> known_extensions() { return kExtensions; }
+
+}  // namespace clprof::shim::opencl

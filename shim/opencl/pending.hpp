@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "core/thread_log.hpp"
+#include "opencl/driver.hpp"
+
+namespace clprof::shim::opencl {
+
+// One queue's commands whose times have not been read yet, oldest first.
+//
+// The driver is never called under the lock that enqueues take: it may run the host's callbacks, or wait
+// for a thread that does. Instead one thread at a time takes the role of collector.
+class PendingCommands {
+ public:
+  struct Sweep {
+    size_t patience = 1;  // unfinished commands to look past; more than one only helps out of order
+    bool wait_for_turn = false;
+  };
+  struct Outcome {
+    size_t collected = 0;
+    bool waiting = false;  // something is left
+    bool running = false;  // and the device has been given it
+  };
+
+  // Takes over a reference to the event. True when it is time to collect.
+  bool add(cl_event event, Ticket ticket) {
+    const std::lock_guard lock(mutex_);
+    incoming_.push_back({event, ticket});
+    any_.store(true, std::memory_order_relaxed);
+    return ++added_ % kCollectEvery == 0;
+  }
+
+  bool empty() const { return !any_.load(std::memory_order_acquire); }
+  Outcome collect(const Driver& cl, Sweep sweep);
+  // Calls `use(held)`, where `held` says whether we have a reference to `event`, and stays true meanwhile.
+  void inspect(cl_event event, const std::function<void(bool)>& use);
+
+ private:
+  static constexpr uint32_t kCollectEvery = 64;
+
+  struct Command {
+    cl_event event;  // null once collected
+    Ticket ticket;
+  };
+  class Turn;
+
+  void take_incoming();
+  void compact();
+
+  std::mutex mutex_;
+  std::vector<Command> incoming_;
+  uint32_t added_ = 0;
+  std::atomic<bool> any_ = false;
+
+  std::atomic<const void*> collector_ = nullptr;  // the thread that may touch the rest
+  std::vector<Command> held_;
+  size_t collected_ = 0;
+  size_t oldest_ = 0;
+  size_t cursor_ = 0;  // where an out-of-order sweep goes on
+};
+
+}  // namespace clprof::shim::opencl

@@ -1,0 +1,95 @@
+#include "opencl/queues.hpp"
+
+#include "opencl/devices.hpp"
+
+namespace clprof::shim::opencl {
+namespace {
+
+// A command behind a user event may never start, so exit waits this long only for a sign of life.
+constexpr uint64_t kStallLimit = 200 * kMillisecond;
+
+constinit std::atomic<uint32_t> queues_numbered = 0;
+
+}  // namespace
+
+constinit HandleMap<Queue> queues;
+
+uint32_t Queue::define() {
+  Session* const session = Session::get();
+  if (!session) return 0;
+  const log::QuietScope quiet;
+  guarded([&] {
+    const uint32_t id = session->define(log::QueueRecord{.device = device_in_log(*driver, device, *session),
+                                                         .number = ++queues_numbered,
+                                                         .out_of_order = out_of_order});
+    uint32_t none = 0;
+    log_id.compare_exchange_strong(none, id);
+  });
+  return log_id;
+}
+
+PendingCommands::Outcome Queue::collect(Occasion occasion) {
+  if (pending.empty()) return {};
+  constexpr std::array<size_t, 3> kPatience{16, 64, 20'000};
+  return pending.collect(*driver, {.patience = out_of_order ? kPatience[static_cast<size_t>(occasion)] : 1,
+                                   .wait_for_turn = occasion == Occasion::host_waited});
+}
+
+Queue* adopt_queue(const Driver& cl, cl_command_queue handle) {
+  const log::QuietScope quiet;
+  Queue* queue = nullptr;
+  guarded([&] { queue = &queues.find_or_add(handle); });
+  if (!queue) return nullptr;
+  const auto properties =
+      query<cl_command_queue_properties>(cl, &Driver::clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES);
+  queue->driver = &cl;
+  queue->device = query<cl_device_id>(cl, &Driver::clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE);
+  queue->out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+  queue->timed = properties & CL_QUEUE_PROFILING_ENABLE;
+  queue->forced = false;
+  queue->asked_properties.reset();
+  queue->log_id = 0;
+  queue->id_in_log();
+  return queue;
+}
+
+Queue* queue_of(const Driver& cl, cl_event event) {
+  return event ? queues.find(
+                     query<cl_command_queue>(cl, &Driver::clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE))
+               : nullptr;
+}
+
+void collect_after_wait(Queue* queue) {
+  if (queue && !queue->pending.empty()) {
+    queue->collect(Occasion::host_waited);
+    if (Session* const session = Session::existing()) session->flush_if_cheap();
+  }
+}
+
+void collect_all_queues() {
+  queues.for_each([](Queue& queue) { queue.collect(Occasion::background); });
+}
+
+void collect_queues_at_exit(uint64_t deadline) {
+  for (uint64_t last_progress = now();; sleep_for(kMillisecond)) {
+    bool waiting = false;
+    queues.for_each([&](Queue& queue) {
+      const auto outcome = queue.collect(Occasion::background);
+      waiting |= outcome.waiting;
+      if (outcome.collected != 0 || outcome.running) last_progress = now();
+    });
+    if (!waiting || now() > std::min(deadline, last_progress + kStallLimit)) return;
+  }
+}
+
+// The child still has to hide the forced flag, but the pending events are the parent's.
+void reset_queues_after_fork() {
+  queues_numbered = 0;
+  queues.unlock_after_fork();
+  queues.for_each([](Queue& queue) {
+    queue.log_id = 0;
+    reset_after_fork(queue.pending);
+  });
+}
+
+}  // namespace clprof::shim::opencl

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/handle_map.hpp"
+#include "opencl/pending.hpp"
+
+namespace clprof::shim::opencl {
+
+// Why we look for finished commands now. It sets how hard we look.
+enum class Occasion : uint8_t { enqueue, host_waited, background };
+
+struct Queue {
+  std::atomic<const Driver*> driver = nullptr;
+  std::atomic<cl_device_id> device = nullptr;
+  std::atomic<bool> out_of_order = false;
+  std::atomic<bool> timed = false;   // profiling is on
+  std::atomic<bool> forced = false;  // although the host did not ask for it
+  std::atomic<uint32_t> log_id = 0;
+  // The list that the host gave at creation, if the driver saw another.
+  std::optional<std::vector<cl_queue_properties>> asked_properties;
+  PendingCommands pending;
+
+  uint32_t id_in_log() {
+    const uint32_t id = log_id.load(std::memory_order_relaxed);
+    return id != 0 ? id : define();
+  }
+  PendingCommands::Outcome collect(Occasion occasion);
+
+ private:
+  uint32_t define();
+};
+
+extern constinit HandleMap<Queue> queues;
+
+// Takes note of a valid queue, which is new or was made where we could not see. Null if memory has run out.
+Queue* adopt_queue(const Driver& cl, cl_command_queue handle);
+
+Queue* queue_of(const Driver& cl, cl_event event);
+
+// After a call in which the host waited for `queue`, which may be null.
+void collect_after_wait(Queue* queue);
+
+void collect_all_queues();
+void collect_queues_at_exit(uint64_t deadline);
+void reset_queues_after_fork();
+
+}  // namespace clprof::shim::opencl

@@ -1,0 +1,107 @@
+#include "opencl/routes.hpp"
+
+#include <array>
+#include <cstring>
+
+#include "core/diagnostics.hpp"
+#include "core/libraries.hpp"
+
+namespace clprof::shim::opencl {
+namespace {
+
+constexpr size_t kMaxLoaders = 4;
+constexpr size_t kPositions = 2;
+
+constinit std::array<std::array<std::atomic<const Driver*>, kMaxLoaders>, kPositions> drivers{};
+
+template <Driver::Position kPosition, size_t kLoader>
+struct Wrappers {
+#define X(function, count)                                                                    \
+  static CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {                   \
+    const Driver& cl = *drivers[static_cast<size_t>(kPosition)][kLoader];                     \
+    if (kPosition == Driver::Position::in_loader && forwarding == CLPROF_HOOK_ID(function)) { \
+      forwarding = 0;                                                                         \
+      if (cl.next().function) return cl.next().function(CLPROF_ARGS(function, count));        \
+    }                                                                                         \
+    return hook::function(cl, CLPROF_ARGS(function, count));                                  \
+  }
+  CLPROF_OPENCL_HOOKS(X)
+#undef X
+
+  static void fill(cl_icd_dispatch& table) {
+#define X(function, count) table.function = function;
+    CLPROF_OPENCL_HOOKS(X)
+#undef X
+  }
+};
+
+template <Driver::Position kPosition>
+constexpr std::array kFillers{Wrappers<kPosition, 0>::fill, Wrappers<kPosition, 1>::fill,
+                              Wrappers<kPosition, 2>::fill, Wrappers<kPosition, 3>::fill};
+static_assert(kFillers<Driver::Position::in_loader>.size() == kMaxLoaders);
+
+struct Route {
+  Route(const cl_icd_dispatch& next, Driver::Position position)
+      : wrappers(next), driver(next, wrappers, position) {}
+  cl_icd_dispatch wrappers;
+  Driver driver;
+};
+
+}  // namespace
+
+cl_int answer(const void* value, size_t size, size_t capacity, void* out, size_t* size_out) {
+  if (out && capacity < size) return CL_INVALID_VALUE;
+  if (out && size != 0) std::memcpy(out, value, size);
+  if (size_out) *size_out = size;
+  return CL_SUCCESS;
+}
+
+void* hooked_entry(const cl_icd_dispatch& table, std::string_view name) {
+#define X(function, count) \
+  if (name == #function) return reinterpret_cast<void*>(table.function);
+  CLPROF_OPENCL_HOOKS(X)
+#undef X
+  return nullptr;
+}
+
+bool is_hooked(std::string_view name) {
+#define X(function, count) name == #function ||
+  return CLPROF_OPENCL_HOOKS(X) false;
+#undef X
+}
+
+cl_icd_dispatch resolve_table(void* (*find)(const void*, const char*), const void* context) {
+  cl_icd_dispatch table{};
+#define X(function, count) \
+  table.function = reinterpret_cast<decltype(table.function)>(find(context, #function));
+  CLPROF_OPENCL_HOOKS(X)
+  CLPROF_OPENCL_HELPERS(X)
+#undef X
+  pin_library(reinterpret_cast<void*>(table.clReleaseEvent));
+  return table;
+}
+
+// No lock: the caller may be a constructor that holds the dynamic loader's.
+const cl_icd_dispatch* wrap_loader(const cl_icd_dispatch& next, Driver::Position position) {
+  const auto& fillers = position == Driver::Position::in_loader ? kFillers<Driver::Position::in_loader>
+                                                                : kFillers<Driver::Position::before_loader>;
+  for (size_t loader = 0; loader < kMaxLoaders; ++loader) {
+    std::atomic<const Driver*>& slot = drivers[static_cast<size_t>(position)][loader];
+    const Driver* taken = slot;
+    if (!taken) {
+      auto* const route = new (std::nothrow) Route(next, position);
+      if (!route) return nullptr;
+      fillers[loader](route->wrappers);
+      if (slot.compare_exchange_strong(taken, &route->driver)) return &route->wrappers;
+      delete route;
+    }
+    if (std::memcmp(&taken->next(), &next, sizeof next) == 0) return &taken->wrappers();
+  }
+  if (static constinit std::atomic<bool> said; !said.exchange(true)) {
+    say(LogLevel::warn,
+        "more than four OpenCL loaders are in use; calls through the others may not be recorded");
+  }
+  return nullptr;
+}
+
+}  // namespace clprof::shim::opencl
