@@ -1,0 +1,91 @@
+"""Runs programs under the real library, and reads their logs with the real tool."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CLPROF_BUILD", ROOT / "build")).resolve()
+SHIM = BUILD / "shim" / "libclprof.so"
+TOOL = BUILD / "tools" / "clprof" / "clprof"
+PROGRAMS = BUILD / "tests" / "programs"
+FAKES = BUILD / "tests" / "fakes"
+PROGRAM_SOURCES = ROOT / "tests" / "programs"
+
+# Only ends a hang. No test asserts on time.
+TIMEOUT = 180
+
+csv.field_size_limit(1 << 24)
+
+
+class Workspace:
+    """An empty folder in which programs run and leave their logs."""
+
+    build = BUILD
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def environment(self, preload, env=None):
+        result = {name: value for name, value in os.environ.items() if not name.startswith("CLPROF_")}
+        if preload:
+            result["LD_PRELOAD"] = str(SHIM)
+        return result | {name: str(value) for name, value in (env or {}).items()}
+
+    def run(self, *command, preload=False, env=None, status=0, **options):
+        """`status` is the exit status to insist on, or None."""
+        result = subprocess.run(
+            [str(word) for word in command],
+            env=self.environment(preload, env),
+            **{
+                "cwd": self.folder,
+                "capture_output": True,
+                "text": True,
+                "errors": "surrogateescape",
+                "timeout": TIMEOUT,
+                **options,
+            },
+        )
+        assert status is None or result.returncode == status, (
+            result.returncode,
+            result.stdout,
+            result.stderr,
+        )
+        return result
+
+    def record(self, *command, **options):
+        return self.run(*command, preload=True, **options)
+
+    def start(self, *command, env=None, **options):
+        """Records in the background, with pipes for stdin and stdout."""
+        return subprocess.Popen(
+            [str(word) for word in command],
+            env=self.environment(True, env),
+            **{
+                "cwd": self.folder,
+                "stdin": subprocess.PIPE,
+                "stdout": subprocess.PIPE,
+                "text": True,
+                **options,
+            },
+        )
+
+    def clprof(self, *arguments, **options):
+        return self.run(TOOL, *arguments, **options)
+
+    def logs(self):
+        return sorted(self.folder.glob("*.clprof"))
+
+    def rows(self, *inputs):
+        """The CSV's rows for these inputs and flags; by default, for every log in the folder."""
+        text = self.clprof("convert", *(inputs or self.logs()), "--to", "csv", "-o", "-").stdout
+        return list(csv.DictReader(io.StringIO(text, newline="")))
+
+    def kernels(self, *inputs):
+        return [row for row in self.rows(*inputs) if row["kind"] == "kernel"]
+
+    def info(self, *inputs):
+        return json.loads(self.clprof("info", *(inputs or self.logs()), "--format", "json").stdout)
