@@ -22,8 +22,17 @@ add_project_arguments(
   language: 'cpp',
 )
 
+# GCC 12 sees overlapping copies inside std::string where there are none (its bug 105329).
+if cpp.get_id() == 'gcc' and cpp.version().startswith('12.')
+  add_project_arguments('-Wno-restrict', language: 'cpp')
+endif
+
 # For all that is linked into libclprof.so.
 in_shim = {'gnu_symbol_visibility': 'inlineshidden'}
 
 subdir('src')
 subdir('shim')
+subdir('tools/clprof')
+if get_option('tests')
+  subdir('tests')
+endif

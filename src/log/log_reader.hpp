@@ -37,7 +37,11 @@ class LogReader {
   const FileHeader& header() const { return header_; }
   uint64_t status(Status which) const { return status_value(header_.status[static_cast<size_t>(which)]); }
   uint64_t file_size() const { return file_size_; }
+  uint64_t chunks() const {
+    return std::max<uint64_t>(status(Status::slots), definitions_.size() + events_.size());
+  }
   uint64_t event_bytes() const;
+  uint64_t first_event_time() const { return events_.empty() ? 0 : events_.front().header.base_time; }
   // Complete once both kinds of record have been read.
   const Damage& damage() const { return damage_; }
 

@@ -49,6 +49,7 @@ struct ProcessRecord {
   std::string_view run_id;
   uint32_t rank_plus_one = 0;
   std::string_view version;
+  uint32_t process_group = 0;
 
   void fields(auto&& field) {
     field(1, pid);
@@ -60,6 +61,7 @@ struct ProcessRecord {
     field(7, run_id);
     field(8, rank_plus_one);
     field(9, version);
+    field(10, process_group);
   }
 };
 

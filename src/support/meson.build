@@ -3,7 +3,7 @@ fmt = dependency('fmt')
 support_dep = declare_dependency(
   link_with: static_library(
     'support',
-    files('file.cpp'),
+    files('file.cpp', 'output_file.cpp', 'progress.cpp', 'text.cpp', 'units.cpp'),
     include_directories: src_include,
     dependencies: fmt,
   ),

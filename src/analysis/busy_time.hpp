@@ -1,0 +1,44 @@
+#pragma once
+
+#include "support/external_sorter.hpp"
+#include "trace/model.hpp"
+
+namespace clprof::analysis {
+
+using trace::Time;
+
+struct DeviceUse {
+  const trace::Device* device = nullptr;
+  Time busy = 0;
+  Time last_end = 0;
+};
+
+// For each device, the time in which at least one command ran.
+class BusyTime final : public trace::Visitor {
+ public:
+  // Time after `until` does not count.
+  explicit BusyTime(const trace::Model& model, Time until = trace::kNoTime) : model_(model), until_(until) {}
+
+  void command(const trace::Command& command) override {
+    if (command.status != trace::Status::ok) return;
+    intervals_.add({command.device().index, command.start, std::min(command.end(), until_)});
+  }
+  // Call once. Devices that ran nothing are left out.
+  std::vector<DeviceUse> result();
+
+ private:
+  struct Interval {
+    size_t device;
+    Time start;
+    Time end;
+  };
+  struct Key {
+    Time operator()(const Interval& interval) const { return interval.start; }
+  };
+
+  const trace::Model& model_;
+  Time until_;
+  ExternalSorter<Interval, Key> intervals_{12 << 20};
+};
+
+}  // namespace clprof::analysis

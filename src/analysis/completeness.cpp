@@ -1,0 +1,74 @@
+#include "analysis/completeness.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "support/units.hpp"
+
+namespace clprof::analysis {
+
+using trace::Status;
+
+Completeness::Completeness(const trace::Trace& trace) : problems_(trace.unreadable()) {
+  inputs_ = flawed_ = problems_.size();
+  for (const trace::SourceReport* report : trace.reports()) {
+    if (report->process && !trace.filter().keeps(*report->process)) continue;
+    ++inputs_;
+    dropped_ += report->dropped;
+    flawed_ += !report->gaps.empty();
+    unended_ += !report->ended;
+    for (const std::string& gap : report->gaps) problems_.push_back(report->path + ": " + gap);
+    if (!report->ended)
+      problems_.push_back(report->path + ": the program is still running, or ended abruptly");
+  }
+}
+
+void Completeness::command(const trace::Command& command) {
+  ++counts_[static_cast<size_t>(command.status)];
+  if (command.status == Status::unfinished && in_flight_.size() < kMaxListed) in_flight_.push_back(command);
+}
+
+void Completeness::host_call(const trace::HostCall& call) {
+  rejected_ += call.error != 0 && log::is_command(call.site->kind);
+  if (call.end == trace::kNoTime && open_calls_.size() < kMaxListed) open_calls_.push_back(call);
+}
+
+uint64_t Completeness::launched() const {
+  return std::accumulate(counts_.begin(), counts_.end(), uint64_t{0});
+}
+
+bool Completeness::is_complete() const {
+  return problems_.empty() && dropped_ == 0 && count(Status::unfinished) == 0 && count(Status::invalid) == 0;
+}
+
+std::string Completeness::verdict() const {
+  std::vector<std::string> parts;
+  const uint64_t timed = count(Status::ok);
+  if (launched() == 0) {
+    parts.emplace_back("no commands");
+  } else if (timed == launched()) {
+    parts.push_back(fmt::format("{}{} timed", timed == 1 ? "" : "all ", counted(timed, "command")));
+  } else {
+    parts.push_back(fmt::format("{} of {} timed", format_count(timed), counted(launched(), "command")));
+  }
+  const auto mention = [&](uint64_t number, std::string_view what) {
+    if (number != 0) parts.push_back(fmt::format("{} {}", format_count(number), what));
+  };
+  mention(count(Status::unfinished), "unfinished");
+  mention(count(Status::failed), "failed");
+  mention(count(Status::invalid), "with invalid times");
+  mention(count(Status::untimed), "untimed");
+  mention(dropped_, "dropped");
+  mention(rejected_, "refused by the driver");
+  const auto mention_inputs = [&](size_t number, std::string_view what) {
+    if (number == 0) return;
+    parts.push_back(inputs_ == 1 ? fmt::format("the log {}", what)
+                                 : fmt::format("{} of {} logs {}", number, inputs_, what));
+  };
+  mention_inputs(flawed_, flawed_ == 1 ? "has gaps" : "have gaps");
+  mention_inputs(unended_, unended_ == 1 ? "has no end" : "have no end");
+  return fmt::format("{}: {}.", is_complete() ? "Complete" : "Incomplete", fmt::join(parts, ", "));
+}
+
+}  // namespace clprof::analysis

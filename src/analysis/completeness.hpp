@@ -1,0 +1,45 @@
+#pragma once
+
+#include "trace/trace.hpp"
+
+namespace clprof::analysis {
+
+// Counts what became of each command, and joins that to what the inputs say that they lack.
+class Completeness final : public trace::Visitor {
+ public:
+  static constexpr size_t kMaxListed = 1000;
+
+  explicit Completeness(const trace::Trace& trace);
+
+  void command(const trace::Command& command) override;
+  void host_call(const trace::HostCall& call) override;
+
+  uint64_t count(trace::Status status) const { return counts_[static_cast<size_t>(status)]; }
+  uint64_t launched() const;
+  uint64_t dropped() const { return dropped_; }
+  // Enqueues that the driver refused. They made no command.
+  uint64_t rejected() const { return rejected_; }
+  // The first of the unfinished commands, and of the calls that never returned.
+  const std::vector<trace::Command>& in_flight() const { return in_flight_; }
+  const std::vector<trace::HostCall>& open_calls() const { return open_calls_; }
+
+  // Every process ended in order, and every command has valid times or is known to have none.
+  bool is_complete() const;
+  // One line for the user.
+  std::string verdict() const;
+  // What is wrong with the inputs themselves, each naming its file.
+  const std::vector<std::string>& problems() const { return problems_; }
+
+ private:
+  std::array<uint64_t, 5> counts_{};
+  uint64_t dropped_ = 0;
+  uint64_t rejected_ = 0;
+  size_t inputs_ = 0;
+  size_t unended_ = 0;
+  size_t flawed_ = 0;
+  std::vector<trace::Command> in_flight_;
+  std::vector<trace::HostCall> open_calls_;
+  std::vector<std::string> problems_;
+};
+
+}  // namespace clprof::analysis

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "analysis/distribution.hpp"
+#include "trace/model.hpp"
+#include "trace/per_index.hpp"
+
+namespace clprof::analysis {
+
+using trace::Time;
+
+// A way to group commands: one value of `--by`.
+struct Grouping {
+  const char* name;
+  std::string (*key)(const trace::Model& model, const trace::Site& site);
+};
+std::span<const Grouping> groupings();
+
+// The label, with the host in front if there are several.
+std::string device_title(const trace::Model& model, const trace::Device& device);
+
+struct SummaryRow {
+  std::string name;
+  std::optional<trace::Kind> kind;  // none if they differ
+  uint64_t calls = 0;
+  Time total = 0;
+  double percent = 0;
+  Time min = trace::kNoTime;
+  Time median = 0;
+  Time p99 = 0;
+  Time max = 0;
+  bool quantiles_are_exact = true;
+  std::optional<uint64_t> bytes;
+  uint64_t copied_bytes = 0;
+  Time copy_time = 0;
+
+  Time mean() const { return total / static_cast<Time>(calls); }
+  // Bytes a second, over the copies and fills.
+  std::optional<double> bandwidth() const;
+};
+
+// Device time by group. Only commands with valid times count.
+class Summary final : public trace::Visitor {
+ public:
+  // Past `exact_limit` durations in all, the large groups' quantiles become estimates.
+  Summary(const trace::Model& model, const Grouping& grouping, size_t exact_limit = 4'000'000)
+      : model_(model), grouping_(grouping), exact_limit_(exact_limit), next_check_(exact_limit) {}
+
+  void command(const trace::Command& command) override;
+  // The largest total first.
+  std::vector<SummaryRow> rows();
+
+ private:
+  struct Group {
+    SummaryRow row;
+    Distribution durations;
+  };
+  Group& group_for(const trace::Site& site);
+  void bound_memory();
+
+  const trace::Model& model_;
+  const Grouping& grouping_;
+  size_t exact_limit_;
+  size_t next_check_;
+  size_t kept_values_ = 0;
+  std::map<std::string, Group> groups_;
+  trace::PerIndex<Group*> group_of_site_;
+};
+
+// Sums of damaged times may not fit.
+inline Time saturating_add(Time a, Time b) {
+  Time sum = 0;
+  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
+}  // namespace clprof::analysis

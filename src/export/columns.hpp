@@ -1,0 +1,88 @@
+// The one table of a command's columns. Their names and order are a promise to scripts: only add at the end.
+#pragma once
+
+#include <tuple>
+
+#include "trace/model.hpp"
+
+namespace clprof::exports {
+
+// An unknown value is no value.
+using Number = std::optional<uint64_t>;
+
+// `value` takes a Site, if it is the same for all of a site's commands, or else a Command.
+template <class Value>
+struct Column {
+  const char* name;
+  Value value;
+};
+template <class Value>
+Column(const char*, Value) -> Column<Value>;
+
+namespace column_detail {
+
+using trace::Command;
+using trace::Site;
+
+inline Number time(trace::Time value) { return value == trace::kNoTime ? Number() : value; }
+inline Number nonzero(uint64_t value) { return value == 0 ? Number() : value; }
+inline Number if_timed(const Command& command, trace::Time value) {
+  return command.start == trace::kNoTime ? Number() : value;
+}
+inline Number if_kernel(const Site& site, uint64_t value) {
+  return site.kind == trace::Kind::kernel ? value : Number();
+}
+
+inline constexpr std::tuple kColumns{
+    Column{"kind", [](const Site& s) { return trace::to_string(s.kind); }},
+    Column{"name", [](const Site& s) { return *s.name; }},
+    Column{"start_ns", [](const Command& c) { return time(c.start); }},
+    Column{"duration_ns", [](const Command& c) { return if_timed(c, c.duration); }},
+    Column{"end_ns", [](const Command& c) { return if_timed(c, c.end()); }},
+    Column{"bytes", [](const Command& c) { return nonzero(c.shape.bytes); }},
+    Column{"status", [](const Command& c) { return trace::to_string(c.status); }},
+    Column{"api", [](const Site& s) { return trace::to_string(s.api); }},
+    Column{"device", [](const Site& s) { return s.queue->device->label(); }},
+    Column{"queue", [](const Site& s) { return nonzero(s.queue->number); }},
+    Column{"host", [](const Site& s) { return s.process->host; }},
+    Column{"pid", [](const Site& s) { return nonzero(s.process->pid); }},
+    Column{"rank", [](const Site& s) { return Number(s.process->rank); }},
+    Column{"thread", [](const Command& c) { return nonzero(c.thread); }},
+    Column{"id", [](const Command& c) { return Number(c.id); }},
+    Column{"call", [](const Site& s) { return *s.call; }},
+    Column{"call_start_ns", [](const Command& c) { return time(c.call_start); }},
+    Column{"call_end_ns", [](const Command& c) { return time(c.call_end); }},
+    Column{"queued_ns", [](const Command& c) { return time(c.queued); }},
+    Column{"submit_ns", [](const Command& c) { return time(c.submit); }},
+    Column{"global_x", [](const Command& c) { return nonzero(c.shape.global[0]); }},
+    Column{"global_y", [](const Command& c) { return nonzero(c.shape.global[1]); }},
+    Column{"global_z", [](const Command& c) { return nonzero(c.shape.global[2]); }},
+    Column{"grid_x", [](const Command& c) { return nonzero(c.grid(0)); }},
+    Column{"grid_y", [](const Command& c) { return nonzero(c.grid(1)); }},
+    Column{"grid_z", [](const Command& c) { return nonzero(c.grid(2)); }},
+    Column{"block_x", [](const Command& c) { return nonzero(c.shape.block[0]); }},
+    Column{"block_y", [](const Command& c) { return nonzero(c.shape.block[1]); }},
+    Column{"block_z", [](const Command& c) { return nonzero(c.shape.block[2]); }},
+    Column{"registers", [](const Site& s) { return nonzero(s.registers); }},
+    Column{"static_shared_bytes", [](const Site& s) { return if_kernel(s, s.static_shared); }},
+    Column{"dynamic_shared_bytes",
+           [](const Command& c) { return if_kernel(*c.site, c.shape.dynamic_shared); }},
+    // Nothing that is recorded has these four; scripts can count on their places.
+    Column{"graph", [](const Site&) { return Number(); }},
+    Column{"operator", [](const Site&) { return std::string_view(); }},
+    Column{"range", [](const Site&) { return std::string_view(); }},
+    Column{"source", [](const Site&) { return std::string_view(); }},
+};
+
+}  // namespace column_detail
+
+template <class Visit>
+void each_column(Visit&& visit) {
+  std::apply([&](const auto&... column) { (visit(column), ...); }, column_detail::kColumns);
+}
+
+template <class Column>
+inline constexpr bool kIsSiteColumn =
+    std::is_invocable_v<decltype(std::remove_cvref_t<Column>::value), const trace::Site&>;
+
+}  // namespace clprof::exports

@@ -1,0 +1,168 @@
+// The file that NVIDIA's Visual Profiler and nvprof import.
+#include <fmt/format.h>
+
+#include <map>
+
+#include "export/exporter.hpp"
+#include "export/nvvp_rows.hpp"
+#include "support/units.hpp"
+#include "trace/start_order.hpp"
+
+namespace clprof::exports {
+namespace {
+
+using trace::Command;
+using trace::Kind;
+using trace::Time;
+
+constexpr int kRangeStart = 2, kRangeEnd = 4, kThreadObject = 2, kHasColor = 2;
+
+// nvvp drops a record with a time of 0, and shows an unknown one as "n/a".
+Time stamp(Time time) { return time == trace::kNoTime ? 0 : std::max<Time>(time, 1); }
+
+int copy_kind(Kind kind) {
+  switch (kind) {
+    case Kind::copy_h2d: return 1;
+    case Kind::copy_d2h: return 2;
+    case Kind::copy_h2h: return 9;
+    default: return 8;
+  }
+}
+
+// The log's numbers for memory are CUPTI's.
+int memory_kind(trace::Memory memory, bool is_on_device) {
+  return static_cast<int>(memory == trace::Memory::unknown && is_on_device ? trace::Memory::device : memory);
+}
+
+uint32_t color_of(const trace::Site& site) {
+  if (site.kind == Kind::build) return 0xffb07aa1;
+  if (site.kind == Kind::allocation) return 0xffedc948;
+  return site.kind == Kind::sync || site.blocking ? 0xffe15759 : 0xff4e79a7;
+}
+
+class NvvpExporter final : public Exporter {
+ public:
+  NvvpExporter(const trace::Model& model, OutputFile& out)
+      : file_(out.path_to_fill(), out.name()), rows_(model, file_) {}
+
+  void command(const Command& command) override {
+    const Kind kind = command.site->kind;
+    if (command.status != trace::Status::ok) {
+      ++not_shown_[std::string(trace::to_string(command.status))];
+    } else if (kind != Kind::kernel && kind != Kind::fill && !trace::is_copy(kind)) {
+      ++not_shown_[std::string(trace::to_string(kind))];
+    } else if (command.duration == 0) {
+      ++not_shown_["of zero duration"];
+    } else {
+      if (kind == Kind::copy_h2h) ++not_shown_["copy_h2h (nvprof lists these)"];
+      order_.command(command);
+    }
+  }
+
+  // An API row can only bear a CUDA function's name, so OpenCL calls are ranges.
+  void host_call(const trace::HostCall& call) override {
+    const trace::Site& site = *call.site;
+    const std::array<uint32_t, 3> thread{rows_.pid(*site.process), call.thread};
+    const int64_t name =
+        call_names_.get(site, [&] { return file_.string(site.call->empty() ? "unknown" : *site.call); });
+    if (domain_ == 0) domain_ = file_.string("OpenCL");
+    const Time start = stamp(call.start);
+    const Time end = std::max(call.end != trace::kNoTime ? call.end : site.process->end, start + 1);
+    ++ranges_;
+    for (const auto& [flags, time, label] : {std::tuple(kRangeStart, start, name), {kRangeEnd, end, 0}}) {
+      file_.markers.insert({{"flags", flags},
+                            {"timestamp", time},
+                            {"id", ranges_},
+                            {"objectKind", kThreadObject},
+                            {"objectId", blob_of(thread)},
+                            {"name", label},
+                            {"domain", domain_}});
+    }
+    file_.marker_data.insert(
+        {{"flags", kHasColor}, {"id", ranges_}, {"payloadKind", 1}, {"color", color_of(site)}});
+  }
+
+  std::vector<std::string> finish() override {
+    order_.drain([this](const Command& command) { write(command); });
+    file_.commit();
+    if (not_shown_.empty()) return {};
+    uint64_t total = 0;
+    std::vector<std::string> parts;
+    for (const auto& [what, count] : not_shown_) {
+      total += count;
+      parts.push_back(format_count(count) + " " + what);
+    }
+    return {fmt::format("nvvp cannot show {}: {}. The CSV has them all", counted(total, "command"),
+                        fmt::join(parts, ", "))};
+  }
+
+ private:
+  void write(const Command& command) {
+    const NvvpRows::Place place = rows_.place(command);
+    if (place.is_covered) ++not_shown_["covered by others on their queue's row"];
+    const trace::Site& site = *command.site;
+    const Time start = stamp(command.start);
+    const Time end = start + command.duration;
+    const int is_async = site.blocking ? 0 : 1;
+    if (site.kind == Kind::kernel) {
+      file_.kernels.insert({{"start", start},
+                            {"end", end},
+                            {"deviceId", place.device},
+                            {"contextId", place.context},
+                            {"streamId", place.stream},
+                            {"correlationId", command.id},
+                            {"name", kernel_names_.get(site, [&] { return file_.string(*site.name); })},
+                            {"registersPerThread", site.registers},
+                            {"gridX", command.grid(0)},
+                            {"gridY", command.grid(1)},
+                            {"gridZ", command.grid(2)},
+                            {"blockX", command.shape.block[0]},
+                            {"blockY", command.shape.block[1]},
+                            {"blockZ", command.shape.block[2]},
+                            {"staticSharedMemory", site.static_shared},
+                            {"dynamicSharedMemory", command.shape.dynamic_shared},
+                            {"queued", stamp(command.queued)},
+                            {"submitted", stamp(command.submit)}});
+    } else if (site.kind == Kind::fill) {
+      file_.fills.insert({{"start", start},
+                          {"end", end},
+                          {"deviceId", place.device},
+                          {"contextId", place.context},
+                          {"streamId", place.stream},
+                          {"correlationId", command.id},
+                          {"bytes", command.shape.bytes},
+                          {"flags", is_async},
+                          {"memoryKind", memory_kind(site.target, true)}});
+    } else {
+      const bool host_only = site.kind == Kind::copy_h2h;
+      file_.copies.insert({{"start", start},
+                           {"end", end},
+                           {"deviceId", place.device},
+                           {"contextId", place.context},
+                           {"streamId", place.stream},
+                           {"correlationId", command.id},
+                           {"bytes", command.shape.bytes},
+                           {"flags", is_async},
+                           {"copyKind", copy_kind(site.kind)},
+                           {"srcKind", memory_kind(site.source, !host_only && site.kind != Kind::copy_h2d)},
+                           {"dstKind", memory_kind(site.target, !host_only && site.kind != Kind::copy_d2h)}});
+    }
+  }
+
+  NvprofFile file_;
+  NvvpRows rows_;
+  trace::StartOrder order_;
+  trace::PerIndex<int64_t> call_names_;
+  trace::PerIndex<int64_t> kernel_names_;
+  int64_t domain_ = 0;
+  int64_t ranges_ = 0;
+  std::map<std::string, uint64_t> not_shown_;
+};
+
+}  // namespace
+
+std::unique_ptr<Exporter> create_nvvp(const trace::Model& model, OutputFile& out) {
+  return std::make_unique<NvvpExporter>(model, out);
+}
+
+}  // namespace clprof::exports

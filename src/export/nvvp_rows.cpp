@@ -1,0 +1,74 @@
+#include "export/nvvp_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace clprof::exports {
+
+NvvpRows::NvvpRows(const trace::Model& model, NvprofFile& file) : model_(model), file_(file) {
+  for (const trace::Device& device : model.devices) describe(device);
+}
+
+// Limits and compute capability stay zero: filled in, they make nvvp show a false occupancy of 0%.
+void NvvpRows::describe(const trace::Device& device) {
+  // nvvp merges devices with the same UUID, across files too.
+  const std::hash<std::string> hash;
+  const std::array<uint64_t, 2> uuid{hash(device.host + device.uuid) + static_cast<int>(device.api),
+                                     hash(device.label())};
+  file_.devices.insert(
+      {{"id", device.index},
+       {"globalMemorySize", device.memory_bytes},
+       {"coreClockRate", device.clock_mhz * int64_t{1000}},
+       {"numMultiprocessors", device.compute_units},
+       {"uuid", blob_of(uuid)},
+       {"name", file_.string(model_.has_several_hosts() ? device.host + ": " + device.name : device.name)}});
+  // Without threads, shared memory and registers per multiprocessor, a click on a kernel throws.
+  for (const uint32_t attribute : {39, 81, 82}) {
+    file_.device_attributes.insert(
+        {{"flags", 1}, {"deviceId", device.index}, {"attribute", blob_of(attribute)}});
+  }
+}
+
+void NvvpRows::name(Object kind, std::array<uint32_t, 3> id, const std::string& text) {
+  file_.names.insert({{"objectKind", kind}, {"objectId", blob_of(id)}, {"name", file_.string(text)}});
+}
+
+uint32_t NvvpRows::pid(const trace::Process& process) {
+  return pid_of_process_.get(process, [&] {
+    constexpr uint32_t kAboveAnyPid = 10'000'000;
+    uint32_t id = process.pid;
+    if (id == 0 || !pids_.insert(id).second) id = kAboveAnyPid + process.index;
+    constexpr size_t kLongestTitle = 200;
+    const std::string command =
+        process.command.empty() ? "unknown" : process.command.substr(0, kLongestTitle);
+    name(Object::process, {id}, process.rank ? fmt::format("rank {}: {}", *process.rank, command) : command);
+    return id;
+  });
+}
+
+NvvpRows::Place NvvpRows::place(const trace::Command& command) {
+  const trace::Queue& queue = command.queue();
+  const auto device = static_cast<uint32_t>(queue.device->index);
+  const auto context = static_cast<uint32_t>(queue.process->index + 1);
+  std::vector<Lane>& lanes = lanes_.get(queue);
+  if (lanes.empty() && contexts_.emplace(device, context).second) {
+    file_.contexts.insert({{"contextId", context}, {"deviceId", device}, {"computeApiKind", 1}});
+    const std::string_view api = queue.device->api == trace::Api::opencl ? "OpenCL, " : "";
+    name(Object::context, {device, context}, fmt::format("{}pid {}", api, queue.process->pid));
+  }
+
+  auto lane = std::ranges::find_if(lanes, [&](const Lane& each) { return each.busy_until <= command.start; });
+  const bool is_covered = lane == lanes.end() && lanes.size() == kMaxLanes;
+  if (is_covered) {
+    lane = std::ranges::min_element(lanes, {}, &Lane::busy_until);
+  } else if (lane == lanes.end()) {
+    lane = lanes.insert(lane, {++streams_, 0});
+    const std::string overlap = lanes.size() > 1 ? fmt::format(" (lane {})", lanes.size()) : "";
+    name(Object::stream, {device, context, lane->stream}, fmt::format("queue {}{}", queue.number, overlap));
+  }
+  lane->busy_until = std::max(lane->busy_until, command.end());
+  return {device, context, lane->stream, is_covered};
+}
+
+}  // namespace clprof::exports

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "support/file.hpp"
+
+namespace clprof {
+
+// A result that appears whole or not at all: it is built under another name, then renamed.
+// "-", a pipe or a device is written directly. One may exist at a time.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void write(std::string_view bytes) { file_->write(bytes); }
+  // Instead of `write`, for a library that must open an empty, seekable file itself.
+  const std::string& path_to_fill();
+  void commit();
+
+  const std::string& name() const { return name_; }
+
+ private:
+  File create_draft(const std::string& prefix);
+
+  std::string name_;
+  std::string target_;  // empty when written directly
+  std::string draft_;
+  std::optional<File> file_;
+};
+
+}  // namespace clprof

@@ -1,0 +1,20 @@
+// Which files the user means.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace clprof::trace {
+
+// Replaces each folder by the logs in it. Throws Error for a folder with none.
+std::vector<std::string> expand_folders(const std::vector<std::string>& inputs);
+
+// The newest log in the current folder, with the others of its run. Throws Error if there is none.
+std::vector<std::string> newest_run();
+
+// Those of `candidates` that were recorded under this CLPROF_RUN_ID.
+std::vector<std::string> logs_of_run(const std::vector<std::string>& candidates, const std::string& run_id);
+
+bool is_log(const std::string& path);
+
+}  // namespace clprof::trace

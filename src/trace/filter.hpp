@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "trace/model.hpp"
+#include "trace/per_index.hpp"
+
+namespace clprof::trace {
+
+// Which commands to keep: those that match some value of every list that is not empty.
+struct Filter {
+  std::vector<std::string> names;  // globs
+  std::vector<Kind> kinds;
+  std::vector<std::string> devices;  // ordinals, or globs of the name
+  std::vector<uint32_t> ranks;
+  Time from = 0;
+  Time until = kNoTime;
+
+  bool keeps_all() const;
+  bool keeps(const Process& process) const;
+};
+
+// Passes on what the filter keeps. A command's time is its start, or its call's if it has none. Waits, builds
+// and allocations are not commands, so name and kind do not apply to them.
+class FilteringVisitor final : public Visitor {
+ public:
+  FilteringVisitor(const Filter& filter, Visitor& next) : filter_(filter), next_(next) {}
+
+  void command(const Command& command) override;
+  void host_call(const HostCall& call) override;
+
+ private:
+  bool keeps(const Site& site, Time time);
+
+  const Filter& filter_;
+  Visitor& next_;
+  PerIndex<bool> kept_sites_;
+};
+
+}  // namespace clprof::trace

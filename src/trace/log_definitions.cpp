@@ -1,0 +1,130 @@
+#include "trace/log_definitions.hpp"
+
+#include <algorithm>
+
+namespace clprof::trace {
+namespace {
+
+constexpr size_t kMaxLossReasons = 100;
+// Sites are numbered in order, and none is shorter than this, so a larger id is not believed.
+constexpr uint64_t kSmallestSiteRecord = 5;
+
+template <class... Records>
+void with_record(const log::Entry& entry, auto&& use) {
+  const auto use_if_set = [&](const auto& record) {
+    if (record) use(*record);
+  };
+  (use_if_set(entry.as<Records>()), ...);
+}
+
+}  // namespace
+
+LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader)
+    : model_(model), process_(model.add(Process{})), most_sites_(reader.file_size() / kSmallestSiteRecord) {
+  reader.read_definitions([this](const log::Entry& entry) {
+    with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
+                log::LossRecord>(entry, [this](const auto& record) { define(record); });
+  });
+  strings_ = {};
+  if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
+}
+
+void LogDefinitions::define(const log::ProcessRecord& record) {
+  process_.host = record.host;
+  process_.pid = record.pid;
+  process_.command = record.command;
+  if (record.rank_plus_one != 0) process_.rank = record.rank_plus_one - 1;
+  epoch_ = {std::string(record.boot_id), record.start_time, record.start_wall_time};
+}
+
+void LogDefinitions::define(const log::StringRecord& record) {
+  std::string& text = strings_[record.id];
+  if (record.offset == text.size() && text.size() < log::kMaxString) text += record.text;
+}
+
+void LogDefinitions::define(const log::DeviceRecord& record) {
+  const Device& device =
+      model_.add(Device{.api = record.api,
+                        .host = process_.host,
+                        .name = std::string(record.name.empty() ? "unknown device" : record.name),
+                        .ordinal = record.ordinal,
+                        .uuid = std::string(record.uuid),
+                        .driver = std::string(record.driver),
+                        .compute_units = record.compute_units,
+                        .clock_mhz = record.clock_mhz,
+                        .memory_bytes = record.memory_bytes});
+  clock_of_device_[record.id] =
+      &clocks_.emplace_back(Clock{.device = &device, .is_host_clock = record.uses_host_clock});
+}
+
+void LogDefinitions::define(const log::QueueRecord& record) {
+  Clock& device_clock = clock(record.device);
+  const Queue& queue = model_.add(Queue{.process = &process_,
+                                        .device = device_clock.device,
+                                        .number = record.number,
+                                        .out_of_order = record.out_of_order});
+  queues_[record.id] = {.queue = &queue, .clock = &device_clock};
+}
+
+void LogDefinitions::define(const log::SiteRecord& record) {
+  if (record.id > most_sites_) return;
+  QueueState* const state =
+      record.queue != 0 || log::is_command(record.kind) ? &queue(record.queue) : nullptr;
+  const Site& site = model_.add(Site{.api = record.api,
+                                     .kind = record.kind,
+                                     .process = &process_,
+                                     .queue = state ? state->queue : nullptr,
+                                     .call = text(record.call, ""),
+                                     .name = text(record.name, default_name(record.kind)),
+                                     .blocking = (record.flags & log::site_flag::kBlocking) != 0,
+                                     .static_shared = record.static_shared,
+                                     .registers = record.registers,
+                                     .source = record.source,
+                                     .target = record.target});
+  if (record.id >= sites_.size()) sites_.resize(record.id + 1);
+  sites_[record.id] = {&site, state, record.shape, (record.flags & log::site_flag::kUntimed) != 0};
+}
+
+void LogDefinitions::define(const log::LossRecord& record) {
+  const auto same =
+      std::ranges::find_if(losses_, [&](const auto& loss) { return loss.first == record.reason; });
+  if (same != losses_.end()) {
+    same->second += record.count;
+  } else if (losses_.size() < kMaxLossReasons) {
+    losses_.emplace_back(record.reason, record.count);
+  } else {
+    losses_.back().second += record.count;
+  }
+}
+
+LogDefinitions::Clock& LogDefinitions::clock(uint32_t device_id) {
+  if (!clock_of_device_.contains(device_id)) define(log::DeviceRecord{.id = device_id});
+  return *clock_of_device_[device_id];
+}
+
+LogDefinitions::QueueState& LogDefinitions::queue(uint32_t id) {
+  if (!queues_.contains(id)) define(log::QueueRecord{.id = id});
+  return queues_[id];
+}
+
+const std::string* LogDefinitions::text(uint32_t id, std::string_view otherwise) {
+  const auto found = strings_.find(id);
+  return model_.intern(found != strings_.end() ? found->second : std::string(otherwise));
+}
+
+const LogDefinitions::SiteState& LogDefinitions::lost_site() {
+  if (!lost_site_.site) {
+    lost_site_.queue = &queue(0);
+    lost_site_.site = &model_.add(Site{.process = &process_,
+                                       .queue = lost_site_.queue->queue,
+                                       .call = text(0, ""),
+                                       .name = text(0, "unknown (its definition is damaged)")});
+  }
+  return lost_site_;
+}
+
+void LogDefinitions::reset_placers() {
+  for (auto& [id, state] : queues_) state.placer = {};
+}
+
+}  // namespace clprof::trace

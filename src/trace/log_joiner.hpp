@@ -1,0 +1,59 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "trace/log_definitions.hpp"
+
+namespace clprof::trace {
+
+// Pairs each call in a log with its return and its device times. It holds only the commands in flight.
+// Times are the host's, since the start of the process.
+class LogJoiner {
+ public:
+  class Receiver {
+   public:
+    virtual ~Receiver() = default;
+    // `command` has no device times yet; `times` is meaningful if its status is ok.
+    virtual void command(Command& command, const log::DeviceTimes& times,
+                         LogDefinitions::QueueState& queue) = 0;
+    virtual void host_call(HostCall& call) = 0;
+  };
+
+  LogJoiner(LogDefinitions& definitions, Receiver& receiver)
+      : definitions_(definitions), receiver_(receiver) {}
+
+  void add(const log::Entry& entry);
+  // Hands over what never finished.
+  void finish();
+
+  // Completions whose call is not in the log.
+  uint64_t orphans() const { return orphans_; }
+  Time latest_time() const { return latest_time_; }
+
+ private:
+  struct Call {
+    const LogDefinitions::SiteState* site;
+    uint64_t command_id;
+    uint32_t thread;
+    Time start;
+    Time end;
+    Shape shape;
+  };
+  using Calls = std::unordered_map<uint64_t, Call>;
+
+  Time since_start(uint64_t host_time);
+  void begin(const log::Entry& entry);
+  void returned(Calls::iterator call, int32_t error);
+  void settle(uint64_t id, Status status, const log::DeviceTimes& times);
+  void emit_call(const Call& call, int32_t error);
+  void emit_command(const Call& call, Status status, const log::DeviceTimes& times = {});
+
+  LogDefinitions& definitions_;
+  Receiver& receiver_;
+  Calls calls_;
+  uint64_t commands_ = 0;
+  uint64_t orphans_ = 0;
+  Time latest_time_ = 0;
+};
+
+}  // namespace clprof::trace

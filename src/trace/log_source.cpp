@@ -1,0 +1,161 @@
+#include "trace/log_source.hpp"
+
+#include <fmt/core.h>
+
+#include "support/units.hpp"
+#include "trace/log_joiner.hpp"
+
+namespace clprof::trace {
+namespace {
+
+using QueueState = LogDefinitions::QueueState;
+
+// The first pass: gathers the bounds that the clocks are fitted to.
+class ClockSampler final : public LogJoiner::Receiver {
+ public:
+  explicit ClockSampler(Time lifetime) : lifetime_(lifetime) {}
+
+  void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+    if (command.status != Status::ok || queue.clock->is_host_clock || !are_possible(times, lifetime_)) return;
+    const uint64_t first = first_stamp(times);
+    const bool is_bounded = first == times.queued && command.call_end != kNoTime;
+    queue.clock->samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
+  }
+  void host_call(HostCall&) override {}
+
+ private:
+  Time lifetime_;
+};
+
+// The second pass: puts everything on the run's axis.
+class Resolver final : public LogJoiner::Receiver {
+ public:
+  Resolver(Visitor& visitor, Time start, Time lifetime)
+      : visitor_(visitor), start_(start), lifetime_(lifetime) {}
+
+  void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+    if (command.status == Status::ok && !are_possible(times, lifetime_)) command.status = Status::invalid;
+    if (command.status == Status::ok) queue.placer.place(command, times, queue.clock->fit);
+    if (start_ != 0)
+      shift({&command.call_start, &command.call_end, &command.queued, &command.submit, &command.start});
+    visitor_.command(command);
+  }
+  void host_call(HostCall& call) override {
+    if (start_ != 0) shift({&call.start, &call.end});
+    visitor_.host_call(call);
+  }
+
+ private:
+  void shift(std::initializer_list<Time*> times) const {
+    for (Time* time : times) *time += *time == kNoTime ? 0 : start_;
+  }
+
+  Visitor& visitor_;
+  Time start_;
+  Time lifetime_;
+};
+
+std::string_view stop_cause(log::StopReason reason) {
+  switch (reason) {
+    case log::StopReason::size_cap: return "the log reached CLPROF_MAX_SIZE";
+    case log::StopReason::file_size_limit: return "the log reached the file size limit";
+    case log::StopReason::disk_full: return "the disk was full";
+    case log::StopReason::out_of_memory: return "memory ran out";
+    default: return "the log could not be written";
+  }
+}
+
+class LogSource final : public Source {
+ public:
+  explicit LogSource(const std::string& path) : reader_(path) {
+    report_ = {.path = path,
+               .format = fmt::format("clprof log {}.{}", reader_.header().major, reader_.header().minor),
+               .file_size = reader_.file_size(),
+               .ended = reader_.status(log::Status::ended) != 0,
+               .dropped = reader_.status(log::Status::dropped)};
+  }
+
+  uint64_t identity() const override { return reader_.header().file_id; }
+  uint64_t work() const override { return reader_.event_bytes(); }
+  Epoch epoch() const override { return definitions_->epoch(); }
+  const SourceReport& report() const override { return report_; }
+
+  void survey(Model& model, Progress& progress) override {
+    definitions_.emplace(model, reader_);
+    report_.process = &definitions_->process();
+    lifetime_ = static_cast<Time>(reader_.status(log::Status::alive_ns));
+    ClockSampler sampler(lifetime_);
+    const LogJoiner joiner = join(sampler, progress);
+    definitions_->process().end = std::max(lifetime_, joiner.latest_time());
+    fit_clocks();
+    report_gaps(joiner.orphans());
+  }
+
+  void begin_at(Time start) override {
+    Process& process = definitions_->process();
+    process.start = start;
+    process.end += start;
+  }
+
+  void read(Visitor& visitor, Progress& progress) override {
+    definitions_->reset_placers();
+    Resolver resolver(visitor, definitions_->process().start, lifetime_);
+    join(resolver, progress);
+  }
+
+ private:
+  LogJoiner join(LogJoiner::Receiver& receiver, Progress& progress) {
+    LogJoiner joiner(*definitions_, receiver);
+    reader_.read_events([&](const log::Entry& entry) { joiner.add(entry); },
+                        [&](uint64_t bytes) { progress.advance(bytes); });
+    joiner.finish();
+    return joiner;
+  }
+
+  void fit_clocks() {
+    for (LogDefinitions::Clock& clock : definitions_->clocks()) {
+      const auto to_process_start = static_cast<int64_t>(0 - epoch().host_time);
+      clock.fit =
+          clock.is_host_clock ? ClockFit({{.offset = to_process_start}}, false, 0) : clock.samples.fit();
+      clock.samples = {};
+      report_.clocks.push_back({clock.device, clock.fit.error(), clock.fit.drift(), clock.fit.segments()});
+    }
+  }
+
+  void report_gaps(uint64_t orphans) {
+    auto& gaps = report_.gaps;
+    const log::Damage& damage = reader_.damage();
+    if (damage.chunks != 0) {
+      gaps.push_back(fmt::format("the file is {}: {} of {} (up to {}) could not be read in full",
+                                 damage.cut_short ? "cut short" : "damaged", format_count(damage.chunks),
+                                 counted(reader_.chunks(), "chunk"),
+                                 format_bytes(damage.chunks * log::kSlotSize)));
+    }
+    if (damage.status_words) gaps.emplace_back("the header's counts are damaged");
+    // In a live log, a completion can be seen before its call is.
+    if (orphans != 0 && (report_.ended || damage.any())) {
+      gaps.push_back(fmt::format("the calls of {} are missing", counted(orphans, "command")));
+      report_.dropped += orphans;
+    }
+    if (const auto reason = static_cast<log::StopReason>(reader_.status(log::Status::stop_reason));
+        reason != log::StopReason::none) {
+      gaps.push_back(fmt::format("recording stopped early, as {}: {} dropped", stop_cause(reason),
+                                 counted(reader_.status(log::Status::dropped), "command")));
+    }
+    for (const auto& [reason, count] : definitions_->losses()) {
+      gaps.push_back(count == 0 ? reason : fmt::format("{} ({})", reason, counted(count, "command")));
+      report_.dropped += count;
+    }
+  }
+
+  log::LogReader reader_;
+  std::optional<LogDefinitions> definitions_;
+  SourceReport report_;
+  Time lifetime_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_log(const std::string& path) { return std::make_unique<LogSource>(path); }
+
+}  // namespace clprof::trace

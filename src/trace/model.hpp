@@ -1,0 +1,153 @@
+// A run as analyses and exporters see it, whatever recorded it. Times are nanoseconds since its start.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "log/records.hpp"
+
+namespace clprof::trace {
+
+using log::Api;
+using log::Kind;
+using log::Memory;
+using log::Shape;
+
+using Time = int64_t;
+inline constexpr Time kNoTime = INT64_MAX;
+// 36 years. Times are held below it, so that no sum of a few of them overflows.
+inline constexpr Time kLongestRun = Time{1} << 60;
+
+struct Process {
+  size_t index = 0;
+  std::string host;
+  uint32_t pid = 0;
+  std::optional<uint32_t> rank;
+  std::string command;
+  Time start = 0;
+  Time end = 0;
+};
+
+// Shared by the processes of one host.
+struct Device {
+  size_t index = 0;
+  Api api = Api::opencl;
+  std::string host;
+  std::string name;
+  uint32_t ordinal = 0;
+  std::string uuid;
+  std::string driver;
+  uint32_t compute_units = 0;
+  uint32_t clock_mhz = 0;
+  uint64_t memory_bytes = 0;
+
+  // "name (ordinal)"
+  std::string label() const;
+};
+
+struct Queue {
+  size_t index = 0;
+  const Process* process = nullptr;
+  const Device* device = nullptr;
+  uint32_t number = 0;
+  bool out_of_order = false;
+};
+
+// What repeated calls have in common. Consumers cache their own work on it by `index`.
+struct Site {
+  size_t index = 0;
+  Api api = Api::opencl;
+  Kind kind = Kind::other;
+  const Process* process = nullptr;
+  const Queue* queue = nullptr;  // never null for a command
+  const std::string* call = nullptr;
+  const std::string* name = nullptr;
+  bool blocking = false;
+  uint32_t static_shared = 0;
+  uint32_t registers = 0;
+  Memory source = Memory::unknown;
+  Memory target = Memory::unknown;
+};
+
+enum class Status : uint8_t { ok, failed, unfinished, untimed, invalid };
+
+// Work for a device. Only an `ok` command has device times.
+struct Command {
+  const Site* site = nullptr;
+  uint64_t id = 0;  // counted in each process, in the order of launch
+  Time call_start = kNoTime;
+  Time call_end = kNoTime;
+  Time queued = kNoTime;
+  Time submit = kNoTime;
+  Time start = kNoTime;
+  Time duration = 0;
+  Shape shape;
+  uint32_t thread = 0;
+  Status status = Status::ok;
+
+  Time end() const { return start + duration; }
+  const Queue& queue() const { return *site->queue; }
+  const Device& device() const { return *site->queue->device; }
+  // Work-groups along an axis; zero if the driver chose their size.
+  uint64_t grid(size_t axis) const {
+    const uint64_t block = shape.block[axis];
+    return block == 0 ? 0 : shape.global[axis] / block + (shape.global[axis] % block != 0);
+  }
+};
+
+// Time that a host thread spent in the API, whether or not that made a command.
+struct HostCall {
+  const Site* site = nullptr;
+  uint32_t thread = 0;
+  int32_t error = 0;
+  Time start = 0;
+  Time end = kNoTime;  // if it never returned
+};
+
+// Receives a run. Within a process the order is roughly that of completion.
+class Visitor {
+ public:
+  virtual ~Visitor() = default;
+  virtual void command(const Command&) {}
+  virtual void host_call(const HostCall&) {}
+};
+
+// Owns all that commands point to.
+struct Model {
+  std::deque<Process> processes;
+  std::deque<Device> devices;
+  std::deque<Queue> queues;
+  std::deque<Site> sites;
+
+  Process& add(Process process) { return append(processes, std::move(process)); }
+  const Queue& add(Queue queue) { return append(queues, queue); }
+  const Site& add(Site site) { return append(sites, site); }
+  // Returns the existing device if this is one that another process has described.
+  const Device& add(Device device);
+  const std::string* intern(std::string text) { return &*texts_.insert(std::move(text)).first; }
+
+  bool has_several_hosts() const;
+
+ private:
+  template <class T>
+  static T& append(std::deque<T>& all, T item) {
+    item.index = all.size();
+    return all.emplace_back(std::move(item));
+  }
+
+  std::unordered_set<std::string> texts_;
+};
+
+// The words of the CSV and of the command line.
+std::string_view to_string(Kind kind);
+std::string_view to_string(Status status);
+std::string_view to_string(Api api);
+std::optional<Kind> command_kind_named(std::string_view name);
+// The name of a command that has none of its own, such as "copy host to device".
+std::string_view default_name(Kind kind);
+
+constexpr bool is_copy(Kind kind) { return kind >= Kind::copy_h2d && kind <= Kind::copy_p2p; }
+
+}  // namespace clprof::trace

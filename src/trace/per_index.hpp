@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace clprof::trace {
+
+// Remembers something worked out once for each site, queue or device.
+template <class Value>
+class PerIndex {
+ public:
+  Value& get(const auto& subject, auto&& make) {
+    if (subject.index >= values_.size()) values_.resize(subject.index + 1);
+    std::optional<Value>& value = values_[subject.index];
+    if (!value) value.emplace(make());
+    return *value;
+  }
+  Value& get(const auto& subject) {
+    return get(subject, [] { return Value(); });
+  }
+
+ private:
+  std::vector<std::optional<Value>> values_;
+};
+
+}  // namespace clprof::trace

@@ -1,0 +1,30 @@
+// From the times that a driver gave to times on the host's axis.
+#pragma once
+
+#include "trace/clock_fit.hpp"
+#include "trace/model.hpp"
+
+namespace clprof::trace {
+
+// False for zeros, an end before its start, or a span of over an hour more than the process has lived.
+bool are_possible(const log::DeviceTimes& times, Time lifetime);
+
+// The earliest stamp that a command has.
+inline uint64_t first_stamp(const log::DeviceTimes& times) {
+  return times.queued != 0 && times.queued < times.start ? times.queued : times.start;
+}
+
+// Places one queue's commands, which it must be given in the order of their collection.
+class QueuePlacer {
+ public:
+  // Fills in the device times, on the axis of the command's call times. It keeps the duration exact, never
+  // starts a command before its call, and keeps apart the commands that the driver kept apart.
+  void place(Command& command, const log::DeviceTimes& times, const ClockFit& clock);
+
+ private:
+  uint64_t last_raw_end_ = 0;
+  uint64_t last_raw_queued_ = 0;
+  Time last_end_ = 0;
+};
+
+}  // namespace clprof::trace

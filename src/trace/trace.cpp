@@ -1,0 +1,106 @@
+#include "trace/trace.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "support/error.hpp"
+#include "trace/log_source.hpp"
+
+namespace clprof::trace {
+namespace {
+
+class Broadcast final : public Visitor {
+ public:
+  explicit Broadcast(std::initializer_list<Visitor*> visitors) : visitors_(visitors) {}
+  void command(const Command& command) override {
+    for (Visitor* visitor : visitors_) visitor->command(command);
+  }
+  void host_call(const HostCall& call) override {
+    for (Visitor* visitor : visitors_) visitor->host_call(call);
+  }
+
+ private:
+  std::vector<Visitor*> visitors_;
+};
+
+}  // namespace
+
+Trace::Trace(const std::vector<std::string>& paths, Filter filter) : filter_(std::move(filter)) {
+  open(paths);
+  Progress progress("Scanning", work());
+  for (const auto& source : sources_) source->survey(model_, progress);
+  align();
+}
+
+void Trace::open(const std::vector<std::string>& paths) {
+  std::set<uint64_t> seen;
+  for (const std::string& path : paths) {
+    try {
+      auto source = open_log(path);
+      if (seen.insert(source->identity()).second) {
+        sources_.push_back(std::move(source));
+      } else {
+        duplicates_.push_back(path);
+      }
+    } catch (const Error& error) {
+      unreadable_.emplace_back(error.what());
+    }
+  }
+  if (!sources_.empty()) return;
+  if (unreadable_.size() == 1) throw Error("{}", unreadable_.front());
+  throw Error("none of the {} inputs can be read{}", paths.size(),
+              paths.empty() ? "" : "; " + unreadable_.front());
+}
+
+// Processes of one boot share a steady clock, so the wall clock is needed only between machines.
+void Trace::align() {
+  std::map<std::string, uint64_t> wall_minus_host;
+  std::vector<std::optional<uint64_t>> starts;
+  uint64_t origin = UINT64_MAX;
+  for (const auto& source : sources_) {
+    const Epoch epoch = source->epoch();
+    std::optional<uint64_t>& start = starts.emplace_back();
+    if (epoch.wall_time == 0) continue;
+    uint64_t offset = epoch.wall_time - epoch.host_time;
+    // A container with its own time namespace shares the boot id, but not the clock.
+    const uint64_t shared = wall_minus_host.try_emplace(epoch.boot_id, offset).first->second;
+    constexpr uint64_t kSecond = 1'000'000'000;
+    if (!epoch.boot_id.empty() && shared - offset + kSecond < 2 * kSecond) offset = shared;
+    start = epoch.host_time + offset;
+    origin = std::min(origin, *start);
+  }
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    sources_[i]->begin_at(
+        static_cast<Time>(std::min<uint64_t>(starts[i].value_or(origin) - origin, kLongestRun)));
+  }
+}
+
+uint64_t Trace::work() const {
+  uint64_t total = 0;
+  for (const auto& source : sources_) total += source->work();
+  return total;
+}
+
+void Trace::read(std::initializer_list<Visitor*> visitors) {
+  Broadcast all(visitors);
+  FilteringVisitor filtered(filter_, all);
+  Visitor& first = filter_.keeps_all() ? static_cast<Visitor&>(all) : filtered;
+  Progress progress("Reading", work());
+  for (const auto& source : sources_) source->read(first, progress);
+}
+
+std::vector<const SourceReport*> Trace::reports() const {
+  std::vector<const SourceReport*> all;
+  all.reserve(sources_.size());
+  for (const auto& source : sources_) all.push_back(&source->report());
+  return all;
+}
+
+Time Trace::end() const {
+  Time end = 0;
+  for (const Process& process : model_.processes) end = std::max(end, process.end);
+  return end;
+}
+
+}  // namespace clprof::trace

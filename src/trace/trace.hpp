@@ -1,0 +1,37 @@
+#pragma once
+
+#include "trace/filter.hpp"
+#include "trace/source.hpp"
+
+namespace clprof::trace {
+
+// One run: any number of inputs, on one time axis.
+class Trace {
+ public:
+  // An input that cannot be read is named in `unreadable()`. Throws Error if none can be.
+  explicit Trace(const std::vector<std::string>& paths, Filter filter = {});
+
+  // Streams all that the filter keeps to each visitor. It can be called again.
+  void read(std::initializer_list<Visitor*> visitors);
+
+  const Model& model() const { return model_; }
+  const Filter& filter() const { return filter_; }
+  std::vector<const SourceReport*> reports() const;
+  const std::vector<std::string>& unreadable() const { return unreadable_; }
+  const std::vector<std::string>& duplicates() const { return duplicates_; }
+  // When the last process was last seen alive.
+  Time end() const;
+
+ private:
+  void open(const std::vector<std::string>& paths);
+  void align();
+  uint64_t work() const;
+
+  Model model_;
+  Filter filter_;
+  std::vector<std::unique_ptr<Source>> sources_;
+  std::vector<std::string> unreadable_;
+  std::vector<std::string> duplicates_;
+};
+
+}  // namespace clprof::trace
