@@ -1,0 +1,94 @@
+#include "inputs.hpp"
+
+#include <charconv>
+#include <sstream>
+
+#include "settings/settings.hpp"
+#include "support/error.hpp"
+#include "support/units.hpp"
+#include "terminal.hpp"
+#include "trace/discovery.hpp"
+
+namespace clprof::cli {
+namespace {
+
+constexpr const char* kKindWords =
+    "kernel, copy, copy_h2d, copy_d2h, copy_d2d, copy_h2h, copy_p2p, fill, map, unmap, migrate, marker, "
+    "other";
+
+std::vector<std::string> split_at_commas(const std::vector<std::string>& lists) {
+  std::vector<std::string> words;
+  for (const std::string& list : lists) {
+    std::istringstream stream(list + ",");
+    for (std::string word; std::getline(stream, word, ',');) words.push_back(word);
+  }
+  return words;
+}
+
+trace::Time parse_time(std::string_view flag, const std::string& text) {
+  const auto time = settings::parse_duration(text);
+  if (!time) throw UsageError("{}: '{}' is not a time, such as 1.5s or 200ms", flag, text);
+  return static_cast<trace::Time>(*time);
+}
+
+}  // namespace
+
+void Inputs::declare(Arguments& arguments) {
+  arguments.positionals("INPUT", inputs_,
+                        "Logs, or folders of them. Default: the newest run in the current folder");
+  arguments.options("--name", names_, "GLOB", "Keep commands with a matching name");
+  arguments.options("--kind", kinds_, "KIND", std::string("Keep these kinds: ") + kKindWords);
+  arguments.options("--device", devices_, "DEVICE", "Keep a device, by its number or a glob of its name");
+  arguments.options("--rank", ranks_, "RANK", "Keep these ranks");
+  arguments.option("--from", from_, "TIME", "Keep commands that start at or after this time, such as 1.5s");
+  arguments.option("--until", until_, "TIME", "Keep commands that start before this time");
+}
+
+trace::Filter Inputs::filter() const {
+  using trace::Kind;
+  trace::Filter filter{.names = names_, .devices = devices_};
+  for (const std::string& word : split_at_commas(kinds_)) {
+    if (const auto kind = trace::command_kind_named(word)) {
+      filter.kinds.push_back(*kind);
+    } else if (word == "copy") {
+      filter.kinds.insert(filter.kinds.end(),
+                          {Kind::copy_h2d, Kind::copy_d2h, Kind::copy_d2d, Kind::copy_h2h, Kind::copy_p2p});
+    } else {
+      throw UsageError("--kind: '{}' is not one of {}", word, kKindWords);
+    }
+  }
+  for (const std::string& word : split_at_commas(ranks_)) {
+    const char* const end = word.data() + word.size();
+    const auto [stop, error] = std::from_chars(word.data(), end, filter.ranks.emplace_back());
+    if (error != std::errc() || stop != end) throw UsageError("--rank: '{}' is not a rank", word);
+  }
+  if (!from_.empty()) filter.from = parse_time("--from", from_);
+  if (!until_.empty()) filter.until = parse_time("--until", until_);
+  if (filter.until <= filter.from) throw UsageError("--until must be later than --from");
+  return filter;
+}
+
+std::vector<std::string> Inputs::paths() const {
+  if (!inputs_.empty()) return trace::expand_folders(inputs_);
+  std::vector<std::string> paths = trace::newest_run();
+  constexpr size_t kMostNamed = 4;
+  std::string named = "reading " + paths.front();
+  for (size_t i = 1; i < std::min(paths.size(), kMostNamed); ++i) named += ", " + paths[i];
+  if (paths.size() > kMostNamed) named += " and " + counted(paths.size() - kMostNamed, "more log");
+  notice(named);
+  return paths;
+}
+
+trace::Trace Inputs::open() const {
+  const trace::Filter checked = filter();
+  return trace::Trace(paths(), checked);
+}
+
+void report_problems(const trace::Trace& trace, const analysis::Completeness& completeness) {
+  for (const std::string& path : trace.duplicates())
+    notice(path + ": skipped, as this log was given already");
+  for (const std::string& problem : completeness.problems()) notice(problem);
+  if (completeness.launched() == 0 && !trace.filter().keeps_all()) notice("no command matches the filters");
+}
+
+}  // namespace clprof::cli

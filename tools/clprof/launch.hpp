@@ -1,0 +1,20 @@
+// Starting the user's program under the library.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace clprof::cli {
+
+// The libclprof.so that was built or installed with this tool. Throws Error if it is gone.
+std::string library_path();
+// Makes programs that we start load it.
+void preload_library();
+
+// Runs the program on our own stdin, stdout and stderr, passing signals on. Returns its wait status.
+int run_program(const std::vector<std::string>& words);
+bool failed_to_start(int wait_status);
+// Ends as the program did: by the same signal, or else by returning the status to exit with.
+int end_like(int wait_status);
+
+}  // namespace clprof::cli

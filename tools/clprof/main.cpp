@@ -1,0 +1,125 @@
+#include <CLI/CLI.hpp>
+#include <deque>
+
+#include "command.hpp"
+#include "support/error.hpp"
+#include "terminal.hpp"
+
+namespace clprof::cli {
+namespace {
+
+constexpr int kFailed = 1, kBadUsage = 2;
+
+std::string opening(std::string_view example, std::string_view job) {
+  return fmt::format("Example: {}\n\n{}\n", example, job);
+}
+
+// Help opens with the example, which the list of subcommands leaves out.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  std::string make_subcommand(const CLI::App* app) const override {
+    const std::string text = app->get_description();
+    const std::string job = text.substr(text.find("\n\n") + 2);
+    return fmt::format("  {:<10}{}\n", app->get_name(), job.substr(0, job.find('\n')));
+  }
+};
+
+class Parser final : public Arguments {
+ public:
+  Parser(CLI::App& parent, const Subcommand& subcommand)
+      : app_(*parent.add_subcommand(subcommand.name, opening(subcommand.example, subcommand.job))),
+        action_(subcommand.declare(*this)) {}
+
+  void flag(const std::string& names, bool& target, const std::string& help) override {
+    app_.add_flag(names, target, help);
+  }
+  void option(const std::string& names, std::string& target, const std::string& value_name,
+              const std::string& help) override {
+    app_.add_option(names, target, help)->type_name(value_name);
+  }
+  void options(const std::string& names, std::vector<std::string>& target, const std::string& value_name,
+               const std::string& help) override {
+    app_.add_option(names, target, help)->type_name(value_name)->allow_extra_args(false);
+  }
+  void choice(const std::string& names, std::string& target, const std::vector<std::string>& choices,
+              const std::string& help) override {
+    app_.add_option(names, target, help)->type_name("")->check(CLI::IsMember(choices));
+  }
+  void positionals(const std::string& name, std::vector<std::string>& target,
+                   const std::string& help) override {
+    app_.add_option(name, target, help)->type_name("");
+  }
+  void program(std::vector<std::string>& target) override {
+    program_ = &target;
+    app_.prefix_command()->footer("The program and its arguments come last, after --.");
+  }
+
+  bool takes_program(std::string_view name) const { return program_ && app_.get_name() == name; }
+  bool was_chosen() const { return app_.parsed(); }
+
+  int run(const std::vector<std::string>& after_dashes, bool had_dashes) {
+    if (program_) {
+      *program_ = app_.remaining();
+      if (!program_->empty() && program_->front().starts_with('-'))
+        throw UsageError("unknown option {}", program_->front());
+      if (had_dashes && !program_->empty()) program_->emplace_back("--");
+      program_->insert(program_->end(), after_dashes.begin(), after_dashes.end());
+    }
+    return action_();
+  }
+
+ private:
+  CLI::App& app_;
+  std::vector<std::string>* program_ = nullptr;
+  std::function<int()> action_;
+};
+
+int run_tool(std::vector<std::string> words) {
+  CLI::App app(opening("clprof run -- python OpenCL_test.py",
+                       "Profiles unmodified GPU programs, and reads their logs."),
+               "clprof");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.set_version_flag("--version", "clprof " CLPROF_VERSION);
+  app.require_subcommand(0, 1);
+  std::deque<Parser> parsers;
+  for (const Subcommand* subcommand : {&kRun, &kSummary, &kConvert, &kInfo})
+    parsers.emplace_back(app, *subcommand);
+
+  std::vector<std::string> after_dashes;
+  const auto dashes = std::ranges::find(words, "--");
+  const bool had_dashes = dashes != words.end() && std::ranges::any_of(parsers, [&](const Parser& each) {
+                            return each.takes_program(words[0]);
+                          });
+  if (had_dashes) {
+    after_dashes.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError("{}", error.what());
+  }
+  for (Parser& parser : parsers) {
+    if (parser.was_chosen()) return parser.run(after_dashes, had_dashes);
+  }
+  std::cerr << app.help();
+  return kBadUsage;
+}
+
+}  // namespace
+}  // namespace clprof::cli
+
+int main(int count, char** words) {
+  using namespace clprof::cli;
+  try {
+    return run_tool({words + 1, words + count});
+  } catch (const clprof::UsageError& error) {
+    notice(std::string(error.what()) + " (see --help)");
+    return kBadUsage;
+  } catch (const std::exception& error) {
+    notice(error.what());
+    return kFailed;
+  }
+}

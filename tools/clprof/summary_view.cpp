@@ -1,0 +1,151 @@
+#include "summary_view.hpp"
+
+#include <fmt/format.h>
+
+#include "export/csv_text.hpp"
+#include "inputs.hpp"
+#include "json.hpp"
+#include "support/text.hpp"
+#include "support/units.hpp"
+#include "table.hpp"
+
+namespace clprof::cli {
+namespace {
+
+using analysis::SummaryRow;
+using trace::Time;
+
+double percent_of(Time part, Time whole) { return whole > 0 ? 100.0 * part / whole : 0; }
+
+std::string_view kind_of(const SummaryRow& row) { return row.kind ? trace::to_string(*row.kind) : ""; }
+
+}  // namespace
+
+SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping)
+    : model_(trace.model()), grouping_(grouping), completeness_(trace) {
+  analysis::Summary summary(model_, grouping);
+  analysis::BusyTime busy(model_, trace.filter().until);
+  trace.read({&summary, &busy, &host_, &completeness_});
+  rows_ = summary.rows();
+  devices_ = busy.result();
+
+  Time end = trace.end();
+  for (const analysis::DeviceUse& use : devices_) end = std::max(end, use.last_end);
+  wall_ = std::max<Time>(std::min(end, trace.filter().until) - trace.filter().from, 0);
+
+  report_problems(trace, completeness_);
+  if (!std::ranges::all_of(rows_, &SummaryRow::quantiles_are_exact)) {
+    notice("with this many commands, the medians and p99s of large groups are estimates, within 0.4%");
+  }
+}
+
+std::string SummaryView::table(const Terminal& terminal, size_t most_rows) const {
+  std::string title = grouping_.name;
+  title[0] = static_cast<char>(std::toupper(title[0]));
+  std::vector<TableColumn> columns{{.title = title, .is_left_aligned = true, .shrinks_to = 16},
+                                   {.title = "Calls", .expendable = 1},
+                                   {.title = "Total"},
+                                   {.title = "Share"},
+                                   {.is_left_aligned = true, .expendable = 4},
+                                   {.title = "Mean", .expendable = 2},
+                                   {.title = "Median", .expendable = 6},
+                                   {.title = "p99", .expendable = 5},
+                                   {.title = "Bandwidth", .expendable = 3}};
+  const auto add = [&](const SummaryRow& row, bool has_quantiles) {
+    const auto bandwidth = row.bandwidth();
+    const std::array cells{printable(row.name),
+                           format_count(row.calls),
+                           format_duration(row.total),
+                           fmt::format("{:.1f}%", row.percent),
+                           share_bar(row.percent / 100, terminal),
+                           format_duration(row.mean()),
+                           has_quantiles ? format_duration(row.median) : "",
+                           has_quantiles ? format_duration(row.p99) : "",
+                           bandwidth ? format_bytes(*bandwidth) + "/s" : ""};
+    for (size_t i = 0; i < cells.size(); ++i) columns[i].cells.push_back(cells[i]);
+  };
+  SummaryRow rest;
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    if (i < most_rows) {
+      add(rows_[i], true);
+      continue;
+    }
+    rest.calls += rows_[i].calls;
+    rest.total = analysis::saturating_add(rest.total, rows_[i].total);
+    rest.percent += rows_[i].percent;
+  }
+  if (rest.calls != 0) {
+    rest.name = fmt::format("({} more: --all)", format_count(rows_.size() - most_rows));
+    add(rest, false);
+  }
+  return render_table(std::move(columns), terminal);
+}
+
+std::string SummaryView::text(const Terminal& terminal, size_t most_rows) const {
+  std::string text = rows_.empty() ? "" : table(terminal, most_rows) + "\n";
+  for (const analysis::DeviceUse& use : devices_) {
+    text +=
+        wrapped(fmt::format("{}: busy {} of {} wall time ({:.1f}%)",
+                            printable(analysis::device_title(model_, *use.device)), format_duration(use.busy),
+                            format_duration(wall_), percent_of(use.busy, wall_)),
+                terminal);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [time, what] : {std::pair(host_.waiting, "waiting"),
+                                   {host_.launching, "launching"},
+                                   {host_.building, "building"},
+                                   {host_.allocating, "allocating"}}) {
+    if (time != 0) parts.push_back(fmt::format("{} {}", format_duration(time), what));
+  }
+  if (!parts.empty()) text += wrapped(fmt::format("Host: {}", fmt::join(parts, ", ")), terminal);
+  return text + wrapped(completeness_.verdict(), terminal);
+}
+
+std::string SummaryView::csv() const {
+  std::string text = "name,kind,calls,total_ns,percent,mean_ns,min_ns,median_ns,p99_ns,max_ns,bytes";
+  text += exports::kCsvLineEnd;
+  for (const SummaryRow& row : rows_) {
+    text += fmt::format("{},{},{},{},{:.4f},{},{},{},{},{},{}{}", exports::csv_field(row.name), kind_of(row),
+                        row.calls, row.total, row.percent, row.mean(), row.min, row.median, row.p99, row.max,
+                        row.bytes ? std::to_string(*row.bytes) : "", exports::kCsvLineEnd);
+  }
+  if (!completeness_.is_complete()) notice(completeness_.verdict());
+  return text;
+}
+
+std::string SummaryView::json() const {
+  Json rows = Json::array(), devices = Json::array();
+  for (const SummaryRow& row : rows_) {
+    rows.push_back({{"name", row.name},
+                    {"kind", row.kind ? Json(kind_of(row)) : Json()},
+                    {"calls", row.calls},
+                    {"total_ns", row.total},
+                    {"percent", row.percent},
+                    {"mean_ns", row.mean()},
+                    {"min_ns", row.min},
+                    {"median_ns", row.median},
+                    {"p99_ns", row.p99},
+                    {"max_ns", row.max},
+                    {"bytes", or_null(row.bytes)},
+                    {"bytes_per_second", or_null(row.bandwidth())},
+                    {"exact_quantiles", row.quantiles_are_exact}});
+  }
+  for (const analysis::DeviceUse& use : devices_) {
+    devices.push_back({{"name", use.device->label()},
+                       {"host", use.device->host},
+                       {"busy_ns", use.busy},
+                       {"wall_ns", wall_}});
+  }
+  Json all = {{"by", grouping_.name},
+              {"rows", rows},
+              {"devices", devices},
+              {"host",
+               {{"waiting_ns", host_.waiting},
+                {"launching_ns", host_.launching},
+                {"building_ns", host_.building},
+                {"allocating_ns", host_.allocating}}}};
+  all.update(counts_as_json(completeness_));
+  return to_text(all);
+}
+
+}  // namespace clprof::cli
