@@ -1,0 +1,147 @@
+#include <gtest/gtest.h>
+
+#include <random>
+#include <thread>
+
+#include "log/chunk_writer.hpp"
+#include "log/log_reader.hpp"
+#include "scratch.hpp"
+
+namespace clprof::log {
+namespace {
+
+std::vector<Entry> events_of(const std::string& path) {
+  std::vector<Entry> entries;
+  LogReader reader(path);
+  reader.read_events([&](const Entry& entry) { entries.push_back(entry); });
+  EXPECT_FALSE(reader.damage().any());
+  return entries;
+}
+
+class Writer : public testing::TestWithParam<IoMode> {
+ protected:
+  test::Scratch scratch;
+  std::string path = scratch / "a.clprof";
+};
+INSTANTIATE_TEST_SUITE_P(Modes, Writer, testing::Values(IoMode::map, IoMode::write));
+
+TEST(Checksum, IsCrc32cInBothForms) {
+  const std::string_view text = "123456789";
+  EXPECT_EQ(~crc_extend(kCrcStart, text.data(), text.size()), 0xe3069283);
+  std::array<uint8_t, 40> bytes{};
+  std::generate(bytes.begin(), bytes.end(), std::mt19937(1));
+  for (size_t size = 0; size <= bytes.size(); ++size) {
+    EXPECT_EQ(crc_extend(kCrcStart, bytes.data(), size), crc_extend_portable(kCrcStart, bytes.data(), size));
+  }
+}
+
+TEST_P(Writer, AnyValuesComeBack) {
+  std::mt19937_64 random(2);
+  const auto any = [&] { return random() % 8 == 0 ? 0 : random() >> random() % 64; };
+  LogFile file(path, 1, {.io = GetParam()});
+  ChunkWriter writer(file, 1, 0);
+  writer.set_thread(42);
+  std::vector<Entry> written(20'000);
+  for (Entry& entry : written) {
+    entry = {
+        .type = static_cast<Entry::Type>(random() % 4), .id = any(), .site = static_cast<uint32_t>(any())};
+    if (entry.type != Entry::Type::call_returned && random() % 5 == 0)
+      entry.shape = {.global = {any(), 1, any()}, .bytes = any()};
+    const Shape* shape = entry.shape ? &*entry.shape : nullptr;
+    switch (entry.type) {
+      case Entry::Type::call:
+        entry.start = any();
+        ASSERT_TRUE(writer.call(entry.id, entry.site, shape, entry.start, entry.end = any()));
+        break;
+      case Entry::Type::call_entered:
+        ASSERT_TRUE(writer.call_entered(entry.id, entry.site, shape, entry.start = any()));
+        break;
+      case Entry::Type::call_returned:
+        entry.error = static_cast<int32_t>(any());
+        ASSERT_TRUE(writer.call_returned(entry.id, entry.end = any(), entry.error));
+        break;
+      default:
+        entry.times = {any(), any(), any(), any()};
+        ASSERT_TRUE(writer.completion(entry.id, entry.times, entry.site, shape));
+    }
+  }
+  file.flush();
+
+  const std::vector<Entry> read = events_of(path);
+  ASSERT_EQ(read.size(), written.size());
+  for (size_t i = 0; i < read.size(); ++i) {
+    const Entry &got = read[i], &want = written[i];
+    ASSERT_EQ(std::tie(got.type, got.id, got.shape), std::tie(want.type, want.id, want.shape)) << i;
+    ASSERT_EQ(got.thread, 42);
+    switch (want.type) {
+      case Entry::Type::call: ASSERT_EQ(got.end, want.end); [[fallthrough]];
+      case Entry::Type::call_entered:
+        ASSERT_EQ(std::tie(got.site, got.start), std::tie(want.site, want.start));
+        break;
+      case Entry::Type::call_returned:
+        ASSERT_EQ(std::tie(got.end, got.error), std::tie(want.end, want.error));
+        break;
+      default: ASSERT_EQ(std::tie(got.site, got.times), std::tie(want.site, want.times));
+    }
+  }
+}
+
+TEST_P(Writer, ThreadsAreMergedByTimeWhileAnotherFlushes) {
+  constexpr uint64_t kThreads = 4, kCalls = 40'000;
+  LogFile file(path, 1, {.io = GetParam()});
+  {
+    const std::jthread flusher([&](const std::stop_token& stop) {
+      for (uint64_t tick = 0; !stop.stop_requested(); std::this_thread::yield()) {
+        file.raise_status(Status::alive_ns, ++tick);
+        file.flush();
+      }
+    });
+    std::vector<std::jthread> threads;
+    for (uint32_t thread = 0; thread < kThreads; ++thread) {
+      threads.emplace_back([&, thread] {
+        ChunkWriter writer(file, thread + 1, 0);
+        for (uint64_t time = thread; time < kThreads * kCalls; time += kThreads) {
+          writer.call(time, 1, nullptr, time, time);
+          file.raise_status(Status::dropped, time);
+        }
+      });
+    }
+  }
+  file.flush();
+  const std::vector<Entry> read = events_of(path);
+  ASSERT_EQ(read.size(), kThreads * kCalls);
+  for (size_t i = 0; i < read.size(); ++i) ASSERT_EQ(read[i].id, i);
+  EXPECT_EQ(LogReader(path).status(Status::dropped), kThreads * kCalls - 1);
+}
+
+TEST_P(Writer, StopsAtTheCapAndKeepsWhatItAccepted) {
+  constexpr uint64_t kCap = 100'000;
+  LogFile file(path, 1, {.max_size = kCap, .io = GetParam()});
+  ChunkWriter writer(file, 1, 0);
+  uint64_t accepted = 0;
+  while (writer.call(accepted + 1, 1, nullptr, accepted, accepted)) ++accepted;
+  file.flush();
+  EXPECT_EQ(std::filesystem::file_size(path), kCap);
+  EXPECT_EQ(events_of(path).size(), accepted);
+  EXPECT_EQ(LogReader(path).status(Status::stop_reason), static_cast<uint64_t>(StopReason::size_cap));
+}
+
+TEST_P(Writer, GoesOnAfterTrimming) {
+  LogFile file(path, 1, {.io = GetParam()});
+  ChunkWriter writer(file, 1, 0);
+  writer.call(1, 1, nullptr, 1, 2);
+  ASSERT_TRUE(writer.trim());
+  EXPECT_LT(std::filesystem::file_size(path), 200);
+  writer.call(2, 1, nullptr, 3, 4);
+  file.flush();
+  EXPECT_EQ(events_of(path).size(), 2);
+}
+
+TEST_P(Writer, NeverOverwrites) {
+  test::write_file(path, "precious");
+  EXPECT_THROW(LogFile(path, 1, {.io = GetParam()}), std::system_error);
+  EXPECT_EQ(test::read_file(path), "precious");
+}
+
+}  // namespace
+}  // namespace clprof::log

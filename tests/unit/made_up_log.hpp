@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+
+#include "log/chunk_writer.hpp"
+#include "trace/trace.hpp"
+
+namespace clprof::test {
+
+using log::Kind;
+
+// Writes a log through the real writer, with one device and two queues. Host times count from its start.
+class MadeUpLog {
+ public:
+  static constexpr uint64_t kStart = 5'000'000'000;
+  static constexpr uint64_t kWall = 1'700'000'000'000'000'000;
+
+  explicit MadeUpLog(const std::string& path, log::ProcessRecord process = {.pid = 7, .host = "node"})
+      : file(path, std::hash<std::string>()(path), {}),
+        definitions(file, 0, kStart),
+        events(file, 1, kStart) {
+    process.start_time = kStart;
+    if (process.start_wall_time == 0) process.start_wall_time = kWall;
+    definitions.record(process);
+    definitions.record(log::DeviceRecord{.id = 1, .name = "card"});
+    for (const uint32_t id : {1, 2})
+      definitions.record(log::QueueRecord{.id = id, .device = 1, .number = id});
+    events.set_thread(70);
+  }
+
+  uint32_t site(const std::string& name, Kind kind = Kind::kernel, uint32_t queue = 1,
+                log::Shape shape = {}) {
+    definitions.record(log::SiteRecord{.id = ++sites_,
+                                       .kind = kind,
+                                       .call = string("enqueue"),
+                                       .name = string(name),
+                                       .queue = queue,
+                                       .shape = shape});
+    return sites_;
+  }
+
+  uint64_t launch(uint32_t site, uint64_t start, uint64_t end) {
+    events.call(++calls_, site, nullptr, kStart + start, kStart + end);
+    return calls_;
+  }
+
+  // A command on a device whose clock reads the same as the run's axis.
+  void command(uint32_t site, uint64_t called, uint64_t start, uint64_t end) {
+    events.completion(launch(site, called, called), {called, called, start, end});
+  }
+
+  void finish() {
+    file.raise_status(log::Status::alive_ns, events.latest_time() - kStart);
+    file.raise_status(log::Status::ended, 1);
+    events.trim();
+    file.flush();
+  }
+
+  log::LogFile file;
+  log::ChunkWriter definitions;
+  log::ChunkWriter events;
+
+ private:
+  uint32_t string(const std::string& text) {
+    if (text.empty()) return 0;
+    const auto [entry, is_new] = strings_.try_emplace(text, strings_.size() + 1);
+    if (is_new) definitions.string(entry->second, text);
+    return entry->second;
+  }
+
+  std::map<std::string, uint32_t> strings_;
+  uint32_t sites_ = 0;
+  uint64_t calls_ = 0;
+};
+
+struct Collected final : trace::Visitor {
+  explicit Collected(trace::Trace& trace) { trace.read({this}); }
+  void command(const trace::Command& command) override { commands.push_back(command); }
+  void host_call(const trace::HostCall& call) override { calls.push_back(call); }
+
+  std::vector<trace::Command> commands;
+  std::vector<trace::HostCall> calls;
+};
+
+}  // namespace clprof::test

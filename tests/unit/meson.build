@@ -1,0 +1,38 @@
+gtest = [dependency('gtest', main: true), dependency('gmock')]
+# GoogleTest's comparisons mix signs whenever a literal meets a size.
+test_args = ['-Wno-sign-compare', '-O0', '-g1']
+
+test(
+  'unit_tests',
+  executable(
+    'unit_tests',
+    files(
+      'analysis/summary_test.cpp',
+      'export/export_test.cpp',
+      'settings/settings_test.cpp',
+      'support/support_test.cpp',
+      'trace/clock_test.cpp',
+      'trace/log_source_test.cpp',
+    ),
+    cpp_args: test_args,
+    dependencies: [gtest, analysis_dep, export_dep, log_writer_dep, settings_dep, sqlite],
+  ),
+  protocol: 'gtest',
+  suite: 'unit',
+  timeout: 300,
+)
+
+# What runs on several threads inside the host, apart so that ThreadSanitizer needs to build little.
+test(
+  'writer_tests',
+  executable(
+    'writer_tests',
+    files('log/writer_test.cpp', 'shim/tables_test.cpp', '../../shim/core/site_table.cpp'),
+    cpp_args: test_args,
+    include_directories: shim_include,
+    dependencies: [gtest, log_reader_dep, log_writer_dep],
+  ),
+  protocol: 'gtest',
+  suite: ['unit', 'threads'],
+  timeout: 300,
+)
