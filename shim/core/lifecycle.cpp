@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "core/diagnostics.hpp"
+#include "core/keep_errno.hpp"
 #include "core/process.hpp"
 #include "core/thread_log.hpp"
 
@@ -73,7 +74,7 @@ void watch_main_thread() {
 }
 
 void in_forked_child() {
-  const int saved_errno = errno;
+  const KeepErrno keep_errno;
   note_process_start();
   background_thread_started = background_thread_runs = main_thread_ended = false;
   watch_main_thread();
@@ -81,7 +82,6 @@ void in_forked_child() {
   ThreadLog::forget_after_fork();
   forget_interned_after_fork();
   for (const Backend* backend : backends()) backend->in_forked_child();
-  errno = saved_errno;
 }
 
 [[gnu::constructor]] void at_load() { ensure_loaded(); }
@@ -99,7 +99,7 @@ void in_forked_child() {
 
 void ensure_loaded() {
   if (loaded.exchange(true)) return;
-  const int saved_errno = errno;
+  const KeepErrno keep_errno;
   note_process_start();
   pthread_atfork(nullptr, nullptr, in_forked_child);
   if (pthread_key_t key; pthread_key_create(&key, [](void*) { main_thread_ended = true; }) == 0) {
@@ -112,7 +112,6 @@ void ensure_loaded() {
   guarded([] {
     for (const Backend* backend : backends()) backend->at_load();
   });
-  errno = saved_errno;
 }
 
 // For an exit from any other thread. Handlers run newest first and drivers add theirs late, so ours is

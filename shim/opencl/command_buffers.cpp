@@ -22,6 +22,7 @@ constinit HandleMap<CommandBuffer> buffers;
 
 // Until revision 0.9.7, a buffer ran only on a queue with the properties of the one it was made for.
 bool requires_matching_queues(const Driver& cl, cl_device_id device) {
+  const KeepErrno keep_errno;
   size_t size = 0;
   if (cl.clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS_WITH_VERSION, 0, nullptr, &size) != CL_SUCCESS)
     return true;

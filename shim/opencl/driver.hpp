@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 
+#include "core/keep_errno.hpp"
 #include "opencl/hook_list.hpp"
 
 namespace clprof::shim::opencl {
@@ -74,12 +75,14 @@ CLPROF_OPENCL_HOOKS(X)
 // `query<cl_uint>(cl, &Driver::clGetDeviceInfo, device, CL_DEVICE_TYPE)`; zero if the driver refuses.
 template <class Value, class Getter, class... Args>
 Value query(const Driver& cl, Getter getter, Args... args) {
+  const KeepErrno keep_errno;
   Value value{};
   return (cl.*getter)(args..., sizeof value, &value, nullptr) == CL_SUCCESS ? value : Value{};
 }
 
 template <class Getter, class... Args>
 std::string query_text(const Driver& cl, Getter getter, Args... args) {
+  const KeepErrno keep_errno;
   size_t size = 0;
   if ((cl.*getter)(args..., 0, nullptr, &size) != CL_SUCCESS) return {};
   std::string text(size, '\0');

@@ -15,10 +15,14 @@ inline void Enqueue::watch(Ticket ticket) {
   if (ticket.id == 0) log_->session().count_dropped();
   cl_event event = call_.event ? *call_.event : own_event_;
   if (ticket.id == 0 || !queue_ || !is_timed() || !event) [[unlikely]] {
+    const KeepErrno keep_errno;
     if (own_event_) cl_.clReleaseEvent(own_event_);
     return;
   }
-  if (call_.event) cl_.clRetainEvent(event);
+  if (call_.event) {
+    const KeepErrno keep_errno;
+    cl_.clRetainEvent(event);
+  }
   bool should_collect = false;
   guarded([&] { should_collect = queue_->pending.add(event, ticket); });
   if (call_.blocking) {

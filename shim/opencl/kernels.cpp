@@ -31,7 +31,7 @@ cl_device_id first_of_several_devices(const Driver& cl, cl_kernel kernel) {
 const Kernel& learn(const Driver& cl, cl_kernel handle, const Kernel* original = nullptr) {
   static constinit const Kernel unknown;
   const Kernel* result = &unknown;
-  const int saved_errno = errno;
+  const KeepErrno keep_errno;
   guarded([&] {
     Kernel& kernel = kernels.find_or_add(handle);
     const std::string name = query_text(cl, &Driver::clGetKernelInfo, handle, CL_KERNEL_FUNCTION_NAME);
@@ -41,7 +41,6 @@ const Kernel& learn(const Driver& cl, cl_kernel handle, const Kernel* original =
     kernel.has_local_arguments = original && original->has_local_arguments;
     result = &kernel;
   });
-  errno = saved_errno;
   return *result;
 }
 

@@ -51,14 +51,12 @@ class PendingCommands::Turn {
   }
   ~Turn() {
     if (taken_) collector_.store(nullptr, std::memory_order_release);
-    errno = errno_;
   }
   explicit operator bool() const { return taken_; }
 
  private:
   std::atomic<const void*>& collector_;
   bool taken_ = false;
-  int errno_ = errno;
 };
 
 void PendingCommands::take_incoming() {
@@ -89,6 +87,7 @@ void PendingCommands::compact() {
 
 PendingCommands::Outcome PendingCommands::collect(const Driver& cl, Sweep sweep) {
   if (empty()) return {};
+  const KeepErrno keep_errno;
   const Turn turn(*this, sweep.wait_for_turn);
   ThreadLog* const log = ThreadLog::current();
   if (!turn || !log) return {.waiting = true};
