@@ -19,6 +19,12 @@ const char* library_of(const void* address) {
   return dladdr(address, &info) != 0 ? info.dli_fname : nullptr;
 }
 
+const link_map* link_map_of(const void* address) {
+  Dl_info info{};
+  void* map = nullptr;
+  return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) != 0 ? static_cast<const link_map*>(map) : nullptr;
+}
+
 }  // namespace
 
 Dlsym libc_dlsym() {
@@ -61,6 +67,14 @@ std::vector<std::string> loaded_libraries() {
 void pin_library(const void* address) {
   const char* const library = library_of(address);
   if (library && !dlopen(library, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) dlerror();
+}
+
+bool precedes_us(const void* address) {
+  const link_map* const wanted = link_map_of(address);
+  for (const link_map* map = link_map_of(__ehdr_start); wanted && map; map = map->l_prev) {
+    if (map->l_prev == wanted) return true;
+  }
+  return false;
 }
 
 bool is_ours(const void* address) { return address >= __ehdr_start && address < _end; }

@@ -20,6 +20,8 @@ std::vector<std::string> loaded_libraries();
 
 // Keeps the object that holds `address` mapped, whatever the host closes.
 void pin_library(const void* address);
+// Whether the object that holds `address` was loaded before us: the program, or an earlier preload.
+bool precedes_us(const void* address);
 bool is_ours(const void* address);
 std::string own_path();
 
