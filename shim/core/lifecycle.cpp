@@ -20,6 +20,7 @@ namespace {
 
 constexpr uint64_t kTickPeriod = 50 * kMillisecond;
 constexpr uint64_t kExitLimit = 2 * kSecond;
+constexpr uint64_t kLastSweepLimit = kSecond;
 
 constinit std::atomic<bool> loaded = false;
 constinit std::atomic<bool> exiting = false;
@@ -29,12 +30,22 @@ constinit std::optional<pthread_key_t> main_thread_key;
 pthread_t background_thread;
 sem_t wake_for_exit;
 
+void collect_last_commands() {
+  guarded([] {
+    for (const Backend* backend : backends()) backend->at_exit(now() + kExitLimit);
+    if (Session* const session = Session::existing()) session->tick();
+  });
+}
+
 void* tick_until_exit(void*) {
   pthread_setname_np(pthread_self(), "clprof");
   for (uint64_t ticks = 1;; ++ticks) {
     const timespec next = as_timespec(now() + kTickPeriod);
     sem_clockwait(&wake_for_exit, CLOCK_MONOTONIC, &next);
-    if (exiting) break;
+    if (exiting) {
+      collect_last_commands();
+      break;
+    }
     Session* const session = Session::get();
     bool alone = false;
     guarded([&] {
@@ -43,25 +54,24 @@ void* tick_until_exit(void*) {
       alone = main_thread_ended && is_last_thread();
     });
     // After pthread_exit in main, the process ends with its last thread, so we must not outlive the others.
-    if (alone) break;
+    if (alone) {
+      background_thread_runs = false;
+      break;
+    }
     if (std::has_single_bit(ticks)) watch_for_exit();
   }
   return nullptr;
 }
 
+// The work is left to the background thread, whose wait can be bounded: exit() may come from a signal handler
+// that interrupted this thread while it held a lock of ours or of the driver's.
 void collect_at_exit() {
   if (exiting.exchange(true) || !Session::existing()) return;
   const log::QuietScope quiet;
-  const uint64_t deadline = now() + kExitLimit;
-  if (background_thread_runs && !pthread_equal(background_thread, pthread_self())) {
-    sem_post(&wake_for_exit);
-    const timespec limit = as_timespec(deadline);
-    pthread_clockjoin_np(background_thread, nullptr, CLOCK_MONOTONIC, &limit);
-  }
-  guarded([&] {
-    for (const Backend* backend : backends()) backend->at_exit(deadline);
-    Session::existing()->tick();
-  });
+  if (!background_thread_runs || pthread_equal(background_thread, pthread_self())) return collect_last_commands();
+  sem_post(&wake_for_exit);
+  const timespec limit = as_timespec(now() + kExitLimit + kLastSweepLimit);
+  pthread_clockjoin_np(background_thread, nullptr, CLOCK_MONOTONIC, &limit);
 }
 
 // exit() destroys the calling thread's thread-locals before it runs any exit handler, the driver's included.

@@ -10,6 +10,8 @@ namespace clprof::log {
 namespace {
 
 constexpr std::initializer_list<int> kWriteSignals = {SIGPIPE, SIGXFSZ};
+// Blocking one of these turns it into a kill, past the host's handler.
+constexpr std::initializer_list<int> kFaultSignals = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
 
 // Out of the way, so that the host's own files get the numbers that they get without us.
 int open_high(const std::string& path, int flags) {
@@ -26,10 +28,14 @@ int open_high(const std::string& path, int flags) {
 
 }  // namespace
 
-QuietScope::QuietScope() {
+QuietScope::QuietScope(Defer defer) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
   sigset_t blocked;
   sigemptyset(&blocked);
+  if (defer == Defer::all) {
+    sigfillset(&blocked);
+    for (const int signal : kFaultSignals) sigdelset(&blocked, signal);
+  }
   for (const int signal : kWriteSignals) sigaddset(&blocked, signal);
   pthread_sigmask(SIG_BLOCK, &blocked, &mask_);
   sigpending(&pending_);

@@ -13,7 +13,10 @@ namespace clprof::log {
 // While it lives, system calls cannot cancel the thread, change its errno, or raise SIGPIPE or SIGXFSZ.
 class QuietScope {
  public:
-  QuietScope();
+  // `all` is for holding a lock that exit takes, since a signal handler may call exit.
+  enum class Defer : uint8_t { write_signals, all };
+
+  explicit QuietScope(Defer defer = Defer::write_signals);
   ~QuietScope();
   QuietScope(const QuietScope&) = delete;
   QuietScope& operator=(const QuietScope&) = delete;

@@ -106,7 +106,7 @@ int LogFile::grow() {
 
 Slot* LogFile::next_slot(Slot* full, uint32_t writer, uint64_t sequence, uint64_t base_time) {
   if (!full && stop_reason() != StopReason::none) return nullptr;
-  const QuietScope quiet;
+  const QuietScope quiet(QuietScope::Defer::all);
   const std::lock_guard lock(mutex_);
   if (full) retire(full);
   if (stop_reason() != StopReason::none) return nullptr;
@@ -136,7 +136,7 @@ void LogFile::retire(Slot* slot) {
 }
 
 bool LogFile::trim(Slot* slot) {
-  const QuietScope quiet;
+  const QuietScope quiet(QuietScope::Defer::all);
   const std::lock_guard lock(mutex_);
   if (slot->index + 1 != slot_count_ || file_.verify() != 0) return false;
   const uint64_t size =
@@ -148,7 +148,7 @@ bool LogFile::trim(Slot* slot) {
 
 void LogFile::flush() {
   if (!is_buffered()) return;
-  const QuietScope quiet;
+  const QuietScope quiet(QuietScope::Defer::all);
   const std::lock_guard lock(mutex_);
   if (const int error = flush_locked()) stop(reason_for(error), error);
 }
