@@ -68,7 +68,8 @@ void* tick_until_exit(void*) {
 void collect_at_exit() {
   if (exiting.exchange(true) || !Session::existing()) return;
   const log::QuietScope quiet;
-  if (!background_thread_runs || pthread_equal(background_thread, pthread_self())) return collect_last_commands();
+  if (!background_thread_runs || pthread_equal(background_thread, pthread_self()))
+    return collect_last_commands();
   sem_post(&wake_for_exit);
   const timespec limit = as_timespec(now() + kExitLimit + kLastSweepLimit);
   pthread_clockjoin_np(background_thread, nullptr, CLOCK_MONOTONIC, &limit);

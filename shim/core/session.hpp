@@ -67,7 +67,7 @@ class Session {
 };
 
 // Runs bookkeeping that may allocate. Running out of memory stops the recording, not the host.
-inline void guarded(auto&& work) {
+[[gnu::always_inline]] inline void guarded(auto&& work) {
   try {
     work();
   } catch (const std::bad_alloc&) {

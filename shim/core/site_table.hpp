@@ -36,12 +36,9 @@ class SiteTable {
   };
 
   uint32_t& slot_of(const Site& site) {
-    uint64_t hash = 0;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < Site::kWords; ++i) hash = (hash + site.word(i)) * 0x9e3779b97f4a7c15;
-    for (size_t at = hash >> 40;; ++at) {
+    for (size_t at = site.hash() >> 40;; ++at) {
       uint32_t& slot = index_[at & (index_.size() - 1)];
-      if (slot == 0 || std::memcmp(&entries_[slot - 1].site, &site, sizeof site) == 0) return slot;
+      if (slot == 0 || entries_[slot - 1].site == site) return slot;
     }
   }
   SiteUse add(const Site& site);

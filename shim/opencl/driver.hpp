@@ -20,17 +20,35 @@ class Driver {
   enum class Position : uint8_t { before_loader, in_loader };
 
   Driver(const cl_icd_dispatch& next, const cl_icd_dispatch& wrappers, Position position)
-      : next_(next), wrappers_(wrappers), id_mask_(position == Position::before_loader ? ~0U : 0) {}
+      : callable_(next),
+        next_(next),
+        wrappers_(wrappers),
+        id_mask_(position == Position::before_loader ? ~0U : 0) {
+#define X(function, count) \
+  if (!callable_.function) callable_.function = missing;
+    CLPROF_OPENCL_HOOKS(X)
+    CLPROF_OPENCL_HELPERS(X)
+#undef X
+  }
 
-#define X(function, count)                                                                  \
-  CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) const {                  \
-    return forward(next_.function, CLPROF_HOOK_ID(function), CLPROF_ARGS(function, count)); \
+#define X(function, count)                                                 \
+  CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) const { \
+    const Forwarding mark(CLPROF_HOOK_ID(function) & id_mask_);            \
+    return callable_.function(CLPROF_ARGS(function, count));               \
   }
   CLPROF_OPENCL_HOOKS(X)
+#undef X
+
+#define X(function, count)                                                 \
+  CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) const { \
+    return callable_.function(CLPROF_ARGS(function, count));               \
+  }
   CLPROF_OPENCL_HELPERS(X)
 #undef X
 
   const cl_icd_dispatch& next() const { return next_; }
+  // The same, with a function that fails in place of each missing one.
+  const cl_icd_dispatch& callable() const { return callable_; }
   // Our own entry points that lead to `next`.
   const cl_icd_dispatch& wrappers() const { return wrappers_; }
 
@@ -39,15 +57,6 @@ class Driver {
     explicit Forwarding(uint32_t id) { forwarding = id; }
     ~Forwarding() { forwarding = 0; }
   };
-
-  template <class Result, class... Params, class... Args>
-  Result forward(Result (*function)(Params...), uint32_t id, Args... args) const {
-    if (!function) [[unlikely]] {
-      return missing<Result>(args...);
-    }
-    const Forwarding mark(id & id_mask_);
-    return function(args...);
-  }
 
   // Our exports exist even when there is no loader, or an old one.
   template <class Result, class... Args>
@@ -60,6 +69,7 @@ class Driver {
     return Result();
   }
 
+  cl_icd_dispatch callable_;
   cl_icd_dispatch next_;
   const cl_icd_dispatch& wrappers_;
   uint32_t id_mask_;

@@ -43,7 +43,7 @@ void Enqueue::returned(cl_int status) {
   if (status == CL_SUCCESS) watch(ticket);
 }
 
-void Enqueue::accepted(Site& site) {
+[[gnu::flatten]] void Enqueue::accepted(Site& site) {
   if (log_ != ThreadLog::current()) return;
   if (!queue_) queue_ = adopt_queue(cl_, call_.queue);
   complete_site(site);

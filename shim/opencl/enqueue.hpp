@@ -43,7 +43,7 @@ class Enqueue {
   void watch(Ticket ticket);
 
   const Driver& cl_;
-  const EnqueueCall& call_;
+  const EnqueueCall call_;
   Queue* queue_;
   ThreadLog* log_;
   cl_event own_event_ = nullptr;

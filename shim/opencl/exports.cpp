@@ -53,15 +53,21 @@ void* find_private_loader(const void* caller) {
   return found ? *found : no_loader;
 }
 
+// Apart, so that the usual path has no registers to save.
+template <auto kHook, class... Args>
+[[gnu::noinline, gnu::cold]] auto first_call(const void* caller, Args... args) {
+  return kHook(find_driver(caller), args...);
+}
+
 }  // namespace
 }  // namespace clprof::shim::opencl
 
-#define X(function, count)                                                      \
-  extern "C" CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) { \
-    using namespace clprof::shim::opencl;                                       \
-    const Driver* const cl = exported_driver.load(std::memory_order_acquire);   \
-    return hook::function(cl ? *cl : find_driver(__builtin_return_address(0)),  \
-                          CLPROF_ARGS(function, count));                        \
+#define X(function, count)                                                                                 \
+  extern "C" CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {                            \
+    using namespace clprof::shim::opencl;                                                                  \
+    const Driver* const cl = exported_driver.load(std::memory_order_acquire);                              \
+    if (!cl) return first_call<hook::function>(__builtin_return_address(0), CLPROF_ARGS(function, count)); \
+    return hook::function(*cl, CLPROF_ARGS(function, count));                                              \
   }
 CLPROF_OPENCL_HOOKS(X)
 #undef X

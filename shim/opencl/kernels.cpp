@@ -28,7 +28,7 @@ cl_device_id first_of_several_devices(const Driver& cl, cl_kernel kernel) {
 
 // Drivers reuse handles, so every way of making a kernel ends here. Before its arguments are set, a kernel's
 // local memory is all static.
-const Kernel& learn(const Driver& cl, cl_kernel handle, const Kernel* original = nullptr) {
+[[gnu::noinline]] const Kernel& learn(const Driver& cl, cl_kernel handle, const Kernel* original = nullptr) {
   static constinit const Kernel unknown;
   const Kernel* result = &unknown;
   const KeepErrno keep_errno;
@@ -49,15 +49,14 @@ const Kernel& kernel_for(const Driver& cl, cl_kernel handle) {
   return kernel ? *kernel : learn(cl, handle);
 }
 
-uint32_t dynamic_local_memory(const Driver& cl, cl_command_queue queue_handle, cl_kernel handle,
-                              uint32_t fixed) {
+[[gnu::noinline]] uint32_t dynamic_local_memory(const Driver& cl, cl_command_queue queue_handle,
+                                                cl_kernel handle, uint32_t fixed) {
   const Queue* const queue = queues.find(queue_handle);
   return std::max(local_memory(cl, handle, queue ? queue->device.load() : nullptr), fixed) - fixed;
 }
 
-[[gnu::always_inline]] inline Site kernel_site(const Driver& cl, cl_command_queue queue, cl_kernel handle,
-                                               cl_uint dimensions, const size_t* global,
-                                               const size_t* local) {
+Site kernel_site(const Driver& cl, cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
+                 const size_t* global, const size_t* local) {
   const Kernel& kernel = kernel_for(cl, handle);
   Site site{.name = kernel.name, .static_shared = kernel.static_local, .kind = Kind::kernel};
 #pragma GCC unroll 3
@@ -109,10 +108,11 @@ cl_int hook::clSetKernelArg(const Driver& cl, cl_kernel handle, cl_uint index, s
   return cl.clSetKernelArg(handle, index, size, value);
 }
 
-cl_int hook::clEnqueueNDRangeKernel(const Driver& cl, cl_command_queue queue, cl_kernel kernel,
-                                    cl_uint dimensions, const size_t* offset, const size_t* global,
-                                    const size_t* local, cl_uint waits, const cl_event* wait_list,
-                                    cl_event* event) {
+[[gnu::flatten]] cl_int hook::clEnqueueNDRangeKernel(const Driver& cl, cl_command_queue queue,
+                                                     cl_kernel kernel, cl_uint dimensions,
+                                                     const size_t* offset, const size_t* global,
+                                                     const size_t* local, cl_uint waits,
+                                                     const cl_event* wait_list, cl_event* event) {
   return enqueue(
       cl, {__func__, queue, event}, [&] { return kernel_site(cl, queue, kernel, dimensions, global, local); },
       [&](cl_event* out) {

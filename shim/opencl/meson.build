@@ -23,6 +23,8 @@ shim_opencl = static_library(
     'queues.cpp',
     'routes.cpp',
   ),
+  # Otherwise the standard library's templates count as replaceable, and are not inlined.
+  cpp_args: ['-fno-semantic-interposition', '-fno-plt'],
   dependencies: shim_core_dep,
   kwargs: in_shim,
 )

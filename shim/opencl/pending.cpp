@@ -12,7 +12,7 @@ constexpr uint64_t kTurnLimit = 100 * kMillisecond;
 constexpr size_t kKeptCapacity = 16384;
 
 // Logs and releases the command if it has ended. Returns its status.
-cl_int collect_one(const Driver& cl, ThreadLog& log, cl_event event, const Ticket& ticket) {
+[[gnu::flatten]] cl_int collect_one(const Driver& cl, ThreadLog& log, cl_event event, const Ticket& ticket) {
   cl_int status = CL_COMPLETE;
   const cl_int error =
       cl.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
@@ -20,13 +20,16 @@ cl_int collect_one(const Driver& cl, ThreadLog& log, cl_event event, const Ticke
   if (status > CL_COMPLETE) return status;
   if (status == CL_COMPLETE) {
     log::DeviceTimes times;  // zeroed, since some drivers report success without writing
+    const auto get_time = cl.callable().clGetEventProfilingInfo;
     const auto read = [&](cl_profiling_info which, uint64_t& time) {
-      if (cl.clGetEventProfilingInfo(event, which, sizeof time, &time, nullptr) != CL_SUCCESS) time = 0;
+      forwarding = CLPROF_HOOK_ID(clGetEventProfilingInfo);  // a query runs no callback: one reset will do
+      if (get_time(event, which, sizeof time, &time, nullptr) != CL_SUCCESS) time = 0;
     };
     read(CL_PROFILING_COMMAND_QUEUED, times.queued);
     read(CL_PROFILING_COMMAND_SUBMIT, times.submit);
     read(CL_PROFILING_COMMAND_START, times.start);
     read(CL_PROFILING_COMMAND_END, times.end);
+    forwarding = 0;
     log.complete(ticket, times);
   } else {
     log.fail(ticket, status);

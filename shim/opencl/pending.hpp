@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/light_mutex.hpp"
 #include "core/thread_log.hpp"
 #include "opencl/driver.hpp"
 
@@ -48,7 +49,7 @@ class PendingCommands {
   void take_incoming();
   void compact();
 
-  std::mutex mutex_;
+  LightMutex mutex_;
   std::vector<Command> incoming_;
   uint32_t added_ = 0;
   std::atomic<bool> any_ = false;

@@ -16,14 +16,21 @@ constinit std::array<std::array<std::atomic<const Driver*>, kMaxLoaders>, kPosit
 
 template <Driver::Position kPosition, size_t kLoader>
 struct Wrappers {
+  static const Driver& driver() { return *drivers[static_cast<size_t>(kPosition)][kLoader]; }
+
+  // Apart, so that letting a call through is a plain jump.
+  template <auto kHook, class... Args>
+  [[gnu::noinline]] static auto record(Args... args) {
+    return kHook(driver(), args...);
+  }
+
 #define X(function, count)                                                                    \
   static CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {                   \
-    const Driver& cl = *drivers[static_cast<size_t>(kPosition)][kLoader];                     \
-    if (kPosition == Driver::Position::in_loader && forwarding == CLPROF_HOOK_ID(function)) { \
-      forwarding = 0;                                                                         \
-      if (cl.next().function) return cl.next().function(CLPROF_ARGS(function, count));        \
+    if (kPosition != Driver::Position::in_loader || forwarding != CLPROF_HOOK_ID(function)) { \
+      return record<hook::function>(CLPROF_ARGS(function, count));                            \
     }                                                                                         \
-    return hook::function(cl, CLPROF_ARGS(function, count));                                  \
+    forwarding = 0;                                                                           \
+    return driver().callable().function(CLPROF_ARGS(function, count));                        \
   }
   CLPROF_OPENCL_HOOKS(X)
 #undef X

@@ -109,4 +109,42 @@ class ChunkWriter {
   DeltaState last_;
 };
 
+// Here, so that a caller with no site or shape pays for neither.
+inline bool ChunkWriter::completion(uint64_t id, const DeviceTimes& times, uint32_t site,
+                                    const Shape* shape) {
+  if (!reserve_for(shape)) return false;
+  uint8_t first = head::kCompletion;
+  uint8_t* out = at_ + 1;
+  if (id == last_.completion_id) {
+    first |= head::kCompletionSameId;
+  } else if (id != last_.completion_id + 1) {
+    first |= head::kCompletionHasId;
+    out = put_varint(out, zigzag(id, last_.completion_id));
+  }
+  last_.completion_id = id;
+  if (site != 0) {
+    first |= head::kCompletionHasSite;
+    out = put_varint(out, zigzag(site, last_.completion_site));
+    last_.completion_site = site;
+  }
+  // On a busy queue a command follows the previous one's end; on an idle one, its own earlier stage.
+  const auto put_nearer = [&, last_end = last_.end](uint64_t time, uint64_t stage, uint8_t from_last_end) {
+    const uint64_t after_stage = zigzag(time, stage);
+    const uint64_t after_end = zigzag(time, last_end);
+    if (after_end < after_stage) first |= from_last_end;
+    out = put_varint(out, std::min(after_stage, after_end));
+  };
+  if ((times.queued | times.submit) != 0) {
+    first |= head::kCompletionHasQueued;
+    out = put_varint(out, zigzag(times.queued, last_.queued));
+    last_.queued = times.queued;
+    put_nearer(times.submit, times.queued, head::kSubmitFromLastEnd);
+  }
+  put_nearer(times.start, times.submit, head::kStartFromLastEnd);
+  out = put_varint(out, times.end - times.start);
+  last_.end = times.end;
+  *at_ = first;
+  return commit(out);
+}
+
 }  // namespace clprof::log

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 namespace clprof::log {
@@ -15,6 +16,12 @@ constexpr uint64_t zigzag(uint64_t value, uint64_t base) {
 constexpr uint64_t unzigzag(uint64_t coded, uint64_t base) { return base + (coded >> 1 ^ (0 - (coded & 1))); }
 
 inline uint8_t* put_varint(uint8_t* out, uint64_t value) {
+  // Most values are differences of times that take two bytes.
+  if (value - 0x80 < 0x4000 - 0x80) {
+    const auto both = static_cast<uint16_t>(value + (value & ~uint64_t{0x7f}) + 0x80);
+    std::memcpy(out, &both, sizeof both);
+    return out + sizeof both;
+  }
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<uint8_t>(value | 0x80);
   *out++ = static_cast<uint8_t>(value);
   return out;
