@@ -1,0 +1,130 @@
+// The platform and the objects that commands refer to. They are never freed.
+#include "driver.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the OpenCL headers name these
+struct _cl_platform_id : fake::Object {};
+struct _cl_device_id : fake::Object {};
+struct _cl_context : fake::Object {};
+struct _cl_program : fake::Object {};
+struct _cl_mem : fake::Object {
+  size_t size = 0;
+};
+struct _cl_kernel : fake::Object {
+  std::string name;
+};
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace fake {
+namespace {
+
+_cl_platform_id platform;
+_cl_device_id device;
+_cl_context context;
+_cl_program program;
+
+template <class Handle>
+cl_int list_one(Handle handle, Handle* out, cl_uint* count) {
+  enter();
+  if (out) *out = handle;
+  if (count) *count = 1;
+  return CL_SUCCESS;
+}
+
+cl_int list_platforms(cl_uint, cl_platform_id* out, cl_uint* count) {
+  return list_one(&platform, out, count);
+}
+
+cl_int platform_info(cl_platform_id, cl_platform_info what, size_t capacity, void* out, size_t* size_out) {
+  const Reply reply{capacity, out, size_out};
+  switch (what) {
+    case CL_PLATFORM_EXTENSIONS: return reply.text("cl_khr_icd");
+    case CL_PLATFORM_VERSION: return reply.text("OpenCL 3.0 fake");
+    default: return reply.text("FAKE");
+  }
+}
+
+cl_int device_info(cl_device_id, cl_device_info what, size_t capacity, void* out, size_t* size_out) {
+  enter_query();
+  const Reply reply{capacity, out, size_out};
+  switch (what) {
+    case CL_DEVICE_NAME: return reply.text("Fake device");
+    case CL_DEVICE_PLATFORM: return reply.value(&platform);
+    default: return CL_INVALID_VALUE;
+  }
+}
+
+cl_int kernel_info(cl_kernel kernel, cl_kernel_info what, size_t capacity, void* out, size_t* size_out) {
+  enter_query();
+  return what == CL_KERNEL_FUNCTION_NAME ? Reply{capacity, out, size_out}.text(kernel->name)
+                                         : CL_INVALID_VALUE;
+}
+
+cl_int memory_info(cl_mem memory, cl_mem_info what, size_t capacity, void* out, size_t* size_out) {
+  enter_query();
+  return what == CL_MEM_SIZE ? Reply{capacity, out, size_out}.value(memory->size) : CL_INVALID_VALUE;
+}
+
+template <class... Args>
+cl_int accept(Args...) {
+  enter();
+  return CL_SUCCESS;
+}
+
+template <class... Args>
+cl_int refuse(Args...) {
+  enter_query();
+  return CL_INVALID_VALUE;
+}
+
+void* find_function(const char* name) {
+  if (std::string_view(name) == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(list_platforms);
+  if (std::string_view(name) == "clGetPlatformInfo") return reinterpret_cast<void*>(platform_info);
+  return find_extension(name);
+}
+
+cl_icd_dispatch make_table() {
+  cl_icd_dispatch made{};
+  made.clGetPlatformIDs = list_platforms;
+  made.clGetPlatformInfo = platform_info;
+  made.clGetDeviceIDs = [](cl_platform_id, cl_device_type, cl_uint, cl_device_id* out, cl_uint* count) {
+    return list_one(&device, out, count);
+  };
+  made.clGetDeviceInfo = device_info;
+  made.clCreateContext = [](auto, auto, auto, auto, auto, cl_int* error) { return created(&context, error); };
+  made.clCreateProgramWithSource = [](auto, auto, auto, auto, cl_int* error) {
+    return created(&program, error);
+  };
+  made.clCreateKernel = [](cl_program, const char* name, cl_int* error) {
+    return created(new _cl_kernel{{}, name}, error);
+  };
+  made.clCreateBuffer = [](cl_context, cl_mem_flags, size_t size, void*, cl_int* error) {
+    return created(new _cl_mem{{}, size}, error);
+  };
+  made.clGetKernelInfo = kernel_info;
+  made.clGetMemObjectInfo = memory_info;
+  made.clGetContextInfo = refuse;
+  made.clGetImageInfo = refuse;
+  made.clGetKernelWorkGroupInfo = refuse;
+  made.clBuildProgram = accept;
+  made.clSetKernelArg = accept;
+  made.clFlush = accept;
+  made.clFinish = accept;
+  made.clWaitForEvents = accept;
+  made.clEnqueueWaitForEvents = accept;
+  made.clGetExtensionFunctionAddress = find_function;
+  made.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char* name) {
+    return find_function(name);
+  };
+  add_commands(made);
+  return made;
+}
+
+}  // namespace
+
+cl_icd_dispatch table = make_table();
+
+cl_device_id the_device() { return &device; }
+
+}  // namespace fake
+
+extern "C" void* clGetExtensionFunctionAddress(const char* name) { return fake::find_function(name); }

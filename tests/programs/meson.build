@@ -1,0 +1,27 @@
+opencl = dependency('OpenCL')
+dl = cpp.find_library('dl')
+program_include = include_directories('.')
+
+# Unoptimized, because they build sooner and nothing here is timed.
+program = {'override_options': ['optimization=0']}
+
+foreach name : ['commands', 'extensions', 'launch', 'lifecycle', 'transparency']
+  executable(name, name + '.cpp', dependencies: [opencl, threads], kwargs: program)
+endforeach
+
+if cpp.has_multi_link_arguments('-fsanitize=address') and get_option('b_sanitize') == 'none'
+  executable(
+    'launch_asan',
+    'launch.cpp',
+    cpp_args: '-fsanitize=address',
+    link_args: '-fsanitize=address',
+    dependencies: [opencl, threads],
+    kwargs: program,
+  )
+endif
+
+# These reach OpenCL only through dlopen.
+executable('opener', 'opener.cpp', dependencies: dl, kwargs: program)
+plugin_source = files('plugin.cpp')
+shared_library('plugin', plugin_source, dependencies: [opencl, dl], kwargs: program)
+shared_library('interposer', 'interposer.cpp', dependencies: dl, kwargs: program)
