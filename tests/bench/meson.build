@@ -1,0 +1,9 @@
+enqueue_loop = executable('enqueue_loop', 'enqueue_loop.cpp', include_directories: program_include, dependencies: opencl)
+
+benchmark(
+  'overhead',
+  find_program('overhead.py'),
+  args: meson.project_build_root(),
+  depends: [enqueue_loop, fake_driver, shim],
+  timeout: 600,
+)
