@@ -10,6 +10,7 @@ namespace {
 // The other collector may be stuck in the driver behind something that we hold, so the wait is bounded.
 constexpr uint64_t kTurnLimit = 100 * kMillisecond;
 constexpr size_t kKeptCapacity = 16384;
+constexpr size_t kPile = 4096;
 
 // Logs and releases the command if it has ended. Returns its status.
 [[gnu::flatten]] cl_int collect_one(const Driver& cl, ThreadLog& log, cl_event event, const Ticket& ticket) {
@@ -61,6 +62,11 @@ class PendingCommands::Turn {
   std::atomic<const void*>& collector_;
   bool taken_ = false;
 };
+
+bool PendingCommands::is_piling_up() {
+  const std::lock_guard lock(mutex_);
+  return incoming_.size() >= kPile && incoming_.size() % kPile < kCollectEvery;
+}
 
 void PendingCommands::take_incoming() {
   const std::lock_guard lock(mutex_);

@@ -33,6 +33,8 @@ class PendingCommands {
   }
 
   bool empty() const { return !any_.load(std::memory_order_acquire); }
+  // True once for every few thousand commands that no collector has looked at.
+  bool is_piling_up();
   Outcome collect(const Driver& cl, Sweep sweep);
   // Calls `use(held)`, where `held` says whether we have a reference to `event`, and stays true meanwhile.
   void inspect(cl_event event, const std::function<void(bool)>& use);

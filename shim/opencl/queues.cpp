@@ -31,8 +31,11 @@ uint32_t Queue::define() {
 PendingCommands::Outcome Queue::collect(Occasion occasion) {
   if (pending.empty()) return {};
   constexpr std::array<size_t, 3> kPatience{16, 64, 20'000};
+  // A collector that has lost its processor must not let a fast host fill memory with events.
+  const bool must_wait =
+      occasion == Occasion::host_waited || (occasion == Occasion::enqueue && pending.is_piling_up());
   return pending.collect(*driver, {.patience = out_of_order ? kPatience[static_cast<size_t>(occasion)] : 1,
-                                   .wait_for_turn = occasion == Occasion::host_waited});
+                                   .wait_for_turn = must_wait});
 }
 
 Queue* adopt_queue(const Driver& cl, cl_command_queue handle) {
