@@ -1,8 +1,9 @@
 // Many launches of one kernel, in different manners. The first argument is how many.
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <fstream>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -36,10 +37,14 @@ void self_timed() {
   }
 }
 
+// Not from getrusage, whose peak starts at that of the parent process.
 long peak_memory_kib() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  long peak = 0;
+  REQUIRE(!(status >> peak).fail());
+  return peak;
 }
 
 // The second argument is the queue's properties.

@@ -144,7 +144,7 @@ void terminated_worker() {
   device.finish();
   std::signal(SIGTERM, SIG_DFL);
   const pid_t worker = fork();
-  while (worker == 0) pause();
+  if (worker == 0) _exit(pause());
   device.launch(5);
   device.finish();
   kill(worker, SIGTERM);
