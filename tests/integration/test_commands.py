@@ -1,0 +1,234 @@
+"""Each kind of command is recorded with the right values."""
+
+import sqlite3
+from collections import Counter
+from contextlib import closing
+
+import pytest
+from scenarios import COMMANDS, EXTENSIONS, LAUNCH, POCL, columns, counts, fake, shown, unchanged_output
+
+
+def transfers(work):
+    """Each command's function without `clEnqueue`, its kind and its bytes. All must be timed."""
+    rows = work.rows()
+    assert {row["status"] for row in rows} == {"ok"}
+    return [
+        (call.removeprefix("clEnqueue"), kind, int(size or 0))
+        for call, kind, size in columns(rows, "call", "kind", "bytes")
+    ]
+
+
+def test_kernel_geometry(work):
+    work.record(COMMANDS, "kernels", env=POCL)
+    rows = work.rows()
+    assert columns(rows, "call", "kind", "name", "status") == [
+        *[("clEnqueueNDRangeKernel", "kernel", "first", "ok")] * 3,
+        ("clEnqueueTask", "kernel", "second", "ok"),
+        ("clEnqueueNativeKernel", "kernel", "native kernel", "ok"),
+    ]
+
+    def sizes(what):
+        return [" ".join(size).strip() for size in columns(rows, *(f"{what}_{axis}" for axis in "xyz"))]
+
+    assert sizes("global") == ["64 1 1", "8 6 1", "8 6 4", "1 1 1", ""]
+    assert sizes("block") == ["", "1 1 1", "4 3 2", "1 1 1", ""]
+    assert sizes("grid") == ["", "8 6 1", "2 2 2", "1 1 1", ""]
+
+
+def test_local_memory(work):
+    assert unchanged_output(work, COMMANDS, "local_memory") == "result: 42\n"
+    assert columns(work.kernels(), "static_shared_bytes", "dynamic_shared_bytes") == [
+        ("128", "256"),
+        *[("128", "1024")] * 3,
+    ]
+
+
+def test_reused_kernel_handles_get_their_new_names(work):
+    names = work.record(COMMANDS, "reused_handles", env=POCL).stdout.split()
+    assert len(names) == 80
+    assert columns(work.rows(), "name") == [(name,) for name in names]
+
+
+def test_buffers(work):
+    assert unchanged_output(work, COMMANDS, "buffers") == "mapped value: 7\n"
+    assert transfers(work) == [
+        ("WriteBuffer", "copy_h2d", 100),
+        ("WriteBuffer", "copy_h2d", 101),
+        ("ReadBuffer", "copy_d2h", 102),
+        ("ReadBuffer", "copy_d2h", 103),
+        ("CopyBuffer", "copy_d2d", 104),
+        ("WriteBufferRect", "copy_h2d", 2 * 3 * 4),
+        ("ReadBufferRect", "copy_d2h", 3 * 4 * 5),
+        ("CopyBufferRect", "copy_d2d", 4 * 5 * 6),
+        ("FillBuffer", "fill", 400),
+        ("MapBuffer", "map", 300),
+        ("UnmapMemObject", "unmap", 300),
+        ("MigrateMemObjects", "migrate", 4096 + 2048),
+    ]
+    assert columns(work.rows(), "name")[0] == ("copy host to device",)
+
+
+def test_images(work):
+    work.record(COMMANDS, "images", env=POCL)
+    assert transfers(work) == [
+        ("WriteImage", "copy_h2d", 40),
+        ("ReadImage", "copy_d2h", 80),
+        ("CopyImage", "copy_d2d", 120),
+        ("CopyImageToBuffer", "copy_d2d", 160),
+        ("CopyBufferToImage", "copy_d2d", 200),
+        ("FillImage", "fill", 240),
+        ("MapImage", "map", 280),
+        ("UnmapMemObject", "unmap", 280),
+    ]
+
+
+def test_shared_virtual_memory(work):
+    work.record(COMMANDS, "shared_memory", env=POCL)
+    assert transfers(work) == [
+        ("SVMMemcpy", "copy_h2d", 100),
+        ("SVMMemcpy", "copy_d2h", 101),
+        ("SVMMemcpy", "copy_d2d", 102),
+        ("SVMMemcpy", "copy_h2h", 103),
+        ("SVMMemFill", "fill", 400),
+        ("SVMMap", "map", 300),
+        ("SVMUnmap", "unmap", 300),
+        ("SVMMigrateMem", "migrate", 500 + 2048),
+        ("SVMFree", "other", 0),
+    ]
+
+
+def test_markers_and_barriers(work):
+    work.record(COMMANDS, "markers", env=POCL)
+    assert columns(work.rows(), "call", "kind", "status") == [
+        ("clEnqueueMarker", "marker", "ok"),
+        ("clEnqueueMarkerWithWaitList", "marker", "ok"),
+        ("clEnqueueBarrierWithWaitList", "marker", "ok"),
+        ("clEnqueueBarrier", "marker", "untimed"),
+    ]
+    assert counts(work, "complete") == (True,)
+
+
+def test_graphics_interop(work):
+    work.record(COMMANDS, "interop", env=fake())
+    assert columns(work.rows(), "call", "name", "status") == [
+        ("clEnqueueAcquireGLObjects", "acquire GL objects", "ok"),
+        ("clEnqueueReleaseGLObjects", "release GL objects", "ok"),
+        ("clEnqueueAcquireEGLObjectsKHR", "acquire EGL objects", "ok"),
+        ("clEnqueueReleaseEGLObjectsKHR", "release EGL objects", "ok"),
+        ("clEnqueueWaitForEvents", "wait for events", "untimed"),
+    ]
+
+
+def test_unified_shared_memory(work):
+    unchanged_output(work, EXTENSIONS, "unified_memory", env=fake())
+    assert transfers(work) == [
+        ("MemcpyINTEL", "copy_h2d", 101),
+        ("MemcpyINTEL", "copy_d2h", 102),
+        ("MemcpyINTEL", "copy_d2d", 103),
+        ("MemFillINTEL", "fill", 104),
+        ("MemsetINTEL", "fill", 105),
+        ("MigrateMemINTEL", "migrate", 106),
+        ("MemAdviseINTEL", "other", 0),
+        ("MemcpyINTEL", "copy_h2h", 108),
+    ]
+
+
+def test_other_extensions(work):
+    unchanged_output(work, EXTENSIONS, "other_vendors", env=fake())
+    shared_objects = ["ExternalMemObjectsKHR", "VA_APIMediaSurfacesINTEL", "GrallocObjectsIMG"]
+    assert transfers(work) == [
+        ("SVMMemcpyARM", "copy_h2d", 1),
+        ("SVMMemFillARM", "fill", 102),
+        ("SVMMapARM", "map", 103),
+        ("SVMUnmapARM", "unmap", 103),
+        ("SVMFreeARM", "other", 0),
+        ("ReadHostPipeINTEL", "copy_d2h", 104),
+        ("WriteHostPipeINTEL", "copy_h2d", 105),
+        ("MigrateMemObjectEXT", "migrate", 640),
+        ("GenerateMipmapIMG", "other", 0),
+        ("WaitSemaphoresKHR", "marker", 0),
+        ("SignalSemaphoresKHR", "marker", 0),
+        *[(verb + objects, "other", 0) for objects in shared_objects for verb in ("Acquire", "Release")],
+    ]
+
+
+def test_unknown_extension_command_works_and_is_reported_once(work):
+    result = work.record(EXTENSIONS, "unknown_command", env=fake())
+    assert result.stdout == "42 \n" * 3 + "absent: 1\n"
+    assert result.stderr.count("clEnqueueNoveltyFAKE") == 1
+    assert "clEnqueueAbsentFAKE" not in result.stderr
+    assert counts(work, "timed", "complete") == (1, False)
+
+
+@pytest.mark.parametrize("driver", [POCL, fake()], ids=["PoCL", "fake"])
+def test_command_buffer_with_and_without_a_queue(work, driver):
+    unchanged_output(work, EXTENSIONS, "command_buffer", env=driver)
+    rows = work.rows()
+    assert columns(rows, "name", "status") == [("command buffer: first, second", "ok")] * 2
+    assert rows[0]["queue"] == rows[1]["queue"] != ""
+
+
+def test_failed_command_has_no_times(work):
+    assert shown(unchanged_output(work, COMMANDS, "failed_command"))["failed"] == "1"
+    done, failed = work.rows()
+    assert (done["name"], done["status"]) == ("first", "ok")
+    assert (failed["name"], failed["status"], failed["duration_ns"]) == ("second", "failed", "")
+
+
+def test_out_of_order_commands_are_timed_past_a_stuck_one(work):
+    work.record(COMMANDS, "overtaken", env=POCL)
+    assert columns(work.rows(), "name", "status") == [("second", "unfinished"), *[("first", "ok")] * 200]
+
+
+def test_sizes_that_never_repeat(work):
+    work.record(LAUNCH, "changing_sizes", 2000, env=fake())
+    assert columns(work.rows(), "global_x") == [(str(size),) for size in range(1, 2001)]
+
+
+def test_host_calls_are_timed(work):
+    work.record(COMMANDS, "markers", env=POCL)
+    work.record(COMMANDS, "buffers", env=POCL)
+    work.clprof("convert", *work.logs(), "-o", "run.nvvp")  # the one export that lists host calls
+    with closing(sqlite3.connect(work.folder / "run.nvvp")) as database:
+        ranges = "SELECT value FROM CUPTI_ACTIVITY_KIND_MARKER JOIN StringTable ON name = StringTable._id_"
+        calls = Counter(name.partition(" ")[0] for (name,) in database.execute(ranges))
+    expected = {"clFinish": 2, "clWaitForEvents": 1, "clBuildProgram": 2, "clCreateBuffer": 2}
+    assert {name: calls[name] for name in expected} == expected
+
+
+def test_sixteen_threads(work):
+    threads = work.record(LAUNCH, "sixteen_threads", 200, env=POCL).stdout.split()
+    rows = work.rows()
+    assert len(set(threads)) == 16
+    assert Counter(columns(rows, "thread", "name", "status")) == {
+        (thread, name, "ok"): 200 for thread in threads for name in ("first", "second")
+    }
+    assert sorted(Counter(row["queue"] for row in rows).values()) == [200] * 16 + [3200]
+    assert len({row["id"] for row in rows}) == len(rows)
+
+
+def test_launch_from_an_event_callback(work):
+    work.record(LAUNCH, "from_callbacks", 100, 100, env=POCL)
+    assert Counter(columns(work.rows(), "name", "status")) == {("first", "ok"): 100, ("second", "ok"): 100}
+
+
+@pytest.mark.parametrize(("when", "callbacks"), [("at_once", 100), ("late", 99), ("never", 0)])
+def test_callbacks_at_any_time_leak_no_event(work, when, callbacks):
+    env = fake(callbacks=when, counts_events=1)
+    seen = shown(unchanged_output(work, LAUNCH, "from_callbacks", 100, callbacks, env=env))
+    # The driver keeps the event of a late callback that has not run.
+    assert seen == {"callbacks": str(callbacks), "live events": str(int(when == "late"))}
+    assert counts(work, "launched", "timed") == (100 + callbacks, 100 + callbacks)
+
+
+def test_program_that_only_polls(work):
+    work.record(LAUNCH, "polling", 500, env=POCL)
+    assert counts(work, "launched", "timed") == (500, 500)
+
+
+@pytest.mark.parametrize("properties", [0, 1], ids=["in order", "out of order"])
+def test_memory_is_flat_over_a_million_commands_with_no_wait(work, properties):
+    seen = shown(work.record(LAUNCH, "never_waiting", 1_000_000, properties, env=fake()).stdout)
+    # Keeping the events would take 70 MB. A few pile up whenever the collecting thread is preempted.
+    assert int(seen["growth in KiB"]) < 4096
+    assert counts(work, "launched", "timed") == (1_000_000, 1_000_000)

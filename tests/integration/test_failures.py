@@ -1,0 +1,119 @@
+"""When the log cannot be written, the host goes on, and the loss is counted and said once."""
+
+import os
+import resource
+import subprocess
+
+import pytest
+from scenarios import LAUNCH, LIFECYCLE, counts, fake
+
+COMMANDS = 100_000
+
+either_io = pytest.mark.parametrize("io", ["map", "write"])
+
+
+def record_too_much(work, env, **options):
+    result = work.record(LAUNCH, "plain", COMMANDS, env=fake() | env, **options)
+    assert result.stdout == f"launched: {COMMANDS}\n"
+    return result.stderr
+
+
+def assert_stopped(work, log, messages, cause):
+    (warning,) = [line for line in messages.splitlines() if "warning" in line]
+    assert cause in warning
+    info = work.info(log)
+    assert info["launched"] + info["dropped"] == COMMANDS
+    assert info["timed"] + info["unfinished"] == info["launched"]
+    assert info["dropped"] > 0
+    assert not info["complete"]
+    return info
+
+
+def limit_file_size(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+@pytest.fixture
+def small_disk(work):
+    folder = work.folder / "disk"
+    folder.mkdir()
+    mount = work.run("mount", "-t", "tmpfs", "-o", "size=300k", "tmpfs", folder, status=None)
+    if mount.returncode != 0:
+        pytest.skip(f"cannot mount a tmpfs here: {mount.stderr.strip()}")
+    yield folder
+    work.run("umount", folder)
+
+
+@either_io
+def test_disk_fills(work, small_disk, io):
+    messages = record_too_much(work, {"CLPROF_OUTPUT": small_disk, "CLPROF_IO": io})
+    assert assert_stopped(work, small_disk, messages, "No space left on device")["timed"] > 0
+
+
+def test_disk_is_full_from_the_start(work, small_disk):
+    (small_disk / "filler").write_bytes(bytes(300 * 1024))
+    messages = record_too_much(work, {"CLPROF_OUTPUT": small_disk})
+    assert messages.count("No space left on device") == 1
+    assert os.listdir(small_disk) == ["filler"]
+
+
+@either_io
+def test_file_size_limit(work, io):
+    messages = record_too_much(work, {"CLPROF_IO": io}, preexec_fn=limit_file_size(300_000))
+    assert assert_stopped(work, *work.logs(), messages, "ulimit -f")["timed"] > 0
+
+
+def test_file_size_limit_of_zero_with_stderr_in_a_file(work):
+    with open(work.folder / "messages", "w") as messages:
+        streams = {"capture_output": False, "stdout": subprocess.PIPE, "stderr": messages}
+        record_too_much(work, {}, preexec_fn=limit_file_size(0), **streams)
+    assert work.logs() == []
+
+
+@either_io
+@pytest.mark.parametrize("kib", [4, 100, 300])
+def test_size_cap(work, io, kib):
+    messages = record_too_much(work, {"CLPROF_MAX_SIZE": f"{kib}K", "CLPROF_IO": io})
+    (log,) = work.logs()
+    assert log.stat().st_size <= kib * 1024
+    info = assert_stopped(work, log, messages, "CLPROF_MAX_SIZE")
+    assert info["timed"] > 0 or kib < 64  # the first 64 KiB hold only definitions
+
+
+@pytest.mark.parametrize("folder", ["/proc/self/", "/dev/null/logs/"])
+def test_unwritable_folder(work, folder):
+    error, total = record_too_much(work, {"CLPROF_OUTPUT": folder}).splitlines()
+    assert error.startswith(f"clprof: error: cannot create {folder}")
+    assert total == f"clprof: {COMMANDS} commands were not recorded"
+
+
+@either_io
+def test_host_closes_every_descriptor(work, io):
+    work.record(LIFECYCLE, "close_descriptors_and_move", env=fake() | {"CLPROF_IO": io})
+    assert counts(work, "timed", "complete") == (20_010, True)
+
+
+@either_io
+def test_host_reuses_the_logs_descriptor(work, io):
+    work.record(LIFECYCLE, "reuse_descriptors", env=fake() | {"CLPROF_IO": io})
+    assert (work.folder / "data").read_bytes() == b""
+    assert counts(work, "timed", "complete") == (20_010, True)
+
+
+def test_warning_stays_out_of_a_file_that_took_stderrs_place(work):
+    work.record(LIFECYCLE, "reuse_descriptors", env=fake() | {"CLPROF_MAX_SIZE": "128K"})
+    assert (work.folder / "data").read_bytes() == b""
+    assert work.info()["dropped"] > 0
+
+
+def test_nobody_reads_stderr(work):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as broken:
+        record_too_much(work, {}, capture_output=False, stdout=subprocess.PIPE, stderr=broken)
+    assert counts(work, "timed", "complete") == (COMMANDS, True)
+
+
+def test_stderr_is_closed(work):
+    record_too_much(work, {}, preexec_fn=lambda: os.close(2))
+    assert counts(work, "timed", "complete") == (COMMANDS, True)

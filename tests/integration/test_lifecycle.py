@@ -1,0 +1,134 @@
+"""However the process splits or ends, it does so as it would alone, and the log reads."""
+
+import signal
+from collections import Counter
+
+import pytest
+from harness import TIMEOUT
+from scenarios import LAUNCH, LIFECYCLE, POCL, columns, counts, fake, shown, unchanged_output, wait_until
+
+
+@pytest.mark.parametrize(
+    ("how", "status"),
+    [("abort", -signal.SIGABRT), ("segfault", -signal.SIGSEGV), ("kill", -signal.SIGKILL), ("_exit", 7)],
+)
+@pytest.mark.parametrize("io", ["map", "write"])
+def test_sudden_end_keeps_all_finished_commands(work, how, status, io):
+    work.record(LIFECYCLE, "sudden_end", how, env=POCL | {"CLPROF_IO": io}, status=status)
+    assert counts(work, "launched", "timed", "complete") == (1000, 1000, False)
+
+
+def test_exit_with_no_wait_after_releasing_everything(work):
+    work.record(LIFECYCLE, "release_and_exit", env=POCL)
+    assert counts(work, "launched", "timed", "complete") == (11, 11, True)
+
+
+@pytest.mark.parametrize("scenario", ["return_from_main", "exit_from_thread", "main_thread_ends_first"])
+def test_no_call_reaches_a_driver_that_has_shut_down(work, scenario):
+    unchanged_output(work, LIFECYCLE, scenario, env=fake(shuts_down=1))
+    assert counts(work, "launched", "timed", "complete") == (10, 10, True)
+
+
+def test_commands_from_an_exit_handler(work):
+    work.record(LIFECYCLE, "launch_in_exit_handler", env=POCL)
+    assert counts(work, "launched", "timed", "complete") == (10, 10, True)
+
+
+@pytest.mark.parametrize("io", ["map", "write"])
+def test_exit_from_a_signal_handler_does_not_hang(work, io):
+    for microseconds in range(500, 5500, 500):
+        env = fake() | {"CLPROF_IO": io}
+        work.record(LIFECYCLE, "exit_from_signal_handler", microseconds, env=env, status=5, timeout=30)
+    assert len(work.logs()) == 10
+    assert work.info()["launched"] >= 10 * 100
+
+
+def test_exit_does_not_wait_for_a_user_event(work):
+    work.record(LIFECYCLE, "stuck_kernel", env=POCL, input="")
+    assert columns(work.rows(), "name", "status") == [("first", "ok")] * 10 + [("second", "unfinished")]
+
+
+@pytest.fixture
+def start(work):
+    """Starts recorded programs, and kills any that the test leaves running."""
+    processes = []
+
+    def start_one(*command, **options):
+        processes.append(work.start(*command, **options))
+        return processes[-1]
+
+    yield start_one
+    for process in processes:
+        process.kill()
+        process.communicate(timeout=TIMEOUT)
+
+
+@pytest.mark.parametrize("io", ["map", "write"])
+def test_killed_log_names_the_kernel_in_flight(work, start, io):
+    process = start(LIFECYCLE, "stuck_kernel", env=POCL | {"CLPROF_IO": io})
+    assert process.stdout.readline() == "ready\n"
+    wait_until(lambda: counts(work, "launched", "timed") == (11, 10))  # the background thread's work
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    assert counts(work, "timed", "unfinished", "complete") == (10, 1, False)
+    assert [command["name"] for command in work.info()["in_flight"]] == ["second"]
+
+
+def test_blocking_call_is_logged_before_it_returns(work, start):
+    process = start(LIFECYCLE, "stuck_read", env=POCL)
+    wait_until(
+        lambda: (
+            "clEnqueueReadBuffer" in work.clprof("convert", ".", "--to", "csv", "-o", "-", status=None).stdout
+        )
+    )
+    process.kill()
+    process.wait()
+    assert columns(work.rows(), "kind", "bytes", "status") == [("copy_d2h", "1", "unfinished")]
+
+
+def test_four_killed_ranks(work, start):
+    ranks = [start(LIFECYCLE, "stuck_kernel", env=POCL | {"OMPI_COMM_WORLD_RANK": rank}) for rank in range(4)]
+    for process in ranks:
+        assert process.stdout.readline() == "ready\n"
+    wait_until(lambda: counts(work, "launched", "timed") == (44, 40))
+    for process in ranks:
+        process.kill()
+        process.wait()
+    assert Counter(row["rank"] for row in work.rows()) == {str(rank): 11 for rank in range(4)}
+
+
+# A child of PoCL cannot use it, or run its exit handlers safely, so these take the fake.
+def test_children_that_launch_nothing_leave_nothing(work):
+    result = work.record(LIFECYCLE, "fork_while_launching", 200, 0, env=fake())
+    launched = int(shown(result.stdout)["launched"])
+    assert len(work.logs()) == 1
+    assert counts(work, "launched", "timed", "complete") == (launched, launched, True)
+
+
+@pytest.mark.parametrize("io", ["map", "write"])
+def test_children_that_launch_get_their_own_logs(work, io):
+    result = work.record(LIFECYCLE, "fork_while_launching", 30, 1, env=fake() | {"CLPROF_IO": io})
+    launched = int(shown(result.stdout)["launched"])
+    assert len(work.logs()) == 31
+    per_process = Counter(columns(work.rows(), "pid", "name", "status"))
+    assert sorted((*key[1:], count) for key, count in per_process.items()) == [
+        ("first", "ok", launched),
+        *[("second", "ok", 3)] * 30,
+    ]
+
+
+def test_terminated_worker_leaves_the_parents_log_intact(work):
+    assert unchanged_output(work, LIFECYCLE, "terminated_worker") == "worker's signal: 15\n"
+    assert len(work.logs()) == 1
+    assert counts(work, "launched", "timed", "complete") == (10, 10, True)
+
+
+def test_exec_starts_another_log(work):
+    work.record(LIFECYCLE, "exec", LAUNCH, "plain", 7, env=POCL)
+    assert sorted(work.info(log)["timed"] for log in work.logs()) == [5, 7]
+
+
+def test_log_is_closed_on_exec(work):
+    listing = work.record(LIFECYCLE, "exec", "/bin/ls", "-l", "/proc/self/fd/", env=POCL).stdout
+    assert "pipe:" in listing
+    assert ".clprof" not in listing
