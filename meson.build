@@ -30,6 +30,8 @@ endif
 # For all that is linked into libclprof.so.
 in_shim = {'gnu_symbol_visibility': 'inlineshidden'}
 
+meson.add_install_script('tools/setup/after_install.sh', get_option('prefix') / get_option('libdir'))
+
 subdir('src')
 subdir('shim')
 subdir('tools/clprof')

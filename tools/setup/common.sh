@@ -1,0 +1,69 @@
+# What tools/dev and .ci/run share: folders, messages, and steps whose results are counted.
+# The caller sets $root.
+
+build=$(realpath -m "${CLPROF_BUILD:-$root/build}")
+venv=$build/venv
+results=$build/results
+# Debian's Python packages are for this one; the python3 on the PATH may be pyenv's or conda's.
+system_python=/usr/bin/python3
+
+say() { echo "==> $*" >&2; }
+die() { echo "${0##*/}: $*" >&2 && exit 1; }
+bad_usage() { echo "${0##*/}: $*; see tools/dev --help" >&2 && exit 2; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "there is no sudo here; run this as root: $*"
+  fi
+}
+
+# configure FOLDER [OPTION...]. It is done anew each time, to find packages that were installed since.
+configure() {
+  local again=() output
+  [[ -f $1/build.ninja ]] && again=(--reconfigure)
+  say "configuring $(realpath -m --relative-base=. "$1")"
+  output=$(meson setup "${again[@]}" "$1" "$root" "${@:2}" 2>&1) || die "meson setup failed:"$'\n'"$output"
+}
+
+forget_results() {
+  rm -rf "$results"
+  mkdir -p "$results"
+}
+
+# step NAME COMMAND...: goes on after a failure. The command writes its cases to $results/NAME.xml, as JUnit.
+step() {
+  local status=0
+  say "$1"
+  echo "unfinished" >"$results/$1.status"
+  "${@:2}" || status=$?
+  echo "$status" >"$results/$1.status"
+}
+
+# check NAME COMMAND...: a step that is a single case, judged by its exit status.
+check() {
+  step "$@"
+  local outcome=
+  [[ $(<"$results/$1.status") == 0 ]] || outcome="<failure/>"
+  echo "<testsuite><testcase name=\"check\">$outcome</testcase></testsuite>" >"$results/$1.xml"
+}
+
+# prerequisite COMMAND...: a failure ends the run, still with the closing line.
+prerequisite() {
+  trap 'check set-up false; tally' EXIT
+  "$@"
+  trap - EXIT
+}
+
+# unit_tests NAME FOLDER [MESON TEST OPTION...]
+unit_tests() {
+  # Meson would take an earlier run's report for that of a program that has crashed.
+  rm -f "$2"/*.xml "$2/meson-logs/testlog.junit.xml"
+  step "$1" meson test -C "$2" --print-errorlogs "${@:3}"
+  if [[ -f $2/meson-logs/testlog.junit.xml ]]; then cp "$2/meson-logs/testlog.junit.xml" "$results/$1.xml"; fi
+}
+
+tally() { "$system_python" "$root/tools/setup/tally.py" "$results"; }
