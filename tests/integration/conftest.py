@@ -1,8 +1,11 @@
+import json
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from harness import Workspace
+from harness import SCRIPTS, Workspace
 
 
 @pytest.fixture
@@ -14,3 +17,24 @@ def work(tmp_path):
 def kernel_cache():
     """PoCL compiles each kernel once for the whole run, and not into the user's own cache."""
     os.environ.setdefault("POCL_CACHE_DIR", str(Path(Workspace.build) / "pocl-cache"))
+
+
+def recorded(folder, *command):
+    work = Workspace(folder)
+    output = work.record(sys.executable, *command).stdout
+    (log,) = work.logs()
+    return SimpleNamespace(log=log, rows=work.rows(), output=output)
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory, kernel_cache):
+    """A log of mixed commands, its CSV rows, and what the program itself saw of them. Only to be read."""
+    result = recorded(tmp_path_factory.mktemp("sample"), SCRIPTS / "mixed_commands.py")
+    result.own = json.loads(result.output)
+    return result
+
+
+@pytest.fixture(scope="session")
+def long_sample(tmp_path_factory, kernel_cache):
+    """A log of several chunks. Only to be read."""
+    return recorded(tmp_path_factory.mktemp("long_sample"), SCRIPTS / "launch.py", 20_000)

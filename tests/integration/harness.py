@@ -89,3 +89,13 @@ class Workspace:
 
     def info(self, *inputs):
         return json.loads(self.clprof("info", *(inputs or self.logs()), "--format", "json").stdout)
+
+
+SCRIPTS = Path(__file__).resolve().parent / "scripts"
+EXAMPLE = ROOT / "examples" / "OpenCL_test.py"
+# Debian's PyOpenCL and OpenCV are for this Python. The one that runs the tests has the PyOpenCL wheel.
+SYSTEM_PYTHON = "/usr/bin/python3"
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text, newline="")))

@@ -1,0 +1,197 @@
+"""Inputs that cannot be read, or only in part, and outputs that cannot be written."""
+
+import os
+import resource
+import signal
+import struct
+import subprocess
+
+import pytest
+from harness import TOOL
+
+# From src/log/format.hpp.
+SLOT_SIZE, FILE_HEADER_SIZE, CHUNK_HEADER_SIZE = 64 * 1024, 128, 32
+MAJOR_AT, MINOR_AT, FEATURES_AT, FILE_ID_AT, HEADER_CRC_AT = 8, 10, 16, 24, 60
+
+READERS = [["summary"], ["info"], ["convert", "-o", "out.csv"], ["convert", "-o", "out.nvvp"]]
+each_output = pytest.mark.parametrize("output", ["out.csv", "out.nvvp"])
+
+
+def crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    return crc ^ 0xFFFFFFFF
+
+
+def with_header_field(log, offset, layout, value):
+    log = bytearray(log)
+    struct.pack_into(layout, log, offset, value)
+    struct.pack_into("<I", log, HEADER_CRC_AT, crc32c(log[:HEADER_CRC_AT]))
+    return bytes(log)
+
+
+def flipped(log, offset):
+    return log[:offset] + bytes([log[offset] ^ 0xFF]) + log[offset + 1 :]
+
+
+def saved(work, content, name="bad.clprof"):
+    (work.folder / name).write_bytes(content)
+    return name
+
+
+def files(work):
+    return sorted(path.name for path in work.folder.iterdir())
+
+
+def timed(rows):
+    return {(row["id"], row["name"], row["duration_ns"]) for row in rows if row["status"] == "ok"}
+
+
+def assert_refused(work, name, reason):
+    before = files(work)
+    for reader in READERS:
+        result = work.clprof(*reader, name, status=1)
+        (line,) = result.stderr.splitlines()
+        assert name in line and reason in line.lower()
+        assert result.stdout == "" and files(work) == before
+
+
+UNREADABLE = {
+    "empty": (lambda log: b"", "empty"),
+    "text": (lambda log: b"name,duration\nscale,12\n", "not a"),
+    "program": (lambda log: TOOL.read_bytes()[:100_000], "not a"),
+    "zeros": (lambda log: bytes(len(log)), "not a"),
+    "cut in the header": (lambda log: log[: FILE_HEADER_SIZE // 2], "cut short"),
+    "damaged header": (lambda log: flipped(log, FILE_ID_AT), "damaged"),
+    "newer version": (lambda log: with_header_field(log, MAJOR_AT, "<H", 2), "newer"),
+    "newer feature": (lambda log: with_header_field(log, FEATURES_AT, "<Q", 1 << 40), "newer"),
+}
+
+
+@pytest.mark.parametrize("case", UNREADABLE)
+def test_an_unreadable_file_gets_one_line(work, sample, case):
+    spoil, reason = UNREADABLE[case]
+    assert_refused(work, saved(work, spoil(sample.log.read_bytes())), reason)
+
+
+def test_a_missing_file_gets_one_line(work):
+    assert_refused(work, "missing.clprof", "no such file")
+
+
+def test_a_folder_without_logs_gets_one_line(work):
+    (work.folder / "vacant").mkdir()
+    assert_refused(work, "vacant", "no ")
+
+
+def test_a_pipe_gets_one_line_and_no_hang(work):
+    os.mkfifo(work.folder / "pipe.clprof")
+    assert_refused(work, "pipe.clprof", "not a regular file")
+
+
+def test_no_input_and_no_log_gets_one_line(work):
+    (line,) = work.clprof("summary", status=1).stderr.splitlines()
+    assert "clprof run" in line or "LD_PRELOAD" in line
+
+
+def test_a_newer_minor_version_is_read(work, sample):
+    assert (
+        work.rows(saved(work, with_header_field(sample.log.read_bytes(), MINOR_AT, "<H", 99))) == sample.rows
+    )
+
+
+def test_an_empty_log_in_a_folder_is_named_and_the_others_are_read(work, sample):
+    saved(work, sample.log.read_bytes(), "rank0.clprof")
+    saved(work, b"", "rank1.clprof")
+    assert work.rows(".") == sample.rows
+    assert "rank1.clprof" in work.clprof("summary", ".").stderr
+    assert work.info(".")["complete"] is False
+
+
+@pytest.mark.parametrize("offset", [0, CHUNK_HEADER_SIZE + 1000], ids=["chunk header", "records"])
+def test_damage_costs_one_chunk_and_is_reported(work, long_sample, offset):
+    log = long_sample.log.read_bytes()
+    assert len(log) > 4 * SLOT_SIZE
+    name = saved(work, flipped(log, 2 * SLOT_SIZE + offset))
+
+    whole, left = timed(long_sample.rows), timed(work.rows(name))
+    assert left < whole
+    ids = sorted(int(id) for id, _, _ in whole)
+    assert {ids[0], ids[-1]} <= {int(id) for id, _, _ in left}
+    full_chunks = len(log) // SLOT_SIZE - 2
+    assert len(whole - left) <= len(whole) / full_chunks
+
+    for reader in READERS:
+        result = work.clprof(*reader, name)
+        assert "damaged" in result.stdout + result.stderr
+    assert work.info(name)["complete"] is False
+    work.clprof("info", "--strict", name, status=1)
+
+
+def test_a_cut_log_gives_all_before_the_cut(work, long_sample):
+    log, whole = long_sample.log.read_bytes(), timed(long_sample.rows)
+    earlier = set()
+    for size in (SLOT_SIZE + 1000, 2 * SLOT_SIZE, 2 * SLOT_SIZE + 5001, 4 * SLOT_SIZE + 7):
+        name = saved(work, log[:size])
+        left = timed(work.rows(name))
+        assert earlier <= left < whole
+        assert left != earlier or size < 2 * SLOT_SIZE
+        assert work.info(name)["complete"] is False
+        earlier = left
+    result = work.clprof("summary", name)
+    assert "cut short" in result.stdout + result.stderr
+
+
+def test_no_cut_or_flipped_byte_crashes_or_invents_a_time(work, sample):
+    log, whole = sample.log.read_bytes(), {row["duration_ns"] for row in sample.rows}
+    used = [offset for offset, byte in enumerate(log) if byte]
+    for offset in used[:: max(1, len(used) // 60)]:
+        for content in (log[:offset], flipped(log, offset)):
+            result = work.clprof("convert", saved(work, content), "--to", "csv", "-o", "-", status=None)
+            assert result.returncode in (0, 1), (offset, result.stderr)
+            if result.returncode == 0:
+                assert {line.split(",")[3] for line in result.stdout.splitlines()[1:]} <= whole | {""}, offset
+            else:
+                assert len(result.stderr.splitlines()) == 1 and "bad.clprof" in result.stderr, offset
+
+
+@pytest.mark.parametrize("format", ["csv", "nvvp"])
+@pytest.mark.parametrize("output", ["run.clprof", "./run.clprof", "symbolic", "hard"])
+def test_an_input_is_never_overwritten(work, sample, format, output):
+    log = work.folder / saved(work, sample.log.read_bytes(), "run.clprof")
+    (work.folder / "symbolic").symlink_to(log)
+    os.link(log, work.folder / "hard")
+    for inputs in ([log.name], ["."], []):
+        result = work.clprof("convert", *inputs, "--to", format, "-o", output, status=None)
+        assert result.returncode in (1, 2) and output in result.stderr
+        assert log.read_bytes() == (work.folder / output).read_bytes() == sample.log.read_bytes()
+
+
+@each_output
+def test_an_output_in_a_missing_folder_gets_one_line(work, sample, output):
+    (line,) = work.clprof("convert", sample.log, "-o", f"missing/{output}", status=1).stderr.splitlines()
+    assert f"missing/{output}" in line
+    assert files(work) == []
+
+
+@each_output
+@pytest.mark.parametrize("handling", [signal.SIG_IGN, signal.SIG_DFL], ids=["error", "signal"])
+def test_a_write_that_fails_halfway_leaves_the_old_output(work, long_sample, output, handling):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, handling)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    saved(work, b"an earlier result", output)
+    result = work.clprof("convert", long_sample.log, "-o", output, preexec_fn=limit_file_size, status=1)
+    assert len(result.stderr.splitlines()) == 1
+    assert files(work) == [output]
+    assert (work.folder / output).read_bytes() == b"an earlier result"
+
+
+@pytest.mark.parametrize("reader", [["summary"], ["info"], ["convert", "--to", "csv", "-o", "-"]], ids=str)
+def test_a_full_stdout_is_a_failure(work, sample, reader):
+    with open("/dev/full", "w") as full:
+        streams = {"capture_output": False, "stdout": full, "stderr": subprocess.PIPE}
+        assert "No space left" in work.clprof(*reader, sample.log, status=1, **streams).stderr
