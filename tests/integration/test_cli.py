@@ -220,7 +220,7 @@ def test_help_opens_with_an_example(work, command):
     ("arguments", "culprit"),
     [
         ("frobnicate", "frobnicate"),
-        ("run", "PROGRAM"),
+        ("run", "program"),
         ("summary LOG --no-such-flag", "--no-such-flag"),
         ("summary LOG --by colour", "colour"),
         ("summary LOG --format xml", "xml"),
@@ -228,7 +228,7 @@ def test_help_opens_with_an_example(work, command):
         ("summary LOG --from soon", "soon"),
         ("summary LOG --from 2s --until 1s", "--until"),
         ("summary LOG --rank first", "first"),
-        ("convert LOG", "--output"),
+        ("convert LOG", "-o"),
         ("convert LOG -o out.xyz", "--to"),
         ("convert LOG -o out.csv --to xyz", "xyz"),
     ],
