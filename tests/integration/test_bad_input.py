@@ -47,7 +47,8 @@ def files(work):
 
 
 def timed(rows):
-    return {(row["id"], row["name"], row["duration_ns"]) for row in rows if row["status"] == "ok"}
+    columns = ("call_start_ns", "duration_ns")
+    return {tuple(int(row[column]) for column in columns) for row in rows if row["status"] == "ok"}
 
 
 def assert_refused(work, name, reason):
@@ -118,8 +119,7 @@ def test_damage_costs_one_chunk_and_is_reported(work, long_sample, offset):
 
     whole, left = timed(long_sample.rows), timed(work.rows(name))
     assert left < whole
-    ids = sorted(int(id) for id, _, _ in whole)
-    assert {ids[0], ids[-1]} <= {int(id) for id, _, _ in left}
+    assert {min(whole), max(whole)} <= left
     full_chunks = len(log) // SLOT_SIZE - 2
     assert len(whole - left) <= len(whole) / full_chunks
 

@@ -103,12 +103,10 @@ def test_summary_by_place_agrees_with_the_csv(work, sample, key):
 
 
 def test_summary_by_call_agrees_with_the_csv(work, sample):
-    found = {row["name"]: row for row in summary(work, sample.log, "--by", "call")}
-    for call, count in Counter(row["call"] for row in sample.rows).items():
-        rows = [row for row in sample.rows if row["call"] == call]
-        host_time = sum(int(row["call_end_ns"]) - int(row["call_start_ns"]) for row in rows)
-        assert (int(found[call]["calls"]), int(found[call]["total_ns"])) == (count, host_time)
-    assert [found[call]["calls"] for call in ("clBuildProgram", "clCreateBuffer")] == ["1", "2"]
+    rows = summary(work, sample.log, "--by", "call")
+    assert {row["name"]: (int(row["calls"]), int(row["total_ns"])) for row in rows} == {
+        call: (len(times), sum(times)) for call, times in durations(sample.rows, "call").items()
+    }
 
 
 @pytest.mark.parametrize("key", ["name", "queue", "device", "call"])

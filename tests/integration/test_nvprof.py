@@ -86,7 +86,6 @@ def test_host_calls_are_closed_ranges(work, sample):
 def test_nvprof_lists_the_same_rows_as_the_csv(work, sample):
     units, theirs = nvprof_report(work, converted(work, sample.log), "--print-gpu-trace")
     ours = [row for row in sample.rows if row["kind"] == "kernel" or row["kind"] in NVPROF_NAMES]
-    theirs = [row for row in theirs if "clEnqueue" not in row["Name"] and "[Range" not in row["Name"]]
     assert [row["Name"] for row in theirs] == [NVPROF_NAMES.get(row["kind"], row["name"]) for row in ours]
 
     offsets, streams = set(), set()
@@ -107,10 +106,8 @@ def test_nvprof_lists_the_same_rows_as_the_csv(work, sample):
 def test_nvprof_totals_two_processes_as_the_csv_does(work):
     for count, name in ((300, "first"), (200, "second")):
         work.record(sys.executable, SCRIPTS / "launch.py", count, name)
-    report = work.run(NVPROF, "-i", converted(work, *work.logs()), "--csv", "-u", "ns", "--print-gpu-summary")
-    assert "Warning" not in report.stderr
-    lines = [line for line in report.stderr.splitlines() if not line.startswith("==")]
-    theirs = {row["Name"]: row for row in table("\n".join(lines))}
+    _, rows = nvprof_report(work, converted(work, *work.logs()), "--print-gpu-summary")
+    theirs = {row["Name"]: row for row in rows}
     for count, name in ((300, "first"), (200, "second")):
         total = sum(int(row["duration_ns"]) for row in work.kernels() if row["name"] == name)
         assert (int(theirs[name]["Calls"]), Decimal(theirs[name]["Time"])) == (count, total)

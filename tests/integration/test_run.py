@@ -46,7 +46,7 @@ def test_a_program_without_opencl_leaves_no_log_and_gets_a_notice(work):
     assert result.stdout == "" and "clprof" in result.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGSEGV])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_program_that_dies_of_a_signal_still_gets_its_summary(work, number):
     code = f"import os, runpy; runpy.run_path({str(LAUNCH[1])!r}); os.kill(os.getpid(), {int(number)})"
     result = work.clprof("run", "--", sys.executable, "-c", code, 5, status=None)

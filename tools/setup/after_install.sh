@@ -5,6 +5,12 @@ set -u
 folder=$1
 PATH=$PATH:/usr/sbin:/sbin
 
+# Meson 1.0 discards what a script prints, so write to Meson's own terminal or pipe.
+meson_output=/proc/$PPID/fd/1
+if [[ -n ${MESON_INSTALL_PREFIX:-} && -w $meson_output && (-c $meson_output || -p $meson_output) ]]; then
+  exec >>"$meson_output"
+fi
+
 is_searched() {
   local searched
   while read -r searched; do
