@@ -61,9 +61,9 @@ prerequisite() {
 # unit_tests NAME FOLDER [MESON TEST OPTION...]
 unit_tests() {
   # Meson would take an earlier run's report for that of a program that has crashed.
-  rm -f "$2"/*.xml "$2/meson-logs/testlog.junit.xml"
+  rm -f "$2"/*.xml "$2"/meson-logs/*.junit.xml
   step "$1" meson test -C "$2" --print-errorlogs "${@:3}"
-  if [[ -f $2/meson-logs/testlog.junit.xml ]]; then cp "$2/meson-logs/testlog.junit.xml" "$results/$1.xml"; fi
+  find "$2/meson-logs" -name '*.junit.xml' -exec cp {} "$results/$1.xml" \;
 }
 
 tally() { "$system_python" "$root/tools/setup/tally.py" "$results"; }

@@ -19,10 +19,12 @@ def listed(query: Callable[[], Sequence[Item]]) -> Sequence[Item]:
 
 def main(wanted: str) -> int:
     for platform_index, platform in enumerate(listed(cl.get_platforms)):
-        for device_index, device in enumerate(listed(platform.get_devices)):
+        devices = listed(platform.get_devices)
+        for device_index, device in enumerate(devices):
             is_gpu = bool(device.type & cl.device_type.GPU)
             if is_gpu if wanted == "gpu" else platform.name == "Portable Computing Language":
-                print(f"{platform_index}:{device_index}")
+                # Older PyOpenCLs refuse a device's number where there is no choice.
+                print(f"{platform_index}:{device_index}" if len(devices) > 1 else platform_index)
                 return 0
     return 1
 
