@@ -70,7 +70,8 @@ void Session::define_process() {
                                           .boot_id = boot_id(),
                                           .run_id = environment(settings::kRunIdVariable),
                                           .rank_plus_one = rank ? *rank + 1 : 0,
-                                          .version = CLPROF_VERSION});
+                                          .version = CLPROF_VERSION,
+                                          .process_group = static_cast<uint32_t>(getpgrp())});
 }
 
 uint32_t Session::define(log::DeviceRecord device) {

@@ -9,9 +9,6 @@
 namespace clprof::shim {
 namespace {
 
-// Each writer numbers its calls from its own id, shifted by this much.
-constexpr unsigned kCallBits = 40;
-
 struct Pool {
   std::mutex mutex;
   ThreadLog* idle = nullptr;
@@ -27,7 +24,7 @@ ThreadLog::ThreadLog(Session& session, uint32_t writer_id)
       file_(*session.file()),
       writer_(file_, writer_id, now()),
       sites_([&session](const Site& site) { return session.define(site); }),
-      last_id_(uint64_t{writer_id} << kCallBits) {}
+      last_id_(uint64_t{writer_id} << log::kCallNumberBits) {}
 
 ThreadLog* ThreadLog::acquire() {
   Session* const session = Session::get();

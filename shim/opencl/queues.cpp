@@ -1,6 +1,7 @@
 #include "opencl/queues.hpp"
 
 #include "opencl/devices.hpp"
+#include "opencl/routes.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
@@ -45,7 +46,7 @@ Queue* adopt_queue(const Driver& cl, cl_command_queue handle) {
   if (!queue) return nullptr;
   const auto properties =
       query<cl_command_queue_properties>(cl, &Driver::clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES);
-  queue->driver = &cl;
+  queue->driver = &shortest_route(cl, handle);
   queue->device = query<cl_device_id>(cl, &Driver::clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE);
   queue->out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
   queue->timed = properties & CL_QUEUE_PROFILING_ENABLE;

@@ -14,6 +14,15 @@ constexpr size_t kPositions = 2;
 
 constinit std::array<std::array<std::atomic<const Driver*>, kMaxLoaders>, kPositions> drivers{};
 
+// The last queue query that this thread sent through our layer.
+struct Passage {
+  const Driver* layer;
+  uintptr_t queue;
+};
+constinit thread_local Passage last_passage{};
+
+void note_layer(const Driver& layer, auto queue) { last_passage = {&layer, (uintptr_t)queue}; }
+
 template <Driver::Position kPosition, size_t kLoader>
 struct Wrappers {
   static const Driver& driver() { return *drivers[static_cast<size_t>(kPosition)][kLoader]; }
@@ -24,13 +33,14 @@ struct Wrappers {
     return kHook(driver(), args...);
   }
 
-#define X(function, count)                                                                    \
-  static CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {                   \
-    if (kPosition != Driver::Position::in_loader || forwarding != CLPROF_HOOK_ID(function)) { \
-      return record<hook::function>(CLPROF_ARGS(function, count));                            \
-    }                                                                                         \
-    forwarding = 0;                                                                           \
-    return driver().callable().function(CLPROF_ARGS(function, count));                        \
+#define X(function, count)                                                                           \
+  static CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {                          \
+    if (kPosition != Driver::Position::in_loader || forwarding != CLPROF_HOOK_ID(function)) {        \
+      return record<hook::function>(CLPROF_ARGS(function, count));                                   \
+    }                                                                                                \
+    forwarding = 0;                                                                                  \
+    if (CLPROF_HOOK_ID(function) == CLPROF_HOOK_ID(clGetCommandQueueInfo)) note_layer(driver(), a0); \
+    return driver().callable().function(CLPROF_ARGS(function, count));                               \
   }
   CLPROF_OPENCL_HOOKS(X)
 #undef X
@@ -55,6 +65,13 @@ struct Route {
 };
 
 }  // namespace
+
+const Driver& shortest_route(const Driver& cl, cl_command_queue queue) {
+  last_passage = {};
+  query<cl_device_id>(cl, &Driver::clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+  return last_passage.layer && last_passage.queue == reinterpret_cast<uintptr_t>(queue) ? *last_passage.layer
+                                                                                        : cl;
+}
 
 cl_int answer(const void* value, size_t size, size_t capacity, void* out, size_t* size_out) {
   if (out && capacity < size) return CL_INVALID_VALUE;

@@ -19,6 +19,10 @@ cl_icd_dispatch resolve_table(void* (*find)(const void* context, const char* nam
 // carries no state, so each loader needs its own copy of them. Null when all copies are taken.
 const cl_icd_dispatch* wrap_loader(const cl_icd_dispatch& next, Driver::Position position);
 
+// For our own calls about a queue: our layer's way to the driver, which skips the loader, if the queue gets
+// there under the same handle. Otherwise `cl`.
+const Driver& shortest_route(const Driver& cl, cl_command_queue queue);
+
 // Adds this library to OPENCL_LAYERS.
 void announce_layer();
 
