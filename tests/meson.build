@@ -1,5 +1,4 @@
-foreach folder : ['programs', 'fakes', 'bench', 'unit']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('programs')
+subdir('fakes')
+subdir('bench')
+subdir('unit')

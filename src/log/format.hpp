@@ -16,6 +16,8 @@ inline constexpr uint16_t kMajorVersion = 1;
 inline constexpr uint16_t kMinorVersion = 0;
 inline constexpr uint32_t kSlotSize = 64 * 1024;
 inline constexpr uint32_t kDefinitionWriter = 0;
+// A writer numbers its calls 1, 2, 3... above its own id, shifted by this much.
+inline constexpr unsigned kCallNumberBits = 40;
 
 // Words that change while the program runs. They live in the header, where a full disk cannot refuse them.
 enum class Status : uint8_t { slots, dropped, stop_reason, alive_ns, ended };

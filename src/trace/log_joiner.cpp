@@ -32,6 +32,9 @@ void LogJoiner::add(const log::Entry& entry) {
 
 void LogJoiner::begin(const log::Entry& entry) {
   const LogDefinitions::SiteState& site = definitions_.site(entry.site);
+  Numbering& numbering = numberings_[entry.id >> log::kCallNumberBits];
+  ++numbering.seen;
+  numbering.highest = std::max(numbering.highest, entry.id & ((uint64_t{1} << log::kCallNumberBits) - 1));
   const Time start = since_start(entry.start);
   const Call call{.site = &site,
                   .command_id = log::is_command(site.site->kind) ? ++commands_ : 0,
@@ -64,6 +67,13 @@ void LogJoiner::settle(uint64_t id, Status status, const log::DeviceTimes& times
   }
   emit_command(position->second, status, times);
   calls_.erase(position);
+}
+
+uint64_t LogJoiner::missing_calls() const {
+  uint64_t missing = 0;
+  for (const auto& [writer, numbering] : numberings_)
+    missing += numbering.highest - std::min(numbering.seen, numbering.highest);
+  return missing;
 }
 
 void LogJoiner::finish() {

@@ -28,6 +28,8 @@ class LogJoiner {
 
   // Completions whose call is not in the log.
   uint64_t orphans() const { return orphans_; }
+  // Gaps in the numbering of calls. Those lost from a thread's last chunk leave none.
+  uint64_t missing_calls() const;
   Time latest_time() const { return latest_time_; }
 
  private:
@@ -51,6 +53,11 @@ class LogJoiner {
   LogDefinitions& definitions_;
   Receiver& receiver_;
   Calls calls_;
+  struct Numbering {
+    uint64_t seen = 0;
+    uint64_t highest = 0;
+  };
+  std::unordered_map<uint64_t, Numbering> numberings_;  // by writer
   uint64_t commands_ = 0;
   uint64_t orphans_ = 0;
   Time latest_time_ = 0;

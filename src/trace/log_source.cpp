@@ -88,7 +88,7 @@ class LogSource final : public Source {
     const LogJoiner joiner = join(sampler, progress);
     definitions_->process().end = std::max(lifetime_, joiner.latest_time());
     fit_clocks();
-    report_gaps(joiner.orphans());
+    report_gaps(joiner);
   }
 
   void begin_at(Time start) override {
@@ -122,7 +122,7 @@ class LogSource final : public Source {
     }
   }
 
-  void report_gaps(uint64_t orphans) {
+  void report_gaps(const LogJoiner& joiner) {
     auto& gaps = report_.gaps;
     const log::Damage& damage = reader_.damage();
     if (damage.chunks != 0) {
@@ -133,9 +133,11 @@ class LogSource final : public Source {
     }
     if (damage.status_words) gaps.emplace_back("the header's counts are damaged");
     // In a live log, a completion can be seen before its call is.
-    if (orphans != 0 && (report_.ended || damage.any())) {
-      gaps.push_back(fmt::format("the calls of {} are missing", counted(orphans, "command")));
-      report_.dropped += orphans;
+    const uint64_t missing = std::max(joiner.orphans(), damage.any() ? joiner.missing_calls() : 0);
+    if (missing != 0 && (report_.ended || damage.any())) {
+      gaps.push_back(fmt::format("at least {} missing; commands whose times were lost count as unfinished",
+                                 counted(missing, "call")));
+      report_.dropped += missing;
     }
     if (const auto reason = static_cast<log::StopReason>(reader_.status(log::Status::stop_reason));
         reason != log::StopReason::none) {

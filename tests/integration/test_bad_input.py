@@ -115,12 +115,15 @@ def test_an_empty_log_in_a_folder_is_named_and_the_others_are_read(work, sample)
 def test_damage_costs_one_chunk_and_is_reported(work, long_sample, offset):
     log = long_sample.log.read_bytes()
     assert len(log) > 4 * SLOT_SIZE
-    name = saved(work, flipped(log, 2 * SLOT_SIZE + offset))
+    # The second chunk of the program's own thread; where the background thread's lies is up to chance.
+    starts = range(SLOT_SIZE, len(log), SLOT_SIZE)
+    start = next(at for at in starts if struct.unpack_from("<IQ", log, at + 4) == (1, 1))
+    name = saved(work, flipped(log, start + offset))
 
     whole, left = timed(long_sample.rows), timed(work.rows(name))
     assert left < whole
     assert {min(whole), max(whole)} <= left
-    full_chunks = len(log) // SLOT_SIZE - 2
+    full_chunks = len(log) // SLOT_SIZE - 3
     assert len(whole - left) <= len(whole) / full_chunks
 
     for reader in READERS:

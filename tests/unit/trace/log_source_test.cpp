@@ -104,6 +104,7 @@ TEST_F(Logs, DamageCostsOneChunk) {
   EXPECT_LT(all.commands.size(), 30'000);
   EXPECT_GE(all.commands.size(), 30'000 - 30'000 / (chunks - 1));
   EXPECT_THAT(trace.reports()[0]->gaps.at(0), HasSubstr("damaged: 1 of"));
+  EXPECT_EQ(all.commands.size() + trace.reports()[0]->dropped, 30'000);
 }
 
 TEST_F(Logs, AZeroedSlotIsNoticed) {
