@@ -1,6 +1,7 @@
 shim_include = include_directories('.')
 subdir('core')
 subdir('opencl')
+subdir('cuda')
 
 # The C++ runtime is static, since the host may have an older one. libgcc_s is shared, since a static one
 # aborts when the host's exception or thread cancellation passes through a hook.

@@ -1,0 +1,36 @@
+# Meson's own CUDA finder would link the libraries, and does not look in extras/CUPTI.
+fs = import('fs')
+cuda_folders = get_option('cuda_include')
+if cuda_folders.length() == 0
+  toolkits = run_command('sh', '-c', 'printf "%s\n" "$CUDA_HOME" "$CUDA_PATH"', check: true).stdout().split('\n')
+  nvcc = find_program('nvcc', required: false)
+  if nvcc.found()
+    toolkits += fs.parent(fs.parent(nvcc.full_path()))
+  endif
+  foreach toolkit : toolkits + ['/usr/local/cuda', '/opt/cuda']
+    if toolkit != '' and cuda_folders.length() == 0
+      foreach folder : ['include', 'targets/x86_64-linux/include', 'extras/CUPTI/include']
+        if fs.is_file(toolkit / folder / 'cuda.h') or fs.is_file(toolkit / folder / 'cupti_activity.h')
+          cuda_folders += toolkit / folder
+        endif
+      endforeach
+    endif
+  endforeach
+endif
+
+cuda_args = []
+foreach folder : cuda_folders
+  cuda_args += '-isystem' + folder
+endforeach
+cuda_headers_dep = declare_dependency(compile_args: cuda_args)
+
+has_cuda = get_option('cuda').allowed() and cpp.compiles(
+  '#include <cupti_activity.h>\nstatic_assert(CUDA_VERSION >= 11080);',
+  args: cuda_args,
+  name: 'CUDA and CUPTI headers, 11.8 or later',
+)
+if get_option('cuda').enabled() and not has_cuda
+  error('the headers of CUDA and CUPTI are missing: give -Dcuda_include=FOLDER,..., or run tools/dev build')
+endif
+summary('CUDA', has_cuda ? 'yes' : 'no: this build records only OpenCL. tools/dev build fetches the headers')
+cuda_define = '-DCLPROF_HAS_CUDA=@0@'.format(has_cuda.to_int())
