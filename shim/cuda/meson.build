@@ -1,6 +1,6 @@
 # Meson's own CUDA finder would link the libraries, and does not look in extras/CUPTI.
 fs = import('fs')
-cuda_folders = get_option('cuda_include')
+cuda_folders = get_option('nvidia_headers')
 if cuda_folders.length() == 0
   toolkits = run_command('sh', '-c', 'printf "%s\n" "$CUDA_HOME" "$CUDA_PATH"', check: true).stdout().split('\n')
   nvcc = find_program('nvcc', required: false)
@@ -30,7 +30,7 @@ has_cuda = get_option('cuda').allowed() and cpp.compiles(
   name: 'CUDA and CUPTI headers, 11.8 or later',
 )
 if get_option('cuda').enabled() and not has_cuda
-  error('the headers of CUDA and CUPTI are missing: give -Dcuda_include=FOLDER,..., or run tools/dev build')
+  error('the headers of CUDA and CUPTI are missing: give -Dnvidia_headers=FOLDER,..., or run tools/dev build')
 endif
 summary('CUDA', has_cuda ? 'yes' : 'no: this build records only OpenCL. tools/dev build fetches the headers')
 cuda_define = '-DCLPROF_HAS_CUDA=@0@'.format(has_cuda.to_int())
