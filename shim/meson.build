@@ -1,6 +1,7 @@
 shim_include = include_directories('.')
 subdir('core')
 subdir('opencl')
+shim_objects = [shim_opencl.extract_all_objects(recursive: false)]
 subdir('cuda')
 
 # The C++ runtime is static, since the host may have an older one. libgcc_s is shared, since a static one
@@ -8,7 +9,9 @@ subdir('cuda')
 shim = shared_library(
   'clprof',
   'backends.cpp',
-  objects: shim_opencl.extract_all_objects(recursive: false),
+  objects: shim_objects,
+  link_whole: shim_core,
+  cpp_args: cuda_define,
   dependencies: shim_core_dep,
   link_args: [
     '-static-libstdc++',

@@ -14,11 +14,6 @@ extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
 namespace clprof::shim {
 namespace {
 
-const char* library_of(const void* address) {
-  Dl_info info{};
-  return dladdr(address, &info) != 0 ? info.dli_fname : nullptr;
-}
-
 const link_map* link_map_of(const void* address) {
   Dl_info info{};
   void* map = nullptr;
@@ -26,6 +21,11 @@ const link_map* link_map_of(const void* address) {
 }
 
 }  // namespace
+
+const char* library_of(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 ? info.dli_fname : nullptr;
+}
 
 Dlsym libc_dlsym() {
   static constinit std::atomic<Dlsym> cached;
@@ -62,6 +62,14 @@ std::vector<std::string> loaded_libraries() {
       },
       &paths);
   return paths;
+}
+
+void* find_private(const void* caller, const char* name) {
+  if (void* const found = find_near(caller, name)) return found;
+  for (const std::string& library : loaded_libraries()) {
+    if (void* const found = find_in(library, name)) return found;
+  }
+  return nullptr;
 }
 
 void pin_library(const void* address) {

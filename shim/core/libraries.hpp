@@ -17,7 +17,11 @@ void* find_next(const char* name);
 void* find_near(const void* address, const char* name);
 void* find_in(const std::string& loaded_library, const char* name);
 std::vector<std::string> loaded_libraries();
+// As `find_near`; failing that, in any loaded library. A tail call or ctypes hides the true caller.
+void* find_private(const void* caller, const char* name);
 
+// The path of the object that holds `address`, or null.
+const char* library_of(const void* address);
 // Keeps the object that holds `address` mapped, whatever the host closes.
 void pin_library(const void* address);
 // Whether the object that holds `address` was loaded before us: the program, or an earlier preload.

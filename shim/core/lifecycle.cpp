@@ -9,6 +9,7 @@
 
 #include "core/diagnostics.hpp"
 #include "core/keep_errno.hpp"
+#include "core/options.hpp"
 #include "core/process.hpp"
 #include "core/thread_log.hpp"
 
@@ -32,7 +33,8 @@ sem_t wake_for_exit;
 
 void collect_last_commands() {
   guarded([] {
-    for (const Backend* backend : backends()) backend->at_exit(now() + kExitLimit);
+    const uint64_t deadline = now() + kExitLimit;
+    for (const Backend* backend : backends()) backend->at_exit(deadline);
     if (Session* const session = Session::existing()) session->tick();
   });
 }
@@ -40,15 +42,16 @@ void collect_last_commands() {
 void* tick_until_exit(void*) {
   pthread_setname_np(pthread_self(), "clprof");
   for (uint64_t ticks = 1;; ++ticks) {
-    const timespec next = as_timespec(now() + kTickPeriod);
+    const timespec next = as_timespec(std::min(now() + kTickPeriod, window::next_change()));
     sem_clockwait(&wake_for_exit, CLOCK_MONOTONIC, &next);
     if (exiting) {
       collect_last_commands();
       break;
     }
-    Session* const session = Session::get();
+    Session* const session = Session::existing();
     bool alone = false;
     guarded([&] {
+      if (session) window::follow_clock(*session);
       for (const Backend* backend : backends()) backend->tick();
       if (session) session->tick();
       alone = main_thread_ended && is_last_thread();
@@ -66,7 +69,7 @@ void* tick_until_exit(void*) {
 // The work is left to the background thread, whose wait can be bounded: exit() may come from a signal handler
 // that interrupted this thread while it held a lock of ours or of the driver's.
 void collect_at_exit() {
-  if (exiting.exchange(true) || !Session::existing()) return;
+  if (exiting.exchange(true) || (!Session::existing() && !background_thread_runs)) return;
   const log::QuietScope quiet;
   if (!background_thread_runs || pthread_equal(background_thread, pthread_self()))
     return collect_last_commands();
@@ -89,6 +92,8 @@ void in_forked_child() {
   note_process_start();
   background_thread_started = background_thread_runs = main_thread_ended = false;
   watch_main_thread();
+  forget_options_after_fork();
+  window::forget_after_fork();
   Session::forget_after_fork();
   ThreadLog::forget_after_fork();
   forget_interned_after_fork();

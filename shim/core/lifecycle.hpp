@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "core/libraries.hpp"
+
 namespace clprof::shim {
 
 // What the core asks of each GPU interface.
@@ -17,10 +19,17 @@ struct Backend {
   // for.
   void (*at_exit)(uint64_t deadline);
   void (*in_forked_child)();
+  // Gets ready to record: the window opens next.
+  void (*before_window)();
+  // The function that is to answer a dlsym of a name that begins with "cl" or "cu"; null to leave it alone.
+  Dlsym (*claim_dlsym)(void* handle, const char* name, const void* caller);
 };
 
 // The list is in shim/backends.cpp.
 std::span<const Backend* const> backends();
+
+// With no library behind it, our export would be found by RTLD_NEXT where the host alone finds nothing.
+Dlsym hide_export_from_next(const char* name, const void* caller);
 
 // Another library's constructor may call a hook before our own has run.
 void ensure_loaded();

@@ -5,25 +5,28 @@ foreach header : ['spdlog/logger.h', 'fmt/format.h']
   endif
 endforeach
 
-shim_core_dep = declare_dependency(
-  link_with: static_library(
-    'shim_core',
-    files(
-      'diagnostics.cpp',
-      'libraries.cpp',
-      'lifecycle.cpp',
-      'options.cpp',
-      'process.cpp',
-      'session.cpp',
-      'site.cpp',
-      'site_table.cpp',
-      'thread_log.cpp',
-    ),
-    cpp_args: ['-DSPDLOG_FMT_EXTERNAL', '-DFMT_HEADER_ONLY', version_define],
-    include_directories: shim_include,
-    dependencies: [log_writer_dep, settings_dep],
-    kwargs: in_shim,
+shim_core = static_library(
+  'shim_core',
+  files(
+    'diagnostics.cpp',
+    'dlsym_hook.cpp',
+    'libraries.cpp',
+    'lifecycle.cpp',
+    'options.cpp',
+    'process.cpp',
+    'session.cpp',
+    'site.cpp',
+    'site_table.cpp',
+    'thread_log.cpp',
+    'window.cpp',
   ),
+  cpp_args: ['-DSPDLOG_FMT_EXTERNAL', '-DFMT_HEADER_ONLY', version_define],
+  include_directories: shim_include,
+  dependencies: [log_writer_dep, settings_dep],
+  kwargs: in_shim,
+)
+
+shim_core_dep = declare_dependency(
   include_directories: shim_include,
   dependencies: [log_writer_dep, settings_dep],
 )

@@ -9,6 +9,7 @@
 
 #include "core/clock.hpp"
 #include "core/diagnostics.hpp"
+#include "core/per_process.hpp"
 #include "core/process.hpp"
 #include "settings/output_pattern.hpp"
 
@@ -39,8 +40,6 @@ uint64_t new_file_id() {
   return getrandom(&id, sizeof id, GRND_NONBLOCK) == sizeof id ? id : now(CLOCK_REALTIME) * 31 + getpid();
 }
 
-}  // namespace
-
 settings::Settings read_settings() {
   settings::Settings result;
   std::vector<std::string> complaints;
@@ -53,6 +52,19 @@ settings::Settings read_settings() {
   for (const std::string& complaint : complaints) say(LogLevel::warn, complaint);
   return result;
 }
+
+constinit PerProcess<Guarded<std::optional<settings::Settings>>> read_once;
+
+}  // namespace
+
+const settings::Settings& options() {
+  auto& [mutex, value] = read_once.get();
+  const std::lock_guard lock(mutex);
+  if (!value) value = read_settings();
+  return *value;
+}
+
+void forget_options_after_fork() { read_once.abandon(); }
 
 std::unique_ptr<log::LogFile> create_log(const settings::Settings& settings, std::string& path) {
   const std::string wanted = log_path(settings);

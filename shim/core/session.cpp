@@ -10,6 +10,7 @@
 #include "core/options.hpp"
 #include "core/per_process.hpp"
 #include "core/process.hpp"
+#include "core/window.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -35,10 +36,14 @@ Session* Session::start() {
   const std::lock_guard lock(starting);
   if (existing()) return existing();
   ensure_loaded();
-  guarded([] { instance = new Session(); });
-  if (existing()) watch_for_exit();
-  if (existing() && existing()->file() && existing()->file()->is_buffered()) start_background_thread();
-  return existing();
+  Session* session = nullptr;
+  guarded([&] { session = new Session(); });
+  if (!session) return nullptr;
+  watch_for_exit();
+  guarded([&] { window::set_up(*session); });
+  if (window::is_limited() || (session->file() && session->file()->is_buffered())) start_background_thread();
+  instance = session;
+  return session;
 }
 
 void Session::forget_after_fork() {
@@ -47,7 +52,7 @@ void Session::forget_after_fork() {
   if (inherited && inherited->file_) inherited->file_->abandon();
 }
 
-Session::Session() : settings_(read_settings()), file_(create_log(settings_, path_)) {
+Session::Session() : file_(create_log(options(), path_)) {
   if (!file_) return;
   definitions_.emplace(*file_, log::kDefinitionWriter, process_start_time());
   define_process();
@@ -108,12 +113,22 @@ uint32_t Session::define(const Site& site) {
                                                             .registers = site.registers,
                                                             .source = site.source,
                                                             .target = site.target,
+                                                            .graph = site.graph,
+                                                            .call_number = site.call_number,
                                                             .shape = site.shape});
   return written ? sites_ : 0;
 }
 
+void Session::note_window(bool is_open, uint64_t time) {
+  const std::lock_guard lock(mutex_);
+  if (definitions_) definitions_->record(log::WindowRecord{time, is_open});
+}
+
 void Session::report_loss(const std::string& reason, uint64_t count) {
-  say(LogLevel::warn, count == 0 ? reason : reason + " (" + std::to_string(count) + " commands)");
+  // Losses of a counted kind can recur at every tick. The log has them all.
+  if (count == 0 || !counted_loss_reported_.exchange(true)) {
+    say(LogLevel::warn, count == 0 ? reason : reason + " (" + std::to_string(count) + " commands so far)");
+  }
   const std::lock_guard lock(mutex_);
   if (definitions_ && definitions_->record(log::LossRecord{reason, count})) return;
   dropped_ += count;
@@ -121,6 +136,7 @@ void Session::report_loss(const std::string& reason, uint64_t count) {
 }
 
 void Session::count_dropped() {
+  if (!window::is_open()) return;
   const uint64_t total = ++dropped_;
   if (!file_) return;
   file_->raise_status(Status::dropped, total);
@@ -157,6 +173,7 @@ void Session::tick() {
 }
 
 void Session::finish() {
+  window::warn_if_never_opened();
   if (!file_) {
     if (dropped_ != 0) say(LogLevel::info, std::to_string(dropped_) + " commands were not recorded");
     return;

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
 #include "core/site.hpp"
 #include "log/chunk_writer.hpp"
-#include "settings/settings.hpp"
 
 namespace clprof::shim {
 
@@ -23,13 +23,14 @@ class Session {
   // Null if the log could not be created.
   log::LogFile* file() const { return file_.get(); }
   bool is_recording() const { return file_ && file_->stop_reason() == log::StopReason::none; }
-  const settings::Settings& settings() const { return settings_; }
 
   // These give the record an id, and return it.
   uint32_t define(log::DeviceRecord device);
   uint32_t define(log::QueueRecord queue);
   uint32_t define(const Site& site);
 
+  // Notes that recording was turned on or off.
+  void note_window(bool is_open, uint64_t time);
   // Warns, and leaves the warning in the log.
   void report_loss(const std::string& reason, uint64_t count = 0);
   // For a command that comes after recording has stopped.
@@ -50,7 +51,6 @@ class Session {
 
   static constinit inline std::atomic<Session*> instance = nullptr;
 
-  settings::Settings settings_;
   std::string path_;
   std::unique_ptr<log::LogFile> file_;
 
@@ -64,6 +64,7 @@ class Session {
   std::atomic<uint64_t> dropped_ = 0;
   std::atomic<uint64_t> time_flushing_ = 0;
   std::atomic<bool> stop_reported_ = false;
+  std::atomic<bool> counted_loss_reported_ = false;
 };
 
 // Runs bookkeeping that may allocate. Running out of memory stops the recording, not the host.

@@ -27,8 +27,11 @@ struct alignas(16) Site {
   log::Memory source = log::Memory::unknown;
   log::Memory target = log::Memory::unknown;
   log::Shape shape;
+  uint32_t graph = 0;
+  uint32_t call_number = 0;
+  uint64_t unused = 0;  // sites are compared 16 bytes at a time
 
-  static constexpr size_t kWords = 10;
+  static constexpr size_t kWords = 12;
   uint64_t word(size_t index) const {
     uint64_t value;
     std::memcpy(&value, reinterpret_cast<const char*>(this) + 8 * index, 8);
@@ -39,8 +42,8 @@ struct alignas(16) Site {
   uint64_t hash() const {
     constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
     const uint64_t first = word(0) + word(1) + word(3) + word(4) + word(9);
-    const uint64_t second = word(2) + word(5) + word(7);
-    return ((first * kMixer + second) * kMixer + word(6) + word(8)) * kMixer;
+    const uint64_t second = word(2) + word(5) + word(7) + word(11);
+    return ((first * kMixer + second) * kMixer + word(6) + word(8) + word(10)) * kMixer;
   }
 
   // Inline and with no branches, which memcmp is not.

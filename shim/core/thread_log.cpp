@@ -63,15 +63,28 @@ void ThreadLog::trim_idle() {
   for (ThreadLog* log = pool.idle; log && !log->writer_.trim();) log = log->next_idle_;
 }
 
-uint64_t ThreadLog::enter(const Site& site, uint64_t start) {
+uint64_t ThreadLog::enter(const Site& site, uint64_t start, uint64_t id) {
   const SiteUse use = find(site);
-  return use.id != 0 && writer_.call_entered(++last_id_, use.id, use.shape, start) ? last_id_ : 0;
+  return use.id != 0 && writer_.call_entered(id, use.id, use.shape, start) ? id : 0;
 }
 
 Ticket ThreadLog::leave(uint64_t id, int32_t error) {
   const uint64_t end = now();
   if (id != 0) writer_.call_returned(id, end, error);
   return {id, end};
+}
+
+void ThreadLog::complete(uint64_t id, const Site& site, const log::DeviceTimes& times) {
+  if (const SiteUse use = find(site); use.id != 0) writer_.completion(id, times, use.id, use.shape);
+}
+
+// The text is compared too, since an unloaded module's addresses are reused.
+const char* ThreadLog::name(const char* text) {
+  if (!text) return nullptr;
+  if (names_.size() >= SiteTable::kMaxEntries) names_.clear();
+  const char*& known = names_[text];
+  if (!known || std::strcmp(known, text) != 0) known = intern(text);
+  return known;
 }
 
 void ThreadLog::fail(const Ticket& ticket, int32_t error) {

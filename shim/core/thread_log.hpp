@@ -3,6 +3,7 @@
 #include "core/clock.hpp"
 #include "core/session.hpp"
 #include "core/site_table.hpp"
+#include "core/window.hpp"
 
 namespace clprof::shim {
 
@@ -17,10 +18,10 @@ class ThreadLog {
  public:
   // Opens the log if need be. Null if there is none.
   static ThreadLog* current() { return mine ? mine : acquire(); }
-  // Also null once recording has stopped.
+  // Also null outside the window, and once recording has stopped.
   static ThreadLog* recording() {
     ThreadLog* const log = current();
-    return log && log->file_.stop_reason() == log::StopReason::none ? log : nullptr;
+    return log && window::is_open() && log->file_.stop_reason() == log::StopReason::none ? log : nullptr;
   }
   static void forget_after_fork();
   // Shortens the file if its last chunk belongs to this thread or to none.
@@ -34,15 +35,22 @@ class ThreadLog {
     return {use.id != 0 && writer_.call(++last_id_, use.id, use.shape, start, end) ? last_id_ : 0, end};
   }
   // A call that may block, and its end.
-  uint64_t enter(const Site& site, uint64_t start);
+  uint64_t enter(const Site& site, uint64_t start) { return enter(site, start, ++last_id_); }
+  // Under an id that the driver will report the command by.
+  uint64_t enter(const Site& site, uint64_t start, uint64_t id);
   Ticket leave(uint64_t id, int32_t error);
 
   void complete(const Ticket& ticket, const log::DeviceTimes& times) {
     order_after(ticket);
     writer_.completion(ticket.id, times);
   }
+  // A command as the driver describes it, whose call was entered before the last `advance_time`.
+  void complete(uint64_t id, const Site& site, const log::DeviceTimes& times);
+  void advance_time() { writer_.time(now()); }
   void fail(const Ticket& ticket, int32_t error);
 
+  // `intern`, with no lock for text that this thread has seen at the same address.
+  const char* name(const char* text);
   Session& session() const { return session_; }
 
  private:
@@ -64,6 +72,7 @@ class ThreadLog {
   log::LogFile& file_;
   log::ChunkWriter writer_;
   SiteTable sites_;
+  std::unordered_map<const char*, const char*> names_;
   uint64_t last_id_;
   ThreadLog* next_idle_ = nullptr;
 };

@@ -34,3 +34,26 @@ if get_option('cuda').enabled() and not has_cuda
 endif
 summary('CUDA', has_cuda ? 'yes' : 'no: this build records only OpenCL. tools/dev build fetches the headers')
 cuda_define = '-DCLPROF_HAS_CUDA=@0@'.format(has_cuda.to_int())
+
+if has_cuda
+  shim_objects += static_library(
+    'shim_cuda',
+    files(
+      'activity.cpp',
+      'backend.cpp',
+      'call_table.cpp',
+      'calls.cpp',
+      'cupti_exports.cpp',
+      'devices.cpp',
+      'driver_exports.cpp',
+      'event_timing.cpp',
+      'guest_activity.cpp',
+      'guest_callbacks.cpp',
+      'hub.cpp',
+      'libraries.cpp',
+      'recorder.cpp',
+    ),
+    dependencies: [shim_core_dep, cuda_headers_dep],
+    kwargs: in_shim,
+  ).extract_all_objects(recursive: false)
+endif

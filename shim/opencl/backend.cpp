@@ -20,6 +20,7 @@ void in_forked_child() {
 
 }  // namespace
 
-constinit const Backend kBackend{announce_layer, collect_all_queues, collect_queues_at_exit, in_forked_child};
+constinit const Backend kBackend{announce_layer, collect_all_queues, collect_queues_at_exit, in_forked_child,
+                                 [] {},          claim_dlsym};
 
 }  // namespace clprof::shim::opencl

@@ -20,16 +20,7 @@ constexpr cl_icd_dispatch kExports = [] {
   return table;
 }();
 
-// PyOpenCL's loader is private to its module, and in the wheel it has another name, so it is sought from
-// the caller. A tail call or ctypes hides the caller; then any loaded loader will do.
-void* find_private_loader(const void* caller) {
-  if (void* const found = find_near(caller, kInEveryLoader)) return found;
-  for (const std::string& library : loaded_libraries()) {
-    if (void* const found = find_in(library, kInEveryLoader)) return found;
-  }
-  return nullptr;
-}
-
+// PyOpenCL's loader is private to its module, and in the wheel it has another name.
 [[gnu::noinline]] const Driver& find_driver(const void* caller) {
   const log::QuietScope quiet;
   const Driver* found = nullptr;
@@ -37,7 +28,7 @@ void* find_private_loader(const void* caller) {
     cl_icd_dispatch next{};
     if (find_next(kInEveryLoader)) {
       next = resolve_table([](const void*, const char* name) { return find_next(name); }, nullptr);
-    } else if (const void* const loader = find_private_loader(caller)) {
+    } else if (const void* const loader = find_private(caller, kInEveryLoader)) {
       next = resolve_table(find_near, loader);
     }
     dlerror();

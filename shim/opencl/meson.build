@@ -9,7 +9,7 @@ shim_opencl = static_library(
     'command_buffers.cpp',
     'command_hooks.cpp',
     'devices.cpp',
-    'dlsym_hook.cpp',
+    'dlsym_route.cpp',
     'enqueue.cpp',
     'exports.cpp',
     'extension_list.cpp',

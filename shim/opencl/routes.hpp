@@ -1,9 +1,10 @@
-// The ways into the hooks: exported symbols (exports.cpp), dlsym (dlsym_hook.cpp) and the loader's layer
+// The ways into the hooks: exported symbols (exports.cpp), dlsym (dlsym_route.cpp) and the loader's layer
 // interface (layer.cpp). No one of them sees every kind of program.
 #pragma once
 
 #include <atomic>
 
+#include "core/libraries.hpp"
 #include "opencl/driver.hpp"
 
 namespace clprof::shim::opencl {
@@ -22,6 +23,8 @@ const cl_icd_dispatch* wrap_loader(const cl_icd_dispatch& next, Driver::Position
 // For our own calls about a queue: our layer's way to the driver, which skips the loader, if the queue gets
 // there under the same handle. Otherwise `cl`.
 const Driver& shortest_route(const Driver& cl, cl_command_queue queue);
+
+Dlsym claim_dlsym(void* handle, const char* name, const void* caller);
 
 // Adds this library to OPENCL_LAYERS.
 void announce_layer();

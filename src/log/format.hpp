@@ -18,6 +18,8 @@ inline constexpr uint32_t kSlotSize = 64 * 1024;
 inline constexpr uint32_t kDefinitionWriter = 0;
 // A writer numbers its calls 1, 2, 3... above its own id, shifted by this much.
 inline constexpr unsigned kCallNumberBits = 40;
+// Ids around this one are the driver's own numbers for its calls, and have gaps.
+inline constexpr uint64_t kDriverIdBase = uint64_t{1} << 62;
 
 // Words that change while the program runs. They live in the header, where a full disk cannot refuse them.
 enum class Status : uint8_t { slots, dropped, stop_reason, alive_ns, ended };

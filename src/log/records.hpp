@@ -34,9 +34,15 @@ enum class Memory : uint8_t { unknown, pageable, pinned, device, array, managed 
 namespace site_flag {
 inline constexpr uint8_t kBlocking = 1;  // the call waits for its command
 inline constexpr uint8_t kUntimed = 2;   // no completion will follow
+// The driver reports the command's own site. Its call may give several commands, or share its id with others.
+inline constexpr uint8_t kReportedByDriver = 4;
+inline constexpr uint8_t kCutShort = 8;  // it was taken from the driver before it had finished
 }  // namespace site_flag
 
-enum class Tag : uint8_t { process = 1, string, device, queue, site, thread, shape, failure, loss };
+enum class Tag : uint8_t { process = 1, string, device, queue, site, thread, shape, failure, loss, window };
+
+// In place of an error: the call succeeded, but gave the device nothing to do.
+inline constexpr int32_t kNoCommand = INT32_MIN;
 
 struct ProcessRecord {
   static constexpr Tag kTag = Tag::process;
@@ -91,6 +97,8 @@ struct DeviceRecord {
   uint64_t memory_bytes = 0;
   uint32_t max_group_size = 0;
   bool uses_host_clock = false;
+  bool is_coarse = false;           // times come from events around each command
+  uint32_t compute_capability = 0;  // 90 for 9.0
 
   void fields(auto&& field) {
     field(1, id);
@@ -104,6 +112,8 @@ struct DeviceRecord {
     field(9, memory_bytes);
     field(10, max_group_size);
     field(11, uses_host_clock);
+    field(12, is_coarse);
+    field(13, compute_capability);
   }
 };
 
@@ -113,12 +123,14 @@ struct QueueRecord {
   uint32_t device = 0;
   uint32_t number = 0;  // what the user sees
   bool out_of_order = false;
+  uint32_t context = 0;
 
   void fields(auto&& field) {
     field(1, id);
     field(2, device);
     field(3, number);
     field(4, out_of_order);
+    field(5, context);
   }
 };
 
@@ -154,6 +166,8 @@ struct SiteRecord {
   uint32_t registers = 0;
   Memory source = Memory::unknown;
   Memory target = Memory::unknown;
+  uint32_t graph = 0;
+  uint32_t call_number = 0;  // CUPTI's callback id
   Shape shape;
 
   void fields(auto&& field) {
@@ -168,6 +182,8 @@ struct SiteRecord {
     field(9, registers);
     field(10, source);
     field(11, target);
+    field(12, graph);
+    field(13, call_number);
     shape.fields(field);
   }
 };
@@ -201,6 +217,18 @@ struct LossRecord {
   void fields(auto&& field) {
     field(1, reason);
     field(2, count);
+  }
+};
+
+// Recording was turned on or off. A log with none of these covers its whole process.
+struct WindowRecord {
+  static constexpr Tag kTag = Tag::window;
+  uint64_t time = 0;
+  bool is_open = false;
+
+  void fields(auto&& field) {
+    field(1, time);
+    field(2, is_open);
   }
 };
 

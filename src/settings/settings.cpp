@@ -1,5 +1,7 @@
 #include "settings/settings.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -80,6 +82,30 @@ constexpr auto kVariables = std::to_array<Variable>({
        const auto size = parse_size(value);
        if (!size || *size < log::LogFile::kMinSize) return false;
        settings.file.max_size = *size;
+       return true;
+     }},
+    {"CLPROF_START", "--start", "WHEN",
+     "now, api (between cudaProfilerStart and Stop), or a delay such as 30s. Default: now",
+     "now, api, or a delay such as 30s",
+     [](std::string_view value, Settings& settings) {
+       const auto delay = parse_duration(value);
+       if (!delay && !choose(value, settings.starts_by_api, {{"now", false}, {"api", true}})) return false;
+       settings.delay = delay.value_or(0);
+       return true;
+     }},
+    {"CLPROF_DURATION", "--duration", "TIME", "Stop recording after this long", "a time such as 10s",
+     [](std::string_view value, Settings& settings) {
+       const auto duration = parse_duration(value);
+       if (duration.value_or(0) == 0) return false;
+       settings.duration = duration;
+       return true;
+     }},
+    {"CLPROF_CUPTI", "--cupti", "PATH", "The libcupti to load, or none. Default: found",
+     "a file that exists, or none",
+     [](std::string_view value, Settings& settings) {
+       const std::string path(value);
+       if (path.find('/') != std::string::npos && access(path.c_str(), R_OK) != 0) return false;
+       settings.cupti = path;
        return true;
      }},
     {"CLPROF_IO", "--io", "MODE",

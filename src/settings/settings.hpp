@@ -19,6 +19,10 @@ struct Settings {
   std::string output{kDefaultOutput};
   LogLevel log_level = LogLevel::info;
   log::LogFile::Options file;
+  bool starts_by_api = false;
+  uint64_t delay = 0;
+  std::optional<uint64_t> duration;
+  std::string cupti;
 };
 
 struct Variable {

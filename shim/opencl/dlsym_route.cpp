@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "core/libraries.hpp"
+#include "core/lifecycle.hpp"
 #include "core/session.hpp"
 #include "opencl/routes.hpp"
 
@@ -44,53 +45,11 @@ void* look_up_hooked(void* handle, const char* name) {
   return found;
 }
 
-// With no loader in the global scope, RTLD_NEXT would find our export where the host alone finds nothing.
-bool next_is_only_ours(const char* name, const void* caller) {
-  return precedes_us(caller) && is_ours(libc_dlsym()(RTLD_DEFAULT, name)) && !find_next(name);
-}
-
-void* look_up_past_us(void*, const char* name) { return find_next(name); }
-
 }  // namespace
 
-// It may run before the sanitizers are ready, so other names must reach no libc function that they replace.
-extern "C" [[gnu::used]] Dlsym clprof_choose_dlsym(void* handle, const char* name, const void* caller) {
-  const bool is_opencl = name && name[0] == 'c' && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
-  if (is_opencl && is_hooked(name)) {
-    if (handle != RTLD_NEXT) return look_up_hooked;
-    if (next_is_only_ours(name, caller)) return look_up_past_us;
-  }
-  static constinit std::atomic<Dlsym> next;  // another preload's, if there is one
-  if (!next.load(std::memory_order_relaxed)) next = reinterpret_cast<Dlsym>(find_next("dlsym"));
-  return next.load(std::memory_order_relaxed);
+Dlsym claim_dlsym(void* handle, const char* name, const void* caller) {
+  if (name[1] != 'l' || !is_hooked(name)) return nullptr;
+  return handle == RTLD_NEXT ? hide_export_from_next(name, caller) : look_up_hooked;
 }
 
 }  // namespace clprof::shim::opencl
-
-// dlsym works out RTLD_NEXT and RTLD_DEFAULT from its return address, so it must be jumped to, not called.
-asm(R"(
-  .pushsection .text
-  .globl dlsym
-  .type dlsym, @function
-dlsym:
-  .cfi_startproc
-  endbr64
-  mov (%rsp), %rdx
-  push %rdi
-  .cfi_adjust_cfa_offset 8
-  push %rsi
-  .cfi_adjust_cfa_offset 8
-  sub $8, %rsp
-  .cfi_adjust_cfa_offset 8
-  call clprof_choose_dlsym
-  add $8, %rsp
-  .cfi_adjust_cfa_offset -8
-  pop %rsi
-  .cfi_adjust_cfa_offset -8
-  pop %rdi
-  .cfi_adjust_cfa_offset -8
-  jmp *%rax
-  .cfi_endproc
-  .size dlsym, . - dlsym
-  .popsection
-)");

@@ -1,0 +1,64 @@
+// Lets each backend answer the host's look-ups of its own names. All others go on untouched.
+#include <dlfcn.h>
+
+#include "core/libraries.hpp"
+#include "core/lifecycle.hpp"
+
+namespace clprof::shim {
+namespace {
+
+bool is_upper(char letter) { return letter >= 'A' && letter <= 'Z'; }
+
+// clFinish, cuInit, cuptiSubscribe. By hand: this may run before a sanitizer has set up its libc functions.
+bool is_gpu_name(const char* name) {
+  if (!name || name[0] != 'c' || (name[1] != 'l' && name[1] != 'u')) return false;
+  return is_upper(name[2]) || (name[2] == 'p' && name[3] == 't' && name[4] == 'i');
+}
+
+}  // namespace
+
+Dlsym hide_export_from_next(const char* name, const void* caller) {
+  if (!precedes_us(caller) || !is_ours(libc_dlsym()(RTLD_DEFAULT, name)) || find_next(name)) return nullptr;
+  return [](void*, const char* wanted) { return find_next(wanted); };
+}
+
+extern "C" [[gnu::used]] Dlsym clprof_choose_dlsym(void* handle, const char* name, const void* caller) {
+  if (is_gpu_name(name)) {
+    for (const Backend* backend : backends()) {
+      if (const Dlsym claimed = backend->claim_dlsym(handle, name, caller)) return claimed;
+    }
+  }
+  static constinit std::atomic<Dlsym> next;  // another preload's, if there is one
+  if (!next.load(std::memory_order_relaxed)) next = reinterpret_cast<Dlsym>(find_next("dlsym"));
+  return next.load(std::memory_order_relaxed);
+}
+
+}  // namespace clprof::shim
+
+// dlsym works out RTLD_NEXT and RTLD_DEFAULT from its return address, so it must be jumped to, not called.
+asm(R"(
+  .pushsection .text
+  .globl dlsym
+  .type dlsym, @function
+dlsym:
+  .cfi_startproc
+  endbr64
+  mov (%rsp), %rdx
+  push %rdi
+  .cfi_adjust_cfa_offset 8
+  push %rsi
+  .cfi_adjust_cfa_offset 8
+  sub $8, %rsp
+  .cfi_adjust_cfa_offset 8
+  call clprof_choose_dlsym
+  add $8, %rsp
+  .cfi_adjust_cfa_offset -8
+  pop %rsi
+  .cfi_adjust_cfa_offset -8
+  pop %rdi
+  .cfi_adjust_cfa_offset -8
+  jmp *%rax
+  .cfi_endproc
+  .size dlsym, . - dlsym
+  .popsection
+)");

@@ -1,0 +1,87 @@
+#include "core/window.hpp"
+
+#include "core/clock.hpp"
+#include "core/diagnostics.hpp"
+#include "core/lifecycle.hpp"
+#include "core/options.hpp"
+#include "core/per_process.hpp"
+#include "core/process.hpp"
+#include "core/session.hpp"
+
+namespace clprof::shim::window {
+
+constinit std::atomic<bool> open_now = true;
+
+namespace {
+
+constexpr uint64_t kNever = UINT64_MAX;
+
+struct State {
+  std::mutex mutex;
+  bool is_limited = false;
+  bool by_api = false;
+  std::optional<uint64_t> duration;
+  std::atomic<uint64_t> opens_at = kNever;
+  std::atomic<uint64_t> ends_at = kNever;  // for good
+  std::atomic<bool> has_ended = false;
+  std::atomic<uint64_t> opened_at = 0;
+  std::atomic<uint64_t> closed_at = 0;
+};
+constinit State state;
+
+void change(Session& session, bool open, uint64_t time) {
+  if (open && now() < state.ends_at) {
+    for (const Backend* backend : backends()) backend->before_window();
+  }
+  const std::lock_guard lock(state.mutex);
+  if (open == is_open() || (open && state.has_ended)) return;
+  if (open && state.opened_at == 0 && state.duration) state.ends_at = time + *state.duration;
+  (open ? state.opened_at : state.closed_at) = time;
+  session.note_window(open, time);
+  open_now = open;
+}
+
+}  // namespace
+
+bool is_limited() { return state.is_limited; }
+uint64_t opened_at() { return state.opened_at; }
+uint64_t closed_at() { return state.closed_at; }
+
+void set_up(Session& session) {
+  const settings::Settings& settings = options();
+  state.by_api = settings.starts_by_api;
+  state.duration = settings.duration;
+  state.is_limited = state.by_api || settings.delay != 0 || state.duration;
+  if (!state.is_limited) return;
+  open_now = false;
+  session.note_window(false, process_start_time());
+  if (!state.by_api) state.opens_at = process_start_time() + settings.delay;
+  follow_clock(session);
+}
+
+uint64_t next_change() {
+  return std::min<uint64_t>(state.opens_at, state.has_ended ? kNever : state.ends_at.load());
+}
+
+void follow_clock(Session& session) {
+  if (now() >= state.opens_at) change(session, true, state.opens_at.exchange(kNever));
+  if (now() >= state.ends_at && !state.has_ended.exchange(true)) change(session, false, state.ends_at);
+}
+
+void follow_program(Session& session, bool start) {
+  if (state.by_api) change(session, start, now());
+}
+
+void warn_if_never_opened() {
+  if (!state.is_limited || state.opened_at != 0) return;
+  say(LogLevel::warn, state.by_api
+                          ? "nothing was recorded: CLPROF_START is api, and cudaProfilerStart was not seen"
+                          : "nothing was recorded: the program ended before the delay of CLPROF_START");
+}
+
+void forget_after_fork() {
+  reset_after_fork(state);
+  open_now = true;
+}
+
+}  // namespace clprof::shim::window

@@ -1,0 +1,33 @@
+// When to record, by CLPROF_START and CLPROF_DURATION.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace clprof::shim {
+
+class Session;
+
+namespace window {
+
+extern constinit std::atomic<bool> open_now;
+
+// These are meaningful once the session exists.
+inline bool is_open() { return open_now.load(std::memory_order_relaxed); }
+bool is_limited();
+// Host times of the latest opening and closing; zero if there has been none.
+uint64_t opened_at();
+uint64_t closed_at();
+
+void set_up(Session& session);
+// When `follow_clock` next has something to do.
+uint64_t next_change();
+void follow_clock(Session& session);
+// cudaProfilerStart and cudaProfilerStop.
+void follow_program(Session& session, bool start);
+
+void warn_if_never_opened();
+void forget_after_fork();
+
+}  // namespace window
+}  // namespace clprof::shim

@@ -1,0 +1,112 @@
+#include "cuda/activity.hpp"
+
+#include "core/thread_log.hpp"
+#include "cuda/calls.hpp"
+#include "cuda/correlation.hpp"
+#include "cuda/devices.hpp"
+
+namespace clprof::shim::cuda {
+namespace {
+
+Kind copy_kind(uint8_t kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA: return Kind::copy_h2d;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: return Kind::copy_d2h;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH: return Kind::copy_h2h;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP: return Kind::copy_p2p;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN: return Kind::other;
+    default: return Kind::copy_d2d;
+  }
+}
+
+log::Memory memory_kind(unsigned kind) {
+  if (kind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC) return log::Memory::device;
+  if (kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC) return log::Memory::managed;
+  return kind <= CUPTI_ACTIVITY_MEMORY_KIND_MANAGED ? static_cast<log::Memory>(kind) : log::Memory::unknown;
+}
+
+Site describe(const KernelRecord& kernel, ThreadLog& log) {
+  const auto size = [](int32_t value) { return static_cast<uint32_t>(value); };
+  const auto items = [&](int32_t grid, int32_t block) { return uint64_t{size(grid)} * size(block); };
+  return {.name = log.name(kernel.name),
+          .static_shared = size(kernel.staticSharedMemory),
+          .registers = kernel.registersPerThread,
+          .kind = Kind::kernel,
+          .shape = {.global = {items(kernel.gridX, kernel.blockX), items(kernel.gridY, kernel.blockY),
+                               items(kernel.gridZ, kernel.blockZ)},
+                    .block = {size(kernel.blockX), size(kernel.blockY), size(kernel.blockZ)},
+                    .dynamic_shared = size(kernel.dynamicSharedMemory)}};
+}
+
+Site describe(const FillRecord& fill, ThreadLog&) {
+  return {.kind = Kind::fill, .target = memory_kind(fill.memoryKind), .shape = {.bytes = fill.bytes}};
+}
+
+template <class Copy>
+Site describe(const Copy& copy, ThreadLog&) {
+  return {.kind = copy_kind(copy.copyKind),
+          .source = memory_kind(copy.srcKind),
+          .target = memory_kind(copy.dstKind),
+          .shape = {.bytes = copy.bytes}};
+}
+
+bool is_wanted(uint32_t correlation, uint64_t start) {
+  if (skipped_calls.contains(correlation)) return false;
+  if (!window::is_limited() || has_seen_launches()) return true;
+  return window::opened_at() != 0 && start >= window::opened_at() &&
+         (window::is_open() || start < window::closed_at());
+}
+
+class RecordLogger {
+ public:
+  explicit RecordLogger(bool is_forced) : is_forced_(is_forced) {}
+
+  template <class Record>
+  void add(const CUpti_Activity& bytes) {
+    const auto& record = reinterpret_cast<const Record&>(bytes);
+    if (!open_log() || !is_wanted(record.correlationId, record.start)) return;
+    Site site = describe(record, *log_);
+    site.api = log::Api::cuda;
+    site.queue = queue_in_log(log_->session(), record.deviceId, record.contextId, record.streamId);
+    site.graph = record.graphId;
+    if (is_forced_ && record.end == 0) site.flags = log::site_flag::kCutShort;
+    log_->complete(call_id(record.correlationId), site, {.start = record.start, .end = record.end});
+  }
+
+ private:
+  // Not before the first command: a program that only asks whether there is a GPU gets no log.
+  bool open_log() {
+    if (!log_ && (log_ = ThreadLog::current())) log_->advance_time();
+    return log_;
+  }
+
+  bool is_forced_;
+  ThreadLog* log_ = nullptr;
+};
+
+}  // namespace
+
+void log_records(const Cupti& cupti, uint8_t* buffer, size_t size, bool is_forced) {
+  RecordLogger logger(is_forced);
+  each_record(cupti, buffer, size, [&](const CUpti_Activity& record, size_t) {
+    switch (record.kind) {
+      case CUPTI_ACTIVITY_KIND_KERNEL:
+      case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return logger.add<KernelRecord>(record);
+      case CUPTI_ACTIVITY_KIND_MEMCPY: return logger.add<CopyRecord>(record);
+      case CUPTI_ACTIVITY_KIND_MEMCPY2: return logger.add<PeerCopyRecord>(record);
+      case CUPTI_ACTIVITY_KIND_MEMSET: return logger.add<FillRecord>(record);
+      default: return;
+    }
+  });
+}
+
+void log_dropped_records(const Cupti& cupti) {
+  size_t dropped = 0;
+  if (cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) != CUPTI_SUCCESS || dropped == 0) return;
+  if (Session* const session = Session::get())
+    session->report_loss("CUPTI dropped records for lack of room", dropped);
+}
+
+}  // namespace clprof::shim::cuda

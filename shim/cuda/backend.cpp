@@ -1,0 +1,36 @@
+#include "cuda/backend.hpp"
+
+#include "cuda/calls.hpp"
+#include "cuda/cupti_exports.hpp"
+#include "cuda/devices.hpp"
+#include "cuda/event_timing.hpp"
+#include "cuda/guest.hpp"
+#include "cuda/recorder.hpp"
+
+namespace clprof::shim::cuda {
+namespace {
+
+void tick() {
+  flush_now_and_then();
+  collect_events();
+}
+
+void at_exit(uint64_t deadline) {
+  finish_with_cupti(deadline);
+  collect_events(deadline);
+}
+
+void in_forked_child() {
+  detach_after_fork();
+  forget_calls_after_fork();
+  forget_devices_after_fork();
+  forget_events_after_fork();
+  guest::forget_activity_after_fork();
+}
+
+}  // namespace
+
+constinit const Backend kBackend{offer_injection,      tick,       at_exit, in_forked_child,
+                                 enable_before_window, claim_dlsym};
+
+}  // namespace clprof::shim::cuda

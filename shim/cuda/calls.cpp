@@ -1,0 +1,168 @@
+#include "cuda/calls.hpp"
+
+#include <set>
+
+#include "core/lifecycle.hpp"
+#include "core/per_process.hpp"
+#include "core/thread_log.hpp"
+#include "cuda/call_table.hpp"
+#include "cuda/correlation.hpp"
+#include "cuda/devices.hpp"
+
+namespace clprof::shim::cuda {
+namespace {
+
+// CUPTI's own slot for carrying data from entry to exit is left to the program's client.
+struct OpenCall {
+  CUpti_CallbackId callback = 0;
+  uint32_t correlation = 0;
+  uint64_t id = 0;  // zero if it is not in the log
+  bool makes_no_command = false;
+};
+struct OpenCalls {
+  std::array<OpenCall, 8> calls{};
+  size_t depth = 0;
+};
+constinit thread_local OpenCalls open_calls;
+
+constinit std::atomic<bool> launches_seen = false;
+
+// Work sent to a stream under capture becomes a graph's node, and does not run. We know the streams where a
+// capture began; on those that joined it later, the creation of the node tells.
+constinit std::atomic<size_t> captures = 0;
+constinit PerProcess<Guarded<std::set<const void*>>> capturing;
+
+const void* stream_key(const CallInfo& info, CUstream stream) {
+  const bool is_own = stream == CU_STREAM_PER_THREAD || (!stream && info.per_thread);
+  return is_own ? static_cast<const void*>(&open_calls) : stream;
+}
+
+bool is_captured(const CallInfo& info, CUstream stream) {
+  if (captures.load(std::memory_order_relaxed) == 0) return false;
+  auto& [mutex, streams] = capturing.get();
+  const std::lock_guard lock(mutex);
+  return streams.contains(stream_key(info, stream));
+}
+
+void set_captured(const CallInfo& info, CUstream stream, bool captured) {
+  auto& [mutex, streams] = capturing.get();
+  const std::lock_guard lock(mutex);
+  captured ? void(streams.insert(stream_key(info, stream))) : void(streams.erase(stream_key(info, stream)));
+  captures = streams.size();
+}
+
+CallFacts facts_of(const CallInfo& info, const CUpti_CallbackData& call) {
+  CallFacts facts;
+  if (info.read && call.functionParams) info.read(call.functionParams, facts);
+  return facts;
+}
+
+CUresult result_of(const CUpti_CallbackData& call) {
+  return call.functionReturnValue ? *static_cast<const CUresult*>(call.functionReturnValue) : CUDA_SUCCESS;
+}
+
+void control(const CallInfo& info, const CUpti_CallbackData& call) {
+  const CUresult result = result_of(call);
+  if (info.role == Role::begin_capture) {
+    if (result == CUDA_SUCCESS) set_captured(info, facts_of(info, call).stream, true);
+  } else if (info.role == Role::end_capture) {
+    if (result != CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)
+      set_captured(info, facts_of(info, call).stream, false);
+  } else if (Session* const session = Session::get()) {
+    window::follow_program(*session, info.role == Role::start_profiler);
+  }
+}
+
+// Any launch may block, when the stream's queue is full, so all are logged on entry.
+void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti_CallbackData& call) {
+  const bool is_command = log::is_command(info.kind);
+  ThreadLog* const log = ThreadLog::recording();
+  const CallFacts facts = facts_of(info, call);
+  if (is_command) {
+    if (!launches_seen.load(std::memory_order_relaxed)) launches_seen = true;
+    skipped_calls.set(call.correlationId, !log);
+    open.makes_no_command = facts.is_empty || is_captured(info, facts.stream);
+  }
+  if (!log) return;
+  ensure_background_thread();
+  const bool has_queue = is_command || (facts.has_stream && info.kind == Kind::sync);
+  const Site site{
+      .call = info.function,
+      .name = info.kind == Kind::kernel ? log->name(call.symbolName) : info.name,
+      .queue = has_queue ? queue_in_log(log->session(), cupti, call, facts.stream, info.per_thread) : 0,
+      .api = log::Api::cuda,
+      .kind = info.kind,
+      .flags = static_cast<uint16_t>((is_command ? log::site_flag::kReportedByDriver : 0) |
+                                     (info.blocks ? log::site_flag::kBlocking : 0)),
+      .shape = facts.shape,
+      .call_number = open.callback};
+  open.id = is_command ? log->enter(site, now(), call_id(call.correlationId)) : log->enter(site, now());
+  if (is_command && open.id == 0) skipped_calls.set(call.correlationId, true);
+}
+
+void leave(const Cupti& cupti, const CallInfo& info, const OpenCall& open, const CUpti_CallbackData& call) {
+  const bool is_command = log::is_command(info.kind);
+  const CUresult result = result_of(call);
+  const int32_t error = result != CUDA_SUCCESS                ? result
+                        : is_command && open.makes_no_command ? log::kNoCommand
+                                                              : 0;
+  if (ThreadLog* const log = open.id != 0 ? ThreadLog::current() : nullptr) {
+    log->leave(open.id, error);
+  } else if (Session* const session = Session::existing(); session && is_command && error == 0) {
+    if (!session->is_recording()) session->count_dropped();
+  }
+  // The background thread has gone, but the host's own exit handlers may still do work.
+  if (is_exiting() && (info.kind == Kind::sync || info.blocks) && result == CUDA_SUCCESS)
+    cupti.cuptiActivityFlushAll(0);
+}
+
+}  // namespace
+
+void on_driver_call(const Cupti& cupti, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const auto table = call_table();
+  if (id >= table.size() || !table[id].function) return;
+  const CallInfo& info = table[id];
+  const bool is_entry = call.callbackSite == CUPTI_API_ENTER;
+  auto& [calls, depth] = open_calls;
+  if (info.role != Role::record) {
+    if (!is_entry) control(info, call);
+  } else if (is_entry) {
+    if (depth == calls.size()) depth = 0;  // their exits were missed, while callbacks were off
+    enter(cupti, info, calls[depth++] = {id, call.correlationId}, call);
+  } else {
+    for (size_t at = depth; at-- > 0;) {
+      if (calls[at].callback != id || calls[at].correlation != call.correlationId) continue;
+      depth = at;
+      return leave(cupti, info, OpenCall(calls[at]), call);
+    }
+  }
+}
+
+void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceData& resource) {
+  switch (id) {
+    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: return note_context(resource.context);
+    case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
+      cupti.cuptiActivityFlushAll(0);
+      return forget_context(resource.context);
+    case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: return forget_stream_handles();
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
+      if (captures != 0 && open_calls.depth != 0) {
+        // A graph's launch may make nodes of its own while another thread captures.
+        OpenCall& open = open_calls.calls[open_calls.depth - 1];
+        const CallInfo& info = call_table()[open.callback];
+        open.makes_no_command |= !info.is_graph_launch;
+      }
+      return;
+    default: return;
+  }
+}
+
+bool has_seen_launches() { return launches_seen.load(std::memory_order_relaxed); }
+
+void forget_calls_after_fork() {
+  capturing.abandon();
+  captures = 0;
+  open_calls = {};
+}
+
+}  // namespace clprof::shim::cuda

@@ -1,0 +1,19 @@
+// Logs driver calls from CUPTI's callbacks.
+#pragma once
+
+#include "cuda/libraries.hpp"
+
+namespace clprof::shim::cuda {
+
+void on_driver_call(const Cupti& cupti, CUpti_CallbackId id, const CUpti_CallbackData& call);
+void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceData& resource);
+
+inline constexpr std::array<CUpti_CallbackId, 4> kResourceCallbacks{
+    CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+    CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED};
+
+// An old CUPTI under a newer program gives records, but no callbacks.
+bool has_seen_launches();
+void forget_calls_after_fork();
+
+}  // namespace clprof::shim::cuda

@@ -1,0 +1,139 @@
+#include "cuda/devices.hpp"
+
+#include <map>
+#include <set>
+
+#include "core/per_process.hpp"
+#include "cuda/hub.hpp"
+
+namespace clprof::shim::cuda {
+namespace {
+
+struct Known {
+  std::map<uint32_t, uint32_t> devices;
+  std::map<std::array<uint32_t, 3>, uint32_t> queues;
+  std::set<CUcontext> contexts;
+};
+constinit PerProcess<Guarded<Known>> known;
+
+// Raising it empties every thread's recent answers.
+constinit std::atomic<uint64_t> version = 1;
+
+template <class Key>
+struct Recent {
+  Key key{};
+  uint64_t version = 0;
+  uint32_t queue = 0;
+};
+constexpr size_t kRecent = 16;
+
+template <class Key>
+uint32_t remembered(const Key& key, size_t hash, auto&& find) {
+  static constinit thread_local std::array<Recent<Key>, kRecent> recent{};
+  Recent<Key>& answer = recent[hash * 0x9e3779b97f4a7c15 >> 60];
+  const uint64_t current = version.load(std::memory_order_relaxed);
+  if (answer.version != current || answer.key != key) answer = {key, current, find()};
+  return answer.queue;
+}
+
+// The driver is not called under the lock. Should two threads both define a device, the reader merges them.
+uint32_t device_in_log(Session& session, uint32_t ordinal) {
+  auto& [mutex, all] = known.get();
+  if (const std::lock_guard lock(mutex); all.devices.contains(ordinal)) return all.devices[ordinal];
+  const uint32_t id =
+      define_device(session, ordinal, hub::uses_host_clock() ? Timing::host_clock : Timing::own_clock);
+  const std::lock_guard lock(mutex);
+  return all.devices.try_emplace(ordinal, id).first->second;
+}
+
+}  // namespace
+
+uint32_t define_device(Session& session, uint32_t ordinal, Timing timing) {
+  const OwnCalls own;
+  const Driver& cu = driver();
+  CUdevice device = 0;
+  std::array<char, 256> name{};
+  CUuuid uuid{};
+  size_t memory = 0;
+  int driver_version = 0;
+  const bool exists = cu.cuDeviceGet(&device, static_cast<int>(ordinal)) == CUDA_SUCCESS;
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    if (exists) cu.cuDeviceGetAttribute(&value, which, device);
+    return static_cast<uint32_t>(value);
+  };
+  if (exists) cu.cuDeviceGetName(name.data(), name.size() - 1, device);
+  if (exists) cu.cuDeviceTotalMem_v2(&memory, device);
+  const bool has_uuid = exists && cu.cuDeviceGetUuid(&uuid, device) == CUDA_SUCCESS;
+  cu.cuDriverGetVersion(&driver_version);
+  return session.define(log::DeviceRecord{
+      .api = log::Api::cuda,
+      .name = name.data(),
+      .driver = std::to_string(driver_version / 1000) + "." + std::to_string(driver_version % 1000 / 10),
+      .ordinal = ordinal,
+      .uuid = std::string_view(uuid.bytes, has_uuid ? sizeof uuid.bytes : 0),
+      .compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .clock_mhz = attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
+      .memory_bytes = memory,
+      .max_group_size = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+      .uses_host_clock = timing == Timing::host_clock,
+      .is_coarse = timing == Timing::coarse,
+      .compute_capability = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)});
+}
+
+uint32_t queue_in_log(Session& session, uint32_t device, uint32_t context, uint32_t stream) {
+  const std::array key{device, context, stream};
+  return remembered(key, stream, [&] {
+    const uint32_t device_id = device_in_log(session, device);
+    auto& [mutex, all] = known.get();
+    const std::lock_guard lock(mutex);
+    uint32_t& id = all.queues[key];
+    if (id == 0)
+      id = session.define(log::QueueRecord{.device = device_id, .number = stream, .context = context});
+    return id;
+  });
+}
+
+uint32_t queue_in_log(Session& session, const Cupti& cupti, const CUpti_CallbackData& call, CUstream stream,
+                      bool per_thread) {
+  const auto handle = reinterpret_cast<uintptr_t>(stream);
+  return remembered(std::array<uintptr_t, 3>{handle, call.contextUid, per_thread}, handle + call.contextUid,
+                    [&] {
+                      const OwnCalls own;
+                      uint32_t device = 0, number = 0;
+                      if (!call.context || cupti.cuptiGetDeviceId(call.context, &device) != CUPTI_SUCCESS)
+                        return 0U;
+                      note_context(call.context);
+                      cupti.cuptiGetStreamIdEx(call.context, stream, per_thread, &number);
+                      return queue_in_log(session, device, call.contextUid, number);
+                    });
+}
+
+void forget_stream_handles() { ++version; }
+
+void note_context(CUcontext context) {
+  auto& [mutex, all] = known.get();
+  const std::lock_guard lock(mutex);
+  all.contexts.insert(context);
+}
+
+void forget_context(CUcontext context) {
+  forget_stream_handles();
+  auto& [mutex, all] = known.get();
+  const std::lock_guard lock(mutex);
+  all.contexts.erase(context);
+}
+
+std::vector<CUcontext> live_contexts() {
+  auto& [mutex, all] = known.get();
+  const std::lock_guard lock(mutex);
+  return {all.contexts.begin(), all.contexts.end()};
+}
+
+void forget_devices_after_fork() {
+  known.abandon();
+  forget_stream_handles();
+}
+
+}  // namespace clprof::shim::cuda

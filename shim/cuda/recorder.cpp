@@ -1,0 +1,236 @@
+#include "cuda/recorder.hpp"
+
+#include <sys/auxv.h>
+
+#include "core/clock.hpp"
+#include "core/diagnostics.hpp"
+#include "core/keep_errno.hpp"
+#include "core/lifecycle.hpp"
+#include "core/options.hpp"
+#include "core/per_process.hpp"
+#include "core/process.hpp"
+#include "core/window.hpp"
+#include "cuda/activity.hpp"
+#include "cuda/call_table.hpp"
+#include "cuda/calls.hpp"
+#include "cuda/devices.hpp"
+#include "cuda/guest.hpp"
+#include "cuda/hub.hpp"
+#include "settings/cupti_search.hpp"
+
+namespace clprof::shim::cuda {
+namespace {
+
+using Origin = settings::CuptiCandidate::Origin;
+
+constexpr uint64_t kFlushPeriod = 90 * kMillisecond;  // every second tick
+// Some releases deadlock or mix up graphs when records are turned off and on, so short pauses leave them on.
+constexpr uint64_t kPauseBeforeDisabling = kSecond;
+
+constinit std::atomic<Mode> current_mode = Mode::waiting;
+constinit std::atomic<bool> has_foreign_injection = false;
+constinit std::atomic<bool> is_enabled = false;
+constinit std::mutex enabling;  // CUPTI's activity callbacks never take it
+constinit std::atomic<uint64_t> last_wanted = 0;
+
+void report(const std::string& loss) {
+  if (Session* const session = Session::get()) session->report_loss(loss);
+}
+
+// Callbacks come on first and go off last, so that every record's launch has been seen.
+CUptiResult set_enabled(bool enable) {
+  const auto set_callbacks = [&] {
+    const auto table = call_table();
+    for (CUpti_CallbackId id = 0; id < table.size(); ++id) {
+      if (table[id].function && table[id].role == Role::record)
+        hub::set_recorder_callback(CUPTI_CB_DOMAIN_DRIVER_API, id, enable);
+    }
+  };
+  is_enabled = enable;
+  if (enable) set_callbacks();
+  CUptiResult result = CUPTI_SUCCESS;
+  for (const CUpti_ActivityKind kind : kRecordedKinds) {
+    const CUptiResult each = hub::set_recorder_kind(kind, enable);
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) result = each;
+  }
+  if (!enable) set_callbacks();
+  return result;
+}
+
+void set_control_callbacks(bool enable) {
+  const auto table = call_table();
+  for (CUpti_CallbackId id = 0; id < table.size(); ++id) {
+    if (table[id].role != Role::record) hub::set_recorder_callback(CUPTI_CB_DOMAIN_DRIVER_API, id, enable);
+  }
+  for (const CUpti_CallbackId id : kResourceCallbacks)
+    hub::set_recorder_callback(CUPTI_CB_DOMAIN_RESOURCE, id, enable);
+}
+
+void leave_hub() {
+  set_enabled(false);
+  set_control_callbacks(false);
+  hub::set_recording(false);
+  if (!guest::is_subscribed()) hub::unsubscribe();
+}
+
+CUptiResult start_with(const Cupti& cupti) {
+  if (!hub::bind(cupti)) return CUPTI_ERROR_NOT_COMPATIBLE;
+  CUptiResult result = hub::subscribe(nullptr);
+  if (result != CUPTI_SUCCESS) {
+    hub::unbind_if_unused();
+    return result;
+  }
+  hub::register_clock();
+  result = hub::register_buffers();
+  hub::set_recording(true);
+  set_control_callbacks(true);
+  last_wanted = now();
+  const bool starts_later = options().starts_by_api || now() < process_start_time() + options().delay;
+  const bool is_open = Session::existing() && window::is_open();
+  if (result == CUPTI_SUCCESS && (is_open || !starts_later)) result = set_enabled(true);
+  if (result != CUPTI_SUCCESS) leave_hub();
+  return result;
+}
+
+// Returns the mode to go on in, and what is wrong if that is not `cupti`.
+std::pair<Mode, std::string> try_each_cupti() {
+  const auto* const program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  auto candidates = settings::cupti_candidates(options().cupti, loaded_libraries(), program ? program : "");
+  if (hub::bound() && !candidates.empty()) candidates = {{hub::bound()->path(), Origin::loaded}};
+  std::string problem = candidates.empty() ? "CLPROF_CUPTI is none" : "no libcupti was found";
+  for (const auto& [path, origin] : candidates) {
+    std::string error;
+    const Cupti* const cupti = Cupti::load(path, error);
+    if (!cupti) {
+      say(origin == Origin::setting ? LogLevel::warn : LogLevel::debug,
+          (origin == Origin::setting ? "CLPROF_CUPTI is ignored: " : "") + error);
+      continue;
+    }
+    const CUptiResult result = start_with(*cupti);
+    if (result == CUPTI_SUCCESS) {
+      say(LogLevel::debug, "using " + cupti->path());
+      return {Mode::cupti, ""};
+    }
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+      return {Mode::off, "another tool is using CUPTI"};
+    problem = cupti->path() + " gave error " + std::to_string(result);
+    // A second copy beside one that is in use could break the program's own.
+    if (origin == Origin::loaded || hub::bound()) break;
+  }
+  return {Mode::events, problem};
+}
+
+void* synchronize_all(void*) {
+  const OwnCalls own;
+  guarded([] {
+    for (CUcontext context : live_contexts()) {
+      if (driver().cuCtxSetCurrent(context) == CUDA_SUCCESS) driver().cuCtxSynchronize();
+    }
+  });
+  return nullptr;
+}
+
+}  // namespace
+
+Mode mode() { return current_mode.load(std::memory_order_relaxed); }
+
+void offer_injection() {
+  const std::string_view value = environment(settings::kInjectionVariable);
+  if (settings::is_foreign_injection(value)) {
+    has_foreign_injection = true;
+    current_mode = Mode::off;
+  } else {
+    set_environment(settings::kInjectionVariable, own_path());
+  }
+}
+
+void report_foreign_injection() {
+  if (!has_foreign_injection.load(std::memory_order_relaxed) || !has_foreign_injection.exchange(false))
+    return;
+  const log::QuietScope quiet;
+  guarded([] {
+    report("CUDA is not recorded: another tool has set CUDA_INJECTION64_PATH to " +
+           std::string(environment(settings::kInjectionVariable)));
+  });
+}
+
+// Loading or subscribing may start the driver, which calls back here, so a second caller does not wait.
+void attach(bool quietly) {
+  Mode expected = Mode::waiting;
+  if (!current_mode.compare_exchange_strong(expected, Mode::attaching)) return;
+  const KeepErrno keep_errno;
+  Mode result = Mode::off;
+  guarded([&] {
+    const auto [outcome, problem] = try_each_cupti();
+    result = outcome;
+    if (outcome == Mode::cupti) watch_for_exit();
+    if (outcome == Mode::cupti || quietly) return;
+    report(outcome == Mode::off
+               ? "CUDA is not recorded: " + problem
+               : "of CUDA, only direct calls to cuLaunchKernel are recorded, with coarse times: " + problem +
+                     "; see clprof doctor");
+  });
+  current_mode = result;
+  // The window's clock needs a session and its thread, and no call is followed until the window opens.
+  if (result == Mode::cupti && !is_enabled && !quietly) Session::get();
+}
+
+void give_way(const std::string& reason) {
+  Mode expected = Mode::cupti;
+  if (!current_mode.compare_exchange_strong(expected, Mode::off)) return;
+  guarded([&] {
+    const std::lock_guard lock(enabling);
+    hub::flush(0);
+    leave_hub();
+    report("CUDA is not recorded after the first " +
+           std::to_string((now() - process_start_time()) / kMillisecond) + " ms: " + reason);
+  });
+}
+
+// Never forced: that would cost every command in flight its times.
+void flush_now_and_then() {
+  static constinit uint64_t last_flush = 0;
+  if (mode() != Mode::cupti || now() - last_flush < kFlushPeriod) return;
+  last_flush = now();
+  hub::flush(0);
+  log_dropped_records(*hub::bound());
+
+  if (window::is_open()) last_wanted = now();
+  const auto is_idle = [] {
+    return is_enabled && !window::is_open() &&
+           now() - std::max(last_wanted.load(), window::closed_at()) > kPauseBeforeDisabling;
+  };
+  if (!is_idle()) return;
+  const std::lock_guard lock(enabling);
+  if (is_idle() && mode() == Mode::cupti) set_enabled(false);
+}
+
+void enable_before_window() {
+  last_wanted = now();
+  if (mode() != Mode::cupti) return;
+  const std::lock_guard lock(enabling);
+  if (!is_enabled) set_enabled(true);
+}
+
+// Without the wait, work still queued would come back with no times. It cannot be interrupted, so it gets a
+// thread.
+void finish_with_cupti(uint64_t deadline) {
+  if (mode() != Mode::cupti) return;
+  hub::flush(0);
+  if (pthread_t waiter; pthread_create(&waiter, nullptr, synchronize_all, nullptr) == 0) {
+    const timespec limit = as_timespec(deadline);
+    if (pthread_clockjoin_np(waiter, nullptr, CLOCK_MONOTONIC, &limit) != 0) pthread_detach(waiter);
+  }
+  hub::flush(0);
+  hub::flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  log_dropped_records(*hub::bound());
+}
+
+// A child cannot use the CUDA that its parent started.
+void detach_after_fork() {
+  reset_after_fork(enabling);
+  if (mode() != Mode::waiting) current_mode = Mode::off;
+  hub::after_fork();
+}
+
+}  // namespace clprof::shim::cuda
