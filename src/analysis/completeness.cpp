@@ -26,6 +26,7 @@ Completeness::Completeness(const trace::Trace& trace) : problems_(trace.unreadab
 
 void Completeness::command(const trace::Command& command) {
   ++counts_[static_cast<size_t>(command.status)];
+  coarse_ += command.status == Status::ok && command.queue().is_coarse;
   if (command.status == Status::unfinished && in_flight_.size() < kMaxListed) in_flight_.push_back(command);
 }
 
@@ -55,6 +56,7 @@ std::string Completeness::verdict() const {
   const auto mention = [&](uint64_t number, std::string_view what) {
     if (number != 0) parts.push_back(fmt::format("{} {}", format_count(number), what));
   };
+  mention(coarse_, "only coarsely");
   mention(count(Status::unfinished), "unfinished");
   mention(count(Status::failed), "failed");
   mention(count(Status::invalid), "with invalid times");

@@ -16,6 +16,8 @@ class Completeness final : public trace::Visitor {
 
   uint64_t count(trace::Status status) const { return counts_[static_cast<size_t>(status)]; }
   uint64_t launched() const;
+  // Timed, but by events around the launch.
+  uint64_t coarse() const { return coarse_; }
   uint64_t dropped() const { return dropped_; }
   // Enqueues that the driver refused. They made no command.
   uint64_t rejected() const { return rejected_; }
@@ -32,6 +34,7 @@ class Completeness final : public trace::Visitor {
 
  private:
   std::array<uint64_t, 5> counts_{};
+  uint64_t coarse_ = 0;
   uint64_t dropped_ = 0;
   uint64_t rejected_ = 0;
   size_t inputs_ = 0;

@@ -67,8 +67,8 @@ inline constexpr std::tuple kColumns{
     Column{"static_shared_bytes", [](const Site& s) { return if_kernel(s, s.static_shared); }},
     Column{"dynamic_shared_bytes",
            [](const Command& c) { return if_kernel(*c.site, c.shape.dynamic_shared); }},
-    // Nothing that is recorded has these four; scripts can count on their places.
-    Column{"graph", [](const Site&) { return Number(); }},
+    Column{"graph", [](const Site& s) { return nonzero(s.graph); }},
+    // Nothing that is recorded has these three; scripts can count on their places.
     Column{"operator", [](const Site&) { return std::string_view(); }},
     Column{"range", [](const Site&) { return std::string_view(); }},
     Column{"source", [](const Site&) { return std::string_view(); }},

@@ -55,6 +55,7 @@ NvprofFile::NvprofFile(const std::string& path, std::string shown_as) : database
                           "correlationId runtimeCorrelationId");
   fills = activity_table("MEMSET",
                          "value bytes start end deviceId contextId streamId correlationId flags memoryKind");
+  driver_calls = activity_table("DRIVER", "cbid start end processId threadId correlationId returnValue");
   names = activity_table("NAME", "objectKind objectId:12 name");
   markers = activity_table("MARKER", "flags timestamp id objectKind objectId:12 name domain");
   marker_data = activity_table("MARKER_DATA", "flags id payloadKind payload:8 color category");

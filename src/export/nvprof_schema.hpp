@@ -24,7 +24,8 @@ class NvprofFile {
   std::unordered_map<std::string, int64_t> string_ids_;
 
  public:
-  Database::Table devices, device_attributes, contexts, kernels, copies, fills, names, markers, marker_data;
+  Database::Table devices, device_attributes, contexts, kernels, copies, fills, driver_calls, names, markers,
+      marker_data;
 };
 
 }  // namespace clprof::exports

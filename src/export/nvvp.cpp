@@ -34,6 +34,17 @@ int memory_kind(trace::Memory memory, bool is_on_device) {
   return static_cast<int>(memory == trace::Memory::unknown && is_on_device ? trace::Memory::device : memory);
 }
 
+// nvvp 12.9 names an API row by its number, and throws at those of CUDA 13, which are new forms of older
+// calls.
+uint32_t known_call_number(uint32_t number) {
+  constexpr uint32_t kLastKnown = 779, kContextWait = 17, kContextWaitV2 = 800, kFirstBatchCopyV2 = 796,
+                     kFirstBatchCopy = 776;
+  if (number == kContextWaitV2) return kContextWait;
+  if (number >= kFirstBatchCopyV2 && number < kContextWaitV2)
+    return number - kFirstBatchCopyV2 + kFirstBatchCopy;
+  return number <= kLastKnown ? number : 0;
+}
+
 uint32_t color_of(const trace::Site& site) {
   if (site.kind == Kind::build) return 0xffb07aa1;
   if (site.kind == Kind::allocation) return 0xffedc948;
@@ -43,7 +54,7 @@ uint32_t color_of(const trace::Site& site) {
 class NvvpExporter final : public Exporter {
  public:
   NvvpExporter(const trace::Model& model, OutputFile& out)
-      : file_(out.path_to_fill(), out.name()), rows_(model, file_) {}
+      : file_(out.path_to_fill(), out.name()), rows_(model, file_), processes_(model.processes.size()) {}
 
   void command(const Command& command) override {
     const Kind kind = command.site->kind;
@@ -59,27 +70,19 @@ class NvvpExporter final : public Exporter {
     }
   }
 
-  // An API row can only bear a CUDA function's name, so OpenCL calls are ranges.
   void host_call(const trace::HostCall& call) override {
     const trace::Site& site = *call.site;
-    const std::array<uint32_t, 3> thread{rows_.pid(*site.process), call.thread};
-    const int64_t name =
-        call_names_.get(site, [&] { return file_.string(site.call->empty() ? "unknown" : *site.call); });
-    if (domain_ == 0) domain_ = file_.string("OpenCL");
     const Time start = stamp(call.start);
     const Time end = std::max(call.end != trace::kNoTime ? call.end : site.process->end, start + 1);
-    ++ranges_;
-    for (const auto& [flags, time, label] : {std::tuple(kRangeStart, start, name), {kRangeEnd, end, 0}}) {
-      file_.markers.insert({{"flags", flags},
-                            {"timestamp", time},
-                            {"id", ranges_},
-                            {"objectKind", kThreadObject},
-                            {"objectId", blob_of(thread)},
-                            {"name", label},
-                            {"domain", domain_}});
-    }
-    file_.marker_data.insert(
-        {{"flags", kHasColor}, {"id", ranges_}, {"payloadKind", 1}, {"color", color_of(site)}});
+    const uint32_t number = known_call_number(site.call_number);
+    if (number == 0) return write_range(call, start, end);
+    file_.driver_calls.insert({{"cbid", number},
+                               {"start", start},
+                               {"end", end},
+                               {"processId", rows_.pid(*site.process)},
+                               {"threadId", call.thread},
+                               {"correlationId", correlation(site, call.call_id)},
+                               {"returnValue", call.error}});
   }
 
   std::vector<std::string> finish() override {
@@ -97,6 +100,32 @@ class NvvpExporter final : public Exporter {
   }
 
  private:
+  // A click lights all rows with the same id, so those of different processes must differ.
+  uint64_t correlation(const trace::Site& site, uint64_t call_id) const {
+    return call_id == 0 ? 0 : call_id * processes_ + site.process->index;
+  }
+
+  // An API row can only bear a CUDA function's name, so OpenCL calls are ranges.
+  void write_range(const trace::HostCall& call, Time start, Time end) {
+    const trace::Site& site = *call.site;
+    const std::array<uint32_t, 3> thread{rows_.pid(*site.process), call.thread};
+    const int64_t name =
+        call_names_.get(site, [&] { return file_.string(site.call->empty() ? "unknown" : *site.call); });
+    const int64_t domain = file_.string(site.api == trace::Api::opencl ? "OpenCL" : "CUDA");
+    ++ranges_;
+    for (const auto& [flags, time, label] : {std::tuple(kRangeStart, start, name), {kRangeEnd, end, 0}}) {
+      file_.markers.insert({{"flags", flags},
+                            {"timestamp", time},
+                            {"id", ranges_},
+                            {"objectKind", kThreadObject},
+                            {"objectId", blob_of(thread)},
+                            {"name", label},
+                            {"domain", domain}});
+    }
+    file_.marker_data.insert(
+        {{"flags", kHasColor}, {"id", ranges_}, {"payloadKind", 1}, {"color", color_of(site)}});
+  }
+
   void write(const Command& command) {
     const NvvpRows::Place place = rows_.place(command);
     if (place.is_covered) ++not_shown_["covered by others on their queue's row"];
@@ -110,8 +139,8 @@ class NvvpExporter final : public Exporter {
                             {"deviceId", place.device},
                             {"contextId", place.context},
                             {"streamId", place.stream},
-                            {"correlationId", command.id},
-                            {"name", kernel_names_.get(site, [&] { return file_.string(*site.name); })},
+                            {"correlationId", correlation(site, command.call_id)},
+                            {"name", kernel_names_.get(site, [&] { return file_.string(*site.symbol); })},
                             {"registersPerThread", site.registers},
                             {"gridX", command.grid(0)},
                             {"gridY", command.grid(1)},
@@ -129,7 +158,7 @@ class NvvpExporter final : public Exporter {
                           {"deviceId", place.device},
                           {"contextId", place.context},
                           {"streamId", place.stream},
-                          {"correlationId", command.id},
+                          {"correlationId", correlation(site, command.call_id)},
                           {"bytes", command.shape.bytes},
                           {"flags", is_async},
                           {"memoryKind", memory_kind(site.target, true)}});
@@ -140,7 +169,7 @@ class NvvpExporter final : public Exporter {
                            {"deviceId", place.device},
                            {"contextId", place.context},
                            {"streamId", place.stream},
-                           {"correlationId", command.id},
+                           {"correlationId", correlation(site, command.call_id)},
                            {"bytes", command.shape.bytes},
                            {"flags", is_async},
                            {"copyKind", copy_kind(site.kind)},
@@ -151,10 +180,11 @@ class NvvpExporter final : public Exporter {
 
   NvprofFile file_;
   NvvpRows rows_;
+  uint64_t processes_;
   trace::StartOrder order_;
   trace::PerIndex<int64_t> call_names_;
   trace::PerIndex<int64_t> kernel_names_;
-  int64_t domain_ = 0;
+
   int64_t ranges_ = 0;
   std::map<std::string, uint64_t> not_shown_;
 };

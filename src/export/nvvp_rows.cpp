@@ -50,12 +50,17 @@ uint32_t NvvpRows::pid(const trace::Process& process) {
 NvvpRows::Place NvvpRows::place(const trace::Command& command) {
   const trace::Queue& queue = command.queue();
   const auto device = static_cast<uint32_t>(queue.device->index);
-  const auto context = static_cast<uint32_t>(queue.process->index + 1);
+  const bool is_opencl = queue.device->api == trace::Api::opencl;
+  const auto [known, is_new] =
+      contexts_.try_emplace({queue.process->index, device, queue.context}, contexts_.size() + 1);
+  const uint32_t context = known->second;
   std::vector<Lane>& lanes = lanes_.get(queue);
-  if (lanes.empty() && contexts_.emplace(device, context).second) {
+  if (is_new) {
     file_.contexts.insert({{"contextId", context}, {"deviceId", device}, {"computeApiKind", 1}});
-    const std::string_view api = queue.device->api == trace::Api::opencl ? "OpenCL, " : "";
-    name(Object::context, {device, context}, fmt::format("{}pid {}", api, queue.process->pid));
+
+    name(Object::context, {device, context},
+         is_opencl ? fmt::format("OpenCL, pid {}", queue.process->pid)
+                   : fmt::format("{}, pid {}", queue.context, queue.process->pid));
   }
 
   auto lane = std::ranges::find_if(lanes, [&](const Lane& each) { return each.busy_until <= command.start; });
@@ -65,7 +70,8 @@ NvvpRows::Place NvvpRows::place(const trace::Command& command) {
   } else if (lane == lanes.end()) {
     lane = lanes.insert(lane, {++streams_, 0});
     const std::string overlap = lanes.size() > 1 ? fmt::format(" (lane {})", lanes.size()) : "";
-    name(Object::stream, {device, context, lane->stream}, fmt::format("queue {}{}", queue.number, overlap));
+    name(Object::stream, {device, context, lane->stream},
+         fmt::format("{}{}{}", is_opencl ? "queue " : "", queue.number, overlap));
   }
   lane->busy_until = std::max(lane->busy_until, command.end());
   return {device, context, lane->stream, is_covered};

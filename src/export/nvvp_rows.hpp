@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "export/nvprof_schema.hpp"
@@ -45,7 +46,7 @@ class NvvpRows {
   NvprofFile& file_;
   std::set<uint32_t> pids_;
   trace::PerIndex<uint32_t> pid_of_process_;
-  std::set<std::pair<uint32_t, uint32_t>> contexts_;
+  std::map<std::array<size_t, 3>, uint32_t> contexts_;  // by process, device and the process's own number
   trace::PerIndex<std::vector<Lane>> lanes_;
   uint32_t streams_ = 0;
 };

@@ -152,7 +152,7 @@ void ClockSamples::add(int64_t call_start, int64_t call_end, uint64_t device_tim
 ClockFit ClockSamples::fit() const {
   std::vector<Window> used = windows_;
   std::erase_if(used, [](const Window& window) { return window.lower.time < 0; });
-  if (used.empty()) return {{{}}, false, -1};
+
   if (const auto piece = fit_between_bounds(used)) return {{piece->segment}, true, piece->error};
 
   // Upper bounds that contradict a steady clock mean that the driver stamps late.

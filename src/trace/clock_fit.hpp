@@ -46,6 +46,8 @@ class ClockSamples {
  public:
   // Host times count from the start of the process. `call_end` is negative if it gives no bound.
   void add(int64_t call_start, int64_t call_end, uint64_t device_time);
+  bool empty() const { return windows_.empty(); }
+  // There must be a sample.
   ClockFit fit() const;
 
   struct Bound {

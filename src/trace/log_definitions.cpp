@@ -1,6 +1,6 @@
 #include "trace/log_definitions.hpp"
 
-#include <algorithm>
+#include "trace/names.hpp"
 
 namespace clprof::trace {
 namespace {
@@ -21,9 +21,10 @@ void with_record(const log::Entry& entry, auto&& use) {
 
 LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader)
     : model_(model), process_(model.add(Process{})), most_sites_(reader.file_size() / kSmallestSiteRecord) {
+  process_.recorded = {{0, kNoTime}};
   reader.read_definitions([this](const log::Entry& entry) {
     with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
-                log::LossRecord>(entry, [this](const auto& record) { define(record); });
+                log::LossRecord, log::WindowRecord>(entry, [this](const auto& record) { define(record); });
   });
   strings_ = {};
   if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
@@ -52,9 +53,10 @@ void LogDefinitions::define(const log::DeviceRecord& record) {
                         .driver = std::string(record.driver),
                         .compute_units = record.compute_units,
                         .clock_mhz = record.clock_mhz,
-                        .memory_bytes = record.memory_bytes});
-  clock_of_device_[record.id] =
-      &clocks_.emplace_back(Clock{.device = &device, .is_host_clock = record.uses_host_clock});
+                        .memory_bytes = record.memory_bytes,
+                        .compute_capability = record.compute_capability});
+  clock_of_device_[record.id] = &clocks_.emplace_back(
+      Clock{.device = &device, .is_host_clock = record.uses_host_clock, .is_coarse = record.is_coarse});
 }
 
 void LogDefinitions::define(const log::QueueRecord& record) {
@@ -62,7 +64,9 @@ void LogDefinitions::define(const log::QueueRecord& record) {
   const Queue& queue = model_.add(Queue{.process = &process_,
                                         .device = device_clock.device,
                                         .number = record.number,
-                                        .out_of_order = record.out_of_order});
+                                        .out_of_order = record.out_of_order,
+                                        .is_coarse = device_clock.is_coarse,
+                                        .context = record.context});
   queues_[record.id] = {.queue = &queue, .clock = &device_clock};
 }
 
@@ -70,19 +74,23 @@ void LogDefinitions::define(const log::SiteRecord& record) {
   if (record.id > most_sites_) return;
   QueueState* const state =
       record.queue != 0 || log::is_command(record.kind) ? &queue(record.queue) : nullptr;
+  const std::string* const symbol = text(record.name, default_name(record.kind));
   const Site& site = model_.add(Site{.api = record.api,
                                      .kind = record.kind,
                                      .process = &process_,
                                      .queue = state ? state->queue : nullptr,
                                      .call = text(record.call, ""),
-                                     .name = text(record.name, default_name(record.kind)),
+                                     .name = record.api == Api::cuda ? demangled(symbol) : symbol,
+                                     .symbol = symbol,
+                                     .call_number = record.call_number,
+                                     .graph = record.graph,
                                      .blocking = (record.flags & log::site_flag::kBlocking) != 0,
                                      .static_shared = record.static_shared,
                                      .registers = record.registers,
                                      .source = record.source,
                                      .target = record.target});
   if (record.id >= sites_.size()) sites_.resize(record.id + 1);
-  sites_[record.id] = {&site, state, record.shape, (record.flags & log::site_flag::kUntimed) != 0};
+  sites_[record.id] = {&site, state, record.shape, record.flags};
 }
 
 void LogDefinitions::define(const log::LossRecord& record) {
@@ -95,6 +103,32 @@ void LogDefinitions::define(const log::LossRecord& record) {
   } else {
     losses_.back().second += record.count;
   }
+}
+
+void LogDefinitions::define(const log::WindowRecord& record) {
+  auto& spans = process_.recorded;
+  const bool was_open = spans.back().second == kNoTime;
+  const Time time = std::max(since_start(record.time), was_open ? spans.back().first : spans.back().second);
+  if (record.is_open && !was_open) spans.emplace_back(time, kNoTime);
+  if (!record.is_open && was_open) spans.back().second = time;
+}
+
+const Site& LogDefinitions::joined(const SiteState& call, const SiteState& command) {
+  const Site*& site = joined_[call.site->index << 32 | command.site->index];
+  if (!site) {
+    Site both = *command.site;
+    both.call = call.site->call;
+    both.call_number = call.site->call_number;
+    both.blocking = call.site->blocking;
+    site = &model_.add(both);
+  }
+  return *site;
+}
+
+const std::string* LogDefinitions::demangled(const std::string* symbol) {
+  const std::string*& name = demangled_[symbol];
+  if (!name) name = model_.intern(demangle(*symbol));
+  return name;
 }
 
 LogDefinitions::Clock& LogDefinitions::clock(uint32_t device_id) {
@@ -115,10 +149,12 @@ const std::string* LogDefinitions::text(uint32_t id, std::string_view otherwise)
 const LogDefinitions::SiteState& LogDefinitions::lost_site() {
   if (!lost_site_.site) {
     lost_site_.queue = &queue(0);
+    const std::string* const name = text(0, "unknown (its definition is damaged)");
     lost_site_.site = &model_.add(Site{.process = &process_,
                                        .queue = lost_site_.queue->queue,
                                        .call = text(0, ""),
-                                       .name = text(0, "unknown (its definition is damaged)")});
+                                       .name = name,
+                                       .symbol = name});
   }
   return lost_site_;
 }

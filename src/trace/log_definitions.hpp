@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 #include <vector>
 
@@ -16,6 +17,7 @@ class LogDefinitions {
   struct Clock {
     const Device* device = nullptr;
     bool is_host_clock = false;
+    bool is_coarse = false;
     ClockSamples samples;
     ClockFit fit;
   };
@@ -28,14 +30,22 @@ class LogDefinitions {
     const Site* site = nullptr;
     QueueState* queue = nullptr;
     Shape shape;
-    bool is_untimed = false;
+    uint8_t flags = 0;
   };
 
   LogDefinitions(Model& model, log::LogReader& reader);
 
+  // Host time since the start of the process.
+  Time since_start(uint64_t host_time) const {
+    return std::clamp<Time>(static_cast<Time>(host_time - epoch_.host_time), 0, kLongestRun);
+  }
+
   const SiteState& site(uint32_t id) {
     return id < sites_.size() && sites_[id].site ? sites_[id] : lost_site();
   }
+
+  // The site of a command that the driver described, completed from the call that made it.
+  const Site& joined(const SiteState& call, const SiteState& command);
 
   Process& process() { return process_; }
   const Epoch& epoch() const { return epoch_; }
@@ -51,10 +61,12 @@ class LogDefinitions {
   void define(const log::QueueRecord& record);
   void define(const log::SiteRecord& record);
   void define(const log::LossRecord& record);
+  void define(const log::WindowRecord& record);
   Clock& clock(uint32_t device_id);
   QueueState& queue(uint32_t id);
   const std::string* text(uint32_t id, std::string_view otherwise);
   const SiteState& lost_site();
+  const std::string* demangled(const std::string* symbol);
 
   Model& model_;
   Process& process_;
@@ -66,6 +78,8 @@ class LogDefinitions {
   std::unordered_map<uint32_t, QueueState> queues_;
   std::vector<SiteState> sites_;
   SiteState lost_site_;
+  std::unordered_map<uint64_t, const Site*> joined_;
+  std::unordered_map<const std::string*, const std::string*> demangled_;
   std::vector<std::pair<std::string, uint64_t>> losses_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "trace/log_definitions.hpp"
@@ -40,6 +41,7 @@ class LogJoiner {
     Time start;
     Time end;
     Shape shape;
+    bool has_commands = false;
   };
   using Calls = std::unordered_map<uint64_t, Call>;
 
@@ -47,12 +49,19 @@ class LogJoiner {
   void begin(const log::Entry& entry);
   void returned(Calls::iterator call, int32_t error);
   void settle(uint64_t id, Status status, const log::DeviceTimes& times);
+  void settle_reported(const log::Entry& entry);
+  void emit_reported(const log::Entry& entry, Call* call);
+  void emit_early(uint64_t id, Call* call);
   void emit_call(const Call& call, int32_t error);
   void emit_command(const Call& call, Status status, const log::DeviceTimes& times = {});
 
   LogDefinitions& definitions_;
   Receiver& receiver_;
   Calls calls_;
+  // A call that the driver reports on may have more commands to come, so the latest such are kept.
+  std::deque<uint64_t> settled_;
+  // Completions that came before their call had returned.
+  std::multimap<uint64_t, log::Entry> early_;
   struct Numbering {
     uint64_t seen = 0;
     uint64_t highest = 0;

@@ -16,7 +16,9 @@ class ClockSampler final : public LogJoiner::Receiver {
   explicit ClockSampler(Time lifetime) : lifetime_(lifetime) {}
 
   void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
-    if (command.status != Status::ok || queue.clock->is_host_clock || !are_possible(times, lifetime_)) return;
+    if (command.status != Status::ok || queue.clock->is_host_clock || command.call_start == kNoTime ||
+        !are_possible(times, lifetime_))
+      return;
     const uint64_t first = first_stamp(times);
     const bool is_bounded = first == times.queued && command.call_end != kNoTime;
     queue.clock->samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
@@ -95,6 +97,10 @@ class LogSource final : public Source {
     Process& process = definitions_->process();
     process.start = start;
     process.end += start;
+    for (auto& [from, until] : process.recorded) {
+      from += start;
+      if (until != kNoTime) until += start;
+    }
   }
 
   void read(Visitor& visitor, Progress& progress) override {
@@ -114,11 +120,16 @@ class LogSource final : public Source {
 
   void fit_clocks() {
     for (LogDefinitions::Clock& clock : definitions_->clocks()) {
-      const auto to_process_start = static_cast<int64_t>(0 - epoch().host_time);
-      clock.fit =
-          clock.is_host_clock ? ClockFit({{.offset = to_process_start}}, false, 0) : clock.samples.fit();
+      const auto known = [](uint64_t reading_at_start, Time error) {
+        return ClockFit({{.offset = static_cast<int64_t>(0 - reading_at_start)}}, false, error);
+      };
+      // With no call to go by, the best guess is CUPTI's default, the wall clock.
+      clock.fit = clock.is_host_clock     ? known(epoch().host_time, 0)
+                  : clock.samples.empty() ? known(epoch().wall_time, -1)
+                                          : clock.samples.fit();
       clock.samples = {};
-      report_.clocks.push_back({clock.device, clock.fit.error(), clock.fit.drift(), clock.fit.segments()});
+      report_.clocks.push_back(
+          {clock.device, clock.fit.error(), clock.fit.drift(), clock.fit.segments(), clock.is_coarse});
     }
   }
 

@@ -1,3 +1,5 @@
+libiberty = cpp.find_library('iberty', has_headers: 'libiberty/demangle.h', required: false)
+
 trace_dep = declare_dependency(
   link_with: static_library(
     'trace',
@@ -9,10 +11,12 @@ trace_dep = declare_dependency(
       'log_joiner.cpp',
       'log_source.cpp',
       'model.cpp',
+      'names.cpp',
       'placement.cpp',
       'trace.cpp',
     ),
-    dependencies: log_reader_dep,
+    cpp_args: '-DCLPROF_HAS_LIBIBERTY=@0@'.format(libiberty.found().to_int()),
+    dependencies: [log_reader_dep, libiberty],
   ),
   dependencies: support_dep,
 )

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
 #include "log/records.hpp"
 
@@ -28,6 +29,8 @@ struct Process {
   std::string command;
   Time start = 0;
   Time end = 0;
+  // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
+  std::vector<std::pair<Time, Time>> recorded;
 };
 
 // Shared by the processes of one host.
@@ -42,6 +45,7 @@ struct Device {
   uint32_t compute_units = 0;
   uint32_t clock_mhz = 0;
   uint64_t memory_bytes = 0;
+  uint32_t compute_capability = 0;  // 90 for 9.0
 
   // "name (ordinal)"
   std::string label() const;
@@ -53,6 +57,8 @@ struct Queue {
   const Device* device = nullptr;
   uint32_t number = 0;
   bool out_of_order = false;
+  bool is_coarse = false;  // timed by events around each command
+  uint32_t context = 0;
 };
 
 // What repeated calls have in common. Consumers cache their own work on it by `index`.
@@ -64,6 +70,9 @@ struct Site {
   const Queue* queue = nullptr;  // never null for a command
   const std::string* call = nullptr;
   const std::string* name = nullptr;
+  const std::string* symbol = nullptr;  // the name before demangling
+  uint32_t call_number = 0;             // CUPTI's id for the call
+  uint32_t graph = 0;
   bool blocking = false;
   uint32_t static_shared = 0;
   uint32_t registers = 0;
@@ -76,7 +85,9 @@ enum class Status : uint8_t { ok, failed, unfinished, untimed, invalid };
 // Work for a device. Only an `ok` command has device times.
 struct Command {
   const Site* site = nullptr;
-  uint64_t id = 0;  // counted in each process, in the order of launch
+  uint64_t id = 0;  // unique in its process
+  uint64_t call_id =
+      0;  // shared with its HostCall, and by the commands of one graph launch; zero if it has none
   Time call_start = kNoTime;
   Time call_end = kNoTime;
   Time queued = kNoTime;
@@ -100,6 +111,7 @@ struct Command {
 // Time that a host thread spent in the API, whether or not that made a command.
 struct HostCall {
   const Site* site = nullptr;
+  uint64_t call_id = 0;  // zero if it made no command
   uint32_t thread = 0;
   int32_t error = 0;
   Time start = 0;

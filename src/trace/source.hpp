@@ -13,6 +13,7 @@ struct ClockReport {
   Time error = 0;  // negative if unknown
   double drift = 0;
   size_t pieces = 1;
+  bool is_coarse = false;
 };
 
 // What an input says about itself.

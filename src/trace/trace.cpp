@@ -97,10 +97,23 @@ std::vector<const SourceReport*> Trace::reports() const {
   return all;
 }
 
-Time Trace::end() const {
-  Time end = 0;
-  for (const Process& process : model_.processes) end = std::max(end, process.end);
-  return end;
+Time Trace::wall_time(Time last_activity) const {
+  std::vector<std::pair<Time, Time>> spans;
+  for (const Process& process : model_.processes) {
+    for (const auto& [from, until] : process.recorded) {
+      if (filter_.keeps(process) && from != until)
+        spans.emplace_back(from, until == kNoTime ? process.end : until);
+    }
+  }
+  std::ranges::sort(spans);
+  if (!spans.empty()) spans.back().second = std::max(spans.back().second, last_activity);
+  Time total = 0, counted_until = filter_.from;
+  for (const auto& [from, until] : spans) {
+    const Time end = std::min(until, filter_.until);
+    total += std::max<Time>(end - std::max(from, counted_until), 0);
+    counted_until = std::max(counted_until, end);
+  }
+  return total;
 }
 
 }  // namespace clprof::trace

@@ -19,8 +19,9 @@ class Trace {
   std::vector<const SourceReport*> reports() const;
   const std::vector<std::string>& unreadable() const { return unreadable_; }
   const std::vector<std::string>& duplicates() const { return duplicates_; }
-  // When the last process was last seen alive.
-  Time end() const;
+  // The time, within the filter's span, in which some process was being recorded. Work that a device finished
+  // after its process was last seen, or its recording had ended, lengthens it to `last_activity`.
+  Time wall_time(Time last_activity) const;
 
  private:
   void open(const std::vector<std::string>& paths);

@@ -13,6 +13,8 @@ test(
       'support/support_test.cpp',
       'trace/clock_test.cpp',
       'trace/log_source_test.cpp',
+      'trace/names_test.cpp',
+      'trace/reported_commands_test.cpp',
     ),
     cpp_args: test_args,
     dependencies: [gtest, analysis_dep, export_dep, log_writer_dep, settings_dep, sqlite],

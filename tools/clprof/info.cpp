@@ -5,6 +5,7 @@
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "terminal.hpp"
+#include "trace/names.hpp"
 
 namespace clprof::cli {
 namespace {
@@ -23,6 +24,7 @@ std::string describe(const trace::ClockReport& clock) {
   std::string text = clock.error == 0  ? "the host's own"
                      : clock.error < 0 ? "fitted, with no known bound on the error"
                                        : "fitted to within " + format_duration(clock.error);
+  if (clock.is_coarse) text += ", coarse (from CUDA events)";
   if (clock.drift != 0) text += fmt::format(", drift {:+.1f} ppm", clock.drift * 1e6);
   if (clock.pieces > 1) text += fmt::format(", unsteady ({} pieces)", clock.pieces);
   return text;
@@ -52,9 +54,10 @@ std::string as_text(const trace::Trace& trace, const Completeness& counts) {
   }
   for (size_t i = 0; i < std::min(counts.in_flight().size(), kMostInText); ++i) {
     const trace::Command& command = counts.in_flight()[i];
-    line("In flight", fmt::format("{} on queue {} of process {}, launched at {}", *command.site->name,
+    const bool has_call = command.call_start != trace::kNoTime;
+    line("In flight", fmt::format("{} on queue {} of process {}{}", trace::shorten(*command.site->name),
                                   command.queue().number, command.site->process->pid,
-                                  format_duration(command.call_start)));
+                                  has_call ? ", launched at " + format_duration(command.call_start) : ""));
   }
   if (const uint64_t all = counts.count(trace::Status::unfinished); all > kMostInText) {
     line("", "and " + format_count(all - kMostInText) + " more");
@@ -76,6 +79,8 @@ Json as_json(const trace::SourceReport& report) {
                        {"driver", clock.device->driver},
                        {"compute_units", clock.device->compute_units},
                        {"memory_bytes", clock.device->memory_bytes},
+                       {"clock_mhz", clock.device->clock_mhz},
+                       {"compute_capability", clock.device->compute_capability},
                        {"clock_error_ns", clock.error < 0 ? Json() : Json(clock.error)},
                        {"clock_drift_ppm", clock.drift * 1e6},
                        {"clock_pieces", clock.pieces}});
@@ -90,12 +95,13 @@ Json as_json(const trace::Trace& trace, const Completeness& counts) {
   Json info = counts_as_json(counts);
   for (const char* list : {"in_flight", "open_calls", "logs"}) info[list] = Json::array();
   for (const trace::Command& command : counts.in_flight()) {
-    info["in_flight"].push_back({{"name", *command.site->name},
-                                 {"source", ""},
-                                 {"kind", trace::to_string(command.site->kind)},
-                                 {"pid", command.site->process->pid},
-                                 {"queue", command.queue().number},
-                                 {"call_start_ns", command.call_start}});
+    info["in_flight"].push_back(
+        {{"name", *command.site->name},
+         {"source", ""},
+         {"kind", trace::to_string(command.site->kind)},
+         {"pid", command.site->process->pid},
+         {"queue", command.queue().number},
+         {"call_start_ns", command.call_start != trace::kNoTime ? Json(command.call_start) : Json()}});
   }
   for (const trace::HostCall& call : counts.open_calls()) {
     info["open_calls"].push_back({{"call", *call.site->call},

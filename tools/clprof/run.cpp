@@ -70,7 +70,8 @@ std::vector<std::string> files_matching(const std::string& pattern) {
 
 void print_summary(const std::vector<std::string>& logs) {
   trace::Trace trace(logs);
-  const std::string text = SummaryView(trace, analysis::groupings().front()).text(Terminal(STDERR_FILENO));
+  const std::string text =
+      SummaryView(trace, analysis::groupings().front()).text(Terminal(STDERR_FILENO), {});
   std::fputs(("\n" + text).c_str(), stderr);
 }
 

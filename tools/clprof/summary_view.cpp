@@ -8,12 +8,16 @@
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "table.hpp"
+#include "trace/names.hpp"
 
 namespace clprof::cli {
 namespace {
 
 using analysis::SummaryRow;
 using trace::Time;
+
+constexpr size_t kUsualRows = 40;
+constexpr size_t kLongestName = 100;
 
 double percent_of(Time part, Time whole) { return whole > 0 ? 100.0 * part / whole : 0; }
 
@@ -29,9 +33,10 @@ SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping
   rows_ = summary.rows();
   devices_ = busy.result();
 
-  Time end = trace.end();
+  Time end = 0;
   for (const analysis::DeviceUse& use : devices_) end = std::max(end, use.last_end);
-  wall_ = std::max<Time>(std::min(end, trace.filter().until) - trace.filter().from, 0);
+  wall_ = trace.wall_time(end);
+  for (const analysis::DeviceUse& use : devices_) wall_ = std::max(wall_, use.busy);
 
   report_problems(trace, completeness_);
   if (!std::ranges::all_of(rows_, &SummaryRow::quantiles_are_exact)) {
@@ -39,21 +44,24 @@ SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping
   }
 }
 
-std::string SummaryView::table(const Terminal& terminal, size_t most_rows) const {
+std::string SummaryView::table(const Terminal& terminal, Style style) const {
+  const size_t most_rows = style.all_rows ? SIZE_MAX : kUsualRows;
   std::string title = grouping_.name;
   title[0] = static_cast<char>(std::toupper(title[0]));
-  std::vector<TableColumn> columns{{.title = title, .is_left_aligned = true, .shrinks_to = 16},
-                                   {.title = "Calls", .expendable = 1},
-                                   {.title = "Total"},
-                                   {.title = "Share"},
-                                   {.is_left_aligned = true, .expendable = 4},
-                                   {.title = "Mean", .expendable = 2},
-                                   {.title = "Median", .expendable = 6},
-                                   {.title = "p99", .expendable = 5},
-                                   {.title = "Bandwidth", .expendable = 3}};
+  std::vector<TableColumn> columns{
+      {.title = title, .is_left_aligned = true, .shrinks_to = style.full_names ? 0U : 24U},
+      {.title = "Calls", .expendable = 1},
+      {.title = "Total"},
+      {.title = "Share"},
+      {.is_left_aligned = true, .expendable = 4},
+      {.title = "Mean", .expendable = 2},
+      {.title = "Median", .expendable = 6},
+      {.title = "p99", .expendable = 5},
+      {.title = "Bandwidth", .expendable = 3}};
   const auto add = [&](const SummaryRow& row, bool has_quantiles) {
     const auto bandwidth = row.bandwidth();
-    const std::array cells{printable(row.name),
+    const std::array cells{style.full_names ? printable(row.name)
+                                            : ellipsized(printable(trace::shorten(row.name)), kLongestName),
                            format_count(row.calls),
                            format_duration(row.total),
                            fmt::format("{:.1f}%", row.percent),
@@ -78,11 +86,13 @@ std::string SummaryView::table(const Terminal& terminal, size_t most_rows) const
     rest.name = fmt::format("({} more: --all)", format_count(rows_.size() - most_rows));
     add(rest, false);
   }
-  return render_table(std::move(columns), terminal);
+  Terminal room = terminal;
+  if (style.full_names) room.width = 0;
+  return render_table(std::move(columns), room);
 }
 
-std::string SummaryView::text(const Terminal& terminal, size_t most_rows) const {
-  std::string text = rows_.empty() ? "" : table(terminal, most_rows) + "\n";
+std::string SummaryView::text(const Terminal& terminal, Style style) const {
+  std::string text = rows_.empty() ? "" : table(terminal, style) + "\n";
   for (const analysis::DeviceUse& use : devices_) {
     text +=
         wrapped(fmt::format("{}: busy {} of {} wall time ({:.1f}%)",

@@ -10,18 +10,20 @@ namespace clprof::cli {
 // A run's summary, in each of its forms.
 class SummaryView {
  public:
-  static constexpr size_t kDefaultRows = 40;
+  struct Style {
+    bool all_rows = false;  // or else those of a long table are added up in one
+    bool full_names = false;
+  };
 
   // Reads the trace, and tells the user of its problems.
   SummaryView(trace::Trace& trace, const analysis::Grouping& grouping);
 
-  // Rows past `most_rows` are added up in one.
-  std::string text(const Terminal& terminal, size_t most_rows = kDefaultRows) const;
+  std::string text(const Terminal& terminal, Style style) const;
   std::string csv() const;
   std::string json() const;
 
  private:
-  std::string table(const Terminal& terminal, size_t most_rows) const;
+  std::string table(const Terminal& terminal, Style style) const;
 
   const trace::Model& model_;
   const analysis::Grouping& grouping_;
