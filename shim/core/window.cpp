@@ -57,6 +57,7 @@ void set_up(Session& session) {
   session.note_window(false, process_start_time());
   if (!state.by_api) state.opens_at = process_start_time() + settings.delay;
   follow_clock(session);
+  if (state.has_ended) say(LogLevel::warn, "nothing is recorded: CLPROF_DURATION had passed by the first GPU call");
 }
 
 uint64_t next_change() {
