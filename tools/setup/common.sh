@@ -7,6 +7,9 @@ results=$build/results
 # Debian's Python packages are for this one; the python3 on the PATH may be pyenv's or conda's.
 system_python=/usr/bin/python3
 
+source "$root/tools/setup/packages.sh"
+source "$root/tools/setup/cuda_wheels.sh"
+
 say() { echo "==> $*" >&2; }
 die() { echo "${0##*/}: $*" >&2 && exit 1; }
 bad_usage() { echo "${0##*/}: $*; see tools/dev --help" >&2 && exit 2; }
@@ -21,12 +24,26 @@ as_root() {
   fi
 }
 
+meson_setup() {
+  local again=()
+  [[ -f $1/build.ninja ]] && again=(--reconfigure)
+  meson setup "${again[@]}" "$1" "$root" "${@:2}" 2>&1
+}
+
 # configure FOLDER [OPTION...]. It is done anew each time, to find packages that were installed since.
 configure() {
-  local again=() output
-  [[ -f $1/build.ninja ]] && again=(--reconfigure)
+  local output status=0
   say "configuring $(realpath -m --relative-base=. "$1")"
-  output=$(meson setup "${again[@]}" "$1" "$root" "${@:2}" 2>&1) || die "meson setup failed:"$'\n'"$output"
+  output=$(meson_setup "$@") || status=$?
+  if lacks_cuda_headers "$1"; then
+    if [[ $* != *-Dnvidia_headers=* ]] && fetch_cuda_headers; then
+      status=0
+      output=$(meson_setup "$@" "-Dnvidia_headers=['$build/cuda-13/include']") || status=$?
+    elif ((status == 0)); then
+      say "CUDA's headers could not be had, so this build records only OpenCL"
+    fi
+  fi
+  ((status == 0)) || die "meson setup failed:"$'\n'"$output"
 }
 
 forget_results() {

@@ -33,12 +33,14 @@ install_packages() {
   apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
+make_venv() { [[ -x $venv/bin/pip ]] || "$system_python" -m venv "$venv"; }
+
 # install_python_packages REQUIREMENTS: into the virtual environment, unless it already has this list.
 install_python_packages() {
   local installed=$venv/installed-${1##*/}
   cmp -s "$1" "$installed" && return
   say "installing ${1#"$root/"} into $(realpath -m --relative-base=. "$venv")"
-  [[ -x $venv/bin/pip ]] || "$system_python" -m venv "$venv"
+  make_venv
   "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary pyopencl,numpy -r "$1"
   cp "$1" "$installed"
 }
