@@ -9,6 +9,7 @@ test(
     files(
       'analysis/summary_test.cpp',
       'export/export_test.cpp',
+      'settings/cupti_search_test.cpp',
       'settings/settings_test.cpp',
       'support/support_test.cpp',
       'trace/clock_test.cpp',

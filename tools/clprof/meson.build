@@ -12,6 +12,10 @@ tool = executable(
   'clprof',
   files(
     'convert.cpp',
+    'doctor.cpp',
+    'doctor_child.cpp',
+    'doctor_cuda.cpp',
+    'doctor_opencl.cpp',
     'info.cpp',
     'inputs.cpp',
     'launch.cpp',
@@ -22,7 +26,14 @@ tool = executable(
     'table.cpp',
     'terminal.cpp',
   ),
-  cpp_args: [version_define, '-DCLPROF_LIBRARY_FROM_BIN="@0@"'.format(library_from_bin)],
-  dependencies: [analysis_dep, export_dep, settings_dep, dependency('CLI11'), dependency('nlohmann_json')],
+  cpp_args: [version_define, cuda_define, '-DCLPROF_LIBRARY_FROM_BIN="@0@"'.format(library_from_bin)],
+  dependencies: [
+    analysis_dep,
+    export_dep,
+    settings_dep,
+    cpp.find_library('dl'),
+    dependency('CLI11'),
+    dependency('nlohmann_json'),
+  ],
   install: true,
 )
