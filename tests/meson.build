@@ -1,4 +1,5 @@
 subdir('programs')
 subdir('fakes')
 subdir('bench')
+subdir('gpu')
 subdir('unit')

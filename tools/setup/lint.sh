@@ -23,8 +23,9 @@ dev_lint() {
   for file in "${files[@]}"; do
     case $file in
       *.cpp) cpp+=("$file") units+=("$file") ;;
-      *.hpp) cpp+=("$file") ;;
-      tests/bench/*.py | tools/*.py | examples/*.py) python+=("$file") typed+=("$file") ;;
+      *.hpp | *.cu) cpp+=("$file") ;;
+      tests/gpu/scripts/torch_cases.py | tests/gpu/scripts/*_add.py) python+=("$file") ;;
+      tests/bench/*.py | tests/gpu/*.py | tools/*.py | examples/*.py) python+=("$file") typed+=("$file") ;;
       *.py) python+=("$file") ;;
       *.sh | tools/dev | .ci/run) shell+=("$file") ;;
     esac

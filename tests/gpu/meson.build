@@ -1,0 +1,32 @@
+# Only `tools/dev gpu-bundle` and `tools/dev test` build these, so that a toolkit that dislikes the host
+# compiler does not stop the build.
+gpu_programs = []
+gpu_nvcc = find_program('nvcc', required: false)
+if has_cuda and gpu_nvcc.found()
+  nvcc_command = [gpu_nvcc, '-std=c++17', '-O2', '@INPUT@', '-o', '@OUTPUT@', '-ldl']
+  foreach folder : cuda_folders
+    nvcc_command += ['-isystem', folder]
+  endforeach
+  # Machine code for each family from Turing on, and PTX for later ones.
+  device_code = ['-gencode=arch=compute_90,code=compute_90']
+  foreach family : ['75', '80', '90']
+    device_code += '-gencode=arch=compute_@0@,code=sm_@0@'.format(family)
+  endforeach
+
+  foreach name, recipe : {
+    'runtime': ['runtime', device_code],
+    'runtime_per_thread': ['runtime', device_code + ['--default-stream=per-thread']],
+    'graphs': ['graphs', device_code],
+    'driver': ['driver', ['-x', 'c++', '-cudart=none', '-lcuda']],
+    'libbare_cupti.so': ['bare_cupti', ['-x', 'c++', '-cudart=none', '-shared', '-Xcompiler=-fPIC']],
+  }
+    gpu_programs += custom_target(
+      name,
+      input: 'programs' / recipe[0] + '.cu',
+      output: name,
+      command: nvcc_command + recipe[1],
+      depend_files: 'programs/scenario.hpp',
+    )
+  endforeach
+endif
+alias_target('gpu-programs', shim, tool, gpu_programs)
