@@ -1,0 +1,71 @@
+// A stand-in libcupti, which behaves as the real one was seen to on a GPU.
+//
+// FAKE_CUPTI_KEEP_BUFFER  one buffer is never returned, and is written to when the library is unloaded
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "tool.hpp"
+
+namespace fake_cuda {
+
+struct Release {
+  uint32_t version;
+  CUpti_CallbackId driver_callbacks;  // ids from here up are refused
+  size_t kernel_bytes, copy_bytes;
+};
+
+extern const Release kRelease;
+
+// The activity records, from the driver to the client's buffers.
+class Activity {
+ public:
+  static constexpr size_t kKinds = 128;
+
+  void register_buffers(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete);
+  void register_clock(CUpti_TimestampCallbackFunc clock);
+  void enable(CUpti_ActivityKind kind, bool on) { enabled_[kind] = on; }
+  bool any_enabled() const;
+  void reset();
+
+  void add(Record record);
+  void end_buffer();
+  void lose_undelivered_times();
+  void write_to_kept_buffer();
+
+  enum class Flush { full, finished, forced };
+  void flush(Flush which);
+
+  uint64_t timestamp() const;
+  size_t size_of(CUpti_ActivityKind kind) const;
+
+  std::atomic<size_t> dropped = 0;
+
+ private:
+  struct Buffer {
+    uint8_t* memory = nullptr;
+    size_t size = 0, used = 0;
+    int thread = 0;  // that fills it, or 0 once it is full
+    std::vector<Record> records;
+    size_t records_without_times = 0;
+  };
+
+  Buffer request_buffer();
+  void fill_in(Buffer& buffer) const;
+
+  std::atomic<bool> enabled_[kKinds] = {};
+  std::atomic<size_t> sizes_[kKinds] = {};
+  std::atomic<CUpti_BuffersCallbackRequestFunc> request_ = nullptr;
+  std::atomic<CUpti_BuffersCallbackCompleteFunc> complete_ = nullptr;
+  std::atomic<CUpti_TimestampCallbackFunc> clock_ = nullptr;
+  std::atomic<uint64_t> clock_offset_ = now(CLOCK_REALTIME) - now();
+  std::once_flag started_;
+  Buffer kept_;
+
+  std::mutex delivery_mutex_;
+  std::mutex mutex_;
+  std::list<Buffer> buffers_;
+};
+
+}  // namespace fake_cuda

@@ -1,0 +1,174 @@
+// The exported functions, and the one subscriber.
+#include "cupti.hpp"
+
+using namespace fake_cuda;
+
+struct CUpti_Subscriber_st {
+  static constexpr size_t kDomains = 16, kIds = 1024;
+
+  CUpti_CallbackFunc callback;
+  void* user_data;
+  std::atomic<bool> enabled[kDomains][kIds] = {};
+};
+
+namespace {
+
+class Cupti final : public Tool {
+ public:
+  bool in_use() override { return subscriber || activity.any_enabled(); }
+  void add(Record record) override { activity.add(std::move(record)); }
+  void end_buffer() override { activity.end_buffer(); }
+  void drop(size_t count) override { activity.dropped += count; }
+  void fault() override { activity.lose_undelivered_times(); }
+
+  void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) override {
+    const CUpti_Subscriber_st* const listener = subscriber;
+    if (listener && listener->enabled[domain][id]) listener->callback(listener->user_data, domain, id, data);
+  }
+
+  std::atomic<CUpti_SubscriberHandle> subscriber = nullptr;
+  Activity activity;
+};
+
+Cupti& the_cupti = *new Cupti;
+
+Cupti& cupti() {
+  require_driver();
+  return the_cupti;
+}
+
+CUpti_CallbackId id_count(CUpti_CallbackDomain domain) {
+  if (domain == CUPTI_CB_DOMAIN_INVALID || domain >= CUPTI_CB_DOMAIN_SIZE) return 0;
+  return domain == CUPTI_CB_DOMAIN_DRIVER_API ? kRelease.driver_callbacks : CUpti_Subscriber_st::kIds;
+}
+
+bool is_subscriber(CUpti_SubscriberHandle handle) { return handle && handle == cupti().subscriber; }
+
+[[gnu::destructor]] void on_unload() { the_cupti.activity.write_to_kept_buffer(); }
+
+}  // namespace
+
+extern "C" {
+
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  *version = kRelease.version;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user_data) {
+  if (!handle) return CUPTI_ERROR_INVALID_PARAMETER;
+  if (cupti().subscriber || !attach(&cupti())) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  cupti().subscriber = *handle = new CUpti_Subscriber_st{callback, user_data};
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+  if (!is_subscriber(handle)) return CUPTI_ERROR_INVALID_PARAMETER;
+  cupti().subscriber = nullptr;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize() {
+  cupti().subscriber = nullptr;
+  cupti().activity.reset();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
+  if (!is_subscriber(handle) || id >= id_count(domain)) return CUPTI_ERROR_INVALID_PARAMETER;
+  handle->enabled[domain][id] = on != 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain) {
+  if (!is_subscriber(handle) || id_count(domain) == 0) return CUPTI_ERROR_INVALID_PARAMETER;
+  for (CUpti_CallbackId id = 0; id < id_count(domain); ++id) handle->enabled[domain][id] = on != 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableAllDomains(uint32_t on, CUpti_SubscriberHandle handle) {
+  if (!is_subscriber(handle)) return CUPTI_ERROR_INVALID_PARAMETER;
+  for (int domain = 1; domain < CUPTI_CB_DOMAIN_SIZE; ++domain)
+    cuptiEnableDomain(on, handle, static_cast<CUpti_CallbackDomain>(domain));
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackState(uint32_t* on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
+                                  CUpti_CallbackId id) {
+  if (!on || !is_subscriber(handle) || id >= id_count(domain)) return CUPTI_ERROR_INVALID_PARAMETER;
+  *on = handle->enabled[domain][id];
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t* time) {
+  if (!time) return CUPTI_ERROR_INVALID_PARAMETER;
+  *time = cupti().activity.timestamp();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t per_thread, uint32_t* id) {
+  require_driver();
+  *id = stream_id(stream, per_thread != 0);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) {
+  require_driver();
+  if (!context) return CUPTI_ERROR_INVALID_CONTEXT;
+  *id = device_id(context);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+  if (!request || !complete) return CUPTI_ERROR_INVALID_PARAMETER;
+  cupti().activity.register_buffers(request, complete);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  if (!clock) return CUPTI_ERROR_INVALID_PARAMETER;
+  cupti().activity.register_clock(clock);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
+    return CUPTI_ERROR_INVALID_KIND;
+  if (!attach(&cupti())) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  cupti().activity.enable(kind, true);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
+    return CUPTI_ERROR_INVALID_KIND;
+  cupti().activity.enable(kind, false);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+  const bool forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
+  cupti().activity.flush(forced ? Activity::Flush::forced : Activity::Flush::finished);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t used, CUpti_Activity** record) {
+  auto* next = reinterpret_cast<uint8_t*>(*record);
+  next = next ? next + the_cupti.activity.size_of(kind_of(next)) : buffer;
+  if (next >= buffer + used) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  const size_t size = the_cupti.activity.size_of(kind_of(next));
+  if (size == 0) return CUPTI_ERROR_INVALID_KIND;
+  if (next + size > buffer + used) misuse("a buffer ends inside a record");
+  *record = reinterpret_cast<CUpti_Activity*>(next);
+  return CUPTI_SUCCESS;
+}
+
+// Reading the count resets it.
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* count) {
+  *count = the_cupti.activity.dropped.exchange(0);
+  return CUPTI_SUCCESS;
+}
+
+}  // extern "C"

@@ -1,0 +1,91 @@
+// A stand-in libcuda.so.1 with two devices. It runs nothing, and tells CUPTI what a real driver would.
+#pragma once
+
+#include <cupti_driver_cbid.h>
+#include <generated_cuda_meta.h>
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "tool.hpp"
+
+struct CUctx_st {
+  uint32_t id;
+  CUdevice device;
+  int references = 1;
+  std::atomic<bool> destroyed = false;
+};
+
+struct CUfunc_st {
+  std::string name;
+};
+
+struct CUgraph_st {
+  // Given the stream, and the graph's id.
+  std::vector<std::function<void(CUstream, uint32_t)>> nodes;
+  bool invalidated = false;
+};
+
+struct CUstream_st {
+  uint32_t id;
+  uint64_t free_at = 0;
+  std::atomic<CUgraph> capture = nullptr;
+};
+
+namespace fake_cuda {
+
+inline constexpr int kRegisters = 24;
+inline constexpr int kStaticSharedBytes = 128;
+
+struct Driver {
+  struct Waiting {
+    CUstream stream;
+    uint64_t duration;
+    std::shared_ptr<Span> span;
+  };
+
+  std::atomic<int> process = 0;  // that called cuInit
+  std::atomic<bool> down = false, faulted = false, calls_hidden = false;
+  std::atomic<Pace> pace = Pace::prompt;
+  std::atomic<Tool*> tool = nullptr;
+  std::atomic<uint32_t> next_correlation = 1, next_context = 1, next_stream = 13;
+  std::atomic<size_t> records_to_drop = 0;
+  std::atomic<CUgraph> capture = nullptr;
+
+  std::mutex mutex;  // never held while CUPTI is called
+  std::map<uint32_t, CUstream> streams;
+  std::vector<Waiting> waiting;
+};
+
+Driver& driver();
+CUcontext current_context();
+uint32_t current_correlation();
+CUstream resolve(CUstream stream, bool per_thread = false);
+
+// Why this process cannot use CUDA, if it cannot.
+CUresult usable();
+// A call that waits or polls ruins another thread's capture, unless this thread has opted out.
+CUresult refuse_during_capture();
+
+// Puts work of that length on a stream.
+std::shared_ptr<Span> schedule(CUstream stream, uint64_t duration);
+CUresult wait_for_device();
+void resource_callback(CUpti_CallbackIdResource id, CUcontext context, CUstream stream = nullptr,
+                       void* descriptor = nullptr);
+
+struct Call {
+  CUpti_CallbackId id;
+  const char* function;
+  const void* parameters;
+  const char* symbol = nullptr;
+};
+
+// Runs the body between the entry and exit callbacks.
+CUresult traced(const Call& call, const std::function<CUresult()>& body);
+
+}  // namespace fake_cuda
+
+#define CALL(function, ...) \
+  fake_cuda::Call { CUPTI_DRIVER_TRACE_CBID_##function, #function, __VA_ARGS__ }

@@ -1,0 +1,163 @@
+// The device's timeline, the callbacks around each call, and the test program's controls.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "driver.hpp"
+
+namespace fake_cuda {
+namespace {
+
+constexpr uint32_t kLegacyStream = 7;
+
+thread_local uint32_t correlation = 0;
+
+void start(const Driver::Waiting& work) {
+  work.span->start = std::max(now(), work.stream->free_at);
+  work.span->end = work.stream->free_at = work.span->start + work.duration;
+}
+
+void add_api_record(Tool& tool, CUpti_CallbackId id, uint64_t began) {
+  CUpti_ActivityAPI record{};
+  record.kind = CUPTI_ACTIVITY_KIND_DRIVER;
+  record.cbid = id;
+  record.correlationId = correlation;
+  const auto span = std::make_shared<Span>();
+  span->start = began;
+  span->end = now();
+  tool.add({bytes_of(record), span});
+}
+
+}  // namespace
+
+Driver& driver() {
+  static Driver& state = *new Driver;
+  return state;
+}
+
+uint32_t current_correlation() { return correlation; }
+
+CUresult usable() {
+  if (driver().down) misuse("a call after the driver shut down");
+  return driver().process == getpid() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+void require_driver() {
+  if (usable() != CUDA_SUCCESS && driver().process != 0) misuse("CUPTI was called in the child of a fork");
+}
+
+bool attach(Tool* tool) {
+  Tool* const other = driver().tool;
+  if (other && other != tool && other->in_use()) return false;
+  driver().tool = tool;
+  return true;
+}
+
+CUstream stream_with_id(uint32_t id) {
+  const std::lock_guard lock(driver().mutex);
+  CUstream& stream = driver().streams[id];
+  if (!stream) stream = new CUstream_st{id};
+  return stream;
+}
+
+CUstream resolve(CUstream stream, bool per_thread) {
+  if (stream == CU_STREAM_PER_THREAD || (!stream && per_thread)) {
+    thread_local CUstream own = stream_with_id(driver().next_stream++);
+    return own;
+  }
+  return stream && stream != CU_STREAM_LEGACY ? stream : stream_with_id(kLegacyStream);
+}
+
+uint32_t stream_id(CUstream stream, bool per_thread) { return resolve(stream, per_thread)->id; }
+
+uint32_t device_id(CUcontext context) { return (context ? context : current_context())->device; }
+
+std::shared_ptr<Span> schedule(CUstream stream, uint64_t duration) {
+  const Driver::Waiting work{stream, duration, std::make_shared<Span>()};
+  const std::lock_guard lock(driver().mutex);
+  if (driver().pace == Pace::queued || driver().pace == Pace::hung) {
+    driver().waiting.push_back(work);
+  } else {
+    start(work);
+  }
+  return work.span;
+}
+
+CUresult wait_for_device() {
+  if (driver().faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  while (driver().pace == Pace::hung) pause();
+  uint64_t idle_at = 0;
+  {
+    const std::lock_guard lock(driver().mutex);
+    for (const Driver::Waiting& work : driver().waiting) start(work);
+    driver().waiting.clear();
+    for (const auto& [id, stream] : driver().streams) idle_at = std::max(idle_at, stream->free_at);
+  }
+  while (now() <= idle_at) usleep(20);
+  return CUDA_SUCCESS;
+}
+
+void resource_callback(CUpti_CallbackIdResource id, CUcontext context, CUstream stream, void* descriptor) {
+  const CUpti_ResourceData data{context, {stream}, descriptor};
+  if (Tool* const tool = driver().tool) tool->call_back(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
+CUresult traced(const Call& call, const std::function<CUresult()>& body) {
+  CUresult result = usable();
+  if (result != CUDA_SUCCESS) return result;
+  const uint32_t outer = correlation;
+  correlation = driver().next_correlation++;
+  const uint64_t began = now();
+  uint64_t kept_for_exit = 0xdeadbeefdeadbeef;  // CUPTI does not promise to clear it
+  CUcontext context = current_context();
+  CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
+                          .functionName = call.function,
+                          .functionParams = call.parameters,
+                          .functionReturnValue = &result,
+                          .symbolName = call.symbol,
+                          .context = context,
+                          .contextUid = context ? context->id : 0,
+                          .correlationData = &kept_for_exit,
+                          .correlationId = correlation};
+
+  Tool* const tool = driver().calls_hidden ? nullptr : driver().tool.load();
+  if (tool) tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
+  result = !context ? CUDA_ERROR_INVALID_CONTEXT : driver().faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : body();
+  if (tool) {
+    data.callbackSite = CUPTI_API_EXIT;
+    tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
+    add_api_record(*tool, call.id, began);
+  }
+  correlation = outer;
+  return result;
+}
+
+void set_pace(Pace pace) { driver().pace = pace; }
+void shut_down() { driver().down = true; }
+void drop_records(size_t count) { driver().records_to_drop = count; }
+void hide_calls(bool hidden) { driver().calls_hidden = hidden; }
+void set_next_correlation(uint32_t id) { driver().next_correlation = id; }
+
+void fault() {
+  driver().faulted = true;
+  if (Tool* const tool = driver().tool) tool->fault();
+}
+
+void replay_record(std::vector<uint8_t> bytes) {
+  std::shared_ptr<Span> span;
+  if (const size_t offset = offset_of_start(kind_of(bytes.data()))) {
+    uint64_t times[2];
+    std::memcpy(times, &bytes[offset], sizeof times);
+    span = std::make_shared<Span>();
+    span->start = times[0];
+    span->end = times[1];
+    while (!span->finished()) usleep(20);
+  }
+  if (Tool* const tool = driver().tool) tool->add({std::move(bytes), span});
+}
+
+void replay_end_of_buffer() {
+  if (Tool* const tool = driver().tool) tool->end_buffer();
+}
+
+}  // namespace fake_cuda

@@ -1,0 +1,222 @@
+// Launches, copies, memsets, graphs and waits.
+#include "driver.hpp"
+
+using namespace fake_cuda;
+
+namespace {
+
+constexpr CUpti_CallbackId kCtxSynchronizeV2 = 800;  // new in CUDA 13
+
+void deliver(std::vector<uint8_t> bytes, std::shared_ptr<Span> span) {
+  Tool* const tool = driver().tool;
+  if (!tool) return;
+  if (driver().records_to_drop > 0) {
+    --driver().records_to_drop;
+    tool->drop(1);
+  } else {
+    tool->add({std::move(bytes), std::move(span)});
+  }
+}
+
+// Runs the work now, or adds it to the graph that the stream is capturing.
+template <class Struct>
+CUresult submit(Struct record, CUstream stream, uint64_t duration = kDefaultDuration) {
+  CUgraph graph = stream->capture;
+  const uint64_t node = graph ? graph->nodes.size() : 0;
+  const auto run = [=](CUstream on, uint32_t graph_id) mutable {
+    if (driver().pace == Pace::replayed) return;
+    record.deviceId = current_context()->device;
+    record.contextId = current_context()->id;
+    record.streamId = on->id;
+    record.correlationId = current_correlation();
+    record.graphId = graph_id;
+    record.graphNodeId = graph_id ? uint64_t{graph_id} << 32 | node : 0;
+    deliver(bytes_of(record), schedule(on, duration));
+  };
+  if (graph) {
+    graph->nodes.emplace_back(run);
+    CUpti_GraphData created{.graph = graph};
+    resource_callback(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, current_context(), nullptr, &created);
+  } else {
+    std::function{run}(stream, 0);
+  }
+  return CUDA_SUCCESS;
+}
+
+const char* name_of(CUfunction function) { return function ? function->name.c_str() : nullptr; }
+
+template <class Shape>
+CUresult launch(const Shape& shape, CUfunction function, void** arguments, bool per_thread = false) {
+  if (!function) return CUDA_ERROR_INVALID_HANDLE;
+  if (shape.gridDimX == 0 || shape.blockDimX > 1024) return CUDA_ERROR_INVALID_VALUE;
+  CUpti_ActivityKernel9 record{};
+  record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  record.name = name_of(function);
+  record.gridX = shape.gridDimX;
+  record.gridY = shape.gridDimY;
+  record.gridZ = shape.gridDimZ;
+  record.blockX = shape.blockDimX;
+  record.blockY = shape.blockDimY;
+  record.blockZ = shape.blockDimZ;
+  record.registersPerThread = kRegisters;
+  record.staticSharedMemory = kStaticSharedBytes;
+  record.dynamicSharedMemory = shape.sharedMemBytes;
+  const uint64_t duration = arguments ? *static_cast<uint64_t*>(arguments[0]) : kDefaultDuration;
+  return submit(record, resolve(shape.hStream, per_thread), duration);
+}
+
+template <class Struct = CUpti_ActivityMemcpy5>
+Struct copy_record(CUpti_ActivityMemcpyKind direction, size_t bytes) {
+  Struct record{};
+  const bool between_peers = direction == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP;
+  record.kind = between_peers ? CUPTI_ACTIVITY_KIND_MEMCPY2 : CUPTI_ACTIVITY_KIND_MEMCPY;
+  record.copyKind = direction;
+  record.srcKind = record.dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+  if (direction == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD) record.srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+  if (direction == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH) record.dstKind = CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
+  record.bytes = bytes;
+  return record;
+}
+
+CUresult copy(CUpti_ActivityMemcpyKind direction, size_t bytes, CUstream stream) {
+  return submit(copy_record(direction, bytes), resolve(stream));
+}
+
+CUresult synchronize() {
+  const CUresult status = refuse_during_capture();
+  return status == CUDA_SUCCESS ? wait_for_device() : status;
+}
+
+CUresult launch_graph(CUgraphExec executable, CUstream stream) {
+  constexpr uint32_t kGraphId = 2;
+  for (const auto& node : reinterpret_cast<CUgraph>(executable)->nodes) node(stream, kGraphId);
+  return CUDA_SUCCESS;
+}
+
+CUresult succeed() { return CUDA_SUCCESS; }
+
+}  // namespace
+
+#define LAUNCH_PARAMETERS                                                                      \
+  CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,    \
+      unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments
+#define LAUNCH_ARGUMENTS \
+  function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, arguments
+
+// Each of these also has a form whose default stream is the thread's own.
+#define DEFINE_LAUNCHES(suffix, per_thread)                                                          \
+  CUresult cuLaunchKernel##suffix(LAUNCH_PARAMETERS, void** extra) {                                 \
+    const cuLaunchKernel##suffix##_params parameters{LAUNCH_ARGUMENTS, extra};                       \
+    return traced(CALL(cuLaunchKernel##suffix, &parameters, name_of(function)),                      \
+                  [&] { return launch(parameters, function, arguments, per_thread); });              \
+  }                                                                                                  \
+  CUresult cuLaunchCooperativeKernel##suffix(LAUNCH_PARAMETERS) {                                    \
+    const cuLaunchCooperativeKernel##suffix##_params parameters{LAUNCH_ARGUMENTS};                   \
+    return traced(CALL(cuLaunchCooperativeKernel##suffix, &parameters, name_of(function)),           \
+                  [&] { return launch(parameters, function, arguments, per_thread); });              \
+  }                                                                                                  \
+  CUresult cuLaunchKernelEx##suffix(const CUlaunchConfig* config, CUfunction function,               \
+                                    void** arguments, void** extra) {                                \
+    const cuLaunchKernelEx##suffix##_params parameters{config, function, arguments, extra};          \
+    return traced(CALL(cuLaunchKernelEx##suffix, &parameters, name_of(function)), [&] {              \
+      return config ? launch(*config, function, arguments, per_thread) : CUDA_ERROR_INVALID_VALUE;   \
+    });                                                                                              \
+  }                                                                                                  \
+  CUresult cuGraphLaunch##suffix(CUgraphExec executable, CUstream stream) {                          \
+    const cuGraphLaunch##suffix##_params parameters{executable, stream};                             \
+    return traced(CALL(cuGraphLaunch##suffix, &parameters),                                          \
+                  [&] { return launch_graph(executable, resolve(stream, per_thread)); });            \
+  }
+
+extern "C" {
+
+DEFINE_LAUNCHES(, false)
+DEFINE_LAUNCHES(_ptsz, true)
+
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void* from, size_t bytes) {
+  const cuMemcpyHtoD_v2_params parameters{to, from, bytes};
+  return traced(CALL(cuMemcpyHtoD_v2, &parameters), [&] {
+    copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes, nullptr);
+    return synchronize();
+  });
+}
+
+CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+  const cuMemcpyHtoDAsync_v2_params parameters{to, from, bytes, stream};
+  return traced(CALL(cuMemcpyHtoDAsync_v2, &parameters),
+                [&] { return copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes, stream); });
+}
+
+CUresult cuMemcpyDtoHAsync_v2(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  const cuMemcpyDtoHAsync_v2_params parameters{to, from, bytes, stream};
+  return traced(CALL(cuMemcpyDtoHAsync_v2, &parameters),
+                [&] { return copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, bytes, stream); });
+}
+
+// A copy of nothing succeeds and leaves no record.
+CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  const cuMemcpyDtoDAsync_v2_params parameters{to, from, bytes, stream};
+  return traced(CALL(cuMemcpyDtoDAsync_v2, &parameters),
+                [&] { return bytes ? copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, bytes, stream) : CUDA_SUCCESS; });
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                           size_t bytes, CUstream stream) {
+  const cuMemcpyPeerAsync_params parameters{to, to_context, from, from_context, bytes, stream};
+  return traced(CALL(cuMemcpyPeerAsync, &parameters), [&] {
+    auto record = copy_record<CUpti_ActivityMemcpyPtoP4>(CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, bytes);
+    record.srcDeviceId = from_context->device;
+    record.dstDeviceId = to_context->device;
+    return submit(record, resolve(stream));
+  });
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
+  const cuMemsetD8Async_params parameters{to, value, bytes, stream};
+  return traced(CALL(cuMemsetD8Async, &parameters), [&] {
+    CUpti_ActivityMemset4 record{};
+    record.kind = CUPTI_ACTIVITY_KIND_MEMSET;
+    record.value = value;
+    record.bytes = bytes;
+    record.memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+    return submit(record, resolve(stream));
+  });
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
+  const cuStreamBeginCapture_v2_params parameters{stream, mode};
+  return traced(CALL(cuStreamBeginCapture_v2, &parameters), [&] {
+    driver().capture = resolve(stream)->capture = new CUgraph_st;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  const cuStreamEndCapture_params parameters{stream, graph};
+  return traced(CALL(cuStreamEndCapture, &parameters), [&] {
+    driver().capture = nullptr;
+    *graph = resolve(stream)->capture.exchange(nullptr);
+    return (*graph)->invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+  });
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
+  *executable = reinterpret_cast<CUgraphExec>(graph);
+  return usable();
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  const cuStreamSynchronize_params parameters{stream};
+  return traced(CALL(cuStreamSynchronize, &parameters), synchronize);
+}
+
+CUresult cuCtxSynchronize() { return traced(CALL(cuCtxSynchronize, nullptr), synchronize); }
+
+CUresult cuCtxSynchronize_v2(CUcontext context) {
+  return traced({kCtxSynchronizeV2, "cuCtxSynchronize_v2", &context}, synchronize);
+}
+
+CUresult cuProfilerStart() { return traced(CALL(cuProfilerStart, nullptr), succeed); }
+CUresult cuProfilerStop() { return traced(CALL(cuProfilerStop, nullptr), succeed); }
+
+}  // extern "C"

@@ -1,0 +1,178 @@
+// The program's own profiler. It uses CUPTI as torch.profiler does, and prints what it was given.
+// With GUEST_LINKED it is bound to CUPTI by the linker; otherwise guest_open finds it with dlopen and dlsym.
+#include <cupti_activity.h>
+#include <cupti_driver_cbid.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "control.hpp"
+#include "cuda_program.hpp"
+
+#ifdef GUEST_LINKED
+#define CUPTI(function) function
+#else
+#define CUPTI(function) reinterpret_cast<decltype(&function)>(dlsym(library, #function))
+#endif
+#define CHECKED(call) require_success(call, #call, __LINE__)
+
+namespace {
+
+constexpr size_t kBufferBytes = 64 << 10;
+// Between the edges of a period and its work, so that a converted time has room for its error.
+constexpr useconds_t kMargin = 3000;
+
+void* library;
+CUpti_SubscriberHandle subscriber;
+uint64_t ticks_per_nanosecond = 0;  // or 0 for CUPTI's default clock
+uint64_t period_start;
+std::atomic<bool> flushing;
+
+struct Seen {
+  std::atomic<long> kernels, kernel_ticks, calls, others, outside_period, early_buffers, buffers_out;
+  std::atomic<long> entries, exits, unwanted_callbacks;
+} seen;
+
+// Like a cycle counter, it has its own origin and rate.
+uint64_t own_clock() {
+  if (ticks_per_nanosecond == 0) return fake_cuda::now(CLOCK_REALTIME);
+  return fake_cuda::now() * ticks_per_nanosecond + 5'000'000'000'000'000;
+}
+
+void count(const CUpti_Activity& record) {
+  const auto check_times = [](const auto& timed) {
+    seen.outside_period += timed.start < period_start || timed.end < timed.start || timed.end > own_clock();
+  };
+  if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    const auto& kernel = reinterpret_cast<const CUpti_ActivityKernel9&>(record);
+    ++seen.kernels;
+    seen.kernel_ticks += kernel.end - kernel.start;
+    check_times(kernel);
+  } else if (record.kind == CUPTI_ACTIVITY_KIND_DRIVER) {
+    const auto& call = reinterpret_cast<const CUpti_ActivityAPI&>(record);
+    seen.calls += call.cbid == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel;
+    check_times(call);
+  } else {
+    ++seen.others;
+  }
+}
+
+void on_buffer_request(uint8_t** buffer, size_t* size, size_t* most_records) {
+  *buffer = static_cast<uint8_t*>(std::malloc(kBufferBytes));
+  *size = kBufferBytes;
+  *most_records = 0;
+  ++seen.buffers_out;
+}
+
+void on_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t size, size_t used) {
+  REQUIRE(size == kBufferBytes);
+  seen.early_buffers += !flushing;
+  --seen.buffers_out;
+  CUpti_Activity* record = nullptr;
+  while (CUPTI(cuptiActivityGetNextRecord)(buffer, used, &record) == CUPTI_SUCCESS) count(*record);
+  std::free(buffer);
+}
+
+void on_callback(void* user_data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  REQUIRE(user_data == &seen);
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id != CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) {
+    ++seen.unwanted_callbacks;
+    return;
+  }
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  const uint64_t note = uint64_t{call.correlationId} * 7 + 1;
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    ++seen.entries;
+    *call.correlationData = note;
+  } else {
+    seen.exits += *call.correlationData == note;
+  }
+}
+
+void show_and_clear(const char* what, std::atomic<long>& value) { show(what, value.exchange(0)); }
+
+}  // namespace
+
+extern "C" {
+
+void guest_open(const char* path) {
+  library = dlopen(path, RTLD_NOW);
+  REQUIRE(library != nullptr);
+}
+
+void guest_subscribe(const char*) {
+  CUpti_SubscriberHandle handle = nullptr;
+  const CUptiResult status = CUPTI(cuptiSubscribe)(&handle, on_callback, &seen);
+  if (status == CUPTI_SUCCESS) subscriber = handle;
+  show("subscribe", status);
+}
+
+void guest_unsubscribe(const char*) { CHECKED(CUPTI(cuptiUnsubscribe)(subscriber)); }
+void guest_finalize(const char*) { CHECKED(CUPTI(cuptiFinalize)()); }
+
+// 1 or 0.
+void guest_watch_launches(const char* on) {
+  const auto domain = CUPTI_CB_DOMAIN_DRIVER_API;
+  uint32_t state = 2;
+  CHECKED(CUPTI(cuptiEnableCallback)(*on == '1', subscriber, domain, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+  CHECKED(CUPTI(cuptiGetCallbackState)(&state, subscriber, domain, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+  REQUIRE(state == (*on == '1'));
+}
+
+void guest_watch_nothing(const char*) {
+  CHECKED(CUPTI(cuptiEnableDomain)(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));
+  CHECKED(CUPTI(cuptiEnableAllDomains)(0, subscriber));
+}
+
+void guest_show_callbacks(const char*) {
+  show_and_clear("entries", seen.entries);
+  show_and_clear("exits", seen.exits);
+  show_and_clear("unwanted callbacks", seen.unwanted_callbacks);
+}
+
+void guest_clock(const char* rate) {
+  ticks_per_nanosecond = std::strtoul(rate, nullptr, 10);
+  CHECKED(CUPTI(cuptiActivityRegisterTimestampCallback)(own_clock));
+}
+
+void guest_start(const char*) {
+  period_start = own_clock();
+  usleep(kMargin);
+  uint64_t stamp = 0;
+  CHECKED(CUPTI(cuptiGetTimestamp)(&stamp));
+  seen.outside_period += stamp < period_start || stamp > own_clock() + kMargin * 1000;
+  CHECKED(CUPTI(cuptiActivityRegisterCallbacks)(on_buffer_request, on_buffer));
+  CHECKED(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  CHECKED(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_DRIVER));
+}
+
+// As torch.profiler does, it disables the kinds before it collects their last records.
+void guest_stop(const char*) {
+  usleep(kMargin);
+  CHECKED(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  CHECKED(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_DRIVER));
+  flushing = true;
+  CHECKED(CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+  flushing = false;
+  show_and_clear("kernels", seen.kernels);
+  show_and_clear("kernel ticks", seen.kernel_ticks);
+  show_and_clear("calls", seen.calls);
+  show_and_clear("other records", seen.others);
+  show_and_clear("outside period", seen.outside_period);
+  show_and_clear("early buffers", seen.early_buffers);
+  show_and_clear("buffers out", seen.buffers_out);
+}
+
+void guest_misbehave(const char*) {
+  const auto unknown = static_cast<CUpti_CallbackId>(100'000);
+  show("no handle", CUPTI(cuptiSubscribe)(nullptr, on_callback, nullptr));
+  show("not subscribed", CUPTI(cuptiUnsubscribe)(nullptr));
+  show("unknown callback", CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, unknown));
+  show("no buffers", CUPTI(cuptiActivityRegisterCallbacks)(nullptr, nullptr));
+  show("no clock", CUPTI(cuptiActivityRegisterTimestampCallback)(nullptr));
+  show("no timestamp", CUPTI(cuptiGetTimestamp)(nullptr));
+  show("unknown kind", CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_FORCE_INT));
+}
+
+}  // extern "C"
