@@ -4,6 +4,7 @@ import re
 import sys
 
 import pytest
+from cuda_scenarios import HAS_CUDA
 from harness import SHIM
 from scenarios import OPENER
 
@@ -22,12 +23,20 @@ OTHER_EXPORTS = """
     clReleaseCommandQueue clGetEventInfo clGetEventProfilingInfo clGetExtensionFunctionAddress
     clGetExtensionFunctionAddressForPlatform clGetLayerInfo clInitLayer clInitLayerWithProperties dlsym
 """
+CUDA_EXPORTS = """
+    InitializeInjection cuLaunchKernel cuLaunchKernel_ptsz cuCtxDestroy_v2 cuDevicePrimaryCtxRelease_v2
+    cuDevicePrimaryCtxReset_v2 cuptiSubscribe cuptiSubscribe_v2 cuptiUnsubscribe cuptiFinalize
+    cuptiEnableCallback cuptiEnableDomain cuptiEnableAllDomains cuptiGetCallbackState cuptiGetTimestamp
+    cuptiActivityRegisterCallbacks cuptiActivityRegisterTimestampCallback cuptiActivityEnable
+    cuptiActivityDisable cuptiActivityFlushAll
+"""
 
 
 def test_exports(work):
     listing = work.run("nm", "--dynamic", "--defined-only", SHIM).stdout
     exports = sorted(line.split()[-1] for line in listing.splitlines())
-    assert exports == sorted([f"clEnqueue{name}" for name in ENQUEUES.split()] + OTHER_EXPORTS.split())
+    expected = [f"clEnqueue{name}" for name in ENQUEUES.split()] + OTHER_EXPORTS.split()
+    assert exports == sorted(expected + (CUDA_EXPORTS.split() if HAS_CUDA else []))
 
 
 def test_needed_libraries(work):

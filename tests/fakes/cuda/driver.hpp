@@ -1,8 +1,7 @@
 // A stand-in libcuda.so.1 with two devices. It runs nothing, and tells CUPTI what a real driver would.
 #pragma once
 
-#include <cupti_driver_cbid.h>
-#include <generated_cuda_meta.h>
+#include <cupti.h>
 
 #include <functional>
 #include <map>
@@ -16,6 +15,7 @@ struct CUctx_st {
   CUdevice device;
   int references = 1;
   std::atomic<bool> destroyed = false;
+  bool freed = false;  // a primary context's handle outlives it, and that of another does not
 };
 
 struct CUfunc_st {

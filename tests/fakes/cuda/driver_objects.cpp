@@ -135,7 +135,13 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) { return destroy(primary_contexts[device]); }
-CUresult cuCtxDestroy_v2(CUcontext context) { return destroy(context); }
+
+CUresult cuCtxDestroy_v2(CUcontext context) {
+  const CUresult status = destroy(context);
+  if (context) context->freed = true;
+  return status;
+}
+
 CUresult cuCtxGetCurrent(CUcontext* context) { return answer(context, current); }
 CUresult cuCtxSetCurrent(CUcontext context) { return answer(&current, alive(context)); }
 
@@ -156,7 +162,9 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 }
 
 CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
-  return context || current ? answer(id, alive(context ? context : current)->id) : CUDA_ERROR_INVALID_CONTEXT;
+  if (!context && !(context = current)) return CUDA_ERROR_INVALID_CONTEXT;
+  if (context->freed) misuse("a context was asked for its id after it was freed");
+  return context->destroyed ? CUDA_ERROR_CONTEXT_IS_DESTROYED : answer(id, context->id);
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) {

@@ -21,9 +21,9 @@ fake_cupti_core = static_library('fake_cupti_core', files('cupti_activity.cpp', 
 fake_cupti = {}
 foreach major : ['11', '12', '13']
   library = shared_library(
-    'cupti.so',
+    major == '13' ? 'cupti' : 'cupti-older' + major,
     'cupti_release.cpp',
-    name_suffix: major,
+    soversion: major,
     cpp_args: '-DCUPTI_MAJOR=' + major,
     link_whole: fake_cupti_core,
     link_with: fake_cuda,

@@ -14,3 +14,4 @@ endif
 
 shared_library('guest_with_dlopen', 'guest.cpp', kwargs: cuda_program)
 shared_library('guest', 'guest.cpp', cpp_args: '-DGUEST_LINKED', link_with: fake_cupti['13'], kwargs: cuda_program)
+shared_library('nvidia-opencl', 'opencl_driver.cpp', kwargs: cuda_program)

@@ -1,0 +1,69 @@
+"""One binary serves CUPTI 11.8 to 13, so what it assumes is checked against each real release."""
+
+import os
+import re
+import sys
+
+import pytest
+from cuda_scenarios import needs_cuda
+from harness import BUILD, ROOT
+
+pytestmark = needs_cuda
+
+CALLS = re.findall(r"X\((cu\w+), (\d+), (\d+),", (ROOT / "src" / "log" / "cuda_calls.hpp").read_text())
+PRINT_NAMES = """
+import ctypes, sys
+cupti, name = ctypes.CDLL(sys.argv[1]), ctypes.c_char_p()
+for number in range(1, 1024):
+    if cupti.cuptiGetCallbackName(1, number, ctypes.byref(name)) == 0 and name.value:
+        print(number, name.value.decode())
+"""
+
+
+@pytest.fixture(params=[11, 12, 13])
+def release(request):
+    folder = BUILD / f"cuda-{request.param}"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is missing; tools/dev test unpacks it")
+    return folder
+
+
+def assert_table_agrees(names):
+    """An id past a release's last one belongs to a function that it does not have."""
+    checked = 0
+    for function, number, per_thread in CALLS:
+        forms = {int(number): [function], int(per_thread): [function + "_ptsz", function + "_ptds"]}
+        for known in forms.keys() & range(1, max(names) + 1):
+            assert names.get(known) in forms[known], (function, known)
+            checked += 1
+        assert {n for n, name in names.items() if name in sum(forms.values(), [])} <= forms.keys(), function
+    assert checked > 100
+
+
+def test_the_layouts_and_the_call_table_compile(work, release):
+    """The table's source includes the layout's assertions."""
+    folders = [f"-I{ROOT / 'shim'}", f"-I{ROOT / 'src'}", f"-isystem{release / 'include'}"]
+    sources = ["-include", "cuda/record_layout.hpp", ROOT / "shim" / "cuda" / "call_table.cpp"]
+    work.run(*os.environ.get("CXX", "c++").split(), "-std=c++20", "-fsyntax-only", *folders, *sources)
+
+
+def test_callback_ids_match_the_header(release):
+    header = (release / "include" / "cupti_driver_cbid.h").read_text()
+    found = re.findall(r"CUPTI_DRIVER_TRACE_CBID_(cu\w+)\s*=\s*(\d+)", header)
+    assert_table_agrees({int(number): name for name, number in found})
+
+
+def test_callback_ids_match_the_library(work, release):
+    library = next((release / "lib").glob("libcupti.so*"))
+    lines = work.run(sys.executable, "-c", PRINT_NAMES, library).stdout.splitlines()
+    found = (line.split(" ", 1) for line in lines)
+    assert_table_agrees({int(number): name for number, name in found if name.startswith("cu")})
+
+
+def test_the_library_never_calls_its_own_functions_through_the_shim(work, release):
+    """Otherwise the shim's exports would take CUPTI itself for a guest."""
+    relocations = work.run("readelf", "--relocs", "--wide", next((release / "lib").glob("libcupti.so*"))).stdout
+    exports = work.run("nm", "--dynamic", "--defined-only", BUILD / "shim" / "libclprof.so").stdout.split()
+    imported = set(re.findall(r"\s([a-zA-Z]\w+)(?:@\S+)? \+ 0$", relocations, re.MULTILINE))
+    assert "malloc" in imported
+    assert not {name for name in exports if name.startswith("cu")} & imported

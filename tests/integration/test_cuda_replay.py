@@ -1,0 +1,168 @@
+"""What CUPTI delivered on real GPUs, played through the shim."""
+
+import lzma
+import struct
+from collections import Counter
+from decimal import Decimal
+from types import SimpleNamespace
+
+import pytest
+from cuda_scenarios import CAPTURES, REPLAY, WITH_CUPTI, complaints, needs_cuda
+from harness import Workspace, table
+from test_nvprof import NVPROF_NAMES, converted, needs_nvprof, nvprof_report, query
+
+pytestmark = needs_cuda
+
+SCALE = "void scale<float, 256>(float*, float)"
+SHAPE = [f"{part}_{axis}" for part in ("grid", "block") for axis in "xyz"]
+
+
+def replayed(factory, name):
+    work = Workspace(factory.mktemp("replay"))
+    content = (CAPTURES / name).read_bytes()
+    text = (lzma.decompress(content) if name.endswith(".xz") else content).decode()
+    (work.folder / "capture.tsv").write_text(text)
+    assert complaints(work.record(REPLAY, "capture.tsv", env=WITH_CUPTI)) == []
+    lines = [line.split("\t") for line in text.splitlines()]
+    return SimpleNamespace(work=work, rows=work.rows(), lines=lines)
+
+
+@pytest.fixture(scope="module")
+def known(tmp_path_factory):
+    return replayed(tmp_path_factory, "known.tsv")
+
+
+@pytest.fixture(scope="module")
+def without_launches(tmp_path_factory):
+    return replayed(tmp_path_factory, "known-with-api.tsv")
+
+
+@pytest.fixture(scope="module")
+def resnet(tmp_path_factory):
+    return replayed(tmp_path_factory, "resnet18.tsv.xz")
+
+
+def pick(rows, *names, **wanted):
+    chosen = (row for row in rows if wanted.items() <= row.items())
+    return [tuple(row[name] for name in names) for row in chosen]
+
+
+def captured_durations(lines):
+    """Kernels, copies and memsets all keep their start and end at byte 16."""
+    work = (line for line in lines if line[0].startswith(("Kernel", "Memcpy", "Memset")))
+    times = (struct.unpack_from("<QQ", bytes.fromhex(line[1]), 16) for line in work)
+    return Counter(end - start for start, end in times)
+
+
+@pytest.mark.parametrize("capture", ["known", "without_launches"])
+def test_the_known_program_gives_its_commands(request, capture):
+    rows = request.getfixturevalue(capture).rows
+    assert Counter(pick(rows, "api", "status")) == {("cuda", "ok"): 22}
+    assert [(row["kind"], row["bytes"]) for row in rows if row["kind"] != "kernel"] == [
+        ("copy_h2d", "1048576"),
+        ("copy_d2d", "524288"),
+        ("fill", "4096"),
+        ("copy_d2h", "1048576"),
+    ]
+    assert "pageable" in pick(rows, "name", kind="copy_h2d")[0][0].lower()
+    assert "pinned" in pick(rows, "name", kind="copy_d2h")[0][0].lower()
+    scale = pick(rows, *SHAPE, "global_x", "static_shared_bytes", "dynamic_shared_bytes", name=SCALE)
+    assert scale == [("1024", "1", "1", "256", "1", "1", "262144", "1024", "512")] * 10
+    assert pick(rows, *SHAPE, name="spin(long)") == [tuple("234822"), tuple("111111")]
+    assert [row["name"] for row in rows if row["graph"]] == ["node"] * 6
+    assert len(set(pick(rows, "queue", name="spin(long)"))) == 2
+
+
+def test_the_known_program_gives_its_calls_threads_and_times(known):
+    first, second = pick(known.rows, "duration_ns", "thread", name="spin(long)")
+    assert (first[0], second[0]) == ("1000875", "2000918")
+    assert Counter(row["thread"] for row in known.rows) == {first[1]: 21, second[1]: 1}
+    assert set(pick(known.rows, "registers", name=SCALE)) == {("16",)}
+    assert Counter(row["call"].removesuffix("_v2") for row in known.rows) == {
+        "cuMemcpyHtoD": 1,
+        "cuMemcpyDtoDAsync": 1,
+        "cuMemsetD8Async": 1,
+        "cuLaunchKernel": 12,
+        "cuGraphLaunch": 6,
+        "cuMemcpyDtoHAsync": 1,
+    }
+    assert list(Counter(pick(known.rows, "call_start_ns", name="node")).values()) == [3, 3]
+    assert all(int(row["call_start_ns"]) < int(row["start_ns"]) for row in known.rows)
+
+
+def test_a_record_with_no_launch_has_no_call(without_launches):
+    assert set(pick(without_launches.rows, "call", "call_start_ns", "call_end_ns")) == {("", "", "")}
+
+
+@pytest.mark.parametrize("capture", ["known", "without_launches", "resnet"])
+def test_durations_are_exactly_the_captured_ones(request, capture):
+    run = request.getfixturevalue(capture)
+    assert Counter(int(row["duration_ns"]) for row in run.rows) == captured_durations(run.lines)
+    info = run.work.info()
+    assert (info["complete"], info["launched"], info["timed"]) == (True, len(run.rows), len(run.rows))
+
+
+def test_resnet_counts(resnet):
+    assert Counter(row["kind"] for row in resnet.rows) == {
+        "kernel": 3646,
+        "copy_h2d": 138,
+        "copy_d2d": 62,
+        "copy_d2h": 8,
+        "fill": 188,
+    }
+    launches = Counter(pick(resnet.rows, "call", kind="kernel"))
+    assert launches == {("cuLaunchKernel",): 3086, ("cuLaunchKernelEx",): 560}
+
+
+def test_resnet_names_are_demangled_and_whole(resnet):
+    mangled = "\n".join(line[2] for line in resnet.lines if line[0].startswith("Kernel"))
+    expected = resnet.work.run("c++filt", "--no-verbose", input=mangled).stdout.splitlines()
+    assert sum("at::native::" in name for name in expected) > 1000
+    assert Counter(name for (name,) in pick(resnet.rows, "name", kind="kernel")) == Counter(expected)
+
+
+def test_only_the_summary_table_shortens_names(resnet):
+    work = resnet.work
+    names = {name for (name,) in pick(resnet.rows, "name", kind="kernel")}
+    short = work.clprof("summary").stdout
+    whole = work.clprof("summary", "--full-names").stdout
+    long_names = [name for name in names if len(name) > 200 and name in whole]
+    assert long_names and not any(name in short for name in long_names)
+    assert "vectorized_elementwise_kernel" in short
+    assert max(len(line) for line in short.splitlines()) < 200
+    assert names <= {row["name"] for row in table(work.clprof("summary", "--format", "csv").stdout)}
+
+
+@pytest.mark.parametrize("capture", ["known", "resnet"])
+def test_each_nvvp_row_is_tied_to_one_api_row(request, capture):
+    run = request.getfixturevalue(capture)
+    file = converted(run.work, *run.work.logs())
+    api = query(file, "SELECT correlationId, cbid, start FROM CUPTI_ACTIVITY_KIND_DRIVER")
+    calls = {correlation: (cbid, start) for correlation, cbid, start in api}
+    assert len(calls) == len(api)
+    found = Counter()
+    for kind in ("CONCURRENT_KERNEL", "MEMCPY", "MEMSET"):
+        for correlation, start in query(file, f"SELECT correlationId, start FROM CUPTI_ACTIVITY_KIND_{kind}"):
+            assert calls[correlation][1] < start
+            found[calls[correlation][0]] += 1
+    assert found.total() == len(run.rows)
+    assert (found[307], found[514]) == {"known": (12, 6), "resnet": (3086, 0)}[capture]
+
+
+@needs_nvprof
+@pytest.mark.parametrize("capture", ["known", "resnet"])
+def test_nvprof_lists_the_same_rows_as_the_csv(request, capture):
+    run = request.getfixturevalue(capture)
+    _, theirs = nvprof_report(run.work, converted(run.work, *run.work.logs()), "--print-gpu-trace")
+    assert Counter((row["Name"], Decimal(row["Duration"])) for row in theirs) == Counter(
+        (NVPROF_NAMES.get(row["kind"], row["name"]), int(row["duration_ns"])) for row in run.rows
+    )
+
+
+@needs_nvprof
+def test_nvprof_names_the_kernel_of_each_launch(known):
+    _, rows = nvprof_report(known.work, converted(known.work, *known.work.logs()), "--print-api-trace")
+    names = [row["Name"] for row in rows]
+    assert sum(name.startswith(f"cuLaunchKernel ({SCALE}") for name in names) == 10
+    assert sum(name.startswith("cuLaunchKernel (spin(long)") for name in names) == 2
+    assert sum(name.startswith("cuGraphLaunch") for name in names) == 2

@@ -1,0 +1,89 @@
+"""CLPROF_START and CLPROF_DURATION."""
+
+import pytest
+from cuda_scenarios import GUEST, NO_CUPTI, complaints, needs_cuda, play, tally
+from scenarios import LAUNCH, POCL, counts, shown
+
+EACH_API = pytest.mark.parametrize(
+    ("start", "launch", "env"),
+    [
+        pytest.param("init", "launch {}; sync", {}, id="cupti"),
+        pytest.param("init; route cuLaunchKernel", "launch {}; sync", NO_CUPTI, id="events"),
+        pytest.param("sleep 0", "opencl {}", POCL, id="opencl"),
+    ],
+)
+
+
+@pytest.mark.parametrize("env", [{"CLPROF_START": "now"}, {"CLPROF_DURATION": "1h"}], ids=str)
+def test_an_open_window_keeps_everything(work, env):
+    work.record(LAUNCH, "plain", 20, env=POCL | env)
+    assert counts(work, "complete", "timed") == (True, 20)
+
+
+@pytest.mark.parametrize("start", ["1h", "api"])
+def test_a_window_that_never_opens_keeps_nothing(work, start):
+    assert work.record(LAUNCH, "plain", 20, env=POCL | {"CLPROF_START": start}).stdout == "launched: 20\n"
+    assert not work.logs() or counts(work, "launched") == (0,)
+
+
+@pytest.mark.parametrize("variable", ["CLPROF_START", "CLPROF_DURATION"])
+def test_a_bad_value_is_named_and_everything_is_kept(work, variable):
+    (warning,) = complaints(work.record(LAUNCH, "plain", 20, env=POCL | {variable: "soon"}))
+    assert variable in warning and counts(work, "timed") == (20,)
+
+
+@needs_cuda
+def test_profiler_calls_are_ignored_by_default(work):
+    play(work, "init", "launch 1", "profiler_start", "launch 2", "profiler_stop", "launch 4", "sync")
+    assert counts(work, "complete", "timed") == (True, 7)
+
+
+@needs_cuda
+def test_every_round_between_start_and_stop_is_whole(work):
+    round_steps = "launch 9 outside; profiler_start; launch 50 round{}; profiler_stop; launch 9 outside; sleep 9"
+    play(work, "init", *map(round_steps.format, range(20)), "sync", env={"CLPROF_START": "api"})
+    assert tally(work, "name", "status") == {(f"round{number}", "ok"): 50 for number in range(20)}
+    assert counts(work, "complete") == (True,)
+
+
+@needs_cuda
+def test_work_belongs_to_the_window_in_which_it_was_launched(work):
+    steps = ["queue_up", "launch 3 outside", "profiler_start", "launch 5 inside", "profiler_stop"]
+    play(work, "init", *steps, "launch 3 outside", "sleep 150", "sync", env={"CLPROF_START": "api"})
+    assert tally(work, "name", "status") == {("inside", "ok"): 5}
+
+
+@needs_cuda
+def test_a_graph_captured_outside_the_window_is_recorded_inside(work):
+    graph = ["new_stream", "begin_capture", "launch 3", "end_capture", "cuGraphLaunch"]
+    window = ["profiler_start", "cuGraphLaunch", "profiler_stop", "cuGraphLaunch"]
+    play(work, "init", *graph, *window, "sync", env={"CLPROF_START": "api"})
+    assert tally(work, "call", "status") == {("cuGraphLaunch", "ok"): 3}
+
+
+@needs_cuda
+def test_a_guest_and_the_window_do_not_see_each_other(work):
+    steps = ["guest start", "launch 1 outside", "profiler_start", "launch 2 inside", "profiler_stop"]
+    steps += ["launch 4 outside", "sync", "guest stop"]
+    result = play(work, "init", f"load {GUEST}", *steps, env={"CLPROF_START": "api"})
+    assert shown(result.stdout)["kernels"] == "7"
+    assert tally(work, "name", "status") == {("inside", "ok"): 2}
+
+
+@needs_cuda
+def test_the_profiler_calls_also_govern_opencl(work):
+    steps = ["opencl 1", "profiler_start", "opencl 2", "profiler_stop", "opencl 4"]
+    play(work, "init", *steps, env=POCL | {"CLPROF_START": "api"})
+    assert tally(work, "api", "status") == {("opencl", "ok"): 2}
+
+
+@needs_cuda
+@EACH_API
+def test_a_delay_and_a_duration_cut_both_ends(work, start, launch, env):
+    """However slow the machine is, what is kept is whole, and lies inside the window."""
+    window = {"CLPROF_START": "400ms", "CLPROF_DURATION": "600ms"}
+    play(work, start, f"repeat 120 {launch.format(1)}; sleep 10", env=env | window)
+    rows = work.rows()
+    called = [int(row["call_start_ns"]) for row in rows]
+    assert 0 < len(rows) <= 61 and {row["status"] for row in rows} == {"ok"}
+    assert 400e6 <= min(called) and max(called) - min(called) <= 600e6
