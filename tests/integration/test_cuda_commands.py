@@ -64,7 +64,9 @@ def test_devices_and_streams(work):
     assert ["Stand-in GPU B" in row["device"] for row in rows] == [True, True, True, False]
     assert len({(row["device"], row["queue"]) for row in rows}) == 4
     devices = work.info()["logs"][0]["devices"]
-    assert [(d["api"], d["compute_units"], d["memory_bytes"]) for d in devices] == [("cuda", 132, 80 << 30)] * 2
+    assert [(d["api"], d["compute_units"], d["memory_bytes"]) for d in devices] == [
+        ("cuda", 132, 80 << 30)
+    ] * 2
 
 
 def test_refused_launches_keep_their_codes_and_are_failed(work):
@@ -96,7 +98,9 @@ def test_a_graph_whose_records_span_many_buffers_keeps_its_call(work):
 
 
 def test_records_with_no_launch_among_the_others(work):
-    play(work, "init", "launch 2 seen", "hide_calls 1; launch 3 unseen; hide_calls 0", "launch 2 seen", "sync")
+    play(
+        work, "init", "launch 2 seen", "hide_calls 1; launch 3 unseen; hide_calls 0", "launch 2 seen", "sync"
+    )
     assert tally(work, "name", "call", "status") == {
         ("seen", "cuLaunchKernel", "ok"): 4,
         ("unseen", "", "ok"): 3,

@@ -4,7 +4,17 @@ import shutil
 import sys
 
 import pytest
-from cuda_scenarios import CUPTI, GUEST, OPENCL_DRIVER, SCRIPT, WITH_CUPTI, complaints, needs_cuda, play, tally
+from cuda_scenarios import (
+    CUPTI,
+    GUEST,
+    OPENCL_DRIVER,
+    SCRIPT,
+    WITH_CUPTI,
+    complaints,
+    needs_cuda,
+    play,
+    tally,
+)
 from harness import SHIM
 from scenarios import POCL, counts
 
@@ -84,7 +94,9 @@ def test_the_injection_survives_a_relative_preload_and_a_change_of_folder(work):
 @pytest.mark.parametrize("cupti", [CUPTI[13], "none"], ids=["cupti", "none"])
 @pytest.mark.parametrize("way", ["inject", "start_libcuda"])
 def test_an_opencl_driver_that_starts_the_injection_gives_no_cuda_device(work, cupti, way):
-    result = play(work, f"load {OPENCL_DRIVER}", f"guest {way}", "opencl 3", env=POCL | {"CLPROF_CUPTI": cupti})
+    result = play(
+        work, f"load {OPENCL_DRIVER}", f"guest {way}", "opencl 3", env=POCL | {"CLPROF_CUPTI": cupti}
+    )
     assert complaints(result) == []
     assert [device["api"] for device in work.info()["logs"][0]["devices"]] == ["opencl"]
     assert tally(work, "api", "status") == {("opencl", "ok"): 3} and counts(work, "complete") == (True,)

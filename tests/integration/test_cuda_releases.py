@@ -62,7 +62,9 @@ def test_callback_ids_match_the_library(work, release):
 
 def test_the_library_never_calls_its_own_functions_through_the_shim(work, release):
     """Otherwise the shim's exports would take CUPTI itself for a guest."""
-    relocations = work.run("readelf", "--relocs", "--wide", next((release / "lib").glob("libcupti.so*"))).stdout
+    relocations = work.run(
+        "readelf", "--relocs", "--wide", next((release / "lib").glob("libcupti.so*"))
+    ).stdout
     exports = work.run("nm", "--dynamic", "--defined-only", BUILD / "shim" / "libclprof.so").stdout.split()
     imported = set(re.findall(r"\s([a-zA-Z]\w+)(?:@\S+)? \+ 0$", relocations, re.MULTILINE))
     assert "malloc" in imported

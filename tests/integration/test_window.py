@@ -40,8 +40,8 @@ def test_profiler_calls_are_ignored_by_default(work):
 
 @needs_cuda
 def test_every_round_between_start_and_stop_is_whole(work):
-    round_steps = "launch 9 outside; profiler_start; launch 50 round{}; profiler_stop; launch 9 outside; sleep 9"
-    play(work, "init", *map(round_steps.format, range(20)), "sync", env={"CLPROF_START": "api"})
+    each = "launch 9 outside; profiler_start; launch 50 round{}; profiler_stop; launch 9 outside; sleep 9"
+    play(work, "init", *map(each.format, range(20)), "sync", env={"CLPROF_START": "api"})
     assert tally(work, "name", "status") == {(f"round{number}", "ok"): 50 for number in range(20)}
     assert counts(work, "complete") == (True,)
 

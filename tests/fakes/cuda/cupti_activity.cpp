@@ -43,7 +43,7 @@ uint64_t Activity::timestamp() const {
   return clock ? clock() : now(CLOCK_REALTIME);
 }
 
-bool Activity::any_enabled() const { return std::ranges::count(enabled_, true) > 0; }
+bool Activity::any_enabled() const { return std::count(enabled_, enabled_ + kKinds, true) > 0; }
 
 void Activity::reset() {
   for (auto& enabled : enabled_) enabled = false;

@@ -10,7 +10,8 @@ const fake_cuda::Release fake_cuda::kRelease{130001, 807, 216, 96};
 
 // Under another name, since only newer headers declare it.
 CUptiResult subscribe_v2(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*, void*) asm("cuptiSubscribe_v2");
-CUptiResult subscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user_data, void*) {
+CUptiResult subscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user_data,
+                         void*) {
   return cuptiSubscribe(handle, callback, user_data);
 }
 #endif

@@ -97,35 +97,35 @@ CUresult succeed() { return CUDA_SUCCESS; }
 
 }  // namespace
 
-#define LAUNCH_PARAMETERS                                                                      \
-  CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,    \
+#define LAUNCH_PARAMETERS                                                                   \
+  CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, \
       unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments
 #define LAUNCH_ARGUMENTS \
   function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, arguments
 
 // Each of these also has a form whose default stream is the thread's own.
-#define DEFINE_LAUNCHES(suffix, per_thread)                                                          \
-  CUresult cuLaunchKernel##suffix(LAUNCH_PARAMETERS, void** extra) {                                 \
-    const cuLaunchKernel##suffix##_params parameters{LAUNCH_ARGUMENTS, extra};                       \
-    return traced(CALL(cuLaunchKernel##suffix, &parameters, name_of(function)),                      \
-                  [&] { return launch(parameters, function, arguments, per_thread); });              \
-  }                                                                                                  \
-  CUresult cuLaunchCooperativeKernel##suffix(LAUNCH_PARAMETERS) {                                    \
-    const cuLaunchCooperativeKernel##suffix##_params parameters{LAUNCH_ARGUMENTS};                   \
-    return traced(CALL(cuLaunchCooperativeKernel##suffix, &parameters, name_of(function)),           \
-                  [&] { return launch(parameters, function, arguments, per_thread); });              \
-  }                                                                                                  \
-  CUresult cuLaunchKernelEx##suffix(const CUlaunchConfig* config, CUfunction function,               \
-                                    void** arguments, void** extra) {                                \
-    const cuLaunchKernelEx##suffix##_params parameters{config, function, arguments, extra};          \
-    return traced(CALL(cuLaunchKernelEx##suffix, &parameters, name_of(function)), [&] {              \
-      return config ? launch(*config, function, arguments, per_thread) : CUDA_ERROR_INVALID_VALUE;   \
-    });                                                                                              \
-  }                                                                                                  \
-  CUresult cuGraphLaunch##suffix(CUgraphExec executable, CUstream stream) {                          \
-    const cuGraphLaunch##suffix##_params parameters{executable, stream};                             \
-    return traced(CALL(cuGraphLaunch##suffix, &parameters),                                          \
-                  [&] { return launch_graph(executable, resolve(stream, per_thread)); });            \
+#define DEFINE_LAUNCHES(suffix, per_thread)                                                              \
+  CUresult cuLaunchKernel##suffix(LAUNCH_PARAMETERS, void** extra) {                                     \
+    const cuLaunchKernel##suffix##_params parameters{LAUNCH_ARGUMENTS, extra};                           \
+    return traced(CALL(cuLaunchKernel##suffix, &parameters, name_of(function)),                          \
+                  [&] { return launch(parameters, function, arguments, per_thread); });                  \
+  }                                                                                                      \
+  CUresult cuLaunchCooperativeKernel##suffix(LAUNCH_PARAMETERS) {                                        \
+    const cuLaunchCooperativeKernel##suffix##_params parameters{LAUNCH_ARGUMENTS};                       \
+    return traced(CALL(cuLaunchCooperativeKernel##suffix, &parameters, name_of(function)),               \
+                  [&] { return launch(parameters, function, arguments, per_thread); });                  \
+  }                                                                                                      \
+  CUresult cuLaunchKernelEx##suffix(const CUlaunchConfig* config, CUfunction function, void** arguments, \
+                                    void** extra) {                                                      \
+    const cuLaunchKernelEx##suffix##_params parameters{config, function, arguments, extra};              \
+    return traced(CALL(cuLaunchKernelEx##suffix, &parameters, name_of(function)), [&] {                  \
+      return config ? launch(*config, function, arguments, per_thread) : CUDA_ERROR_INVALID_VALUE;       \
+    });                                                                                                  \
+  }                                                                                                      \
+  CUresult cuGraphLaunch##suffix(CUgraphExec executable, CUstream stream) {                              \
+    const cuGraphLaunch##suffix##_params parameters{executable, stream};                                 \
+    return traced(CALL(cuGraphLaunch##suffix, &parameters),                                              \
+                  [&] { return launch_graph(executable, resolve(stream, per_thread)); });                \
   }
 
 extern "C" {

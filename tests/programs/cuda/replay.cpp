@@ -1,5 +1,5 @@
-// Usage: replay CAPTURE. Makes a capture's calls at their own pace, and gives its records to CUPTI.
-// tests/data/cuda/README.md has the format.
+// Usage: replay CAPTURE. Makes a capture's calls at their own pace, without its long pauses, and gives its
+// records to CUPTI. tests/data/cuda/README.md has the format.
 #include <algorithm>
 #include <fstream>
 #include <map>
@@ -16,11 +16,13 @@ using fake_cuda::now;
 
 struct Line {
   std::string type, fields, first_text, second_text;
-  std::vector<uint8_t> bytes;  // of a record
+  std::vector<uint8_t> bytes;   // of a record
+  std::vector<uint64_t> times;  // of a call, or a record's start and end
 
   uint64_t field(const std::string& key) const {
     return std::stoull(fields.substr(fields.find(key + "=") + key.size() + 1));
   }
+  size_t offset_of_times() const { return fake_cuda::offset_of_start(fake_cuda::kind_of(bytes.data())); }
   template <class Struct>
   Struct as() const {
     Struct record{};
@@ -46,11 +48,34 @@ std::vector<Line>& read_capture(const char* path) {
     std::istringstream columns(text);
     for (std::string* column : {&line.type, &line.fields, &line.first_text, &line.second_text})
       std::getline(columns, *column, '\t');
+    if (line.type == "callback") line.times = {line.field("time")};
     if (line.type == "callback" || line.type == "buffer") continue;
     for (size_t at = 0; at < line.fields.size(); at += 2)
       line.bytes.push_back(std::stoi(line.fields.substr(at, 2), nullptr, 16));
+    if (const size_t offset = line.offset_of_times()) {
+      line.times.resize(2);
+      std::memcpy(line.times.data(), &line.bytes[offset], 2 * sizeof(uint64_t));
+    }
   }
   return lines;
+}
+
+// No captured command lasts as long as the pause that is left, so every duration stays exact.
+void shorten_pauses(std::vector<Line>& lines) {
+  constexpr uint64_t kLongestPause = 2'500'000;
+  std::map<uint64_t, uint64_t> moved;
+  for (const Line& line : lines) {
+    for (const uint64_t time : line.times) moved[time] = time;
+  }
+  uint64_t previous = moved.begin()->first, cut = 0;
+  for (auto& [time, earlier] : moved) {
+    cut += std::max(time - previous, kLongestPause) - kLongestPause;
+    earlier -= cut;
+    previous = time;
+  }
+  for (Line& line : lines) {
+    for (uint64_t& time : line.times) time = moved[time];
+  }
 }
 
 std::map<uint32_t, Arguments> arguments_by_correlation(const std::vector<Line>& lines) {
@@ -77,7 +102,7 @@ class Replay {
   explicit Replay(const std::vector<Line>& lines) : arguments_(arguments_by_correlation(lines)) {}
 
   void call(const Line& line) {
-    keep_pace(line.field("time"));
+    keep_pace(line.times[0]);
     const uint32_t correlation = line.field("correlation");
     // A call that left no record is taken to be on the stream of the next one that did.
     const auto next = arguments_.lower_bound(correlation);
@@ -96,16 +121,14 @@ class Replay {
       std::thread(make).join();
     }
     // However late the call was, its work must not seem to precede it.
-    shift_ = std::max(shift_, static_cast<int64_t>(now() - line.field("time")));
+    shift_ = std::max(shift_, static_cast<int64_t>(now() - line.times[0]));
   }
 
   void record(const Line& line) {
     std::vector<uint8_t> bytes = line.bytes;
-    if (const size_t offset = fake_cuda::offset_of_start(fake_cuda::kind_of(bytes.data()))) {
-      uint64_t times[2];
-      std::memcpy(times, &bytes[offset], sizeof times);
-      if (shift_ == kUnknown) keep_pace(times[0]);
-      for (uint64_t& time : times) time += shift_;
+    if (const size_t offset = line.offset_of_times()) {
+      if (shift_ == kUnknown) keep_pace(line.times[0]);
+      const uint64_t times[] = {line.times[0] + shift_, line.times[1] + shift_};
       std::memcpy(&bytes[offset], times, sizeof times);
     }
     if (line.type.starts_with("Kernel")) {
@@ -164,7 +187,8 @@ class Replay {
 
 int main(int argc, char** argv) {
   REQUIRE(argc == 2);
-  const std::vector<Line>& lines = read_capture(argv[1]);
+  std::vector<Line>& lines = read_capture(argv[1]);
+  shorten_pauses(lines);
   fake_cuda::set_pace(fake_cuda::Pace::replayed);
   Replay replay(lines);
   for (const Line& line : lines) {
