@@ -9,6 +9,7 @@ subdir('cuda')
 shim = shared_library(
   'clprof',
   'backends.cpp',
+  'core/dlsym_hook.cpp',  # not in the archive, whose symbols --exclude-libs hides
   objects: shim_objects,
   link_whole: shim_core,
   cpp_args: cuda_define,

@@ -9,7 +9,6 @@ shim_core = static_library(
   'shim_core',
   files(
     'diagnostics.cpp',
-    'dlsym_hook.cpp',
     'libraries.cpp',
     'lifecycle.cpp',
     'options.cpp',
