@@ -9,6 +9,7 @@
 #include "cuda/activity.hpp"
 #include "cuda/guest.hpp"
 #include "cuda/hub.hpp"
+#include "cuda/recorder.hpp"
 
 namespace clprof::shim::cuda::guest {
 namespace {
@@ -182,6 +183,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  if (!clock) return CUPTI_ERROR_INVALID_PARAMETER;
   if (own_clock.exchange(clock) == clock) return CUPTI_SUCCESS;
   hub::register_clock();
   const ClockPair pair = sample_clocks();
@@ -198,6 +200,7 @@ CUptiResult cuptiGetTimestamp(uint64_t* time) {
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   const CUpti_ActivityKind real = as_enabled(kind);
   hub::register_clock();
+  if (std::ranges::count(kRecordedKinds, real) != 0) enable_before_window();
   const bool was_on = wants(real);
   const ClockPair pair = sample_clocks();
   const CUptiResult result =

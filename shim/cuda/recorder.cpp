@@ -2,6 +2,8 @@
 
 #include <sys/auxv.h>
 
+#include <algorithm>
+
 #include "core/clock.hpp"
 #include "core/diagnostics.hpp"
 #include "core/keep_errno.hpp"
@@ -35,6 +37,11 @@ constinit std::atomic<uint64_t> last_wanted = 0;
 
 void report(const std::string& loss) {
   if (Session* const session = Session::get()) session->report_loss(loss);
+}
+
+// The guest's records reach us too, and only their launches tell whether they belong to the window.
+bool guest_has_records_on() {
+  return std::ranges::any_of(kRecordedKinds, [](CUpti_ActivityKind kind) { return guest::wants(kind); });
 }
 
 // Callbacks come on first and go off last, so that every record's launch has been seen.
@@ -87,7 +94,8 @@ CUptiResult start_with(const Cupti& cupti) {
   last_wanted = now();
   const bool starts_later = options().starts_by_api || now() < process_start_time() + options().delay;
   const bool is_open = Session::existing() && window::is_open();
-  if (result == CUPTI_SUCCESS && (is_open || !starts_later)) result = set_enabled(true);
+  if (result == CUPTI_SUCCESS && (is_open || !starts_later || guest_has_records_on()))
+    result = set_enabled(true);
   if (result != CUPTI_SUCCESS) leave_hub();
   return result;
 }
@@ -195,7 +203,7 @@ void flush_now_and_then() {
   hub::flush(0);
   log_dropped_records(*hub::bound());
 
-  if (window::is_open()) last_wanted = now();
+  if (window::is_open() || guest_has_records_on()) last_wanted = now();
   const auto is_idle = [] {
     return is_enabled && !window::is_open() &&
            now() - std::max(last_wanted.load(), window::closed_at()) > kPauseBeforeDisabling;
