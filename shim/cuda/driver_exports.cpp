@@ -71,19 +71,19 @@ int InitializeInjection() {
   return 1;
 }
 
-#define CLPROF_LAUNCH(name, null_stream)                                                                   \
-  CUresult name(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,  \
-                unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void** arguments,    \
-                void** extra) {                                                                            \
-    return launch_kernel(driver().name, #name, CUPTI_DRIVER_TRACE_CBID_##name, null_stream, function,      \
-                         {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, stream, arguments, \
-                         extra);                                                                           \
+#define CLPROF_LAUNCH(name, null_stream)                                                                  \
+  CUresult name(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, \
+                unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void** arguments,   \
+                void** extra) {                                                                           \
+    return launch_kernel(driver().name, "cuLaunchKernel", CUPTI_DRIVER_TRACE_CBID_##name, null_stream,    \
+                         function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, stream, \
+                         arguments, extra);                                                               \
   }
 CLPROF_LAUNCH(cuLaunchKernel, nullptr)
 CLPROF_LAUNCH(cuLaunchKernel_ptsz, CU_STREAM_PER_THREAD)
 
 CUresult cuCtxDestroy_v2(CUcontext context) {
-  return end_context_safely([=] { return driver().cuCtxDestroy_v2(context); });
+  return end_context_safely([=] { return driver().cuCtxDestroy_v2(context); }, context);
 }
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
   return end_context_safely([=] { return driver().cuDevicePrimaryCtxRelease_v2(device); });

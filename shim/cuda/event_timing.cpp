@@ -220,7 +220,7 @@ void collect_events(uint64_t deadline) {
 }
 
 // If the context survives, as a primary one does while others hold it, its events are kept.
-CUresult end_context_safely(const std::function<CUresult()>& destroy) {
+CUresult end_context_safely(const std::function<CUresult()>& destroy, CUcontext freed) {
   auto* const state = contexts.existing();
   if (!state || is_exiting()) return destroy();
   {
@@ -229,8 +229,9 @@ CUresult end_context_safely(const std::function<CUresult()>& destroy) {
   }
   const std::lock_guard lock(state->mutex);
   const CUresult result = destroy();
-  std::erase_if(state->value, [](const Context& each) {
-    return each.serial == 0 || serial_of(each.handle) != each.serial;
+  std::erase_if(state->value, [&](const Context& each) {
+    return (result == CUDA_SUCCESS && each.handle == freed) || each.serial == 0 ||
+           serial_of(each.handle) != each.serial;
   });
   return result;
 }

@@ -15,8 +15,8 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
 
 // Logs what finishes by the deadline.
 void collect_events(uint64_t deadline = 0);
-// Events die with their context. `destroy` may end any context.
-CUresult end_context_safely(const std::function<CUresult()>& destroy);
+// Events die with their context. `destroy` may end any context; `freed` is a handle that it frees.
+CUresult end_context_safely(const std::function<CUresult()>& destroy, CUcontext freed = nullptr);
 void forget_events_after_fork();
 
 }  // namespace clprof::shim::cuda
