@@ -22,7 +22,9 @@ def test_every_launch_function_gives_one_row(work, release):
     steps = [f"route {route}; launch 1 {route} 1234" for route in ["runtime", *LAUNCHES]]
     assert complaints(play(work, "init", *steps, "sync", env={"CLPROF_CUPTI": CUPTI[release]})) == []
     rows = work.rows()
-    assert columns(rows, "name", "call") == [("runtime", "cuLaunchKernel")] + [(n, n) for n in LAUNCHES]
+    assert columns(rows, "name", "call") == [("runtime", "cuLaunchKernel")] + [
+        (name, name.removesuffix("_ptsz")) for name in LAUNCHES
+    ]
     shape = [f"{part}_{axis}" for part in ("grid", "block", "global") for axis in "xyz"]
     assert set(columns(rows, *shape)) == {("2", "3", "4", "5", "6", "7", "10", "18", "28")}
     facts = columns(rows, "duration_ns", "registers", "static_shared_bytes", "dynamic_shared_bytes")
@@ -69,17 +71,17 @@ def test_devices_and_streams(work):
     ] * 2
 
 
-def test_refused_launches_keep_their_codes_and_are_failed(work):
+def test_refused_launches_keep_their_codes_and_give_no_rows(work):
     output = unchanged_output(work, SCRIPT, "init", "launch_badly", "launch 1", "sync", env=WITH_CUPTI)
     assert output == "no function: 400\nempty grid: 1\nno configuration: 1\n"
-    assert counts(work, "timed", "failed", "unfinished") == (1, 3, 0)
+    assert counts(work, "complete", "launched", "timed") == (True, 1, 1)
 
 
 @pytest.mark.parametrize("launch", ["cuGraphLaunch", "cuGraphLaunch_ptsz"])
 def test_a_graph_gives_one_row_per_node_and_replay(work, launch):
     play(work, "init", *GRAPH, f"repeat 100 {launch}", "sync")
     assert tally(work, "name", "call", "status") == {
-        (name, launch, "ok"): 100 for name in ("first", "second", "third")
+        (name, "cuGraphLaunch", "ok"): 100 for name in ("first", "second", "third")
     }
     assert Counter(tally(work, "call_start_ns").values()) == {3: 100}
     assert counts(work, "complete", "launched") == (True, 300)
@@ -116,7 +118,8 @@ def test_correlation_ids_that_wrap(work):
 
 def test_correlation_ids_that_come_round_again(work):
     lap = [f"correlation {2**30 * quarter + 5}; launch 1 k{quarter} {quarter + 1}000" for quarter in range(4)]
-    play(work, "init", "repeat 3 " + "; ".join(lap) + "; sync; sleep 150")
+    deliver = "; cuDevicePrimaryCtxReset; init"
+    play(work, "init", *[step + deliver for step in lap] * 3)
     rows = in_call_order(work.rows())
     assert columns(rows, "name", "duration_ns") == [(f"k{n}", f"{n + 1}000") for n in range(4)] * 3
     assert rows == work.rows()

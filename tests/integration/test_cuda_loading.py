@@ -22,7 +22,7 @@ pytestmark = needs_cuda
 
 # In the order of preference: a variable, and where libcupti lies below the folder that it names.
 PLACES = [
-    ("CLPROF_CUPTI", ""),
+    ("CLPROF_CUPTI", "libcupti.so.12"),
     ("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cu13/lib/libcupti.so.13"),
     ("CONDA_PREFIX", "lib/python3.11/site-packages/nvidia/cuda_cupti/lib/libcupti.so.12"),
     ("CUDA_HOME", "extras/CUPTI/lib64/libcupti.so.13"),
@@ -37,6 +37,8 @@ def install_copies(work, places):
         env[variable] = work.folder / variable
         copies.append(env[variable] / below)
         copies[-1].parent.mkdir(parents=True, exist_ok=True)
+        if variable == "CLPROF_CUPTI":
+            env[variable] = copies[-1]
         shutil.copy(CUPTI[12], copies[-1])
     return env, copies
 

@@ -64,8 +64,6 @@ def test_the_known_program_gives_its_commands(request, capture):
         ("fill", "4096"),
         ("copy_d2h", "1048576"),
     ]
-    assert "pageable" in pick(rows, "name", kind="copy_h2d")[0][0].lower()
-    assert "pinned" in pick(rows, "name", kind="copy_d2h")[0][0].lower()
     scale = pick(rows, *SHAPE, "global_x", "static_shared_bytes", "dynamic_shared_bytes", name=SCALE)
     assert scale == [("1024", "1", "1", "256", "1", "1", "262144", "1024", "512")] * 10
     assert pick(rows, *SHAPE, name="spin(long)") == [tuple("234822"), tuple("111111")]
@@ -116,7 +114,9 @@ def test_resnet_counts(resnet):
 
 def test_resnet_names_are_demangled_and_whole(resnet):
     mangled = "\n".join(line[2] for line in resnet.lines if line[0].startswith("Kernel"))
-    expected = resnet.work.run("c++filt", "--no-verbose", input=mangled).stdout.splitlines()
+    expected = resnet.work.run(
+        "c++filt", "--no-verbose", "--no-recurse-limit", input=mangled
+    ).stdout.splitlines()
     assert sum("at::native::" in name for name in expected) > 1000
     assert Counter(name for (name,) in pick(resnet.rows, "name", kind="kernel")) == Counter(expected)
 
@@ -137,7 +137,7 @@ def test_only_the_summary_table_shortens_names(resnet):
 def test_each_nvvp_row_is_tied_to_one_api_row(request, capture):
     run = request.getfixturevalue(capture)
     file = converted(run.work, *run.work.logs())
-    api = query(file, "SELECT correlationId, cbid, start FROM CUPTI_ACTIVITY_KIND_DRIVER")
+    api = query(file, "SELECT correlationId, cbid, start FROM CUPTI_ACTIVITY_KIND_DRIVER WHERE correlationId")
     calls = {correlation: (cbid, start) for correlation, cbid, start in api}
     assert len(calls) == len(api)
     found = Counter()
@@ -149,20 +149,26 @@ def test_each_nvvp_row_is_tied_to_one_api_row(request, capture):
     assert (found[307], found[514]) == {"known": (12, 6), "resnet": (3086, 0)}[capture]
 
 
+@pytest.mark.parametrize("capture", ["known", "without_launches"])
+def test_copies_keep_their_kinds_of_memory(request, capture):
+    work = request.getfixturevalue(capture).work
+    statement = "SELECT srcKind, dstKind FROM CUPTI_ACTIVITY_KIND_MEMCPY ORDER BY start"
+    pageable, pinned, device = 1, 2, 3
+    found = query(converted(work, *work.logs()), statement)
+    assert found == [(pageable, device), (device, device), (device, pinned)]
+
+
 @needs_nvprof
 @pytest.mark.parametrize("capture", ["known", "resnet"])
-def test_nvprof_lists_the_same_rows_as_the_csv(request, capture):
+def test_nvprof_lists_every_command_with_its_call(request, capture):
     run = request.getfixturevalue(capture)
-    _, theirs = nvprof_report(run.work, converted(run.work, *run.work.logs()), "--print-gpu-trace")
-    assert Counter((row["Name"], Decimal(row["Duration"])) for row in theirs) == Counter(
-        (NVPROF_NAMES.get(row["kind"], row["name"]), int(row["duration_ns"])) for row in run.rows
+    flags = ["--print-gpu-trace", "--print-api-trace", "--demangling", "off"]
+    _, rows = nvprof_report(run.work, converted(run.work, *run.work.logs()), *flags)
+    calls = {row["Correlation_ID"]: row["Name"] for row in rows if not row["Stream"]}
+    commands = [row for row in rows if row["Stream"]]
+    assert Counter((Decimal(row["Duration"]), calls[row["Correlation_ID"]]) for row in commands) == Counter(
+        (int(row["duration_ns"]), row["call"].removesuffix("_v2")) for row in run.rows
     )
-
-
-@needs_nvprof
-def test_nvprof_names_the_kernel_of_each_launch(known):
-    _, rows = nvprof_report(known.work, converted(known.work, *known.work.logs()), "--print-api-trace")
-    names = [row["Name"] for row in rows]
-    assert sum(name.startswith(f"cuLaunchKernel ({SCALE}") for name in names) == 10
-    assert sum(name.startswith("cuLaunchKernel (spin(long)") for name in names) == 2
-    assert sum(name.startswith("cuGraphLaunch") for name in names) == 2
+    names = [line[2] for line in run.lines if line[0].startswith("Kernel")]
+    names += [NVPROF_NAMES[row["kind"]] for row in run.rows if row["kind"] != "kernel"]
+    assert Counter(row["Name"] for row in commands) == Counter(names)

@@ -62,10 +62,11 @@ def test_a_graph_captured_outside_the_window_is_recorded_inside(work):
 
 
 @needs_cuda
-def test_a_guest_and_the_window_do_not_see_each_other(work):
-    steps = ["guest start", "launch 1 outside", "profiler_start", "launch 2 inside", "profiler_stop"]
+@pytest.mark.parametrize("start", ["init; guest start", "guest start; init"])
+def test_a_guest_and_the_window_do_not_see_each_other(work, start):
+    steps = [start, "launch 1 outside", "profiler_start", "launch 2 inside", "profiler_stop"]
     steps += ["launch 4 outside", "sync", "guest stop"]
-    result = play(work, "init", f"load {GUEST}", *steps, env={"CLPROF_START": "api"})
+    result = play(work, f"load {GUEST}", *steps, env={"CLPROF_START": "api"})
     assert shown(result.stdout)["kernels"] == "7"
     assert tally(work, "name", "status") == {("inside", "ok"): 2}
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <dlfcn.h>
 
 #include "../program.hpp"
 
@@ -34,7 +35,9 @@ inline CUfunction function_named(const char* name) {
 
 // As the CUDA runtime finds it, past any preloaded library.
 inline decltype(&cuLaunchKernel) runtime_launch() {
+  static const auto find = reinterpret_cast<decltype(&cuGetProcAddress)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2"));
   void* function = nullptr;
-  CU(cuGetProcAddress("cuLaunchKernel", &function, CUDA_VERSION, 0, nullptr));
+  CU(find("cuLaunchKernel", &function, CUDA_VERSION, 0, nullptr));
   return reinterpret_cast<decltype(&cuLaunchKernel)>(function);
 }

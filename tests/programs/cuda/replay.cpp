@@ -62,7 +62,7 @@ std::vector<Line>& read_capture(const char* path) {
 
 // No captured command lasts as long as the pause that is left, so every duration stays exact.
 void shorten_pauses(std::vector<Line>& lines) {
-  constexpr uint64_t kLongestPause = 2'500'000;
+  constexpr uint64_t kLongestPause = 5'000'000;
   std::map<uint64_t, uint64_t> moved;
   for (const Line& line : lines) {
     for (const uint64_t time : line.times) moved[time] = time;
