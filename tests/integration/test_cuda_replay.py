@@ -110,6 +110,7 @@ def test_resnet_counts(resnet):
     }
     launches = Counter(pick(resnet.rows, "call", kind="kernel"))
     assert launches == {("cuLaunchKernel",): 3086, ("cuLaunchKernelEx",): 560}
+    assert len(set(pick(resnet.rows, "thread"))) == 2
 
 
 def test_resnet_names_are_demangled_and_whole(resnet):

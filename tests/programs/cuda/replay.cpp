@@ -1,7 +1,9 @@
 // Usage: replay CAPTURE. Makes a capture's calls at their own pace, without its long pauses, and gives its
 // records to CUPTI. tests/data/cuda/README.md has the format.
 #include <algorithm>
+#include <atomic>
 #include <fstream>
+#include <functional>
 #include <map>
 #include <sstream>
 #include <string>
@@ -97,6 +99,30 @@ std::map<uint32_t, Arguments> arguments_by_correlation(const std::vector<Line>& 
   return found;
 }
 
+// Stands for one of the captured program's other threads, and lives until the process ends.
+class OtherThread {
+ public:
+  OtherThread() {
+    std::thread([this] {
+      for (;;) {
+        task_.wait(nullptr);
+        (*task_.load())();
+        task_ = nullptr;
+        task_.notify_all();
+      }
+    }).detach();
+  }
+
+  void run(const std::function<void()>& task) {
+    task_ = &task;
+    task_.notify_all();
+    task_.wait(&task);
+  }
+
+ private:
+  std::atomic<const std::function<void()>*> task_ = nullptr;
+};
+
 class Replay {
  public:
   explicit Replay(const std::vector<Line>& lines) : arguments_(arguments_by_correlation(lines)) {}
@@ -118,7 +144,8 @@ class Replay {
     if (line.field("thread") == main_thread_) {
       make();
     } else {
-      std::thread(make).join();
+      static auto& others = *new std::map<uint64_t, OtherThread>;
+      others[line.field("thread")].run(make);
     }
     // However late the call was, its work must not seem to precede it.
     shift_ = std::max(shift_, static_cast<int64_t>(now() - line.times[0]));
