@@ -71,7 +71,7 @@ def test_a_fault_costs_only_the_records_not_yet_delivered(work):
     assert (program.communicate("\n", timeout=TIMEOUT)[0], program.returncode) == ("sync: 700\n", 0)
     rows = tally(work, "name", "duration_ns")
     assert rows == {("tick", "1000"): 100, ("lost", ""): 5}
-    assert counts(work, "complete", "launched", "timed") == (False, 105, 100)
+    assert counts(work, "complete", "launched", "timed", "invalid") == (False, 105, 100, 5)
 
 
 def test_dropped_records_are_counted(work):

@@ -5,8 +5,9 @@ import re
 import sys
 
 import pytest
-from cuda_scenarios import needs_cuda
+from cuda_scenarios import complaints, needs_cuda, play
 from harness import BUILD, ROOT
+from scenarios import counts
 
 pytestmark = needs_cuda
 
@@ -58,6 +59,13 @@ def test_callback_ids_match_the_library(work, release):
     lines = work.run(sys.executable, "-c", PRINT_NAMES, library).stdout.splitlines()
     found = (line.split(" ", 1) for line in lines)
     assert_table_agrees({int(number): name for number, name in found if name.startswith("cu")})
+
+
+def test_a_library_that_refuses_the_driver_leaves_timing_to_events(work, release):
+    """The real CUPTI loads, and cannot work with the stand-in driver."""
+    env = {"CLPROF_CUPTI": next((release / "lib").glob("libcupti.so*"))}
+    (warning,) = complaints(play(work, "init", "route cuLaunchKernel", "launch 3", "sync", env=env))
+    assert "gave error" in warning and counts(work, "timed", "coarse") == (3, 3)
 
 
 def test_the_library_never_calls_its_own_functions_through_the_shim(work, release):

@@ -47,6 +47,13 @@ def test_every_round_between_start_and_stop_is_whole(work):
 
 
 @needs_cuda
+def test_a_round_is_whole_after_a_pause_in_which_cupti_was_turned_off(work):
+    each = "launch 9 outside; profiler_start; launch 50 inside; profiler_stop; launch 9 outside"
+    play(work, "init", each, "sleep 1300", each, env={"CLPROF_START": "api"})
+    assert tally(work, "name", "call", "status") == {("inside", "cuLaunchKernel", "ok"): 100}
+
+
+@needs_cuda
 def test_work_belongs_to_the_window_in_which_it_was_launched(work):
     steps = ["queue_up", "launch 3 outside", "profiler_start", "launch 5 inside", "profiler_stop"]
     play(work, "init", *steps, "launch 3 outside", "sleep 150", "sync", env={"CLPROF_START": "api"})
