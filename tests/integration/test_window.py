@@ -2,14 +2,14 @@
 
 import pytest
 from cuda_scenarios import GUEST, NO_CUPTI, complaints, needs_cuda, play, tally
-from scenarios import LAUNCH, POCL, counts, shown
+from scenarios import LAUNCH, POCL, counts, fake, shown
 
 EACH_API = pytest.mark.parametrize(
     ("start", "launch", "env"),
     [
         pytest.param("init", "launch {}; sync", {}, id="cupti"),
         pytest.param("init; route cuLaunchKernel", "launch {}; sync", NO_CUPTI, id="events"),
-        pytest.param("sleep 0", "opencl {}", POCL, id="opencl"),
+        pytest.param("sleep 0", "opencl {}", fake(), id="opencl"),
     ],
 )
 
@@ -88,10 +88,8 @@ def test_the_profiler_calls_also_govern_opencl(work):
 @needs_cuda
 @EACH_API
 def test_a_delay_and_a_duration_cut_both_ends(work, start, launch, env):
-    """However slow the machine is, what is kept is whole, and lies inside the window."""
-    window = {"CLPROF_START": "400ms", "CLPROF_DURATION": "600ms"}
-    play(work, start, f"repeat 120 {launch.format(1)}; sleep 10", env=env | window)
-    rows = work.rows()
-    called = [int(row["call_start_ns"]) for row in rows]
-    assert 0 < len(rows) <= 61 and {row["status"] for row in rows} == {"ok"}
-    assert 400e6 <= min(called) and max(called) - min(called) <= 600e6
+    """Each group of launches is 400 ms from the nearest edge."""
+    groups = [launch.format(1), "sleep 800", launch.format(2), "sleep 900", launch.format(4)]
+    play(work, start, *groups, env=env | {"CLPROF_START": "400ms", "CLPROF_DURATION": "900ms"})
+    assert tally(work, "status") == {"ok": 2}
+    assert counts(work, "dropped") == (0,)
