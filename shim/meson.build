@@ -2,6 +2,8 @@ shim_include = include_directories('.')
 subdir('core')
 subdir('opencl')
 shim_objects = [shim_opencl.extract_all_objects(recursive: false)]
+subdir('stacks')
+subdir('nvtx')
 subdir('cuda')
 
 # The C++ runtime is static, since the host may have an older one. libgcc_s is shared, since a static one

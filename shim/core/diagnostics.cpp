@@ -36,19 +36,23 @@ spdlog::level::level_enum spdlog_level(LogLevel level) {
   return std::array{off, err, warn, info, debug}[static_cast<size_t>(level)];
 }
 
-}  // namespace
-
-void set_log_level(LogLevel level) { threshold = level; }
-
-void say(LogLevel level, std::string_view message) {
+void write_line(LogLevel level, LogLevel least, std::string_view message) {
   const log::QuietScope quiet;
   if (!stderr_is_safe()) return;
   try {
     spdlog::logger logger("clprof", std::make_shared<StderrSink>());
-    logger.set_level(spdlog_level(threshold));
+    logger.set_level(spdlog_level(least));
     logger.log(spdlog_level(level), spdlog::string_view_t(message.data(), message.size()));
   } catch (const std::exception&) {  // out of memory: there is no way left to say so
   }
 }
+
+}  // namespace
+
+void set_log_level(LogLevel level) { threshold = level; }
+
+void say(LogLevel level, std::string_view message) { write_line(level, threshold, message); }
+
+void announce(std::string_view message) { write_line(LogLevel::info, LogLevel::info, message); }
 
 }  // namespace clprof::shim

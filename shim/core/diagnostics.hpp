@@ -11,5 +11,7 @@ using settings::LogLevel;
 void set_log_level(LogLevel level);
 // One line on stderr, if the level allows.
 void say(LogLevel level, std::string_view message);
+// Whatever the level, for output that the user has asked for.
+void announce(std::string_view message);
 
 }  // namespace clprof::shim

@@ -9,20 +9,23 @@
 
 namespace clprof::shim {
 
-// What the core asks of each GPU interface.
+// What the core asks of each interface that it records.
 struct Backend {
   // Runs in every process, so it must be quick.
-  void (*at_load)();
+  void (*at_load)() = [] {};
   // From the background thread: logs what has finished.
-  void (*tick)();
+  void (*tick)() = [] {};
   // Logs what finishes before the deadline. It is the last call into the driver that the host did not ask
   // for.
-  void (*at_exit)(uint64_t deadline);
-  void (*in_forked_child)();
+  void (*at_exit)(uint64_t deadline) = [](uint64_t) {};
+  void (*in_forked_child)() = [] {};
   // Gets ready to record: the window opens next.
-  void (*before_window)();
+  void (*before_window)() = [] {};
   // The function that is to answer a dlsym of a name that begins with "cl" or "cu"; null to leave it alone.
-  Dlsym (*claim_dlsym)(void* handle, const char* name, const void* caller);
+  Dlsym (*claim_dlsym)(void* handle, const char* name,
+                       const void* caller) = [](void*, const char*, const void*) { return Dlsym(); };
+  // The log has been opened, or a window has.
+  void (*when_recording)() = [] {};
 };
 
 // The list is in shim/backends.cpp.

@@ -93,6 +93,16 @@ std::optional<uint32_t> launcher_rank() {
   return std::nullopt;
 }
 
+bool is_under_debugger() {
+  constexpr std::string_view kLabel = "TracerPid:\t";
+  const std::string status = read_start_of("/proc/self/status");
+  const size_t at = status.find(kLabel);
+  if (at == std::string::npos) return false;
+  const std::string tracer = status.substr(at + kLabel.size(), status.find('\n', at) - at - kLabel.size());
+  const std::string name = read_start_of(("/proc/" + tracer + "/comm").c_str());
+  return name.find("gdb") != std::string::npos || name.find("lldb") != std::string::npos;
+}
+
 // The ended main thread stays in the count, as a zombie.
 bool is_last_thread() {
   return read_start_of("/proc/self/status").find("\nThreads:\t2\n") != std::string::npos;

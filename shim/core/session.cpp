@@ -43,6 +43,10 @@ Session* Session::start() {
   guarded([&] { window::set_up(*session); });
   if (window::is_limited() || (session->file() && session->file()->is_buffered())) start_background_thread();
   instance = session;
+  guarded([] {
+    debugging = options().sync || !options().break_glob.empty();
+    if (window::is_open()) window::tell_backends();
+  });
   return session;
 }
 
@@ -76,7 +80,8 @@ void Session::define_process() {
                                           .run_id = environment(settings::kRunIdVariable),
                                           .rank_plus_one = rank ? *rank + 1 : 0,
                                           .version = CLPROF_VERSION,
-                                          .process_group = static_cast<uint32_t>(getpgrp())});
+                                          .process_group = static_cast<uint32_t>(getpgrp()),
+                                          .folder = starting_folder()});
 }
 
 uint32_t Session::define(log::DeviceRecord device) {
@@ -115,13 +120,25 @@ uint32_t Session::define(const Site& site) {
                                                             .target = site.target,
                                                             .graph = site.graph,
                                                             .call_number = site.call_number,
+                                                            .stack = site.stack,
                                                             .shape = site.shape});
   return written ? sites_ : 0;
 }
 
-void Session::note_window(bool is_open, uint64_t time) {
+uint32_t Session::define(log::ModuleRecord module) {
   const std::lock_guard lock(mutex_);
-  if (definitions_) definitions_->record(log::WindowRecord{time, is_open});
+  module.id = ++modules_;
+  definitions_->record(module);
+  return module.id;
+}
+
+uint32_t Session::define(log::FrameRecord frame, const char* function, const char* file) {
+  const std::lock_guard lock(mutex_);
+  frame.id = ++frames_;
+  frame.function = string_id(function);
+  frame.file = string_id(file);
+  definitions_->record(frame);
+  return frame.id;
 }
 
 void Session::report_loss(const std::string& reason, uint64_t count) {

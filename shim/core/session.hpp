@@ -24,13 +24,21 @@ class Session {
   log::LogFile* file() const { return file_.get(); }
   bool is_recording() const { return file_ && file_->stop_reason() == log::StopReason::none; }
 
+  // With CLPROF_SYNC or CLPROF_BREAK, which take a slower path.
+  static bool is_debugging() { return debugging.load(std::memory_order_relaxed); }
+
   // These give the record an id, and return it.
   uint32_t define(log::DeviceRecord device);
   uint32_t define(log::QueueRecord queue);
   uint32_t define(const Site& site);
+  uint32_t define(log::ModuleRecord module);
+  uint32_t define(log::FrameRecord frame, const char* function, const char* file);
 
-  // Notes that recording was turned on or off.
-  void note_window(bool is_open, uint64_t time);
+  // Adds a record that has no id to the definitions.
+  void note(const auto& record) {
+    const std::lock_guard lock(mutex_);
+    if (definitions_) definitions_->record(record);
+  }
   // Warns, and leaves the warning in the log.
   void report_loss(const std::string& reason, uint64_t count = 0);
   // For a command that comes after recording has stopped.
@@ -50,6 +58,7 @@ class Session {
   void report_stop();
 
   static constinit inline std::atomic<Session*> instance = nullptr;
+  static constinit inline std::atomic<bool> debugging = false;
 
   std::string path_;
   std::unique_ptr<log::LogFile> file_;
@@ -60,6 +69,8 @@ class Session {
   uint32_t devices_ = 0;
   uint32_t queues_ = 0;
   uint32_t sites_ = 0;
+  uint32_t modules_ = 0;
+  uint32_t frames_ = 0;
 
   std::atomic<uint64_t> dropped_ = 0;
   std::atomic<uint64_t> time_flushing_ = 0;

@@ -29,7 +29,8 @@ struct alignas(16) Site {
   log::Shape shape;
   uint32_t graph = 0;
   uint32_t call_number = 0;
-  uint64_t unused = 0;  // sites are compared 16 bytes at a time
+  uint32_t stack = 0;
+  uint32_t unused = 0;  // sites are compared 16 bytes at a time
 
   static constexpr size_t kWords = 12;
   uint64_t word(size_t index) const {

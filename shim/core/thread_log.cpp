@@ -87,6 +87,12 @@ const char* ThreadLog::name(const char* text) {
   return known;
 }
 
+void ThreadLog::write_late(const Site& site, uint64_t id, uint32_t thread, uint64_t start, uint64_t end) {
+  writer_.set_thread(thread);
+  if (enter(site, start, id) != 0 && end != 0) writer_.call_returned(id, end, 0);
+  writer_.set_thread(gettid());
+}
+
 void ThreadLog::fail(const Ticket& ticket, int32_t error) {
   order_after(ticket);
   writer_.record(log::FailureRecord{ticket.id, error});

@@ -47,11 +47,16 @@ class ThreadLog {
   // A command as the driver describes it, whose call was entered before the last `advance_time`.
   void complete(uint64_t id, const Site& site, const log::DeviceTimes& times);
   void advance_time() { writer_.time(now()); }
+  // A range of any thread, from before recording began. With no end, `leave` follows.
+  void write_late(const Site& site, uint64_t id, uint32_t thread, uint64_t start, uint64_t end);
   void fail(const Ticket& ticket, int32_t error);
 
   // `intern`, with no lock for text that this thread has seen at the same address.
   const char* name(const char* text);
   Session& session() const { return session_; }
+
+  // The ids of the stacks that this thread has had, by digest.
+  std::unordered_map<uint64_t, uint32_t> stacks;
 
  private:
   static ThreadLog* acquire();
@@ -80,8 +85,7 @@ class ThreadLog {
 // Times a call that makes no command. It is in the log before it is forwarded, in case it never returns.
 class HostCall {
  public:
-  explicit HostCall(const Site& site)
-      : log_(ThreadLog::recording()), id_(log_ ? log_->enter(site, now()) : 0) {}
+  HostCall(ThreadLog* log, const Site& site) : log_(log), id_(log_ ? log_->enter(site, now()) : 0) {}
 
   void returned(int32_t error) const {
     if (id_ != 0 && log_ == ThreadLog::current()) log_->leave(id_, error);  // a callback may have forked

@@ -33,12 +33,14 @@ void change(Session& session, bool open, uint64_t time) {
   if (open && now() < state.ends_at) {
     for (const Backend* backend : backends()) backend->before_window();
   }
-  const std::lock_guard lock(state.mutex);
+  std::unique_lock lock(state.mutex);
   if (open == is_open() || (open && state.has_ended)) return;
   if (open && state.opened_at == 0 && state.duration) state.ends_at = time + *state.duration;
   (open ? state.opened_at : state.closed_at) = time;
-  session.note_window(open, time);
+  session.note(log::WindowRecord{time, open});
   open_now = open;
+  lock.unlock();
+  if (open && Session::existing()) tell_backends();
 }
 
 }  // namespace
@@ -54,10 +56,11 @@ void set_up(Session& session) {
   state.is_limited = state.by_api || settings.delay != 0 || state.duration;
   if (!state.is_limited) return;
   open_now = false;
-  session.note_window(false, process_start_time());
+  session.note(log::WindowRecord{process_start_time(), false});
   if (!state.by_api) state.opens_at = process_start_time() + settings.delay;
   follow_clock(session);
-  if (state.has_ended) say(LogLevel::warn, "nothing is recorded: CLPROF_DURATION had passed by the first GPU call");
+  if (state.has_ended)
+    say(LogLevel::warn, "nothing is recorded: CLPROF_DURATION had passed by the first GPU call");
 }
 
 uint64_t next_change() {
@@ -71,6 +74,10 @@ void follow_clock(Session& session) {
 
 void follow_program(Session& session, bool start) {
   if (state.by_api) change(session, start, now());
+}
+
+void tell_backends() {
+  for (const Backend* backend : backends()) backend->when_recording();
 }
 
 void warn_if_never_opened() {

@@ -26,6 +26,9 @@ void follow_clock(Session& session);
 // cudaProfilerStart and cudaProfilerStop.
 void follow_program(Session& session, bool start);
 
+// That recording is on.
+void tell_backends();
+
 void warn_if_never_opened();
 void forget_after_fork();
 

@@ -1,11 +1,15 @@
 #include "opencl/enqueue.hpp"
 
 #include "core/lifecycle.hpp"
+#include "core/options.hpp"
+#include "stacks/breakpoint.hpp"
+#include "stacks/capture.hpp"
 
 namespace clprof::shim::opencl {
 
 inline void Enqueue::complete_site(Site& site) {
   site.call = call_.call;
+  site.stack = stacks::capture(*log_, call_.caller);
   site.queue = queue_ ? queue_->id_in_log() : 0;
   site.flags = (call_.blocking ? log::site_flag::kBlocking : 0) | (is_timed() ? 0 : log::site_flag::kUntimed);
 }
@@ -34,13 +38,18 @@ inline void Enqueue::watch(Ticket ticket) {
 
 void Enqueue::begin(Site site) {
   complete_site(site);
+  if (Session::is_debugging()) stacks::check_breakpoint(site);
   id_ = log_->enter(site, now());
+  if (Session::is_debugging() && options().sync)
+    log_->session().tick();  // a kernel's fault may end the process
 }
 
 void Enqueue::returned(cl_int status) {
   if (log_ != ThreadLog::current()) return;  // a callback has forked
   const Ticket ticket = log_->leave(id_, status);
-  if (status == CL_SUCCESS) watch(ticket);
+  if (status != CL_SUCCESS) return;
+  watch(ticket);
+  if (Session::is_debugging() && options().sync) queue_->wait_unless_stalled(call_.queue);
 }
 
 [[gnu::flatten]] void Enqueue::accepted(Site& site) {

@@ -11,6 +11,7 @@ struct EnqueueCall {
   cl_event* event;
   bool blocking = false;
   bool gives_event = true;
+  const void* caller = nullptr;  // the hook's return address
 };
 
 // The steps of `enqueue`, out of line so that they are not repeated in every hook.
@@ -23,7 +24,7 @@ class Enqueue {
         log_(call.queue ? ThreadLog::recording() : nullptr) {}
 
   bool is_recorded() const { return log_; }
-  bool should_log_first() const { return call_.blocking && queue_; }
+  bool should_log_first() const { return (call_.blocking || Session::is_debugging()) && queue_; }
   // Where the driver is to put the command's event.
   cl_event* event() { return call_.event || !is_timed() ? call_.event : &own_event_; }
 
@@ -53,10 +54,12 @@ class Enqueue {
 };
 
 // Forwards a command through `forward(cl_event*)`, and records it as `describe()` says.
-// That runs only once the driver has accepted the arguments, unless the call blocks: then it must allow for
-// null pointers, since the call is logged first.
+// That runs only once the driver has accepted the arguments, unless the call blocks or is being debugged:
+// then it must allow for null pointers, since the call is logged first.
 template <class Describe, class Forward>
-cl_int enqueue(const Driver& cl, const EnqueueCall& call, Describe&& describe, Forward&& forward) {
+[[gnu::always_inline]] inline cl_int enqueue(const Driver& cl, EnqueueCall call, Describe&& describe,
+                                             Forward&& forward) {
+  call.caller = __builtin_return_address(0);
   Enqueue command(cl, call);
   if (!command.is_recorded()) return command.unrecorded(forward(call.event));
   if (command.should_log_first()) {

@@ -63,8 +63,8 @@ Word allocate(const ExtensionCall& call) {
 }
 
 Word allocate_svm(const ExtensionCall& call) {
-  const HostCall host_call(
-      {.call = call.name, .kind = Kind::allocation, .shape = {.bytes = call.get<size_t>(2)}});
+  const HostCall host_call =
+      begin_host_call({.call = call.name, .kind = Kind::allocation, .shape = {.bytes = call.get<size_t>(2)}});
   const Word memory = call.forward();
   host_call.returned(memory != 0 ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE);
   note_device_memory(reinterpret_cast<void*>(memory), call.get<size_t>(2));

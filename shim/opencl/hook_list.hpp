@@ -87,6 +87,7 @@
   X(clGetMemObjectInfo, 5) \
   X(clGetKernelInfo, 5) \
   X(clGetKernelWorkGroupInfo, 6) \
+  X(clFlush, 1) \
   X(clRetainEvent, 1) \
   X(clReleaseEvent, 1)
 

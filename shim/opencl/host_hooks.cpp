@@ -12,13 +12,13 @@ namespace clprof::shim::opencl {
     return a0 ? timed_creation(#function, kind, bytes, a##last, create) : create(a##last);              \
   }
 
-#define CLPROF_BUILD(function, count)                                       \
-  cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) { \
-    if (!a0) return cl.function(CLPROF_ARGS(function, count));              \
-    const HostCall host_call({.call = #function, .kind = Kind::build});     \
-    const cl_int status = cl.function(CLPROF_ARGS(function, count));        \
-    host_call.returned(status);                                             \
-    return status;                                                          \
+#define CLPROF_BUILD(function, count)                                                     \
+  cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {               \
+    if (!a0) return cl.function(CLPROF_ARGS(function, count));                            \
+    const HostCall host_call = begin_host_call({.call = #function, .kind = Kind::build}); \
+    const cl_int status = cl.function(CLPROF_ARGS(function, count));                      \
+    host_call.returned(status);                                                           \
+    return status;                                                                        \
   }
 
 CLPROF_BUILD(clBuildProgram, 6)
@@ -50,7 +50,8 @@ void hook::clSVMFree(const Driver& cl, cl_context context, void* memory) {
 cl_int hook::clFinish(const Driver& cl, cl_command_queue handle) {
   if (!handle) return cl.clFinish(handle);
   Queue* const queue = queues.find(handle);
-  const HostCall host_call({.call = __func__, .queue = queue ? queue->id_in_log() : 0, .kind = Kind::sync});
+  const HostCall host_call =
+      begin_host_call({.call = __func__, .queue = queue ? queue->id_in_log() : 0, .kind = Kind::sync});
   const cl_int status = cl.clFinish(handle);
   host_call.returned(status);
   if (status == CL_SUCCESS) collect_after_wait(queue);
@@ -59,7 +60,7 @@ cl_int hook::clFinish(const Driver& cl, cl_command_queue handle) {
 
 cl_int hook::clWaitForEvents(const Driver& cl, cl_uint count, const cl_event* events) {
   if (!events) return cl.clWaitForEvents(count, events);
-  const HostCall host_call({.call = __func__, .kind = Kind::sync});
+  const HostCall host_call = begin_host_call({.call = __func__, .kind = Kind::sync});
   const cl_int status = cl.clWaitForEvents(count, events);
   host_call.returned(status);
   if (status != CL_SUCCESS && status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return status;

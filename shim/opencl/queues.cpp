@@ -39,6 +39,20 @@ PendingCommands::Outcome Queue::collect(Occasion occasion) {
                                    .wait_for_turn = must_wait});
 }
 
+void Queue::wait_unless_stalled(cl_command_queue handle) {
+  const log::QuietScope quiet;
+  driver.load()->clFlush(handle);
+  for (uint64_t last_progress = now();; sleep_for(kMillisecond / 50)) {
+    const auto outcome = collect(Occasion::host_waited);
+    if (!outcome.waiting || outcome.collected != 0 || outcome.running) {
+      is_stalled_ = false;
+      last_progress = now();
+    }
+    if (now() > last_progress + kStallLimit) is_stalled_ = true;
+    if (!outcome.waiting || is_stalled_) return;
+  }
+}
+
 Queue* adopt_queue(const Driver& cl, cl_command_queue handle) {
   const log::QuietScope quiet;
   Queue* queue = nullptr;
@@ -53,7 +67,9 @@ Queue* adopt_queue(const Driver& cl, cl_command_queue handle) {
   queue->forced = false;
   queue->asked_properties.reset();
   queue->log_id = 0;
-  queue->id_in_log();
+  const uint32_t id = queue->id_in_log();
+  if (Session* const session = Session::existing())
+    session->note(log::LabelRecord{.handle = reinterpret_cast<uintptr_t>(handle), .queue = id});
   return queue;
 }
 

@@ -25,8 +25,14 @@ struct Queue {
   }
   PendingCommands::Outcome collect(Occasion occasion);
 
+  // For CLPROF_SYNC. It gives up on a command that does not start, as behind a user event, where clFinish
+  // would hang.
+  void wait_unless_stalled(cl_command_queue handle);
+
  private:
   uint32_t define();
+
+  std::atomic<bool> is_stalled_ = false;
 };
 
 extern constinit HandleMap<Queue> queues;

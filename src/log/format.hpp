@@ -20,6 +20,8 @@ inline constexpr uint32_t kDefinitionWriter = 0;
 inline constexpr unsigned kCallNumberBits = 40;
 // Ids around this one are the driver's own numbers for its calls, and have gaps.
 inline constexpr uint64_t kDriverIdBase = uint64_t{1} << 62;
+// And those above this one are for ranges that began before recording did.
+inline constexpr uint64_t kWaitingIdBase = uint64_t{3} << 62;
 
 // Words that change while the program runs. They live in the header, where a full disk cannot refuse them.
 enum class Status : uint8_t { slots, dropped, stop_reason, alive_ns, ended };

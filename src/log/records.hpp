@@ -26,6 +26,8 @@ enum class Kind : uint8_t {
   sync = 32,
   build,
   allocation,
+  range,  // NVTX; its domain stands in place of the call
+  mark,
 };
 constexpr bool is_command(Kind kind) { return kind < Kind::sync; }
 
@@ -39,7 +41,21 @@ inline constexpr uint8_t kReportedByDriver = 4;
 inline constexpr uint8_t kCutShort = 8;  // it was taken from the driver before it had finished
 }  // namespace site_flag
 
-enum class Tag : uint8_t { process = 1, string, device, queue, site, thread, shape, failure, loss, window };
+enum class Tag : uint8_t {
+  process = 1,
+  string,
+  device,
+  queue,
+  site,
+  thread,
+  shape,
+  failure,
+  loss,
+  window,
+  module,
+  frame,
+  label
+};
 
 // In place of an error: the call succeeded, but gave the device nothing to do.
 inline constexpr int32_t kNoCommand = INT32_MIN;
@@ -56,6 +72,7 @@ struct ProcessRecord {
   uint32_t rank_plus_one = 0;
   std::string_view version;
   uint32_t process_group = 0;
+  std::string_view folder;
 
   void fields(auto&& field) {
     field(1, pid);
@@ -68,6 +85,7 @@ struct ProcessRecord {
     field(8, rank_plus_one);
     field(9, version);
     field(10, process_group);
+    field(11, folder);
   }
 };
 
@@ -168,6 +186,7 @@ struct SiteRecord {
   Memory target = Memory::unknown;
   uint32_t graph = 0;
   uint32_t call_number = 0;  // CUPTI's callback id
+  uint32_t stack = 0;        // the innermost frame
   Shape shape;
 
   void fields(auto&& field) {
@@ -184,6 +203,7 @@ struct SiteRecord {
     field(11, target);
     field(12, graph);
     field(13, call_number);
+    field(14, stack);
     shape.fields(field);
   }
 };
@@ -217,6 +237,68 @@ struct LossRecord {
   void fields(auto&& field) {
     field(1, reason);
     field(2, count);
+  }
+};
+
+struct ModuleRecord {
+  static constexpr Tag kTag = Tag::module;
+  uint32_t id = 0;
+  std::string_view path;
+  std::string_view build_id;
+  uint64_t file_size = 0;  // these two tell whether a file with no build id has changed
+  uint64_t modified = 0;
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, path);
+    field(3, build_id);
+    field(4, file_size);
+    field(5, modified);
+  }
+};
+
+enum class FrameKind : uint8_t { native, python, torch_operator };
+
+// A node in the tree of stacks. Its parent, the caller, has a lower id.
+struct FrameRecord {
+  static constexpr Tag kTag = Tag::frame;
+  uint32_t id = 0;
+  uint32_t parent = 0;
+  FrameKind kind = FrameKind::native;
+  uint32_t function = 0;  // a string's id, as is the file
+  uint32_t file = 0;
+  uint32_t line = 0;
+  uint32_t first_line = 0;
+  uint32_t module = 0;
+  uint64_t address = 0;  // of the call, as in the module's file
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, parent);
+    field(3, kind);
+    field(4, function);
+    field(5, file);
+    field(6, line);
+    field(7, first_line);
+    field(8, module);
+    field(9, address);
+  }
+};
+
+// The program's own name for a thread, or for the queue with a driver's handle. With no text, it ties the
+// handle to a queue, or to none.
+struct LabelRecord {
+  static constexpr Tag kTag = Tag::label;
+  std::string_view text;
+  uint32_t thread = 0;
+  uint64_t handle = 0;
+  uint32_t queue = 0;
+
+  void fields(auto&& field) {
+    field(1, text);
+    field(2, thread);
+    field(3, handle);
+    field(4, queue);
   }
 };
 

@@ -100,6 +100,20 @@ constexpr auto kVariables = std::to_array<Variable>({
        settings.duration = duration;
        return true;
      }},
+    {"CLPROF_STACKS", "--stacks", "DEPTH",
+     "off; auto: enough to give a line and an operator; full: whole stacks. Default: auto",
+     "off, auto or full",
+     [](std::string_view value, Settings& settings) {
+       return choose(value, settings.stacks,
+                     {{"off", Stacks::off}, {"auto", Stacks::automatic}, {"full", Stacks::full}});
+     }},
+    {"CLPROF_SYNC", "--sync", "0|1",
+     "1: wait after each launch, so that a fault is blamed on the right kernel", "0 or 1",
+     [](std::string_view value, Settings& settings) {
+       return choose(value, settings.sync, {{"0", false}, {"1", true}});
+     }},
+    {"CLPROF_BREAK", "--break", "GLOB[:N]", "Print the stacks of the Nth launch of a matching kernel",
+     "GLOB or GLOB:N, with N from 1", parse_breakpoint},
     {"CLPROF_CUPTI", "--cupti", "PATH", "The libcupti to load, or none. Default: found",
      "a file that exists, or none",
      [](std::string_view value, Settings& settings) {
@@ -120,6 +134,19 @@ constexpr auto kVariables = std::to_array<Variable>({
 }  // namespace
 
 std::span<const Variable> variables() { return kVariables; }
+
+bool parse_breakpoint(std::string_view text, Settings& settings) {
+  uint64_t launch = 1;
+  const size_t colon = text.find_last_not_of("0123456789");
+  if (colon != std::string_view::npos && text[colon] == ':' && !text.substr(0, colon).ends_with(':')) {
+    if (std::from_chars(text.begin() + colon + 1, text.end(), launch).ec != std::errc()) return false;
+    text = text.substr(0, colon);
+  }
+  if (text.empty() || launch == 0) return false;
+  settings.break_glob = text;
+  settings.break_launch = launch;
+  return true;
+}
 
 std::optional<uint64_t> parse_size(std::string_view text) {
   constexpr uint64_t kK = 1 << 10, kM = kK << 10, kG = kM << 10, kT = kG << 10;

@@ -11,6 +11,8 @@ namespace clprof::settings {
 
 enum class LogLevel : uint8_t { off, error, warn, info, debug };
 
+enum class Stacks : uint8_t { off, automatic, full };
+
 inline constexpr std::string_view kDefaultOutput = "clprof-%h-%p.clprof";
 // Set by `clprof run`, so that it can tell its own program's logs from others.
 inline constexpr const char* kRunIdVariable = "CLPROF_RUN_ID";
@@ -23,6 +25,10 @@ struct Settings {
   uint64_t delay = 0;
   std::optional<uint64_t> duration;
   std::string cupti;
+  Stacks stacks = Stacks::automatic;
+  bool sync = false;
+  std::string break_glob;
+  uint64_t break_launch = 1;
 };
 
 struct Variable {
@@ -36,6 +42,9 @@ struct Variable {
 };
 
 std::span<const Variable> variables();
+
+// GLOB[:N]. A colon that is not followed by a number is part of the glob, as in C++ names.
+bool parse_breakpoint(std::string_view text, Settings& settings);
 
 // "500M", "1.5G", "64KiB". The units are powers of 1024.
 std::optional<uint64_t> parse_size(std::string_view text);

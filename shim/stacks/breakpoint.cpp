@@ -1,0 +1,55 @@
+#include "stacks/breakpoint.hpp"
+
+#include <cxxabi.h>
+#include <fnmatch.h>
+
+#include "core/diagnostics.hpp"
+#include "core/options.hpp"
+#include "core/process.hpp"
+#include "stacks/capture.hpp"
+
+namespace clprof::shim::stacks {
+namespace {
+
+constinit std::atomic<uint64_t> matching_launches = 0;
+
+// A C++ kernel also matches by its name alone, with no return type or parameters.
+bool matches(const std::string& glob, const char* symbol, std::string& name) {
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      std::string_view(symbol).starts_with("_Z") ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
+                                                 : nullptr,
+      std::free);
+  name = demangled ? demangled.get() : symbol;
+  const size_t start = name.starts_with("void ") ? 5 : 0;
+  const std::string bare = name.substr(start, name.find_first_of("<(", start + 1) - start);
+  return fnmatch(glob.c_str(), name.c_str(), 0) == 0 || fnmatch(glob.c_str(), bare.c_str(), 0) == 0;
+}
+
+std::string extent(const auto& sizes) {
+  return std::to_string(sizes[0]) + " x " + std::to_string(sizes[1]) + " x " + std::to_string(sizes[2]);
+}
+
+}  // namespace
+
+void check_breakpoint(const Site& site) {
+  if (site.kind != Kind::kernel || !site.name) return;
+  bool should_trap = false;
+  guarded([&] {
+    const settings::Settings& settings = options();
+    if (settings.break_glob.empty() || matching_launches >= settings.break_launch) return;
+    const log::QuietScope quiet;
+    std::string name;
+    if (!matches(settings.break_glob, site.name, name) || ++matching_launches != settings.break_launch)
+      return;
+    const log::Shape& shape = site.shape;
+    announce("launch " + std::to_string(settings.break_launch) + " of " + settings.break_glob + ": " + name +
+             ", global " + extent(shape.global) + ", group " +
+             (shape.block[0] != 0 ? extent(shape.block) : "chosen by the driver") + ", " +
+             std::to_string(site.static_shared + shape.dynamic_shared) + " bytes of shared memory" +
+             describe_stacks());
+    should_trap = is_under_debugger();
+  });
+  if (should_trap) asm volatile("int3");
+}
+
+}  // namespace clprof::shim::stacks

@@ -1,0 +1,35 @@
+// The stack behind a call, as one id. A stack that the thread has had before costs a digest and a look-up.
+#pragma once
+
+#include <string>
+
+#include "core/lifecycle.hpp"
+#include "core/thread_log.hpp"
+#include "stacks/frame.hpp"
+
+namespace clprof::shim::stacks {
+
+extern const Backend kBackend;
+
+// In a plain native program, the caller's address says it all.
+struct DirectCall {
+  const void* caller;
+  uint64_t epoch;
+  uint32_t stack;
+};
+[[gnu::tls_model("initial-exec")]] constinit inline thread_local DirectCall last_direct_call{};
+
+uint32_t look_up(ThreadLog& log, const void* caller);
+
+// `caller` is the hook's return address, or null if that says nothing. Zero is no stack.
+inline uint32_t capture(ThreadLog& log, const void* caller) {
+  const DirectCall& last = last_direct_call;
+  return last.caller == caller && last.epoch == address_epoch.load(std::memory_order_relaxed)
+             ? last.stack
+             : look_up(log, caller);
+}
+
+// This thread's Python and native stacks, for a person to read.
+std::string describe_stacks();
+
+}  // namespace clprof::shim::stacks

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "log/records.hpp"
+
+namespace clprof::shim::stacks {
+
+// One level of a stack, as the log has it. Text is interned.
+struct Frame {
+  log::FrameKind kind = log::FrameKind::native;
+  const char* function = nullptr;
+  const char* file = nullptr;
+  uint32_t line = 0;
+  uint32_t first_line = 0;
+  uint32_t module = 0;
+  uint64_t address = 0;
+
+  auto operator<=>(const Frame&) const = default;
+};
+
+// Raised when an address may have come to mean something else. It outdates every remembered stack.
+inline constinit std::atomic<uint64_t> address_epoch = 1;
+
+inline uint64_t mix(uint64_t hash, uint64_t value) {
+  const unsigned __int128 product = static_cast<unsigned __int128>(hash ^ value) * 0x9e3779b97f4a7c15;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+}  // namespace clprof::shim::stacks

@@ -1,0 +1,141 @@
+#include "stacks/modules.hpp"
+
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstring>
+#include <span>
+
+namespace clprof::shim::stacks {
+namespace {
+
+std::span<const Elf64_Phdr> segments(const dl_phdr_info& info) { return {info.dlpi_phdr, info.dlpi_phnum}; }
+
+std::string build_id_in(const char* notes, const Elf64_Phdr& segment) {
+  const auto padded = [step = segment.p_align == 8 ? size_t{8} : 4](size_t size) {
+    return (size + step - 1) / step * step;
+  };
+  for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment.p_memsz;) {
+    const auto& note = *reinterpret_cast<const Elf64_Nhdr*>(notes + at);
+    const size_t value = padded(at + sizeof note + note.n_namesz);
+    if (value + note.n_descsz > segment.p_memsz) break;
+    if (note.n_type == NT_GNU_BUILD_ID &&
+        std::string_view(notes + at + sizeof note, note.n_namesz).starts_with("GNU")) {
+      return {notes + value, note.n_descsz};
+    }
+    at = padded(value + note.n_descsz);
+  }
+  return {};
+}
+
+Module describe(const dl_phdr_info& info) {
+  Module module{.path = info.dlpi_name, .bias = info.dlpi_addr, .is_program = *info.dlpi_name == '\0'};
+  char resolved[PATH_MAX];
+  if (realpath(module.is_program ? "/proc/self/exe" : info.dlpi_name, resolved)) module.path = resolved;
+  for (const Elf64_Phdr& segment : segments(info)) {
+    const auto* const start = reinterpret_cast<const char*>(info.dlpi_addr + segment.p_vaddr);
+    if (segment.p_type == PT_NOTE && module.build_id.empty()) module.build_id = build_id_in(start, segment);
+    if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) && (segment.p_flags & PF_R)) {
+      // Old linkers put the constants beside the code, so that comes last.
+      const auto place = segment.p_flags & PF_X ? module.constants.end() : module.constants.begin();
+      module.constants.insert(place, {start, segment.p_memsz});
+    }
+  }
+  return module;
+}
+
+template <class Match>
+std::optional<Module> find_module(Match matches) {
+  struct Search {
+    Match& matches;
+    std::optional<dl_phdr_info> found;
+  } search{matches, {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* opaque) {
+        auto& state = *static_cast<Search*>(opaque);
+        if (state.matches(*info)) state.found = *info;
+        return static_cast<int>(state.found.has_value());
+      },
+      &search);
+  return search.found ? std::optional(describe(*search.found)) : std::nullopt;
+}
+
+// Read, not mapped: the file may shrink under us.
+class ElfFile {
+ public:
+  explicit ElfFile(const char* path) : descriptor_(open(path, O_RDONLY | O_CLOEXEC)) {}
+  ~ElfFile() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  template <class T>
+  std::vector<T> read(uint64_t offset, size_t count) const {
+    std::vector<T> items(count);
+    items.resize(std::max<ssize_t>(pread(descriptor_, items.data(), count * sizeof(T), offset), 0) /
+                 sizeof(T));
+    return items;
+  }
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace
+
+std::optional<Module> module_at(const void* address) {
+  return find_module([wanted = reinterpret_cast<uintptr_t>(address)](const dl_phdr_info& info) {
+    for (const Elf64_Phdr& segment : segments(info)) {
+      if (segment.p_type == PT_LOAD && wanted - info.dlpi_addr - segment.p_vaddr < segment.p_memsz)
+        return true;
+    }
+    return false;
+  });
+}
+
+std::optional<Module> module_named(std::string_view start_of_file_name) {
+  return find_module([&](const dl_phdr_info& info) {
+    const std::string_view path = info.dlpi_name;
+    return path.substr(path.rfind('/') + 1).starts_with(start_of_file_name);
+  });
+}
+
+LoadCounts load_counts() {
+  LoadCounts counts;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* out) {
+        *static_cast<LoadCounts*>(out) = {info->dlpi_adds, info->dlpi_subs};
+        return 1;
+      },
+      &counts);
+  return counts;
+}
+
+std::string function_in_file(const Module& module, const void* address) {
+  constexpr size_t kBatch = 4096, kLongestName = 1024;
+  const ElfFile file(module.is_program ? "/proc/self/exe" : module.path.c_str());
+  const auto header = file.read<Elf64_Ehdr>(0, 1);
+  if (header.empty()) return {};
+  const auto sections = file.read<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum);
+  const uintptr_t wanted = reinterpret_cast<uintptr_t>(address) - module.bias;
+  for (const Elf64_Shdr& section : sections) {
+    if ((section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM) ||
+        section.sh_link >= sections.size())
+      continue;
+    const size_t count = section.sh_size / sizeof(Elf64_Sym);
+    for (size_t first = 0; first < count; first += kBatch) {
+      const auto symbols = file.read<Elf64_Sym>(section.sh_offset + first * sizeof(Elf64_Sym),
+                                                std::min(kBatch, count - first));
+      if (symbols.empty()) break;
+      for (const Elf64_Sym& symbol : symbols) {
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || wanted - symbol.st_value >= symbol.st_size) continue;
+        const auto name = file.read<char>(sections[section.sh_link].sh_offset + symbol.st_name, kLongestName);
+        return name.empty() ? "" : std::string(name.data(), strnlen(name.data(), name.size()));
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace clprof::shim::stacks

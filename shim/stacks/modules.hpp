@@ -1,0 +1,32 @@
+// The program and its libraries, as they are loaded.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clprof::shim::stacks {
+
+struct Module {
+  std::string path;
+  std::string build_id;
+  uintptr_t bias = 0;  // added to the addresses in its file
+  bool is_program = false;
+  std::vector<std::string_view> constants;  // its read-only data
+};
+
+std::optional<Module> module_at(const void* address);
+std::optional<Module> module_named(std::string_view start_of_file_name);
+
+// How many libraries have ever been loaded, and unloaded.
+struct LoadCounts {
+  uint64_t loads = 0;
+  uint64_t unloads = 0;
+};
+LoadCounts load_counts();
+
+// The mangled name of the function, from the file's own symbol table: dladdr knows only exported ones.
+std::string function_in_file(const Module& module, const void* address);
+
+}  // namespace clprof::shim::stacks

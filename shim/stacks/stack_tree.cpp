@@ -1,0 +1,66 @@
+#include "stacks/stack_tree.hpp"
+
+#include <sys/stat.h>
+
+#include <map>
+
+#include "core/clock.hpp"
+#include "core/per_process.hpp"
+#include "stacks/modules.hpp"
+
+namespace clprof::shim::stacks {
+namespace {
+
+// Past this the tree starts afresh, and frames that come again are written again.
+constexpr size_t kMaxNodes = 1 << 16;
+
+struct Tree {
+  std::map<std::pair<std::string, std::string>, uint32_t> modules;  // by path and build id
+  std::map<std::pair<uint32_t, Frame>, uint32_t> nodes;
+};
+constinit PerProcess<Guarded<Tree>> tree;
+
+}  // namespace
+
+Frame native_frame(Session& session, const void* address) {
+  const auto module = module_at(address);
+  if (!module) return {.address = reinterpret_cast<uintptr_t>(address)};
+  auto& [mutex, state] = tree.get();
+  const std::lock_guard lock(mutex);
+  uint32_t& id = state.modules[{module->path, module->build_id}];
+  if (id == 0) {
+    struct stat status {};
+    stat(module->path.c_str(), &status);
+    id = session.define(
+        log::ModuleRecord{.path = module->path,
+                          .build_id = module->build_id,
+                          .file_size = static_cast<uint64_t>(status.st_size),
+                          .modified = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec});
+  }
+  return {.module = id, .address = reinterpret_cast<uintptr_t>(address) - module->bias};
+}
+
+uint32_t define_stack(Session& session, std::span<const Frame> frames) {
+  auto& [mutex, state] = tree.get();
+  const std::lock_guard lock(mutex);
+  if (state.nodes.size() > kMaxNodes) state.nodes.clear();
+  uint32_t parent = 0;
+  for (const Frame& frame : frames) {
+    uint32_t& id = state.nodes[{parent, frame}];
+    if (id == 0) {
+      id = session.define(log::FrameRecord{.parent = parent,
+                                           .kind = frame.kind,
+                                           .line = frame.line,
+                                           .first_line = frame.first_line,
+                                           .module = frame.module,
+                                           .address = frame.address},
+                          frame.function, frame.file);
+    }
+    parent = id;
+  }
+  return parent;
+}
+
+void forget_tree_after_fork() { tree.abandon(); }
+
+}  // namespace clprof::shim::stacks

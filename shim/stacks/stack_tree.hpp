@@ -1,0 +1,17 @@
+// Writes stacks to the log as a tree, so that each is one id and they share their outer frames.
+#pragma once
+
+#include <span>
+
+#include "core/session.hpp"
+#include "stacks/frame.hpp"
+
+namespace clprof::shim::stacks {
+
+// Describes the module at this address in the log, the first time.
+Frame native_frame(Session& session, const void* address);
+// Outermost first. Returns the id of the innermost, or zero if there are none.
+uint32_t define_stack(Session& session, std::span<const Frame> frames);
+void forget_tree_after_fork();
+
+}  // namespace clprof::shim::stacks
