@@ -4,6 +4,7 @@
 #include "cuda/calls.hpp"
 #include "cuda/correlation.hpp"
 #include "cuda/devices.hpp"
+#include "cuda/graph_stacks.hpp"
 
 namespace clprof::shim::cuda {
 namespace {
@@ -71,6 +72,7 @@ class RecordLogger {
     site.api = log::Api::cuda;
     site.queue = queue_in_log(log_->session(), record.deviceId, record.contextId, record.streamId);
     site.graph = record.graphId;
+    site.stack = node_stack(record.graphNodeId);
     if (is_forced_ && record.end == 0) site.flags = log::site_flag::kCutShort;
     log_->complete(call_id(record.correlationId), site, {.start = record.start, .end = record.end});
   }

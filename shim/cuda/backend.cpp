@@ -4,6 +4,7 @@
 #include "cuda/cupti_exports.hpp"
 #include "cuda/devices.hpp"
 #include "cuda/event_timing.hpp"
+#include "cuda/graph_stacks.hpp"
 #include "cuda/guest.hpp"
 #include "cuda/recorder.hpp"
 
@@ -25,6 +26,7 @@ void in_forked_child() {
   forget_calls_after_fork();
   forget_devices_after_fork();
   forget_events_after_fork();
+  forget_nodes_after_fork();
   guest::forget_activity_after_fork();
 }
 

@@ -3,11 +3,15 @@
 #include <set>
 
 #include "core/lifecycle.hpp"
+#include "core/options.hpp"
 #include "core/per_process.hpp"
 #include "core/thread_log.hpp"
 #include "cuda/call_table.hpp"
 #include "cuda/correlation.hpp"
 #include "cuda/devices.hpp"
+#include "cuda/graph_stacks.hpp"
+#include "stacks/breakpoint.hpp"
+#include "stacks/capture.hpp"
 
 namespace clprof::shim::cuda {
 namespace {
@@ -95,9 +99,36 @@ void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti
       .flags = static_cast<uint16_t>((is_command ? log::site_flag::kReportedByDriver : 0) |
                                      (info.blocks ? log::site_flag::kBlocking : 0)),
       .shape = facts.shape,
-      .call_number = open.callback};
+      .call_number = open.callback,
+      .stack = stacks::capture(*log, nullptr)};
+  if (Session::is_debugging() && !open.makes_no_command) stacks::check_breakpoint(site);
   open.id = is_command ? log->enter(site, now(), call_id(call.correlationId)) : log->enter(site, now());
   if (is_command && open.id == 0) skipped_calls.set(call.correlationId, true);
+}
+
+CUpti_GraphData graph_data(const CUpti_ResourceData& resource) {
+  CUpti_GraphData data{};  // only these are in every release's struct
+  if (resource.resourceDescriptor)
+    std::memcpy(&data, resource.resourceDescriptor, offsetof(CUpti_GraphData, nodeType));
+  return data;
+}
+
+void note_captured(const Cupti& cupti, CUgraphNode node) {
+  if (ThreadLog* const log = ThreadLog::current())
+    note_node_stack(cupti, node, stacks::capture(*log, nullptr));
+}
+
+// Errors that a kernel causes by running, not those for which the driver refuses it.
+bool is_fault(CUresult result) {
+  return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+         result == CUDA_ERROR_ASSERT ||
+         (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+// Under CLPROF_SYNC a launch returns its own kernel's fault. Every later call repeats the error.
+bool is_first_fault(CUresult result) {
+  static constinit std::atomic<bool> has_faulted = false;
+  return is_fault(result) && !has_faulted.exchange(true);
 }
 
 void leave(const Cupti& cupti, const CallInfo& info, const OpenCall& open, const CUpti_CallbackData& call) {
@@ -107,7 +138,15 @@ void leave(const Cupti& cupti, const CallInfo& info, const OpenCall& open, const
                         : is_command && open.makes_no_command ? log::kNoCommand
                                                               : 0;
   if (ThreadLog* const log = open.id != 0 ? ThreadLog::current() : nullptr) {
-    log->leave(open.id, error);
+    const bool waits = is_command && Session::is_debugging() && options().sync;
+    const bool has_failed = waits && is_first_fault(result);
+    const Ticket ticket = log->leave(open.id, has_failed ? 0 : error);
+    if (has_failed) {
+      skipped_calls.set(call.correlationId, true);
+      log->fail(ticket, result);
+    } else if (waits && error == 0) {
+      cupti.cuptiActivityFlushAll(0);  // a later fault would zero its times
+    }
   } else if (Session* const session = Session::existing(); session && is_command && error == 0) {
     if (!session->is_recording()) session->count_dropped();
   }
@@ -144,15 +183,19 @@ void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceDa
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
       cupti.cuptiActivityFlushAll(0);
       return forget_context(resource.context);
-    case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: return forget_stream_handles();
+    case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: return forget_stream(resource.resourceHandle.stream);
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
       if (captures != 0 && open_calls.depth != 0) {
         // A graph's launch may make nodes of its own while another thread captures.
         OpenCall& open = open_calls.calls[open_calls.depth - 1];
         const CallInfo& info = call_table()[open.callback];
-        open.makes_no_command |= !info.is_graph_launch;
+        if (info.is_graph_launch || !log::is_command(info.kind)) return;
+        open.makes_no_command = true;
+        note_captured(cupti, graph_data(resource).node);
       }
       return;
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED:
+      return note_node_clone(cupti, graph_data(resource).originalNode, graph_data(resource).node);
     default: return;
   }
 }

@@ -8,9 +8,10 @@ namespace clprof::shim::cuda {
 void on_driver_call(const Cupti& cupti, CUpti_CallbackId id, const CUpti_CallbackData& call);
 void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceData& resource);
 
-inline constexpr std::array<CUpti_CallbackId, 4> kResourceCallbacks{
+inline constexpr std::array<CUpti_CallbackId, 5> kResourceCallbacks{
     CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-    CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED};
+    CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+    CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED};
 
 // An old CUPTI under a newer program gives records, but no callbacks.
 bool has_seen_launches();

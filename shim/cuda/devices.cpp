@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "core/per_process.hpp"
 #include "cuda/hub.hpp"
@@ -13,6 +14,7 @@ struct Known {
   std::map<uint32_t, uint32_t> devices;
   std::map<std::array<uint32_t, 3>, uint32_t> queues;
   std::set<CUcontext> contexts;
+  std::map<uintptr_t, uint32_t> handles;
 };
 constinit PerProcess<Guarded<Known>> known;
 
@@ -34,6 +36,13 @@ uint32_t remembered(const Key& key, size_t hash, auto&& find) {
   const uint64_t current = version.load(std::memory_order_relaxed);
   if (answer.version != current || answer.key != key) answer = {key, current, find()};
   return answer.queue;
+}
+
+// False if the log already has it so. A queue of zero unties it.
+bool tie_handle(uintptr_t handle, uint32_t queue) {
+  auto& [mutex, all] = known.get();
+  const std::lock_guard lock(mutex);
+  return queue == 0 ? all.handles.erase(handle) != 0 : std::exchange(all.handles[handle], queue) != queue;
 }
 
 // The driver is not called under the lock. Should two threads both define a device, the reader merges them.
@@ -106,11 +115,18 @@ uint32_t queue_in_log(Session& session, const Cupti& cupti, const CUpti_Callback
                         return 0U;
                       note_context(call.context);
                       cupti.cuptiGetStreamIdEx(call.context, stream, per_thread, &number);
-                      return queue_in_log(session, device, call.contextUid, number);
+                      const uint32_t queue = queue_in_log(session, device, call.contextUid, number);
+                      if (stream && tie_handle(handle, queue))
+                        session.note(log::LabelRecord{.handle = handle, .queue = queue});
+                      return queue;
                     });
 }
 
-void forget_stream_handles() { ++version; }
+void forget_stream(CUstream stream) {
+  ++version;
+  const auto handle = reinterpret_cast<uintptr_t>(stream);
+  if (tie_handle(handle, 0)) Session::existing()->note(log::LabelRecord{.handle = handle});
+}
 
 void note_context(CUcontext context) {
   auto& [mutex, all] = known.get();
@@ -119,7 +135,7 @@ void note_context(CUcontext context) {
 }
 
 void forget_context(CUcontext context) {
-  forget_stream_handles();
+  ++version;
   auto& [mutex, all] = known.get();
   const std::lock_guard lock(mutex);
   all.contexts.erase(context);
@@ -133,7 +149,7 @@ std::vector<CUcontext> live_contexts() {
 
 void forget_devices_after_fork() {
   known.abandon();
-  forget_stream_handles();
+  ++version;
 }
 
 }  // namespace clprof::shim::cuda

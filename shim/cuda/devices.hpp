@@ -18,7 +18,7 @@ uint32_t queue_in_log(Session& session, uint32_t device, uint32_t context, uint3
 uint32_t queue_in_log(Session& session, const Cupti& cupti, const CUpti_CallbackData& call, CUstream stream,
                       bool per_thread);
 // Handles are reused.
-void forget_stream_handles();
+void forget_stream(CUstream stream);
 
 void note_context(CUcontext context);
 void forget_context(CUcontext context);

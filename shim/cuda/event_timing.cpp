@@ -12,6 +12,8 @@
 #include "core/per_process.hpp"
 #include "core/thread_log.hpp"
 #include "cuda/devices.hpp"
+#include "stacks/breakpoint.hpp"
+#include "stacks/capture.hpp"
 
 namespace clprof::shim::cuda {
 namespace {
@@ -179,6 +181,14 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
       work(all);
     });
   };
+  if (log) {
+    const KeepErrno keep_errno;
+    site.stack = stacks::capture(*log, nullptr);
+    if (Session::is_debugging() && function) {
+      guarded([&] { describe_kernel(site, function, *log); });
+      stacks::check_breakpoint(site);
+    }
+  }
   const uint64_t start = now();
   if (log) {
     locked([&](auto& all) {

@@ -12,7 +12,7 @@ namespace clprof::shim::cuda {
 #define CLPROF_CUPTI_FUNCTIONS(X) \
   X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiFinalize) \
   X(cuptiEnableCallback) X(cuptiEnableDomain) X(cuptiEnableAllDomains) X(cuptiGetCallbackState) \
-  X(cuptiGetTimestamp) X(cuptiGetStreamIdEx) X(cuptiGetDeviceId) \
+  X(cuptiGetTimestamp) X(cuptiGetStreamIdEx) X(cuptiGetDeviceId) X(cuptiGetGraphNodeId) \
   X(cuptiActivityRegisterCallbacks) X(cuptiActivityRegisterTimestampCallback) \
   X(cuptiActivityEnable) X(cuptiActivityDisable) X(cuptiActivityFlushAll) \
   X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords)

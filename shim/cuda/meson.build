@@ -47,6 +47,7 @@ if has_cuda
       'devices.cpp',
       'driver_exports.cpp',
       'event_timing.cpp',
+      'graph_stacks.cpp',
       'guest_activity.cpp',
       'guest_callbacks.cpp',
       'hub.cpp',

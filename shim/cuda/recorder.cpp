@@ -143,6 +143,8 @@ void* synchronize_all(void*) {
 Mode mode() { return current_mode.load(std::memory_order_relaxed); }
 
 void offer_injection() {
+  // The driver reads this when it starts, which is before we would otherwise look at our own variables.
+  if (environment("CLPROF_SYNC") == "1") set_environment("CUDA_LAUNCH_BLOCKING", "1");
   const std::string_view value = environment(settings::kInjectionVariable);
   if (settings::is_foreign_injection(value)) {
     has_foreign_injection = true;
