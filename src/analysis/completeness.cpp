@@ -28,11 +28,13 @@ void Completeness::command(const trace::Command& command) {
   ++counts_[static_cast<size_t>(command.status)];
   coarse_ += command.status == Status::ok && command.queue().is_coarse;
   if (command.status == Status::unfinished && in_flight_.size() < kMaxListed) in_flight_.push_back(command);
+  if (command.status == Status::failed && failures_.size() < kMaxListed) failures_.push_back(command);
 }
 
 void Completeness::host_call(const trace::HostCall& call) {
   rejected_ += call.error != 0 && log::is_command(call.site->kind);
-  if (call.end == trace::kNoTime && open_calls_.size() < kMaxListed) open_calls_.push_back(call);
+  if (call.end == trace::kNoTime && !trace::is_annotation(call.site->kind) && open_calls_.size() < kMaxListed)
+    open_calls_.push_back(call);
 }
 
 uint64_t Completeness::launched() const {

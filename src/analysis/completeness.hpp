@@ -21,8 +21,9 @@ class Completeness final : public trace::Visitor {
   uint64_t dropped() const { return dropped_; }
   // Enqueues that the driver refused. They made no command.
   uint64_t rejected() const { return rejected_; }
-  // The first of the unfinished commands, and of the calls that never returned.
+  // The first of the unfinished commands, of the failed ones, and of the calls that never returned.
   const std::vector<trace::Command>& in_flight() const { return in_flight_; }
+  const std::vector<trace::Command>& failures() const { return failures_; }
   const std::vector<trace::HostCall>& open_calls() const { return open_calls_; }
 
   // Every process ended in order, and every command has valid times or is known to have none.
@@ -41,6 +42,7 @@ class Completeness final : public trace::Visitor {
   size_t unended_ = 0;
   size_t flawed_ = 0;
   std::vector<trace::Command> in_flight_;
+  std::vector<trace::Command> failures_;
   std::vector<trace::HostCall> open_calls_;
   std::vector<std::string> problems_;
 };

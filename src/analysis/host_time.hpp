@@ -12,7 +12,7 @@ struct HostTime final : trace::Visitor {
   Time allocating = 0;
 
   void host_call(const trace::HostCall& call) override {
-    if (call.end == trace::kNoTime) return;
+    if (call.end == trace::kNoTime || trace::is_annotation(call.site->kind)) return;
     const trace::Kind kind = call.site->kind;
     Time& sum = kind == trace::Kind::build                      ? building
                 : kind == trace::Kind::allocation               ? allocating

@@ -7,6 +7,7 @@
 namespace clprof::analysis {
 namespace {
 
+using trace::Command;
 using trace::Kind;
 using trace::Model;
 using trace::Site;
@@ -19,16 +20,46 @@ std::string process_title(const Model& model, const trace::Process& process) {
   return fmt::format("pid {}{}", process.pid, model.has_several_hosts() ? " on " + process.host : "");
 }
 
+std::string queue_title(const Model& model, const Command& command) {
+  const trace::Queue& queue = command.queue();
+  std::string title =
+      fmt::format("{} {}", command.site->api == trace::Api::cuda ? "stream" : "queue", queue.number);
+  if (!queue.name.empty()) title += " (" + queue.name + ")";
+  return model.processes.size() == 1 ? title : title + " of " + process_title(model, *queue.process);
+}
+
+std::string line_title(const Model&, const Command& command) {
+  const trace::Frame* const frame = command.site->users_frame;
+  return !frame ? "(no line)" : frame->line == 0 ? "(no line) " + *frame->function : frame->source();
+}
+
+std::string function_title(const Model&, const Command& command) {
+  const trace::Frame* const frame = command.site->users_frame;
+  if (!frame) return "(no function)";
+  return frame->line == 0 ? *frame->function
+                          : fmt::format("{} ({}:{})", *frame->function, *frame->file, frame->first_line);
+}
+
 constexpr auto kGroupings = std::to_array<Grouping>({
-    {"name", [](const Model&, const Site& site) { return *site.name; }},
-    {"queue",
-     [](const Model& model, const Site& site) {
-       const std::string queue = fmt::format("queue {}", site.queue->number);
-       return model.processes.size() == 1 ? queue : queue + " of " + process_title(model, *site.process);
+    {"name", [](const Model&, const Command& command) { return *command.site->name; }},
+    {"line", line_title},
+    {"function", function_title},
+    {"operator",
+     [](const Model&, const Command& command) {
+       return command.site->operators ? *command.site->operators : "(no operator)";
      }},
-    {"device", [](const Model& model, const Site& site) { return device_title(model, *site.queue->device); }},
-    {"call", [](const Model&, const Site& site) { return *site.call; }},
-    {"rank", [](const Model& model, const Site& site) { return process_title(model, *site.process); }},
+    {"range",
+     [](const Model&, const Command& command) { return command.ranges ? *command.ranges : "(no range)"; },
+     true},
+    {"queue", queue_title},
+    {"device",
+     [](const Model& model, const Command& command) { return device_title(model, command.device()); }},
+    {"call",
+     [](const Model&, const Command& command) {
+       return command.site->call->empty() ? "(no call)" : *command.site->call;
+     }},
+    {"rank",
+     [](const Model& model, const Command& command) { return process_title(model, *command.site->process); }},
 });
 
 }  // namespace
@@ -44,19 +75,24 @@ std::optional<double> SummaryRow::bandwidth() const {
   return static_cast<double>(copied_bytes) * 1e9 / static_cast<double>(copy_time);
 }
 
-Summary::Group& Summary::group_for(const Site& site) {
-  const std::string key = grouping_.key(model_, site);
+Summary::Place Summary::place_for(const Command& command) {
+  const Site& site = *command.site;
+  const std::string key = grouping_.key(model_, command);
   const auto [entry, is_new] = groups_.try_emplace(key);
   SummaryRow& row = entry->second.row;
   if (is_new) row = {.name = key, .kind = site.kind};
   if (row.kind != site.kind) row.kind.reset();
-  return entry->second;
+  return {&entry->second, &entry->second.lines.try_emplace(site.source_line(), Line{&site}).first->second,
+          command.ranges};
 }
 
 void Summary::command(const trace::Command& command) {
   if (command.status != trace::Status::ok) return;
   const Site& site = *command.site;
-  auto& [row, durations] = *group_of_site_.get(site, [&] { return &group_for(site); });
+  Place& place = place_of_site_.get(site);
+  if (!place.group || (grouping_.uses_ranges && place.ranges != command.ranges)) place = place_for(command);
+  place.line->total = saturating_add(place.line->total, command.duration);
+  auto& [row, durations, lines] = *place.group;
   ++row.calls;
   row.total = saturating_add(row.total, command.duration);
   row.min = std::min(row.min, command.duration);
@@ -90,6 +126,10 @@ std::vector<SummaryRow> Summary::rows() {
     row.percent = total > 0 ? 100 * static_cast<double>(row.total) / total : 0;
     row.median = std::clamp(group.durations.median(), row.min, row.max);
     row.p99 = std::clamp(group.durations.percentile(99), row.min, row.max);
+    row.lines = group.lines.size();
+    row.main_site = std::ranges::max_element(group.lines, {}, [](const auto& line) {
+                      return line.second.total;
+                    })->second.site;
     row.quantiles_are_exact = group.durations.is_exact();
   }
   std::ranges::stable_sort(rows, std::greater(), &SummaryRow::total);

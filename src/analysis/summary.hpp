@@ -14,7 +14,9 @@ using trace::Time;
 // A way to group commands: one value of `--by`.
 struct Grouping {
   const char* name;
-  std::string (*key)(const trace::Model& model, const trace::Site& site);
+  // It is asked once for each site and set of ranges.
+  std::string (*key)(const trace::Model& model, const trace::Command& command);
+  bool uses_ranges = false;
 };
 std::span<const Grouping> groupings();
 
@@ -35,6 +37,8 @@ struct SummaryRow {
   std::optional<uint64_t> bytes;
   uint64_t copied_bytes = 0;
   Time copy_time = 0;
+  const trace::Site* main_site = nullptr;  // one on the source line that has the most time
+  size_t lines = 0;
 
   Time mean() const { return total / static_cast<Time>(calls); }
   // Bytes a second, over the copies and fills.
@@ -53,11 +57,21 @@ class Summary final : public trace::Visitor {
   std::vector<SummaryRow> rows();
 
  private:
+  struct Line {
+    const trace::Site* site = nullptr;
+    Time total = 0;
+  };
   struct Group {
     SummaryRow row;
     Distribution durations;
+    std::map<std::string, Line> lines;
   };
-  Group& group_for(const trace::Site& site);
+  struct Place {
+    Group* group = nullptr;
+    Line* line = nullptr;
+    const std::string* ranges = nullptr;
+  };
+  Place place_for(const trace::Command& command);
   void bound_memory();
 
   const trace::Model& model_;
@@ -66,7 +80,7 @@ class Summary final : public trace::Visitor {
   size_t next_check_;
   size_t kept_values_ = 0;
   std::map<std::string, Group> groups_;
-  trace::PerIndex<Group*> group_of_site_;
+  trace::PerIndex<Place> place_of_site_;
 };
 
 // Sums of damaged times may not fit.

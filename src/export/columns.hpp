@@ -10,6 +10,8 @@ namespace clprof::exports {
 // An unknown value is no value.
 using Number = std::optional<uint64_t>;
 
+// Text from the user's program that differs between a site's commands is a pointer, null if there is none.
+//
 // `value` takes a Site, if it is the same for all of a site's commands, or else a Command.
 template <class Value>
 struct Column {
@@ -68,10 +70,9 @@ inline constexpr std::tuple kColumns{
     Column{"dynamic_shared_bytes",
            [](const Command& c) { return if_kernel(*c.site, c.shape.dynamic_shared); }},
     Column{"graph", [](const Site& s) { return nonzero(s.graph); }},
-    // Nothing that is recorded has these three; scripts can count on their places.
-    Column{"operator", [](const Site&) { return std::string_view(); }},
-    Column{"range", [](const Site&) { return std::string_view(); }},
-    Column{"source", [](const Site&) { return std::string_view(); }},
+    Column{"operator", [](const Site& s) { return s.operators ? *s.operators : ""; }},
+    Column{"range", [](const Command& c) { return c.ranges; }},
+    Column{"source", [](const Site& s) { return s.source_line(); }},
 };
 
 }  // namespace column_detail

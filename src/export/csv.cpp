@@ -71,7 +71,8 @@ class CsvExporter final : public Exporter {
  private:
   void write_row(const trace::Command& command) {
     const RowTemplate& row = templates_.get(*command.site, [&] { return make_template(*command.site); });
-    const size_t most = row.size + kMostForNumbers;
+    if (command.ranges != ranges_) ranges_field_ = (ranges_ = command.ranges) ? csv_field(*ranges_) : "";
+    const size_t most = row.size + ranges_field_.size() + kMostForNumbers;
     if (used_ + most > block_.size()) {
       flush();
       block_.resize(std::max(kBlockSize, most));
@@ -79,16 +80,22 @@ class CsvExporter final : public Exporter {
     char* out = block_.data() + used_;
     const std::string* piece = row.pieces.data();
     each_column([&](const auto& column) {
-      if constexpr (!kIsSiteColumn<decltype(column)>) out = put(put(out, *piece++), column.value(command));
+      if constexpr (!kIsSiteColumn<decltype(column)>)
+        out = put(put(out, *piece++), field(column.value(command)));
     });
     used_ = put(out, *piece) - block_.data();
   }
+
+  std::string_view field(const std::string*) const { return ranges_field_; }
+  static auto field(auto value) { return value; }
 
   void flush() { out_.write({block_.data(), std::exchange(used_, 0)}); }
 
   OutputFile& out_;
   trace::StartOrder order_;
   trace::PerIndex<RowTemplate> templates_;
+  const std::string* ranges_ = nullptr;
+  std::string ranges_field_;
   std::vector<char> block_;
   size_t used_ = 0;
 };

@@ -6,6 +6,8 @@ std::span<const Format> formats() {
   static const Format kFormats[] = {
       {"csv", {".csv"}, create_csv},
       {"nvvp", {".nvvp", ".nvprof"}, create_nvvp},
+      {"folded", {".folded"}, create_folded},
+      {"pstats", {".prof"}, create_pstats},
   };
   return kFormats;
 }

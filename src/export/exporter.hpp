@@ -24,5 +24,7 @@ std::span<const Format> formats();
 
 std::unique_ptr<Exporter> create_csv(const trace::Model& model, OutputFile& out);
 std::unique_ptr<Exporter> create_nvvp(const trace::Model& model, OutputFile& out);
+std::unique_ptr<Exporter> create_folded(const trace::Model& model, OutputFile& out);
+std::unique_ptr<Exporter> create_pstats(const trace::Model& model, OutputFile& out);
 
 }  // namespace clprof::exports

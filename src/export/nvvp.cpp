@@ -15,7 +15,7 @@ using trace::Command;
 using trace::Kind;
 using trace::Time;
 
-constexpr int kRangeStart = 2, kRangeEnd = 4, kThreadObject = 2, kHasColor = 2;
+constexpr int kInstant = 1, kRangeStart = 2, kRangeEnd = 4, kThreadObject = 2, kHasColor = 2;
 
 // nvvp drops a record with a time of 0, and shows an unknown one as "n/a".
 Time stamp(Time time) { return time == trace::kNoTime ? 0 : std::max<Time>(time, 1); }
@@ -46,6 +46,7 @@ uint32_t known_call_number(uint32_t number) {
 }
 
 uint32_t color_of(const trace::Site& site) {
+  if (trace::is_annotation(site.kind)) return 0xff59a14f;
   if (site.kind == Kind::build) return 0xffb07aa1;
   if (site.kind == Kind::allocation) return 0xffedc948;
   return site.kind == Kind::sync || site.blocking ? 0xffe15759 : 0xff4e79a7;
@@ -109,11 +110,15 @@ class NvvpExporter final : public Exporter {
   void write_range(const trace::HostCall& call, Time start, Time end) {
     const trace::Site& site = *call.site;
     const std::array<uint32_t, 3> thread{rows_.pid(*site.process), call.thread};
-    const int64_t name =
-        call_names_.get(site, [&] { return file_.string(site.call->empty() ? "unknown" : *site.call); });
-    const int64_t domain = file_.string(site.api == trace::Api::opencl ? "OpenCL" : "CUDA");
+    const bool is_annotation = trace::is_annotation(site.kind);
+    const int64_t name = file_.string(is_annotation        ? *site.name
+                                      : site.call->empty() ? "unknown"
+                                                           : *site.call);
+    const int64_t domain = !is_annotation ? file_.string(site.api == trace::Api::opencl ? "OpenCL" : "CUDA")
+                           : site.call->empty() ? 0
+                                                : file_.string(*site.call);
     ++ranges_;
-    for (const auto& [flags, time, label] : {std::tuple(kRangeStart, start, name), {kRangeEnd, end, 0}}) {
+    const auto marker = [&](int flags, Time time, int64_t label) {
       file_.markers.insert({{"flags", flags},
                             {"timestamp", time},
                             {"id", ranges_},
@@ -121,7 +126,9 @@ class NvvpExporter final : public Exporter {
                             {"objectId", blob_of(thread)},
                             {"name", label},
                             {"domain", domain}});
-    }
+    };
+    marker(site.kind == Kind::mark ? kInstant : kRangeStart, start, name);
+    if (site.kind != Kind::mark) marker(kRangeEnd, end, 0);
     file_.marker_data.insert(
         {{"flags", kHasColor}, {"id", ranges_}, {"payloadKind", 1}, {"color", color_of(site)}});
   }
@@ -140,7 +147,7 @@ class NvvpExporter final : public Exporter {
                             {"contextId", place.context},
                             {"streamId", place.stream},
                             {"correlationId", correlation(site, command.call_id)},
-                            {"name", kernel_names_.get(site, [&] { return file_.string(*site.symbol); })},
+                            {"name", kernel_names_.get(site, [&] { return file_.string(*site.name); })},
                             {"registersPerThread", site.registers},
                             {"gridX", command.grid(0)},
                             {"gridY", command.grid(1)},
@@ -182,7 +189,7 @@ class NvvpExporter final : public Exporter {
   NvvpRows rows_;
   uint64_t processes_;
   trace::StartOrder order_;
-  trace::PerIndex<int64_t> call_names_;
+
   trace::PerIndex<int64_t> kernel_names_;
 
   int64_t ranges_ = 0;

@@ -43,6 +43,7 @@ uint32_t NvvpRows::pid(const trace::Process& process) {
     const std::string command =
         process.command.empty() ? "unknown" : process.command.substr(0, kLongestTitle);
     name(Object::process, {id}, process.rank ? fmt::format("rank {}: {}", *process.rank, command) : command);
+    for (const auto& [thread, text] : process.thread_names) name(Object::thread, {id, thread}, text);
     return id;
   });
 }
@@ -71,7 +72,8 @@ NvvpRows::Place NvvpRows::place(const trace::Command& command) {
     lane = lanes.insert(lane, {++streams_, 0});
     const std::string overlap = lanes.size() > 1 ? fmt::format(" (lane {})", lanes.size()) : "";
     name(Object::stream, {device, context, lane->stream},
-         fmt::format("{}{}{}", is_opencl ? "queue " : "", queue.number, overlap));
+         queue.name.empty() ? fmt::format("{}{}{}", is_opencl ? "queue " : "", queue.number, overlap)
+                            : queue.name + overlap);
   }
   lane->busy_until = std::max(lane->busy_until, command.end());
   return {device, context, lane->stream, is_covered};

@@ -37,7 +37,7 @@ class NvvpRows {
     uint32_t stream;
     trace::Time busy_until;
   };
-  enum class Object : uint8_t { process = 1, context = 4, stream = 5 };
+  enum class Object : uint8_t { process = 1, thread = 2, context = 4, stream = 5 };
 
   void describe(const trace::Device& device);
   void name(Object kind, std::array<uint32_t, 3> id, const std::string& text);

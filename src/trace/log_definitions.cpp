@@ -1,5 +1,6 @@
 #include "trace/log_definitions.hpp"
 
+#include "trace/attribution.hpp"
 #include "trace/names.hpp"
 
 namespace clprof::trace {
@@ -20,13 +21,19 @@ void with_record(const log::Entry& entry, auto&& use) {
 }  // namespace
 
 LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader)
-    : model_(model), process_(model.add(Process{})), most_sites_(reader.file_size() / kSmallestSiteRecord) {
+    : model_(model),
+      process_(model.add(Process{})),
+      stacks_(model),
+      most_sites_(reader.file_size() / kSmallestSiteRecord) {
   process_.recorded = {{0, kNoTime}};
   reader.read_definitions([this](const log::Entry& entry) {
     with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
-                log::LossRecord, log::WindowRecord>(entry, [this](const auto& record) { define(record); });
+                log::LossRecord, log::WindowRecord, log::ModuleRecord, log::FrameRecord, log::LabelRecord>(
+        entry, [this](const auto& record) { define(record); });
   });
   strings_ = {};
+  handles_ = {};
+  stacks_.finish();
   if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
 }
 
@@ -34,6 +41,8 @@ void LogDefinitions::define(const log::ProcessRecord& record) {
   process_.host = record.host;
   process_.pid = record.pid;
   process_.command = record.command;
+  process_.folder = record.folder;
+  process_.start_wall_time = record.start_wall_time;
   if (record.rank_plus_one != 0) process_.rank = record.rank_plus_one - 1;
   epoch_ = {std::string(record.boot_id), record.start_time, record.start_wall_time};
 }
@@ -61,12 +70,12 @@ void LogDefinitions::define(const log::DeviceRecord& record) {
 
 void LogDefinitions::define(const log::QueueRecord& record) {
   Clock& device_clock = clock(record.device);
-  const Queue& queue = model_.add(Queue{.process = &process_,
-                                        .device = device_clock.device,
-                                        .number = record.number,
-                                        .out_of_order = record.out_of_order,
-                                        .is_coarse = device_clock.is_coarse,
-                                        .context = record.context});
+  Queue& queue = model_.add(Queue{.process = &process_,
+                                  .device = device_clock.device,
+                                  .number = record.number,
+                                  .out_of_order = record.out_of_order,
+                                  .is_coarse = device_clock.is_coarse,
+                                  .context = record.context});
   queues_[record.id] = {.queue = &queue, .clock = &device_clock};
 }
 
@@ -75,20 +84,26 @@ void LogDefinitions::define(const log::SiteRecord& record) {
   QueueState* const state =
       record.queue != 0 || log::is_command(record.kind) ? &queue(record.queue) : nullptr;
   const std::string* const symbol = text(record.name, default_name(record.kind));
-  const Site& site = model_.add(Site{.api = record.api,
-                                     .kind = record.kind,
-                                     .process = &process_,
-                                     .queue = state ? state->queue : nullptr,
-                                     .call = text(record.call, ""),
-                                     .name = record.api == Api::cuda ? demangled(symbol) : symbol,
-                                     .symbol = symbol,
-                                     .call_number = record.call_number,
-                                     .graph = record.graph,
-                                     .blocking = (record.flags & log::site_flag::kBlocking) != 0,
-                                     .static_shared = record.static_shared,
-                                     .registers = record.registers,
-                                     .source = record.source,
-                                     .target = record.target});
+  const Frame* const stack = stacks_.frame(record.stack);
+  std::string operators = operator_path(stack);
+  const Site& site =
+      model_.add(Site{.api = record.api,
+                      .kind = record.kind,
+                      .process = &process_,
+                      .queue = state ? state->queue : nullptr,
+                      .call = text(record.call, ""),
+                      .name = record.api == Api::cuda ? demangled(symbol) : symbol,
+
+                      .call_number = record.call_number,
+                      .graph = record.graph,
+                      .blocking = (record.flags & log::site_flag::kBlocking) != 0,
+                      .static_shared = record.static_shared,
+                      .registers = record.registers,
+                      .source = record.source,
+                      .target = record.target,
+                      .stack = stack,
+                      .users_frame = users_frame(stack, model_.skipped_packages),
+                      .operators = operators.empty() ? nullptr : model_.intern(std::move(operators))});
   if (record.id >= sites_.size()) sites_.resize(record.id + 1);
   sites_[record.id] = {&site, state, record.shape, record.flags};
 }
@@ -103,6 +118,27 @@ void LogDefinitions::define(const log::LossRecord& record) {
   } else {
     losses_.back().second += record.count;
   }
+}
+
+void LogDefinitions::define(const log::FrameRecord& record) {
+  stacks_.define(record, text(record.function, ""), text(record.file, ""));
+}
+
+// A CUDA stream can be named before we know which queue it is.
+void LogDefinitions::define(const log::LabelRecord& record) {
+  if (record.thread != 0) {
+    process_.thread_names[record.thread] = record.text;
+    return;
+  }
+  Handle& handle = handles_[record.handle];
+  if (!record.text.empty()) {
+    handle.name = record.text;
+  } else {
+    Queue* const tied = record.queue != 0 ? queue(record.queue).queue : nullptr;
+    if (handle.queue != tied && (handle.queue || !tied)) handle.name.clear();  // the handle has been reused
+    handle.queue = tied;
+  }
+  if (handle.queue && !handle.name.empty()) handle.queue->name = handle.name;
 }
 
 void LogDefinitions::define(const log::WindowRecord& record) {
@@ -120,6 +156,11 @@ const Site& LogDefinitions::joined(const SiteState& call, const SiteState& comma
     both.call = call.site->call;
     both.call_number = call.site->call_number;
     both.blocking = call.site->blocking;
+    if (!both.stack) {  // a graph's node has the stack of its capture
+      both.stack = call.site->stack;
+      both.users_frame = call.site->users_frame;
+      both.operators = call.site->operators;
+    }
     site = &model_.add(both);
   }
   return *site;
@@ -150,11 +191,8 @@ const LogDefinitions::SiteState& LogDefinitions::lost_site() {
   if (!lost_site_.site) {
     lost_site_.queue = &queue(0);
     const std::string* const name = text(0, "unknown (its definition is damaged)");
-    lost_site_.site = &model_.add(Site{.process = &process_,
-                                       .queue = lost_site_.queue->queue,
-                                       .call = text(0, ""),
-                                       .name = name,
-                                       .symbol = name});
+    lost_site_.site = &model_.add(
+        Site{.process = &process_, .queue = lost_site_.queue->queue, .call = text(0, ""), .name = name});
   }
   return lost_site_;
 }

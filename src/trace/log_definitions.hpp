@@ -6,6 +6,7 @@
 
 #include "log/log_reader.hpp"
 #include "trace/clock_fit.hpp"
+#include "trace/log_stacks.hpp"
 #include "trace/placement.hpp"
 #include "trace/source.hpp"
 
@@ -22,7 +23,7 @@ class LogDefinitions {
     ClockFit fit;
   };
   struct QueueState {
-    const Queue* queue = nullptr;
+    Queue* queue = nullptr;
     Clock* clock = nullptr;
     QueuePlacer placer;
   };
@@ -47,6 +48,8 @@ class LogDefinitions {
   // The site of a command that the driver described, completed from the call that made it.
   const Site& joined(const SiteState& call, const SiteState& command);
 
+  Model& model() { return model_; }
+  const std::vector<std::string>& notices() const { return stacks_.notices(); }
   Process& process() { return process_; }
   const Epoch& epoch() const { return epoch_; }
   std::deque<Clock>& clocks() { return clocks_; }
@@ -61,6 +64,9 @@ class LogDefinitions {
   void define(const log::QueueRecord& record);
   void define(const log::SiteRecord& record);
   void define(const log::LossRecord& record);
+  void define(const log::ModuleRecord& record) { stacks_.define(record); }
+  void define(const log::FrameRecord& record);
+  void define(const log::LabelRecord& record);
   void define(const log::WindowRecord& record);
   Clock& clock(uint32_t device_id);
   QueueState& queue(uint32_t id);
@@ -71,6 +77,12 @@ class LogDefinitions {
   Model& model_;
   Process& process_;
   Epoch epoch_;
+  LogStacks stacks_;
+  struct Handle {
+    Queue* queue = nullptr;
+    std::string name;
+  };
+  std::unordered_map<uint64_t, Handle> handles_;
   uint64_t most_sites_;
   std::unordered_map<uint32_t, std::string> strings_;
   std::deque<Clock> clocks_;

@@ -47,7 +47,9 @@ void LogJoiner::begin(const log::Entry& entry) {
                   .thread = entry.thread,
                   .start = start,
                   .end = entry.type == Type::call ? std::max(since_start(entry.end), start) : kNoTime,
-                  .shape = entry.shape.value_or(site.shape)};
+                  .shape = entry.shape.value_or(site.shape),
+                  .ranges = log::is_command(site.site->kind) ? ranges_.path(entry.thread) : nullptr};
+  if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
   const auto [position, is_new] = calls_.try_emplace(entry.id, call);
   if (!is_new) {
     // One runtime call can make several driver calls under one id, and their commands all follow.
@@ -61,6 +63,7 @@ void LogJoiner::begin(const log::Entry& entry) {
 
 void LogJoiner::returned(Calls::iterator position, int32_t error) {
   Call& call = position->second;
+  if (call.site->site->kind == Kind::range) ranges_.close(call.thread, position->first);
   emit_call(call, error);
   emit_early(position->first, &call);
   const bool made_command = call.command_id != 0 && error == 0;
@@ -119,6 +122,7 @@ void LogJoiner::emit_reported(const log::Entry& entry, Call* call) {
     command.call_start = call->start;
     command.call_end = call->end;
     command.thread = call->thread;
+    command.ranges = call->ranges;
   }
   receiver_.command(command, entry.times, *described.queue);
 }
@@ -161,6 +165,7 @@ void LogJoiner::emit_command(const Call& call, Status status, const log::DeviceT
                   .call_start = call.start,
                   .call_end = call.end,
                   .shape = call.shape,
+                  .ranges = call.ranges,
                   .thread = call.thread,
                   .status = status};
   receiver_.command(command, times, *call.site->queue);

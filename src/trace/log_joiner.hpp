@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "trace/log_definitions.hpp"
+#include "trace/open_ranges.hpp"
 
 namespace clprof::trace {
 
@@ -21,7 +22,7 @@ class LogJoiner {
   };
 
   LogJoiner(LogDefinitions& definitions, Receiver& receiver)
-      : definitions_(definitions), receiver_(receiver) {}
+      : definitions_(definitions), receiver_(receiver), ranges_(definitions.model()) {}
 
   void add(const log::Entry& entry);
   // Hands over what never finished.
@@ -41,6 +42,7 @@ class LogJoiner {
     Time start;
     Time end;
     Shape shape;
+    const std::string* ranges;
     bool has_commands = false;
   };
   using Calls = std::unordered_map<uint64_t, Call>;
@@ -57,6 +59,7 @@ class LogJoiner {
 
   LogDefinitions& definitions_;
   Receiver& receiver_;
+  OpenRanges ranges_;
   Calls calls_;
   // A call that the driver reports on may have more commands to come, so the latest such are kept.
   std::deque<uint64_t> settled_;

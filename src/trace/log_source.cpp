@@ -85,6 +85,7 @@ class LogSource final : public Source {
   void survey(Model& model, Progress& progress) override {
     definitions_.emplace(model, reader_);
     report_.process = &definitions_->process();
+    report_.notices = definitions_->notices();
     lifetime_ = static_cast<Time>(reader_.status(log::Status::alive_ns));
     ClockSampler sampler(lifetime_);
     const LogJoiner joiner = join(sampler, progress);

@@ -28,6 +28,8 @@ constexpr auto kKinds = std::to_array<KindWords>({
     {Kind::sync, "sync", "wait"},
     {Kind::build, "build", "build"},
     {Kind::allocation, "allocation", "allocation"},
+    {Kind::range, "range", "unnamed"},
+    {Kind::mark, "mark", "unnamed"},
 });
 
 // A kind from a later version reads as "other".

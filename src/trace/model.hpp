@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -12,6 +13,7 @@
 namespace clprof::trace {
 
 using log::Api;
+using log::FrameKind;
 using log::Kind;
 using log::Memory;
 using log::Shape;
@@ -27,6 +29,9 @@ struct Process {
   uint32_t pid = 0;
   std::optional<uint32_t> rank;
   std::string command;
+  std::string folder;
+  uint64_t start_wall_time = 0;  // since the Unix epoch
+  std::map<uint32_t, std::string> thread_names;
   Time start = 0;
   Time end = 0;
   // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
@@ -59,6 +64,27 @@ struct Queue {
   bool out_of_order = false;
   bool is_coarse = false;  // timed by events around each command
   uint32_t context = 0;
+  std::string name;  // the program's own, if it gave one
+};
+
+// Between an outer range or operator and the one inside it.
+inline constexpr std::string_view kNesting = " > ";
+
+inline std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// One level of a stack. Its text is never null.
+struct Frame {
+  const Frame* caller = nullptr;
+  FrameKind kind = FrameKind::native;
+  const std::string* function = nullptr;
+  const std::string* file = nullptr;
+  const std::string* binary = nullptr;
+  uint32_t line = 0;  // zero if unknown
+  uint32_t first_line = 0;
+  uint32_t depth = 0;
+
+  // "file:line", or empty.
+  std::string source() const { return line == 0 ? "" : *file + ":" + std::to_string(line); }
 };
 
 // What repeated calls have in common. Consumers cache their own work on it by `index`.
@@ -70,14 +96,19 @@ struct Site {
   const Queue* queue = nullptr;  // never null for a command
   const std::string* call = nullptr;
   const std::string* name = nullptr;
-  const std::string* symbol = nullptr;  // the name before demangling
-  uint32_t call_number = 0;             // CUPTI's id for the call
+
+  uint32_t call_number = 0;  // CUPTI's id for the call
   uint32_t graph = 0;
   bool blocking = false;
   uint32_t static_shared = 0;
   uint32_t registers = 0;
   Memory source = Memory::unknown;
   Memory target = Memory::unknown;
+  const Frame* stack = nullptr;  // the innermost frame
+  const Frame* users_frame = nullptr;
+  const std::string* operators = nullptr;  // null if there are none
+
+  std::string source_line() const { return users_frame ? users_frame->source() : ""; }
 };
 
 enum class Status : uint8_t { ok, failed, unfinished, untimed, invalid };
@@ -95,6 +126,7 @@ struct Command {
   Time start = kNoTime;
   Time duration = 0;
   Shape shape;
+  const std::string* ranges = nullptr;  // those open on its thread at its launch; null if none
   uint32_t thread = 0;
   Status status = Status::ok;
 
@@ -108,7 +140,7 @@ struct Command {
   }
 };
 
-// Time that a host thread spent in the API, whether or not that made a command.
+// Time that a host thread spent in the API, whether or not that made a command; or a range or mark.
 struct HostCall {
   const Site* site = nullptr;
   uint64_t call_id = 0;  // zero if it made no command
@@ -132,9 +164,12 @@ struct Model {
   std::deque<Device> devices;
   std::deque<Queue> queues;
   std::deque<Site> sites;
+  std::deque<Frame> frames;
+  // Packages whose frames are not the user's, besides the frameworks that we know.
+  std::vector<std::string> skipped_packages;
 
   Process& add(Process process) { return append(processes, std::move(process)); }
-  const Queue& add(Queue queue) { return append(queues, queue); }
+  Queue& add(Queue queue) { return append(queues, std::move(queue)); }
   const Site& add(Site site) { return append(sites, site); }
   // Returns the existing device if this is one that another process has described.
   const Device& add(Device device);
@@ -160,6 +195,7 @@ std::optional<Kind> command_kind_named(std::string_view name);
 // The name of a command that has none of its own, such as "copy host to device".
 std::string_view default_name(Kind kind);
 
+constexpr bool is_annotation(Kind kind) { return kind == Kind::range || kind == Kind::mark; }
 constexpr bool is_copy(Kind kind) { return kind >= Kind::copy_h2d && kind <= Kind::copy_p2p; }
 
 }  // namespace clprof::trace

@@ -26,6 +26,8 @@ struct SourceReport {
   uint64_t dropped = 0;
   // Damage and losses, each as a phrase for the user. Any of them makes the run incomplete.
   std::vector<std::string> gaps;
+  // Worth knowing, but no loss of commands.
+  std::vector<std::string> notices;
   std::vector<ClockReport> clocks;
 };
 

@@ -26,7 +26,9 @@ class Broadcast final : public Visitor {
 
 }  // namespace
 
-Trace::Trace(const std::vector<std::string>& paths, Filter filter) : filter_(std::move(filter)) {
+Trace::Trace(const std::vector<std::string>& paths, Filter filter, std::vector<std::string> skipped_packages)
+    : filter_(std::move(filter)) {
+  model_.skipped_packages = std::move(skipped_packages);
   open(paths);
   Progress progress("Scanning", work());
   for (const auto& source : sources_) source->survey(model_, progress);

@@ -9,7 +9,8 @@ namespace clprof::trace {
 class Trace {
  public:
   // An input that cannot be read is named in `unreadable()`. Throws Error if none can be.
-  explicit Trace(const std::vector<std::string>& paths, Filter filter = {});
+  explicit Trace(const std::vector<std::string>& paths, Filter filter = {},
+                 std::vector<std::string> skipped_packages = {});
 
   // Streams all that the filter keeps to each visitor. It can be called again.
   void read(std::initializer_list<Visitor*> visitors);

@@ -43,13 +43,13 @@ void protect_recordings(const std::string& output, const std::vector<std::string
 
 int convert(const Options& options) {
   if (options.output.empty()) throw UsageError("convert needs -o OUT, or -o - for stdout");
-  const trace::Filter filter = options.inputs.filter();
+  options.inputs.filter();
   const std::vector<std::string> paths = options.inputs.paths();
   protect_recordings(options.output, paths);
   const exports::Format& format = choose_format(options);
 
   OutputFile out(options.output);
-  trace::Trace trace(paths, filter);
+  trace::Trace trace = options.inputs.open(paths);
   analysis::Completeness completeness(trace);
   auto exporter = format.create(trace.model(), out);
   trace.read({exporter.get(), &completeness});

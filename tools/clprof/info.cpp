@@ -30,6 +30,14 @@ std::string describe(const trace::ClockReport& clock) {
   return text;
 }
 
+std::string describe(const trace::Command& command) {
+  std::string text = fmt::format("{} on queue {} of process {}", trace::shorten(*command.site->name),
+                                 command.queue().number, command.site->process->pid);
+  if (command.call_start != trace::kNoTime) text += ", launched at " + format_duration(command.call_start);
+  if (const std::string source = command.site->source_line(); !source.empty()) text += " from " + source;
+  return text;
+}
+
 std::string as_text(const trace::Trace& trace, const Completeness& counts) {
   std::string text;
   const auto line = [&](std::string_view label, const std::string& value) {
@@ -52,22 +60,29 @@ std::string as_text(const trace::Trace& trace, const Completeness& counts) {
     }
     text += "\n";
   }
-  for (size_t i = 0; i < std::min(counts.in_flight().size(), kMostInText); ++i) {
-    const trace::Command& command = counts.in_flight()[i];
-    const bool has_call = command.call_start != trace::kNoTime;
-    line("In flight", fmt::format("{} on queue {} of process {}{}", trace::shorten(*command.site->name),
-                                  command.queue().number, command.site->process->pid,
-                                  has_call ? ", launched at " + format_duration(command.call_start) : ""));
-  }
-  if (const uint64_t all = counts.count(trace::Status::unfinished); all > kMostInText) {
-    line("", "and " + format_count(all - kMostInText) + " more");
-  }
+  const auto list = [&](std::string_view label, const std::vector<trace::Command>& commands,
+                        trace::Status status) {
+    for (size_t i = 0; i < std::min(commands.size(), kMostInText); ++i) line(label, describe(commands[i]));
+    if (counts.count(status) > kMostInText)
+      line("", "and " + format_count(counts.count(status) - kMostInText) + " more");
+  };
+  list("Failed", counts.failures(), trace::Status::failed);
+  list("In flight", counts.in_flight(), trace::Status::unfinished);
   for (size_t i = 0; i < std::min(counts.open_calls().size(), kMostInText); ++i) {
     const trace::HostCall& call = counts.open_calls()[i];
     line("Inside", fmt::format("{} on thread {}, since {}", *call.site->call, call.thread,
                                format_duration(call.start)));
   }
   return text + counts.verdict() + "\n";
+}
+
+Json as_json(const trace::Command& command) {
+  return {{"name", *command.site->name},
+          {"source", command.site->source_line()},
+          {"kind", trace::to_string(command.site->kind)},
+          {"pid", command.site->process->pid},
+          {"queue", command.queue().number},
+          {"call_start_ns", command.call_start != trace::kNoTime ? Json(command.call_start) : Json()}};
 }
 
 Json as_json(const trace::SourceReport& report) {
@@ -93,20 +108,14 @@ Json as_json(const trace::SourceReport& report) {
 
 Json as_json(const trace::Trace& trace, const Completeness& counts) {
   Json info = counts_as_json(counts);
-  for (const char* list : {"in_flight", "open_calls", "logs"}) info[list] = Json::array();
-  for (const trace::Command& command : counts.in_flight()) {
-    info["in_flight"].push_back(
-        {{"name", *command.site->name},
-         {"source", ""},
-         {"kind", trace::to_string(command.site->kind)},
-         {"pid", command.site->process->pid},
-         {"queue", command.queue().number},
-         {"call_start_ns", command.call_start != trace::kNoTime ? Json(command.call_start) : Json()}});
-  }
+  for (const char* list : {"in_flight", "failures", "open_calls", "logs"}) info[list] = Json::array();
+  for (const trace::Command& command : counts.in_flight()) info["in_flight"].push_back(as_json(command));
+  for (const trace::Command& command : counts.failures()) info["failures"].push_back(as_json(command));
   for (const trace::HostCall& call : counts.open_calls()) {
     info["open_calls"].push_back({{"call", *call.site->call},
                                   {"pid", call.site->process->pid},
                                   {"thread", call.thread},
+                                  {"source", call.site->source_line()},
                                   {"start_ns", call.start}});
   }
   for (const trace::SourceReport* report : trace.reports()) {

@@ -1,6 +1,7 @@
 #include "inputs.hpp"
 
 #include <charconv>
+#include <set>
 #include <sstream>
 
 #include "settings/settings.hpp"
@@ -42,6 +43,8 @@ void Inputs::declare(Arguments& arguments) {
   arguments.options("--rank", ranks_, "RANK", "Keep these ranks");
   arguments.option("--from", from_, "TIME", "Keep commands that start at or after this time, such as 1.5s");
   arguments.option("--until", until_, "TIME", "Keep commands that start before this time");
+  arguments.options("--skip", skipped_, "PACKAGE",
+                    "Look for the source line outside this package or library too");
 }
 
 trace::Filter Inputs::filter() const {
@@ -80,14 +83,24 @@ std::vector<std::string> Inputs::paths() const {
 }
 
 trace::Trace Inputs::open() const {
-  const trace::Filter checked = filter();
-  return trace::Trace(paths(), checked);
+  filter();  // bad usage is reported before any file is looked for
+  return open(paths());
+}
+
+trace::Trace Inputs::open(const std::vector<std::string>& paths) const {
+  return trace::Trace(paths, filter(), split_at_commas(skipped_));
 }
 
 void report_problems(const trace::Trace& trace, const analysis::Completeness& completeness) {
   for (const std::string& path : trace.duplicates())
     notice(path + ": skipped, as this log was given already");
   for (const std::string& problem : completeness.problems()) notice(problem);
+  std::set<std::string> said;
+  for (const trace::SourceReport* report : trace.reports()) {
+    for (const std::string& each : report->notices) {
+      if (said.insert(each).second) notice(each);
+    }
+  }
   if (completeness.launched() == 0 && !trace.filter().keeps_all()) notice("no command matches the filters");
 }
 

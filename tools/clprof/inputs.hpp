@@ -14,9 +14,10 @@ class Inputs {
   trace::Filter filter() const;
   std::vector<std::string> paths() const;
   trace::Trace open() const;
+  trace::Trace open(const std::vector<std::string>& paths) const;
 
  private:
-  std::vector<std::string> inputs_, names_, kinds_, devices_, ranks_;
+  std::vector<std::string> inputs_, names_, kinds_, devices_, ranks_, skipped_;
   std::string from_, until_;
 };
 

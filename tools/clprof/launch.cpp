@@ -22,13 +22,15 @@ constexpr int kCannotRun = 126, kNotFound = 127;
 
 enum class At { front, back };
 
-void extend_list(const char* variable, const std::string& item, At where) {
+std::pair<const char*, std::string> extended(const char* variable, const std::string& item, At where) {
   const char* const old = std::getenv(variable);
   const std::string value = !old || !*old ? item : where == At::front ? item + ":" + old : old + (":" + item);
-  setenv(variable, value.c_str(), 1);
+  return {variable, value};
 }
 
-[[noreturn]] void become(const std::vector<std::string>& words) {
+}  // namespace
+
+void become(const std::vector<std::string>& words) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -38,8 +40,6 @@ void extend_list(const char* variable, const std::string& item, At where) {
   notice(fmt::format("{}: cannot run: {}", words[0], std::strerror(error)));
   _exit(error == ENOENT ? kNotFound : kCannotRun);
 }
-
-}  // namespace
 
 std::string library_path() {
   const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
@@ -51,13 +51,14 @@ std::string library_path() {
               (folder / CLPROF_LIBRARY_FROM_BIN / kLibrary).lexically_normal().string());
 }
 
-void preload_library() {
+std::vector<std::pair<const char*, std::string>> preload_variables() {
   const fs::path library = library_path();
   const bool is_split_by_loader = library.string().find(' ') != std::string::npos;
-  if (is_split_by_loader) extend_list("LD_LIBRARY_PATH", library.parent_path(), At::back);
-  extend_list("LD_PRELOAD", is_split_by_loader ? kLibrary : library.string(), At::back);
+  std::vector variables{extended("LD_PRELOAD", is_split_by_loader ? kLibrary : library.string(), At::back)};
+  if (is_split_by_loader) variables.push_back(extended("LD_LIBRARY_PATH", library.parent_path(), At::back));
   // Otherwise a program built with AddressSanitizer refuses to start.
-  extend_list("ASAN_OPTIONS", "verify_asan_link_order=0", At::front);
+  variables.push_back(extended("ASAN_OPTIONS", "verify_asan_link_order=0", At::front));
+  return variables;
 }
 
 int run_program(const std::vector<std::string>& words) {

@@ -8,8 +8,11 @@ namespace clprof::cli {
 
 // The libclprof.so that was built or installed with this tool. Throws Error if it is gone.
 std::string library_path();
-// Makes programs that we start load it.
-void preload_library();
+// The variables that make a program load it, with their new values.
+std::vector<std::pair<const char*, std::string>> preload_variables();
+
+// Replaces this process by the program, or exits as a shell would.
+[[noreturn]] void become(const std::vector<std::string>& words);
 
 // Runs the program on our own stdin, stdout and stderr, passing signals on. Returns its wait status.
 int run_program(const std::vector<std::string>& words);

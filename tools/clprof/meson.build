@@ -12,6 +12,7 @@ tool = executable(
   'clprof',
   files(
     'convert.cpp',
+    'debug.cpp',
     'doctor.cpp',
     'doctor_child.cpp',
     'doctor_cuda.cpp',
@@ -21,6 +22,7 @@ tool = executable(
     'launch.cpp',
     'main.cpp',
     'run.cpp',
+    'source_text.cpp',
     'summary.cpp',
     'summary_view.cpp',
     'table.cpp',

@@ -84,7 +84,7 @@ int run(const Options& options) {
   std::random_device random;
   const std::string run_id = fmt::format("{:08x}{:08x}", random(), random());
   setenv(settings::kRunIdVariable, run_id.c_str(), 1);
-  preload_library();
+  for (const auto& [name, value] : preload_variables()) setenv(name, value.c_str(), 1);
 
   const int status = run_program(options.program);
   std::signal(SIGPIPE, SIG_IGN);

@@ -5,6 +5,7 @@
 #include "export/csv_text.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
+#include "source_text.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "table.hpp"
@@ -20,6 +21,20 @@ constexpr size_t kUsualRows = 40;
 constexpr size_t kLongestName = 100;
 
 double percent_of(Time part, Time whole) { return whole > 0 ? 100.0 * part / whole : 0; }
+
+// "solver.py:41 +2" for a kernel that two other lines launch too.
+std::string main_source(const SummaryRow& row) {
+  const std::string source(trace::file_name(row.main_site->source_line()));
+  return source.empty() || row.lines == 1 ? source : fmt::format("{} +{}", source, row.lines - 1);
+}
+
+// Keeps the file's own folder, which tells one package's utils.py from another's.
+std::string without_folder(std::string name, const std::string& file) {
+  const size_t slash = file.rfind('/'), at = name.rfind(file);
+  const size_t cut =
+      slash != std::string::npos && slash != 0 ? file.rfind('/', slash - 1) : std::string::npos;
+  return cut != std::string::npos && at != std::string::npos ? name.erase(at, cut + 1) : name;
+}
 
 std::string_view kind_of(const SummaryRow& row) { return row.kind ? trace::to_string(*row.kind) : ""; }
 
@@ -47,21 +62,34 @@ SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping
 std::string SummaryView::table(const Terminal& terminal, Style style) const {
   const size_t most_rows = style.all_rows ? SIZE_MAX : kUsualRows;
   std::string title = grouping_.name;
+  const bool is_by_line = title == "line";
+  const bool has_source = title == "name" || title == "operator";
   title[0] = static_cast<char>(std::toupper(title[0]));
   std::vector<TableColumn> columns{
       {.title = title, .is_left_aligned = true, .shrinks_to = style.full_names ? 0U : 24U},
       {.title = "Calls", .expendable = 1},
       {.title = "Total"},
       {.title = "Share"},
-      {.is_left_aligned = true, .expendable = 4},
+      {.is_left_aligned = true, .expendable = 5},
       {.title = "Mean", .expendable = 2},
-      {.title = "Median", .expendable = 6},
-      {.title = "p99", .expendable = 5},
-      {.title = "Bandwidth", .expendable = 3}};
+      {.title = "Median", .expendable = 7},
+      {.title = "p99", .expendable = 6},
+      {.title = "Bandwidth", .expendable = 3},
+      {.title = is_by_line ? "Text" : "Source",
+       .is_left_aligned = true,
+       .expendable = is_by_line ? 1 : 4,
+       .shrinks_to = 24}};
   const auto add = [&](const SummaryRow& row, bool has_quantiles) {
     const auto bandwidth = row.bandwidth();
-    const std::array cells{style.full_names ? printable(row.name)
-                                            : ellipsized(printable(trace::shorten(row.name)), kLongestName),
+    const trace::Frame* const frame = row.main_site ? row.main_site->users_frame : nullptr;
+    const std::string remark = !frame       ? ""
+                               : is_by_line ? source_text(*frame, *row.main_site->process)
+                               : has_source ? main_source(row)
+                                            : "";
+    const std::string name = frame && !has_source && !style.full_names
+                                 ? without_folder(row.name, *frame->file)
+                                 : trace::shorten(row.name);
+    const std::array cells{style.full_names ? printable(row.name) : ellipsized(printable(name), kLongestName),
                            format_count(row.calls),
                            format_duration(row.total),
                            fmt::format("{:.1f}%", row.percent),
@@ -69,7 +97,8 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
                            format_duration(row.mean()),
                            has_quantiles ? format_duration(row.median) : "",
                            has_quantiles ? format_duration(row.p99) : "",
-                           bandwidth ? format_bytes(*bandwidth) + "/s" : ""};
+                           bandwidth ? format_bytes(*bandwidth) + "/s" : "",
+                           ellipsized(printable(remark), kLongestName)};
     for (size_t i = 0; i < cells.size(); ++i) columns[i].cells.push_back(cells[i]);
   };
   SummaryRow rest;
@@ -138,6 +167,7 @@ std::string SummaryView::json() const {
                     {"max_ns", row.max},
                     {"bytes", or_null(row.bytes)},
                     {"bytes_per_second", or_null(row.bandwidth())},
+                    {"source", row.main_site->source_line()},
                     {"exact_quantiles", row.quantiles_are_exact}});
   }
   for (const analysis::DeviceUse& use : devices_) {

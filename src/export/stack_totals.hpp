@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+
+#include "export/exporter.hpp"
+
+namespace clprof::exports {
+
+// For the formats that show device time by call path: adds it up by site, and gives each site's path.
+class StackTotals : public Exporter {
+ public:
+  void command(const trace::Command& command) override {
+    if (command.status != trace::Status::ok) return;
+    Total& total = totals_[command.site->index];
+    total = {command.site, total.calls + 1, total.nanoseconds + command.duration};
+  }
+
+ protected:
+  struct Total {
+    const trace::Site* site = nullptr;
+    uint64_t calls = 0;
+    uint64_t nanoseconds = 0;
+  };
+
+  // Calls `visit(total, frames)`, with the outermost frame first.
+  void each_path(auto&& visit) const {
+    std::vector<const trace::Frame*> frames;
+    for (const auto& [index, total] : totals_) {
+      frames.clear();
+      for (const trace::Frame* frame = total.site->stack; frame; frame = frame->caller)
+        frames.push_back(frame);
+      std::ranges::reverse(frames);
+      visit(total, frames);
+    }
+  }
+
+ private:
+  std::map<size_t, Total> totals_;
+};
+
+}  // namespace clprof::exports

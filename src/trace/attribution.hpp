@@ -1,0 +1,15 @@
+// Which frame of a stack is the user's.
+#pragma once
+
+#include "trace/model.hpp"
+
+namespace clprof::trace {
+
+// The innermost frame outside the GPU framework and the `skipped` packages: a Python frame if there are any.
+// Null if there is none.
+const Frame* users_frame(const Frame* innermost, const std::vector<std::string>& skipped);
+
+// "aten::linear > aten::addmm": the outermost and the innermost. Empty if there is none.
+std::string operator_path(const Frame* innermost);
+
+}  // namespace clprof::trace

@@ -1,0 +1,66 @@
+#include "trace/log_stacks.hpp"
+
+#include <fmt/core.h>
+
+namespace clprof::trace {
+
+void LogStacks::define(const log::ModuleRecord& record) {
+  modules_[record.id] = {
+      {std::string(record.path), std::string(record.build_id), record.file_size, record.modified}};
+}
+
+void LogStacks::define(const log::FrameRecord& record, const std::string* function, const std::string* file) {
+  const Frame* const caller = frame(record.parent);
+  frames_[record.id] = record.kind == FrameKind::native ? add_native(caller, record)
+                                                        : add({.caller = caller,
+                                                               .kind = record.kind,
+                                                               .function = function,
+                                                               .file = file,
+                                                               .binary = model_.intern(""),
+                                                               .line = record.line,
+                                                               .first_line = record.first_line});
+}
+
+const Frame* LogStacks::frame(uint32_t id) const {
+  const auto found = frames_.find(id);
+  return found != frames_.end() ? found->second : nullptr;
+}
+
+const Frame* LogStacks::add(Frame frame) {
+  if (frame.caller && frame.caller->depth == kMaxDepth) frame.caller = nullptr;
+  frame.depth = frame.caller ? frame.caller->depth + 1 : 1;
+  return &model_.frames.emplace_back(frame);
+}
+
+const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& record) {
+  Module& module = modules_[record.module];
+  const std::string& path = module.binary.path;
+  if (!module.symbols) {
+    module.symbols = std::make_unique<Symbols>(module.binary);
+    if (const std::string& problem = module.symbols->problem(); !problem.empty() && path.starts_with('/')) {
+      notices_.push_back(fmt::format("{} {}, so its frames have no names or lines", path, problem));
+    }
+  }
+  const auto [entry, is_new] = module.places.try_emplace(record.address);
+  auto& places = entry->second;
+  if (is_new) places = module.symbols->at(record.address);
+  if (places.empty()) places.emplace_back();
+  for (const auto& [function, file, line, first_line] : places) {
+    caller = add({.caller = caller,
+                  .kind = FrameKind::native,
+                  .function = model_.intern(
+                      function.empty() ? fmt::format("{}+{:#x}", file_name(path), record.address) : function),
+                  .file = model_.intern(file),
+                  .binary = model_.intern(path),
+                  .line = file.empty() ? 0 : line,
+                  .first_line = first_line});
+  }
+  return caller;
+}
+
+void LogStacks::finish() {
+  modules_.clear();
+  frames_ = {};
+}
+
+}  // namespace clprof::trace
