@@ -7,3 +7,11 @@ benchmark(
   depends: [enqueue_loop, fake_driver, shim],
   timeout: 600,
 )
+
+benchmark(
+  'stacks',
+  find_program('stacks.py'),
+  args: meson.project_build_root(),
+  depends: [launcher, fake_driver, shim, tool],
+  timeout: 600,
+)

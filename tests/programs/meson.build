@@ -25,3 +25,5 @@ executable('opener', 'opener.cpp', dependencies: dl, kwargs: program)
 plugin_source = files('plugin.cpp')
 shared_library('plugin', plugin_source, dependencies: [opencl, dl], kwargs: program)
 shared_library('interposer', 'interposer.cpp', dependencies: dl, kwargs: program)
+
+subdir('stacks')

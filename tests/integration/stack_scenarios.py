@@ -1,0 +1,73 @@
+"""Names the programs and interpreters that the tests of stacks run. tools/setup/hosts.sh installs the latter."""
+
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+from harness import PROGRAM_SOURCES, PROGRAMS, table
+
+STACKS = PROGRAMS / "stacks"
+STACK_SOURCES = PROGRAM_SOURCES / "stacks"
+CALL_SITES = STACKS / "call_sites"
+EXTENSION = STACKS / "libextension.so"
+LAUNCHER = STACKS / "liblauncher.so"
+RANGES = STACKS / "ranges"
+
+SUPPORTED_PYTHONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
+
+
+@cache
+def interpreters():
+    question = "import sys; print('%d.%d' % sys.version_info[:2] + sys.abiflags)"
+    paths = filter(None, os.environ.get("TEST_PYTHONS", "").split(":"))
+    return {subprocess.check_output([path, "-c", question], text=True).strip(): path for path in paths}
+
+
+def python(version):
+    """`version` is like 3.9, or 3.14t for a free-threaded build."""
+    if version not in interpreters():
+        pytest.skip(f"TEST_PYTHONS lists no Python {version}")
+    return interpreters()[version]
+
+
+def application(name):
+    """A program of the virtual environment that has PyTorch and llg3d."""
+    if not os.environ.get("TEST_APPLICATIONS"):
+        pytest.skip("TEST_APPLICATIONS names no virtual environment with PyTorch and llg3d")
+    return Path(os.environ["TEST_APPLICATIONS"]) / "bin" / name
+
+
+def place(file, ending):
+    """`file:line` for the one line that ends so."""
+    lines = enumerate(file.read_text().splitlines(), 1)
+    (number,) = (number for number, text in lines if text.endswith(ending))
+    return f"{file}:{number}"
+
+
+def tag(row):
+    """The line that a tagged command says it is on."""
+    return row["global_x"] if row["kind"] == "kernel" else row["bytes"]
+
+
+def summary(work, key, *flags, column="calls"):
+    text = work.clprof("summary", *work.logs(), "--by", key, "--format", "csv", *flags).stdout
+    return {row["name"]: int(row[column]) for row in table(text)}
+
+
+def folded(work, *flags):
+    """Nanoseconds by stack, outermost frame first."""
+    text = work.clprof("convert", *work.logs(), "--to", "folded", "-o", "-", *flags).stdout
+    pairs = [line.rsplit(" ", 1) for line in text.splitlines()]
+    stacks = {tuple(stack.split(";")): int(time) for stack, time in pairs}
+    assert len(stacks) == len(pairs)
+    return stacks
+
+
+def functions(stack):
+    return [frame.split(" (")[0] for frame in stack]
+
+
+def warnings(result):
+    return [line for line in result.stderr.splitlines() if "clprof: warning" in line]

@@ -1,0 +1,93 @@
+"""Native frames: addresses in the log, and lines from the binaries."""
+
+import shutil
+import sys
+
+import pytest
+from harness import SCRIPTS, table
+from scenarios import fake, in_call_order
+from stack_scenarios import CALL_SITES, EXTENSION, STACK_SOURCES, STACKS, folded, functions, summary, tag
+
+SOURCE = STACK_SOURCES / "call_sites.cpp"
+LIBRARY_SOURCE = STACK_SOURCES / "step_library.cpp"
+each_build = pytest.mark.parametrize("program", ["call_sites", "call_sites_optimized"])
+each_mode = pytest.mark.parametrize("stacks", ["auto", "full"])
+
+
+def assert_tagged_lines(work, file, count):
+    rows = in_call_order(work.rows())
+    assert [row["source"] for row in rows] == [f"{file}:{tag(row)}" for row in rows]
+    assert len({row["source"] for row in rows}) == count
+
+
+@each_build
+@each_mode
+def test_lines_and_functions_are_right_when_inlined_too(work, program, stacks):
+    work.record(STACKS / program, "functions", env=fake() | {"CLPROF_STACKS": stacks})
+    assert_tagged_lines(work, SOURCE, 3)
+    names = summary(work, "function")
+    for function in ("functions", "separate_step", "inlined_step"):
+        assert [calls for name, calls in names.items() if function in name] == [1]
+
+
+@each_build
+@each_mode
+def test_the_cpp_bindings_are_not_the_users_code(work, program, stacks):
+    work.record(STACKS / program, "bindings", env=fake() | {"CLPROF_STACKS": stacks})
+    assert_tagged_lines(work, SOURCE, 2)
+
+
+@each_build
+def test_a_full_stack_has_every_caller_in_order(work, program):
+    work.record(STACKS / program, "functions", env=fake() | {"CLPROF_STACKS": "full"})
+    (stack,) = (stack for stack in folded(work) if "inlined_step" in str(stack))
+    wanted = ["main", "run_scenario", "functions", "separate_step", "inlined_step"]
+    found = [name for frame in functions(stack) for name in wanted if frame.split("(")[0].endswith(name)]
+    assert found[-5:] == wanted
+    assert "clprof::" not in str(stack)
+
+
+def test_a_full_stack_joins_python_and_native_frames(work):
+    script = SCRIPTS / "python_lines.py"
+    work.record(sys.executable, script, "unwinding", EXTENSION, env=fake() | {"CLPROF_STACKS": "full"})
+    (stack,) = (";".join(stack) for stack in folded(work) if "exception_through_once" in str(stack))
+    order = [stack.index(name) for name in ("<module>", "unwinding", "exception_through_once", "launch_on")]
+    assert order == sorted(order)
+
+
+@each_mode
+def test_a_library_loaded_where_another_was_has_its_own_lines(work, stacks):
+    libraries = [STACKS / "libstep.so", STACKS / "libother_step.so"] * 2
+    work.record(CALL_SITES, "libraries", *libraries, env=fake() | {"CLPROF_STACKS": stacks})
+    assert_tagged_lines(work, LIBRARY_SOURCE, 2)
+
+
+@pytest.mark.parametrize("library", ["libstep.so", "libstep_without_id.so"])
+@pytest.mark.parametrize("change", ["replaced", "removed", "garbled"])
+def test_a_binary_that_changed_or_went_is_reported_and_not_misread(work, library, change):
+    copy = work.folder / "libsolver.so"
+    shutil.copy(STACKS / library, copy)
+    work.record(CALL_SITES, "libraries", copy, env=fake())
+    assert_tagged_lines(work, LIBRARY_SOURCE, 1)
+    copy.unlink()
+    if change == "replaced":
+        shutil.copy(STACKS / "libother_step.so", copy)
+    elif change == "garbled":
+        copy.write_text("no ELF file")
+    result = work.clprof("convert", *work.logs(), "--to", "csv", "-o", "-")
+    assert result.stderr.count("libsolver.so") == 1
+    (row,) = table(result.stdout)
+    assert "step_library.cpp" not in row["source"] and row["status"] == "ok"
+
+
+def test_a_binary_that_was_only_copied_again_is_still_read(work):
+    shutil.copy(CALL_SITES, work.folder / "solver")
+    work.record("./solver", "functions", env=fake())
+    shutil.copy(CALL_SITES, work.folder / "solver")
+    assert_tagged_lines(work, SOURCE, 3)
+
+
+def test_a_program_with_no_lines_still_has_functions(work):
+    work.run("strip", "--strip-debug", CALL_SITES, "-o", "solver")
+    work.record("./solver", "functions", env=fake())
+    assert [calls for name, calls in summary(work, "function").items() if "separate_step" in name] == [2]

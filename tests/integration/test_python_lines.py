@@ -1,0 +1,127 @@
+"""Python frames, on real interpreters."""
+
+import re
+import sys
+from collections import Counter
+
+import pytest
+from harness import ROOT, SCRIPTS, SYSTEM_PYTHON
+from scenarios import POCL, fake, shown
+from stack_scenarios import EXTENSION, SUPPORTED_PYTHONS, place, python, summary, tag, warnings
+
+LINES = SCRIPTS / "python_lines.py"
+each_python = pytest.mark.parametrize("version", SUPPORTED_PYTHONS)
+
+
+@each_python
+def test_each_command_has_its_line_and_function_beside_a_busy_thread(work, version):
+    result = work.record(python(version), LINES, "everything", env=POCL)
+    assert not warnings(result)
+    assert int(shown(result.stdout)["addresses"]) < 1500, "the test needs addresses to be reused"
+    rows = sorted(work.rows(), key=lambda row: int(row["call_start_ns"]))
+    own, made = rows[:-3000], rows[-3000:]
+    assert [row["source"] for row in own] == [f"{LINES}:{tag(row)}" for row in own]
+    assert [row["source"] for row in made] == [f"/made/file_{n}.py:{n % 50 + 1}" for n in range(3000)]
+    assert len({row["thread"] for row in own}) == 5
+
+    expected = {f"made_{n} (/made/file_{n}.py:{n % 50 + 1})": 1 for n in range(3000)}
+    for definition, calls in {
+        "commands()": 300,
+        "generator()": 6,
+        "coroutine()": 1,
+        "größe_核_𠀀()": 1,
+        "recursive(depth)": 1,
+        "on_thread()": 200,
+    }.items():
+        expected[f"{definition.split('(')[0]} ({place(LINES, f'def {definition}:')})"] = calls
+    constructor = int(place(LINES, "class Constructed:").split(":")[-1]) + 1
+    expected[f"__init__ ({LINES}:{constructor})"] = 100
+    assert summary(work, "function") == expected
+
+
+@each_python
+def test_the_offsets_are_those_of_the_interpreters_own_headers(work, version):
+    question = "import sysconfig; print(sysconfig.get_path('include'))"
+    include = work.run(python(version), "-c", question).stdout.strip()
+    work.run("gcc", "-I", include, SCRIPTS / "print_layout.c", "-o", "print_layout")
+    row, constants = (line.split() for line in work.run("./print_layout").stdout.splitlines())
+    header = (ROOT / "shim" / "stacks" / "python_layout.hpp").read_text()
+    assert "{" + ", ".join(row) + "}" in header
+    names = ("kObjectType", "kTypeDealloc", "kStringLength", "kStringState")
+    assert [re.search(rf"{name} = (\d+)", header)[1] for name in names] == constants
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.14t"])
+def test_an_interpreter_that_cannot_be_read_gives_one_notice_and_no_frames(work, version):
+    result = work.record(python(version), LINES, "everything", env=fake())
+    (notice,) = warnings(result)
+    assert "no Python lines" in notice and version.rstrip("t") in notice.split("this is")[1]
+    rows = work.rows()
+    assert Counter(row["status"] for row in rows) == {"ok": 3609}
+    assert not [row for row in rows if ".py:" in row["source"]]
+
+
+@each_python
+def test_a_launch_needs_no_gil(work, version):
+    """It would never end if it did."""
+    work.record(python(version), LINES, "gil_held_elsewhere", EXTENSION, env=fake())
+    assert [row["source"] for row in work.rows()] == [place(LINES, "releasing.launch_while_held()")]
+
+
+@each_python
+def test_no_reference_is_kept(work, version):
+    assert work.record(python(version), LINES, "references", env=fake()).stdout == "unchanged: True\n"
+    assert [row["source"] for row in work.rows()] == [f"{LINES}:{tag(row)}" for row in work.rows()] != []
+
+
+@each_python
+def test_launches_while_the_interpreter_ends_are_recorded(work, version):
+    work.record(python(version), LINES, "edges_of_life", env=fake())
+    sources = {tag(row): row["source"] for row in work.rows()}
+    assert sources.keys() == {"2", "3"}
+    assert ".py:" not in sources["3"]
+    assert ".py:" not in sources["2"] or sources["2"] == place(LINES, "self.launch(*self.arguments)")
+
+
+@pytest.mark.parametrize("stacks", ["auto", "full"])
+@pytest.mark.parametrize("version", ["system", "3.9", "3.14"])
+def test_exceptions_thread_exit_and_cancellation_still_unwind(work, version, stacks):
+    host = SYSTEM_PYTHON if version == "system" else python(version)
+    output = work.record(host, LINES, "unwinding", EXTENSION, env=fake() | {"CLPROF_STACKS": stacks}).stdout
+    names = ("exception", "exception_through_once", "thread_exit", "cancellation")
+    assert shown(output) == dict.fromkeys(names, "1")
+    files = Counter(row["source"].split("/")[-1].split(":")[0] for row in work.rows())
+    assert files == {"python_lines.py": 5, "program.hpp": 2}
+
+
+def test_stacks_can_be_turned_off(work):
+    work.record(sys.executable, LINES, "commands", env=fake() | {"CLPROF_STACKS": "off"})
+    assert [row["source"] for row in work.rows()] == [""] * 3
+    assert list(summary(work, "line").values()) == [3]
+
+
+def test_a_bad_mode_gives_one_warning_and_the_default(work):
+    result = work.record(sys.executable, LINES, "commands", env=fake() | {"CLPROF_STACKS": "deep"})
+    (warning,) = warnings(result)
+    assert "CLPROF_STACKS" in warning
+    assert [row["source"] for row in work.rows()] == [f"{LINES}:{tag(row)}" for row in work.rows()] != []
+
+
+def test_pyopencls_own_frames_are_not_the_users(work):
+    script = SCRIPTS / "pyopencl_lines.py"
+    work.record(sys.executable, script, env=POCL)
+    endings = ("# upload", "# generated invoker", "# elementwise", "# download")
+    assert summary(work, "line") == {place(script, ending): 1 for ending in endings}
+
+
+@pytest.mark.parametrize("stacks", ["auto", "full"])
+def test_a_repeated_stack_is_written_once(work, stacks):
+    launches, sizes = 20_000, {}
+    for mode in ("off", stacks):
+        variables = fake(zero_cost=1) | {"CLPROF_STACKS": mode, "CLPROF_OUTPUT": f"{mode}.clprof"}
+        program = f"from bare_opencl import *\nfor _ in range({launches}): launch(*sized(1))\nfinish()"
+        work.record(sys.executable, "-c", program, env=variables | {"PYTHONPATH": SCRIPTS})
+        sizes[mode] = (work.folder / f"{mode}.clprof").stat().st_size
+    assert (work.folder / f"{stacks}.clprof").read_bytes().count(b"<module>") == 1
+    # The length of a time varies by a byte or two with the machine's load.
+    assert sizes[stacks] - sizes["off"] < 4 * launches
