@@ -1,10 +1,10 @@
 # CUDA's headers and CUPTI, from the wheels that NVIDIA publishes.
 
-# The third of each is there for crt/host_defines.h, which CUPTI's headers need.
+# The third of each is there for crt/host_defines.h, which CUPTI's headers need. The tests need NVTX.
 declare -A cuda_wheels=(
   [11]="nvidia-cuda-cupti-cu11==11.8.87 nvidia-cuda-runtime-cu11==11.8.89 nvidia-cuda-nvcc-cu11==11.8.89"
   [12]="nvidia-cuda-cupti-cu12==12.9.79 nvidia-cuda-runtime-cu12==12.9.79 nvidia-cuda-nvcc-cu12==12.9.86"
-  [13]="nvidia-cuda-cupti==13.0.85 nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88"
+  [13]="nvidia-cuda-cupti==13.0.85 nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-nvtx==13.0.85"
 )
 
 # unpack_cuda_wheels MAJOR: makes $build/cuda-MAJOR/{include,lib}. Callers test its status, which turns off set -e.
