@@ -58,7 +58,8 @@ def main() -> None:
     print(f"{'Nanoseconds per launch':<26}{'off':>7}{'auto':>7}{'goal':>7}{'full':>7}")
     for case in cases:
         rounds = [
-            [nanoseconds(options.build.resolve(), case, mode) for mode in MODES] for _ in range(options.repeats)
+            [nanoseconds(options.build.resolve(), case, mode) for mode in MODES]
+            for _ in range(options.repeats)
         ]
         off, auto, full = map(statistics.median, zip(*rounds, strict=True))
         print(f"{case.title:<26}{off:>7.0f}{auto - off:>+7.0f}{case.goal_ns:>+7}{full - off:>+7.0f}")

@@ -3,7 +3,7 @@
 gpu_programs = []
 gpu_nvcc = find_program('nvcc', required: false)
 if has_cuda and gpu_nvcc.found()
-  nvcc_command = [gpu_nvcc, '-std=c++17', '-O2', '@INPUT@', '-o', '@OUTPUT@', '-ldl']
+  nvcc_command = [gpu_nvcc, '-std=c++17', '-O2', '-g', '-lineinfo', '@INPUT@', '-o', '@OUTPUT@', '-ldl']
   foreach folder : cuda_folders
     nvcc_command += ['-isystem', folder]
   endforeach

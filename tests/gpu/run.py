@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+import stack_cases  # noqa: F401, as it adds to CASES
 from bundle import LIBRARY, Failed, Skipped, Workspace, has_gpu
 from cases import CASES
 

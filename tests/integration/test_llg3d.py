@@ -8,7 +8,9 @@ from stack_scenarios import application, summary
 def test_counts_and_times_match_the_solvers_own_table(work):
     command = "--N 1000 --solver opencl --n_mean 1 --profiling --Jx 16 --Jy 4 --Jz 4".split()
     result = work.record(application("llg3d"), *command, env=POCL)
-    cells = ([cell.strip() for cell in line.split("|")] for line in (result.stdout + result.stderr).splitlines())
+    cells = (
+        [cell.strip() for cell in line.split("|")] for line in (result.stdout + result.stderr).splitlines()
+    )
     own = {row[0]: (int(row[1]), float(row[2])) for row in cells if len(row) == 5 and row[1].isdigit()}
 
     calls, times = summary(work, "name"), summary(work, "name", column="total_ns")
@@ -19,7 +21,9 @@ def test_counts_and_times_match_the_solvers_own_table(work):
         assert calls[name] == count >= 1000
         assert times[name] / 1e9 == pytest.approx(seconds, abs=1e-6)  # its table has six decimals
 
-    functions = {key.split(" (")[0]: count for key, count in summary(work, "function").items() if "llg3d/" in key}
+    functions = {
+        key.split(" (")[0]: count for key, count in summary(work, "function").items() if "llg3d/" in key
+    }
     assert functions["_xyz_average"] == own["_xyz_average"][0]
     assert functions["_compute_R_random"] == 1000
     assert sum(functions.values()) == sum(calls.values())

@@ -95,7 +95,9 @@ def test_the_nvvp_file_has_the_names_of_threads_and_queues(work):
     statement = """SELECT objectKind, value FROM CUPTI_ACTIVITY_KIND_NAME
         JOIN StringTable ON StringTable._id_ = name"""
     thread, stream = 2, 5
-    assert {(thread, "conductor"), (stream, "uploads")} <= set(query(converted(work, *work.logs()), statement))
+    assert {(thread, "conductor"), (stream, "uploads")} <= set(
+        query(converted(work, *work.logs()), statement)
+    )
 
 
 @needs_nvprof

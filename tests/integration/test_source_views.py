@@ -118,9 +118,7 @@ def test_pythons_own_pstats_reads_device_time_by_call_path(paths, tmp_path):
 
 def test_recursion_counts_once_in_pstats(work):
     program = (
-        "from bare_opencl import *\n"
-        "def down(n): down(n - 1) if n else launch(*sized(1))\n"
-        "down(5); finish()\n"
+        "from bare_opencl import *\ndef down(n): down(n - 1) if n else launch(*sized(1))\ndown(5); finish()\n"
     )
     work.record(sys.executable, "-c", program, env=POCL | {"PYTHONPATH": SCRIPTS})
     work.clprof("convert", *work.logs(), "-o", "run.prof")

@@ -9,8 +9,8 @@ gather_gpu_bundle() {
     rm -rf "$gpu_bundle" &&
     mkdir -p "$gpu_bundle"/{bin,lib,scripts} &&
     mapfile -t programs < <(find "$build/tests/gpu" -maxdepth 1 -type f -executable 2>/dev/null) &&
-    install --strip -t "$gpu_bundle/bin" "${programs[@]}" \
-      "$build"/{shim/libclprof.so,tools/clprof/clprof,tests/programs/launch} &&
+    install --strip -t "$gpu_bundle/bin" "$build"/{shim/libclprof.so,tools/clprof/clprof} &&
+    install -t "$gpu_bundle/bin" "${programs[@]}" "$build/tests/programs/launch" &&
     copy_libraries "$gpu_bundle/lib" "$gpu_bundle"/bin/{clprof,launch} &&
     cp "$root"/tests/gpu/*.py "$gpu_bundle" &&
     cp "$root"/tests/gpu/scripts/*.py "$gpu_bundle/scripts"

@@ -26,13 +26,16 @@ install_pythons() {
 # PyPI's only PyTorch for this platform is linked to CUDA's libraries. On the processor it never calls them, so
 # libraries that only have the names will do.
 stub_cuda_libraries() {
-  local folder=$1 library names
+  local folder=$1 library names version
   names=$(nm --dynamic --undefined-only --without-symbol-versions "$folder"/libtorch_{cuda,nvshmem,python}.so |
     awk '$2 ~ /^(cublas|cudnn|cufft|cuFile|curand|cusparse|nccl|nvshmem)/ { print $2 }' | sort -u)
   for library in cublas.so.12 cublasLt.so.12 cudnn.so.9 cufft.so.11 cufile.so.0 curand.so.10 cusparse.so.12 \
     cusparseLt.so.0 nccl.so.2 nvshmem_host.so.3; do
+    version=lib$library
+    [[ $library != nvshmem* ]] || version=NVSHMEM
+    echo "$version { global: *; };" >"$folder/stub.map"
     awk '{ print "int " $1 "(void) { return 1; }" }' <<<"$names" |
-      gcc -x c - -shared -fPIC -Wl,--default-symver,-soname,"lib$library" -o "$folder/lib$library"
+      gcc -x c - -shared -fPIC -Wl,--version-script,"$folder/stub.map" -o "$folder/lib$library"
   done
 }
 

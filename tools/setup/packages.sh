@@ -8,7 +8,7 @@ build_packages=(
 demo_packages=(python3-numpy python3-pyopencl)
 test_packages=(
   "${demo_packages[@]}"
-  binutils clpeak libgmock-dev libgtest-dev ocl-icd-opencl-dev pocl-opencl-icd
+  binutils clpeak gdb libgmock-dev libgtest-dev ocl-icd-opencl-dev pocl-opencl-icd
   python3-opencv python3-pytest python3-venv valgrind
 )
 lint_packages=(clang-format clang-tidy libgmock-dev libgtest-dev ocl-icd-opencl-dev python3-venv shellcheck)

@@ -12,6 +12,8 @@ namespace fake_cuda {
 
 // A kernel runs for as many nanoseconds as its first argument says. Anything else takes this long.
 inline constexpr uint64_t kDefaultDuration = 1000;
+// A kernel of this name writes to an illegal address.
+inline constexpr const char* kFaultingKernel = "wild";
 
 enum class Pace {
   prompt,   // work starts as soon as its stream is free

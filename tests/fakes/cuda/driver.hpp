@@ -23,6 +23,7 @@ struct CUfunc_st {
 };
 
 struct CUgraph_st {
+  uint32_t id;
   // Given the stream, and the graph's id.
   std::vector<std::function<void(CUstream, uint32_t)>> nodes;
   bool invalidated = false;
@@ -47,10 +48,10 @@ struct Driver {
   };
 
   std::atomic<int> process = 0;  // that called cuInit
-  std::atomic<bool> down = false, faulted = false, calls_hidden = false;
+  std::atomic<bool> down = false, faulted = false, calls_hidden = false, launches_block = false;
   std::atomic<Pace> pace = Pace::prompt;
   std::atomic<Tool*> tool = nullptr;
-  std::atomic<uint32_t> next_correlation = 1, next_context = 1, next_stream = 13;
+  std::atomic<uint32_t> next_correlation = 1, next_context = 1, next_stream = 13, next_graph = 1;
   std::atomic<size_t> records_to_drop = 0;
   std::atomic<CUgraph> capture = nullptr;
 

@@ -73,7 +73,11 @@ extern "C" {
 
 CUresult cuInit(unsigned) {
   int nobody = 0;
-  if (driver().process.compare_exchange_strong(nobody, getpid())) load_injection();
+  if (driver().process.compare_exchange_strong(nobody, getpid())) {
+    const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
+    driver().launches_block = blocking && *blocking == '1';
+    load_injection();
+  }
   return usable();
 }
 

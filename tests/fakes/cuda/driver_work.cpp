@@ -1,4 +1,6 @@
 // Launches, copies, memsets, graphs and waits.
+#include <bit>
+
 #include "driver.hpp"
 
 using namespace fake_cuda;
@@ -18,6 +20,11 @@ void deliver(std::vector<uint8_t> bytes, std::shared_ptr<Span> span) {
   }
 }
 
+// A node's handle is its id, as cuptiGetGraphNodeId gives it.
+CUgraphNode node_handle(CUgraph graph, uint64_t index) {
+  return std::bit_cast<CUgraphNode>(uint64_t{graph->id} << 32 | index);
+}
+
 // Runs the work now, or adds it to the graph that the stream is capturing.
 template <class Struct>
 CUresult submit(Struct record, CUstream stream, uint64_t duration = kDefaultDuration) {
@@ -35,7 +42,7 @@ CUresult submit(Struct record, CUstream stream, uint64_t duration = kDefaultDura
   };
   if (graph) {
     graph->nodes.emplace_back(run);
-    CUpti_GraphData created{.graph = graph};
+    CUpti_GraphData created{.graph = graph, .node = node_handle(graph, node)};
     resource_callback(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, current_context(), nullptr, &created);
   } else {
     std::function{run}(stream, 0);
@@ -62,7 +69,9 @@ CUresult launch(const Shape& shape, CUfunction function, void** arguments, bool 
   record.staticSharedMemory = kStaticSharedBytes;
   record.dynamicSharedMemory = shape.sharedMemBytes;
   const uint64_t duration = arguments ? *static_cast<uint64_t*>(arguments[0]) : kDefaultDuration;
-  return submit(record, resolve(shape.hStream, per_thread), duration);
+  const CUresult status = submit(record, resolve(shape.hStream, per_thread), duration);
+  if (function->name == kFaultingKernel) fault();
+  return driver().launches_block && !driver().capture ? wait_for_device() : status;
 }
 
 template <class Struct = CUpti_ActivityMemcpy5>
@@ -88,8 +97,8 @@ CUresult synchronize() {
 }
 
 CUresult launch_graph(CUgraphExec executable, CUstream stream) {
-  constexpr uint32_t kGraphId = 2;
-  for (const auto& node : reinterpret_cast<CUgraph>(executable)->nodes) node(stream, kGraphId);
+  auto* const graph = reinterpret_cast<CUgraph>(executable);
+  for (const auto& node : graph->nodes) node(stream, graph->id);
   return CUDA_SUCCESS;
 }
 
@@ -186,7 +195,7 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
   const cuStreamBeginCapture_v2_params parameters{stream, mode};
   return traced(CALL(cuStreamBeginCapture_v2, &parameters), [&] {
-    driver().capture = resolve(stream)->capture = new CUgraph_st;
+    driver().capture = resolve(stream)->capture = new CUgraph_st{driver().next_graph++};
     return CUDA_SUCCESS;
   });
 }
@@ -200,8 +209,17 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   });
 }
 
+// The executable graph is a copy, whose nodes have ids of their own.
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
-  *executable = reinterpret_cast<CUgraphExec>(graph);
+  auto* const copy = new CUgraph_st{driver().next_graph++, graph->nodes};
+  for (size_t index = 0; index < copy->nodes.size(); ++index) {
+    CUpti_GraphData cloned{.graph = copy,
+                           .originalGraph = graph,
+                           .node = node_handle(copy, index),
+                           .originalNode = node_handle(graph, index)};
+    resource_callback(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, current_context(), nullptr, &cloned);
+  }
+  *executable = reinterpret_cast<CUgraphExec>(copy);
   return usable();
 }
 

@@ -125,6 +125,7 @@ void settled_work() {
 
 void fault() {
   settled_work();
+  figure("faulty_line", __LINE__ + 1);
   faulty<<<1, 1>>>(nullptr);
   CHECK(cudaDeviceSynchronize() != cudaErrorIllegalAddress);
 }

@@ -4,6 +4,7 @@ import sys
 import threading
 
 import torch
+from torch import nn
 from torch.profiler import ProfilerActivity, profile
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -42,10 +43,49 @@ def graph():
     captured = torch.cuda.CUDAGraph()
     with torch.cuda.graph(captured):
         values.sin_().sin_().sin_()
+        print("figure captured_line", sys._getframe().f_lineno - 1)
     for _ in range(100):
         captured.replay()
     torch.cuda.synchronize()
     print("count", SINE, 1 + 300)
+
+
+def resnet18_block(inputs, outputs, stride):
+    def convolution(channels, size, step):
+        return nn.Sequential(
+            nn.Conv2d(channels, outputs, size, step, size // 2, bias=False), nn.BatchNorm2d(outputs)
+        )
+
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.body = nn.Sequential(
+                convolution(inputs, 3, stride), nn.ReLU(True), convolution(outputs, 3, 1)
+            )
+            self.shortcut = convolution(inputs, 1, stride) if stride > 1 else nn.Identity()
+
+        def forward(self, values):
+            return (self.body(values) + self.shortcut(values)).relu_()
+
+    return Block()
+
+
+def resnet18():
+    """Written out, so that torchvision is not needed."""
+    layers = [nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)]
+    for inputs, outputs in ((64, 64), (64, 128), (128, 256), (256, 512)):
+        layers += [resnet18_block(inputs, outputs, outputs // inputs), resnet18_block(outputs, outputs, 1)]
+    model = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 1000)).cuda()
+    assert sum(parameter.numel() for parameter in model.parameters()) == 11_689_512
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+    images, labels = torch.randn(32, 3, 224, 224).cuda(), torch.randint(1000, (32,)).cuda()
+    for _ in range(5):
+        with torch.cuda.nvtx.range("forward"):
+            loss = nn.functional.cross_entropy(model(images), labels)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    torch.cuda.synchronize()
 
 
 def compiled():

@@ -1,5 +1,6 @@
-// Launches on behalf of a Python host. When preloaded, it can also launch at each allocation of a tensor. That
-// puts a launch beneath PyTorch's real operators, about as deep as a GPU's, with no need to build against PyTorch.
+// Launches on behalf of a Python host. When preloaded, it can also launch at each allocation of a tensor.
+// That puts a launch beneath PyTorch's real operators, about as deep as a GPU's, with no need to build
+// against PyTorch.
 #include <dlfcn.h>
 
 #include <chrono>
@@ -36,7 +37,8 @@ long take_nanoseconds() { return std::exchange(spent, 0); }
 void launch_at_allocations(long count) { launches_per_allocation = count; }
 
 int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
-  static const auto next = reinterpret_cast<int (*)(void**, size_t, size_t)>(dlsym(RTLD_NEXT, "posix_memalign"));
+  static const auto next =
+      reinterpret_cast<int (*)(void**, size_t, size_t)>(dlsym(RTLD_NEXT, "posix_memalign"));
   const long count = std::exchange(launches_per_allocation, 0);
   if (count != 0 && is_in_torch(__builtin_return_address(0))) launch_batch(count);
   launches_per_allocation = count;

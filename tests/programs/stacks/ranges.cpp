@@ -13,7 +13,10 @@
 namespace {
 
 nvtxEventAttributes_t event(nvtxMessageType_t type, nvtxMessageValue_t message) {
-  return {.version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE, .messageType = type, .message = message};
+  return {.version = NVTX_VERSION,
+          .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+          .messageType = type,
+          .message = message};
 }
 
 void nested() {

@@ -3,8 +3,9 @@
 
 #include "../program.hpp"
 
-#define LAUNCH_TAGGED(device)                                                                              \
-  do {                                                                                                     \
-    const size_t line = __LINE__;                                                                          \
-    CL(clEnqueueNDRangeKernel((device).queue, (device).first, 1, nullptr, &line, &kOne, 0, nullptr, nullptr)); \
+#define LAUNCH_TAGGED(device)                                                                       \
+  do {                                                                                              \
+    const size_t line = __LINE__;                                                                   \
+    CL(clEnqueueNDRangeKernel((device).queue, (device).first, 1, nullptr, &line, &kOne, 0, nullptr, \
+                              nullptr));                                                            \
   } while (false)
