@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/per_process.hpp"
+#include "core/per_thread.hpp"
 #include "cuda/hub.hpp"
 
 namespace clprof::shim::cuda {
@@ -31,7 +32,7 @@ constexpr size_t kRecent = 16;
 
 template <class Key>
 uint32_t remembered(const Key& key, size_t hash, auto&& find) {
-  static constinit thread_local std::array<Recent<Key>, kRecent> recent{};
+  auto& recent = PerThread<std::array<Recent<Key>, kRecent>>::get();
   Recent<Key>& answer = recent[hash * 0x9e3779b97f4a7c15 >> 60];
   const uint64_t current = version.load(std::memory_order_relaxed);
   if (answer.version != current || answer.key != key) answer = {key, current, find()};

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/keep_errno.hpp"
+#include "core/per_thread.hpp"
 #include "core/process.hpp"
 #include "core/session.hpp"
 #include "core/utf8.hpp"
@@ -75,10 +76,12 @@ struct Pushed {
     return depth;
   }
 };
-constinit thread_local Pushed pushed;
 
 template <class Text>
 int push_in(Domain domain, Text text) {
+  Pushed* const mine = harmlessly([] { return &PerThread<Pushed>::get(); });
+  if (!mine) return -1;
+  Pushed& pushed = *mine;
   const int depth = pushed.depth_of(domain);
   if (pushed.size == Pushed::kMost) return depth + static_cast<int>(pushed.too_deep++);
   pushed.ranges[pushed.size++] = {domain, harmlessly([&] { return begin_range(domain, text_of(text)); })};
@@ -90,6 +93,8 @@ void end(uint64_t id) {
 }
 
 int pop_in(Domain domain) {
+  if (!PerThread<Pushed>::existing()) return -1;
+  Pushed& pushed = PerThread<Pushed>::get();
   if (pushed.too_deep != 0) return pushed.depth_of(domain) + static_cast<int>(--pushed.too_deep);
   for (size_t at = pushed.size; at-- > 0;) {
     if (pushed.ranges[at].first != domain) continue;
@@ -189,7 +194,9 @@ void offer_injection() {
 // The ranges that are open belong to the parent's log.
 void in_forked_child() {
   forget_ranges_after_fork();
-  for (auto& [domain, id] : pushed.ranges) id = 0;
+  if (Pushed* const pushed = PerThread<Pushed>::existing()) {
+    for (auto& [domain, id] : pushed->ranges) id = 0;
+  }
 }
 
 }  // namespace

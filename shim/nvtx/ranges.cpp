@@ -9,6 +9,7 @@
 
 #include "core/diagnostics.hpp"
 #include "core/per_process.hpp"
+#include "core/per_thread.hpp"
 #include "core/thread_log.hpp"
 
 namespace clprof::shim::nvtx {
@@ -79,7 +80,8 @@ const char* bounded_intern(std::string_view text) {
 }  // namespace
 
 const char* range_name(std::string_view text) {
-  static constinit thread_local std::array<const char*, 64> recent{};
+  struct RecentNames : std::array<const char*, 64> {};
+  RecentNames& recent = PerThread<RecentNames>::get();
   const char*& known = recent[std::hash<std::string_view>()(text) % recent.size()];
   if (!known || known != text) known = bounded_intern(text);
   return known;

@@ -16,6 +16,7 @@ ENQUEUES = """
     ReleaseGLObjects AcquireEGLObjectsKHR ReleaseEGLObjectsKHR
 """
 OTHER_EXPORTS = """
+    InitializeInjectionNvtx2
     clFinish clWaitForEvents clBuildProgram clCompileProgram clLinkProgram clCreateBuffer
     clCreateBufferWithProperties clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D
     clSVMAlloc clSVMFree clCreateKernel clCreateKernelsInProgram clCloneKernel clSetKernelArg
@@ -30,6 +31,15 @@ CUDA_EXPORTS = """
     cuptiActivityRegisterCallbacks cuptiActivityRegisterTimestampCallback cuptiActivityEnable
     cuptiActivityDisable cuptiActivityFlushAll
 """
+
+
+def test_thread_storage_fits_the_spare_room_of_a_library_loaded_late(work):
+    """glibc keeps about 1,600 bytes, for all such libraries together."""
+    segments = [
+        line.split() for line in work.run("readelf", "--segments", "--wide", SHIM).stdout.splitlines()
+    ]
+    (size,) = (int(words[5], 16) for words in segments if words[:1] == ["TLS"])
+    assert size <= 1024
 
 
 def test_exports(work):
