@@ -62,11 +62,48 @@ bool find_functions(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die
   return false;
 }
 
+// libdw's own look-up reads every symbol for each address, and libtorch has half a million.
+class FunctionSymbols {
+ public:
+  explicit FunctionSymbols(Dwfl_Module* module) {
+    for (int index = dwfl_module_getsymtab(module) - 1; index > 0; --index) {
+      GElf_Sym symbol{};
+      GElf_Addr start = 0;
+      const char* const name =
+          dwfl_module_getsym_info(module, index, &symbol, &start, nullptr, nullptr, nullptr);
+      if (name && symbol.st_size != 0 && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+        symbols_.push_back({start, symbol.st_size, name, GELF_ST_BIND(symbol.st_info) == STB_GLOBAL});
+    }
+    // Of several names for one function, the last is used.
+    std::ranges::stable_sort(symbols_, {},
+                             [](const Symbol& each) { return std::pair(each.start, each.is_global); });
+  }
+
+  std::string name_at(uint64_t address) const {
+    auto found = std::ranges::upper_bound(symbols_, address, {}, &Symbol::start);
+    if (found == symbols_.begin()) return {};
+    --found;
+    const std::string_view name = found->name;
+    const std::string unversioned(name.substr(0, name.find('@')));
+    return address - found->start < found->size ? demangle(unversioned) : "";
+  }
+
+ private:
+  struct Symbol {
+    uint64_t start;
+    uint64_t size;
+    const char* name;
+    bool is_global;
+  };
+  std::vector<Symbol> symbols_;
+};
+
 }  // namespace
 
 struct Symbols::Handles {
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session{nullptr, dwfl_end};
   Dwfl_Module* module = nullptr;
+  std::unique_ptr<FunctionSymbols> functions;
 };
 
 Symbols::Symbols(const Binary& binary) : handles_(std::make_unique<Handles>()) {
@@ -94,6 +131,7 @@ Symbols::Symbols(const Binary& binary) : handles_(std::make_unique<Handles>()) {
           : binary.build_id == std::string_view(reinterpret_cast<const char*>(id), std::max(id_size, 0));
   if (module && is_same) {
     handles_->module = module;
+    handles_->functions = std::make_unique<FunctionSymbols>(module);
   } else {
     problem_ = "has changed since the run";
   }
@@ -104,11 +142,7 @@ Symbols::~Symbols() = default;
 std::vector<Symbols::Place> Symbols::at(uint64_t address) const {
   Dwfl_Module* const module = handles_->module;
   if (!module) return {};
-  GElf_Off offset = 0;
-  GElf_Sym symbol{};
-  const char* const symbol_name =
-      dwfl_module_addrinfo(module, address, &offset, &symbol, nullptr, nullptr, nullptr);
-  std::vector<Place> places{{symbol_name && offset < symbol.st_size ? demangle(symbol_name) : ""}};
+  std::vector<Place> places{{handles_->functions->name_at(address)}};
 
   Dwarf_Addr bias = 0;
   if (Dwarf_Die* const unit = unit_at(module, address, bias)) {
