@@ -96,13 +96,17 @@ int debug(const Options& options) {
   std::vector<std::string> words{debugger, options.batch ? "-batch" : "-quiet"};
   for (const std::string& command : commands) words.insert(words.end(), {"-ex", command});
 
-  // Through env, so that only the program is preloaded, and so that it may be a script.
-  words.insert(words.end(), {"--args", "env", "CLPROF_BREAK=" + options.breakpoint});
+  // Through env, so that only the program is preloaded, and so that it may be a script. Given a bare
+  // name, gdb would look in the current folder first.
+  words.insert(words.end(), {"--args", "/usr/bin/env", "CLPROF_BREAK=" + options.breakpoint});
   for (const auto& [name, value] : preload_variables()) words.push_back(fmt::format("{}={}", name, value));
   // PoCL then keeps each kernel's source, and compiles it for debugging.
   const char* const flags = std::getenv("POCL_EXTRA_BUILD_FLAGS");
   words.insert(words.end(), {fmt::format("POCL_EXTRA_BUILD_FLAGS={} -g -cl-opt-disable", flags ? flags : ""),
                              "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES=1", "PYOPENCL_NO_CACHE=1"});
+  // PoCL would copy the code for each work-item of a small group, and gdb would see only the first's
+  // variables.
+  words.insert(words.end(), {"POCL_WORK_GROUP_METHOD=loops", "POCL_FULL_REPLICATION_THRESHOLD=0"});
   if (is_cuda) words.insert(words.end(), {"CLPROF_CUPTI=none", "CUDA_LAUNCH_BLOCKING=1"});
   words.insert(words.end(), options.program.begin(), options.program.end());
   become(words);
