@@ -35,7 +35,8 @@ class Parser final : public Arguments {
   }
   void option(const std::string& names, std::string& target, const std::string& value_name,
               const std::string& help) override {
-    app_.add_option(names, target, help)->type_name(value_name);
+    CLI::Option* const option = app_.add_option(names, target, help)->type_name(value_name);
+    if (value_name == "0|1") option->expected(0, 1)->default_str("1");  // a switch needs no value
   }
   void options(const std::string& names, std::vector<std::string>& target, const std::string& value_name,
                const std::string& help) override {

@@ -65,8 +65,9 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
   const bool is_by_line = title == "line";
   const bool has_source = title == "name" || title == "operator";
   title[0] = static_cast<char>(std::toupper(title[0]));
+  const size_t shortest_name = std::clamp<size_t>(terminal.width * 2 / 5, 12, 24);
   std::vector<TableColumn> columns{
-      {.title = title, .is_left_aligned = true, .shrinks_to = style.full_names ? 0U : 24U},
+      {.title = title, .is_left_aligned = true, .shrinks_to = style.full_names ? 0 : shortest_name},
       {.title = "Calls", .expendable = 1},
       {.title = "Total"},
       {.title = "Share"},
