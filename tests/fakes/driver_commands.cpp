@@ -177,6 +177,7 @@ void add_commands(cl_icd_dispatch& table) {
   table.clSetEventCallback = set_callback;
   table.clEnqueueNativeKernel = native_kernel;
   table.clEnqueueNDRangeKernel = command;
+  table.clEnqueueReadBuffer = command;
   table.clEnqueueMigrateMemObjects = command;
   table.clEnqueueAcquireGLObjects = command;
   table.clEnqueueReleaseGLObjects = command;

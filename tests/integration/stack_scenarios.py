@@ -1,4 +1,4 @@
-"""Names the programs and interpreters that the tests of stacks run. tools/setup/hosts.sh installs the latter."""
+"""Names what the tests of stacks run. tools/setup/hosts.sh installs the interpreters."""
 
 import os
 import subprocess

@@ -170,6 +170,5 @@ def test_nvprof_lists_every_command_with_its_call(request, capture):
     assert Counter((Decimal(row["Duration"]), calls[row["Correlation_ID"]]) for row in commands) == Counter(
         (int(row["duration_ns"]), row["call"].removesuffix("_v2")) for row in run.rows
     )
-    names = [line[2] for line in run.lines if line[0].startswith("Kernel")]
-    names += [NVPROF_NAMES[row["kind"]] for row in run.rows if row["kind"] != "kernel"]
+    names = [NVPROF_NAMES.get(row["kind"], row["name"]) for row in run.rows]
     assert Counter(row["Name"] for row in commands) == Counter(names)

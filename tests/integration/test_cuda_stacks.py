@@ -31,13 +31,13 @@ def test_kernels_and_copies_have_their_python_lines(work, stacks):
 
 @pytest.mark.parametrize("cupti", [WITH_CUPTI, NO_CUPTI], ids=["cupti", "events"])
 def test_a_native_launch_has_the_programs_line(work, cupti):
-    play(work, "init", "route cuLaunchKernelEx", "launch 2", "sync", env=cupti)
+    play(work, "init", "route cuLaunchKernel", "launch 2", "sync", env=cupti)
     rows = work.rows()
     assert len(rows) == 2
     for row in rows:
         file, line = row["source"].rsplit(":", 1)
         with open(file) as source:
-            assert "return cuLaunchKernelEx(&config" in source.readlines()[int(line) - 1]
+            assert "return entry(function, " in source.readlines()[int(line) - 1]
 
 
 def test_a_replay_has_the_lines_of_its_capture(work):

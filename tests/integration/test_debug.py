@@ -72,17 +72,26 @@ def test_gdb_stops_at_the_nth_launch(work):
 
 @needs_gdb
 def test_the_program_can_go_on_to_its_end(work):
+    (work.folder / "env").write_text("A file of this name must not be taken for the program.")
     output = debug(work, "add*:3", "continue")
     assert rounds(output) == [1, 2, 3, 4, 5] and "result: 41" in output and "exited normally" in output
 
 
 @needs_gdb
 def test_gdb_goes_on_to_a_line_of_the_kernel_and_prints_its_variables(work):
-    steps = ("break add_one", "continue", "delete", "break 5 if position == 5", "continue", "print doubled")
+    """PoCL makes each variable an array over the group's work-items, indexed [z][y][x]."""
+    steps = (
+        "break add_one",
+        "continue",
+        "delete",
+        "break 5 if position[0][0][1] == 5",
+        "continue",
+        "print doubled",
+    )
     output = debug(work, "add*:3", *steps, "kill")
     assert rounds(output) == [1, 2, 3]
     assert "out[position] = doubled + 1;" in output
-    assert "$1 = 50" in output
+    assert "$1 = {{{48, 50}}}" in output
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 """Native frames: addresses in the log, and lines from the binaries."""
 
+import re
 import shutil
 import sys
 
 import pytest
 from harness import SCRIPTS, table
-from scenarios import fake, in_call_order
+from scenarios import POCL, fake, in_call_order
 from stack_scenarios import CALL_SITES, EXTENSION, STACK_SOURCES, STACKS, folded, functions, summary, tag
 
 SOURCE = STACK_SOURCES / "call_sites.cpp"
@@ -33,7 +34,7 @@ def test_lines_and_functions_are_right_when_inlined_too(work, program, stacks):
 @each_build
 @each_mode
 def test_the_cpp_bindings_are_not_the_users_code(work, program, stacks):
-    work.record(STACKS / program, "bindings", env=fake() | {"CLPROF_STACKS": stacks})
+    work.record(STACKS / program, "bindings", env=POCL | {"CLPROF_STACKS": stacks})
     assert_tagged_lines(work, SOURCE, 2)
 
 
@@ -41,10 +42,9 @@ def test_the_cpp_bindings_are_not_the_users_code(work, program, stacks):
 def test_a_full_stack_has_every_caller_in_order(work, program):
     work.record(STACKS / program, "functions", env=fake() | {"CLPROF_STACKS": "full"})
     (stack,) = (stack for stack in folded(work) if "inlined_step" in str(stack))
-    wanted = ["main", "run_scenario", "functions", "separate_step", "inlined_step"]
-    found = [name for frame in functions(stack) for name in wanted if frame.split("(")[0].endswith(name)]
-    assert found[-5:] == wanted
-    assert "clprof::" not in str(stack)
+    found = [re.search(r"(\w+)(\(|$)", frame)[1] for frame in functions(stack)[-6:]]
+    assert found == ["main", "run_scenario", "functions", "separate_step", "inlined_step", "first"]
+    assert "@" not in str(stack)
 
 
 def test_a_full_stack_joins_python_and_native_frames(work):

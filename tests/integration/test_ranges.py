@@ -15,10 +15,14 @@ def ranges(work):
 
 
 def markers(work):
-    statement = """SELECT flags, marker.id, timestamp, name.value, domain.value FROM CUPTI_ACTIVITY_KIND_MARKER marker
+    """Without OpenCL's calls, which are markers too."""
+    statement = """SELECT flags, marker.id, timestamp, name.value, domain.value
+        FROM CUPTI_ACTIVITY_KIND_MARKER marker
         LEFT JOIN StringTable name ON name._id_ = marker.name
         LEFT JOIN StringTable domain ON domain._id_ = marker.domain ORDER BY timestamp"""
-    return query(converted(work, *work.logs()), statement)
+    found = query(converted(work, *work.logs()), statement)
+    calls = {number for _, number, _, _, domain in found if domain == "OpenCL"}
+    return [marker for marker in found if marker[1] not in calls]
 
 
 def test_pushed_ranges_nest_and_may_begin_before_the_first_gpu_call(work):
@@ -82,9 +86,9 @@ def test_the_nvvp_file_has_ranges_and_marks_in_order(work):
 
 def test_the_nvvp_file_has_domains(work):
     work.record(RANGES, "domains", env=fake())
-    assert [(name, domain or "") for flags, _, _, name, domain in markers(work) if flags != END] == [
+    assert [(name, domain) for flags, _, _, name, domain in markers(work) if flags != END] == [
         ("registered", "solver"),
-        ("plain", ""),
+        ("plain", "-- null --"),
         ("registered", "solver"),
         ("plain", "solver"),
     ]

@@ -1,4 +1,4 @@
-"""Gives gdb the two commands of cuda-gdb that `clprof debug` uses. Host functions named *_kernel are its kernels."""
+"""Gives gdb the two commands of cuda-gdb that `clprof debug` uses. Two host functions stand for kernels."""
 
 import gdb
 

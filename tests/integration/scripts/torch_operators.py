@@ -1,4 +1,4 @@
-"""Usage: torch_operators.py LAUNCHER, which must be preloaded. Runs PyTorch's operators over OpenCL launches."""
+"""Usage: torch_operators.py LAUNCHER, which must be preloaded. Launches from inside PyTorch operators."""
 
 import ctypes
 import sys
@@ -15,7 +15,10 @@ gradient = torch.ones(4, 3)
 plain = torch.ones(4, 8)
 images = torch.ones(2, 3, 8, 8)
 network = torch.nn.Sequential(
-    torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.ReLU(), torch.nn.MaxPool2d(2)
+    torch.nn.Conv2d(3, 4, 3),
+    torch.nn.BatchNorm2d(4, track_running_stats=False),
+    torch.nn.ReLU(),
+    torch.nn.MaxPool2d(2),
 )
 
 launcher.launch_at_allocations(1)
