@@ -6,6 +6,8 @@ std::span<const Format> formats() {
   static const Format kFormats[] = {
       {"csv", {".csv"}, create_csv},
       {"nvvp", {".nvvp", ".nvprof"}, create_nvvp},
+      {"perfetto", {".pftrace"}, create_perfetto},
+      {"chrome", {".json"}, create_chrome},
       {"folded", {".folded"}, create_folded},
       {"pstats", {".prof"}, create_pstats},
   };

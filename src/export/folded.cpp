@@ -39,7 +39,7 @@ class FoldedExporter final : public StackTotals {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_folded(const trace::Model&, OutputFile& out) {
+std::unique_ptr<Exporter> create_folded(const trace::Model&, OutputFile& out, const Options&) {
   return std::make_unique<FoldedExporter>(out);
 }
 

@@ -1,18 +1,24 @@
 sqlite = dependency('sqlite3')
+cpp.has_header('protozero/pbf_writer.hpp', required: true)
 
 export_dep = declare_dependency(
   link_with: static_library(
     'export',
     files(
+      'chrome.cpp',
       'csv.cpp',
       'csv_text.cpp',
       'exporter.cpp',
       'folded.cpp',
+      'lanes.cpp',
       'nvprof_schema.cpp',
       'nvvp.cpp',
       'nvvp_rows.cpp',
+      'perfetto.cpp',
       'pstats.cpp',
       'sqlite.cpp',
+      'timeline.cpp',
+      'timeline_tracks.cpp',
     ),
     dependencies: [trace_dep, sqlite],
   ),

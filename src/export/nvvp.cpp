@@ -1,11 +1,7 @@
 // The file that NVIDIA's Visual Profiler and nvprof import.
-#include <fmt/format.h>
-
-#include <map>
-
 #include "export/exporter.hpp"
+#include "export/not_shown.hpp"
 #include "export/nvvp_rows.hpp"
-#include "support/units.hpp"
 #include "trace/start_order.hpp"
 
 namespace clprof::exports {
@@ -60,13 +56,13 @@ class NvvpExporter final : public Exporter {
   void command(const Command& command) override {
     const Kind kind = command.site->kind;
     if (command.status != trace::Status::ok) {
-      ++not_shown_[std::string(trace::to_string(command.status))];
+      not_shown_.add(trace::to_string(command.status));
     } else if (kind != Kind::kernel && kind != Kind::fill && !trace::is_copy(kind)) {
-      ++not_shown_[std::string(trace::to_string(kind))];
+      not_shown_.add(trace::to_string(kind));
     } else if (command.duration == 0) {
-      ++not_shown_["of zero duration"];
+      not_shown_.add("of zero duration");
     } else {
-      if (kind == Kind::copy_h2h) ++not_shown_["copy_h2h (nvprof lists these)"];
+      if (kind == Kind::copy_h2h) not_shown_.add("copy_h2h (nvprof lists these)");
       order_.command(command);
     }
   }
@@ -89,15 +85,7 @@ class NvvpExporter final : public Exporter {
   std::vector<std::string> finish() override {
     order_.drain([this](const Command& command) { write(command); });
     file_.commit();
-    if (not_shown_.empty()) return {};
-    uint64_t total = 0;
-    std::vector<std::string> parts;
-    for (const auto& [what, count] : not_shown_) {
-      total += count;
-      parts.push_back(format_count(count) + " " + what);
-    }
-    return {fmt::format("nvvp cannot show {}: {}. The CSV has them all", counted(total, "command"),
-                        fmt::join(parts, ", "))};
+    return not_shown_.notices("nvvp");
   }
 
  private:
@@ -135,7 +123,7 @@ class NvvpExporter final : public Exporter {
 
   void write(const Command& command) {
     const NvvpRows::Place place = rows_.place(command);
-    if (place.is_covered) ++not_shown_["covered by others on their queue's row"];
+    if (place.is_covered) not_shown_.add("covered by others on their queue's row");
     const trace::Site& site = *command.site;
     const Time start = stamp(command.start);
     const Time end = start + command.duration;
@@ -193,12 +181,12 @@ class NvvpExporter final : public Exporter {
   trace::PerIndex<int64_t> kernel_names_;
 
   int64_t ranges_ = 0;
-  std::map<std::string, uint64_t> not_shown_;
+  NotShown not_shown_;
 };
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_nvvp(const trace::Model& model, OutputFile& out) {
+std::unique_ptr<Exporter> create_nvvp(const trace::Model& model, OutputFile& out, const Options&) {
   return std::make_unique<NvvpExporter>(model, out);
 }
 

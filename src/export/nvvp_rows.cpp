@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace clprof::exports {
 
 NvvpRows::NvvpRows(const trace::Model& model, NvprofFile& file) : model_(model), file_(file) {
@@ -55,7 +53,6 @@ NvvpRows::Place NvvpRows::place(const trace::Command& command) {
   const auto [known, is_new] =
       contexts_.try_emplace({queue.process->index, device, queue.context}, contexts_.size() + 1);
   const uint32_t context = known->second;
-  std::vector<Lane>& lanes = lanes_.get(queue);
   if (is_new) {
     file_.contexts.insert({{"contextId", context}, {"deviceId", device}, {"computeApiKind", 1}});
 
@@ -64,19 +61,17 @@ NvvpRows::Place NvvpRows::place(const trace::Command& command) {
                    : fmt::format("{}, pid {}", queue.context, queue.process->pid));
   }
 
-  auto lane = std::ranges::find_if(lanes, [&](const Lane& each) { return each.busy_until <= command.start; });
-  const bool is_covered = lane == lanes.end() && lanes.size() == kMaxLanes;
-  if (is_covered) {
-    lane = std::ranges::min_element(lanes, {}, &Lane::busy_until);
-  } else if (lane == lanes.end()) {
-    lane = lanes.insert(lane, {++streams_, 0});
-    const std::string overlap = lanes.size() > 1 ? fmt::format(" (lane {})", lanes.size()) : "";
-    name(Object::stream, {device, context, lane->stream},
+  Row& row = queues_.get(queue, [] { return Row(); });
+  const std::optional<size_t> free_lane = row.lanes.place(command.start, command.end());
+  const size_t lane = free_lane ? *free_lane : row.lanes.cover(command.end());
+  if (lane == row.streams.size()) {
+    row.streams.push_back(++streams_);
+    const std::string overlap = lane > 0 ? fmt::format(" (lane {})", lane + 1) : "";
+    name(Object::stream, {device, context, row.streams[lane]},
          queue.name.empty() ? fmt::format("{}{}{}", is_opencl ? "queue " : "", queue.number, overlap)
                             : queue.name + overlap);
   }
-  lane->busy_until = std::max(lane->busy_until, command.end());
-  return {device, context, lane->stream, is_covered};
+  return {device, context, row.streams[lane], !free_lane};
 }
 
 }  // namespace clprof::exports

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "export/lanes.hpp"
 #include "export/nvprof_schema.hpp"
 #include "trace/model.hpp"
 #include "trace/per_index.hpp"
@@ -33,9 +34,9 @@ class NvvpRows {
   uint32_t pid(const trace::Process& process);
 
  private:
-  struct Lane {
-    uint32_t stream;
-    trace::Time busy_until;
+  struct Row {
+    Lanes lanes{kMaxLanes, 1};
+    std::vector<uint32_t> streams;  // by lane
   };
   enum class Object : uint8_t { process = 1, thread = 2, context = 4, stream = 5 };
 
@@ -47,7 +48,7 @@ class NvvpRows {
   std::set<uint32_t> pids_;
   trace::PerIndex<uint32_t> pid_of_process_;
   std::map<std::array<size_t, 3>, uint32_t> contexts_;  // by process, device and the process's own number
-  trace::PerIndex<std::vector<Lane>> lanes_;
+  trace::PerIndex<Row> queues_;
   uint32_t streams_ = 0;
 };
 

@@ -130,7 +130,7 @@ class PstatsExporter final : public StackTotals {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_pstats(const trace::Model&, OutputFile& out) {
+std::unique_ptr<Exporter> create_pstats(const trace::Model&, OutputFile& out, const Options&) {
   return std::make_unique<PstatsExporter>(out);
 }
 

@@ -27,3 +27,4 @@ shared_library('plugin', plugin_source, dependencies: [opencl, dl], kwargs: prog
 shared_library('interposer', 'interposer.cpp', dependencies: dl, kwargs: program)
 
 subdir('stacks')
+executable('made_up_timeline', 'made_up_timeline.cpp', dependencies: export_dep, kwargs: program)

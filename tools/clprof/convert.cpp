@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "csv_flags.hpp"
 #include "export/exporter.hpp"
 #include "inputs.hpp"
 #include "support/error.hpp"
@@ -15,6 +16,7 @@ struct Options {
   Inputs inputs;
   std::string output;
   std::string to;
+  CsvFlags csv;
 };
 
 const exports::Format& choose_format(const Options& options) {
@@ -47,11 +49,12 @@ int convert(const Options& options) {
   const std::vector<std::string> paths = options.inputs.paths();
   protect_recordings(options.output, paths);
   const exports::Format& format = choose_format(options);
+  const exports::Options choices{.csv = options.csv.style(format.name)};
 
   OutputFile out(options.output);
   trace::Trace trace = options.inputs.open(paths);
   analysis::Completeness completeness(trace);
-  auto exporter = format.create(trace.model(), out);
+  auto exporter = format.create(trace.model(), out, choices);
   trace.read({exporter.get(), &completeness});
   const std::vector<std::string> notices = exporter->finish();
   exporter.reset();
@@ -68,6 +71,7 @@ std::function<int()> declare(Arguments& arguments) {
   arguments.option("-o,--output", options->output, "OUT", "The file to write, or - for stdout");
   arguments.choice("--to", options->to, names_of(exports::formats()),
                    "The format. Default: by the name's ending");
+  options->csv.declare(arguments);
   options->inputs.declare(arguments);
   return [options] { return convert(*options); };
 }

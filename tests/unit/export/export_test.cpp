@@ -21,7 +21,7 @@ struct Export : testing::Test {
     log.finish();
     trace::Trace trace({scratch / "log"});
     OutputFile out(scratch / "out");
-    const auto exporter = create(trace.model(), out);
+    const auto exporter = create(trace.model(), out, {});
     trace.read({exporter.get()});
     std::vector<std::string> notices = exporter->finish();
     out.commit();
