@@ -35,6 +35,7 @@ meson.add_install_script('tools/setup/after_install.sh', get_option('prefix') / 
 subdir('src')
 subdir('shim')
 subdir('tools/clprof')
+subdir('tools/parquet')
 if get_option('tests')
   subdir('tests')
 endif

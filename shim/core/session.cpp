@@ -81,7 +81,8 @@ void Session::define_process() {
                                           .rank_plus_one = rank ? *rank + 1 : 0,
                                           .version = CLPROF_VERSION,
                                           .process_group = static_cast<uint32_t>(getpgrp()),
-                                          .folder = starting_folder()});
+                                          .folder = starting_folder(),
+                                          .world_size = launcher_world_size()});
 }
 
 uint32_t Session::define(log::DeviceRecord device) {

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "analysis/ranks.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -22,6 +23,9 @@ Completeness::Completeness(const trace::Trace& trace) : problems_(trace.unreadab
     if (!report->ended)
       problems_.push_back(report->path + ": the program is still running, or ended abruptly");
   }
+  const MissingRanks missing = missing_ranks(trace);
+  missing_ranks_ = missing.count();
+  if (missing_ranks_ != 0) problems_.push_back(missing.describe());
 }
 
 void Completeness::command(const trace::Command& command) {
@@ -72,6 +76,7 @@ std::string Completeness::verdict() const {
   };
   mention_inputs(flawed_, flawed_ == 1 ? "has gaps" : "have gaps");
   mention_inputs(unended_, unended_ == 1 ? "has no end" : "have no end");
+  if (missing_ranks_ != 0) parts.push_back(counted(missing_ranks_, "rank") + " missing");
   return fmt::format("{}: {}.", is_complete() ? "Complete" : "Incomplete", fmt::join(parts, ", "));
 }
 

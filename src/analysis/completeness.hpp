@@ -26,11 +26,12 @@ class Completeness final : public trace::Visitor {
   const std::vector<trace::Command>& failures() const { return failures_; }
   const std::vector<trace::HostCall>& open_calls() const { return open_calls_; }
 
-  // Every process ended in order, and every command has valid times or is known to have none.
+  // No rank is missing, every process ended in order, and every command has valid times or is known to have
+  // none.
   bool is_complete() const;
   // One line for the user.
   std::string verdict() const;
-  // What is wrong with the inputs themselves, each naming its file.
+  // What is wrong with the inputs themselves, each naming its file or ranks.
   const std::vector<std::string>& problems() const { return problems_; }
 
  private:
@@ -38,6 +39,7 @@ class Completeness final : public trace::Visitor {
   uint64_t coarse_ = 0;
   uint64_t dropped_ = 0;
   uint64_t rejected_ = 0;
+  uint64_t missing_ranks_ = 0;
   size_t inputs_ = 0;
   size_t unended_ = 0;
   size_t flawed_ = 0;

@@ -10,6 +10,7 @@ std::span<const Format> formats() {
       {"chrome", {".json"}, create_chrome},
       {"folded", {".folded"}, create_folded},
       {"pstats", {".prof"}, create_pstats},
+      {"parquet", {".parquet"}, nullptr},  // clprof-parquet writes it
   };
   return kFormats;
 }

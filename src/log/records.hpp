@@ -73,6 +73,7 @@ struct ProcessRecord {
   std::string_view version;
   uint32_t process_group = 0;
   std::string_view folder;
+  uint32_t world_size = 0;
 
   void fields(auto&& field) {
     field(1, pid);
@@ -86,6 +87,7 @@ struct ProcessRecord {
     field(9, version);
     field(10, process_group);
     field(11, folder);
+    field(12, world_size);
   }
 };
 

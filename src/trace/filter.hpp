@@ -15,6 +15,7 @@ struct Filter {
   std::vector<uint32_t> ranks;
   Time from = 0;
   Time until = kNoTime;
+  bool wants_whole_job = false;  // the user named a folder or nothing, and did not pick logs
 
   bool keeps_all() const;
   bool keeps(const Process& process) const;

@@ -44,6 +44,7 @@ void LogDefinitions::define(const log::ProcessRecord& record) {
   process_.folder = record.folder;
   process_.start_wall_time = record.start_wall_time;
   if (record.rank_plus_one != 0) process_.rank = record.rank_plus_one - 1;
+  process_.world_size = record.world_size;
   epoch_ = {std::string(record.boot_id), record.start_time, record.start_wall_time};
 }
 

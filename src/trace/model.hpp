@@ -28,6 +28,7 @@ struct Process {
   std::string host;
   uint32_t pid = 0;
   std::optional<uint32_t> rank;
+  uint32_t world_size = 0;  // zero if unknown
   std::string command;
   std::string folder;
   uint64_t start_wall_time = 0;  // since the Unix epoch

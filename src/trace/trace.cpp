@@ -92,6 +92,13 @@ void Trace::read(std::initializer_list<Visitor*> visitors) {
   for (const auto& source : sources_) source->read(first, progress);
 }
 
+void Trace::read_input(size_t input, std::initializer_list<Visitor*> visitors) {
+  Broadcast all(visitors);
+  FilteringVisitor filtered(filter_, all);
+  Progress progress("Reading", sources_[input]->work());
+  sources_[input]->read(filter_.keeps_all() ? static_cast<Visitor&>(all) : filtered, progress);
+}
+
 std::vector<const SourceReport*> Trace::reports() const {
   std::vector<const SourceReport*> all;
   all.reserve(sources_.size());

@@ -14,6 +14,8 @@ class Trace {
 
   // Streams all that the filter keeps to each visitor. It can be called again.
   void read(std::initializer_list<Visitor*> visitors);
+  // The same for one input, by its place in `reports()`.
+  void read_input(size_t input, std::initializer_list<Visitor*> visitors);
 
   const Model& model() const { return model_; }
   const Filter& filter() const { return filter_; }

@@ -7,6 +7,7 @@ test(
   executable(
     'unit_tests',
     files(
+      'analysis/ranks_test.cpp',
       'analysis/summary_test.cpp',
       'export/export_test.cpp',
       'settings/cupti_search_test.cpp',

@@ -5,6 +5,7 @@
 #include "csv_flags.hpp"
 #include "export/exporter.hpp"
 #include "inputs.hpp"
+#include "parquet_handover.hpp"
 #include "support/error.hpp"
 #include "terminal.hpp"
 #include "trace/discovery.hpp"
@@ -50,6 +51,8 @@ int convert(const Options& options) {
   protect_recordings(options.output, paths);
   const exports::Format& format = choose_format(options);
   const exports::Options choices{.csv = options.csv.style(format.name)};
+  if (format.name == std::string_view("parquet"))
+    become_parquet_tool({options.inputs, options.output}, paths);
 
   OutputFile out(options.output);
   trace::Trace trace = options.inputs.open(paths);

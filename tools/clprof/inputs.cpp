@@ -1,9 +1,11 @@
 #include "inputs.hpp"
 
 #include <charconv>
+#include <filesystem>
 #include <set>
 #include <sstream>
 
+#include "analysis/ranks.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
 #include "support/units.hpp"
@@ -68,6 +70,10 @@ trace::Filter Inputs::filter() const {
   if (!from_.empty()) filter.from = parse_time("--from", from_);
   if (!until_.empty()) filter.until = parse_time("--until", until_);
   if (filter.until <= filter.from) throw UsageError("--until must be later than --from");
+  filter.wants_whole_job = inputs_.empty() || std::ranges::any_of(inputs_, [](const std::string& input) {
+                             std::error_code ignored;
+                             return std::filesystem::is_directory(input, ignored);
+                           });
   return filter;
 }
 
@@ -95,6 +101,7 @@ void report_problems(const trace::Trace& trace, const analysis::Completeness& co
   for (const std::string& path : trace.duplicates())
     notice(path + ": skipped, as this log was given already");
   for (const std::string& problem : completeness.problems()) notice(problem);
+  if (const auto limit = analysis::alignment_limit(trace)) notice(*limit);
   std::set<std::string> said;
   for (const trace::SourceReport* report : trace.reports()) {
     for (const std::string& each : report->notices) {

@@ -21,6 +21,7 @@ tool = executable(
     'inputs.cpp',
     'launch.cpp',
     'main.cpp',
+    'parquet_handover.cpp',
     'run.cpp',
     'source_text.cpp',
     'summary.cpp',

@@ -38,13 +38,39 @@ std::string without_folder(std::string name, const std::string& file) {
 
 std::string_view kind_of(const SummaryRow& row) { return row.kind ? trace::to_string(*row.kind) : ""; }
 
+std::string describe(const analysis::RankSpread& spread, const Terminal& terminal) {
+  const auto& [ranks, fastest, slowest, median] = spread;
+  const std::string excess =
+      median > 0 ? fmt::format(", {:.1f}% over the median", percent_of(slowest.total - median, median)) : "";
+  return wrapped(fmt::format("Spread of device time over {}: least {} (rank {}), median {}, most {}",
+                             counted(ranks, "rank"), format_duration(fastest.total), fastest.rank,
+                             format_duration(median), format_duration(slowest.total)),
+                 terminal) +
+         wrapped(fmt::format("Slowest: rank {}{}", slowest.rank, excess), terminal);
+}
+
+Json as_json(const analysis::RankSpread& spread) {
+  return {{"ranks", spread.ranks},
+          {"fastest_rank", spread.fastest.rank},
+          {"slowest_rank", spread.slowest.rank},
+          {"min_ns", spread.fastest.total},
+          {"median_ns", spread.median},
+          {"max_ns", spread.slowest.total}};
+}
+
 }  // namespace
 
 SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping)
     : model_(trace.model()), grouping_(grouping), completeness_(trace) {
   analysis::Summary summary(model_, grouping);
   analysis::BusyTime busy(model_, trace.filter().until);
-  trace.read({&summary, &busy, &host_, &completeness_});
+  analysis::RankTotals ranks(trace);
+  if (grouping.name == std::string_view("rank")) {
+    trace.read({&summary, &busy, &host_, &completeness_, &ranks});
+    spread_ = ranks.spread();
+  } else {
+    trace.read({&summary, &busy, &host_, &completeness_});
+  }
   rows_ = summary.rows();
   devices_ = busy.result();
 
@@ -123,6 +149,7 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
 
 std::string SummaryView::text(const Terminal& terminal, Style style) const {
   std::string text = rows_.empty() ? "" : table(terminal, style) + "\n";
+  if (spread_) text += describe(*spread_, terminal);
   for (const analysis::DeviceUse& use : devices_) {
     text +=
         wrapped(fmt::format("{}: busy {} of {} wall time ({:.1f}%)",
@@ -185,6 +212,7 @@ std::string SummaryView::json() const {
                 {"launching_ns", host_.launching},
                 {"building_ns", host_.building},
                 {"allocating_ns", host_.allocating}}}};
+  if (spread_) all["spread"] = as_json(*spread_);
   all.update(counts_as_json(completeness_));
   return to_text(all);
 }

@@ -3,6 +3,7 @@
 #include "analysis/busy_time.hpp"
 #include "analysis/completeness.hpp"
 #include "analysis/host_time.hpp"
+#include "analysis/ranks.hpp"
 #include "terminal.hpp"
 
 namespace clprof::cli {
@@ -31,6 +32,7 @@ class SummaryView {
   analysis::HostTime host_;
   std::vector<analysis::SummaryRow> rows_;
   std::vector<analysis::DeviceUse> devices_;
+  std::optional<analysis::RankSpread> spread_;
   trace::Time wall_ = 0;
 };
 

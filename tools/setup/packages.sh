@@ -10,6 +10,7 @@ test_packages=(
   "${demo_packages[@]}"
   binutils clpeak gdb libgmock-dev libgtest-dev ocl-icd-opencl-dev pocl-opencl-icd
   python3-opencv python3-pytest python3-venv valgrind
+  openmpi-bin python3-mpi4py
 )
 lint_packages=(clang-format clang-tidy libgmock-dev libgtest-dev ocl-icd-opencl-dev python3-venv shellcheck)
 

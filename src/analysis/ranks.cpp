@@ -1,0 +1,89 @@
+#include "analysis/ranks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "analysis/summary.hpp"
+#include "support/units.hpp"
+
+namespace clprof::analysis {
+
+uint64_t MissingRanks::count() const {
+  uint64_t total = 0;
+  for (const auto& [first, last] : spans) total += uint64_t{last} - first + 1;
+  return total;
+}
+
+std::string MissingRanks::describe() const {
+  std::vector<std::string> words;
+  words.reserve(spans.size());
+  for (const auto& [first, last] : spans)
+    words.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+  return fmt::format("no readable log for {} {}{}", count() == 1 ? "rank" : "ranks", fmt::join(words, ", "),
+                     world_size == 0 ? "" : fmt::format(" (of {})", counted(world_size, "rank")));
+}
+
+MissingRanks missing_ranks(const trace::Trace& trace) {
+  if (!trace.filter().ranks.empty()) return {};
+  MissingRanks missing;
+  std::set<uint32_t> present;
+  for (const trace::Process& process : trace.model().processes) {
+    if (!process.rank) continue;
+    present.insert(*process.rank);
+    missing.world_size = std::max(missing.world_size, process.world_size);
+  }
+  // Without a size, a lone rank may be no more than a stray RANK in the environment.
+  const bool expects_others = trace.filter().wants_whole_job && missing.world_size != 0;
+  if (present.size() < 2 && !expects_others) return {};
+
+  uint32_t next = 0;
+  for (const uint32_t rank : present) {
+    if (rank > next) missing.spans.emplace_back(next, rank - 1);
+    next = rank + 1;
+  }
+  if (next < missing.world_size) missing.spans.emplace_back(next, missing.world_size - 1);
+  return missing;
+}
+
+std::optional<std::string> alignment_limit(const trace::Trace& trace) {
+  std::set<std::string_view> hosts;
+  for (const trace::Process& process : trace.model().processes) {
+    if (trace.filter().keeps(process) && !process.host.empty()) hosts.insert(process.host);
+  }
+  if (hosts.size() < 2) return std::nullopt;
+  return fmt::format(
+      "{} are aligned by their wall clocks, so times on different hosts agree only as well as those did "
+      "(often milliseconds, under NTP); durations are not affected",
+      counted(hosts.size(), "host"));
+}
+
+RankTotals::RankTotals(const trace::Trace& trace) {
+  for (const trace::Process& process : trace.model().processes) {
+    if (process.rank && trace.filter().keeps(process)) totals_[*process.rank] = 0;
+  }
+}
+
+void RankTotals::command(const trace::Command& command) {
+  const std::optional<uint32_t>& rank = command.site->process->rank;
+  if (!rank || command.status != trace::Status::ok) return;
+  Time& total = totals_[*rank];
+  total = saturating_add(total, command.duration);
+}
+
+std::optional<RankSpread> RankTotals::spread() const {
+  std::vector<RankTotal> sorted;
+  sorted.reserve(totals_.size());
+  for (const auto& [rank, total] : totals_) sorted.push_back({rank, total});
+  std::ranges::stable_sort(sorted, std::greater(), &RankTotal::total);
+  const size_t ranks = sorted.size();
+  if (ranks < 2 || sorted.front().total == 0) return std::nullopt;
+  return RankSpread{.ranks = ranks,
+                    .fastest = sorted.back(),
+                    .slowest = sorted.front(),
+                    .median = std::midpoint(sorted[ranks / 2].total, sorted[(ranks - 1) / 2].total)};
+}
+
+}  // namespace clprof::analysis

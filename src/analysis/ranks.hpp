@@ -1,0 +1,49 @@
+// The ranks of a parallel job: which are missing, how evenly they are loaded, and how well their clocks
+// agree.
+#pragma once
+
+#include "trace/trace.hpp"
+
+namespace clprof::analysis {
+
+struct MissingRanks {
+  std::vector<std::pair<uint32_t, uint32_t>> spans;  // first and last, in order
+  uint32_t world_size = 0;                           // zero if no log has it
+
+  uint64_t count() const;
+  // "no readable log for ranks 2, 5-7 (of 8 ranks)"
+  std::string describe() const;
+};
+
+// None are missing if the user asked for only some: by a filter, or by naming the logs of a single rank.
+MissingRanks missing_ranks(const trace::Trace& trace);
+
+// A caution for the user, if the run spans several hosts.
+std::optional<std::string> alignment_limit(const trace::Trace& trace);
+
+struct RankTotal {
+  uint32_t rank = 0;
+  trace::Time total = 0;
+};
+
+struct RankSpread {
+  size_t ranks = 0;
+  RankTotal fastest;
+  RankTotal slowest;
+  trace::Time median = 0;
+};
+
+// Device time by rank. A rank that has a log but no timed command counts, with none.
+class RankTotals final : public trace::Visitor {
+ public:
+  explicit RankTotals(const trace::Trace& trace);
+
+  void command(const trace::Command& command) override;
+  // None with fewer than two ranks, or with no device time.
+  std::optional<RankSpread> spread() const;
+
+ private:
+  std::map<uint32_t, trace::Time> totals_;
+};
+
+}  // namespace clprof::analysis

@@ -1,0 +1,19 @@
+// How `clprof convert` passes its job to clprof-parquet, which is apart so that clprof needs no Arrow.
+#pragma once
+
+#include "inputs.hpp"
+
+namespace clprof::cli {
+
+struct ParquetJob {
+  Inputs inputs;
+  std::string output;
+};
+
+// Replaces this process. `paths` stand in if the job names no input. Throws Error if that tool is missing.
+[[noreturn]] void become_parquet_tool(ParquetJob job, const std::vector<std::string>& paths);
+
+// The other end. Throws UsageError.
+ParquetJob parse_parquet_job(const std::vector<std::string>& words);
+
+}  // namespace clprof::cli

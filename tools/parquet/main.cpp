@@ -1,0 +1,86 @@
+// clprof-parquet: the part of `clprof convert` that needs Apache Arrow.
+#include <filesystem>
+
+#include "parquet_handover.hpp"
+#include "rows.hpp"
+#include "support/error.hpp"
+#include "terminal.hpp"
+#include "trace/discovery.hpp"
+
+namespace clprof::parquet_tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kFailed = 1, kBadUsage = 2;
+
+void protect_log(const std::string& output) {
+  if (std::error_code ignored; fs::is_regular_file(output, ignored) && trace::is_log(output))
+    throw Error("{}: is a clprof log, and is not overwritten; choose another name", output);
+}
+
+// Each file to write, with the index of its input. All are checked before any is written.
+std::map<std::string, size_t> plan_files(const trace::Trace& trace, const fs::path& folder) {
+  const auto reports = trace.reports();
+  std::map<std::string, size_t> files;
+  for (size_t input = 0; input < reports.size(); ++input) {
+    if (!trace.filter().keeps(*reports[input]->process)) continue;
+    const fs::path log = reports[input]->path;
+    const std::string name = (folder / (log.extension() == ".clprof" ? log.stem() : log.filename()));
+    const auto [file, is_new] = files.try_emplace(name + ".parquet", input);
+    if (!is_new) {
+      throw Error("{} and {} would both become {}; rename one, or convert them into different folders",
+                  reports[file->second]->path, log.string(), file->first);
+    }
+    protect_log(file->first);
+  }
+  return files;
+}
+
+void write_file(const std::string& path, auto&& read_into) {
+  OutputFile out(path);
+  Rows rows;
+  read_into(rows);
+  rows.write(out);
+  out.commit();
+}
+
+void convert(const cli::ParquetJob& job) {
+  trace::Trace trace = job.inputs.open();
+  analysis::Completeness completeness(trace);
+  std::error_code error;
+  if (job.output.ends_with('/') || (job.output != "-" && fs::is_directory(job.output, error))) {
+    const auto files = plan_files(trace, job.output);
+    fs::create_directories(job.output, error);
+    if (error) throw Error("{}: cannot create: {}", job.output, error.message());
+    for (const auto& file : files)
+      write_file(file.first, [&](Rows& rows) { trace.read_input(file.second, {&rows, &completeness}); });
+  } else {
+    protect_log(job.output);
+    write_file(job.output, [&](Rows& rows) { trace.read({&rows, &completeness}); });
+  }
+
+  cli::report_problems(trace, completeness);
+  if (!completeness.is_complete()) cli::notice(completeness.verdict());
+  for (const trace::SourceReport* report : trace.reports()) {
+    if (report->process->start_wall_time == 0 && trace.filter().keeps(*report->process))
+      cli::notice(report->path + ": has no wall-clock time, so its times count from its own start");
+  }
+}
+
+}  // namespace
+}  // namespace clprof::parquet_tool
+
+int main(int count, char** words) {
+  using namespace clprof;
+  try {
+    parquet_tool::convert(cli::parse_parquet_job({words + 1, words + count}));
+    return 0;
+  } catch (const UsageError& error) {
+    cli::notice(error.what());
+    return parquet_tool::kBadUsage;
+  } catch (const std::exception& error) {
+    cli::notice(error.what());
+    return parquet_tool::kFailed;
+  }
+}
