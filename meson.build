@@ -27,10 +27,17 @@ if cpp.get_id() == 'gcc' and cpp.version().startswith('12.')
   add_project_arguments('-Wno-restrict', language: 'cpp')
 endif
 
+# The tool and the library find each other from their own places, so that an installed tree can be moved.
+bin_folder = get_option('prefix') / get_option('bindir')
+library_folder = get_option('prefix') / get_option('libdir')
+relative_to = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
+library_from_bin = run_command(relative_to, bin_folder, library_folder, check: true).stdout().strip()
+bin_from_library = run_command(relative_to, library_folder, bin_folder, check: true).stdout().strip()
+
 # For all that is linked into libclprof.so.
 in_shim = {'gnu_symbol_visibility': 'inlineshidden'}
 
-meson.add_install_script('tools/setup/after_install.sh', get_option('prefix') / get_option('libdir'))
+meson.add_install_script('tools/setup/after_install.sh', library_folder)
 
 subdir('src')
 subdir('shim')

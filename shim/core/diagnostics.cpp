@@ -51,6 +51,8 @@ void write_line(LogLevel level, LogLevel least, std::string_view message) {
 
 void set_log_level(LogLevel level) { threshold = level; }
 
+bool would_say(LogLevel level) { return level <= threshold && stderr_is_safe(); }
+
 void say(LogLevel level, std::string_view message) { write_line(level, threshold, message); }
 
 void announce(std::string_view message) { write_line(LogLevel::info, LogLevel::info, message); }

@@ -9,6 +9,7 @@ shim_core = static_library(
   'shim_core',
   files(
     'diagnostics.cpp',
+    'legacy_log.cpp',
     'libraries.cpp',
     'lifecycle.cpp',
     'options.cpp',
@@ -19,7 +20,7 @@ shim_core = static_library(
     'thread_log.cpp',
     'window.cpp',
   ),
-  cpp_args: ['-DSPDLOG_FMT_EXTERNAL', '-DFMT_HEADER_ONLY', version_define],
+  cpp_args: ['-DSPDLOG_FMT_EXTERNAL', '-DFMT_HEADER_ONLY', version_define, '-DCLPROF_BIN_FROM_LIBRARY="@0@"'.format(bin_from_library)],
   include_directories: shim_include,
   dependencies: [log_writer_dep, settings_dep],
   kwargs: in_shim,

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <system_error>
 #include <vector>
 
@@ -47,6 +48,16 @@ settings::Settings read_settings() {
     const std::string value(environment(variable.name));
     if (value.empty() || variable.parse(value, result)) continue;
     complaints.push_back(variable.name + ("=" + value) + " is ignored: expected " + variable.expected);
+  }
+  for (const log::Api api : {log::Api::opencl, log::Api::cuda}) {
+    const auto request = settings::legacy_request(api);
+    if (!request) continue;
+    result.legacy.push_back(*request);
+    const std::string complaint = "COMPUTE_PROFILE_CONFIG is ignored: " + request->problem;
+    if (!request->problem.empty() && std::ranges::count(complaints, complaint) == 0)
+      complaints.push_back(complaint);
+    if (environment("CLPROF_START").empty())
+      result.starts_by_api |= !settings::parse_legacy_config(request->config).enable_on_start;
   }
   set_log_level(result.log_level);
   for (const std::string& complaint : complaints) say(LogLevel::warn, complaint);

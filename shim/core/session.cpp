@@ -6,6 +6,7 @@
 
 #include "core/clock.hpp"
 #include "core/diagnostics.hpp"
+#include "core/legacy_log.hpp"
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
 #include "core/per_process.hpp"
@@ -60,6 +61,9 @@ Session::Session() : file_(create_log(options(), path_)) {
   if (!file_) return;
   definitions_.emplace(*file_, log::kDefinitionWriter, process_start_time());
   define_process();
+  for (const settings::LegacyRequest& request : options().legacy)
+    note(log::LegacyRecord{request.api, request.csv, request.path, request.config});
+  wants_legacy_logs_ = !options().legacy.empty();
   tick();
   const std::string here = starting_folder() + "/";
   say(LogLevel::info, "recording to " + path_.substr(path_.starts_with(here) ? here.size() : 0));
@@ -198,8 +202,8 @@ void Session::finish() {
   }
   file_->raise_status(Status::ended, 1);
   tick();
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock) definitions_->trim();
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) definitions_->trim();
+  if (wants_legacy_logs_) write_legacy_logs(path_);
 }
 
 }  // namespace clprof::shim

@@ -61,6 +61,7 @@ class Session {
   static constinit inline std::atomic<bool> debugging = false;
 
   std::string path_;
+  bool wants_legacy_logs_ = false;
   std::unique_ptr<log::LogFile> file_;
 
   std::mutex mutex_;  // for the definitions

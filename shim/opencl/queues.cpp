@@ -10,6 +10,14 @@ namespace {
 constexpr uint64_t kStallLimit = 200 * kMillisecond;
 
 constinit std::atomic<uint32_t> queues_numbered = 0;
+constinit std::atomic<uint32_t> contexts_numbered = 0;
+constinit HandleMap<std::atomic<uint32_t>> contexts;
+
+uint32_t number_of(cl_context context) {
+  std::atomic<uint32_t>& number = contexts.find_or_add(context);
+  if (uint32_t none = 0; number == 0) number.compare_exchange_strong(none, ++contexts_numbered);
+  return number;
+}
 
 }  // namespace
 
@@ -22,7 +30,8 @@ uint32_t Queue::define() {
   guarded([&] {
     const uint32_t id = session->define(log::QueueRecord{.device = device_in_log(*driver, device, *session),
                                                          .number = ++queues_numbered,
-                                                         .out_of_order = out_of_order});
+                                                         .out_of_order = out_of_order,
+                                                         .context = number_of(context)});
     uint32_t none = 0;
     log_id.compare_exchange_strong(none, id);
   });
@@ -62,6 +71,7 @@ Queue* adopt_queue(const Driver& cl, cl_command_queue handle) {
       query<cl_command_queue_properties>(cl, &Driver::clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES);
   queue->driver = &shortest_route(cl, handle);
   queue->device = query<cl_device_id>(cl, &Driver::clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE);
+  queue->context = query<cl_context>(cl, &Driver::clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT);
   queue->out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
   queue->timed = properties & CL_QUEUE_PROFILING_ENABLE;
   queue->forced = false;
@@ -106,6 +116,7 @@ void collect_queues_at_exit(uint64_t deadline) {
 void reset_queues_after_fork() {
   queues_numbered = 0;
   queues.unlock_after_fork();
+  contexts.unlock_after_fork();
   queues.for_each([](Queue& queue) {
     queue.log_id = 0;
     reset_after_fork(queue.pending);

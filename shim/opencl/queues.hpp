@@ -11,6 +11,7 @@ enum class Occasion : uint8_t { enqueue, host_waited, background };
 struct Queue {
   std::atomic<const Driver*> driver = nullptr;
   std::atomic<cl_device_id> device = nullptr;
+  std::atomic<cl_context> context = nullptr;
   std::atomic<bool> out_of_order = false;
   std::atomic<bool> timed = false;   // profiling is on
   std::atomic<bool> forced = false;  // although the host did not ask for it

@@ -67,7 +67,8 @@ constexpr auto kGroupings = std::to_array<Grouping>({
 std::span<const Grouping> groupings() { return kGroupings; }
 
 std::string device_title(const Model& model, const trace::Device& device) {
-  return model.has_several_hosts() ? device.host + ": " + device.label() : device.label();
+  return model.has_several_hosts() && !device.host.empty() ? device.host + ": " + device.label()
+                                                           : device.label();
 }
 
 std::optional<double> SummaryRow::bandwidth() const {

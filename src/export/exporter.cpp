@@ -8,6 +8,7 @@ std::span<const Format> formats() {
       {"nvvp", {".nvvp", ".nvprof"}, create_nvvp},
       {"perfetto", {".pftrace"}, create_perfetto},
       {"chrome", {".json"}, create_chrome},
+      {"compute-profile", {".log"}, create_compute_profile},
       {"folded", {".folded"}, create_folded},
       {"pstats", {".prof"}, create_pstats},
       {"parquet", {".parquet"}, nullptr},  // clprof-parquet writes it

@@ -34,5 +34,7 @@ std::unique_ptr<Exporter> create_perfetto(const trace::Model& model, OutputFile&
 std::unique_ptr<Exporter> create_chrome(const trace::Model& model, OutputFile& out, const Options& options);
 std::unique_ptr<Exporter> create_folded(const trace::Model& model, OutputFile& out, const Options& options);
 std::unique_ptr<Exporter> create_pstats(const trace::Model& model, OutputFile& out, const Options& options);
+std::unique_ptr<Exporter> create_compute_profile(const trace::Model& model, OutputFile& out,
+                                                 const Options& options);
 
 }  // namespace clprof::exports

@@ -1,4 +1,3 @@
-sqlite = dependency('sqlite3')
 cpp.has_header('protozero/pbf_writer.hpp', required: true)
 
 export_dep = declare_dependency(
@@ -6,6 +5,8 @@ export_dep = declare_dependency(
     'export',
     files(
       'chrome.cpp',
+      'compute_profile.cpp',
+      'compute_profile_rows.cpp',
       'csv.cpp',
       'csv_text.cpp',
       'exporter.cpp',
@@ -20,7 +21,7 @@ export_dep = declare_dependency(
       'timeline.cpp',
       'timeline_tracks.cpp',
     ),
-    dependencies: [trace_dep, sqlite],
+    dependencies: [trace_dep, settings_dep, sqlite],
   ),
   dependencies: trace_dep,
 )

@@ -54,7 +54,8 @@ enum class Tag : uint8_t {
   window,
   module,
   frame,
-  label
+  label,
+  legacy
 };
 
 // In place of an error: the call succeeded, but gave the device nothing to do.
@@ -301,6 +302,22 @@ struct LabelRecord {
     field(2, thread);
     field(3, handle);
     field(4, queue);
+  }
+};
+
+// The program asked for a COMPUTE_PROFILE log of one API.
+struct LegacyRecord {
+  static constexpr Tag kTag = Tag::legacy;
+  Api api = Api::opencl;
+  bool csv = false;
+  std::string_view path;
+  std::string_view config;
+
+  void fields(auto&& field) {
+    field(1, api);
+    field(2, csv);
+    field(3, path);
+    field(4, config);
   }
 };
 

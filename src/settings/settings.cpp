@@ -5,20 +5,13 @@
 #include <algorithm>
 #include <charconv>
 
+#include "settings/ascii.hpp"
 #include "settings/output_pattern.hpp"
 
 namespace clprof::settings {
 namespace {
 
-// By hand, because the host's locale must not matter.
-std::string normalized(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  std::string result(text.substr(0, text.find_last_not_of(" \t\r\n") + 1));
-  for (char& letter : result) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return result;
-}
+std::string normalized(std::string_view text) { return lower_case(trimmed(text)); }
 
 template <class Value>
 using Names = std::initializer_list<std::pair<std::string_view, Value>>;

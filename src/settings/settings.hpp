@@ -6,6 +6,7 @@
 #include <string>
 
 #include "log/log_file.hpp"
+#include "settings/legacy.hpp"
 
 namespace clprof::settings {
 
@@ -25,6 +26,7 @@ struct Settings {
   uint64_t delay = 0;
   std::optional<uint64_t> duration;
   std::string cupti;
+  std::vector<LegacyRequest> legacy;
   Stacks stacks = Stacks::automatic;
   bool sync = false;
   std::string break_glob;

@@ -8,6 +8,7 @@
 
 #include "log/log_reader.hpp"
 #include "support/error.hpp"
+#include "trace/input_formats.hpp"
 
 namespace clprof::trace {
 namespace {
@@ -66,14 +67,15 @@ void sort_naturally(std::vector<std::string>& paths) {
   std::ranges::sort(paths, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
 }
 
-std::vector<std::string> logs_in(const fs::path& folder) {
+bool is_own_log(const std::string& path) { return path.ends_with(".clprof") || is_log(path); }
+
+std::vector<std::string> logs_in(const fs::path& folder, bool (*is_wanted)(const std::string&) = is_own_log) {
   std::vector<std::string> paths;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     std::error_code ignored;
     if (!entry.is_regular_file(ignored)) continue;
-    if (entry.path().extension() == ".clprof" || is_log(entry.path()))
-      paths.push_back(entry.path().lexically_normal());
+    if (is_wanted(entry.path())) paths.push_back(entry.path().lexically_normal());
   }
   if (error) throw Error("{}: cannot list: {}", folder.string(), error.message());
   sort_naturally(paths);
@@ -98,7 +100,9 @@ std::vector<std::string> expand_folders(const std::vector<std::string>& inputs) 
       paths.push_back(input);
       continue;
     }
-    const std::vector<std::string> found = logs_in(input);
+    // Other formats beside our logs are likely to be exports of them.
+    std::vector<std::string> found = logs_in(input);
+    if (found.empty()) found = logs_in(input, is_foreign_input);
     if (found.empty()) throw Error("{}: no clprof logs in this folder", input);
     paths.insert(paths.end(), found.begin(), found.end());
   }

@@ -28,8 +28,8 @@ LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader)
   process_.recorded = {{0, kNoTime}};
   reader.read_definitions([this](const log::Entry& entry) {
     with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
-                log::LossRecord, log::WindowRecord, log::ModuleRecord, log::FrameRecord, log::LabelRecord>(
-        entry, [this](const auto& record) { define(record); });
+                log::LossRecord, log::WindowRecord, log::ModuleRecord, log::FrameRecord, log::LabelRecord,
+                log::LegacyRecord>(entry, [this](const auto& record) { define(record); });
   });
   strings_ = {};
   handles_ = {};
@@ -94,6 +94,7 @@ void LogDefinitions::define(const log::SiteRecord& record) {
                       .queue = state ? state->queue : nullptr,
                       .call = text(record.call, ""),
                       .name = record.api == Api::cuda ? demangled(symbol) : symbol,
+                      .symbol = symbol,
 
                       .call_number = record.call_number,
                       .graph = record.graph,
@@ -123,6 +124,11 @@ void LogDefinitions::define(const log::LossRecord& record) {
 
 void LogDefinitions::define(const log::FrameRecord& record) {
   stacks_.define(record, text(record.function, ""), text(record.file, ""));
+}
+
+void LogDefinitions::define(const log::LegacyRecord& record) {
+  process_.legacy_requests.push_back(
+      {record.api, record.csv, std::string(record.path), std::string(record.config)});
 }
 
 // A CUDA stream can be named before we know which queue it is.
@@ -192,8 +198,11 @@ const LogDefinitions::SiteState& LogDefinitions::lost_site() {
   if (!lost_site_.site) {
     lost_site_.queue = &queue(0);
     const std::string* const name = text(0, "unknown (its definition is damaged)");
-    lost_site_.site = &model_.add(
-        Site{.process = &process_, .queue = lost_site_.queue->queue, .call = text(0, ""), .name = name});
+    lost_site_.site = &model_.add(Site{.process = &process_,
+                                       .queue = lost_site_.queue->queue,
+                                       .call = text(0, ""),
+                                       .name = name,
+                                       .symbol = name});
   }
   return lost_site_;
 }

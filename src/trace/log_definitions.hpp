@@ -67,6 +67,7 @@ class LogDefinitions {
   void define(const log::ModuleRecord& record) { stacks_.define(record); }
   void define(const log::FrameRecord& record);
   void define(const log::LabelRecord& record);
+  void define(const log::LegacyRecord& record);
   void define(const log::WindowRecord& record);
   Clock& clock(uint32_t device_id);
   QueueState& queue(uint32_t id);

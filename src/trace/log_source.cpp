@@ -1,8 +1,8 @@
-#include "trace/log_source.hpp"
-
+// A clprof log as an input.
 #include <fmt/core.h>
 
 #include "support/units.hpp"
+#include "trace/input_formats.hpp"
 #include "trace/log_joiner.hpp"
 
 namespace clprof::trace {

@@ -55,8 +55,9 @@ const Device& Model::add(Device device) {
 }
 
 bool Model::has_several_hosts() const {
-  return std::ranges::any_of(processes,
-                             [&](const Process& each) { return each.host != processes.front().host; });
+  const auto first = std::ranges::find_if(processes, [](const Process& each) { return !each.host.empty(); });
+  return std::any_of(first, processes.end(),
+                     [&](const Process& each) { return !each.host.empty() && each.host != first->host; });
 }
 
 std::string_view to_string(Kind kind) { return words_for(kind).word; }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "log/records.hpp"
+#include "settings/legacy.hpp"
 
 namespace clprof::trace {
 
@@ -31,6 +32,7 @@ struct Process {
   uint32_t world_size = 0;  // zero if unknown
   std::string command;
   std::string folder;
+  std::vector<settings::LegacyRequest> legacy_requests;
   uint64_t start_wall_time = 0;  // since the Unix epoch
   std::map<uint32_t, std::string> thread_names;
   Time start = 0;
@@ -97,6 +99,7 @@ struct Site {
   const Queue* queue = nullptr;  // never null for a command
   const std::string* call = nullptr;
   const std::string* name = nullptr;
+  const std::string* symbol = nullptr;  // the name before demangling
 
   uint32_t call_number = 0;  // CUPTI's id for the call
   uint32_t graph = 0;

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "support/error.hpp"
-#include "trace/log_source.hpp"
+#include "trace/input_formats.hpp"
 
 namespace clprof::trace {
 namespace {
@@ -39,7 +39,7 @@ void Trace::open(const std::vector<std::string>& paths) {
   std::set<uint64_t> seen;
   for (const std::string& path : paths) {
     try {
-      auto source = open_log(path);
+      auto source = open_source(path);
       if (seen.insert(source->identity()).second) {
         sources_.push_back(std::move(source));
       } else {

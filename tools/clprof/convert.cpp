@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "csv_flags.hpp"
+#include "export/compute_profile.hpp"
 #include "export/exporter.hpp"
 #include "inputs.hpp"
 #include "parquet_handover.hpp"
@@ -18,6 +19,8 @@ struct Options {
   std::string output;
   std::string to;
   CsvFlags csv;
+  bool as_driver = false;
+  std::string config;
 };
 
 const exports::Format& choose_format(const Options& options) {
@@ -44,7 +47,37 @@ void protect_recordings(const std::string& output, const std::vector<std::string
   }
 }
 
+void report(const trace::Trace& trace, const analysis::Completeness& completeness,
+            const std::vector<std::string>& notices) {
+  report_problems(trace, completeness);
+  if (!completeness.is_complete()) notice(completeness.verdict());
+  for (const std::string& each : notices) notice(each);
+}
+
+// One file for each context, so there is no single output.
+int convert_as_driver(const Options& options) {
+  if (!options.to.empty() && options.to != "compute-profile")
+    throw UsageError("--as-driver goes with --to compute-profile");
+  options.inputs.filter();
+  const std::vector<std::string> paths = options.inputs.paths();
+  exports::DriverLogOptions driver{.path = options.output, .check_path = [&](const std::string& path) {
+                                     protect_recordings(path, paths);
+                                   }};
+  std::string problem;
+  if (!options.config.empty()) driver.config = settings::read_legacy_config(options.config, problem);
+  if (!problem.empty()) throw Error("{}", problem);
+
+  trace::Trace trace = options.inputs.open(paths);
+  analysis::Completeness completeness(trace);
+  const auto exporter = exports::create_driver_logs(trace.model(), driver);
+  trace.read({exporter.get(), &completeness});
+  report(trace, completeness, exporter->finish());
+  return 0;
+}
+
 int convert(const Options& options) {
+  if (options.as_driver) return convert_as_driver(options);
+  if (!options.config.empty()) throw UsageError("--config goes with --as-driver");
   if (options.output.empty()) throw UsageError("convert needs -o OUT, or -o - for stdout");
   options.inputs.filter();
   const std::vector<std::string> paths = options.inputs.paths();
@@ -63,9 +96,7 @@ int convert(const Options& options) {
   exporter.reset();
   out.commit();
 
-  report_problems(trace, completeness);
-  if (!completeness.is_complete()) notice(completeness.verdict());
-  for (const std::string& each : notices) notice(each);
+  report(trace, completeness, notices);
   return 0;
 }
 
@@ -75,6 +106,10 @@ std::function<int()> declare(Arguments& arguments) {
   arguments.choice("--to", options->to, names_of(exports::formats()),
                    "The format. Default: by the name's ending");
   options->csv.declare(arguments);
+  arguments.flag("--as-driver", options->as_driver,
+                 "compute-profile: write the files that COMPUTE_PROFILE asked for, not the form for nvvp");
+  arguments.option("--config", options->config, "FILE",
+                   "With --as-driver: a profiler config, in place of the recorded one");
   options->inputs.declare(arguments);
   return [options] { return convert(*options); };
 }

@@ -47,11 +47,12 @@ std::string as_text(const trace::Trace& trace, const Completeness& counts) {
     const trace::Process& process = *report->process;
     if (!trace.filter().keeps(process)) continue;
     line("Log", fmt::format("{} ({}, {})", report->path, report->format, format_bytes(report->file_size)));
-    line("Program", process.command);
-    line("Process", fmt::format("{} on {}{}, {} {}", process.pid, process.host,
-                                process.rank ? fmt::format(", rank {}", *process.rank) : "",
-                                report->ended ? "ended after" : "last seen after",
-                                format_duration(process.end - process.start)));
+    if (!process.command.empty()) line("Program", process.command);
+    if (!process.host.empty())
+      line("Process", fmt::format("{} on {}{}, {} {}", process.pid, process.host,
+                                  process.rank ? fmt::format(", rank {}", *process.rank) : "",
+                                  report->ended ? "ended after" : "last seen after",
+                                  format_duration(process.end - process.start)));
     for (const trace::ClockReport& clock : report->clocks) {
       const trace::Device& device = *clock.device;
       line("Device",

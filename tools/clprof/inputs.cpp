@@ -38,7 +38,8 @@ trace::Time parse_time(std::string_view flag, const std::string& text) {
 
 void Inputs::declare(Arguments& arguments) {
   arguments.positionals("INPUT", inputs_,
-                        "Logs, or folders of them. Default: the newest run in the current folder");
+                        "Logs, nvprof files, COMPUTE_PROFILE logs, or folders of them. Default: the newest "
+                        "run in the current folder");
   arguments.options("--name", names_, "GLOB", "Keep commands with a matching name");
   arguments.options("--kind", kinds_, "KIND", std::string("Keep these kinds: ") + kKindWords);
   arguments.options("--device", devices_, "DEVICE", "Keep a device, by its number or a glob of its name");

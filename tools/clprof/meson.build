@@ -1,13 +1,3 @@
-# The tool finds the library from its own place, so that an installed tree can be moved.
-library_from_bin = run_command(
-  'realpath',
-  '--canonicalize-missing',
-  '--no-symlinks',
-  '--relative-to=' + get_option('prefix') / get_option('bindir'),
-  get_option('prefix') / get_option('libdir'),
-  check: true,
-).stdout().strip()
-
 tool = executable(
   'clprof',
   files(

@@ -1,0 +1,200 @@
+"""COMPUTE_PROFILE logs and nvprof databases as inputs."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from harness import table
+
+HEADER = """# {0}_PROFILE_LOG_VERSION 2.0
+# {0}_DEVICE 1 Old Card
+# {0}_CONTEXT 1
+# TIMESTAMPFACTOR fffff60000000000
+"""
+CSV = HEADER.format("CUDA") + (
+    "gpustarttimestamp,method,gputime,cputime,gridsizeX,gridsizeY,threadblocksizeX,threadblocksizeY,"
+    "threadblocksizeZ,regperthread,occupancy,streamid,memtransfersize\n"
+    "14a0000000000abc,memcpyHtoD,1.250,9.000,,,,,,,,7,4096\n"
+    "14a000000000babc,_Z3addPf,1200.064,5.000,8,2,32,4,1,12,0.500,7\n"
+    "14a00000001fffff,memset128,0.900,3.000,1,1,64,1,1,4,0.250,8\n"
+)
+PAIRS = HEADER.format("OPENCL") + (
+    "method,gputime,cputime,ndrangesizeX,ndrangesizeY,workgroupsizeX,workgroupsizeY,workgroupsizeZ,occupancy\n"
+    "method=[ memcpyDtoHasync ] gputime=[ 2.500 ] cputime=[ 8.000 ] \n"
+    "method=[ blur ] gputime=[ 40.125 ] cputime=[ 6.000 ] ndrangesize=[ 8, 2 ] "
+    "workgroupsize=[ 32, 4, 1 ] occupancy=[ 1.000 ] \n"
+)
+COLUMNS = "kind name start_ns duration_ns bytes api device queue global_x grid_y block_y registers".split()
+CSV_ROWS = [
+    "copy_h2d|copy host to device|0|1250|4096|cuda|Old Card (1)|7||||",
+    "kernel|add(float*)|45056|1200064||cuda|Old Card (1)|7|256|2|4|12",
+    "fill|fill memory|2094403|900||cuda|Old Card (1)|8|64|1|1|4",
+]
+PAIRS_ROWS = [
+    "copy_d2h|copy device to host|0|2500||opencl|Old Card (1)|||||",
+    "kernel|blur|2500|40125||opencl|Old Card (1)||256|2|4|",
+]
+
+
+def saved(work, content, name="old.log"):
+    (work.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def read(work, *inputs):
+    return ["|".join(row[name] for name in COLUMNS) for row in work.rows(*inputs)]
+
+
+def each_line(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines())
+
+
+AS_PEOPLE_SAVE_IT = {
+    "as written": lambda text: text,
+    "crlf and bom": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "blank lines and spaces": each_line(lambda line: f"\n  {line.replace(',', ' , ')} "),
+    "warnings above": lambda text: (
+        "starting\nNV_Warning: Ignoring the invalid profiler config option: x\n" + text
+    ),
+    "upper-case names": lambda text: text.replace("gputime", "GPUTime").replace("method", "METHOD"),
+    "padded by a spreadsheet": each_line(lambda line: line + ",,,"),
+    "quoted": each_line(
+        lambda line: ",".join(f'"{cell}"' for cell in line.split(",")) if "=[" not in line else f'"{line}"'
+    ),
+    "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "no last newline": str.rstrip,
+}
+
+
+@pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
+@pytest.mark.parametrize(("text", "rows"), [(CSV, CSV_ROWS), (PAIRS, PAIRS_ROWS)], ids=["csv", "pairs"])
+def test_legacy_log(work, text, rows, form):
+    assert read(work, saved(work, AS_PEOPLE_SAVE_IT[form](text))) == rows
+
+
+def test_a_log_with_no_timestamps_says_so(work):
+    assert "laid end to end" in work.clprof("summary", saved(work, PAIRS)).stderr
+    assert work.clprof("summary", saved(work, CSV)).stderr == ""
+
+
+def test_version_1_4_and_an_idle_context(work):
+    old = "# CUDA_PROFILE_LOG_VERSION 1.4\n# CUDA_DEVICE 0 Card\nmethod,gputime,cputime,gld_coherent\n"
+    assert work.info(saved(work, old))["launched"] == 0
+    (row,) = work.rows(saved(work, old + "method=[ memcopy ] gputime=[ 4.000 ] cputime=[ 14.000 ] \n"))
+    assert (row["kind"], row["name"], row["duration_ns"]) == ("other", "memcopy", "4000")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CSV.replace("14a000000000babc", "1.49E+18"), "line 7: gpustarttimestamp is '1.49E+18'"),
+        (CSV.replace("1200.064", '"1,200.064"'), "line 7: gputime is '1,200.064'"),
+        (CSV.replace(",4096", ",4096,1,2"), "line 6: has 15 fields"),
+        (CSV.encode("utf-16"), "UTF-16"),
+        (CSV + "x" * (2 << 20), "line 9: longer than 1 MiB"),
+    ],
+    ids=["hex as a number", "thousands", "extra fields", "utf-16", "long line"],
+)
+def test_a_bad_legacy_log_gets_one_line(work, content, cause):
+    (line,) = work.clprof("summary", saved(work, content), status=1).stderr.splitlines()
+    assert "old.log" in line and cause in line
+
+
+def test_a_cut_last_line_is_reported_and_the_rest_read(work):
+    name = saved(work, PAIRS + "method=[ blur ] gputime=[ 4")
+    assert read(work, name) == PAIRS_ROWS
+    assert work.info(name)["complete"] is False
+
+
+@pytest.mark.parametrize("name", ["run.nvvp", "run.log"])
+def test_our_own_exports_read_back(work, sample, name):
+    def facts(rows):
+        shown = [row for row in rows if row["kind"] in ("kernel", "copy_h2d", "copy_d2h", "copy_d2d", "fill")]
+        shown = [row for row in shown if row["duration_ns"] not in ("", "0")]
+        columns = ("kind", "name", "duration_ns", "bytes", "grid_x", "block_y")
+        return [
+            (int(row["start_ns"]) - int(shown[0]["start_ns"]), *(row[each] for each in columns))
+            for row in shown
+        ]
+
+    work.clprof("convert", sample.log, "-o", name)
+    assert facts(work.rows(name)) == facts(sample.rows) != []
+
+
+def test_an_old_run_beside_a_new_one(work, sample):
+    rows = table(
+        work.clprof("summary", sample.log, saved(work, CSV), "--by", "device", "--format", "csv").stdout
+    )
+    assert {row["name"]: row["calls"] for row in rows}["Old Card (1)"] == "3"
+    assert len(rows) == 2
+
+
+def database(work, script):
+    with closing(sqlite3.connect(work.folder / "old?#.nvprof")) as connection:
+        connection.executescript(script.replace("KIND_", "CUPTI_ACTIVITY_KIND_"))
+    return "old?#.nvprof"
+
+
+NVPROF = """
+    CREATE TABLE Version(version); INSERT INTO Version VALUES (26);
+    CREATE TABLE StringTable(_id_ INTEGER PRIMARY KEY, value);
+    INSERT INTO StringTable VALUES (1, 'T'), (2, '_Z1kv');
+    CREATE TABLE KIND_DEVICE(id, name); INSERT INTO KIND_DEVICE VALUES (3, 1);
+    CREATE TABLE KIND_RUNTIME(cbid, start, "end", processId, threadId, correlationId);
+    INSERT INTO KIND_RUNTIME VALUES (31, 1000, 1900, 42, 5, 1), (211, 2000, 2100, 42, 5, 3),
+        (165, 2200, 2900, 42, 5, 4);
+    CREATE TABLE KIND_MEMCPY(copyKind, bytes, start, "end", deviceId, streamId,
+        correlationId, runtimeCorrelationId);
+    INSERT INTO KIND_MEMCPY VALUES (1, 64, 1100, 1800, 3, 7, 1, 0);
+    CREATE TABLE KIND_CONCURRENT_KERNEL(start, "end", deviceId, streamId, gridX, blockX,
+        correlationId, name, graphId);
+    INSERT INTO KIND_CONCURRENT_KERNEL VALUES (2300, 2800, 3, 7, 4, 32, 3, 2, 9),
+        (0, 0, 3, 7, 1, 1, 99, 77, 0);
+"""
+
+
+def test_nvprof_database(work):
+    name = database(work, NVPROF)
+    before = (work.folder / name).read_bytes()
+    columns = "name start_ns duration_ns status device pid call call_start_ns global_x graph".split()
+    assert ["|".join(row[each] for each in columns) for row in work.rows(name)] == [
+        "copy host to device|100|700|ok|T (3)|42|cudaMemcpy|0||",
+        "k()|1300|500|ok|T (3)|42|cudaLaunchKernel|1000|128|9",
+        "unknown kernel|||invalid|T (3)|42|||1|",
+    ]
+    assert "1.60 us waiting" in work.clprof("summary", name).stdout
+    assert [(path.name, path.read_bytes()) for path in work.folder.iterdir()] == [(name, before)]
+
+
+def test_a_view_in_place_of_a_table_is_not_run(work):
+    endless = """CREATE VIEW KIND_MEMSET AS
+        WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT * FROM n;"""
+    assert work.info(database(work, NVPROF + endless))["launched"] == 3
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("CREATE TABLE other(x);", "not one of nvprof's"),
+        (NVPROF + "INSERT INTO StringTable VALUES (9, zeroblob(2000000));", "1 MiB"),
+    ],
+    ids=["another program's", "huge value"],
+)
+def test_a_bad_database_gets_one_line(work, script, cause):
+    (line,) = work.clprof("summary", database(work, script), status=1).stderr.splitlines()
+    assert "old?#.nvprof" in line and cause in line
+
+
+def test_a_cut_database_gets_one_line(work):
+    path = work.folder / database(work, NVPROF)
+    path.write_bytes(path.read_bytes()[:9000])
+    (line,) = work.clprof("summary", path, status=1).stderr.splitlines()
+    assert "cannot read the database" in line
+
+
+def test_a_folder_gives_old_files_only_if_it_has_no_logs(work, sample):
+    saved(work, CSV)
+    saved(work, "notes", "notes.txt")
+    assert read(work, ".") == CSV_ROWS
+    saved(work, sample.log.read_bytes(), "new.clprof")
+    assert work.rows(".") == sample.rows
