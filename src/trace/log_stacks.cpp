@@ -3,6 +3,20 @@
 #include <fmt/core.h>
 
 namespace clprof::trace {
+namespace {
+
+// A job's ranks run the same binaries, whose debug information is too slow to read again for each log.
+std::vector<Symbols::Place> places_at(const Binary& binary, const Symbols& symbols, uint64_t address) {
+  static std::map<std::string, std::map<uint64_t, std::vector<Symbols::Place>>> known;
+  if (!symbols.problem().empty()) return symbols.at(address);
+  const auto& [path, build_id, file_size, modified] = binary;
+  const std::string identity = fmt::format("{} {} {} {}", file_size, modified, build_id, path);
+  const auto [entry, is_new] = known[identity].try_emplace(address);
+  if (is_new) entry->second = symbols.at(address);
+  return entry->second;
+}
+
+}  // namespace
 
 void LogStacks::define(const log::ModuleRecord& record) {
   modules_[record.id] = {
@@ -43,7 +57,7 @@ const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& 
   }
   const auto [entry, is_new] = module.places.try_emplace(record.address);
   auto& places = entry->second;
-  if (is_new) places = module.symbols->at(record.address);
+  if (is_new) places = places_at(module.binary, *module.symbols, record.address);
   if (places.empty()) places.emplace_back();
   for (const auto& [function, file, line, first_line] : places) {
     caller = add({.caller = caller,

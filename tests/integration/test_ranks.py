@@ -12,9 +12,10 @@ import pytest
 from harness import SCRIPTS, SHIM, SYSTEM_PYTHON, TIMEOUT, table
 from scenarios import LAUNCH, POCL, fake, wait_until
 
-# The ranks talk through shared memory, and mpirun opens no port for other machines.
+# The ranks talk through shared memory, and mpirun through the loopback interface.
 ON_THIS_MACHINE = (
-    "--host localhost:4 --oversubscribe --bind-to none --mca oob ^tcp --mca pml ob1 --mca btl self,vader"
+    "--host localhost:4 --oversubscribe --bind-to none"
+    " --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader"
 )
 
 
