@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
 
 #include "core/keep_errno.hpp"
 #include "opencl/hook_list.hpp"
@@ -13,6 +14,19 @@ namespace clprof::shim::opencl {
 // A call that came in by symbol or dlsym reaches our layer as well. This names the function being forwarded,
 // so that the layer lets that one call through. A depth counter would also hide calls made from callbacks.
 [[gnu::tls_model("initial-exec")]] constinit inline thread_local uint32_t forwarding = 0;
+
+// Carries an entry point's return address to its hook, whose own is only the entry point's.
+class Caller {
+ public:
+  explicit Caller(const void* return_address) { current = return_address; }
+  ~Caller() { current = nullptr; }
+
+  // Null on a route that does not note it. The stack is then walked.
+  static const void* take() { return std::exchange(current, nullptr); }
+
+ private:
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const void* current = nullptr;
+};
 
 // What lies behind one way in: the functions that the host would have called without us.
 class Driver {

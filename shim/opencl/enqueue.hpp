@@ -11,7 +11,7 @@ struct EnqueueCall {
   cl_event* event;
   bool blocking = false;
   bool gives_event = true;
-  const void* caller = nullptr;  // the hook's return address
+  const void* caller = nullptr;  // the entry point's return address
 };
 
 // The steps of `enqueue`, out of line so that they are not repeated in every hook.
@@ -59,7 +59,7 @@ class Enqueue {
 template <class Describe, class Forward>
 [[gnu::always_inline]] inline cl_int enqueue(const Driver& cl, EnqueueCall call, Describe&& describe,
                                              Forward&& forward) {
-  call.caller = __builtin_return_address(0);
+  call.caller = Caller::take();
   Enqueue command(cl, call);
   if (!command.is_recorded()) return command.unrecorded(forward(call.event));
   if (command.should_log_first()) {

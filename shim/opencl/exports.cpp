@@ -56,6 +56,7 @@ template <auto kHook, class... Args>
 #define X(function, count)                                                                                 \
   extern "C" CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {                            \
     using namespace clprof::shim::opencl;                                                                  \
+    const Caller caller(__builtin_return_address(0));                                                      \
     const Driver* const cl = exported_driver.load(std::memory_order_acquire);                              \
     if (!cl) return first_call<hook::function>(__builtin_return_address(0), CLPROF_ARGS(function, count)); \
     return hook::function(*cl, CLPROF_ARGS(function, count));                                              \

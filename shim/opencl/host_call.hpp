@@ -6,16 +6,14 @@
 
 namespace clprof::shim::opencl {
 
-// Inlined, so that the return address is the hook's.
-[[gnu::always_inline]] inline HostCall begin_host_call(Site site) {
+inline HostCall begin_host_call(Site site) {
   ThreadLog* const log = ThreadLog::recording();
-  if (log) site.stack = stacks::capture(*log, __builtin_return_address(0));
+  if (log) site.stack = stacks::capture(*log, Caller::take());
   return {log, site};
 }
 
 // Times `create(cl_int*)`, a call that returns an object and reports errors through a parameter.
-[[gnu::always_inline]] inline auto timed_creation(const char* call, Kind kind, uint64_t bytes, cl_int* error,
-                                                  auto&& create) {
+auto timed_creation(const char* call, Kind kind, uint64_t bytes, cl_int* error, auto&& create) {
   const HostCall host_call = begin_host_call({.call = call, .kind = kind, .shape = {.bytes = bytes}});
   cl_int own_error = CL_SUCCESS;
   cl_int* const status = error ? error : &own_error;

@@ -21,7 +21,7 @@ struct DirectCall {
 
 uint32_t look_up(ThreadLog& log, const void* caller);
 
-// `caller` is the hook's return address, or null if that says nothing. Zero is no stack.
+// `caller` is the entry point's return address, or null if that says nothing. Zero is no stack.
 inline uint32_t capture(ThreadLog& log, const void* caller) {
   const DirectCall& last = last_direct_call;
   return last.caller == caller && last.epoch == address_epoch.load(std::memory_order_relaxed)
