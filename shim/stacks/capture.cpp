@@ -95,6 +95,18 @@ uint32_t define(Session& session, const Setup& setup, Addresses addresses) {
   return define_stack(session, stack);
 }
 
+void notice_unloads() {
+  if (!current_setup) return;
+  const uint64_t unloads = load_counts().unloads;
+  if (unloads_seen != unloads && unloads_seen.exchange(unloads) != unloads) ++address_epoch;
+}
+
+// A library may be loaded where another was a moment ago, sooner than the next tick.
+uint64_t with_fresh_epoch(uint64_t digest) {
+  notice_unloads();
+  return mix(digest, address_epoch.load(std::memory_order_relaxed));
+}
+
 // Each step digests more, and is taken only where the one before is known not to be enough.
 uint32_t find_stack(ThreadLog& log, const void* caller) {
   const Setup& how = setup();
@@ -122,7 +134,7 @@ uint32_t find_stack(ThreadLog& log, const void* caller) {
     if (stack != kLookFurther) return stack;
 
     const Addresses near = unwind({buffer.data(), kNearFrames});
-    stack = remembered(digest_of(near, mix(python, 2)), [&] {
+    stack = remembered(digest_of(near, mix(has_python ? python : with_fresh_epoch(python), 2)), [&] {
       std::array<void*, kAllFrames> far;
       const Addresses all = has_torch() ? unwind(far) : Addresses();
       if (all.size() > kNearFrames && operators_in(all) != operators_in(near)) return kLookFurther;
@@ -131,13 +143,8 @@ uint32_t find_stack(ThreadLog& log, const void* caller) {
     if (stack != kLookFurther) return stack;
   }
   const Addresses all = unwind(buffer);
-  return remembered(digest_of(all, mix(python, 3)), [&] { return define(log.session(), how, all); });
-}
-
-void notice_unloads() {
-  if (!current_setup) return;
-  if (const uint64_t unloads = load_counts().unloads; unloads_seen.exchange(unloads) != unloads)
-    ++address_epoch;
+  return remembered(digest_of(all, mix(with_fresh_epoch(python), 3)),
+                    [&] { return define(log.session(), how, all); });
 }
 
 void in_forked_child() {
