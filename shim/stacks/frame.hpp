@@ -17,6 +17,7 @@ struct Frame {
   uint32_t module = 0;
   uint64_t address = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the zero that it sees is the compiler's own
   auto operator<=>(const Frame&) const = default;
 };
 

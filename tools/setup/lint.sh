@@ -4,12 +4,14 @@ all_files() {
   find .ci examples shim src tests tools -name __pycache__ -prune -o -type f -print | sort
 }
 
-# Each file's findings are printed in one piece. The compile commands are g++'s.
+# Each file's findings are printed in one piece. The compile commands are g++'s, less a flag that clang refuses.
 clang_tidy() {
+  mkdir -p "$build/tidy"
+  sed 's/ -fno-gnu-unique//g' "$build/compile_commands.json" >"$build/tidy/compile_commands.json"
   # shellcheck disable=SC2016
   printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c '
     output=$(clang-tidy --quiet -p "$0" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error "$1" 2>&1) ||
-      { echo "$output"; exit 1; }' "$build"
+      { echo "$output"; exit 1; }' "$build/tidy"
 }
 
 dev_lint() {
