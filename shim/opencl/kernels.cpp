@@ -18,12 +18,17 @@ uint32_t local_memory(const Driver& cl, cl_kernel kernel, cl_device_id device) {
   return query<cl_ulong>(cl, &Driver::clGetKernelWorkGroupInfo, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE);
 }
 
-// Null, which the driver accepts, when the context has just one.
-cl_device_id first_of_several_devices(const Driver& cl, cl_kernel kernel) {
+// The driver needs a device only when the context has several.
+uint32_t static_local_memory(const Driver& cl, cl_kernel kernel) {
+  cl_ulong size = 0;
+  const cl_int status =
+      cl.clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof size, &size, nullptr);
+  if (status != CL_INVALID_DEVICE) return status == CL_SUCCESS ? size : 0;
   const auto context = query<cl_context>(cl, &Driver::clGetKernelInfo, kernel, CL_KERNEL_CONTEXT);
-  if (!context || query<cl_uint>(cl, &Driver::clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES) < 2)
-    return nullptr;
-  return query<std::array<cl_device_id, 64>>(cl, &Driver::clGetContextInfo, context, CL_CONTEXT_DEVICES)[0];
+  if (!context) return 0;
+  using Devices = std::array<cl_device_id, 64>;
+  return local_memory(cl, kernel,
+                      query<Devices>(cl, &Driver::clGetContextInfo, context, CL_CONTEXT_DEVICES)[0]);
 }
 
 // Drivers reuse handles, so every way of making a kernel ends here. Before its arguments are set, a kernel's
@@ -36,8 +41,7 @@ cl_device_id first_of_several_devices(const Driver& cl, cl_kernel kernel) {
     Kernel& kernel = kernels.find_or_add(handle);
     const std::string name = query_text(cl, &Driver::clGetKernelInfo, handle, CL_KERNEL_FUNCTION_NAME);
     kernel.name = name.empty() ? unknown.name : intern(name);
-    kernel.static_local =
-        original ? original->static_local : local_memory(cl, handle, first_of_several_devices(cl, handle));
+    kernel.static_local = original ? original->static_local : static_local_memory(cl, handle);
     kernel.has_local_arguments = original && original->has_local_arguments;
     result = &kernel;
   });
