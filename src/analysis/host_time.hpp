@@ -14,6 +14,7 @@ struct HostTime final : trace::Visitor {
   void host_call(const trace::HostCall& call) override {
     if (call.end == trace::kNoTime || trace::is_annotation(call.site->kind)) return;
     const trace::Kind kind = call.site->kind;
+    if (kind == trace::Kind::profiler) return;
     Time& sum = kind == trace::Kind::build                      ? building
                 : kind == trace::Kind::allocation               ? allocating
                 : log::is_command(kind) && !call.site->blocking ? launching

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace clprof::analysis {
 namespace {
@@ -93,7 +94,8 @@ void Summary::command(const trace::Command& command) {
   Place& place = place_of_site_.get(site);
   if (!place.group || (grouping_.uses_ranges && place.ranges != command.ranges)) place = place_for(command);
   place.line->total = saturating_add(place.line->total, command.duration);
-  auto& [row, durations, lines] = *place.group;
+  auto& [row, durations, squares, lines] = *place.group;
+  squares += static_cast<double>(command.duration) * static_cast<double>(command.duration);
   ++row.calls;
   row.total = saturating_add(row.total, command.duration);
   row.min = std::min(row.min, command.duration);
@@ -127,6 +129,11 @@ std::vector<SummaryRow> Summary::rows() {
     row.percent = total > 0 ? 100 * static_cast<double>(row.total) / total : 0;
     row.median = std::clamp(group.durations.median(), row.min, row.max);
     row.p99 = std::clamp(group.durations.percentile(99), row.min, row.max);
+    row.lower_quartile = std::clamp(group.durations.percentile(25), row.min, row.max);
+    row.upper_quartile = std::clamp(group.durations.percentile(75), row.min, row.max);
+    const auto calls = static_cast<double>(row.calls), sum = static_cast<double>(row.total);
+    if (row.calls > 1)
+      row.deviation = std::sqrt(std::max(group.squares - sum * sum / calls, 0.) / (calls - 1));
     row.lines = group.lines.size();
     row.main_site = std::ranges::max_element(group.lines, {}, [](const auto& line) {
                       return line.second.total;

@@ -32,6 +32,9 @@ struct SummaryRow {
   Time min = trace::kNoTime;
   Time median = 0;
   Time p99 = 0;
+  Time lower_quartile = 0;
+  Time upper_quartile = 0;
+  double deviation = 0;  // the standard one, of a sample
   Time max = 0;
   bool quantiles_are_exact = true;
   std::optional<uint64_t> bytes;
@@ -64,6 +67,7 @@ class Summary final : public trace::Visitor {
   struct Group {
     SummaryRow row;
     Distribution durations;
+    double squares = 0;
     std::map<std::string, Line> lines;
   };
   struct Place {

@@ -28,6 +28,7 @@ enum class Kind : uint8_t {
   allocation,
   range,  // NVTX; its domain stands in place of the call
   mark,
+  profiler,  // our own work on a thread of the program
 };
 constexpr bool is_command(Kind kind) { return kind < Kind::sync; }
 
@@ -39,6 +40,8 @@ inline constexpr uint8_t kUntimed = 2;   // no completion will follow
 // The driver reports the command's own site. Its call may give several commands, or share its id with others.
 inline constexpr uint8_t kReportedByDriver = 4;
 inline constexpr uint8_t kCutShort = 8;  // it was taken from the driver before it had finished
+inline constexpr uint8_t kWaits = 16;    // the program gave it events to wait for
+inline constexpr uint8_t kSampled = 32;  // chance decided whether to time it
 }  // namespace site_flag
 
 enum class Tag : uint8_t {

@@ -99,6 +99,8 @@ void LogDefinitions::define(const log::SiteRecord& record) {
                       .call_number = record.call_number,
                       .graph = record.graph,
                       .blocking = (record.flags & log::site_flag::kBlocking) != 0,
+                      .waits = (record.flags & log::site_flag::kWaits) != 0,
+                      .sampled = (record.flags & log::site_flag::kSampled) != 0,
                       .static_shared = record.static_shared,
                       .registers = record.registers,
                       .source = record.source,

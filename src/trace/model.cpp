@@ -30,6 +30,7 @@ constexpr auto kKinds = std::to_array<KindWords>({
     {Kind::allocation, "allocation", "allocation"},
     {Kind::range, "range", "unnamed"},
     {Kind::mark, "mark", "unnamed"},
+    {Kind::profiler, "profiler", "clprof"},
 });
 
 // A kind from a later version reads as "other".

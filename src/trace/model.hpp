@@ -104,6 +104,8 @@ struct Site {
   uint32_t call_number = 0;  // CUPTI's id for the call
   uint32_t graph = 0;
   bool blocking = false;
+  bool waits = false;    // for events, which may be those of the host or of another device
+  bool sampled = false;  // chance decided which of its commands were timed
   uint32_t static_shared = 0;
   uint32_t registers = 0;
   Memory source = Memory::unknown;
