@@ -10,6 +10,7 @@
 #include "core/diagnostics.hpp"
 #include "core/keep_errno.hpp"
 #include "core/options.hpp"
+#include "core/own_time.hpp"
 #include "core/process.hpp"
 #include "core/thread_log.hpp"
 
@@ -28,6 +29,7 @@ constinit std::atomic<bool> exiting = false;
 constinit std::atomic<bool> main_thread_ended = false;
 constinit std::atomic<bool> background_thread_runs = false;
 constinit std::optional<pthread_key_t> main_thread_key;
+constinit thread_local bool in_background_thread = false;
 pthread_t background_thread;
 sem_t wake_for_exit;
 
@@ -40,6 +42,7 @@ void collect_last_commands() {
 }
 
 void* tick_until_exit(void*) {
+  in_background_thread = true;
   pthread_setname_np(pthread_self(), "clprof");
   for (uint64_t ticks = 1;; ++ticks) {
     const timespec next = as_timespec(std::min(now() + kTickPeriod, window::next_change()));
@@ -71,8 +74,7 @@ void* tick_until_exit(void*) {
 void collect_at_exit() {
   if (exiting.exchange(true) || (!Session::existing() && !background_thread_runs)) return;
   const log::QuietScope quiet;
-  if (!background_thread_runs || pthread_equal(background_thread, pthread_self()))
-    return collect_last_commands();
+  if (!background_thread_runs || in_background_thread) return collect_last_commands();
   sem_post(&wake_for_exit);
   const timespec limit = as_timespec(now() + kExitLimit + kLastSweepLimit);
   pthread_clockjoin_np(background_thread, nullptr, CLOCK_MONOTONIC, &limit);
@@ -90,12 +92,13 @@ void watch_main_thread() {
 void in_forked_child() {
   const KeepErrno keep_errno;
   note_process_start();
-  background_thread_started = background_thread_runs = main_thread_ended = false;
+  background_thread_started = background_thread_runs = main_thread_ended = in_background_thread = false;
   watch_main_thread();
   forget_options_after_fork();
   window::forget_after_fork();
   Session::forget_after_fork();
   ThreadLog::forget_after_fork();
+  OwnTime::forget_after_fork();
   forget_interned_after_fork();
   for (const Backend* backend : backends()) backend->in_forked_child();
 }
@@ -135,6 +138,8 @@ void ensure_loaded() {
 void watch_for_exit() { std::atexit(collect_at_exit); }
 
 bool is_exiting() { return exiting.load(std::memory_order_relaxed); }
+
+bool is_background_thread() { return in_background_thread; }
 
 void start_background_thread() {
   if (background_thread_started.exchange(true) || exiting) return;

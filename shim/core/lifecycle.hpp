@@ -41,6 +41,7 @@ bool is_exiting();
 
 extern constinit std::atomic<bool> background_thread_started;
 void start_background_thread();
+bool is_background_thread();
 inline void ensure_background_thread() {
   if (!background_thread_started.load(std::memory_order_relaxed)) start_background_thread();
 }

@@ -13,6 +13,7 @@ shim_core = static_library(
     'libraries.cpp',
     'lifecycle.cpp',
     'options.cpp',
+    'own_time.cpp',
     'process.cpp',
     'session.cpp',
     'site.cpp',

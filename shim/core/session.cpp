@@ -9,6 +9,7 @@
 #include "core/legacy_log.hpp"
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
+#include "core/own_time.hpp"
 #include "core/per_process.hpp"
 #include "core/process.hpp"
 #include "core/window.hpp"
@@ -34,6 +35,7 @@ std::string stop_cause(const log::LogFile& file) {
 
 Session* Session::start() {
   const log::QuietScope quiet;
+  const OwnTime own_time("clprof: opening the log");
   const std::lock_guard lock(starting);
   if (existing()) return existing();
   ensure_loaded();
@@ -183,6 +185,7 @@ void Session::flush_if_cheap() {
   if (!file_->is_buffered()) return;
   const uint64_t start = now();
   if (time_flushing_ > 5 * kMillisecond + (start - process_start_time()) / 50) return;
+  const OwnTime own_time("clprof: writing the log");
   file_->flush();
   time_flushing_ += now() - start;
 }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/own_time.hpp"
 #include "core/per_process.hpp"
 
 namespace clprof::shim {
@@ -29,6 +30,7 @@ ThreadLog::ThreadLog(Session& session, uint32_t writer_id)
 ThreadLog* ThreadLog::acquire() {
   Session* const session = Session::get();
   if (!session || !session->file()) return nullptr;
+  if (mine) return mine;  // starting the session may have logged something
   const log::QuietScope quiet;
   {
     const std::lock_guard lock(pool.mutex);
@@ -42,6 +44,7 @@ ThreadLog* ThreadLog::acquire() {
     if (thread_end_key) pthread_setspecific(*thread_end_key, mine);
   }
   mine->writer_.set_thread(gettid());
+  OwnTime::write_waiting(*mine);
   return mine;
 }
 

@@ -18,6 +18,7 @@ class ThreadLog {
  public:
   // Opens the log if need be. Null if there is none.
   static ThreadLog* current() { return mine ? mine : acquire(); }
+  static ThreadLog* existing() { return mine; }
   // Also null outside the window, and once recording has stopped.
   static ThreadLog* recording() {
     ThreadLog* const log = current();
@@ -29,13 +30,14 @@ class ThreadLog {
 
   ThreadLog(Session& session, uint32_t writer_id);
 
+  uint64_t new_id() { return ++last_id_; }
   // A call that has returned without error.
   Ticket call(const Site& site, uint64_t start, uint64_t end) {
     const SiteUse use = find(site);
-    return {use.id != 0 && writer_.call(++last_id_, use.id, use.shape, start, end) ? last_id_ : 0, end};
+    return {use.id != 0 && writer_.call(new_id(), use.id, use.shape, start, end) ? last_id_ : 0, end};
   }
   // A call that may block, and its end.
-  uint64_t enter(const Site& site, uint64_t start) { return enter(site, start, ++last_id_); }
+  uint64_t enter(const Site& site, uint64_t start) { return enter(site, start, new_id()); }
   // Under an id that the driver will report the command by.
   uint64_t enter(const Site& site, uint64_t start, uint64_t id);
   Ticket leave(uint64_t id, int32_t error);
@@ -47,7 +49,7 @@ class ThreadLog {
   // A command as the driver describes it, whose call was entered before the last `advance_time`.
   void complete(uint64_t id, const Site& site, const log::DeviceTimes& times);
   void advance_time() { writer_.time(now()); }
-  // A range of any thread, from before recording began. With no end, `leave` follows.
+  // A span of any thread, from before it could be logged. With no end, `leave` follows.
   void write_late(const Site& site, uint64_t id, uint32_t thread, uint64_t start, uint64_t end);
   void fail(const Ticket& ticket, int32_t error);
 

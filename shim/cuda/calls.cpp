@@ -4,6 +4,7 @@
 
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
+#include "core/own_time.hpp"
 #include "core/per_process.hpp"
 #include "core/thread_log.hpp"
 #include "cuda/call_table.hpp"
@@ -145,6 +146,7 @@ void leave(const Cupti& cupti, const CallInfo& info, const OpenCall& open, const
       skipped_calls.set(call.correlationId, true);
       log->fail(ticket, result);
     } else if (waits && error == 0) {
+      const OwnTime own_time("clprof: waiting for CLPROF_SYNC");
       cupti.cuptiActivityFlushAll(0);  // a later fault would zero its times
     }
   } else if (Session* const session = Session::existing(); session && is_command && error == 0) {

@@ -9,6 +9,7 @@
 #include "core/keep_errno.hpp"
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
+#include "core/own_time.hpp"
 #include "core/per_process.hpp"
 #include "core/process.hpp"
 #include "core/window.hpp"
@@ -169,6 +170,7 @@ void attach(bool quietly) {
   Mode expected = Mode::waiting;
   if (!current_mode.compare_exchange_strong(expected, Mode::attaching)) return;
   const KeepErrno keep_errno;
+  const OwnTime own_time("clprof: attaching CUPTI");
   Mode result = Mode::off;
   guarded([&] {
     const auto [outcome, problem] = try_each_cupti();
@@ -218,6 +220,7 @@ void flush_now_and_then() {
 void enable_before_window() {
   last_wanted = now();
   if (mode() != Mode::cupti) return;
+  const OwnTime own_time("clprof: turning CUPTI on");
   const std::lock_guard lock(enabling);
   if (!is_enabled) set_enabled(true);
 }

@@ -76,7 +76,7 @@ Word enqueue_command_buffer(const ExtensionCall& call) {
   cl_command_queue queue = given ? given[0] : buffer ? buffer->queue : nullptr;
   const bool mismatch = buffer && call.get<cl_uint>(0) == 1 && forcing_hides_mismatch(*buffer, queue);
   return enqueue(
-      call.cl, {call.name, queue, call.last<cl_event*>()},
+      call.cl, {call.name, queue, call.waits(), call.last<cl_event*>()},
       [&] { return command_site(Kind::other, 0, buffer ? buffer->name : kPlainName); },
       [&](cl_event* event) {
         return mismatch ? kIncompatibleQueue : static_cast<cl_int>(call.forward_with_last(event));

@@ -5,13 +5,14 @@
 namespace clprof::shim::opencl {
 namespace {
 
-// Most of these differ only in how they are described. `a0` is the queue and the last parameter the event;
-// the others are numbered as in the OpenCL specification.
-#define CLPROF_ENQUEUE(function, count, last, blocks, description)                         \
-  cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {                \
-    return enqueue(                                                                        \
-        cl, {#function, a0, a##last, (blocks) != CL_FALSE}, [&] { return description; },   \
-        [&](cl_event* event) { return cl.function(CLPROF_ARGS(function, last), event); }); \
+// Most of these differ only in how they are described. `a0` is the queue, and the wait list and the event
+// come last; the others are numbered as in the OpenCL specification.
+#define CLPROF_ENQUEUE(function, count, last, blocks, description)                              \
+  cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {                     \
+    const cl_uint waits = std::get<(count)-3>(std::tie(CLPROF_ARGS(function, count)));          \
+    return enqueue(                                                                             \
+        cl, {#function, a0, waits, a##last, (blocks) != CL_FALSE}, [&] { return description; }, \
+        [&](cl_event* event) { return cl.function(CLPROF_ARGS(function, last), event); });      \
   }
 
 Site image_site(Kind kind, const Driver& cl, cl_mem image, const size_t* region) {
@@ -87,7 +88,7 @@ CLPROF_ENQUEUE(clEnqueueReleaseEGLObjectsKHR, 6, 5, CL_FALSE,
 void* hook::clEnqueueMapBuffer(const Driver& cl, cl_command_queue queue, cl_mem buffer, cl_bool blocking,
                                cl_map_flags flags, size_t offset, size_t size, cl_uint waits,
                                const cl_event* wait_list, cl_event* event, cl_int* error) {
-  return enqueue_map(cl, {__func__, queue, event, blocking != CL_FALSE}, size, error,
+  return enqueue_map(cl, {__func__, queue, waits, event, blocking != CL_FALSE}, size, error,
                      [&](cl_event* out, cl_int* status) {
                        return cl.clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, waits,
                                                     wait_list, out, status);
@@ -99,7 +100,7 @@ void* hook::clEnqueueMapImage(const Driver& cl, cl_command_queue queue, cl_mem i
                               size_t* row_pitch, size_t* slice_pitch, cl_uint waits,
                               const cl_event* wait_list, cl_event* event, cl_int* error) {
   const uint64_t size = queue ? image_region_size(cl, image, region) : 0;
-  return enqueue_map(cl, {__func__, queue, event, blocking != CL_FALSE}, size, error,
+  return enqueue_map(cl, {__func__, queue, waits, event, blocking != CL_FALSE}, size, error,
                      [&](cl_event* out, cl_int* status) {
                        return cl.clEnqueueMapImage(queue, image, blocking, flags, origin, region, row_pitch,
                                                    slice_pitch, waits, wait_list, out, status);
@@ -109,14 +110,14 @@ void* hook::clEnqueueMapImage(const Driver& cl, cl_command_queue queue, cl_mem i
 // Here a null event is an error, which an event of ours would hide.
 cl_int hook::clEnqueueMarker(const Driver& cl, cl_command_queue queue, cl_event* event) {
   return enqueue(
-      cl, {.call = __func__, .queue = queue, .event = event, .gives_event = event != nullptr},
+      cl, {.call = __func__, .queue = queue, .waits = 0, .event = event, .gives_event = event != nullptr},
       [] { return command_site(Kind::marker); },
       [&](cl_event* out) { return cl.clEnqueueMarker(queue, out); });
 }
 
 cl_int hook::clEnqueueBarrier(const Driver& cl, cl_command_queue queue) {
   return enqueue(
-      cl, {.call = __func__, .queue = queue, .event = nullptr, .gives_event = false},
+      cl, {.call = __func__, .queue = queue, .waits = 0, .event = nullptr, .gives_event = false},
       [] { return command_site(Kind::marker, 0, "barrier"); },
       [&](cl_event*) { return cl.clEnqueueBarrier(queue); });
 }
@@ -124,7 +125,7 @@ cl_int hook::clEnqueueBarrier(const Driver& cl, cl_command_queue queue) {
 cl_int hook::clEnqueueWaitForEvents(const Driver& cl, cl_command_queue queue, cl_uint count,
                                     const cl_event* events) {
   return enqueue(
-      cl, {.call = __func__, .queue = queue, .event = nullptr, .gives_event = false},
+      cl, {.call = __func__, .queue = queue, .waits = count, .event = nullptr, .gives_event = false},
       [] { return command_site(Kind::marker, 0, "wait for events"); },
       [&](cl_event*) { return cl.clEnqueueWaitForEvents(queue, count, events); });
 }

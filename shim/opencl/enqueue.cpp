@@ -11,7 +11,8 @@ inline void Enqueue::complete_site(Site& site) {
   site.call = call_.call;
   site.stack = stacks::capture(*log_, call_.caller);
   site.queue = queue_ ? queue_->id_in_log() : 0;
-  site.flags = (call_.blocking ? log::site_flag::kBlocking : 0) | (is_timed() ? 0 : log::site_flag::kUntimed);
+  site.flags = (call_.blocking ? log::site_flag::kBlocking : 0) |
+               (is_timed() ? 0 : log::site_flag::kUntimed) | (call_.waits != 0 ? log::site_flag::kWaits : 0);
 }
 
 inline void Enqueue::watch(Ticket ticket) {

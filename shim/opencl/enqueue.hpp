@@ -8,6 +8,7 @@ namespace clprof::shim::opencl {
 struct EnqueueCall {
   const char* call;
   cl_command_queue queue;
+  cl_uint waits;  // the length of its wait list
   cl_event* event;
   bool blocking = false;
   bool gives_event = true;

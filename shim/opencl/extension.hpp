@@ -35,6 +35,8 @@ struct ExtensionCall {
   T last() const {
     return get<T>(arguments.size() - 1);
   }
+  // Of a command, which ends with a wait list and an event.
+  cl_uint waits() const { return get<cl_uint>(arguments.size() - 3); }
   // Forwards with another event or error pointer.
   Word forward_with_last(const void* pointer) const {
     arguments.back() = reinterpret_cast<Word>(pointer);

@@ -118,7 +118,8 @@ cl_int hook::clSetKernelArg(const Driver& cl, cl_kernel handle, cl_uint index, s
                                                      const size_t* local, cl_uint waits,
                                                      const cl_event* wait_list, cl_event* event) {
   return enqueue(
-      cl, {__func__, queue, event}, [&] { return kernel_site(cl, queue, kernel, dimensions, global, local); },
+      cl, {__func__, queue, waits, event},
+      [&] { return kernel_site(cl, queue, kernel, dimensions, global, local); },
       [&](cl_event* out) {
         return cl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_list,
                                          out);
@@ -129,7 +130,7 @@ cl_int hook::clEnqueueTask(const Driver& cl, cl_command_queue queue, cl_kernel k
                            const cl_event* wait_list, cl_event* event) {
   constexpr size_t kOne = 1;
   return enqueue(
-      cl, {__func__, queue, event}, [&] { return kernel_site(cl, queue, kernel, 1, &kOne, &kOne); },
+      cl, {__func__, queue, waits, event}, [&] { return kernel_site(cl, queue, kernel, 1, &kOne, &kOne); },
       [&](cl_event* out) { return cl.clEnqueueTask(queue, kernel, waits, wait_list, out); });
 }
 
@@ -138,7 +139,7 @@ cl_int hook::clEnqueueNativeKernel(const Driver& cl, cl_command_queue queue, voi
                                    const void** places, cl_uint waits, const cl_event* wait_list,
                                    cl_event* event) {
   return enqueue(
-      cl, {__func__, queue, event}, [] { return command_site(Kind::kernel, 0, "native kernel"); },
+      cl, {__func__, queue, waits, event}, [] { return command_site(Kind::kernel, 0, "native kernel"); },
       [&](cl_event* out) {
         return cl.clEnqueueNativeKernel(queue, function, arguments, size, count, objects, places, waits,
                                         wait_list, out);

@@ -1,5 +1,6 @@
 #include "opencl/queues.hpp"
 
+#include "core/own_time.hpp"
 #include "opencl/devices.hpp"
 #include "opencl/routes.hpp"
 
@@ -50,6 +51,7 @@ PendingCommands::Outcome Queue::collect(Occasion occasion) {
 
 void Queue::wait_unless_stalled(cl_command_queue handle) {
   const log::QuietScope quiet;
+  const OwnTime own_time("clprof: waiting for CLPROF_SYNC");
   driver.load()->clFlush(handle);
   for (uint64_t last_progress = now();; sleep_for(kMillisecond / 50)) {
     const auto outcome = collect(Occasion::host_waited);

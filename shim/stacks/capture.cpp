@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/options.hpp"
+#include "core/own_time.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/python.hpp"
 #include "stacks/stack_tree.hpp"
@@ -37,6 +38,7 @@ const Setup& setup() {
   const Setup* known = current_setup.load(std::memory_order_acquire);
   if (known) return *known;
   const log::QuietScope quiet;
+  const OwnTime own_time("clprof: looking for Python");
   const Stacks mode = options().stacks;
   unloads_seen = load_counts().unloads;
   auto fresh = std::make_unique<Setup>(Setup{mode, mode != Stacks::off ? Python::find() : nullptr,
@@ -115,6 +117,7 @@ uint32_t find_stack(ThreadLog& log, const void* caller) {
   const auto remembered = [&](uint64_t digest, auto&& work_out) {
     if (const auto known = log.stacks.find(digest); known != log.stacks.end()) return known->second;
     const log::QuietScope quiet;
+    const OwnTime own_time("clprof: reading a new stack");
     const uint32_t stack = work_out();
     if (log.stacks.size() >= kMaxRemembered) log.stacks.clear();
     return log.stacks[digest] = stack;

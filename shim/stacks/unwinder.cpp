@@ -15,6 +15,7 @@
 #include "core/diagnostics.hpp"
 #include "core/keep_errno.hpp"
 #include "core/libraries.hpp"
+#include "core/own_time.hpp"
 #include "log/descriptor.hpp"
 
 namespace clprof::shim::stacks {
@@ -51,6 +52,7 @@ void start_with_high_descriptors(Backtrace function) {
 // host like Python, and break its exceptions and pthread_exit.
 Backtrace load() {
   const log::QuietScope quiet;
+  const OwnTime own_time("clprof: loading libunwind");
   void* const library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
   void* const function = library ? libc_dlsym()(library, "unw_backtrace") : nullptr;
   dlerror();

@@ -43,9 +43,16 @@ uint32_t known_call_number(uint32_t number) {
 
 uint32_t color_of(const trace::Site& site) {
   if (trace::is_annotation(site.kind)) return 0xff59a14f;
+  if (site.kind == Kind::profiler) return 0xffbab0ac;
   if (site.kind == Kind::build) return 0xffb07aa1;
   if (site.kind == Kind::allocation) return 0xffedc948;
   return site.kind == Kind::sync || site.blocking ? 0xffe15759 : 0xff4e79a7;
+}
+
+std::string_view domain_of(const trace::Site& site) {
+  if (trace::is_annotation(site.kind)) return *site.call;
+  if (site.kind == Kind::profiler) return "clprof";
+  return site.api == trace::Api::opencl ? "OpenCL" : "CUDA";
 }
 
 class NvvpExporter final : public Exporter {
@@ -102,9 +109,8 @@ class NvvpExporter final : public Exporter {
     const int64_t name = file_.string(is_annotation        ? *site.name
                                       : site.call->empty() ? "unknown"
                                                            : *site.call);
-    const int64_t domain = !is_annotation ? file_.string(site.api == trace::Api::opencl ? "OpenCL" : "CUDA")
-                           : site.call->empty() ? 0
-                                                : file_.string(*site.call);
+    const std::string_view domain_name = domain_of(site);
+    const int64_t domain = domain_name.empty() ? 0 : file_.string(std::string(domain_name));
     ++ranges_;
     const auto marker = [&](int flags, Time time, int64_t label) {
       file_.markers.insert({{"flags", flags},

@@ -81,7 +81,7 @@ class TimelineExporter final : public Exporter {
     const Text name = is_call ? texts.call : texts.name;
     writer_->slice({.track = track,
                     .name = name ? name : text("unnamed"),
-                    .category = is_call ? texts.api : texts.kind,
+                    .category = is_call && site.kind != Kind::profiler ? texts.api : texts.kind,
                     .start = command.start,
                     .duration = command.duration,
                     .is_instant = site.kind == Kind::mark,

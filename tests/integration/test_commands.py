@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
+from log_sites import WAITS, command_sites
 from scenarios import COMMANDS, EXTENSIONS, LAUNCH, POCL, columns, counts, fake, shown, unchanged_output
 
 
@@ -106,6 +107,22 @@ def test_markers_and_barriers(work):
         ("clEnqueueBarrier", "marker", "untimed"),
     ]
     assert counts(work, "complete") == (True,)
+
+
+def waiting(work):
+    (log,) = work.logs()
+    return [(site.call.removeprefix("clEnqueue"), bool(site.flags & WAITS)) for site in command_sites(log)]
+
+
+def test_a_wait_list_is_noted(work):
+    work.record(COMMANDS, "wait_lists", env=POCL)
+    calls = ["NDRangeKernel", "Task", "ReadBuffer", "MapBuffer", "UnmapMemObject", "BarrierWithWaitList"]
+    assert waiting(work) == [("Marker", False), *[(call, waits) for waits in (False, True) for call in calls]]
+
+
+def test_the_wait_list_of_an_extension_is_noted(work):
+    work.record(EXTENSIONS, "wait_list", env=fake())
+    assert waiting(work) == [("MemsetINTEL", False), ("MemsetINTEL", True)]
 
 
 def test_graphics_interop(work):

@@ -148,6 +148,26 @@ void markers() {
   device.finish();
 }
 
+// Each way of passing a wait list, without one and then with one.
+void wait_lists() {
+  const Device device;
+  cl_command_queue queue = device.queue;
+  cl_mem buffer = device.buffer(64);
+  cl_event done = nullptr;
+  CL(clEnqueueMarker(queue, &done));
+  for (const cl_uint count : {0, 1}) {
+    const cl_event* const list = count != 0 ? &done : nullptr;
+    CL(clEnqueueNDRangeKernel(queue, device.first, 1, nullptr, &kOne, &kOne, count, list, nullptr));
+    CL(clEnqueueTask(queue, device.first, count, list, nullptr));
+    CL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 64, host.data(), count, list, nullptr));
+    void* const mapped =
+        clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, 64, count, list, nullptr, nullptr);
+    CL(clEnqueueUnmapMemObject(queue, buffer, mapped, count, list, nullptr));
+    CL(clEnqueueBarrierWithWaitList(queue, count, list, nullptr));
+  }
+  device.finish();
+}
+
 // PoCL has none of these.
 void interop() {
   const Device device;
@@ -186,7 +206,8 @@ void overtaken() {
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv, {SCENARIO(kernels), SCENARIO(local_memory), SCENARIO(reused_handles),
-                             SCENARIO(buffers), SCENARIO(images), SCENARIO(shared_memory), SCENARIO(markers),
-                             SCENARIO(interop), SCENARIO(failed_command), SCENARIO(overtaken)});
+  return run_scenario(argv,
+                      {SCENARIO(kernels), SCENARIO(local_memory), SCENARIO(reused_handles), SCENARIO(buffers),
+                       SCENARIO(images), SCENARIO(shared_memory), SCENARIO(markers), SCENARIO(wait_lists),
+                       SCENARIO(interop), SCENARIO(failed_command), SCENARIO(overtaken)});
 }

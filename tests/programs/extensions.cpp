@@ -65,6 +65,14 @@ void other_vendors() {
   device.finish();
 }
 
+void wait_list() {
+  const Device device;
+  cl_event event = nullptr;
+  CL(call(device, "clEnqueueMemsetINTEL", device.queue, 1, 2, 3, 0, nullptr, &event));
+  CL(call(device, "clEnqueueMemsetINTEL", device.queue, 1, 2, 3, 1, &event, nullptr));
+  device.finish();
+}
+
 void unknown_command() {
   const Device device;
   for (int i = 0; i < 3; ++i) CL(call(device, "clEnqueueNoveltyFAKE", device.queue, 42, nullptr));
@@ -112,7 +120,7 @@ void command_buffer_on_unlike_queue() {
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv, {SCENARIO(unified_memory), SCENARIO(other_vendors), SCENARIO(unknown_command),
-                             SCENARIO(queue_by_extension), SCENARIO(command_buffer),
-                             SCENARIO(command_buffer_on_unlike_queue)});
+  return run_scenario(argv, {SCENARIO(unified_memory), SCENARIO(other_vendors), SCENARIO(wait_list),
+                             SCENARIO(unknown_command), SCENARIO(queue_by_extension),
+                             SCENARIO(command_buffer), SCENARIO(command_buffer_on_unlike_queue)});
 }
