@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "core/clock.hpp"
@@ -59,6 +60,8 @@ settings::Settings read_settings() {
     if (environment("CLPROF_START").empty())
       result.starts_by_api |= !settings::parse_legacy_config(request->config).enable_on_start;
   }
+  if (result.sync && std::exchange(result.sample, 1) != 1)
+    complaints.emplace_back("CLPROF_SAMPLE is ignored: CLPROF_SYNC needs every command's event");
   set_log_level(result.log_level);
   for (const std::string& complaint : complaints) say(LogLevel::warn, complaint);
   return result;

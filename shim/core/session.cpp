@@ -47,7 +47,6 @@ Session* Session::start() {
   if (window::is_limited() || (session->file() && session->file()->is_buffered())) start_background_thread();
   instance = session;
   guarded([] {
-    debugging = options().sync || !options().break_glob.empty();
     if (window::is_open()) window::tell_backends();
   });
   return session;
@@ -59,7 +58,10 @@ void Session::forget_after_fork() {
   if (inherited && inherited->file_) inherited->file_->abandon();
 }
 
-Session::Session() : file_(create_log(options(), path_)) {
+Session::Session()
+    : is_debugging_(options().sync || !options().break_glob.empty()),
+      sample_(options().sample),
+      file_(create_log(options(), path_)) {
   if (!file_) return;
   definitions_.emplace(*file_, log::kDefinitionWriter, process_start_time());
   define_process();

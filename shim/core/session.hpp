@@ -25,7 +25,9 @@ class Session {
   bool is_recording() const { return file_ && file_->stop_reason() == log::StopReason::none; }
 
   // With CLPROF_SYNC or CLPROF_BREAK, which take a slower path.
-  static bool is_debugging() { return debugging.load(std::memory_order_relaxed); }
+  bool is_debugging() const { return is_debugging_; }
+  // One OpenCL command in so many is timed.
+  uint32_t sample() const { return sample_; }
 
   // These give the record an id, and return it.
   uint32_t define(log::DeviceRecord device);
@@ -58,8 +60,9 @@ class Session {
   void report_stop();
 
   static constinit inline std::atomic<Session*> instance = nullptr;
-  static constinit inline std::atomic<bool> debugging = false;
 
+  const bool is_debugging_;
+  const uint32_t sample_;
   std::string path_;
   bool wants_legacy_logs_ = false;
   std::unique_ptr<log::LogFile> file_;

@@ -35,4 +35,11 @@ SiteUse SiteTable::add(const Site& site) {
   return {family.id, has_shape ? &site.shape : nullptr};
 }
 
+uint32_t SiteTable::count_launch(const Site& site) {
+  Site counted = site;
+  if (find(site).shape) counted.shape = {};
+  uint32_t& launches = entry_for(counted).launches;
+  return launches != UINT32_MAX ? launches++ : launches;
+}
+
 }  // namespace clprof::shim

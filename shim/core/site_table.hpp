@@ -28,11 +28,15 @@ class SiteTable {
     return position != 0 && entries_[position - 1].id != 0 ? SiteUse{entries_[position - 1].id} : add(site);
   }
 
+  // Counts a launch, and returns how many came before it, up to a limit. Inline shapes share one count.
+  uint32_t count_launch(const Site& site);
+
  private:
   struct Entry {
     Site site;
     uint32_t id = 0;      // none yet, for a shapeless entry that only counts shapes
     uint32_t shapes = 0;  // on a shapeless entry
+    uint32_t launches = 0;
   };
 
   uint32_t& slot_of(const Site& site) {

@@ -25,6 +25,7 @@ ThreadLog::ThreadLog(Session& session, uint32_t writer_id)
       file_(*session.file()),
       writer_(file_, writer_id, now()),
       sites_([&session](const Site& site) { return session.define(site); }),
+      sampler_(session.sample(), file_.file_id() ^ uint64_t{writer_id} << 32),
       last_id_(uint64_t{writer_id} << log::kCallNumberBits) {}
 
 ThreadLog* ThreadLog::acquire() {
@@ -64,6 +65,12 @@ void ThreadLog::trim_idle() {
   const std::unique_lock lock(pool.mutex, std::try_to_lock);
   if (!lock || (mine && mine->writer_.trim())) return;
   for (ThreadLog* log = pool.idle; log && !log->writer_.trim();) log = log->next_idle_;
+}
+
+uint8_t ThreadLog::draw(const Site& site) {
+  uint32_t launches = 0;
+  guarded([&] { launches = sites_.count_launch(site); });
+  return sampler_.flags_after(launches);
 }
 
 uint64_t ThreadLog::enter(const Site& site, uint64_t start, uint64_t id) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/clock.hpp"
+#include "core/sampler.hpp"
 #include "core/session.hpp"
 #include "core/site_table.hpp"
 #include "core/window.hpp"
@@ -29,6 +30,9 @@ class ThreadLog {
   static void trim_idle();
 
   ThreadLog(Session& session, uint32_t writer_id);
+
+  // The flags that CLPROF_SAMPLE gives the next launch of `site`.
+  uint8_t draw(const Site& site);
 
   uint64_t new_id() { return ++last_id_; }
   // A call that has returned without error.
@@ -79,6 +83,7 @@ class ThreadLog {
   log::LogFile& file_;
   log::ChunkWriter writer_;
   SiteTable sites_;
+  Sampler sampler_;
   std::unordered_map<const char*, const char*> names_;
   uint64_t last_id_;
   ThreadLog* next_idle_ = nullptr;

@@ -102,7 +102,7 @@ void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti
       .shape = facts.shape,
       .call_number = open.callback,
       .stack = stacks::capture(*log, nullptr)};
-  if (Session::is_debugging() && !open.makes_no_command) stacks::check_breakpoint(site);
+  if (log->session().is_debugging() && !open.makes_no_command) stacks::check_breakpoint(site);
   open.id = is_command ? log->enter(site, now(), call_id(call.correlationId)) : log->enter(site, now());
   if (is_command && open.id == 0) skipped_calls.set(call.correlationId, true);
 }
@@ -139,7 +139,7 @@ void leave(const Cupti& cupti, const CallInfo& info, const OpenCall& open, const
                         : is_command && open.makes_no_command ? log::kNoCommand
                                                               : 0;
   if (ThreadLog* const log = open.id != 0 ? ThreadLog::current() : nullptr) {
-    const bool waits = is_command && Session::is_debugging() && options().sync;
+    const bool waits = is_command && log->session().is_debugging() && options().sync;
     const bool has_failed = waits && is_first_fault(result);
     const Ticket ticket = log->leave(open.id, has_failed ? 0 : error);
     if (has_failed) {

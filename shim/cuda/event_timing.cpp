@@ -184,7 +184,7 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
   if (log) {
     const KeepErrno keep_errno;
     site.stack = stacks::capture(*log, nullptr);
-    if (Session::is_debugging() && function) {
+    if (log->session().is_debugging() && function) {
       guarded([&] { describe_kernel(site, function, *log); });
       stacks::check_breakpoint(site);
     }

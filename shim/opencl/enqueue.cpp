@@ -30,18 +30,18 @@ inline void Enqueue::watch(Ticket ticket) {
   }
   bool should_collect = false;
   guarded([&] { should_collect = queue_->pending.add(event, ticket); });
-  if (call_.blocking) {
-    collect_after_wait(queue_);
-  } else if (should_collect) {
-    queue_->collect(Occasion::enqueue);
-  }
+  if (should_collect) queue_->collect(Occasion::enqueue);
 }
 
 void Enqueue::begin(Site site) {
   complete_site(site);
-  if (Session::is_debugging()) stacks::check_breakpoint(site);
+  if (log_->session().sample() != 1 && is_timed()) {
+    site.flags |= log_->draw(site);
+    is_left_out_ = site.flags & log::site_flag::kUntimed;
+  }
+  if (log_->session().is_debugging()) stacks::check_breakpoint(site);
   id_ = log_->enter(site, now());
-  if (Session::is_debugging() && options().sync)
+  if (log_->session().is_debugging() && options().sync)
     log_->session().tick();  // a kernel's fault may end the process
 }
 
@@ -50,7 +50,8 @@ void Enqueue::returned(cl_int status) {
   const Ticket ticket = log_->leave(id_, status);
   if (status != CL_SUCCESS) return;
   watch(ticket);
-  if (Session::is_debugging() && options().sync) queue_->wait_unless_stalled(call_.queue);
+  if (call_.blocking) collect_after_wait(queue_);
+  if (log_->session().is_debugging() && options().sync) queue_->wait_unless_stalled(call_.queue);
 }
 
 [[gnu::flatten]] void Enqueue::accepted(Site& site) {
@@ -58,6 +59,7 @@ void Enqueue::returned(cl_int status) {
   if (!queue_) queue_ = adopt_queue(cl_, call_.queue);
   complete_site(site);
   watch(log_->call(site, start_, end_));
+  if (call_.blocking) collect_after_wait(queue_);
 }
 
 void Enqueue::rejected(cl_int status) {

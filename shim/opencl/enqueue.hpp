@@ -25,7 +25,9 @@ class Enqueue {
         log_(call.queue ? ThreadLog::recording() : nullptr) {}
 
   bool is_recorded() const { return log_; }
-  bool should_log_first() const { return (call_.blocking || Session::is_debugging()) && queue_; }
+  bool should_log_first() const {
+    return (call_.blocking || log_->session().is_debugging() || log_->session().sample() != 1) && queue_;
+  }
   // Where the driver is to put the command's event.
   cl_event* event() { return call_.event || !is_timed() ? call_.event : &own_event_; }
 
@@ -39,7 +41,7 @@ class Enqueue {
 
  private:
   bool is_timed() const {
-    return call_.gives_event && (!queue_ || queue_->timed.load(std::memory_order_relaxed));
+    return call_.gives_event && !is_left_out_ && (!queue_ || queue_->timed.load(std::memory_order_relaxed));
   }
   void complete_site(Site& site);
   void watch(Ticket ticket);
@@ -48,6 +50,7 @@ class Enqueue {
   const EnqueueCall call_;
   Queue* queue_;
   ThreadLog* log_;
+  bool is_left_out_ = false;  // of the sample
   cl_event own_event_ = nullptr;
   uint64_t id_ = 0;
   uint64_t start_ = 0;
@@ -55,8 +58,8 @@ class Enqueue {
 };
 
 // Forwards a command through `forward(cl_event*)`, and records it as `describe()` says.
-// That runs only once the driver has accepted the arguments, unless the call blocks or is being debugged:
-// then it must allow for null pointers, since the call is logged first.
+// That runs only once the driver has accepted the arguments, unless the call blocks, or is being debugged or
+// sampled: then it must allow for null pointers, since the call is logged first.
 template <class Describe, class Forward>
 [[gnu::always_inline]] inline cl_int enqueue(const Driver& cl, EnqueueCall call, Describe&& describe,
                                              Forward&& forward) {

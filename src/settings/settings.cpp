@@ -100,6 +100,17 @@ constexpr auto kVariables = std::to_array<Variable>({
        return choose(value, settings.stacks,
                      {{"off", Stacks::off}, {"auto", Stacks::automatic}, {"full", Stacks::full}});
      }},
+    {"CLPROF_SAMPLE", "--sample", "N",
+     "Count every OpenCL command, but time only about one in N. CUDA is timed in full. Default: 1",
+     "a whole number from 1 to 1000000",
+     [](std::string_view value, Settings& settings) {
+       value = trimmed(value);
+       uint32_t one_in = 0;
+       const auto [end, error] = std::from_chars(value.begin(), value.end(), one_in);
+       if (error != std::errc() || end != value.end() || one_in == 0 || one_in > 1'000'000) return false;
+       settings.sample = one_in;
+       return true;
+     }},
     {"CLPROF_SYNC", "--sync", "0|1",
      "1: wait after each launch, so that a fault is blamed on the right kernel", "0 or 1",
      [](std::string_view value, Settings& settings) {

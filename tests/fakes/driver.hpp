@@ -25,7 +25,7 @@ struct Script {
   Callbacks callbacks;  // `late` ones run inside the next enqueue
   bool shuts_down;      // the first command adds an exit handler, after which any call aborts
   bool spoils_errno;    // in queries and reference counting
-  bool counts_events;   // prints how many are alive at the very end
+  bool counts_events;   // prints how many are alive at the very end, and to stderr how many were made
   bool refuses_profiling;
 };
 extern const Script script;

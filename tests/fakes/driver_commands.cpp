@@ -26,9 +26,12 @@ namespace fake {
 namespace {
 
 std::atomic<int64_t> live_events = 0;
+std::atomic<int64_t> events_made = 0;
 
 [[gnu::destructor]] void report_events() {
-  if (script.counts_events) std::printf("live events: %ld\n", live_events.load());
+  if (!script.counts_events) return;
+  std::printf("live events: %ld\n", live_events.load());
+  std::fprintf(stderr, "fake driver: %ld events made\n", events_made.load());
 }
 
 cl_command_queue create_queue(cl_context, cl_device_id, cl_command_queue_properties asked, cl_int* error) {
@@ -157,7 +160,10 @@ cl_int submit(cl_command_queue queue, cl_event* event) {
   if (queue->late_callback) std::exchange(queue->late_callback, nullptr)();
   if (event) {
     *event = new _cl_event{{}, queue, (queue->properties & CL_QUEUE_PROFILING_ENABLE) != 0};
-    if (script.counts_events) ++live_events;
+    if (script.counts_events) {
+      ++live_events;
+      ++events_made;
+    }
     stamp(**event, *queue);
   }
   ++queue->commands;

@@ -82,6 +82,10 @@ def test_only_off_hides_an_error(work, level, lines):
         ("CLPROF_MAX_SIZE", "1"),
         ("CLPROF_MAX_SIZE", "9" * 30),
         ("CLPROF_IO", "pigeon"),
+        ("CLPROF_SAMPLE", "0"),
+        ("CLPROF_SAMPLE", "0.5"),
+        ("CLPROF_SAMPLE", "-8"),
+        ("CLPROF_SAMPLE", "4294967297"),
     ],
 )
 def test_bad_value_warns_once_and_the_default_applies(work, variable, value):

@@ -1,4 +1,5 @@
 // Many launches of one kernel, in different manners. The first argument is how many.
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -77,6 +78,29 @@ void changing_sizes() {
   device.finish();
 }
 
+// Each round has a fill, a launch and a blocking read.
+void reading_back() {
+  const Device device;
+  cl_mem buffer = device.buffer(sizeof(long));
+  long sum = 0;
+  for (long i = 0, value = 0; i < number_argument(0); ++i, sum += value) {
+    CL(clEnqueueFillBuffer(device.queue, buffer, &i, sizeof i, 0, sizeof i, 0, nullptr, nullptr));
+    device.launch();
+    CL(clEnqueueReadBuffer(device.queue, buffer, CL_TRUE, 0, sizeof value, &value, 0, nullptr, nullptr));
+  }
+  show("sum", sum);
+}
+
+// Once before a fork, and then in both processes.
+void in_parent_and_child() {
+  const Device device;
+  device.launch(number_argument(0));
+  const pid_t child = fork();
+  device.launch(number_argument(0));
+  device.finish();
+  if (child != 0) REQUIRE(waitpid(child, nullptr, 0) == child);
+}
+
 // Each thread launches `first` on the shared queue, and `second` on its own.
 void sixteen_threads() {
   const Device device;
@@ -123,5 +147,6 @@ void from_callbacks() {
 int main(int, char** argv) {
   return run_scenario(argv,
                       {SCENARIO(plain), SCENARIO(self_timed), SCENARIO(never_waiting), SCENARIO(polling),
-                       SCENARIO(changing_sizes), SCENARIO(sixteen_threads), SCENARIO(from_callbacks)});
+                       SCENARIO(changing_sizes), SCENARIO(reading_back), SCENARIO(in_parent_and_child),
+                       SCENARIO(sixteen_threads), SCENARIO(from_callbacks)});
 }

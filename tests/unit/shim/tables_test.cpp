@@ -43,6 +43,15 @@ TEST_F(Sites, StaysRightPastItsBound) {
   }
 }
 
+TEST_F(Sites, LaunchesAreCountedAfreshPastTheBound) {
+  const Site site{.queue = 1, .shape = {.bytes = 8}};
+  for (uint32_t earlier = 0; earlier < 20; ++earlier) EXPECT_EQ(table.count_launch(site), earlier);
+  for (uint32_t queue = 2; queue < 2 * SiteTable::kMaxEntries; ++queue)
+    ASSERT_EQ(table.count_launch({.queue = queue, .shape = {.bytes = queue % 3}}), 0);
+  for (uint32_t earlier = 0; earlier < 20; ++earlier) EXPECT_EQ(table.count_launch(site), earlier);
+  expect_round_trip(site);
+}
+
 TEST(HandleMap, ReadersSeeEveryEntryWhileItGrows) {
   static HandleMap<std::atomic<size_t>> map;  // like the shim's, it is never freed
   constexpr size_t kHandles = 5000;
