@@ -1,5 +1,7 @@
 cpp.has_header('protozero/pbf_writer.hpp', required: true)
 
+json = dependency('nlohmann_json')
+
 export_dep = declare_dependency(
   link_with: static_library(
     'export',
@@ -9,6 +11,7 @@ export_dep = declare_dependency(
       'compute_profile_rows.cpp',
       'csv.cpp',
       'csv_text.cpp',
+      'explanation_json.cpp',
       'exporter.cpp',
       'folded.cpp',
       'lanes.cpp',
@@ -21,7 +24,7 @@ export_dep = declare_dependency(
       'timeline.cpp',
       'timeline_tracks.cpp',
     ),
-    dependencies: [trace_dep, settings_dep, sqlite],
+    dependencies: [analysis_dep, json, settings_dep, sqlite],
   ),
-  dependencies: trace_dep,
+  dependencies: [analysis_dep, json],
 )

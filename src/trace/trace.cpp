@@ -107,6 +107,12 @@ std::vector<const SourceReport*> Trace::reports() const {
 }
 
 Time Trace::wall_time(Time last_activity) const {
+  Time total = 0;
+  for (const auto& [from, until] : recorded_spans(last_activity)) total += until - from;
+  return total;
+}
+
+std::vector<std::pair<Time, Time>> Trace::recorded_spans(Time last_activity) const {
   std::vector<std::pair<Time, Time>> spans;
   for (const Process& process : model_.processes) {
     for (const auto& [from, until] : process.recorded) {
@@ -116,13 +122,14 @@ Time Trace::wall_time(Time last_activity) const {
   }
   std::ranges::sort(spans);
   if (!spans.empty()) spans.back().second = std::max(spans.back().second, last_activity);
-  Time total = 0, counted_until = filter_.from;
+  std::vector<std::pair<Time, Time>> apart;
+  Time counted_until = filter_.from;
   for (const auto& [from, until] : spans) {
     const Time end = std::min(until, filter_.until);
-    total += std::max<Time>(end - std::max(from, counted_until), 0);
+    if (const Time start = std::max(from, counted_until); start < end) apart.emplace_back(start, end);
     counted_until = std::max(counted_until, end);
   }
-  return total;
+  return apart;
 }
 
 }  // namespace clprof::trace

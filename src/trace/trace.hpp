@@ -25,6 +25,8 @@ class Trace {
   // The time, within the filter's span, in which some process was being recorded. Work that a device finished
   // after its process was last seen, or its recording had ended, lengthens it to `last_activity`.
   Time wall_time(Time last_activity) const;
+  // The same time, as spans in order that do not overlap.
+  std::vector<std::pair<Time, Time>> recorded_spans(Time last_activity) const;
 
  private:
   void open(const std::vector<std::string>& paths);

@@ -83,7 +83,7 @@ int run_tool(std::vector<std::string> words) {
   app.set_version_flag("--version", "clprof " CLPROF_VERSION);
   app.require_subcommand(0, 1);
   std::deque<Parser> parsers;
-  for (const Subcommand* subcommand : {&kRun, &kSummary, &kConvert, &kInfo, &kDebug, &kDoctor})
+  for (const Subcommand* subcommand : {&kRun, &kSummary, &kConvert, &kInfo, &kExplain, &kDebug, &kDoctor})
     parsers.emplace_back(app, *subcommand);
 
   std::vector<std::string> after_dashes;

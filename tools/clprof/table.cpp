@@ -46,6 +46,10 @@ void fit(std::vector<Layout>& layouts, size_t limit) {
 
 }  // namespace
 
+void add_row(std::vector<TableColumn>& columns, std::vector<std::string> cells) {
+  for (size_t i = 0; i < cells.size(); ++i) columns[i].cells.push_back(std::move(cells[i]));
+}
+
 std::string render_table(std::vector<TableColumn> columns, const Terminal& terminal) {
   std::vector<Layout> layouts;
   for (TableColumn& column : columns) {
@@ -83,7 +87,7 @@ std::string share_bar(double share, const Terminal& terminal) {
   return bar;
 }
 
-std::string wrapped(const std::string& line, const Terminal& terminal) {
+std::string wrapped(const std::string& line, const Terminal& terminal, const std::string& indent) {
   if (terminal.width == 0 || display_width(line) <= terminal.width) return line + "\n";
   std::string text, current;
   std::istringstream words(line);
@@ -91,9 +95,10 @@ std::string wrapped(const std::string& line, const Terminal& terminal) {
     word = ellipsized(word, std::max(terminal.width, kNarrowest) - kGap);
     if (!current.empty() && display_width(current) + 1 + display_width(word) > terminal.width) {
       text += current + "\n";
-      current = " ";
+      current = indent + word;
+    } else {
+      current += current.empty() ? word : " " + word;
     }
-    current += current.empty() ? word : " " + word;
   }
   return text + current + "\n";
 }

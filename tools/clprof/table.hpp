@@ -16,13 +16,16 @@ struct TableColumn {
   std::vector<std::string> cells{};
 };
 
+// One cell for each column.
+void add_row(std::vector<TableColumn>& columns, std::vector<std::string> cells);
+
 // Lays out printable cells to fit the terminal. A column whose cells are all empty is left out.
 std::string render_table(std::vector<TableColumn> columns, const Terminal& terminal);
 
 // `share` is from 0 to 1.
 std::string share_bar(double share, const Terminal& terminal);
 
-// Breaks a line at spaces to fit the terminal.
-std::string wrapped(const std::string& line, const Terminal& terminal);
+// Breaks a line at spaces to fit the terminal. Lines after the first begin with `indent`.
+std::string wrapped(const std::string& line, const Terminal& terminal, const std::string& indent = "  ");
 
 }  // namespace clprof::cli

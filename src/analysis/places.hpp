@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "trace/model.hpp"
+#include "trace/per_index.hpp"
+
+namespace clprof::analysis {
+
+// Where in the program something was called. Sites on one source line share a place, as do those that have no
+// line and the same name.
+struct Place {
+  size_t index = 0;
+  std::string source;  // "file:line", or empty
+  std::string label;   // for sentences: the line without its folder, or else the name
+  const trace::Frame* frame = nullptr;
+  const trace::Process* process = nullptr;
+};
+
+class Places {
+ public:
+  const Place* of(const trace::Site* site) {
+    return site ? of_site_.get(*site, [&] { return &find(*site); }) : nullptr;
+  }
+
+ private:
+  const Place& find(const trace::Site& site);
+
+  std::map<std::string, Place> all_;
+  trace::PerIndex<const Place*> of_site_;
+};
+
+// A kernel's name, or that of another call's function, short enough for a sentence.
+std::string short_name(const trace::Site& site);
+
+}  // namespace clprof::analysis
