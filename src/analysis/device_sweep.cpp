@@ -42,6 +42,7 @@ void DeviceSweep::command(const trace::Command& command) {
   if (command.status == trace::Status::ok) {
     event.start = command.start;
     event.end = command.end();
+    last_end_ = std::max(last_end_, event.end);
     // Drivers submit a command once its events have come.
     if (site.waits) event.released = std::min(command.submit, command.start);
     if (site.kind == Kind::kernel) {
@@ -75,9 +76,7 @@ void DeviceSweep::host_call(const trace::HostCall& call) {
 
 std::deque<Account> DeviceSweep::run(Time steady_from) {
   const auto& devices = trace_.model().devices;
-  Time last_end = 0;
-  for (const trace::Device& device : devices) last_end = std::max(last_end, extents_.get(device).last_end);
-  recorded_ = trace_.recorded_spans(last_end);
+  recorded_ = trace_.recorded_spans(last_end_);
   if (recorded_.empty()) return {};
 
   std::deque<Account> accounts;

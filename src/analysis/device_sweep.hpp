@@ -74,6 +74,7 @@ class DeviceSweep final : public trace::Visitor {
   Places& places_;
   TensorCores& tensor_cores_;
   HostSweep host_;
+  Time last_end_ = 0;  // of the timed commands
   Bookkeeper::Spans recorded_;
   trace::PerIndex<Extent> extents_;
   std::vector<DeviceState> states_;

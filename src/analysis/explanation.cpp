@@ -55,6 +55,14 @@ std::string headline(const Explanation& explanation) {
   }
   if (is_unclear)
     return text + fmt::format(" The log cannot account for {:.0f}% of that.", percent(unknown, steady));
+  const auto is_idle = [](const Part& part) {
+    return part.phase == Phase::steady && part.cause > Cause::transfer;
+  };
+  if (const auto idle = std::ranges::find_if(ledger.parts, is_idle);
+      idle != ledger.parts.end() && idle->time > std::max(steady / 4, ledger.wall() / 100)) {
+    return text +
+           fmt::format(" Its longest idle time, {}: {}.", format_duration(idle->time), idle->describe());
+  }
   if (const Time start_up = ledger.wall(Phase::start_up); start_up > ledger.wall() / 2)
     return text + fmt::format(" Most of the run, {}, is start-up.", format_duration(start_up));
   return text + " Nothing stands out to change.";

@@ -69,11 +69,15 @@ void HostSweep::advance(ProcessState& process, Time until) {
 
 void HostSweep::book(OpenGap& open, const Call* call, Time until) {
   Account& account = *open.gap.account;
-  const Reason reason = call ? Reason{cause_of(*call->site), call->site, open.gap.before, open.gap.next}
-                             : Reason{Cause::host, open.gap.next, open.last_call};
+  Reason reason{Cause::host, open.gap.next, open.last_call};
+  if (call) reason = {cause_of(*call->site), call->site, open.gap.before, open.gap.next};
+  // A wait is itself the last thing before its gap, and our own work is on no line.
+  if (reason.cause == Cause::blocking_call) reason.after = nullptr;
+  if (reason.cause == Cause::profiler) reason = {Cause::profiler};
   const Time from = std::exchange(open.booked_until, until), time = account.book.recorded(from, until);
   const bool is_new = reason.cause != open.reason.cause || reason.site != open.reason.site;
-  account.book.book(from, until, reason, is_new);
+  const Place* const place = places_.of(call ? call->site : open.last_call);
+  account.book.book(from, until, reason, std::exchange(open.counted[call != nullptr], place) != place);
   open.reason = reason;
   open.stretch = is_new ? time : open.stretch + time;
 

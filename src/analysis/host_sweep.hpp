@@ -60,6 +60,8 @@ class HostSweep {
     Time booked_until = 0;
     Reason reason;     // of the stretch that was booked last
     Time stretch = 0;  // its length so far
+    std::array<const Place*, 2>
+        counted{};  // after which host code, and in which call, the gap was last counted
     const trace::Site* last_call = nullptr;
     Time host = 0;
     Stretch longest_host;  // with the call before it

@@ -13,11 +13,25 @@ constexpr size_t kMostOpenParts = 20'000;
 
 std::string at(const Place* place) { return place && !place->source.empty() ? " at " + place->label : ""; }
 
+// "line 40" where the file has just been named.
+std::string beside(const Place& place, const Place* named) {
+  const bool is_same_file =
+      named && !named->source.empty() && !place.source.empty() && named->frame->file == place.frame->file;
+  return is_same_file ? fmt::format("line {}", place.frame->line) : place.label;
+}
+
+std::string around(const Part& part) {
+  if (!part.next || part.next == part.place) return "";
+  const std::string next = beside(*part.next, part.place);
+  if (!part.after || part.after == part.next) return ", before " + next;
+  return fmt::format(", between {} and {}", beside(*part.after, part.place), next);
+}
+
 std::string describe_host(const Part& part) {
   if (!part.place) return part.after ? "host code after " + part.after->label : "host code";
   if (!part.after) return "host code before " + part.place->label;
   if (part.after == part.place) return "host code between launches of " + part.place->label;
-  return fmt::format("host code between {} and {}", part.after->label, part.place->label);
+  return fmt::format("host code between {} and {}", part.after->label, beside(*part.place, part.after));
 }
 
 }  // namespace
@@ -38,16 +52,16 @@ std::string Part::describe() const {
   const auto named = [&](const char* otherwise) {
     return (site ? short_name(*site) : otherwise) + at(place);
   };
-  const std::string held_up = next && next != place ? ", before " + next->label : "";
+
   switch (cause) {
     case Cause::kernel: return named("kernels");
     case Cause::transfer: return named("copies and fills");
     case Cause::launch_latency: return "from launch to start of " + named("commands");
     case Cause::dependency: return "events awaited by " + named("commands");
     case Cause::host: return describe_host(*this);
-    case Cause::build: return named("builds") + held_up;
-    case Cause::allocation: return named("allocations") + held_up;
-    case Cause::blocking_call: return "still in " + named("waits") + held_up;
+    case Cause::build: return named("builds") + around(*this);
+    case Cause::allocation: return named("allocations") + around(*this);
+    case Cause::blocking_call: return "still in " + named("waits") + around(*this);
     case Cause::profiler: return "clprof's own work";
     case Cause::unknown: break;
   }

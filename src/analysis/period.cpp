@@ -90,15 +90,18 @@ Candidate judge(Symbols symbols, uint64_t anchor) {
   return candidate;
 }
 
-// Of the loops that fit, the innermost.
+// Of the loops that fit, the innermost; but a loop of copies only feeds the kernels around it.
 const Candidate* choose(const std::vector<Candidate>& candidates) {
   const auto best = std::ranges::max_element(candidates, {}, &Candidate::fit);
   if (best == candidates.end() || best->fit < kLeastFit) return nullptr;
+  const auto depth = [](const Candidate& each) {
+    return std::pair(std::ranges::any_of(each.usual, is_kernel), SIZE_MAX - each.usual.size());
+  };
   const Candidate* chosen = &*best;
   for (const Candidate& each : candidates) {
     const bool fits = each.fit >= std::max(best->fit - kSameFit, kLeastFit) ||
                       (each.fit >= kLeastFitInEpoch && each.count >= kStepsOfEpoch * best->count);
-    if (fits && each.usual.size() < chosen->usual.size()) chosen = &each;
+    if (fits && depth(each) > depth(*chosen)) chosen = &each;
   }
   return chosen;
 }

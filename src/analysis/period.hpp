@@ -10,6 +10,10 @@ namespace clprof::analysis {
 
 // Launches that count as the same have the same symbol.
 using Symbol = uint32_t;
+constexpr Symbol make_symbol(size_t number, bool is_kernel) {
+  return static_cast<Symbol>(2 * number + is_kernel);
+}
+constexpr bool is_kernel(Symbol symbol) { return symbol % 2 != 0; }
 
 // Two symbols in a row.
 constexpr uint64_t pair_of(Symbol first, Symbol second) { return uint64_t{first} << 32 | second; }

@@ -47,7 +47,7 @@ void StepWork::add(const StepWork& other) {
 
 void StepTable::Tally::take(Tally& other) {
   launches += other.launches;
-  first_call = std::min(first_call, other.first_call);
+  first_start = std::min(first_start, other.first_start);
   end = std::max(end, other.end);
   work.add(other.work);
   if (work.calls <= kMostDurations)
@@ -72,7 +72,7 @@ void StepTable::add(const Launch& launch) {
   kernels_ += launch.site->kind == trace::Kind::kernel;
   Tally& tally = is_suspended_ ? aside_ : step_;
   ++tally.launches;
-  tally.first_call = std::min(tally.first_call, launch.called);
+  tally.first_start = std::min(tally.first_start, launch.end - std::max<Time>(launch.duration, 0));
   tally.end = std::max(tally.end, launch.end);
   if (launch.duration < 0) return;
   tally.work.add({1, launch.bytes, launch.duration, launch.duration, launch.duration});
@@ -95,10 +95,16 @@ void StepTable::set_aside(Tally& tally) {
 }
 
 void StepTable::close() {
+  if (std::exchange(is_open_, false)) add_row();
+  last_end_aside_ = std::max(last_end_aside_, aside_.end);
   set_aside(aside_);
-  if (!std::exchange(is_open_, false)) return;
+}
+
+void StepTable::add_row() {
   const uint64_t number = rows_.size() + 1;
-  const Time start = std::max(earliest_, last_end_);
+  // A step is not charged for the time that it queues behind commands of no step.
+  const Time start =
+      std::max({earliest_, last_end_, std::min({last_end_aside_, step_.first_start, step_.end})});
   last_end_ = std::max(step_.end, start);
   StepRow row{number, number, start, last_end_ - start, last_end_ - start, step_.launches, step_.work};
   if (const size_t count = step_.durations.size(); count != 0 && count == step_.work.calls) {
@@ -128,8 +134,9 @@ Steps StepTable::finish(size_t most_rows) {
   rows_.drain([&](StepRow step) {
     if (step.first == 1) steady_from = step.start;
     const bool follows_warm_up = step.first == steps.warm_up + 1;
-    if (follows_warm_up && step.first <= std::min(kMostWarmUp, steps.count / 2) &&
-        step.wall > std::max(fence, 2 * steps.median)) {
+    const bool is_unusual = step.wall > std::max(fence, 2 * steps.median) ||
+                            (step.first == 1 && usual_launches_ != 0 && step.launches != usual_launches_);
+    if (follows_warm_up && is_unusual && step.first <= std::min(kMostWarmUp, steps.count / 2)) {
       step.mark = StepMark::warm_up;
       ++steps.warm_up;
       steady_from = step.start + step.wall;

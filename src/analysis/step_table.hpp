@@ -85,13 +85,16 @@ class StepTable {
   uint64_t launches_in_step() const { return step_.launches; }
   bool has_begun() const { return is_open_ || rows_.size() != 0; }
 
+  // A first step with another number of launches is warm-up, however long it takes.
+  void expect_launches(uint64_t usual) { usual_launches_ = usual; }
+
   // Call once.
   Steps finish(size_t most_rows);
 
  private:
   struct Tally {
     uint64_t launches = 0;
-    Time first_call = trace::kNoTime;
+    Time first_start = trace::kNoTime;
     Time end = 0;
     StepWork work;
     std::vector<Time> durations;
@@ -104,6 +107,7 @@ class StepTable {
   };
 
   void close();
+  void add_row();
   void set_aside(Tally& tally);
 
   Tally step_;
@@ -112,6 +116,8 @@ class StepTable {
   bool is_suspended_ = true;
   Time earliest_ = 0;
   Time last_end_ = 0;
+  Time last_end_aside_ = 0;
+  uint64_t usual_launches_ = 0;
   uint64_t kernels_ = 0;
   uint64_t kernels_before_ = 0;
   Steps steps_;

@@ -25,7 +25,7 @@ class Alphabet {
   Symbol of(const Site& site) {
     return of_site_.get(site, [&] {
       const auto key = std::tuple(site.kind, site.name, tells_lines_apart_ ? site.source_line() : "");
-      return symbols_.try_emplace(key, symbols_.size()).first->second;
+      return symbols_.try_emplace(key, make_symbol(symbols_.size(), site.kind == Kind::kernel)).first->second;
     });
   }
 
@@ -50,6 +50,7 @@ class PeriodCutter {
   size_t finish(bool is_whole) {
     if (!has_searched_) search(is_whole);
     if (!period_) return 0;
+    table_.expect_launches(period_->length);
     if (3 * members_in_step_ <= 2 * period_->length) table_.abandon();
     return period_->length;
   }
@@ -115,6 +116,7 @@ void StepFinder::command(const trace::Command& command) {
   if (!is_timed && command.call_start == kNoTime) return;
   ProcessTally& process = processes_.get(*command.site->process);
   ++process.commands;
+  process.on_line += !hint_.line.empty() && matches_hint(*command.site);
   process.is_sampled |= command.site->sampled;
   const Time called = command.call_start != kNoTime ? command.call_start : command.start;
   launches_.add({.site = command.site,
@@ -175,18 +177,21 @@ std::string StepFinder::cut_at_ranges(const trace::Process& process, StepTable& 
                      hint_.range);
 }
 
-// A line may launch many commands, so a step begins when the first of them comes round again.
+// A line may launch many commands in a row. If the loop has no others, a step begins when the first comes
+// round.
 std::string StepFinder::cut_at_launches(const trace::Process& process, StepTable& table) {
   const bool is_by_line = hint_.kernel.empty();
   const Site* opener = nullptr;
-  bool was_on_line = false, has_left_line = false;
+  const ProcessTally& tally = processes_.get(process);
+  const bool is_whole_loop = 10 * tally.on_line >= 9 * tally.commands;
+  bool was_on_line = false;
   uint64_t last_length = 0;
   drain(process, [&](const Launch& launch) {
     const bool matches = matches_hint(*launch.site);
     if (matches && !opener) opener = launch.site;
-    has_left_line |= opener && !matches;
+
     const bool comes_round =
-        matches && !has_left_line && launch.site->name == opener->name && launch.site->stack == opener->stack;
+        matches && is_whole_loop && launch.site->name == opener->name && launch.site->stack == opener->stack;
     if (matches && (!is_by_line || !was_on_line || comes_round)) {
       table.resume();
       last_length = table.launches_in_step();

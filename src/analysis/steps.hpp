@@ -34,6 +34,7 @@ class StepFinder final : public trace::Visitor {
   };
   struct ProcessTally {
     uint64_t commands = 0;
+    uint64_t on_line = 0;  // that of the hint
     bool is_sampled = false;
   };
 

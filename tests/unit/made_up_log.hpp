@@ -30,13 +30,21 @@ class MadeUpLog {
 
   uint32_t site(const std::string& name, Kind kind = Kind::kernel, uint32_t queue = 1,
                 log::Shape shape = {}) {
-    definitions.record(log::SiteRecord{.id = ++sites_,
-                                       .kind = kind,
-                                       .call = string("enqueue"),
-                                       .name = string(name),
-                                       .queue = queue,
-                                       .shape = shape});
+    return define(
+        {.kind = kind, .call = string("enqueue"), .name = string(name), .queue = queue, .shape = shape});
+  }
+
+  uint32_t define(log::SiteRecord site) {
+    site.id = ++sites_;
+    definitions.record(site);
     return sites_;
+  }
+
+  uint32_t string(const std::string& text) {
+    if (text.empty()) return 0;
+    const auto [entry, is_new] = strings_.try_emplace(text, strings_.size() + 1);
+    if (is_new) definitions.string(entry->second, text);
+    return entry->second;
   }
 
   uint64_t launch(uint32_t site, uint64_t start, uint64_t end) {
@@ -61,13 +69,6 @@ class MadeUpLog {
   log::ChunkWriter events;
 
  private:
-  uint32_t string(const std::string& text) {
-    if (text.empty()) return 0;
-    const auto [entry, is_new] = strings_.try_emplace(text, strings_.size() + 1);
-    if (is_new) definitions.string(entry->second, text);
-    return entry->second;
-  }
-
   std::map<std::string, uint32_t> strings_;
   uint32_t sites_ = 0;
   uint64_t calls_ = 0;

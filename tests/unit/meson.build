@@ -7,7 +7,10 @@ test(
   executable(
     'unit_tests',
     files(
+      'analysis/advice_test.cpp',
+      'analysis/ledger_test.cpp',
       'analysis/ranks_test.cpp',
+      'analysis/steps_test.cpp',
       'analysis/summary_test.cpp',
       'export/export_test.cpp',
       'settings/cupti_search_test.cpp',

@@ -1,0 +1,243 @@
+// Each rule has a program with its fault, and the same program mended.
+#include <gmock/gmock.h>
+
+#include "explained.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+using namespace test;
+using log::Api;
+using testing::ElementsAre;
+using testing::IsEmpty;
+using Words = std::vector<std::string>;
+namespace flag = log::site_flag;
+
+Words advice_for(Api api, int passes, const std::function<void(MadeUpRun&)>& body) {
+  MadeUpRun run(api);
+  run.host(500 * kMilli);
+  run.spend({90, "", Kind::build, 0}, 300 * kMilli);
+  run.spend({91, "", Kind::allocation, 0}, 20 * kMilli);
+  for (int i = 0; i < passes; ++i) body(run);
+  run.wait(92);
+  run.wait(92, 2);
+  run.host(100 * kMilli);
+  return Explained(run).advice();
+}
+
+MadeUpRun::Call copy(uint32_t line, uint64_t bytes, uint8_t flags = 0, uint32_t queue = 1) {
+  return {line, "", Kind::copy_h2d, queue, flags, {.bytes = bytes}};
+}
+
+TEST(Advice, HostWork) {
+  const auto with = [](uint64_t host_time) {
+    return advice_for(Api::opencl, 50, [&](MadeUpRun& run) {
+      run.host(host_time);
+      run.launch({1}, 2 * kMilli);
+    });
+  };
+  EXPECT_THAT(with(5 * kMilli), ElementsAre("host_work app.py:1"));
+  EXPECT_THAT(with(kMilli), IsEmpty());
+}
+
+TEST(Advice, HostWorkOutranksTheWaitBeforeIt) {
+  EXPECT_THAT(advice_for(Api::opencl, 50,
+                         [](MadeUpRun& run) {
+                           run.launch({1}, 10 * kMilli);
+                           run.wait(2);
+                           run.host(3 * kMilli);
+                         }),
+              ElementsAre("host_work app.py:1"));
+}
+
+TEST(Advice, SlowStart) {
+  const auto with = [](uint64_t pause) {
+    MadeUpRun run;
+    run.launch({1, "set_up"}, kMilli);
+    run.host(pause);
+    for (int i = 0; i < 100; ++i) run.launch({2}, kMilli);
+    return Explained(run).advice();
+  };
+  EXPECT_THAT(with(100 * kMilli), ElementsAre("slow_start app.py:2"));
+  EXPECT_THAT(with(10 * kMilli), IsEmpty());
+}
+
+TEST(Advice, LaunchBound) {
+  const auto with = [](uint64_t duration) {
+    return advice_for(Api::cuda, 500, [&](MadeUpRun& run) {
+      run.host(30 * kMicro);
+      run.launch({1}, duration);
+      run.host(10 * kMicro);
+      run.launch({2, "other"}, duration);
+    });
+  };
+  EXPECT_THAT(with(3 * kMicro), ElementsAre("launch_bound app.py:1"));
+  EXPECT_THAT(with(300 * kMicro), IsEmpty());
+}
+
+TEST(Advice, WaitInALoop) {
+  const auto with = [](uint64_t duration) {
+    return advice_for(Api::opencl, 500, [&](MadeUpRun& run) {
+      run.launch({1}, duration);
+      run.wait(2);
+      run.host(20 * kMicro);
+    });
+  };
+  EXPECT_THAT(with(50 * kMicro), ElementsAre("sync_in_loop app.py:2"));
+  EXPECT_THAT(with(5 * kMilli), IsEmpty());
+}
+
+TEST(Advice, BlockingCopyInALoop) {
+  const auto with = [](uint8_t flags) {
+    return advice_for(Api::opencl, 500, [&](MadeUpRun& run) {
+      run.launch({1}, 100 * kMicro);
+      run.launch(copy(2, 4, flags), kMicro);
+      run.host(20 * kMicro);
+    });
+  };
+  EXPECT_THAT(with(flag::kBlocking), ElementsAre("sync_in_loop app.py:2"));
+  EXPECT_THAT(with(0), IsEmpty());
+}
+
+TEST(Advice, SmallCopies) {
+  const auto with = [](int copies, uint8_t flags) {
+    return advice_for(Api::opencl, 20, [&](MadeUpRun& run) {
+      for (int i = 0; i < copies; ++i) run.launch(copy(1, 6400 / copies, flags), 4 * kMicro);
+      run.launch({2}, kMilli);
+    });
+  };
+  EXPECT_THAT(with(100, 0), ElementsAre("small_copies app.py:1"));
+  EXPECT_THAT(with(100, flag::kBlocking), ElementsAre("small_copies app.py:1"));
+  EXPECT_THAT(with(1, 0), IsEmpty());
+}
+
+TEST(Advice, PageableCopiesAndCopiesThatNeverOverlap) {
+  const auto with = [](log::Memory memory, uint32_t queue) {
+    return advice_for(Api::cuda, 20, [&](MadeUpRun& run) {
+      MadeUpRun::Call call = copy(1, 8 << 20, 0, queue);
+      call.source = memory;
+      run.launch(call, kMilli);
+      run.launch({2}, 2 * kMilli);
+    });
+  };
+  EXPECT_THAT(with(log::Memory::pageable, 1), ElementsAre("pageable_copies app.py:1"));
+  EXPECT_THAT(with(log::Memory::pinned, 1), ElementsAre("no_overlap app.py:1"));
+  EXPECT_THAT(with(log::Memory::pinned, 2), IsEmpty());
+  EXPECT_THAT(with(log::Memory::pageable, 2), IsEmpty());
+}
+
+TEST(Advice, BuildsAndAllocationsInALoop) {
+  const auto with = [](Kind kind, uint64_t duration) {
+    return advice_for(Api::opencl, 20, [&](MadeUpRun& run) {
+      run.spend({1, "", kind, 0}, 5 * kMilli);
+      run.launch({2}, duration);
+    });
+  };
+  EXPECT_THAT(with(Kind::build, kMilli), ElementsAre("build_in_loop app.py:1"));
+  EXPECT_THAT(with(Kind::allocation, kMilli), ElementsAre("allocation_in_loop app.py:1"));
+  // The device has enough to do meanwhile.
+  EXPECT_THAT(with(Kind::build, 6 * kMilli), IsEmpty());
+  EXPECT_THAT(with(Kind::allocation, 6 * kMilli), IsEmpty());
+}
+
+TEST(Advice, SmallWorkGroups) {
+  const auto with = [](uint64_t items, uint32_t group, const char* name = "work") {
+    return advice_for(Api::cuda, 20, [&](MadeUpRun& run) {
+      run.launch({.line = 1, .name = name, .shape = {.global = {items, 1, 1}, .block = {group, 1, 1}}},
+                 kMilli);
+    });
+  };
+  EXPECT_THAT(with(1 << 20, 4), ElementsAre("small_work_groups app.py:1"));
+  EXPECT_THAT(with(1024, 256), ElementsAre("small_work_groups app.py:1"));
+  EXPECT_THAT(with(64, 0), ElementsAre("small_work_groups app.py:1"));
+  EXPECT_THAT(with(1 << 20, 256), IsEmpty());
+  EXPECT_THAT(with(1 << 20, 0), IsEmpty());
+  EXPECT_THAT(with(1024, 256, "ncclDevKernel_AllReduce"), IsEmpty());
+}
+
+TEST(Advice, ProductsOffTheTensorCores) {
+  const auto with = [](const char* name) {
+    return advice_for(Api::cuda, 20, [&](MadeUpRun& run) { run.launch({1, name}, kMilli); });
+  };
+  EXPECT_THAT(with("ampere_sgemm_128x64_nn"), ElementsAre("no_tensor_cores app.py:1"));
+  EXPECT_THAT(with("ampere_bf16_s16816gemm_bf16_128x128_ldg8_f2f_nn"), IsEmpty());
+  EXPECT_THAT(with("my_gemm"), IsEmpty());
+}
+
+TEST(Advice, AnUnbalancedRankAndNotTheRanksThatWaitForIt) {
+  const auto with = [](uint64_t slowest) {
+    std::deque<MadeUpRun> runs;
+    std::vector<std::string> paths;
+    for (uint32_t rank = 0; rank < 3; ++rank) {
+      const std::string host = "node" + std::to_string(rank);
+      MadeUpRun& run =
+          runs.emplace_back(Api::opencl, log::ProcessRecord{.host = host, .rank_plus_one = rank + 1});
+      const uint64_t duration = rank == 2 ? slowest : 5 * kMilli;
+      for (int i = 0; i < 20; ++i) {
+        run.launch({1}, duration);
+        run.wait(2);
+        run.host(slowest - duration);
+      }
+      paths.push_back(run.finish());
+    }
+    const Explained explained(paths, {});
+    for (const Advice& advice : explained.result.advice)
+      EXPECT_THAT(advice.title, testing::StartsWith("Rank 2 "));
+    return explained.advice();
+  };
+  EXPECT_THAT(with(9 * kMilli), ElementsAre("unbalanced_rank app.py:1"));
+  EXPECT_THAT(with(5100 * kMicro), IsEmpty());
+}
+
+TEST(TensorCores, GoByNamesThatAreKnown) {
+  using enum TensorUse;
+  for (const auto& [name, use] : std::initializer_list<std::pair<const char*, TensorUse>>{
+           {"sm80_xmma_gemm_f32f32_f32f32_f32_tn_n_tilesize64x64x8_stage3_warpsize1x4x1_ffma_aligna4", no},
+           {"sm80_xmma_gemm_tf32f32_tf32f32_f32_nn_n_tilesize128x128x16_stage4_warpsize2x2x1_tensor16x8x8",
+            yes},
+           {"sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n_tilesize128x128x32_warpgroupsize1x1x1_execute", yes},
+           {"sm100_xmma_gemm_of_a_new_kind", unknown},
+           {"void cutlass::Kernel2<cutlass_80_simt_sgemm_128x64_8x5_tn_align1>(Params)", no},
+           {"void cutlass::Kernel2<cutlass_80_tensorop_s1688gemm_64x64_16x6_tn_align4>(Params)", yes},
+           {"void xmma::init_device_workspace_kernel<cutlass_80_tensorop_s1688gemm>(Params)", no},
+           {"volta_sgemm_128x64_nn", no},
+           {"volta_fp16_s884gemm_fp16_128x128_ldg8_f2f_nn", yes},
+           {"void at::native::vectorized_elementwise_kernel<4, Functor>(int)", no},
+           {"my_sgemm", unknown},
+           {"my_tensorop_wmma", unknown},
+           {"triton_tem_fused_mm_0", unknown}}) {
+    const TensorVerdict verdict = judge_tensor_use(name, 90);
+    EXPECT_EQ(verdict.use, use) << name << ": " << verdict.rule;
+    EXPECT_NE(verdict.rule, "");
+  }
+  EXPECT_EQ(judge_tensor_use("my_sgemm", 61).use, no);
+  EXPECT_FALSE(judge_tensor_use("maxwell_sgemm_128x64_nn", 61).could_use);
+}
+
+TEST(TensorCores, AnOperatorUsesThemIfAnyOfItsKernelsDoes) {
+  trace::Model model;
+  const trace::Queue& queue =
+      model.add(trace::Queue{.device = &model.add(trace::Device{.compute_capability = 90})});
+  TensorCores cores;
+  const auto run = [&](const char* operation, const char* kernel, Time duration) {
+    cores.command({.site = &model.add(trace::Site{.api = Api::cuda,
+                                                  .kind = Kind::kernel,
+                                                  .queue = &queue,
+                                                  .name = model.intern(kernel),
+                                                  .operators = model.intern(operation)}),
+                   .duration = duration});
+  };
+  run("aten::conv2d", "cudnn::nchwToNhwcKernel", 50);
+  run("aten::conv2d", "nvjet_tst", 30);
+  run("aten::mm", "volta_sgemm_32x32_nn", 20);
+  run("custom", "volta_sgemm_32x32_nn", 5);
+  run("custom", "mine", 1);
+  Words rows;
+  for (const TensorRow& row : cores.report(model).operators)
+    rows.push_back(row.name + " " + std::string(to_string(row.use)) + " " +
+                   std::to_string(row.time_of(TensorUse::yes)));
+  EXPECT_THAT(rows, ElementsAre("aten::conv2d yes 30", "aten::mm no 0", "custom unknown 0"));
+}
+
+}  // namespace
+}  // namespace clprof::analysis

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <optional>
+
+#include "made_up_log.hpp"
+#include "scratch.hpp"
+
+namespace clprof::test {
+
+inline constexpr uint64_t kMicro = 1000, kMilli = 1000 * kMicro;
+
+// Plays a program on one thread against devices with exact clocks, so that every time in its log is known.
+// Queues 1 and 2 are on one device, and queue 3 on another.
+class MadeUpRun {
+ public:
+  static constexpr uint64_t kCall = 2 * kMicro;     // in a launch
+  static constexpr uint64_t kLatency = 5 * kMicro;  // from a launch to the start, on an idle queue
+  static constexpr uint64_t kWake = 10 * kMicro;    // from the end to the return of a wait
+
+  struct Call {
+    uint32_t line = 1;
+    std::string name = "work";
+    Kind kind = Kind::kernel;
+    uint32_t queue = 1;
+    uint8_t flags = 0;
+    log::Shape shape;
+    log::Memory source = log::Memory::unknown;
+  };
+
+  explicit MadeUpRun(log::Api api = log::Api::opencl, log::ProcessRecord process = {.pid = 7, .host = "node"})
+      : path(scratch_ / "run.clprof"), log(path, process), api_(api) {
+    for (const uint32_t id : {1, 2}) {
+      log.definitions.record(log::DeviceRecord{.id = 10 + id,
+                                               .api = api,
+                                               .name = "exact",
+                                               .ordinal = id,
+                                               .compute_units = 100,
+                                               .uses_host_clock = true,
+                                               .compute_capability = 90});
+    }
+    for (const uint32_t id : {1, 2, 3})
+      log.definitions.record(log::QueueRecord{.id = 10 + id, .device = id < 3 ? 11U : 12U, .number = id});
+  }
+
+  void host(uint64_t time) { now += time; }
+
+  // It starts no sooner than `released`. Returns when it ends.
+  uint64_t launch(const Call& call, uint64_t duration, uint64_t released = 0) {
+    uint64_t& free = free_[call.queue];
+    const uint64_t called = now, submit = std::max(called, released),
+                   start = std::max(submit + kLatency, free);
+    free = start + duration;
+    now = call.flags & log::site_flag::kBlocking ? free + kWake : called + kCall;
+    const uint64_t id = log.launch(site(call), called, now), zero = MadeUpLog::kStart;
+    if (!(call.flags & log::site_flag::kUntimed))
+      log.events.completion(id, {zero + called, zero + submit, zero + start, zero + free});
+    return free;
+  }
+  void never_finish(const Call& call) { spend(call, kCall); }
+
+  void wait(uint32_t line, uint32_t queue = 1) {
+    spend({line, "", Kind::sync, queue}, free_[queue] > now ? free_[queue] + kWake - now : kCall);
+  }
+  // A call that makes no command.
+  void spend(const Call& call, uint64_t time) {
+    log.launch(site(call), now, now + time);
+    now += time;
+  }
+  void range(const std::string& name, auto&& body) {
+    const uint64_t start = now;
+    body();
+    log.launch(site({0, name, Kind::range, 0}), start, now);
+  }
+
+  const std::string& finish() {
+    log.file.raise_status(log::Status::alive_ns, now);
+    log.finish();
+    return path;
+  }
+
+ private:
+  uint32_t site(const Call& call) {
+    const auto [entry, is_new] = sites_.try_emplace(
+        {call.line, call.name, call.kind, call.queue, call.flags, call.shape.bytes, call.shape.global[0]});
+    if (!is_new) return entry->second;
+    const uint32_t frame = sites_.size();
+    log.definitions.record(log::FrameRecord{.id = frame,
+                                            .kind = log::FrameKind::python,
+                                            .function = log.string("main"),
+                                            .file = log.string("/src/app.py"),
+                                            .line = call.line});
+    return entry->second = log.define({.api = api_,
+                                       .kind = call.kind,
+                                       .call = log.string("call"),
+                                       .name = log.string(call.name),
+                                       .queue = call.queue == 0 ? 0 : 10 + call.queue,
+                                       .flags = call.flags,
+                                       .source = call.source,
+                                       .stack = frame,
+                                       .shape = call.shape});
+  }
+
+  Scratch scratch_;
+
+ public:
+  std::string path;
+  MadeUpLog log;
+  uint64_t now = kMilli;
+
+ private:
+  log::Api api_;
+  std::map<uint32_t, uint64_t> free_;
+  std::map<std::tuple<uint32_t, std::string, Kind, uint32_t, uint8_t, uint64_t, uint64_t>, uint32_t> sites_;
+};
+
+inline std::string line(uint32_t number) { return "/src/app.py:" + std::to_string(number); }
+
+}  // namespace clprof::test
