@@ -13,7 +13,7 @@ kernel void relax(global float* field, int rounds) {
   field[get_global_id(0)] = value;
 }"""
 SIZE = 4096
-LIGHT, MIDDLING, HEAVY = np.int32(1), np.int32(100), np.int32(2000)
+LIGHT, HEAVY = np.int32(1), np.int32(1000)
 
 context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
@@ -30,13 +30,13 @@ def healthy():
 
 def sleep():
     slept = 0
-    for _ in range(20):
-        relax(queue, (SIZE,), (64,), field, MIDDLING)  # after the sleep
+    for step in range(15):
+        if step:
+            start = time.perf_counter_ns()
+            time.sleep(0.04)
+            slept += time.perf_counter_ns() - start
+        relax(queue, (SIZE,), (64,), field, LIGHT)  # after the sleep
         queue.finish()  # before the sleep
-        start = time.perf_counter_ns()
-        time.sleep(0.02)
-        slept += time.perf_counter_ns() - start
-    relax(queue, (SIZE,), (64,), field, MIDDLING)
     print(slept)
 
 

@@ -1,0 +1,170 @@
+"""`explain` and `summary --by step` on real programs with planted faults, and on a real training run."""
+
+import json
+import sys
+from collections import Counter
+
+import pytest
+from cuda_scenarios import needs_cuda
+from harness import ROOT, SCRIPTS, table
+from scenarios import POCL
+from stack_scenarios import place
+from test_cuda_replay import replayed
+
+SCRIPT = SCRIPTS / "planted_faults.py"
+CAUSES = set("kernel transfer launch_latency dependency host build allocation blocking_call profiler unknown".split())
+
+
+def explained(work, *arguments):
+    result = json.loads(work.clprof("explain", *arguments, "--format", "json").stdout)
+    for device in result["devices"]:
+        assert sum(part["ns"] for part in device["parts"]) == device["wall_ns"]
+        assert sum(phase["ns"] for phase in device["phases"]) == device["wall_ns"]
+        assert {part["cause"] for part in device["parts"]} <= CAUSES
+    savings = [advice["saves_ns"] for advice in result["advice"]]
+    assert savings == sorted(savings, reverse=True)
+    return result
+
+
+def planted(work, fault, env=None):
+    output = work.record(sys.executable, SCRIPT, fault, env=POCL | (env or {})).stdout
+    return explained(work), output
+
+
+def total(result, **wanted):
+    (device,) = result["devices"]
+    return sum(part["ns"] for part in device["parts"] if wanted.items() <= part.items())
+
+
+def test_a_healthy_program_gets_no_advice(work):
+    result, _ = planted(work, "healthy")
+    assert result["advice"] == []
+    assert total(result, cause="build", phase="start-up") == total(result, cause="build") > 0
+    (ledger,), (summary,) = result["devices"], json.loads(work.clprof("summary", "--format", "json").stdout)["devices"]
+    assert (ledger["busy_ns"], ledger["wall_ns"]) == (summary["busy_ns"], summary["wall_ns"])
+
+
+def test_a_sleep_comes_first_with_its_lines_and_its_size(work):
+    result, slept = planted(work, "sleep")
+    first = result["advice"][0]
+    after, before = place(SCRIPT, "# after the sleep"), place(SCRIPT, "# before the sleep")
+    assert (first["rule"], first["source"]) == ("host_work", after)
+    assert first["saves_ns"] == pytest.approx(int(slept), rel=0.1)
+    assert total(result, cause="host", source=after, after=before) == pytest.approx(int(slept), rel=0.1)
+
+    text = work.clprof("explain").stdout
+    assert "1. The device waits for host code between planted_faults.py:" in text
+    assert "relax(queue, (SIZE,), (64,), field, LIGHT)  # after the sleep" in text
+
+
+@pytest.mark.parametrize(
+    ("fault", "rule"),
+    [
+        ("rebuild", "build_in_loop"),
+        ("blocking_read", "sync_in_loop"),
+        ("tiny_copies", "small_copies"),
+        ("tiny_groups", "small_work_groups"),
+    ],
+)
+def test_a_fault_comes_first_on_its_line(work, fault, rule):
+    first = planted(work, fault)[0]["advice"][0]
+    assert (first["rule"], first["source"]) == (rule, place(SCRIPT, f"# {fault}"))
+
+
+def test_tiny_kernels_are_bound_by_their_launches(work):
+    advice = planted(work, "tiny_kernels")[0]["advice"]
+    assert ("launch_bound", place(SCRIPT, "# tiny_kernels")) in [(each["rule"], each["source"]) for each in advice]
+
+
+def test_a_wait_for_the_hosts_event_is_a_dependency(work):
+    result, waited = planted(work, "dependency")
+    assert total(result, cause="dependency", source=place(SCRIPT, "# dependency")) >= int(waited)
+
+
+def test_a_sampled_log_says_what_it_cannot_know(work):
+    result, _ = planted(work, "tiny_kernels", {"CLPROF_SAMPLE": 16})
+    assert total(result, cause="unknown") > 0
+    assert any("sampled" in limit for limit in result["limits"])
+    assert result["steps"]["count"] == 5000
+    assert "The log is sampled" in work.clprof("explain").stdout
+
+
+def test_steps_come_from_a_line_or_a_kernel_too(work):
+    work.record(sys.executable, SCRIPT, "tiny_copies", env=POCL)
+    line = place(SCRIPT, "# tiny_copies").rsplit("/", 1)[1]
+
+    def steps(*flags):
+        result = json.loads(work.clprof("summary", "--by", "step", "--format", "json", *flags).stdout)
+        assert sum(row["calls"] for row in result["rows"]) == result["timed"]
+        return result["steps"]["count"], result["steps"]["inferred"]
+
+    assert steps() == (10, True)
+    assert steps("--step-kernel", "rel*") == (11, False)
+    assert steps("--step-line", line, "--kind", "copy") == (5000, False)
+    assert "No steps: no range matches 'epoch'" in work.clprof("summary", "--by", "step", "--step-range", "epoch").stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("explain", "--step-line", "solver.py"),
+        ("explain", "--step-kernel", "a", "--step-range", "b"),
+        ("summary", "--step-kernel", "a"),
+    ],
+)
+def test_bad_step_flags_are_bad_usage(work, arguments):
+    assert "--step-" in work.clprof(*arguments, status=2).stderr
+
+
+def test_the_csv_has_the_parts_of_the_json(work, sample):
+    rows = table(work.clprof("explain", sample.log, "--format", "csv").stdout)
+    parts = explained(work, sample.log)["devices"][0]["parts"]
+    assert [(row["cause"], int(row["ns"]), row["source"]) for row in rows] == [
+        (part["cause"], part["ns"], part["source"]) for part in parts
+    ]
+
+
+@pytest.mark.parametrize("width", [40, 80])
+def test_the_text_fits_the_terminal(work, sample, width):
+    text = work.clprof("explain", sample.log, "--all", env={"COLUMNS": width}).stdout
+    assert "wall time" in text
+    assert max(len(line) for line in text.splitlines()) <= width
+
+
+def test_filters_narrow_the_ledger(work):
+    log = ROOT / "tests" / "data" / "v1.0-opencl.clprof"
+    assert explained(work, log, "--from", "1ms", "--until", "3ms")["devices"] == []
+    starts = sorted(int(row["start_ns"]) for row in work.rows(log) if row["start_ns"])
+    (device,) = explained(work, log, "--from", f"{starts[1]}ns", "--until", f"{starts[-1]}ns")["devices"]
+    assert device["wall_ns"] == starts[-1] - starts[1]
+    assert "No device ran a command" in work.clprof("explain", log, "--name", "absent").stdout
+
+
+@pytest.fixture(scope="module")
+def resnet(tmp_path_factory):
+    return replayed(tmp_path_factory, "resnet18.tsv.xz").work
+
+
+@needs_cuda
+def test_resnet_has_eight_steps_and_the_first_is_warm_up(resnet):
+    rows = table(resnet.clprof("summary", "--by", "step", "--format", "csv").stdout)
+    assert [(row["name"], int(row["calls"])) for row in rows] == [
+        ("step 1", 546),
+        *((f"step {number}", 482) for number in range(2, 9)),
+        ("(no step)", 122),  # the weights' way to the device
+    ]
+    assert rows[0]["mark"] == "warm-up"
+    assert "8 steps, inferred from a period of 482 launches" in resnet.clprof("summary", "--by", "step").stdout
+
+
+@needs_cuda
+def test_resnet_convolves_on_tensor_cores_but_for_one_layer(resnet):
+    kernels = explained(resnet)["tensor_cores"]["kernels"]
+
+    def uses(text):
+        return {kernel["use"] for kernel in kernels if text in kernel["name"]}
+
+    assert uses("sm90_xmma_fprop") == uses("cutlass_tensorop") == {"yes"}
+    assert uses("convolve_sgemm") == uses("batch_norm") == uses("init_device_workspace") == {"no"}
+    assert Counter(kernel["use"] for kernel in kernels)["unknown"] == 2
+    assert all(kernel["rule"] for kernel in kernels)
