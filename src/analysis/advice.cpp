@@ -41,18 +41,22 @@ bool is_worth_it(Rule rule, Time saves, Time whole) {
   return saves >= kLeastSaving && saves >= whole / 100 * threshold(rule).percent;
 }
 
+// Losses come in the order of their rules and lines. A finding is named after its largest.
 std::vector<Finding> gather(const Losses& losses) {
   std::vector<Finding> findings;
+  Time largest = 0;
   for (const auto& [key, loss] : losses.all()) {
-    if (threshold(key.rule).by_line || findings.empty() || findings.back().rule != key.rule) {
+    if (findings.empty() || findings.back().rule != key.rule ||
+        (threshold(key.rule).by_line && findings.back().place != key.place)) {
       findings.push_back({key.rule, key.place, key.after, 1, loss});
-      findings.back().loss.largest = loss.time;
+      largest = loss.time;
       continue;
     }
     Finding& whole = findings.back();
-    if (loss.time > whole.loss.largest) whole.place = key.place;
+    whole.lines += key.place != whole.place;
+    if (loss.time > largest)
+      std::tie(whole.place, whole.after, largest) = std::tie(key.place, key.after, loss.time);
     whole.loss.add(loss);
-    ++whole.lines;
   }
   return findings;
 }
@@ -107,7 +111,7 @@ std::vector<Advice> advise(const std::vector<DeviceFindings>& devices,
   std::vector<Advice> ranked;
   for (Advice& advice : found) {
     const bool is_said = std::ranges::any_of(ranked, [&](const Advice& said) {
-      return said.rule == advice.rule && (!threshold(said.rule).by_line || said.title == advice.title);
+      return said.rule == advice.rule && (!threshold(said.rule).by_line || said.place == advice.place);
     });
     if (!is_said && ranked.size() < kMostAdvice) ranked.push_back(std::move(advice));
   }

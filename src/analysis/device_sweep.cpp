@@ -155,6 +155,7 @@ void DeviceSweep::book_idle(DeviceState& state, const Event& next) {
              .from = from,
              .launched = launched,
              .latency = book.recorded(released, next.start),
+             .before_launched = state.last.called,
              .before = state.last.site,
              .next = next.site,
              .thread = next.thread,
@@ -192,6 +193,7 @@ void DeviceSweep::book_end(DeviceState& state) {
   host_.add({.account = state.account,
              .from = state.booked_until,
              .launched = book.end(),
+             .before_launched = state.last.called,
              .before = state.last.site,
              .thread = state.last.thread});
 }

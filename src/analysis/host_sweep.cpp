@@ -39,9 +39,14 @@ void HostSweep::run() {
     ProcessState& process = processes[index];
     advance(process, gap.from);
     if (gap.account) {
-      process.gaps.push_back({.gap = gap, .booked_until = gap.from, .last_call = gap.before});
+      // The thread may have made another call between the last launch and the end of its command.
+      const Call& latest = process.latest_of_thread[gap.thread];
+      const bool is_later = gap.before && latest.site && latest.start > gap.before_launched;
+      process.gaps.push_back(
+          {.gap = gap, .booked_until = gap.from, .last_call = is_later ? latest.site : gap.before});
     } else if (process.calls.size() < kMostOpenCalls) {
       process.calls.push_back({gap.next, gap.from, gap.launched, gap.thread});
+      if (gap.next->kind != Kind::profiler) process.latest_of_thread[gap.thread] = process.calls.back();
     }
   });
   for (ProcessState& process : processes) advance(process, trace::kNoTime);

@@ -20,6 +20,7 @@ struct Gap {
   Time from = 0;
   Time launched = 0;
   Time latency = 0;
+  Time before_launched = 0;
   const trace::Site* before = nullptr;  // null at the start of the run
   const trace::Site* next = nullptr;    // null at its end
   uint32_t thread = 0;
@@ -72,6 +73,7 @@ class HostSweep {
   struct ProcessState {
     std::vector<Call> calls;
     std::vector<OpenGap> gaps;
+    std::unordered_map<uint32_t, Call> latest_of_thread;
   };
 
   void advance(ProcessState& process, Time until);

@@ -39,6 +39,15 @@ TEST(Ledger, SplitsAGapByWhatTheHostWasDoing) {
                                      "call at app.py:3, between line 1 and line 5"}));
 }
 
+TEST(Ledger, TheLineBeforeAGapIsTheLastCallEvenIfTheDeviceWasStillBusy) {
+  MadeUpRun run;
+  run.launch({1}, kMilli);
+  run.spend({2, "", Kind::allocation, 0}, kMicro);
+  run.host(9 * kMilli);
+  run.launch({3}, kMilli);
+  EXPECT_EQ(Explained(run).result.devices[0].parts[0].describe(), "host code between app.py:2 and line 3");
+}
+
 TEST(Ledger, HostWorkThatADeviceHidesCostsNothing) {
   MadeUpRun run;
   run.launch({1}, 10 * kMilli);
