@@ -19,7 +19,7 @@ struct SiteTexts {
   Text name;
   Text kind;
   Text call;
-  Text api;
+  Text api;  // null for that of a later version
   Text operators;
   Text source;
 };
@@ -81,7 +81,7 @@ class TimelineExporter final : public Exporter {
     const Text name = is_call ? texts.call : texts.name;
     writer_->slice({.track = track,
                     .name = name ? name : text("unnamed"),
-                    .category = is_call && site.kind != Kind::profiler ? texts.api : texts.kind,
+                    .category = is_call && site.kind != Kind::profiler && texts.api ? texts.api : texts.kind,
                     .start = command.start,
                     .duration = command.duration,
                     .is_instant = site.kind == Kind::mark,

@@ -1,13 +1,18 @@
-"""Logs that released versions wrote. Never regenerate these: add a sample for each new format version."""
+"""Logs that released versions wrote. Never regenerate these: add a sample for each new format version.
+
+No version wrote v1.99-later. It has records, fields, kinds, flags, an API and status words that a later one
+might add, and its CSV was worked out from the format's specification.
+"""
 
 import pytest
 from harness import ROOT, table
 
-SAMPLES = sorted((ROOT / "tests" / "data").glob("v*.clprof"))
+DATA = ROOT / "tests" / "data"
+SAMPLES = sorted(DATA.glob("v*.clprof"))
 
 
 def test_there_are_samples():
-    assert {"v1.0-opencl", "v1.0-cuda"} <= {sample.stem for sample in SAMPLES}
+    assert {"v1.0-opencl", "v1.0-cuda", "v1.99-later"} <= {sample.stem for sample in SAMPLES}
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.stem)
@@ -15,3 +20,9 @@ def test_a_frozen_log_opens_whole(work, sample):
     expected = table(sample.with_suffix(".csv").read_text())
     assert [{name: row[name] for name in expected[0]} for row in work.rows(sample)] == expected
     assert work.info(sample)["complete"] is True
+
+
+@pytest.mark.parametrize("format", ["nvvp", "perfetto", "chrome", "compute-profile", "folded", "pstats"])
+def test_a_later_log_converts_to_every_format(work, format):
+    work.clprof("convert", DATA / "v1.99-later.clprof", "--to", format, "-o", "out")
+    assert b"blur" in (work.folder / "out").read_bytes()
