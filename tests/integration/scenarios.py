@@ -5,6 +5,7 @@ import time
 from harness import FAKES, PROGRAMS, TIMEOUT
 
 COMMANDS = PROGRAMS / "commands"
+ENDURANCE = PROGRAMS / "endurance"
 EXTENSIONS = PROGRAMS / "extensions"
 LAUNCH = PROGRAMS / "launch"
 LIFECYCLE = PROGRAMS / "lifecycle"

@@ -3,9 +3,10 @@
 import os
 import resource
 import subprocess
+from pathlib import Path
 
 import pytest
-from scenarios import LAUNCH, LIFECYCLE, counts, fake
+from scenarios import ENDURANCE, LAUNCH, LIFECYCLE, counts, fake
 
 COMMANDS = 100_000
 
@@ -16,6 +17,13 @@ def record_too_much(work, env, **options):
     result = work.record(LAUNCH, "plain", COMMANDS, env=fake() | env, **options)
     assert result.stdout == f"launched: {COMMANDS}\n"
     return result.stderr
+
+
+def record_from_threads(work, env, scenario="launch", **options):
+    return work.record(ENDURANCE, scenario, COMMANDS // 8, env=fake() | env, **options).stderr
+
+
+either_host = pytest.mark.parametrize("record", [record_too_much, record_from_threads])
 
 
 def assert_stopped(work, log, messages, cause):
@@ -35,18 +43,22 @@ def limit_file_size(size):
 
 @pytest.fixture
 def small_disk(work):
+    """A tmpfs in a mount namespace of its own, which goes when its one process does."""
     folder = work.folder / "disk"
     folder.mkdir()
-    mount = work.run("mount", "-t", "tmpfs", "-o", "size=300k", "tmpfs", folder, status=None)
-    if mount.returncode != 0:
-        pytest.skip(f"cannot mount a tmpfs here: {mount.stderr.strip()}")
-    yield folder
-    work.run("umount", folder)
+    script = 'mount -t tmpfs -o size=300k tmpfs "$0" && echo mounted && read -r _'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, text=True, **pipes) as holder:
+        if (answer := holder.stdout.readline().strip()) != "mounted":
+            pytest.skip(f"cannot mount a tmpfs here: {answer}")
+        yield Path(f"/proc/{holder.pid}/root{folder}")
 
 
 @either_io
-def test_disk_fills(work, small_disk, io):
-    messages = record_too_much(work, {"CLPROF_OUTPUT": small_disk, "CLPROF_IO": io})
+@either_host
+def test_disk_fills(work, small_disk, record, io):
+    messages = record(work, {"CLPROF_OUTPUT": small_disk, "CLPROF_IO": io})
     assert assert_stopped(work, small_disk, messages, "No space left on device")["timed"] > 0
 
 
@@ -58,8 +70,9 @@ def test_disk_is_full_from_the_start(work, small_disk):
 
 
 @either_io
-def test_file_size_limit(work, io):
-    messages = record_too_much(work, {"CLPROF_IO": io}, preexec_fn=limit_file_size(300_000))
+@either_host
+def test_file_size_limit(work, record, io):
+    messages = record(work, {"CLPROF_IO": io}, preexec_fn=limit_file_size(300_000))
     assert assert_stopped(work, *work.logs(), messages, "ulimit -f")["timed"] > 0
 
 
@@ -91,6 +104,13 @@ def test_unwritable_folder(work, folder):
 def test_host_closes_every_descriptor(work, io):
     work.record(LIFECYCLE, "close_descriptors_and_move", env=fake() | {"CLPROF_IO": io})
     assert counts(work, "timed", "complete") == (20_010, True)
+
+
+@either_io
+@pytest.mark.xfail(strict=False, reason="a close between the check and the write stops recording")
+def test_host_closes_every_descriptor_while_threads_launch(work, io):
+    record_from_threads(work, {"CLPROF_IO": io}, "close_descriptors")
+    assert counts(work, "timed", "complete") == (COMMANDS, True)
 
 
 @either_io

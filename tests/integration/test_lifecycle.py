@@ -107,13 +107,15 @@ def test_children_that_launch_nothing_leave_nothing(work):
 
 @pytest.mark.parametrize("io", ["map", "write"])
 def test_children_that_launch_get_their_own_logs(work, io):
-    result = work.record(LIFECYCLE, "fork_while_launching", 30, 1, env=fake() | {"CLPROF_IO": io})
+    result = work.record(LIFECYCLE, "fork_while_launching", 200, 1, env=fake() | {"CLPROF_IO": io})
     launched = int(shown(result.stdout)["launched"])
-    assert len(work.logs()) == 31
-    per_process = Counter(columns(work.rows(), "pid", "name", "status"))
+    assert len(work.logs()) == 201
+    rows = work.rows()
+    assert len(set(columns(rows, "pid", "thread", "call_start_ns"))) == len(rows)
+    per_process = Counter(columns(rows, "pid", "name", "status"))
     assert sorted((*key[1:], count) for key, count in per_process.items()) == [
         ("first", "ok", launched),
-        *[("second", "ok", 3)] * 30,
+        *[("second", "ok", 3)] * 200,
     ]
 
 

@@ -1,0 +1,50 @@
+"""A host with eight threads is killed at seeded random moments, and its log is held to its own counts."""
+
+import random
+import signal
+from array import array
+
+import pytest
+from scenarios import ENDURANCE, fake
+
+
+def killed_runs(work, scenario, runs, longest_delay, io):
+    """Yields, for each run, every thread's enqueues that had returned and those that are in the log."""
+    delays = random.Random(f"{scenario} {io}")
+    for _ in range(runs):
+        delay = delays.randint(1, longest_delay)
+        work.record(ENDURANCE, scenario, delay, env=fake() | {"CLPROF_IO": io}, status=-signal.SIGKILL)
+        returned = array("q", (work.folder / "returned").read_bytes())
+        rows = ""
+        for log in work.logs():
+            result = work.clprof("convert", log, "-o", "-")
+            notice, verdict = result.stderr.splitlines()  # damage would have a line of its own
+            assert "ended abruptly" in notice
+            assert not any(word in verdict for word in ("dropped", "invalid", "gaps"))
+            rows = result.stdout
+            log.unlink()
+        yield returned, [rows.count(f"\nkernel,thread{index},") for index in range(len(returned))]
+
+
+def assert_none_lost(returned, logged):
+    # One more may have been logged, but not yet counted.
+    assert all(0 <= found - count <= 1 for count, found in zip(returned, logged, strict=True))
+
+
+def test_no_launch_is_lost_in_500_kills(work):
+    busy_runs = 0
+    for returned, logged in killed_runs(work, "killed_while_launching", 500, 6000, "map"):
+        assert_none_lost(returned, logged)
+        busy_runs += any(returned)
+    assert busy_runs > 0
+
+
+@pytest.mark.xfail(strict=False, reason="the file has its name before it has its header")
+def test_a_kill_while_the_log_is_made_leaves_none_or_one_that_reads(work):
+    for returned, logged in killed_runs(work, "killed_while_starting", 100, 3000, "map"):
+        assert_none_lost(returned, logged)
+
+
+def test_a_log_written_in_batches_reads_and_invents_nothing(work):
+    for returned, logged in killed_runs(work, "killed_while_launching", 100, 10_000, "write"):
+        assert all(found <= count + 1 for count, found in zip(returned, logged, strict=True))
