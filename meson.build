@@ -27,17 +27,62 @@ if cpp.get_id() == 'gcc' and cpp.version().startswith('12.')
   add_project_arguments('-Wno-restrict', language: 'cpp')
 endif
 
-# The tool and the library find each other from their own places, so that an installed tree can be moved.
+# Newer Mesons turn these on. They cost the host time, and would abort it.
+if meson.version().version_compare('>=1.4') and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_GLIBCXX_ASSERTIONS', language: 'cpp')
+endif
+
+# All that is missing is named at once, since a build by pip shows little else.
+missing_packages = []
+foreach header, package : {
+  'CL/cl_icd.h': 'opencl-headers',
+  'CLI/CLI.hpp': 'libcli11-dev',
+  'elfutils/libdwfl.h': 'libdw-dev',
+  'fmt/format.h': 'libfmt-dev',
+  'nlohmann/json.hpp': 'nlohmann-json3-dev',
+  'protozero/pbf_writer.hpp': 'libprotozero-dev',
+  'spdlog/logger.h': 'libspdlog-dev',
+  'sqlite3.h': 'libsqlite3-dev',
+}
+  if not cpp.has_header(header)
+    missing_packages += package
+  endif
+endforeach
+if not find_program('pkg-config', 'pkgconf', required: false).found()
+  missing_packages += 'pkg-config'
+endif
+if missing_packages.length() > 0
+  error('packages are missing. On Debian or Ubuntu, run: sudo apt install ' + ' '.join(missing_packages))
+endif
+
+fs = import('fs')
+nvidia_headers = get_option('nvidia_headers')
 bin_folder = get_option('prefix') / get_option('bindir')
-library_folder = get_option('prefix') / get_option('libdir')
+if get_option('wheel')
+  run_command(find_program('python'), files('tools/setup/link_requirements.py'), meson.project_build_root(), check: true)
+  if nvidia_headers.length() == 0 and fs.is_dir(meson.project_build_root() / 'cuda-13/include')
+    nvidia_headers = [meson.project_build_root() / 'cuda-13/include']
+  endif
+  # pip puts a wheel's data beside its bin folder. The path from there to site-packages would vary by Python.
+  library_dir = get_option('datadir') / 'lib'
+  share_dir = get_option('datadir') / 'share'
+  man_dir = share_dir / 'man'
+  library_folder = bin_folder / '../lib'
+else
+  library_dir = get_option('libdir')
+  share_dir = get_option('datadir')
+  man_dir = get_option('mandir')
+  library_folder = get_option('prefix') / library_dir
+  meson.add_install_script('tools/setup/after_install.sh', library_folder)
+endif
+
+# The tool and the library find each other from their own places, so that an installed tree can be moved.
 relative_to = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
 library_from_bin = run_command(relative_to, bin_folder, library_folder, check: true).stdout().strip()
 bin_from_library = run_command(relative_to, library_folder, bin_folder, check: true).stdout().strip()
 
 # For all that is linked into libclprof.so.
 in_shim = {'gnu_symbol_visibility': 'inlineshidden'}
-
-meson.add_install_script('tools/setup/after_install.sh', library_folder)
 
 subdir('src')
 subdir('shim')

@@ -23,5 +23,6 @@ shim = shared_library(
   ],
   link_depends: 'exports.map',
   install: true,
+  install_dir: library_dir,
   kwargs: in_shim,
 )

@@ -1,10 +1,4 @@
 # Only spdlog's headers are used: its shared library would replace, or clash with, the host's own.
-foreach header : ['spdlog/logger.h', 'fmt/format.h']
-  if not cpp.has_header(header)
-    error(header + ' is missing: install libspdlog-dev and libfmt-dev, or run tools/dev build')
-  endif
-endforeach
-
 shim_core = static_library(
   'shim_core',
   files(

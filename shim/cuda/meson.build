@@ -1,6 +1,5 @@
 # Meson's own CUDA finder would link the libraries, and does not look in extras/CUPTI.
-fs = import('fs')
-cuda_folders = get_option('nvidia_headers')
+cuda_folders = nvidia_headers
 if cuda_folders.length() == 0
   toolkits = run_command('sh', '-c', 'printf "%s\n" "$CUDA_HOME" "$CUDA_PATH"', check: true).stdout().split('\n')
   nvcc = find_program('nvcc', required: false)

@@ -1,7 +1,3 @@
-if not cpp.has_header('CL/cl_icd.h')
-  error('CL/cl_icd.h is missing: install opencl-headers, or run tools/dev build')
-endif
-
 shim_opencl = static_library(
   'shim_opencl',
   files(

@@ -1,5 +1,3 @@
-cpp.has_header('protozero/pbf_writer.hpp', required: true)
-
 json = dependency('nlohmann_json')
 
 export_dep = declare_dependency(

@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "command.hpp"
+#include "reference.hpp"
 #include "support/error.hpp"
 #include "terminal.hpp"
 
@@ -28,6 +29,7 @@ class Parser final : public Arguments {
  public:
   Parser(CLI::App& parent, const Subcommand& subcommand)
       : app_(*parent.add_subcommand(subcommand.name, opening(subcommand.example, subcommand.job))),
+        subcommand_(subcommand),
         action_(subcommand.declare(*this)) {}
 
   void flag(const std::string& names, bool& target, const std::string& help) override {
@@ -36,7 +38,7 @@ class Parser final : public Arguments {
   void option(const std::string& names, std::string& target, const std::string& value_name,
               const std::string& help) override {
     CLI::Option* const option = app_.add_option(names, target, help)->type_name(value_name);
-    if (value_name == "0|1") option->expected(0, 1)->default_str("1");  // a switch needs no value
+    if (value_name == kSwitch) option->expected(0, 1)->default_str("1");
   }
   void options(const std::string& names, std::vector<std::string>& target, const std::string& value_name,
                const std::string& help) override {
@@ -56,6 +58,7 @@ class Parser final : public Arguments {
   }
 
   bool takes_program(std::string_view name) const { return program_ && app_.get_name() == name; }
+  const Subcommand& subcommand() const { return subcommand_; }
   bool was_chosen() const { return app_.parsed(); }
 
   int run(const std::vector<std::string>& after_dashes, bool had_dashes) {
@@ -71,9 +74,19 @@ class Parser final : public Arguments {
 
  private:
   CLI::App& app_;
+  const Subcommand& subcommand_;
   std::vector<std::string>* program_ = nullptr;
   std::function<int()> action_;
 };
+
+Reference reference(const CLI::App& app, const std::deque<Parser>& parsers) {
+  Reference all;
+  for (const CLI::Option* option : app.get_options())
+    all.flags.push_back(
+        {.names = split_names(option->get_name(false, true)), .help = option->get_description()});
+  for (const Parser& parser : parsers) all.subcommands.push_back(describe(parser.subcommand()));
+  return all;
+}
 
 int run_tool(std::vector<std::string> words) {
   CLI::App app(opening("clprof run -- python OpenCL_test.py",
@@ -81,6 +94,9 @@ int run_tool(std::vector<std::string> words) {
                "clprof");
   app.formatter(std::make_shared<HelpFormatter>());
   app.set_version_flag("--version", "clprof " CLPROF_VERSION);
+  bool wants_man_page = false, wants_completion = false;
+  app.add_flag("--man-page", wants_man_page, "Print the man page's source and exit");
+  app.add_flag("--completion", wants_completion, "Print a script for bash completion and exit");
   app.require_subcommand(0, 1);
   std::deque<Parser> parsers;
   for (const Subcommand* subcommand : {&kRun, &kSummary, &kConvert, &kInfo, &kExplain, &kDebug, &kDoctor})
@@ -101,6 +117,10 @@ int run_tool(std::vector<std::string> words) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     throw UsageError("{}", error.what());
+  }
+  if (wants_man_page || wants_completion) {
+    print((wants_man_page ? man_page : bash_completion)(reference(app, parsers)));
+    return 0;
   }
   for (Parser& parser : parsers) {
     if (parser.was_chosen()) return parser.run(after_dashes, had_dashes);

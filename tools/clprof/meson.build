@@ -1,6 +1,7 @@
 tool = executable(
   'clprof',
   files(
+    'bash_completion.cpp',
     'convert.cpp',
     'debug.cpp',
     'doctor.cpp',
@@ -13,7 +14,9 @@ tool = executable(
     'inputs.cpp',
     'launch.cpp',
     'main.cpp',
+    'man_page.cpp',
     'parquet_handover.cpp',
+    'reference.cpp',
     'run.cpp',
     'source_text.cpp',
     'steps_view.cpp',
@@ -31,3 +34,10 @@ tool = executable(
   ],
   install: true,
 )
+
+foreach flag, place : {
+  'man-page': [man_dir / 'man1', 'clprof.1'],
+  'completion': [share_dir / 'bash-completion/completions', 'clprof.bash'],
+}
+  custom_target(flag, command: [tool, '--' + flag], capture: true, output: place[1], install: true, install_dir: place[0])
+endforeach

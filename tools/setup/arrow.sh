@@ -15,6 +15,7 @@ unpack_arrow() {
     mkdir -p "$folder/lib" &&
     mv "$download/pyarrow/include" "$folder" &&
     mv "$download"/pyarrow/lib{arrow,parquet}.so.* "$folder/lib" &&
+    find "$download"/pyarrow-*.dist-info -name '[LN]*.txt' -exec mv {} "$folder" \; &&
     rm -rf "$download" &&
     ls "$folder/lib" >"$folder/libraries.txt" &&
     echo "$arrow_wheel" >"$folder/wheel.txt"

@@ -8,10 +8,11 @@ build_packages=(
 demo_packages=(python3-numpy python3-pyopencl)
 test_packages=(
   "${demo_packages[@]}"
-  binutils clpeak gdb libgmock-dev libgtest-dev ocl-icd-opencl-dev pocl-opencl-icd
+  bash-completion binutils clpeak gdb libgmock-dev libgtest-dev man-db ocl-icd-opencl-dev pocl-opencl-icd
   python3-opencv python3-pytest python3-venv valgrind
   openmpi-bin python3-mpi4py
 )
+sanitizer_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy libgmock-dev libgtest-dev ocl-icd-opencl-dev python3-venv shellcheck)
 
 apt_get() { as_root env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120 "$@"; }
