@@ -5,5 +5,7 @@ if has_cuda
   subdir('programs/cuda')
 endif
 subdir('bench')
+subdir('fuzz')
 subdir('gpu')
+subdir('sanitized')
 subdir('unit')

@@ -9,10 +9,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CLPROF_BUILD", ROOT / "build")).resolve()
-SHIM = BUILD / "shim" / "libclprof.so"
 TOOL = BUILD / "tools" / "clprof" / "clprof"
-PROGRAMS = BUILD / "tests" / "programs"
-FAKES = BUILD / "tests" / "fakes"
+# `tools/dev sanitize` takes all that runs in the host from another build.
+HOST_BUILD = Path(os.environ.get("CLPROF_SANITIZED_BUILD", BUILD)).resolve()
+SHIM = HOST_BUILD / "shim" / "libclprof.so"
+PRELOAD = str(SHIM) if HOST_BUILD == BUILD else f"{HOST_BUILD}/tests/sanitized/libplain_dlsym.so:{SHIM}"
+PROGRAMS = HOST_BUILD / "tests" / "programs"
+FAKES = HOST_BUILD / "tests" / "fakes"
 PROGRAM_SOURCES = ROOT / "tests" / "programs"
 
 # Only ends a hang. No test asserts on time.
@@ -32,7 +35,7 @@ class Workspace:
     def environment(self, preload, env=None):
         result = {name: value for name, value in os.environ.items() if not name.startswith("CLPROF_")}
         if preload:
-            result["LD_PRELOAD"] = str(SHIM)
+            result["LD_PRELOAD"] = PRELOAD
         return result | {name: str(value) for name, value in (env or {}).items()}
 
     def run(self, *command, preload=False, env=None, status=0, **options):

@@ -1,0 +1,81 @@
+#include "read_through.hpp"
+
+#include "analysis/busy_time.hpp"
+#include "analysis/completeness.hpp"
+#include "analysis/host_time.hpp"
+#include "analysis/ranks.hpp"
+#include "analysis/summary.hpp"
+#include "export/exporter.hpp"
+#include "fuzz.hpp"
+#include "support/error.hpp"
+
+namespace clprof::fuzz {
+namespace {
+
+// What trace/model.hpp promises to every analysis and exporter.
+class Promises final : public trace::Visitor {
+ public:
+  void command(const trace::Command& command) override {
+    ++commands;
+    check(command.site);
+    EXPECT(command.site->queue && command.site->queue->device);
+    if (command.status == trace::Status::ok) EXPECT(command.start >= 0 && command.duration >= 0);
+  }
+  void host_call(const trace::HostCall& call) override {
+    check(call.site);
+    EXPECT(call.start >= 0 && call.end >= call.start);
+  }
+
+  uint64_t commands = 0;
+
+ private:
+  static void check(const trace::Site* site) { EXPECT(site && site->process && site->name && site->call); }
+};
+
+uint64_t summarize(trace::Trace& trace, size_t choice) {
+  const auto groupings = analysis::groupings();
+  Promises promises;
+  analysis::Summary summary(trace.model(), groupings[choice < groupings.size() ? choice : 0]);
+  analysis::BusyTime busy(trace.model());
+  analysis::HostTime host;
+  analysis::RankTotals ranks(trace);
+  analysis::Completeness completeness(trace);
+  trace.read({&promises, &summary, &busy, &host, &ranks, &completeness});
+
+  uint64_t calls = 0;
+  for (const analysis::SummaryRow& row : summary.rows()) {
+    EXPECT(row.min <= row.median && row.median <= row.p99 && row.p99 <= row.max && row.max <= row.total);
+    calls += row.calls;
+  }
+  EXPECT(calls >= completeness.count(trace::Status::ok) && calls <= promises.commands);
+  EXPECT(completeness.launched() == promises.commands && !completeness.verdict().empty());
+  for (const analysis::DeviceUse& use : busy.result())
+    EXPECT(use.busy >= 0 && trace.wall_time(use.last_end) >= 0);
+  ranks.spread();
+  return promises.commands;
+}
+
+void convert(trace::Trace& trace, const exports::Format& format, uint64_t commands) {
+  OutputFile out("/dev/null");
+  Promises second_pass;
+  const auto exporter = format.create(trace.model(), out, {});
+  trace.read({&second_pass, exporter.get()});
+  exporter->finish();
+  EXPECT(second_pass.commands == commands);
+}
+
+}  // namespace
+
+void read_through(const std::string& path, uint8_t choice) {
+  try {
+    trace::Trace trace({path});
+    const uint64_t commands = summarize(trace, choice >> 4);
+    const auto formats = exports::formats();
+    if (const size_t format = choice & 15; format < formats.size() && formats[format].create)
+      convert(trace, formats[format], commands);
+  } catch (const Error& error) {
+    EXPECT(*error.what() != '\0');
+  }
+}
+
+}  // namespace clprof::fuzz

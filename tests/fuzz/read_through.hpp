@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace clprof::fuzz {
+
+// Does with a file what the reading commands do, and aborts if a result breaks a promise.
+// Refusing the file with an Error is fine. `choice` picks the grouping (high half) and the export (low half).
+void read_through(const std::string& path, uint8_t choice);
+
+}  // namespace clprof::fuzz
