@@ -104,11 +104,17 @@ void log_records(const Cupti& cupti, uint8_t* buffer, size_t size, bool is_force
   });
 }
 
-void log_dropped_records(const Cupti& cupti) {
+// Not as dropped commands: their calls are in the log, and would be counted twice.
+void log_dropped_records(const Cupti& cupti, bool is_last_time) {
+  static constinit std::atomic<size_t> unreported = 0;
+  static constinit std::atomic<bool> has_reported = false;
   size_t dropped = 0;
-  if (cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) != CUPTI_SUCCESS || dropped == 0) return;
-  if (Session* const session = Session::get())
-    session->report_loss("CUPTI dropped records for lack of room", dropped);
+  if (cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS) unreported += dropped;
+  Session* const session = unreported != 0 && (!has_reported || is_last_time) ? Session::get() : nullptr;
+  if (!session) return;
+  session->report_loss("CUPTI had no room for " + std::to_string(unreported.exchange(0)) +
+                       (has_reported.exchange(true) ? " more" : "") +
+                       " records: their launches are unfinished, and a graph may lack commands");
 }
 
 }  // namespace clprof::shim::cuda

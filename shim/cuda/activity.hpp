@@ -11,8 +11,8 @@ inline constexpr std::array kRecordedKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
 
 // `is_forced`: someone has asked for unfinished records too, so zero times do not mean a fault.
 void log_records(const Cupti& cupti, uint8_t* buffer, size_t size, bool is_forced);
-// Asks CUPTI how many records it has had no room for. Asking resets the count.
-void log_dropped_records(const Cupti& cupti);
+// Reports the records that CUPTI has had no room for: the first at once, and the rest at the end.
+void log_dropped_records(const Cupti& cupti, bool is_last_time);
 
 // Calls `visit(record, size)`. Only CUPTI knows how long each is.
 void each_record(const Cupti& cupti, uint8_t* buffer, size_t size, auto&& visit) {

@@ -205,7 +205,7 @@ void flush_now_and_then() {
   if (mode() != Mode::cupti || now() - last_flush < kFlushPeriod) return;
   last_flush = now();
   hub::flush(0);
-  log_dropped_records(*hub::bound());
+  log_dropped_records(*hub::bound(), false);
 
   if (window::is_open() || guest_has_records_on()) last_wanted = now();
   const auto is_idle = [] {
@@ -236,7 +236,7 @@ void finish_with_cupti(uint64_t deadline) {
   }
   hub::flush(0);
   hub::flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  log_dropped_records(*hub::bound());
+  log_dropped_records(*hub::bound(), true);
 }
 
 // A child cannot use the CUDA that its parent started.

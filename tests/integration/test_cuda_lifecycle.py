@@ -74,9 +74,11 @@ def test_a_fault_costs_only_the_records_not_yet_delivered(work):
     assert counts(work, "complete", "launched", "timed", "invalid") == (False, 105, 100, 5)
 
 
-def test_dropped_records_are_counted(work):
+def test_dropped_records_are_counted_once(work):
     play(work, "init", "launch 10", "drop 7", "launch 20", "sync")
-    assert counts(work, "complete", "timed", "dropped") == (False, 23, 7)
+    assert counts(work, "complete", "launched", "timed", "unfinished", "dropped") == (False, 30, 23, 7, 0)
+    said = work.clprof("info", *work.logs())
+    assert "CUPTI had no room for 7 records" in said.stdout + said.stderr
 
 
 @pytest.mark.parametrize("fatal", [signal.SIGABRT, signal.SIGKILL])
