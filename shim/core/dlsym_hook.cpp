@@ -1,8 +1,8 @@
 // Lets each backend answer the host's look-ups of its own names. All others go on untouched.
-#include <dlfcn.h>
+#include "core/dlsym_hook.hpp"
 
-#include "core/libraries.hpp"
 #include "core/lifecycle.hpp"
+#include "core/session.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -20,6 +20,21 @@ bool is_gpu_name(const char* name) {
 Dlsym hide_export_from_next(const char* name, const void* caller) {
   if (!precedes_us(caller) || !is_ours(libc_dlsym()(RTLD_DEFAULT, name)) || find_next(name)) return nullptr;
   return [](void*, const char* wanted) { return find_next(wanted); };
+}
+
+// Leaves dlerror as the plain look-up would.
+void* look_up_replacing(void* handle, const char* name, const void* caller, Replace replace) {
+  const log::QuietScope quiet;
+  void* found = libc_dlsym()(handle, name);
+  if (!found) return nullptr;
+  guarded([&] {
+    const bool is_private = is_ours(found) && !find_next(name);
+    if (is_private) found = handle == RTLD_DEFAULT ? find_near(caller, name) : nullptr;
+    if (found && !is_ours(found)) found = replace({handle, name, found, is_private});
+  });
+  if (!found) return find_next(name);
+  dlerror();
+  return found;
 }
 
 extern "C" [[gnu::used]] Dlsym clprof_choose_dlsym(void* handle, const char* name, const void* caller) {

@@ -31,9 +31,6 @@ struct Backend {
 // The list is in shim/backends.cpp.
 std::span<const Backend* const> backends();
 
-// With no library behind it, our export would be found by RTLD_NEXT where the host alone finds nothing.
-Dlsym hide_export_from_next(const char* name, const void* caller);
-
 // Another library's constructor may call a hook before our own has run.
 void ensure_loaded();
 void watch_for_exit();

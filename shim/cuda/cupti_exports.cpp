@@ -1,10 +1,9 @@
 // The CUPTI functions that we replace, so that the program's own profiler can share it with us.
 #include "cuda/cupti_exports.hpp"
 
-#include <dlfcn.h>
-
 #include <utility>
 
+#include "core/dlsym_hook.hpp"
 #include "core/lifecycle.hpp"
 #include "core/process.hpp"
 #include "core/session.hpp"
@@ -111,25 +110,15 @@ CUptiResult give_way_then_forward(uintptr_t a, uintptr_t b, uintptr_t c, uintptr
   return reinterpret_cast<decltype(&give_way_then_forward)>(unshareable_function.load())(a, b, c, d, e, f);
 }
 
-void* look_up(void* handle, const char* name) {
-  const void* const caller = __builtin_return_address(0);
-  const log::QuietScope quiet;
-  void* found = libc_dlsym()(handle, name);
-  if (!found) return nullptr;
-  guarded([&] {
-    // Our export must not pass for a library that is not there.
-    if (is_ours(found) && !find_next(name))
-      found = handle == RTLD_DEFAULT ? find_near(caller, name) : nullptr;
-    if (!found || is_ours(found) || mode() == Mode::events) return;
-    if (name == kUnshareable) {
-      unshareable_function = std::exchange(found, reinterpret_cast<void*>(give_way_then_forward));
-    } else if (std::string_view(name).starts_with("cupti") && (mode() != Mode::off || hub::bound())) {
-      found = shared_function(found, name);
-    }
-  });
-  if (!found) return find_next(name);
-  dlerror();
-  return found;
+void* replacement_of(const RealFunction& real) {
+  const std::string_view name = real.name;
+  if (mode() == Mode::events) return real.address;
+  if (name == kUnshareable) {
+    unshareable_function = real.address;
+    return reinterpret_cast<void*>(give_way_then_forward);
+  }
+  const bool is_shareable = name.starts_with("cupti") && (mode() != Mode::off || hub::bound());
+  return is_shareable ? shared_function(real.address, real.name) : real.address;
 }
 
 }  // namespace
@@ -138,12 +127,12 @@ Dlsym claim_dlsym(void* handle, const char* name, const void* caller) {
   if (name[1] != 'u') return nullptr;
   const std::string_view text = name;
   if (text == "cuInit" || text.starts_with("cuGetProcAddress")) report_foreign_injection();
-  if (text == kUnshareable) return handle != RTLD_NEXT && handle != RTLD_DEFAULT ? look_up : nullptr;
+  if (text == kUnshareable)
+    return handle != RTLD_NEXT && handle != RTLD_DEFAULT ? replacing_dlsym<replacement_of> : nullptr;
   const bool is_exported = opened_function<0>(text) || text == "cuLaunchKernel" ||
                            text == "cuLaunchKernel_ptsz" || text == "cuCtxDestroy_v2" ||
                            text == "cuDevicePrimaryCtxRelease_v2" || text == "cuDevicePrimaryCtxReset_v2";
-  if (!is_exported) return nullptr;
-  return handle == RTLD_NEXT ? hide_export_from_next(name, caller) : look_up;
+  return is_exported ? claim_export<replacement_of>(handle, name, caller) : nullptr;
 }
 
 }  // namespace clprof::shim::cuda

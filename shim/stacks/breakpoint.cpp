@@ -1,12 +1,12 @@
 #include "stacks/breakpoint.hpp"
 
-#include <cxxabi.h>
 #include <fnmatch.h>
 
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
 #include "core/process.hpp"
 #include "stacks/capture.hpp"
+#include "stacks/modules.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
@@ -14,12 +14,7 @@ namespace {
 constinit std::atomic<uint64_t> matching_launches = 0;
 
 // A C++ kernel also matches by its name alone, with no return type or parameters.
-bool matches(const std::string& glob, const char* symbol, std::string& name) {
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      std::string_view(symbol).starts_with("_Z") ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
-                                                 : nullptr,
-      std::free);
-  name = demangled ? demangled.get() : symbol;
+bool matches(const std::string& glob, const std::string& name) {
   const size_t start = name.starts_with("void ") ? 5 : 0;
   const std::string bare = name.substr(start, name.find_first_of("<(", start + 1) - start);
   return fnmatch(glob.c_str(), name.c_str(), 0) == 0 || fnmatch(glob.c_str(), bare.c_str(), 0) == 0;
@@ -38,9 +33,8 @@ void check_breakpoint(const Site& site) {
     const settings::Settings& settings = options();
     if (settings.break_glob.empty() || matching_launches >= settings.break_launch) return;
     const log::QuietScope quiet;
-    std::string name;
-    if (!matches(settings.break_glob, site.name, name) || ++matching_launches != settings.break_launch)
-      return;
+    const std::string name = demangled(site.name);
+    if (!matches(settings.break_glob, name) || ++matching_launches != settings.break_launch) return;
     const log::Shape& shape = site.shape;
     announce("launch " + std::to_string(settings.break_launch) + " of " + settings.break_glob + ": " + name +
              ", global " + extent(shape.global) + ", group " +

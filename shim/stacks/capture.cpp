@@ -1,7 +1,5 @@
 #include "stacks/capture.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 
 #include "core/options.hpp"
@@ -160,12 +158,9 @@ std::string describe_address(const void* address) {
   const auto module = module_at(address);
   if (!module) return "?";
   const std::string symbol = function_in_file(*module, address);
-  const std::unique_ptr<char, void (*)(void*)> name(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr,
-      std::free);
   char offset[32];
   std::snprintf(offset, sizeof offset, "+%#zx", reinterpret_cast<uintptr_t>(address) - module->bias);
-  return (name ? name.get() : symbol.empty() ? "?" : symbol) + " (" + module->path + offset + ")";
+  return (symbol.empty() ? "?" : demangled(symbol)) + " (" + module->path + offset + ")";
 }
 
 }  // namespace

@@ -1,11 +1,13 @@
 #include "stacks/modules.hpp"
 
+#include <cxxabi.h>
 #include <fcntl.h>
 #include <link.h>
 #include <unistd.h>
 
 #include <climits>
 #include <cstring>
+#include <memory>
 #include <span>
 
 namespace clprof::shim::stacks {
@@ -136,6 +138,13 @@ std::string function_in_file(const Module& module, const void* address) {
     }
   }
   return {};
+}
+
+std::string demangled(const std::string& symbol) {
+  const std::unique_ptr<char, void (*)(void*)> name(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr,
+      std::free);
+  return name ? name.get() : symbol;
 }
 
 }  // namespace clprof::shim::stacks

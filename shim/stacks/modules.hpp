@@ -28,5 +28,7 @@ LoadCounts load_counts();
 
 // The mangled name of the function, from the file's own symbol table: dladdr knows only exported ones.
 std::string function_in_file(const Module& module, const void* address);
+// Any name that is not a C++ one is left as it is.
+std::string demangled(const std::string& symbol);
 
 }  // namespace clprof::shim::stacks
