@@ -1,6 +1,7 @@
 #include "log/descriptor.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +14,9 @@ constexpr std::initializer_list<int> kWriteSignals = {SIGPIPE, SIGXFSZ};
 // Blocking one of these turns it into a kill, past the host's handler.
 constexpr std::initializer_list<int> kFaultSignals = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
 
+// A host that closes all descriptors may do so between any two of our calls.
+constexpr int kMostTries = 100;
+
 // Out of the way, so that the host's own files get the numbers that they get without us.
 int open_high(const std::string& path, int flags) {
   const int low = ::open(path.c_str(), flags | O_RDWR | O_CLOEXEC, 0666);
@@ -22,6 +26,7 @@ int open_high(const std::string& path, int flags) {
       ::close(low);
       return high;
     }
+    if (errno == EBADF) return -1;
   }
   return low;
 }
@@ -57,14 +62,35 @@ QuietScope::~QuietScope() {
   errno = errno_;
 }
 
-int Descriptor::create(const std::string& path) {
-  number_ = open_high(path, O_CREAT | O_EXCL);
+// Takes over a new file.
+int Descriptor::fill(int number, std::string_view bytes) {
   struct stat status {};
-  if (number_ < 0 || fstat(number_, &status) != 0) return errno;
-  path_ = path;
+  if (number < 0 || fstat(number, &status) != 0) return errno;
+  number_ = number;
   device_ = status.st_dev;
   inode_ = status.st_ino;
-  return 0;
+  return write(bytes.data(), bytes.size(), 0);
+}
+
+int Descriptor::create_unnamed(std::string_view first_bytes) {
+  const std::string folder = path_.substr(0, path_.rfind('/') + 1) + ".";
+  int error = fill(open_high(folder, O_TMPFILE), first_bytes);
+  const std::string unnamed = "/proc/self/fd/" + std::to_string(number_);
+  if (error == 0 && linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    error = errno;
+  close();  // by its name it is opened again, or tools such as lsof would show it as deleted
+  return error;
+}
+
+int Descriptor::create(const std::string& path, std::string_view first_bytes) {
+  path_ = path;
+  int error = create_unnamed(first_bytes);
+  if (error == 0) return verify();
+  if (error == EEXIST) return error;
+  const int number = open_high(path, O_CREAT | O_EXCL);
+  error = fill(number, first_bytes);
+  if (error != 0 && number >= 0) unlink(path.c_str());
+  return error;
 }
 
 bool Descriptor::is_ours(int number) const {
@@ -73,23 +99,37 @@ bool Descriptor::is_ours(int number) const {
 }
 
 int Descriptor::verify() {
-  if (is_ours(number_)) return 0;
-  number_ = open_high(path_, 0);
-  if (number_ < 0) return errno;
-  if (is_ours(number_)) return 0;
-  ::close(number_);
-  number_ = -1;
-  return ESTALE;
-}
-
-int Descriptor::write(const void* bytes, size_t size, uint64_t offset) const {
-  for (size_t done = 0; done < size;) {
-    const ssize_t count = pwrite(number_, static_cast<const char*>(bytes) + done, size - done, offset + done);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return count < 0 ? errno : EIO;
-    done += count;
+  for (int tries = 0; !is_ours(number_); ++tries) {
+    number_ = -1;
+    struct stat status {};
+    if (stat(path_.c_str(), &status) != 0) return errno;
+    if (status.st_dev != device_ || status.st_ino != inode_) return ESTALE;
+    if (tries == kMostTries) return EBADF;
+    number_ = open_high(path_, 0);
+    if (number_ < 0 && errno != EBADF) return errno;
   }
   return 0;
+}
+
+int Descriptor::write(const void* bytes, size_t size, uint64_t offset) {
+  int tries = 0;
+  for (size_t done = 0; done < size;) {
+    const ssize_t count = pwrite(number_, static_cast<const char*>(bytes) + done, size - done, offset + done);
+    int error = count > 0 ? 0 : count == 0 ? EIO : errno;
+    if (error == EBADF && ++tries < kMostTries) error = verify();
+    if (error != 0 && error != EINTR) return error;
+    if (count > 0) done += count;
+  }
+  return 0;
+}
+
+void* Descriptor::map(size_t size, uint64_t offset) {
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, number_, offset);
+    if (memory != MAP_FAILED) return memory;
+    if (errno != EBADF || verify() != 0) break;
+  }
+  return nullptr;
 }
 
 void Descriptor::close() {

@@ -37,15 +37,20 @@ class Descriptor {
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
 
-  int create(const std::string& path);
+  // Where the system allows, the file has its first bytes before it has its name.
+  int create(const std::string& path, std::string_view first_bytes);
   // Makes sure that `number()` is still our file, reopening it by path if not.
   int verify();
-  int write(const void* bytes, size_t size, uint64_t offset) const;
+  int write(const void* bytes, size_t size, uint64_t offset);
+  // Shared and writable. Null if that fails.
+  void* map(size_t size, uint64_t offset);
   void close();
 
   int number() const { return number_; }
 
  private:
+  int fill(int number, std::string_view bytes);
+  int create_unnamed(std::string_view first_bytes);
   bool is_ours(int number) const;
 
   std::string path_;

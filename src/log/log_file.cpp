@@ -47,14 +47,13 @@ uint64_t file_size_limit() {
 LogFile::LogFile(const std::string& path, uint64_t file_id, Options options)
     : file_id_(file_id), max_size_(std::max(options.max_size, kMinSize)) {
   const QuietScope quiet;
-  if (const int error = file_.create(path)) throw std::system_error(error, std::generic_category());
-  buffered_ =
-      options.io == IoMode::automatic ? !overwrites_in_place(file_.number()) : options.io == IoMode::write;
   FileHeader header{.file_id = file_id};
   header.crc = header_crc(header);
-  int error = grow();
-  if (error == 0) error = file_.write(&header, sizeof header, 0);
-  if (error != 0) {
+  if (const int error = file_.create(path, {reinterpret_cast<const char*>(&header), sizeof header}))
+    throw std::system_error(error, std::generic_category());
+  buffered_ =
+      options.io == IoMode::automatic ? !overwrites_in_place(file_.number()) : options.io == IoMode::write;
+  if (const int error = grow()) {
     unlink(path.c_str());
     throw std::system_error(error, std::generic_category());
   }
@@ -76,7 +75,8 @@ int LogFile::grow() {
   const size_t size = std::min<uint64_t>(kSlotSize, std::min(max_size_, limit) - offset);
 
   if (const int error = file_.verify()) return error;
-  if (const int error = file_.write(zeros.data(), size, offset)) {
+  if (const int error =
+          file_.write(zeros.data(), offset + size - chunk_offset(slot_count_), chunk_offset(slot_count_))) {
     [[maybe_unused]] const int ignored = ftruncate(file_.number(), trimmed_size_ ? trimmed_size_ : offset);
     return error;
   }
@@ -88,12 +88,11 @@ int LogFile::grow() {
     return ENOMEM;
   }
   Slot& slot = slots_.back();
-  constexpr int kAccess = PROT_READ | PROT_WRITE;
-  void* memory = buffered_ ? MAP_FAILED : mmap(nullptr, size, kAccess, MAP_SHARED, file_.number(), offset);
-  slot.mapped = memory != MAP_FAILED;
+  void* memory = buffered_ ? nullptr : file_.map(size, offset);
+  slot.mapped = memory != nullptr;
   if (!slot.mapped) {
     buffered_ = true;
-    memory = mmap(nullptr, size, kAccess, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   }
   if (memory == MAP_FAILED) {
     slots_.pop_back();
