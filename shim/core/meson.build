@@ -2,6 +2,7 @@
 shim_core = static_library(
   'shim_core',
   files(
+    'create_log.cpp',
     'diagnostics.cpp',
     'legacy_log.cpp',
     'libraries.cpp',

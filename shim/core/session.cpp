@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "core/clock.hpp"
+#include "core/create_log.hpp"
 #include "core/diagnostics.hpp"
 #include "core/legacy_log.hpp"
 #include "core/lifecycle.hpp"
@@ -150,23 +151,18 @@ uint32_t Session::define(log::FrameRecord frame, const char* function, const cha
   return frame.id;
 }
 
-void Session::report_loss(const std::string& reason, uint64_t count) {
-  // Losses of a counted kind can recur at every tick. The log has them all.
-  if (count == 0 || !counted_loss_reported_.exchange(true)) {
-    say(LogLevel::warn, count == 0 ? reason : reason + " (" + std::to_string(count) + " commands so far)");
-  }
-  const std::lock_guard lock(mutex_);
-  if (definitions_ && definitions_->record(log::LossRecord{reason, count})) return;
-  dropped_ += count;
-  if (file_) file_->raise_status(Status::dropped, dropped_);
+void Session::report_loss(const std::string& reason) {
+  say(LogLevel::warn, reason);
+  note(log::LossRecord{reason});
 }
 
 void Session::count_dropped() {
-  if (!window::is_open()) return;
-  const uint64_t total = ++dropped_;
-  if (!file_) return;
-  file_->raise_status(Status::dropped, total);
-  report_stop();
+  Session* const session = existing();
+  if (!session || !window::is_open()) return;
+  const uint64_t total = ++session->dropped_;
+  if (!session->file_) return;
+  session->file_->raise_status(Status::dropped, total);
+  session->report_stop();
 }
 
 void Session::stop_for_lack_of_memory() {

@@ -42,9 +42,9 @@ class Session {
     if (definitions_) definitions_->record(record);
   }
   // Warns, and leaves the warning in the log.
-  void report_loss(const std::string& reason, uint64_t count = 0);
-  // For a command that comes after recording has stopped.
-  void count_dropped();
+  void report_loss(const std::string& reason);
+  // For a command that was not logged. Outside the window, or with no session, that is no loss.
+  static void count_dropped();
   void stop_for_lack_of_memory();
 
   // Where the log is written in batches, writes one now if that has cost the host little so far.
@@ -79,7 +79,6 @@ class Session {
   std::atomic<uint64_t> dropped_ = 0;
   std::atomic<uint64_t> time_flushing_ = 0;
   std::atomic<bool> stop_reported_ = false;
-  std::atomic<bool> counted_loss_reported_ = false;
 };
 
 // Runs bookkeeping that may allocate. Running out of memory stops the recording, not the host.

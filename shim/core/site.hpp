@@ -32,35 +32,20 @@ struct alignas(16) Site {
   uint32_t stack = 0;
   uint32_t unused = 0;  // sites are compared 16 bytes at a time
 
-  static constexpr size_t kWords = 12;
-  uint64_t word(size_t index) const {
-    uint64_t value;
-    std::memcpy(&value, reinterpret_cast<const char*>(this) + 8 * index, 8);
-    return value;
-  }
-
-  // Sizes that often change together are on different sides of a multiplication.
-  uint64_t hash() const {
-    constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
-    const uint64_t first = word(0) + word(1) + word(3) + word(4) + word(9);
-    const uint64_t second = word(2) + word(5) + word(7) + word(11);
-    return ((first * kMixer + second) * kMixer + word(6) + word(8) + word(10)) * kMixer;
-  }
-
   // Inline and with no branches, which memcmp is not.
   bool operator==(const Site& other) const {
     using Pair [[gnu::vector_size(16)]] = uint64_t;
     Pair difference{};
 #pragma GCC unroll 8
-    for (size_t i = 0; i < kWords; i += 2) {
+    for (size_t i = 0; i < sizeof(Site); i += sizeof(Pair)) {
       Pair ours, theirs;
-      std::memcpy(&ours, reinterpret_cast<const char*>(this) + 8 * i, sizeof ours);
-      std::memcpy(&theirs, reinterpret_cast<const char*>(&other) + 8 * i, sizeof theirs);
+      std::memcpy(&ours, reinterpret_cast<const char*>(this) + i, sizeof ours);
+      std::memcpy(&theirs, reinterpret_cast<const char*>(&other) + i, sizeof theirs);
       difference |= ours ^ theirs;
     }
     return (difference[0] | difference[1]) == 0;
   }
 };
-static_assert(sizeof(Site) == 8 * Site::kWords && std::has_unique_object_representations_v<Site>);
+static_assert(std::has_unique_object_representations_v<Site>);
 
 }  // namespace clprof::shim

@@ -1,24 +1,51 @@
 #include "core/site_table.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace clprof::shim {
+namespace {
+
+// Sizes that often change together are on different sides of a multiplication.
+uint64_t hash_of(const Site& site) {
+  constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
+  const auto word = std::bit_cast<std::array<uint64_t, 12>>(site);
+  const uint64_t first = word[0] + word[1] + word[3] + word[4] + word[9];
+  const uint64_t second = word[2] + word[5] + word[7] + word[11];
+  return ((first * kMixer + second) * kMixer + word[6] + word[8] + word[10]) * kMixer;
+}
+
+}  // namespace
+
+inline SiteTable::Entry*& SiteTable::slot_of(const Site& site) {
+  for (size_t at = hash_of(site) >> 40;; ++at) {
+    Entry*& slot = index_[at & (index_.size() - 1)];
+    if (!slot || slot->site == site) return slot;
+  }
+}
+
+SiteUse SiteTable::look_up(const Site& site) {
+  Entry* const entry = slot_of(site);
+  if (!entry || entry->id == 0) return add(site);
+  latest_->successor = entry;
+  latest_ = entry;
+  return {entry->id};
+}
 
 SiteTable::Entry& SiteTable::entry_for(const Site& site) {
-  if (const uint32_t position = slot_of(site)) return entries_[position - 1];
+  if (Entry* const known = slot_of(site)) return *known;
   if (entries_.size() * 2 >= index_.size()) {
-    index_.assign(index_.size() * 2, 0);
-    for (size_t i = 0; i < entries_.size(); ++i) slot_of(entries_[i].site) = i + 1;
+    index_.assign(index_.size() * 2, nullptr);
+    for (Entry& entry : entries_) slot_of(entry.site) = &entry;
   }
-  entries_.push_back({site});
-  slot_of(site) = entries_.size();
-  return entries_.back();
+  return *(slot_of(site) = &entries_.emplace_back(Entry{site, &none_}));
 }
 
 SiteUse SiteTable::add(const Site& site) {
   if (entries_.size() + 2 > kMaxEntries) {
     entries_.clear();
-    std::ranges::fill(index_, 0);
+    std::ranges::fill(index_, nullptr);
+    latest_ = none_.successor = &none_;
     overflowed_ = true;
   }
   Site shapeless = site;
@@ -36,10 +63,13 @@ SiteUse SiteTable::add(const Site& site) {
 }
 
 uint32_t SiteTable::count_launch(const Site& site) {
-  Site counted = site;
-  if (find(site).shape) counted.shape = {};
-  uint32_t& launches = entry_for(counted).launches;
-  return launches != UINT32_MAX ? launches++ : launches;
+  Entry* entry = slot_of(site);
+  if (!entry) {
+    Site counted = site;
+    if (add(site).shape) counted.shape = {};
+    entry = &entry_for(counted);
+  }
+  return entry->launches != UINT16_MAX ? entry->launches++ : UINT16_MAX;
 }
 
 }  // namespace clprof::shim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <vector>
 
@@ -22,11 +23,15 @@ class SiteTable {
 
   // `define` writes a site to the log, and returns its id.
   explicit SiteTable(std::function<uint32_t(const Site&)> define) : define_(std::move(define)), index_(64) {}
+  SiteTable(const SiteTable&) = delete;
+  SiteTable& operator=(const SiteTable&) = delete;
 
-  SiteUse find(const Site& site) {
-    const uint32_t position = slot_of(site);
-    return position != 0 && entries_[position - 1].id != 0 ? SiteUse{entries_[position - 1].id} : add(site);
-  }
+  // Programs loop, so a site is usually the one that came after the latest the last time.
+  const Site& expected() const { return latest_->successor->site; }
+  // Its id, now that it has come.
+  uint32_t take_expected() { return (latest_ = latest_->successor)->id; }
+
+  SiteUse find(const Site& site) { return site == expected() ? SiteUse{take_expected()} : look_up(site); }
 
   // Counts a launch, and returns how many came before it, up to a limit. Inline shapes share one count.
   uint32_t count_launch(const Site& site);
@@ -34,23 +39,22 @@ class SiteTable {
  private:
   struct Entry {
     Site site;
+    Entry* successor;
     uint32_t id = 0;      // none yet, for a shapeless entry that only counts shapes
-    uint32_t shapes = 0;  // on a shapeless entry
-    uint32_t launches = 0;
+    uint16_t shapes = 0;  // on a shapeless entry
+    uint16_t launches = 0;
   };
 
-  uint32_t& slot_of(const Site& site) {
-    for (size_t at = site.hash() >> 40;; ++at) {
-      uint32_t& slot = index_[at & (index_.size() - 1)];
-      if (slot == 0 || entries_[slot - 1].site == site) return slot;
-    }
-  }
+  Entry*& slot_of(const Site& site);
+  SiteUse look_up(const Site& site);
   SiteUse add(const Site& site);
   Entry& entry_for(const Site& site);
 
   std::function<uint32_t(const Site&)> define_;
-  std::vector<Entry> entries_;
-  std::vector<uint32_t> index_;  // open addressing; a position in `entries_`, plus one
+  std::deque<Entry> entries_;
+  std::vector<Entry*> index_;          // open addressing
+  Entry none_{{.unused = 1}, &none_};  // equals no site
+  Entry* latest_ = &none_;
   bool overflowed_ = false;
 };
 

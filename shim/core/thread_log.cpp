@@ -23,6 +23,7 @@ constinit std::optional<pthread_key_t> thread_end_key;
 ThreadLog::ThreadLog(Session& session, uint32_t writer_id)
     : session_(session),
       file_(*session.file()),
+      logs_calls_first_(session.is_debugging() || session.sample() != 1),
       writer_(file_, writer_id, now()),
       sites_([&session](const Site& site) { return session.define(site); }),
       sampler_(session.sample(), file_.file_id() ^ uint64_t{writer_id} << 32),
@@ -104,7 +105,7 @@ void ThreadLog::write_late(const Site& site, uint64_t id, uint32_t thread, uint6
 }
 
 void ThreadLog::fail(const Ticket& ticket, int32_t error) {
-  order_after(ticket);
+  order_after(ticket.logged_at);
   writer_.record(log::FailureRecord{ticket.id, error});
 }
 

@@ -31,6 +31,8 @@ class ThreadLog {
 
   ThreadLog(Session& session, uint32_t writer_id);
 
+  // Sampling and debugging must know a command's site before the driver has it.
+  bool logs_calls_first() const { return logs_calls_first_; }
   // The flags that CLPROF_SAMPLE gives the next launch of `site`.
   uint8_t draw(const Site& site);
 
@@ -38,7 +40,12 @@ class ThreadLog {
   // A call that has returned without error.
   Ticket call(const Site& site, uint64_t start, uint64_t end) {
     const SiteUse use = find(site);
-    return {use.id != 0 && writer_.call(new_id(), use.id, use.shape, start, end) ? last_id_ : 0, end};
+    return use.id != 0 ? write_call(use, start, end) : Ticket();
+  }
+  // The same, for a caller that has compared its site with the expected one.
+  const Site& expected_site() const { return sites_.expected(); }
+  Ticket expected_call(uint64_t start, uint64_t end) {
+    return write_call({sites_.take_expected()}, start, end);
   }
   // A call that may block, and its end.
   uint64_t enter(const Site& site, uint64_t start) { return enter(site, start, new_id()); }
@@ -46,9 +53,10 @@ class ThreadLog {
   uint64_t enter(const Site& site, uint64_t start, uint64_t id);
   Ticket leave(uint64_t id, int32_t error);
 
-  void complete(const Ticket& ticket, const log::DeviceTimes& times) {
-    order_after(ticket);
-    writer_.completion(ticket.id, times);
+  // `logged_at` is no earlier than any of their tickets'.
+  void complete(std::span<const log::Completion> commands, uint64_t logged_at) {
+    order_after(logged_at);
+    writer_.completions(commands);
   }
   // A command as the driver describes it, whose call was entered before the last `advance_time`.
   void complete(uint64_t id, const Site& site, const log::DeviceTimes& times);
@@ -73,14 +81,19 @@ class ThreadLog {
     guarded([&] { use = sites_.find(site); });
     return use;
   }
-  void order_after(const Ticket& ticket) {
-    if (ticket.logged_at >= writer_.latest_time()) writer_.time(std::max(now(), ticket.logged_at + 1));
+  [[gnu::always_inline]] Ticket write_call(SiteUse use, uint64_t start, uint64_t end) {
+    const uint64_t id = new_id();
+    return {writer_.call(id, use.id, use.shape, start, end) ? id : 0, end};
+  }
+  void order_after(uint64_t logged_at) {
+    if (logged_at >= writer_.latest_time()) writer_.time(std::max(now(), logged_at + 1));
   }
 
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local ThreadLog* mine = nullptr;
 
   Session& session_;
   log::LogFile& file_;
+  const bool logs_calls_first_;
   log::ChunkWriter writer_;
   SiteTable sites_;
   Sampler sampler_;
@@ -95,7 +108,7 @@ class HostCall {
   HostCall(ThreadLog* log, const Site& site) : log_(log), id_(log_ ? log_->enter(site, now()) : 0) {}
 
   void returned(int32_t error) const {
-    if (id_ != 0 && log_ == ThreadLog::current()) log_->leave(id_, error);  // a callback may have forked
+    if (id_ != 0 && log_ == ThreadLog::existing()) log_->leave(id_, error);  // a callback may have forked
   }
 
  private:

@@ -32,7 +32,11 @@ void in_forked_child() {
 
 }  // namespace
 
-constinit const Backend kBackend{offer_injection,      tick,       at_exit, in_forked_child,
-                                 enable_before_window, claim_dlsym};
+constinit const Backend kBackend{.at_load = offer_injection,
+                                 .tick = tick,
+                                 .at_exit = at_exit,
+                                 .in_forked_child = in_forked_child,
+                                 .before_window = enable_before_window,
+                                 .claim_dlsym = claim_dlsym};
 
 }  // namespace clprof::shim::cuda

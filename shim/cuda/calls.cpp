@@ -150,7 +150,7 @@ void leave(const Cupti& cupti, const CallInfo& info, const OpenCall& open, const
       cupti.cuptiActivityFlushAll(0);  // a later fault would zero its times
     }
   } else if (Session* const session = Session::existing(); session && is_command && error == 0) {
-    if (!session->is_recording()) session->count_dropped();
+    if (!session->is_recording()) Session::count_dropped();
   }
   // The background thread has gone, but the host's own exit handlers may still do work.
   if (is_exiting() && (info.kind == Kind::sync || info.blocks) && result == CUDA_SUCCESS)

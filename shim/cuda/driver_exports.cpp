@@ -22,10 +22,9 @@ bool is_called_by_opencl() {
   bool found = false;
   _Unwind_Backtrace(
       [](_Unwind_Context* frame, void* out) {
-        if (!is_in_library(reinterpret_cast<void*>(_Unwind_GetIP(frame)), "opencl.so") &&
-            !is_in_library(reinterpret_cast<void*>(_Unwind_GetIP(frame)), "libopencl")) {
+        const auto* const address = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
+        if (!is_in_library(address, "opencl.so") && !is_in_library(address, "libopencl"))
           return _URC_NO_REASON;
-        }
         *static_cast<bool*>(out) = true;
         return _URC_END_OF_STACK;
       },

@@ -136,8 +136,10 @@ bool collect_one(Context& context, const Timed& timed, ThreadLog& log) {
   }
   const auto nanoseconds = [](float milliseconds) { return std::llround(milliseconds * 1e6); };
   context.reference_time += nanoseconds(since_reference);
-  log.complete(timed.ticket,
-               {.start = context.reference_time, .end = context.reference_time + nanoseconds(duration)});
+  const log::Completion done{
+      timed.ticket.id,
+      {.start = context.reference_time, .end = context.reference_time + nanoseconds(duration)}};
+  log.complete({&done, 1}, timed.ticket.logged_at);
   give_back(context, {timed.after, std::exchange(context.reference, timed.before)});
   return true;
 }
@@ -203,8 +205,7 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
   bool is_timed = record(timed.before);
   const CUresult result = launch();
   is_timed = is_timed && result == CUDA_SUCCESS && record(timed.after);
-  if (Session* const session = Session::existing(); session && !log && result == CUDA_SUCCESS)
-    session->count_dropped();
+  if (!log && result == CUDA_SUCCESS) Session::count_dropped();
   if (!context) return result;
 
   ensure_background_thread();
@@ -214,9 +215,12 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
     site.queue = state.queue;
     if (result == CUDA_SUCCESS) describe_kernel(site, function, *log);
     timed.ticket = log->leave(log->enter(site, start), result);
-    if (timed.ticket.id == 0) log->session().count_dropped();
-    is_timed&& timed.ticket.id != 0 ? state.pending.push_back(timed)
-                                    : give_back(*context, {timed.before, timed.after});
+    if (timed.ticket.id == 0) Session::count_dropped();
+    if (is_timed && timed.ticket.id != 0) {
+      state.pending.push_back(timed);
+    } else {
+      give_back(*context, {timed.before, timed.after});
+    }
   });
   return result;
 }

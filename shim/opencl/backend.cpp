@@ -20,7 +20,10 @@ void in_forked_child() {
 
 }  // namespace
 
-constinit const Backend kBackend{announce_layer, collect_all_queues, collect_queues_at_exit, in_forked_child,
-                                 [] {},          claim_dlsym};
+constinit const Backend kBackend{.at_load = announce_layer,
+                                 .tick = collect_all_queues,
+                                 .at_exit = collect_queues_at_exit,
+                                 .in_forked_child = in_forked_child,
+                                 .claim_dlsym = claim_dlsym};
 
 }  // namespace clprof::shim::opencl

@@ -61,11 +61,11 @@ Word add_kernel_to_command_buffer(const ExtensionCall& call) {
   if (static_cast<cl_int>(status) != CL_SUCCESS || !buffer) return status;
   guarded([&] {
     const char* const kernel = kernel_name(call.cl, call.get<cl_kernel>(3));
-    auto& kernels = buffer->kernels;
-    if (kernels.size() > kMaxKernelsNamed || std::ranges::count(kernels, kernel) != 0) return;
-    kernels.push_back(kernel);
-    buffer->name = intern(std::string(buffer->name) + (kernels.size() == 1 ? ": " : ", ") +
-                          (kernels.size() > kMaxKernelsNamed ? "..." : kernel));
+    auto& named = buffer->kernels;
+    if (named.size() > kMaxKernelsNamed || std::ranges::count(named, kernel) != 0) return;
+    named.push_back(kernel);
+    buffer->name = intern(std::string(buffer->name) + (named.size() == 1 ? ": " : ", ") +
+                          (named.size() > kMaxKernelsNamed ? "..." : kernel));
   });
   return status;
 }

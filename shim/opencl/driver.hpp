@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <string>
-#include <utility>
 
 #include "core/keep_errno.hpp"
 #include "opencl/hook_list.hpp"
@@ -15,18 +14,8 @@ namespace clprof::shim::opencl {
 // so that the layer lets that one call through. A depth counter would also hide calls made from callbacks.
 [[gnu::tls_model("initial-exec")]] constinit inline thread_local uint32_t forwarding = 0;
 
-// Carries an entry point's return address to its hook, whose own is only the entry point's.
-class Caller {
- public:
-  explicit Caller(const void* return_address) { current = return_address; }
-  ~Caller() { current = nullptr; }
-
-  // Null on a route that does not note it. The stack is then walked.
-  static const void* take() { return std::exchange(current, nullptr); }
-
- private:
-  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const void* current = nullptr;
-};
+// Each entry point leaves its return address here for its hook, whose own is only the entry point's.
+[[gnu::tls_model("initial-exec")]] constinit inline thread_local const void* entry_caller = nullptr;
 
 // What lies behind one way in: the functions that the host would have called without us.
 class Driver {
@@ -60,6 +49,8 @@ class Driver {
   CLPROF_OPENCL_HELPERS(X)
 #undef X
 
+  // Calls through such a driver do not come back to our layer, so they need no `forwarding` mark.
+  bool is_past_our_layer() const { return id_mask_ == 0; }
   const cl_icd_dispatch& next() const { return next_; }
   // The same, with a function that fails in place of each missing one.
   const cl_icd_dispatch& callable() const { return callable_; }
@@ -101,7 +92,10 @@ template <class Value, class Getter, class... Args>
 Value query(const Driver& cl, Getter getter, Args... args) {
   const KeepErrno keep_errno;
   Value value{};
-  return (cl.*getter)(args..., sizeof value, &value, nullptr) == CL_SUCCESS ? value : Value{};
+  size_t size = sizeof value;
+  if ((cl.*getter)(args..., sizeof value, &value, &size) != CL_SUCCESS) return {};
+  // A careless driver answers what it does not know with some number, which the loader would follow.
+  return std::is_pointer_v<Value> && size != sizeof value ? Value{} : value;
 }
 
 template <class Getter, class... Args>

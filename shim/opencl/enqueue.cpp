@@ -3,75 +3,62 @@
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
 #include "stacks/breakpoint.hpp"
-#include "stacks/capture.hpp"
 
 namespace clprof::shim::opencl {
 
-inline void Enqueue::complete_site(Site& site) {
-  site.call = call_.call;
-  site.stack = stacks::capture(*log_, call_.caller);
-  site.queue = queue_ ? queue_->id_in_log() : 0;
-  site.flags = (call_.blocking ? log::site_flag::kBlocking : 0) |
-               (is_timed() ? 0 : log::site_flag::kUntimed) | (call_.waits != 0 ? log::site_flag::kWaits : 0);
+void Enqueue::complete(Site& site, uint32_t stack) const {
+  site.call = call.call;
+  site.stack = stack;
+  site.queue = queue ? queue->id_in_log() : 0;
+  site.flags = flags();
 }
 
-inline void Enqueue::watch(Ticket ticket) {
-  ensure_background_thread();
-  if (ticket.id == 0) log_->session().count_dropped();
-  cl_event event = call_.event ? *call_.event : own_event_;
-  if (ticket.id == 0 || !queue_ || !is_timed() || !event) [[unlikely]] {
-    const KeepErrno keep_errno;
-    if (own_event_) cl_.clReleaseEvent(own_event_);
-    return;
+uint64_t Enqueue::enter(Site site) {
+  Session& session = log.session();
+  is_timed &= queue->timed;
+  complete(site, stacks::capture(log, caller));
+  if (session.sample() != 1 && is_timed) {
+    site.flags |= log.draw(site);
+    is_timed = !(site.flags & log::site_flag::kUntimed);
   }
-  if (call_.event) {
-    const KeepErrno keep_errno;
-    cl_.clRetainEvent(event);
-  }
-  bool should_collect = false;
-  guarded([&] { should_collect = queue_->pending.add(event, ticket); });
-  if (should_collect) queue_->collect(Occasion::enqueue);
+  if (session.is_debugging()) stacks::check_breakpoint(site);
+  const uint64_t id = log.enter(site, now());
+  if (session.is_debugging() && options().sync) session.tick();  // a kernel's fault may end the process
+  return id;
 }
 
-void Enqueue::begin(Site site) {
-  complete_site(site);
-  if (log_->session().sample() != 1 && is_timed()) {
-    site.flags |= log_->draw(site);
-    is_left_out_ = site.flags & log::site_flag::kUntimed;
-  }
-  if (log_->session().is_debugging()) stacks::check_breakpoint(site);
-  id_ = log_->enter(site, now());
-  if (log_->session().is_debugging() && options().sync)
-    log_->session().tick();  // a kernel's fault may end the process
-}
-
-void Enqueue::returned(cl_int status) {
-  if (log_ != ThreadLog::current()) return;  // a callback has forked
-  const Ticket ticket = log_->leave(id_, status);
+void Enqueue::leave(uint64_t id, cl_int status, cl_event own) const {
+  if (&log != ThreadLog::existing()) return;  // a callback has forked
+  const Ticket ticket = log.leave(id, status);
   if (status != CL_SUCCESS) return;
-  watch(ticket);
-  if (call_.blocking) collect_after_wait(queue_);
-  if (log_->session().is_debugging() && options().sync) queue_->wait_unless_stalled(call_.queue);
+  ensure_background_thread();
+  watch(ticket, own);
+  if (call.blocking) collect_after_wait(queue);
+  if (log.session().is_debugging() && options().sync) queue->wait_unless_stalled(call.queue);
 }
 
-[[gnu::flatten]] void Enqueue::accepted(Site& site) {
-  if (log_ != ThreadLog::current()) return;
-  if (!queue_) queue_ = adopt_queue(cl_, call_.queue);
-  complete_site(site);
-  watch(log_->call(site, start_, end_));
-  if (call_.blocking) collect_after_wait(queue_);
+[[gnu::flatten]] void Enqueue::accepted(Enqueue command, Site site, uint32_t stack, uint64_t start,
+                                        uint64_t end, cl_event own) {
+  if (!command.queue) [[unlikely]] {
+    command.queue = adopt_queue(command.cl, command.call.queue);
+    command.is_timed &= command.queue && command.queue->timed;
+  }
+  command.complete(site, stack);
+  ensure_background_thread();
+  command.watch(command.log.call(site, start, end), own);
+  if (command.call.blocking) collect_after_wait(command.queue);
 }
 
-void Enqueue::rejected(cl_int status) {
-  if (log_ != ThreadLog::current()) return;
+void Enqueue::rejected(Enqueue command, uint64_t start, cl_int status) {
   Site site;
-  complete_site(site);
-  log_->leave(log_->enter(site, start_), status);
+  command.complete(site, stacks::capture(command.log, command.caller));
+  command.log.leave(command.log.enter(site, start), status);
 }
 
-cl_int Enqueue::unrecorded(cl_int status) const {
-  if (Session* const session = Session::existing(); session && status == CL_SUCCESS) session->count_dropped();
-  return status;
+void Enqueue::let_go(Enqueue command, Ticket ticket, cl_event own) {
+  const KeepErrno keep_errno;
+  if (ticket.id == 0) Session::count_dropped();
+  if (own) command.cl.clReleaseEvent(own);
 }
 
 }  // namespace clprof::shim::opencl

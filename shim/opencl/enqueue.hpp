@@ -1,6 +1,7 @@
 #pragma once
 
 #include "opencl/queues.hpp"
+#include "stacks/capture.hpp"
 
 namespace clprof::shim::opencl {
 
@@ -12,75 +13,105 @@ struct EnqueueCall {
   cl_event* event;
   bool blocking = false;
   bool gives_event = true;
-  const void* caller = nullptr;  // the entry point's return address
 };
 
-// The steps of `enqueue`, out of line so that they are not repeated in every hook.
-class Enqueue {
- public:
-  Enqueue(const Driver& cl, const EnqueueCall& call)
-      : cl_(cl),
-        call_(call),
-        queue_(queues.find(call.queue)),
-        log_(call.queue ? ThreadLog::recording() : nullptr) {}
+// The steps of `enqueue`. The usual ones are inline, and the others take a copy, so that it lives in
+// registers.
+struct Enqueue {
+  const Driver& cl;
+  const EnqueueCall call;
+  const void* const caller;
+  ThreadLog& log;
+  Queue* queue;  // null until the driver has accepted a handle that we have not seen
+  bool is_timed = call.gives_event;
 
-  bool is_recorded() const { return log_; }
   bool should_log_first() const {
-    return (call_.blocking || log_->session().is_debugging() || log_->session().sample() != 1) && queue_;
+    return queue &&
+           (call.blocking || log.logs_calls_first() || !queue->timed.load(std::memory_order_relaxed));
   }
   // Where the driver is to put the command's event.
-  cl_event* event() { return call_.event || !is_timed() ? call_.event : &own_event_; }
+  cl_event* place_for(cl_event& own) const { return call.event || !is_timed ? call.event : &own; }
 
-  void begin() { start_ = now(); }
-  void begin(Site site);
-  void end() { end_ = now(); }
-  void accepted(Site& site);
-  void returned(cl_int status);
-  void rejected(cl_int status);
-  cl_int unrecorded(cl_int status) const;
-
- private:
-  bool is_timed() const {
-    return call_.gives_event && !is_left_out_ && (!queue_ || queue_->timed.load(std::memory_order_relaxed));
+  uint16_t flags() const {
+    namespace flag = log::site_flag;
+    return (call.blocking ? flag::kBlocking : 0) | (is_timed ? 0 : flag::kUntimed) |
+           (call.waits != 0 ? flag::kWaits : 0);
   }
-  void complete_site(Site& site);
-  void watch(Ticket ticket);
+  // Adds what all commands have to a hook's description.
+  void complete(Site& site, uint32_t stack) const;
+  // Whether `complete` would give these parts of `site`.
+  bool repeats(const Site& site) const {
+    return site.call == call.call && queue && site.queue == queue->log_id.load(std::memory_order_relaxed) &&
+           site.flags == flags();
+  }
 
-  const Driver& cl_;
-  const EnqueueCall call_;
-  Queue* queue_;
-  ThreadLog* log_;
-  bool is_left_out_ = false;  // of the sample
-  cl_event own_event_ = nullptr;
-  uint64_t id_ = 0;
-  uint64_t start_ = 0;
-  uint64_t end_ = 0;
+  // Hands the event of an accepted command to its queue.
+  void watch(Ticket ticket, cl_event own) const {
+    cl_event event = call.event ? *call.event : own;
+    if (ticket.id == 0 || !is_timed || !event) [[unlikely]] {
+      return let_go(*this, ticket, own);
+    }
+    if (call.event) {
+      const KeepErrno keep_errno;
+      cl.clRetainEvent(event);
+    }
+    bool should_collect = false;
+    guarded([&] { should_collect = queue->pending.add(event, ticket); });
+    if (should_collect) queue->collect(Occasion::enqueue);
+  }
+
+  // For a call that is logged before it is forwarded.
+  uint64_t enter(Site site);
+  void leave(uint64_t id, cl_int status, cl_event own) const;
+
+  // For one that has returned.
+  static void accepted(Enqueue command, Site site, uint32_t stack, uint64_t start, uint64_t end,
+                       cl_event own);
+  static void rejected(Enqueue command, uint64_t start, cl_int status);
+
+  static void let_go(Enqueue command, Ticket ticket, cl_event own);
 };
 
 // Forwards a command through `forward(cl_event*)`, and records it as `describe()` says.
-// That runs only once the driver has accepted the arguments, unless the call blocks, or is being debugged or
-// sampled: then it must allow for null pointers, since the call is logged first.
+// That usually runs once the driver has accepted the arguments. But a call that blocks, is debugged or may go
+// untimed is logged first, so it must allow for null pointers. If `describe` can tell that it `repeats` the
+// site that is expected next, no site is built.
 template <class Describe, class Forward>
-[[gnu::always_inline]] inline cl_int enqueue(const Driver& cl, EnqueueCall call, Describe&& describe,
+[[gnu::always_inline]] inline cl_int enqueue(const Driver& cl, const EnqueueCall& call, Describe&& describe,
                                              Forward&& forward) {
-  call.caller = Caller::take();
-  Enqueue command(cl, call);
-  if (!command.is_recorded()) return command.unrecorded(forward(call.event));
-  if (command.should_log_first()) {
-    command.begin(describe());
-    const cl_int status = forward(command.event());
-    command.returned(status);
+  const void* const caller = entry_caller;
+  ThreadLog* const log = call.queue ? ThreadLog::recording() : nullptr;
+  if (!log) [[unlikely]] {
+    const cl_int status = forward(call.event);
+    if (status == CL_SUCCESS) Session::count_dropped();
     return status;
   }
-  command.begin();
-  const cl_int status = forward(command.event());
-  command.end();
-  if (status == CL_SUCCESS) {
-    Site site = describe();
-    command.accepted(site);
-  } else {
-    command.rejected(status);
+  const Enqueue command{cl, call, caller, *log, queues.find(call.queue)};
+  cl_event own = nullptr;
+  if (command.should_log_first()) [[unlikely]] {
+    Enqueue logged = command;
+    const uint64_t id = logged.enter(describe());
+    const cl_int status = forward(logged.place_for(own));
+    logged.leave(id, status, own);
+    return status;
   }
+  const uint64_t start = now();
+  const cl_int status = forward(command.place_for(own));
+  const uint64_t end = now();
+  if (log != ThreadLog::existing()) return status;  // a callback has forked
+  if (status != CL_SUCCESS) [[unlikely]] {
+    Enqueue::rejected(command, start, status);
+    return status;
+  }
+  const uint32_t stack = stacks::capture(*log, caller);
+  if constexpr (requires { describe.repeats(Site()); }) {
+    const Site& expected = log->expected_site();
+    if (expected.stack == stack && command.repeats(expected) && describe.repeats(expected)) [[likely]] {
+      command.watch(log->expected_call(start, end), own);
+      return status;
+    }
+  }
+  Enqueue::accepted(command, describe(), stack, start, end, own);
   return status;
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/libraries.hpp"
 #include "core/session.hpp"
+#include "opencl/kernel_launch.hpp"
 #include "opencl/routes.hpp"
 
 namespace clprof::shim::opencl {
@@ -46,20 +47,20 @@ constexpr cl_icd_dispatch kExports = [] {
 
 // Apart, so that the usual path has no registers to save.
 template <auto kHook, class... Args>
-[[gnu::noinline, gnu::cold]] auto first_call(const void* caller, Args... args) {
-  return kHook(find_driver(caller), args...);
+[[gnu::noinline, gnu::cold]] auto first_call(Args... args) {
+  return kHook(find_driver(entry_caller), args...);
 }
 
 }  // namespace
 }  // namespace clprof::shim::opencl
 
-#define X(function, count)                                                                                 \
-  extern "C" CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {                            \
-    using namespace clprof::shim::opencl;                                                                  \
-    const Caller caller(__builtin_return_address(0));                                                      \
-    const Driver* const cl = exported_driver.load(std::memory_order_acquire);                              \
-    if (!cl) return first_call<hook::function>(__builtin_return_address(0), CLPROF_ARGS(function, count)); \
-    return hook::function(*cl, CLPROF_ARGS(function, count));                                              \
+#define X(function, count)                                                                       \
+  extern "C" [[gnu::flatten]] CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) { \
+    using namespace clprof::shim::opencl;                                                        \
+    entry_caller = __builtin_return_address(0);                                                  \
+    const Driver* const cl = exported_driver.load(std::memory_order_acquire);                    \
+    if (!cl) return first_call<hook::function>(CLPROF_ARGS(function, count));                    \
+    return inline_hook::function(*cl, CLPROF_ARGS(function, count));                             \
   }
 CLPROF_OPENCL_HOOKS(X)
 #undef X

@@ -40,6 +40,7 @@ constexpr auto kInvokers = []<size_t... kCount>(std::index_sequence<kCount...>) 
 [[gnu::noinline]] Word dispatch(size_t slot, std::array<Word, kMaxParameters>& arguments,
                                 const Word* on_stack) {
   const auto& [cl, extension, function] = *wrapped[slot];
+  entry_caller = reinterpret_cast<const void*>(on_stack[-1]);
   const size_t count = extension->parameters;
   if (count > 6) std::copy_n(on_stack, count - 6, arguments.begin() + 6);
   return extension->handle({*cl, extension->name, {arguments.data(), count}, kInvokers[count], function});

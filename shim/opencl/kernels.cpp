@@ -1,18 +1,10 @@
 // Kernel objects, and their launches.
 #include "opencl/kernels.hpp"
 
-#include "opencl/enqueue.hpp"
+#include "opencl/kernel_launch.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
-
-struct Kernel {
-  const char* name = "unknown kernel";
-  uint32_t static_local = 0;
-  std::atomic<bool> has_local_arguments = false;
-};
-
-constinit HandleMap<Kernel> kernels;
 
 uint32_t local_memory(const Driver& cl, cl_kernel kernel, cl_device_id device) {
   return query<cl_ulong>(cl, &Driver::clGetKernelWorkGroupInfo, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE);
@@ -59,6 +51,10 @@ const Kernel& kernel_for(const Driver& cl, cl_kernel handle) {
   return std::max(local_memory(cl, handle, queue ? queue->device.load() : nullptr), fixed) - fixed;
 }
 
+}  // namespace
+
+constinit HandleMap<Kernel> kernels;
+
 Site kernel_site(const Driver& cl, cl_command_queue queue, cl_kernel handle, cl_uint dimensions,
                  const size_t* global, const size_t* local) {
   const Kernel& kernel = kernel_for(cl, handle);
@@ -73,8 +69,6 @@ Site kernel_site(const Driver& cl, cl_command_queue queue, cl_kernel handle, cl_
   }
   return site;
 }
-
-}  // namespace
 
 const char* kernel_name(const Driver& cl, cl_kernel kernel) { return kernel_for(cl, kernel).name; }
 
@@ -117,13 +111,8 @@ cl_int hook::clSetKernelArg(const Driver& cl, cl_kernel handle, cl_uint index, s
                                                      const size_t* offset, const size_t* global,
                                                      const size_t* local, cl_uint waits,
                                                      const cl_event* wait_list, cl_event* event) {
-  return enqueue(
-      cl, {__func__, queue, waits, event},
-      [&] { return kernel_site(cl, queue, kernel, dimensions, global, local); },
-      [&](cl_event* out) {
-        return cl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_list,
-                                         out);
-      });
+  return inline_hook::clEnqueueNDRangeKernel(cl, queue, kernel, dimensions, offset, global, local, waits,
+                                             wait_list, event);
 }
 
 cl_int hook::clEnqueueTask(const Driver& cl, cl_command_queue queue, cl_kernel kernel, cl_uint waits,

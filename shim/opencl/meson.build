@@ -19,8 +19,9 @@ shim_opencl = static_library(
     'queues.cpp',
     'routes.cpp',
   ),
-  # Otherwise the standard library's templates count as replaceable, and are not inlined.
-  cpp_args: ['-fno-semantic-interposition', '-fno-plt'],
+  # Otherwise the standard library's templates count as replaceable, and are not inlined. Packing the
+  # values of a launch into vectors only adds instructions.
+  cpp_args: ['-fno-semantic-interposition', '-fno-plt', '-fno-tree-slp-vectorize'],
   dependencies: shim_core_dep,
   kwargs: in_shim,
 )

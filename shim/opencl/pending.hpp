@@ -27,9 +27,11 @@ class PendingCommands {
   // Takes over a reference to the event. True when it is time to collect.
   bool add(cl_event event, Ticket ticket) {
     const std::lock_guard lock(mutex_);
-    incoming_.push_back({event, ticket});
+    const Command command{event, ticket.id};
+    incoming_.push_back(command);  // unlike its overload for temporaries, this one is inlined
+    incoming_logged_at_ = std::max(incoming_logged_at_, ticket.logged_at);
     any_.store(true, std::memory_order_relaxed);
-    return ++added_ % kCollectEvery == 0;
+    return incoming_.size() % kCollectEvery == 0;
   }
 
   bool empty() const { return !any_.load(std::memory_order_acquire); }
@@ -44,8 +46,9 @@ class PendingCommands {
 
   struct Command {
     cl_event event;  // null once collected
-    Ticket ticket;
+    uint64_t id;
   };
+  class Collector;
   class Turn;
 
   void take_incoming();
@@ -53,11 +56,12 @@ class PendingCommands {
 
   LightMutex mutex_;
   std::vector<Command> incoming_;
-  uint32_t added_ = 0;
+  uint64_t incoming_logged_at_ = 0;  // the latest of the tickets'
   std::atomic<bool> any_ = false;
 
   std::atomic<const void*> collector_ = nullptr;  // the thread that may touch the rest
   std::vector<Command> held_;
+  uint64_t held_logged_at_ = 0;
   size_t collected_ = 0;
   size_t oldest_ = 0;
   size_t cursor_ = 0;  // where an out-of-order sweep goes on

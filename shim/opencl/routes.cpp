@@ -36,7 +36,7 @@ struct Wrappers {
 #define X(function, count)                                                                           \
   static CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {                          \
     if (kPosition != Driver::Position::in_loader || forwarding != CLPROF_HOOK_ID(function)) {        \
-      const Caller caller(__builtin_return_address(0));                                              \
+      entry_caller = __builtin_return_address(0);                                                    \
       return record<hook::function>(CLPROF_ARGS(function, count));                                   \
     }                                                                                                \
     forwarding = 0;                                                                                  \

@@ -1,6 +1,45 @@
 #include "log/chunk_writer.hpp"
 
 namespace clprof::log {
+namespace {
+
+[[gnu::always_inline]] inline uint8_t* put_completion(uint8_t* const at, DeltaState& last, uint64_t id,
+                                                      const DeviceTimes times, uint32_t site) {
+  unsigned first = head::kCompletion;
+  uint8_t* out = at + 1;
+  if (id != last.completion_id + 1) [[unlikely]] {
+    first |= id == last.completion_id ? head::kCompletionSameId : head::kCompletionHasId;
+    if (id != last.completion_id) out = put_varint(out, zigzag(id, last.completion_id));
+  }
+  last.completion_id = id;
+  if (site != 0) {
+    first |= head::kCompletionHasSite;
+    out = put_varint(out, zigzag(site, last.completion_site));
+    last.completion_site = site;
+  }
+  // On a busy queue a command follows the previous one's end; on an idle one, its own earlier stage.
+  const auto put_nearer = [&](uint64_t time, uint64_t stage, uint8_t from_last_end) {
+    const bool is_nearer_end = !is_shortly_after(time, stage) && zigzag(time, last.end) < zigzag(time, stage);
+    if (is_nearer_end) [[unlikely]] {
+      first |= from_last_end;
+      out = put_delta(out, time, last.end);
+    } else {
+      out = put_delta(out, time, stage);
+    }
+  };
+  if ((times.queued | times.submit) != 0) {
+    first |= head::kCompletionHasQueued;
+    out = put_delta(out, times.queued, last.queued);
+    last.queued = times.queued;
+    put_nearer(times.submit, times.queued, head::kSubmitFromLastEnd);
+  }
+  put_nearer(times.start, times.submit, head::kStartFromLastEnd);
+  last.end = times.end;
+  *at = first;
+  return put_varint(out, times.end - times.start);
+}
+
+}  // namespace
 
 bool ChunkWriter::next_chunk() {
   at_ = end_ = nullptr;
@@ -36,6 +75,24 @@ bool ChunkWriter::call_returned(uint64_t id, uint64_t end, int32_t error) {
   *at_ = first;
   advance_to(end);
   return commit(out);
+}
+
+bool ChunkWriter::completion(uint64_t id, const DeviceTimes& times, uint32_t site, const Shape* shape) {
+  return reserve_for(shape) && commit(put_completion(at_, last_, id, times, site));
+}
+
+bool ChunkWriter::completions(std::span<const Completion> all) {
+  while (!all.empty()) {
+    if (!reserve(kMaxCompactRecord)) return false;
+    const size_t fitting = std::min<size_t>(all.size(), (end_ - at_) / kMaxCompactRecord);
+    DeltaState last = last_;  // a copy, which the stores of bytes cannot alias
+    uint8_t* out = at_;
+    for (const Completion& each : all.first(fitting)) out = put_completion(out, last, each.id, each.times, 0);
+    last_ = last;
+    commit(out);
+    all = all.subspan(fitting);
+  }
+  return true;
 }
 
 bool ChunkWriter::time(uint64_t now) {

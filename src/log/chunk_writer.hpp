@@ -1,13 +1,20 @@
 #pragma once
 
+#include <span>
+
 #include "log/checksum.hpp"
 #include "log/fields.hpp"
 #include "log/log_file.hpp"
 
 namespace clprof::log {
 
-// Encodes records into a chain of chunks. One thread uses it at a time; each record is published on its
-// own. Methods return false, having written nothing, once the log has no more room.
+struct Completion {
+  uint64_t id;
+  DeviceTimes times;
+};
+
+// Encodes records into a chain of chunks. One thread uses it at a time; each method publishes what it
+// wrote. Methods return false once the log has no more room.
 class ChunkWriter {
  public:
   ChunkWriter(LogFile& file, uint32_t id, uint64_t time) : file_(file), id_(id), latest_(time) {}
@@ -15,7 +22,8 @@ class ChunkWriter {
   ChunkWriter& operator=(const ChunkWriter&) = delete;
 
   // A call that has returned. `shape`, if given, replaces that of the site.
-  bool call(uint64_t id, uint32_t site, const Shape* shape, uint64_t start, uint64_t end) {
+  [[gnu::always_inline]] bool call(uint64_t id, uint32_t site, const Shape* shape, uint64_t start,
+                                   uint64_t end) {
     if (!reserve_for(shape)) return false;
     uint8_t* out = put_call(0, id, site, start);
     out = put_varint(out, end - start);
@@ -35,6 +43,7 @@ class ChunkWriter {
 
   // The device times of call `id`. With a `site`, the device's own account of what ran.
   bool completion(uint64_t id, const DeviceTimes& times, uint32_t site = 0, const Shape* shape = nullptr);
+  bool completions(std::span<const Completion> all);
 
   // Readers merge chunks by time, so a completion must come at a later time than its call.
   bool time(uint64_t now);
@@ -71,7 +80,7 @@ class ChunkWriter {
   uint8_t* put_call(uint8_t flags, uint64_t id, uint32_t site, uint64_t start) {
     uint8_t* const first = at_;
     uint8_t* out = first + 1;
-    if (id != last_.call_id + 1) {
+    if (id != last_.call_id + 1) [[unlikely]] {
       flags |= head::kCallHasId;
       out = put_varint(out, zigzag(id, last_.call_id));
     }
@@ -80,7 +89,7 @@ class ChunkWriter {
     last_.call_id = id;
     last_.call_site = site;
     *first = head::kCall | flags | std::min<uint64_t>(site_delta, head::kCallSiteMask);
-    return put_varint(out, zigzag(start, last_.time));
+    return put_delta(out, start, last_.time);
   }
 
   void advance_to(uint64_t time) {
@@ -108,43 +117,5 @@ class ChunkWriter {
   uint32_t crc_ = 0;
   DeltaState last_;
 };
-
-// Here, so that a caller with no site or shape pays for neither.
-inline bool ChunkWriter::completion(uint64_t id, const DeviceTimes& times, uint32_t site,
-                                    const Shape* shape) {
-  if (!reserve_for(shape)) return false;
-  uint8_t first = head::kCompletion;
-  uint8_t* out = at_ + 1;
-  if (id == last_.completion_id) {
-    first |= head::kCompletionSameId;
-  } else if (id != last_.completion_id + 1) {
-    first |= head::kCompletionHasId;
-    out = put_varint(out, zigzag(id, last_.completion_id));
-  }
-  last_.completion_id = id;
-  if (site != 0) {
-    first |= head::kCompletionHasSite;
-    out = put_varint(out, zigzag(site, last_.completion_site));
-    last_.completion_site = site;
-  }
-  // On a busy queue a command follows the previous one's end; on an idle one, its own earlier stage.
-  const auto put_nearer = [&, last_end = last_.end](uint64_t time, uint64_t stage, uint8_t from_last_end) {
-    const uint64_t after_stage = zigzag(time, stage);
-    const uint64_t after_end = zigzag(time, last_end);
-    if (after_end < after_stage) first |= from_last_end;
-    out = put_varint(out, std::min(after_stage, after_end));
-  };
-  if ((times.queued | times.submit) != 0) {
-    first |= head::kCompletionHasQueued;
-    out = put_varint(out, zigzag(times.queued, last_.queued));
-    last_.queued = times.queued;
-    put_nearer(times.submit, times.queued, head::kSubmitFromLastEnd);
-  }
-  put_nearer(times.start, times.submit, head::kStartFromLastEnd);
-  out = put_varint(out, times.end - times.start);
-  last_.end = times.end;
-  *at_ = first;
-  return commit(out);
-}
 
 }  // namespace clprof::log

@@ -15,16 +15,30 @@ constexpr uint64_t zigzag(uint64_t value, uint64_t base) {
 }
 constexpr uint64_t unzigzag(uint64_t coded, uint64_t base) { return base + (coded >> 1 ^ (0 - (coded & 1))); }
 
+inline uint8_t* put_two_byte_varint(uint8_t* out, uint64_t value) {
+  const auto both = static_cast<uint16_t>(value + (value & ~uint64_t{0x7f}) + 0x80);
+  std::memcpy(out, &both, sizeof both);
+  return out + sizeof both;
+}
+
 inline uint8_t* put_varint(uint8_t* out, uint64_t value) {
   // Most values are differences of times that take two bytes.
-  if (value - 0x80 < 0x4000 - 0x80) {
-    const auto both = static_cast<uint16_t>(value + (value & ~uint64_t{0x7f}) + 0x80);
-    std::memcpy(out, &both, sizeof both);
-    return out + sizeof both;
+  if (value - 0x80 < 0x4000 - 0x80) [[likely]] {
+    return put_two_byte_varint(out, value);
   }
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<uint8_t>(value | 0x80);
   *out++ = static_cast<uint8_t>(value);
   return out;
+}
+
+// Whether `value` is after `base` by a delta of two bytes.
+constexpr bool is_shortly_after(uint64_t value, uint64_t base) { return value - base - 0x40 < 0x2000 - 0x40; }
+
+inline uint8_t* put_delta(uint8_t* out, uint64_t value, uint64_t base) {
+  if (is_shortly_after(value, base)) [[likely]] {
+    return put_two_byte_varint(out, (value - base) * 2);
+  }
+  return put_varint(out, zigzag(value, base));
 }
 
 // Reads untrusted bytes. Past the end it returns zeros and remembers, so callers check once per record.

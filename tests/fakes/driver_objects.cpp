@@ -55,8 +55,23 @@ cl_int device_info(cl_device_id, cl_device_info what, size_t capacity, void* out
 
 cl_int kernel_info(cl_kernel kernel, cl_kernel_info what, size_t capacity, void* out, size_t* size_out) {
   enter_query();
-  return what == CL_KERNEL_FUNCTION_NAME ? Reply{capacity, out, size_out}.text(kernel->name)
-                                         : CL_INVALID_VALUE;
+  const Reply reply{capacity, out, size_out};
+  if (what == CL_KERNEL_FUNCTION_NAME) return reply.text(kernel->name);
+  if (script.careless) return reply.value<cl_uint>(1);
+  return what == CL_KERNEL_CONTEXT ? reply.value(&context) : CL_INVALID_VALUE;
+}
+
+// With `wants_device`, every kernel has 96 bytes of local memory.
+cl_int group_info(cl_kernel, cl_device_id asked, cl_kernel_work_group_info what, size_t capacity, void* out,
+                  size_t* size_out) {
+  enter_query();
+  if (!script.wants_device || what != CL_KERNEL_LOCAL_MEM_SIZE) return CL_INVALID_VALUE;
+  return asked == &device ? Reply{capacity, out, size_out}.value<cl_ulong>(96) : CL_INVALID_DEVICE;
+}
+
+cl_int context_info(cl_context, cl_context_info what, size_t capacity, void* out, size_t* size_out) {
+  enter_query();
+  return what == CL_CONTEXT_DEVICES ? Reply{capacity, out, size_out}.value(&device) : CL_INVALID_VALUE;
 }
 
 cl_int memory_info(cl_mem memory, cl_mem_info what, size_t capacity, void* out, size_t* size_out) {
@@ -102,9 +117,9 @@ cl_icd_dispatch make_table() {
   };
   made.clGetKernelInfo = kernel_info;
   made.clGetMemObjectInfo = memory_info;
-  made.clGetContextInfo = refuse;
+  made.clGetContextInfo = context_info;
   made.clGetImageInfo = refuse;
-  made.clGetKernelWorkGroupInfo = refuse;
+  made.clGetKernelWorkGroupInfo = group_info;
   made.clBuildProgram = accept;
   made.clSetKernelArg = accept;
   made.clFlush = accept;

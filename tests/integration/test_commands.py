@@ -44,6 +44,26 @@ def test_local_memory(work):
     ]
 
 
+@pytest.mark.parametrize(
+    ("script", "size"),
+    [({"wants_device": 1}, "96"), ({"careless": 1}, "0"), ({"wants_device": 1, "careless": 1}, "0")],
+    ids=["several devices", "careless", "both"],
+)
+def test_a_kernels_context_is_followed_only_if_it_is_a_handle(work, script, size):
+    unchanged_output(work, LAUNCH, "plain", 1, env=fake(**script))
+    assert columns(work.rows(), "status", "static_shared_bytes") == [("ok", size)]
+
+
+def test_a_launch_that_breaks_a_loops_pattern_is_recorded_as_itself(work):
+    expected = [
+        tuple(line.split(",")) for line in work.record(COMMANDS, "near_repeats", env=POCL).stdout.split()
+    ]
+    sizes = [f"{what}_{axis}" for what in ("global", "block") for axis in "xyz"]
+    assert columns(work.rows(), "name", "queue", *sizes, "dynamic_shared_bytes") == expected
+    assert len(set(expected)) == 14
+    assert sum(waits for _, waits in waiting(work)) == 1
+
+
 def test_reused_kernel_handles_get_their_new_names(work):
     names = work.record(COMMANDS, "reused_handles", env=POCL).stdout.split()
     assert len(names) == 80

@@ -62,7 +62,10 @@ def test_the_programs_own_events_are_drawn_alike_and_keep_their_times(work):
 
 
 def test_blocking_calls_are_drawn_alike(work):
-    assert unchanged_output(work, LAUNCH, "reading_back", 1000, env=POCL | {"CLPROF_SAMPLE": 4}) == "sum: 499500\n"
+    assert (
+        unchanged_output(work, LAUNCH, "reading_back", 1000, env=POCL | {"CLPROF_SAMPLE": 4})
+        == "sum: 499500\n"
+    )
     kinds = timed_by(work.rows(), "kind")
     assert [len(timed) for timed in kinds] == [1000] * 3
     for timed in kinds:
@@ -97,7 +100,9 @@ def test_sizes_that_never_repeat_are_sampled_as_one_site(work):
 @pytest.mark.parametrize("scenario", ["buffers", "shared_memory", "markers", "failed_command"])
 def test_rare_commands_are_recorded_as_without_it(work, scenario):
     def recorded(one_in):
-        work.record(COMMANDS, scenario, env=POCL | {"CLPROF_SAMPLE": one_in, "CLPROF_OUTPUT": f"{one_in}.clprof"})
+        work.record(
+            COMMANDS, scenario, env=POCL | {"CLPROF_SAMPLE": one_in, "CLPROF_OUTPUT": f"{one_in}.clprof"}
+        )
         rows = in_call_order(work.rows(f"{one_in}.clprof"))
         return [(row["call"], row["kind"], row["bytes"], row["status"]) for row in rows]
 

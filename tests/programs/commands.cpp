@@ -26,6 +26,58 @@ void kernels() {
   device.finish();
 }
 
+// From one line, a launch comes again and again, and then one that differs in one thing. Each is printed.
+void near_repeats() {
+  const Device device;
+  struct Launch {
+    size_t kernel = 0;
+    size_t queue = 0;
+    cl_uint dimensions = 3;
+    Sizes global{4, 4, 4};
+    Sizes local{1, 1, 1};
+    size_t shared = 0;
+    cl_uint waits = 0;
+  };
+  const std::array names{"first", "second", "with_local"};
+  const std::array kernels{device.first, device.kernel(names[1]), device.kernel(names[2])};
+  const std::array queues{device.queue, device.new_queue()};
+  cl_event done = device.user_event();
+  CL(clSetUserEventStatus(done, CL_COMPLETE));
+  CL(clSetKernelArg(kernels[2], 0, sizeof(cl_mem), nullptr));
+  const auto launch = [&](const Launch& each) {
+    if (each.shared != 0) CL(clSetKernelArg(kernels[2], 1, each.shared, nullptr));
+    CL(clEnqueueNDRangeKernel(queues[each.queue], kernels[each.kernel], each.dimensions, nullptr,
+                              each.global.data(), each.local[0] != 0 ? each.local.data() : nullptr,
+                              each.waits, each.waits != 0 ? &done : nullptr, nullptr));
+    std::printf("%s,%zu", names[each.kernel], each.queue + 1);
+    for (const Sizes& sizes : {each.global, each.local}) {
+      for (size_t axis = 0; axis < 3; ++axis)
+        std::printf(sizes[0] != 0 ? ",%zu" : ",", axis < each.dimensions ? sizes[axis] : 1);
+    }
+    std::printf(",%zu\n", each.shared);
+  };
+  const auto swerve = [&](const Launch& usual, const Launch& other) {
+    for (int i = 0; i < 4; ++i) launch(usual);
+    launch(other);
+  };
+  for (const Launch& other : std::initializer_list<Launch>{{.kernel = 1},
+                                                           {.queue = 1},
+                                                           {.dimensions = 1},
+                                                           {.dimensions = 2},
+                                                           {.global = {8, 4, 4}},
+                                                           {.global = {4, 8, 4}},
+                                                           {.global = {4, 4, 8}},
+                                                           {.local = {2, 1, 1}},
+                                                           {.local = {1, 2, 1}},
+                                                           {.local = {1, 1, 2}},
+                                                           {.local = {}},
+                                                           {.waits = 1}}) {
+    swerve({}, other);
+  }
+  swerve({.kernel = 2, .shared = 256}, {.kernel = 2, .shared = 512});
+  for (cl_command_queue queue : queues) CL(clFinish(queue));
+}
+
 void local_memory() {
   const Device device;
   cl_kernel kernel = device.kernel("with_local");
@@ -206,8 +258,8 @@ void overtaken() {
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv,
-                      {SCENARIO(kernels), SCENARIO(local_memory), SCENARIO(reused_handles), SCENARIO(buffers),
-                       SCENARIO(images), SCENARIO(shared_memory), SCENARIO(markers), SCENARIO(wait_lists),
-                       SCENARIO(interop), SCENARIO(failed_command), SCENARIO(overtaken)});
+  return run_scenario(
+      argv, {SCENARIO(kernels), SCENARIO(near_repeats), SCENARIO(local_memory), SCENARIO(reused_handles),
+             SCENARIO(buffers), SCENARIO(images), SCENARIO(shared_memory), SCENARIO(markers),
+             SCENARIO(wait_lists), SCENARIO(interop), SCENARIO(failed_command), SCENARIO(overtaken)});
 }

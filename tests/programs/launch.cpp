@@ -3,11 +3,10 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <fstream>
-#include <string>
 #include <thread>
 #include <vector>
 
+#include "peak_memory.hpp"
 #include "program.hpp"
 
 namespace {
@@ -36,16 +35,6 @@ void self_timed() {
     std::puts("");
     CL(clReleaseEvent(event));
   }
-}
-
-// Not from getrusage, whose peak starts at that of the parent process.
-long peak_memory_kib() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word && word != "VmHWM:";) {
-  }
-  long peak = 0;
-  REQUIRE(!(status >> peak).fail());
-  return peak;
 }
 
 // The second argument is the queue's properties.

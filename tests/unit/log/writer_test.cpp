@@ -86,6 +86,36 @@ TEST_P(Writer, AnyValuesComeBack) {
   }
 }
 
+TEST_P(Writer, BatchesOfCompletionsComeBackAcrossChunks) {
+  std::mt19937_64 random(3);
+  // Deltas on both sides of each change in their length.
+  const auto near = [&](uint64_t base) {
+    return base + std::array{0, 0x40, -0x40, 0x2000, -0x2000, 1 << 20}[random() % 6] + random() % 5 - 2;
+  };
+  std::vector<Completion> written(30'000);
+  Completion last{1000, {1 << 30, 0, 0, 1 << 30}};
+  for (Completion& each : written) {
+    each = {last.id + random() % 3, {near(last.times.queued)}};
+    each.times.submit = near(random() % 2 == 0 ? each.times.queued : last.times.end);
+    each.times.start = near(random() % 2 == 0 ? each.times.submit : last.times.end);
+    each.times.end = near(each.times.start);
+    last = each;
+  }
+  LogFile file(path, 1, {.io = GetParam()});
+  ChunkWriter writer(file, 1, 0);
+  for (std::span<const Completion> left = written; !left.empty();) {
+    const size_t count = std::min<size_t>(random() % 200, left.size());
+    ASSERT_TRUE(writer.completions(left.first(count)));
+    left = left.subspan(count);
+  }
+  file.flush();
+
+  const std::vector<Entry> read = events_of(path);
+  ASSERT_EQ(read.size(), written.size());
+  for (size_t i = 0; i < read.size(); ++i)
+    ASSERT_EQ(std::tie(read[i].id, read[i].times), std::tie(written[i].id, written[i].times)) << i;
+}
+
 TEST_P(Writer, ThreadsAreMergedByTimeWhileAnotherFlushes) {
   constexpr uint64_t kThreads = 4, kCalls = 40'000;
   LogFile file(path, 1, {.io = GetParam()});

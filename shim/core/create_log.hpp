@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "settings/settings.hpp"
+
+namespace clprof::shim {
+
+// Creates a log where the settings say, never over another file. Warns and returns null if it cannot.
+std::unique_ptr<log::LogFile> create_log(const settings::Settings& settings, std::string& path);
+
+}  // namespace clprof::shim
