@@ -1,26 +1,43 @@
-// Launches an empty kernel as often as the argument says, with a clFinish after every hundred.
+// Launches an empty kernel as often as the first argument says, with a clFinish after every hundred.
+#include <algorithm>
 #include <array>
-#include <chrono>
+#include <barrier>
+#include <ctime>
+#include <thread>
+#include <vector>
 
+#include "peak_memory.hpp"
 #include "program.hpp"
 
 namespace {
 
 constexpr long kBatch = 100;
 
+long time_of(clockid_t clock, auto&& work) {
+  timespec start{}, end{};
+  clock_gettime(clock, &start);
+  work();
+  clock_gettime(clock, &end);
+  return (end.tv_sec - start.tv_sec) * 1'000'000'000 + end.tv_nsec - start.tv_nsec;
+}
+
+void launch_batches(const Device& device, long commands) {
+  for (long done = 0; done < commands; done += kBatch) {
+    device.launch(kBatch);
+    device.finish();
+  }
+}
+
 void repeat(auto&& batch) {
   batch();  // the driver may compile at the first launch
-  const auto start = std::chrono::steady_clock::now();
-  for (long done = kBatch; done < number_argument(0); done += kBatch) batch();
-  show("nanoseconds", std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
+  show("nanoseconds", time_of(CLOCK_MONOTONIC, [&] {
+         for (long done = 0; done < number_argument(0); done += kBatch) batch();
+       }));
 }
 
 void plain() {
   const Device device;
-  repeat([&] {
-    device.launch(kBatch);
-    device.finish();
-  });
+  repeat([&] { launch_batches(device, kBatch); });
 }
 
 // The least that any profiler must do: the queue's flag, an event, and four queries.
@@ -40,6 +57,64 @@ void timing_floor() {
   });
 }
 
+// The second argument is how many threads share the launches, each on its own queue. The time is the
+// processor's, of the whole process.
+void threads() {
+  const Device device;
+  const long count = number_argument(1);
+  std::barrier together(count + 1);
+  std::vector<std::jthread> workers(count);
+  for (std::jthread& worker : workers) {
+    Device own = device;
+    own.queue = device.new_queue();
+    own.first = device.kernel("first");
+    worker = std::jthread([&together, own, count] {
+      launch_batches(own, kBatch);
+      together.arrive_and_wait();
+      together.arrive_and_wait();
+      launch_batches(own, number_argument(0) / count);
+    });
+  }
+  together.arrive_and_wait();
+  show("nanoseconds", time_of(CLOCK_PROCESS_CPUTIME_ID, [&] {
+         together.arrive_and_wait();
+         workers.clear();
+       }));
+}
+
+// The launches wait for a user event. The time is the median one of a clFinish on another queue.
+void idle_finish() {
+  const Device device;
+  cl_command_queue idle = device.new_queue();
+  Device::launch_on(idle, device.first);
+  CL(clFinish(idle));
+  cl_event gate = device.user_event();
+  Device::launch_on(device.queue, device.first, nullptr, gate);
+  device.launch(number_argument(0) - 1);
+  std::array<long, 101> times{};
+  for (long& time : times) {
+    time = time_of(CLOCK_MONOTONIC, [&] {
+      for (long i = 0; i < kBatch; ++i) CL(clFinish(idle));
+    });
+  }
+  std::ranges::sort(times);
+  show("nanoseconds", times[times.size() / 2] / kBatch);
+  CL(clSetUserEventStatus(gate, CL_COMPLETE));
+  device.finish();
+}
+
+void memory() {
+  const Device device;
+  const long tenth = number_argument(0) / 10;
+  launch_batches(device, tenth);
+  show("KiB after a tenth", peak_memory_kib());
+  launch_batches(device, 9 * tenth);
+  show("KiB at the end", peak_memory_kib());
+}
+
 }  // namespace
 
-int main(int, char** argv) { return run_scenario(argv, {SCENARIO(plain), SCENARIO(timing_floor)}); }
+int main(int, char** argv) {
+  return run_scenario(argv, {SCENARIO(plain), SCENARIO(timing_floor), SCENARIO(threads),
+                             SCENARIO(idle_finish), SCENARIO(memory)});
+}

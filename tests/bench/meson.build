@@ -1,11 +1,11 @@
-enqueue_loop = executable('enqueue_loop', 'enqueue_loop.cpp', include_directories: program_include, dependencies: opencl)
+enqueue_loop = executable('enqueue_loop', 'enqueue_loop.cpp', include_directories: program_include, dependencies: [opencl, threads])
 
 benchmark(
   'overhead',
   find_program('overhead.py'),
   args: meson.project_build_root(),
-  depends: [enqueue_loop, fake_driver, shim],
-  timeout: 600,
+  depends: [enqueue_loop, fake_driver, shim, tool],
+  timeout: 3600,
 )
 
 benchmark(

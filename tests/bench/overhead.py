@@ -1,127 +1,192 @@
 #!/usr/bin/env python3
-"""Measures what recording adds to each OpenCL command. Exits 1 if that is over a limit."""
+"""Measures what recording costs an OpenCL program. It fails on instructions, bytes or memory, never time."""
 
 import argparse
 import os
-import re
 import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-MAX_INSTRUCTIONS = 1200
-MAX_BYTES = 20
-BATCH = 100
+from contenders import Contender, Driver, environment, intercept_layer
+
+MAX_INSTRUCTIONS = 925
+MAX_BYTES = 16
+MAX_MIB = 16
+MAX_GROWTH_MIB = 1
+PENDING = 10_000
+THREADS = 16
+
+Figures = dict[Contender, float]
 
 
 @dataclass(frozen=True)
-class Case:
-    scenario: str
-    recorded: bool
+class Effort:
+    repeats: int
+    commands: int  # behind each time on the do-nothing driver
+    starts: int
+    long_run: int
 
 
-NATIVE = Case("plain", recorded=False)
-FLOOR = Case("timing_floor", recorded=False)
-RECORDED = Case("plain", recorded=True)
+QUICK = Effort(repeats=3, commands=800_000, starts=200, long_run=5_000_000)
+FULL = Effort(repeats=15, commands=3_200_000, starts=2000, long_run=50_000_000)
 
 
-@dataclass(frozen=True)
-class Run:
-    output: str
-    log_bytes: int
-
-    def number_after(self, label: str) -> int:
-        found = re.search(rf"{label}\s*: (\d+)", self.output)
-        if not found:
-            sys.exit(f"no '{label}' in:\n{self.output}")
-        return int(found[1])
+def medians(among: Iterable[Contender], repeats: int, measure: Callable[[Contender], float]) -> Figures:
+    """Of interleaved runs, so that a change in the machine's load meets all alike."""
+    results: dict[Contender, list[float]] = {who: [] for who in among}
+    for _ in range(repeats):
+        for who, values in results.items():
+            values.append(measure(who))
+    return {who: statistics.median(values) for who, values in results.items()}
 
 
-@dataclass(frozen=True)
-class Driver:
-    build: Path
-    variables: dict[str, str]
+class Benchmark:
+    def __init__(self, build: Path, effort: Effort, peer: Path | None) -> None:
+        self.effort = effort
+        fake = {"OCL_ICD_VENDORS": str(build / "tests/fakes/libfake_driver.so"), "FAKE_CL_ZERO_COST": "1"}
+        self.nothing = Driver(build, fake)
+        self.pocl = Driver(
+            build, {"OCL_ICD_VENDORS": "pocl.icd", "POCL_CACHE_DIR": str(build / "pocl-cache")}
+        )
+        preload = {"LD_PRELOAD": str(build / "shim/libclprof.so")}
+        self.native = Contender("native")
+        self.clprof = Contender("clprof", preload)
+        self.sampled = Contender("sample 16", preload | {"CLPROF_SAMPLE": "16"})
+        self.peers = intercept_layer(peer, self.nothing.loader()) if peer else []
+        self.all = [self.native, Contender("floor", is_floor=True), self.clprof, self.sampled, *self.peers]
+        self.main = [self.native, self.clprof, *self.peers[:1]]
+        self.failures: list[str] = []
 
-    def run(self, case: Case, commands: int, under: Sequence[str] = ()) -> Run:
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("CLPROF_")}
-        preload = {"LD_PRELOAD": str(self.build / "shim/libclprof.so")} if case.recorded else {}
-        with tempfile.TemporaryDirectory() as folder:
-            result = subprocess.run(
-                [*under, str(self.build / "tests/bench/enqueue_loop"), case.scenario, str(commands)],
-                env=inherited | self.variables | preload,
-                cwd=folder,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-            )
-            log_bytes = sum(log.stat().st_size for log in Path(folder).glob("*.clprof"))
-        # A shim that has stopped recording would look cheap.
-        if result.returncode != 0 or "clprof: warning" in result.stdout or case.recorded != (log_bytes > 0):
-            sys.exit(f"the benchmark's program did not run as it should:\n{result.stdout}")
-        return Run(result.stdout, log_bytes)
+    def row(self, title: str, cells: dict[Contender, str], target: str = "") -> None:
+        columns = "".join(cells.get(who, "").rjust(12) for who in self.all)
+        print(f"{title:<48}{columns}  {target}", flush=True)
 
-    def instructions(self, case: Case) -> float:
-        """Per command, in all threads. Two lengths of run, so that start-up cancels."""
-        short, long = 10_000, 60_000
-        callgrind = ["valgrind", "--tool=callgrind"]
-        few, many = (self.run(case, count, callgrind).number_after("Collected") for count in (short, long))
-        return (many - few) / (long - short)
+    def plain_row(self, title: str, figures: Figures, digits: int, target: str = "") -> None:
+        self.row(title, {who: f"{value:,.{digits}f}" for who, value in figures.items()}, target)
 
-    def wall_and_bytes(self, commands: int, repeats: int) -> tuple[dict[Case, float], float]:
-        """Median nanoseconds per command of interleaved runs, and the whole log's size per command."""
-        runs: dict[Case, list[Run]] = {NATIVE: [], FLOOR: [], RECORDED: []}
-        for _ in range(repeats):
-            for case, results in runs.items():
-                results.append(self.run(case, commands))
-        wall = {
-            case: statistics.median(run.number_after("nanoseconds") for run in results) / (commands - BATCH)
-            for case, results in runs.items()
-        }
-        return wall, statistics.median(run.log_bytes for run in runs[RECORDED]) / commands
+    def added_row(self, title: str, figures: Figures, digits: int, target: str = "") -> float:
+        """Shows the others as what they add to native, and returns what clprof does."""
+        native = figures[self.native]
+        cells = {who: f"{value - native:+,.{digits}f}" for who, value in figures.items()}
+        self.row(title, cells | {self.native: f"{native:,.{digits}f}"}, target)
+        return figures[self.clprof] - native
 
+    def limit(self, value: float, most: float, unit: str) -> None:
+        if value > most:
+            self.failures.append(f"{value:.1f} {unit} is over the limit of {most}")
 
-def print_costs(title: str, costs: dict[Case, float]) -> None:
-    native = costs[NATIVE]
-    print(f"{title:<34}{native:>8.0f}{costs[FLOOR] - native:>+8.0f}{costs[RECORDED] - native:>+8.0f}")
+    def instructions(self) -> None:
+        def per_command(who: Contender) -> float:
+            """In all threads. Two lengths of run, so that start-up cancels."""
+            short, long = 10_000, 60_000
+            under = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]
+            few, many = (self.nothing.run(who, "plain", count, under=under) for count in (short, long))
+            return (many.number_after("Collected") - few.number_after("Collected")) / (long - short)
+
+        figures = medians(self.all, 1, per_command)
+        added = self.added_row(
+            "instructions a command, do-nothing driver", figures, 0, f"+{MAX_INSTRUCTIONS}"
+        )
+        self.limit(added, MAX_INSTRUCTIONS, "instructions")
+
+    def time_and_bytes(self, name: str, driver: Driver, commands: int) -> float:
+        sizes: Figures = {}
+
+        def nanoseconds(who: Contender) -> float:
+            run = driver.run(who, "plain", commands, verify=who not in sizes)
+            sizes[who] = max(sizes.get(who, 0), run.log_bytes / commands)
+            return run.number_after("nanoseconds") / commands
+
+        self.added_row(f"wall ns a command, {name}", medians(self.all, self.effort.repeats, nanoseconds), 0)
+        logs = {who: sizes[who] for who in (self.clprof, self.sampled, *self.peers[1:])}
+        self.plain_row(f"log bytes a command, {name}", logs, 1, str(MAX_BYTES))
+        return sizes[self.clprof]
+
+    def threads(self) -> None:
+        def ratio(who: Contender) -> float:
+            runs = (self.nothing.run(who, "threads", self.effort.commands, count) for count in (1, THREADS))
+            one, many = (run.number_after("nanoseconds") for run in runs)
+            return many / one
+
+        figures = medians(self.main[1:], self.effort.repeats, ratio)
+        self.plain_row(f"CPU time a command, {THREADS} threads over one", figures, 2, "1.2")
+
+    def idle_finish(self) -> None:
+        def nanoseconds(who: Contender) -> float:
+            return self.pocl.run(who, "idle_finish", PENDING).number_after("nanoseconds")
+
+        figures = medians(self.main, self.effort.repeats, nanoseconds)
+        self.added_row(f"ns of an idle clFinish, {PENDING:,} pending, PoCL", figures, 0, "under 2x native")
+
+    def start_up(self) -> None:
+        cpu: dict[Contender, list[float]] = {self.native: [], self.clprof: []}
+
+        def milliseconds(who: Contender) -> float:
+            variables = environment(who.variables)
+            start = time.perf_counter()
+            _, status, usage = os.wait4(os.posix_spawn("/bin/true", ["true"], variables), 0)
+            wall = time.perf_counter() - start
+            if status != 0:
+                sys.exit(f"/bin/true failed under {who.name}")
+            cpu[who].append((usage.ru_utime + usage.ru_stime) * 1000)
+            return wall * 1000
+
+        self.added_row("wall ms of /bin/true", medians(cpu, self.effort.starts, milliseconds), 2, "+0.5")
+        self.added_row("CPU ms of /bin/true", {who: statistics.median(each) for who, each in cpu.items()}, 2)
+
+    def memory(self) -> None:
+        commands = self.effort.long_run
+        runs = {who: self.nothing.run(who, "memory", commands) for who in (self.native, self.clprof)}
+        peak = {who: run.number_after("KiB at the end") / 1024 for who, run in runs.items()}
+        growth = {who: peak[who] - run.number_after("KiB after a tenth") / 1024 for who, run in runs.items()}
+        added = self.added_row(f"peak MiB over {commands:,} commands", peak, 1, f"+{MAX_MIB}")
+        self.plain_row("  of which after the first tenth", growth, 1, str(MAX_GROWTH_MIB))
+        self.limit(added, MAX_MIB, "MiB of memory")
+        self.limit(growth[self.clprof], MAX_GROWTH_MIB, "MiB of growth")
+
+    def run(self) -> None:
+        self.row("", {who: who.name for who in self.all}, "target")
+        self.instructions()
+        self.limit(
+            self.time_and_bytes("do-nothing driver", self.nothing, self.effort.commands), MAX_BYTES, "bytes"
+        )
+        # A real driver's times take more bytes on a slower machine, so these have no limit.
+        self.time_and_bytes("PoCL", self.pocl, self.effort.commands // 8)
+        self.threads()
+        self.idle_finish()
+        self.start_up()
+        self.memory()
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
-    parser.add_argument("--repeats", type=int, default=5, help="runs behind each wall time")
+    parser.add_argument(
+        "--full", action="store_true", help="more repeats, and 50 million commands for memory"
+    )
+    parser.add_argument(
+        "--peer",
+        type=Path,
+        default=os.environ.get("TEST_INTERCEPT_LAYER") or None,
+        help="the libOpenCL.so of Intel's OpenCL Intercept Layer. Default: $TEST_INTERCEPT_LAYER",
+    )
     options = parser.parse_args()
     if not shutil.which("valgrind"):
         sys.exit("valgrind is needed to count instructions")
-    build = options.build.resolve()
-    fake = {"OCL_ICD_VENDORS": str(build / "tests/fakes/libfake_driver.so"), "FAKE_CL_ZERO_COST": "1"}
-    nothing = Driver(build, fake)
-    pocl = Driver(build, {"OCL_ICD_VENDORS": "pocl.icd", "POCL_CACHE_DIR": str(build / "pocl-cache")})
+    if options.peer and not options.peer.is_file():
+        sys.exit(f"{options.peer} is not a file")
 
-    instructions = {case: nothing.instructions(case) for case in (NATIVE, FLOOR, RECORDED)}
-    nothing_wall, nothing_bytes = nothing.wall_and_bytes(1_000_000, options.repeats)
-    pocl_wall, pocl_bytes = pocl.wall_and_bytes(200_000, options.repeats)
-
-    print(f"{'Per command':<34}{'native':>8}{'floor':>8}{'clprof':>8}")
-    print_costs("instructions, do-nothing driver", instructions)
-    print_costs("wall ns, do-nothing driver", nothing_wall)
-    print_costs("wall ns, PoCL", pocl_wall)
-    print(f"{'log bytes, do-nothing driver':<50}{nothing_bytes:>8.1f}")
-    print(f"{'log bytes, PoCL':<50}{pocl_bytes:>8.1f}")
+    benchmark = Benchmark(options.build.resolve(), FULL if options.full else QUICK, options.peer)
+    benchmark.run()
     print("The floor is a profiling queue, an event and four queries, with nothing stored.")
-
-    limits = [
-        ("instructions", instructions[RECORDED] - instructions[NATIVE], MAX_INSTRUCTIONS),
-        ("bytes", max(nothing_bytes, pocl_bytes), MAX_BYTES),
-    ]
-    over = [
-        f"{value:.1f} {unit} is over the limit of {limit}" for unit, value, limit in limits if value > limit
-    ]
-    print("\n".join(over) or f"Within the limits of {MAX_INSTRUCTIONS} instructions and {MAX_BYTES} bytes.")
-    return 1 if over else 0
+    if not options.peer:
+        print("The peer is skipped: TEST_INTERCEPT_LAYER names no library.")
+    print("\n".join(benchmark.failures) or "Instructions, bytes and memory are within their limits.")
+    return 1 if benchmark.failures else 0
 
 
 if __name__ == "__main__":

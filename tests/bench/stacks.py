@@ -48,7 +48,7 @@ def nanoseconds(build: Path, case: Case, mode: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
-    parser.add_argument("--repeats", type=int, default=3, help="runs behind each time")
+    parser.add_argument("--full", action="store_true", help="15 runs behind each time, not 3")
     options = parser.parse_args()
     cases = [Case("30 Python frames", Path(sys.executable), "python", 300, "line", HOST.name)]
     if applications := os.environ.get("TEST_APPLICATIONS"):
@@ -59,7 +59,7 @@ def main() -> None:
     for case in cases:
         rounds = [
             [nanoseconds(options.build.resolve(), case, mode) for mode in MODES]
-            for _ in range(options.repeats)
+            for _ in range(15 if options.full else 3)
         ]
         off, auto, full = map(statistics.median, zip(*rounds, strict=True))
         print(f"{case.title:<26}{off:>7.0f}{auto - off:>+7.0f}{case.goal_ns:>+7}{full - off:>+7.0f}")
