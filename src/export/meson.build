@@ -26,3 +26,5 @@ export_dep = declare_dependency(
   ),
   dependencies: [analysis_dep, json],
 )
+
+subdir('report')

@@ -38,3 +38,29 @@ def sample(tmp_path_factory, kernel_cache):
 def long_sample(tmp_path_factory, kernel_cache):
     """A log of several chunks. Only to be read."""
     return recorded(tmp_path_factory.mktemp("long_sample"), SCRIPTS / "launch.py", 20_000)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import launched  # only these tests need Playwright
+
+    with launched() as browser:
+        yield browser
+
+
+@pytest.fixture
+def open_report(chromium):
+    """Opens pages, and fails the test if any has logged a message or made a request by its end."""
+    from browser import Report
+
+    reports = []
+
+    def opened(path, **options):
+        reports.append(Report(chromium, path, **options))
+        return reports[-1]
+
+    yield opened
+    for report in reports:
+        report.painted()
+        report.context.close()
+    assert [fault for report in reports for fault in report.faults] == []

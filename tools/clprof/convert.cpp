@@ -7,9 +7,9 @@
 #include "export/exporter.hpp"
 #include "inputs.hpp"
 #include "parquet_handover.hpp"
+#include "protect_recordings.hpp"
 #include "support/error.hpp"
 #include "terminal.hpp"
-#include "trace/discovery.hpp"
 
 namespace clprof::cli {
 namespace {
@@ -33,18 +33,6 @@ const exports::Format& choose_format(const Options& options) {
   }
   throw UsageError("{}: the name does not tell the format; add --to with one of {}", options.output,
                    fmt::join(names_of(exports::formats()), ", "));
-}
-
-void protect_recordings(const std::string& output, const std::vector<std::string>& inputs) {
-  if (output == "-") return;
-  for (const std::string& input : inputs) {
-    if (std::error_code ignored; std::filesystem::equivalent(input, output, ignored)) {
-      throw Error("{}: is an input, and is not overwritten; choose another name", output);
-    }
-  }
-  if (std::error_code ignored; std::filesystem::is_regular_file(output, ignored) && trace::is_log(output)) {
-    throw Error("{}: is a clprof log, and is not overwritten; choose another name", output);
-  }
 }
 
 void report(const trace::Trace& trace, const analysis::Completeness& completeness,

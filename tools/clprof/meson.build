@@ -17,6 +17,7 @@ tool = executable(
     'man_page.cpp',
     'parquet_handover.cpp',
     'reference.cpp',
+    'report.cpp',
     'run.cpp',
     'source_text.cpp',
     'steps_view.cpp',
@@ -28,6 +29,7 @@ tool = executable(
   cpp_args: [version_define, cuda_define, '-DCLPROF_LIBRARY_FROM_BIN="@0@"'.format(library_from_bin)],
   dependencies: [
     export_dep,
+    report_dep,
     settings_dep,
     cpp.find_library('dl'),
     dependency('CLI11'),

@@ -1,0 +1,33 @@
+// What to change, the largest saving first.
+"use strict";
+
+function adviceSection() {
+  if (run.timed === 0) return null;
+  const wall = Math.max(0, ...findings.devices.map((device) => device.wall_ns));
+  const card = (advice) =>
+    el(
+      "li.card.padded.advice",
+      el(
+        "div.saving",
+        el("div.soft", "Saves up to"),
+        el("div.figure", format.duration(advice.saves_ns)),
+        el("div.soft", `${format.share(advice.saves_ns, wall)} of the wall time`),
+      ),
+      el(
+        "div.stack",
+        el("h3", advice.title, el("span.tag", advice.rule)),
+        el("p.soft", advice.evidence),
+        sourceTexts.has(advice.source) && ui.source(advice.source),
+        el("p.change", advice.change),
+      ),
+    );
+  return ui.section(
+    "advice",
+    "What to change",
+    "Ranked by the most time that each change could save. Savings may overlap.",
+    null,
+    findings.advice.length > 0
+      ? el("ol.stack", findings.advice.map(card))
+      : el("div.card", ui.empty("No advice", "None of the faults that clprof knows costs this run enough time to mention.")),
+  );
+}

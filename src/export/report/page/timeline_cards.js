@@ -1,0 +1,34 @@
+// What the timeline says of a slice or a bin, in a tooltip and below the tracks.
+"use strict";
+
+function timelineCard({ lane, item, index }) {
+  const { label } = item;
+  const isCommand = lane.track.type === "queue";
+  const duration = item.end - item.start;
+  const start = ["Start", format.moment(item.start, Math.min(duration / 10, item.start / 100))];
+  if (index === undefined) {
+    return ui.about({
+      title: `${format.counted(item.count, isCommand ? "command" : lane.track.type === "calls" ? "call" : "range")}, added up`,
+      text: item.count > 0 && `The longest: ${label.title}, ${format.duration(item.longest)}`,
+      facts: [start, ["Span", format.duration(duration)], ["Busy", `${Math.round(100 * item.busy)}%`]],
+      source: item.count > 0 ? label.source : "",
+    });
+  }
+  const detail = timelineData.details[item.detail];
+  const launches = !isCommand && !["sync", "build", "allocation", "range", "mark", "profiler"].includes(label.kind);
+  return ui.about({
+    colour: label.colour,
+    title: label.title,
+    text: [launches && label.name, label.operator].filter(Boolean).join(" · "),
+    facts: [
+      ["Duration", detail.never_returned ? `${format.duration(duration)}, and never ended` : format.duration(duration)],
+      start,
+      ["After its call", item.launchTrack >= 0 && format.duration(item.lag)],
+      ["Work-items", detail.global],
+      ["Group", detail.block],
+      ["Size", detail.bytes && format.bytes(detail.bytes)],
+      ["Error", detail.error && String(detail.error)],
+    ],
+    source: label.source,
+  });
+}

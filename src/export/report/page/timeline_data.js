@@ -1,0 +1,139 @@
+// Unpacks the timeline's tracks, which timeline.cpp packs, and finds slices in them.
+"use strict";
+
+const timelineData = (() => {
+  const MOST_LANES = { ranges: 8, calls: 3, queue: 6 };
+  const HOST_COLOURS = { sync: "wait", build: "compile", allocation: "allocate", profiler: "library", range: "range", mark: "range" };
+  const packed = data.timeline;
+
+  function numbersIn(base64) {
+    const bytes = atob(base64);
+    let at = 0;
+    return {
+      hasMore: () => at < bytes.length,
+      next() {
+        // Shifts would cut the number to 32 bits.
+        for (let number = 0, scale = 1; ; scale *= 128) {
+          const byte = bytes.charCodeAt(at++);
+          number += (byte & 127) * scale;
+          if (!(byte & 128)) return number;
+        }
+      },
+    };
+  }
+
+  // A site reads differently as a call and as a command.
+  const onDevice = packed.labels.map((label) => ({ ...label, title: label.name, colour: commandColour(label.kind, label.name) }));
+  const onHost = packed.labels.map((label) => ({
+    ...label,
+    title: (["range", "mark"].includes(label.kind) ? label.name : label.call) || label.name,
+    colour: HOST_COLOURS[label.kind] ?? (label.blocking ? "wait" : "launch"),
+  }));
+
+  // Each lane has its slices by start. Only the last lane's may overlap, and `reach` is the latest end so far.
+  function lanesOf(track, labels) {
+    const numbers = numbersIn(track.slices);
+    const most = track.shared ? 1 : MOST_LANES[track.type];
+    const lanes = [];
+    for (let start = packed.from_ns; numbers.hasMore(); ) {
+      start += numbers.next();
+      const end = start + numbers.next();
+      const label = labels[numbers.next()];
+      const detail = numbers.next();
+      const launchTrack = numbers.next() - 1;
+      const lag = launchTrack < 0 ? 0 : numbers.next();
+      let lane = 0;
+      while (lane + 1 < most && lanes[lane]?.at(-1).reach > start) ++lane;
+      lanes[lane] ??= [];
+      const reach = Math.max(end, lanes[lane].at(-1)?.reach ?? end);
+      lanes[lane].push({ start, end, reach, label, detail, launchTrack, lag });
+    }
+    return lanes;
+  }
+
+  function binsOf(track, labels) {
+    const numbers = numbersIn(track.bins);
+    const bins = [];
+    for (let start = packed.from_ns; numbers.hasMore(); ) {
+      start += numbers.next() * packed.bin_ns;
+      const end = start + packed.bin_ns;
+      bins.push({ start, end, reach: end, busy: numbers.next() / 100, count: numbers.next(), label: labels[numbers.next()], longest: numbers.next() });
+    }
+    return bins;
+  }
+
+  // A lane is {track, slices, bins}. Short ranges lie inside the long ones, so their bins get a lane below.
+  const tracks = packed.tracks.map((each) => {
+    const labels = each.type === "queue" ? onDevice : onHost;
+    const track = { type: each.type, name: each.name, group: each.group, device: each.device };
+    track.lanes = lanesOf(each, labels).map((slices) => ({ track, slices, bins: [] }));
+    const bins = binsOf(each, labels);
+    if (track.lanes.length === 0 || (each.type === "ranges" && bins.length > 0)) track.lanes.push({ track, slices: [], bins });
+    else track.lanes[0].bins = bins;
+    return track;
+  });
+
+  // The index of the first slice or bin whose `field` is at least `time`.
+  function firstFrom(items, time, field = "reach") {
+    let [low, high] = [0, items.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (items[middle][field] < time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  function eachBetween(items, from, until, visit) {
+    for (let i = firstFrom(items, from); i < items.length && items[i].start <= until; ++i) {
+      if (items[i].end >= from) visit(items[i], i);
+    }
+  }
+
+  // The slice at a time, or the nearest within `slack` of it, or else the bin there: {lane, item, index}.
+  function find(lane, time, slack) {
+    let found = null;
+    let least = Infinity;
+    eachBetween(lane.slices, time - slack, time + slack, (item, index) => {
+      const distance = Math.max(item.start - time, time - item.end, 0);
+      if (distance <= least) [found, least] = [{ lane, item, index }, distance];
+    });
+    const inWindow = packed.window && time > packed.window.from_ns && time < packed.window.until_ns;
+    if (!found && !inWindow) eachBetween(lane.bins, time, time, (item) => (found = { lane, item }));
+    return found;
+  }
+
+  // Pairs of a call and a command that it made, for a chosen one of either.
+  function launches({ lane, item }) {
+    const pairs = [];
+    if (lane.track.type === "queue") {
+      for (const each of tracks[item.launchTrack]?.lanes ?? []) {
+        const call = each.slices[firstFrom(each.slices, item.start - item.lag, "start")];
+        if (call?.start === item.start - item.lag) pairs.push([{ lane: each, item: call }, { lane, item }]);
+      }
+      return pairs;
+    }
+    const index = tracks.indexOf(lane.track);
+    for (const each of tracks.flatMap((track) => (track.type === "queue" ? track.lanes : []))) {
+      for (const command of each.slices) {
+        if (command.launchTrack === index && command.start - command.lag === item.start)
+          pairs.push([{ lane, item }, { lane: each, item: command }]);
+      }
+    }
+    return pairs;
+  }
+
+  return {
+    from: packed.from_ns,
+    until: packed.until_ns,
+    window: packed.window,
+    details: packed.details,
+    labels: [...onDevice, ...onHost],
+    lanes: tracks.flatMap((track) => track.lanes),
+    tracks,
+    firstFrom,
+    eachBetween,
+    find,
+    launches,
+  };
+})();

@@ -1,0 +1,77 @@
+#include "export/report/tables.hpp"
+
+#include <fmt/core.h>
+
+#include "support/units.hpp"
+
+namespace clprof::exports::report {
+namespace {
+
+using analysis::SummaryRow;
+
+Json row_as_json(const SummaryRow& row, SourceLines& sources) {
+  Json json = {{"name", text(row.name)},  {"kind", row.kind ? trace::to_string(*row.kind) : ""},
+               {"calls", row.calls},      {"timed", row.calls},
+               {"total_ns", row.total},   {"percent", row.percent},
+               {"mean_ns", row.mean()},   {"min_ns", row.min},
+               {"median_ns", row.median}, {"p99_ns", row.p99},
+               {"max_ns", row.max},       {"source", sources.mention(*row.main_site)},
+               {"lines", row.lines}};
+  if (row.bytes) json["bytes"] = *row.bytes;
+  if (const auto bandwidth = row.bandwidth()) json["bytes_per_second"] = *bandwidth;
+  if (!row.quantiles_are_exact) json["rough_quantiles"] = true;
+  return json;
+}
+
+Json sum_as_json(std::span<const SummaryRow> rows) {
+  SummaryRow sum;
+  for (const SummaryRow& row : rows) {
+    sum.calls += row.calls;
+    sum.total = analysis::saturating_add(sum.total, row.total);
+    sum.percent += row.percent;
+  }
+  return {{"rows", rows.size()},
+          {"calls", sum.calls},
+          {"timed", sum.calls},
+          {"total_ns", sum.total},
+          {"percent", sum.percent}};
+}
+
+}  // namespace
+
+std::vector<const analysis::Grouping*> useful_groupings(const trace::Model& model) {
+  const auto some_site = [&](auto&& matches) { return std::ranges::any_of(model.sites, matches); };
+  const std::pair<std::string_view, bool> wanted[] = {
+      {"name", true},
+      {"line", true},
+      {"operator", some_site([](const trace::Site& site) { return site.operators != nullptr; })},
+      {"range", some_site([](const trace::Site& site) { return site.kind == trace::Kind::range; })},
+      {model.processes.size() > 1 ? "rank" : "queue", model.processes.size() > 1 || model.queues.size() > 1}};
+  std::vector<const analysis::Grouping*> chosen;
+  for (const auto& [name, is_useful] : wanted) {
+    for (const analysis::Grouping& grouping : analysis::groupings()) {
+      if (is_useful && grouping.name == name) chosen.push_back(&grouping);
+    }
+  }
+  return chosen;
+}
+
+Json table_as_json(const analysis::Grouping& grouping, const std::vector<SummaryRow>& rows, size_t bytes,
+                   SourceLines& sources, Omissions& omissions) {
+  BoundedList shown(bytes);
+  for (const SummaryRow& row : rows) {
+    Json json = row_as_json(row, sources);
+    if (grouping.name == std::string_view("name")) json["short"] = short_name(row.name);
+    if (!shown.add(std::move(json))) break;
+  }
+  Json table = {{"by", grouping.name}};
+  if (shown.size() < rows.size()) {
+    table["rest"] = sum_as_json(std::span(rows).subspan(shown.size()));
+    omissions.push_back(fmt::format("The table by {} lists the largest {} of {}, and adds up the rest.",
+                                    grouping.name, format_count(shown.size()), counted(rows.size(), "row")));
+  }
+  table["rows"] = shown.take();
+  return table;
+}
+
+}  // namespace clprof::exports::report
