@@ -25,6 +25,23 @@ bool is_skipped(const std::string& path, const std::vector<std::string>& skipped
   });
 }
 
+// "run" names `run`, `Solver.run` and `void solver::run<float>(int)` alike.
+bool is_skipped_function(const std::string& function, const std::vector<std::string>& skipped) {
+  if (skipped.empty()) return false;
+  std::string bare;  // with no parameters or template arguments
+  size_t depth = 0;
+  for (const char letter : function) {
+    depth += letter == '(' || letter == '<';
+    if (depth == 0) bare += letter;
+    depth -= depth != 0 && (letter == ')' || letter == '>');
+  }
+  if (bare.ends_with(" const")) bare.resize(bare.rfind(' '));
+  return std::ranges::any_of(skipped, [&](const std::string& name) {
+    return !name.empty() && (function == name || bare == name || bare.ends_with("." + name) ||
+                             bare.ends_with("::" + name) || bare.ends_with(" " + name));
+  });
+}
+
 bool is_python_framework(const Frame& frame, const std::vector<std::string>& skipped) {
   const std::string& file = *frame.file;
   // Text with no file is the user's, as in `python -c`, unless the framework wrote it.
@@ -61,7 +78,7 @@ bool is_native_framework(const Frame& frame, const std::vector<std::string>& ski
          starts_with_any(*frame.function, {"cl::", "boost::compute::", "__device_stub",
                                            "__wrapper__device_stub", "__cuda", "cudart::", "libcudart_"}) ||
          (frame.line == 0 && frame.function->starts_with("cuda")) || is_skipped(*frame.file, skipped) ||
-         is_skipped(*frame.binary, skipped);
+         is_skipped(*frame.binary, skipped) || is_skipped_function(*frame.function, skipped);
 }
 
 // nvcc gives each kernel a host function of the same name, on the kernel's own line, that only calls its
@@ -74,7 +91,8 @@ const Frame* users_frame(const Frame* innermost, const std::vector<std::string>&
   bool has_python = false;
   for (const Frame* frame = innermost; frame; frame = frame->caller) {
     if (frame->kind != FrameKind::python) continue;
-    if (!is_python_framework(*frame, skipped)) return frame;
+    if (!is_python_framework(*frame, skipped) && !is_skipped_function(*frame->function, skipped))
+      return frame;
     has_python = true;
   }
   if (has_python) return nullptr;

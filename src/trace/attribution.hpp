@@ -5,8 +5,8 @@
 
 namespace clprof::trace {
 
-// The innermost frame outside the GPU framework and the `skipped` packages: a Python frame if there are any.
-// Null if there is none.
+// The innermost frame outside the GPU framework and the `skipped` packages and functions: a Python frame if
+// there are any. Null if there is none.
 const Frame* users_frame(const Frame* innermost, const std::vector<std::string>& skipped);
 
 // "aten::linear > aten::addmm": the outermost and the innermost. Empty if there is none.

@@ -85,6 +85,8 @@ def test_an_installed_package_is_the_users_code_until_it_is_skipped(work):
     assert summary(work, "line", "--skip", "solve") == {f"{site}/solver/__init__.py:4": 1}
     assert summary(work, "line", "--skip", "solver") == {f"{script}:2": 1}
     assert [row["source"] for row in work.rows(*work.logs(), "--skip", "solver")] == [f"{script}:2"]
+    assert summary(work, "line", "--skip", "tep") == {f"{site}/solver/__init__.py:4": 1}
+    assert summary(work, "line", "--skip", "step") == {f"{script}:2": 1}
 
 
 def test_folded_stacks_give_device_time_by_call_path(paths):

@@ -46,8 +46,8 @@ void Inputs::declare(Arguments& arguments) {
   arguments.options("--rank", ranks_, "RANK", "Keep these ranks");
   arguments.option("--from", from_, "TIME", "Keep commands that start at or after this time, such as 1.5s");
   arguments.option("--until", until_, "TIME", "Keep commands that start before this time");
-  arguments.options("--skip", skipped_, "PACKAGE",
-                    "Look for the source line outside this package or library too");
+  arguments.options("--skip", skipped_, "NAME",
+                    "Look for the source line outside this package, library or function too");
 }
 
 trace::Filter Inputs::filter() const {
