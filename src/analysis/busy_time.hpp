@@ -1,16 +1,21 @@
 #pragma once
 
+#include "analysis/sampling.hpp"
 #include "support/external_sorter.hpp"
 #include "trace/model.hpp"
 
 namespace clprof::analysis {
 
-using trace::Time;
-
 struct DeviceUse {
   const trace::Device* device = nullptr;
-  Time busy = 0;
+  Time busy = 0;  // with timed commands
   Time last_end = 0;
+  Estimate untimed;          // what sampling left out
+  bool may_overlap = false;  // those commands may have run beside others
+
+  bool is_estimate() const { return untimed.commands != 0; }
+  // With the untimed commands laid end to end.
+  Time estimated_busy() const { return saturating_add(busy, untimed.time()); }
 };
 
 // For each device, the time in which at least one command ran.
@@ -20,6 +25,7 @@ class BusyTime final : public trace::Visitor {
   explicit BusyTime(const trace::Model& model, Time until = trace::kNoTime) : model_(model), until_(until) {}
 
   void command(const trace::Command& command) override {
+    untimed_.command(command);
     if (command.status != trace::Status::ok) return;
     intervals_.add({command.device().index, command.start, std::min(command.end(), until_)});
   }
@@ -38,6 +44,7 @@ class BusyTime final : public trace::Visitor {
 
   const trace::Model& model_;
   Time until_;
+  UntimedWork untimed_;
   ExternalSorter<Interval, Key> intervals_{12 << 20};
 };
 

@@ -31,6 +31,7 @@ Completeness::Completeness(const trace::Trace& trace) : problems_(trace.unreadab
 void Completeness::command(const trace::Command& command) {
   ++counts_[static_cast<size_t>(command.status)];
   coarse_ += command.status == Status::ok && command.queue().is_coarse;
+  sampled_out_ += lost_the_draw(command);
   if (command.status == Status::unfinished && in_flight_.size() < kMaxListed) in_flight_.push_back(command);
   if (command.status == Status::failed && failures_.size() < kMaxListed) failures_.push_back(command);
 }
@@ -66,7 +67,8 @@ std::string Completeness::verdict() const {
   mention(count(Status::unfinished), "unfinished");
   mention(count(Status::failed), "failed");
   mention(count(Status::invalid), "with invalid times");
-  mention(count(Status::untimed), "untimed");
+  mention(count(Status::untimed) - sampled_out_, "untimed");
+  mention(sampled_out_, "left out by sampling");
   mention(dropped_, "dropped");
   mention(rejected_, "refused by the driver");
   const auto mention_inputs = [&](size_t number, std::string_view what) {

@@ -18,6 +18,8 @@ class Completeness final : public trace::Visitor {
   uint64_t launched() const;
   // Timed, but by events around the launch.
   uint64_t coarse() const { return coarse_; }
+  // Untimed, because sampling left them out.
+  uint64_t sampled_out() const { return sampled_out_; }
   uint64_t dropped() const { return dropped_; }
   // Enqueues that the driver refused. They made no command.
   uint64_t rejected() const { return rejected_; }
@@ -37,6 +39,7 @@ class Completeness final : public trace::Visitor {
  private:
   std::array<uint64_t, 5> counts_{};
   uint64_t coarse_ = 0;
+  uint64_t sampled_out_ = 0;
   uint64_t dropped_ = 0;
   uint64_t rejected_ = 0;
   uint64_t missing_ranks_ = 0;

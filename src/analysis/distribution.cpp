@@ -1,7 +1,6 @@
 #include "analysis/distribution.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace clprof::analysis {
 
@@ -11,12 +10,27 @@ void Distribution::keep_only_counts() {
   values_ = std::vector<int64_t>();
 }
 
-// Octave 0 holds the small values one by one; each later one covers twice the range in as many buckets.
-void Distribution::count_in_bucket(int64_t value) {
-  const auto octave = static_cast<unsigned>(std::bit_width(static_cast<uint64_t>(value) >> kBucketBits));
-  std::unique_ptr<Octave>& buckets = octaves_[octave];
-  if (!buckets) buckets = std::make_unique<Octave>();
-  ++(*buckets)[value >> (octave == 0 ? 0 : octave - 1) & (buckets->size() - 1)];
+void Distribution::each_bucket(auto&& visit) const {
+  for (unsigned octave = 0; octave < octaves_.size(); ++octave) {
+    const std::vector<uint64_t>& buckets = octaves_[octave];
+    const int64_t width = octave == 0 ? 1 : int64_t{1} << (octave - 1);
+    const int64_t first = octave == 0 ? 0 : buckets.size() * width;
+    for (size_t bucket = 0; bucket < buckets.size(); ++bucket) {
+      if (!visit(first + bucket * width + width / 2, buckets[bucket])) return;
+    }
+  }
+}
+
+void Distribution::add_thinned(Distribution& other, double step) {
+  if (!other.is_exact()) keep_only_counts();
+  double owed = step / 2;
+  const auto take = [&](int64_t value, uint64_t count) {
+    for (owed += static_cast<double>(count); owed >= step; owed -= step) add(value);
+    return true;
+  };
+  std::ranges::sort(other.values_);
+  for (const int64_t value : other.values_) take(value, 1);
+  other.each_bucket(take);
 }
 
 int64_t Distribution::at_rank(uint64_t rank) {
@@ -24,16 +38,13 @@ int64_t Distribution::at_rank(uint64_t rank) {
     std::nth_element(values_.begin(), values_.begin() + rank, values_.end());
     return values_[rank];
   }
-  for (unsigned octave = 0;; ++octave) {
-    if (!octaves_[octave]) continue;
-    const Octave& buckets = *octaves_[octave];
-    for (size_t bucket = 0; bucket < buckets.size(); rank -= buckets[bucket++]) {
-      if (rank >= buckets[bucket]) continue;
-      if (octave == 0) return bucket;
-      const int64_t width = int64_t{1} << (octave - 1);
-      return (buckets.size() + bucket) * width + width / 2;
-    }
-  }
+  int64_t found = 0;
+  uint64_t passed = 0;
+  each_bucket([&](int64_t middle, uint64_t count) {
+    found = middle;
+    return (passed += count) <= rank;
+  });
+  return found;
 }
 
 int64_t Distribution::median() {

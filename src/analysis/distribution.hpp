@@ -1,8 +1,8 @@
 #pragma once
 
-#include <array>
+#include <bit>
+#include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 namespace clprof::analysis {
@@ -19,6 +19,10 @@ class Distribution {
     }
   }
 
+  // Adds one in every `step` of another's values, evenly by rank, so that each counts for that much less.
+  void add_thinned(Distribution& other, double step);
+
+  uint64_t count() const { return count_; }
   size_t kept_values() const { return values_.size(); }
   bool is_exact() const { return octaves_.empty(); }
   void keep_only_counts();
@@ -30,14 +34,22 @@ class Distribution {
 
  private:
   static constexpr unsigned kBucketBits = 7;
-  using Octave = std::array<uint64_t, 1 << kBucketBits>;
+  static constexpr size_t kBuckets = 1 << kBucketBits;
 
-  void count_in_bucket(int64_t value);
+  // Octave 0 holds the small values one by one; each later one covers twice the range in as many buckets.
+  void count_in_bucket(int64_t value) {
+    const auto octave = static_cast<unsigned>(std::bit_width(static_cast<uint64_t>(value) >> kBucketBits));
+    std::vector<uint64_t>& buckets = octaves_[octave];
+    if (buckets.empty()) buckets.resize(kBuckets);
+    ++buckets[value >> (octave == 0 ? 0 : octave - 1) & (kBuckets - 1)];
+  }
+  // Calls `visit(middle, count)` for each bucket in order, until it returns false.
+  void each_bucket(auto&& visit) const;
   int64_t at_rank(uint64_t rank);
 
   uint64_t count_ = 0;
   std::vector<int64_t> values_;
-  std::vector<std::unique_ptr<Octave>> octaves_;
+  std::vector<std::vector<uint64_t>> octaves_;
 };
 
 }  // namespace clprof::analysis

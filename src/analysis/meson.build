@@ -15,6 +15,7 @@ analysis_dep = declare_dependency(
       'period.cpp',
       'places.cpp',
       'ranks.cpp',
+      'sampling.cpp',
       'step_table.cpp',
       'steps.cpp',
       'summary.cpp',

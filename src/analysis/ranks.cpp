@@ -6,7 +6,6 @@
 #include <numeric>
 #include <set>
 
-#include "analysis/summary.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -68,22 +67,31 @@ RankTotals::RankTotals(const trace::Trace& trace) {
 
 void RankTotals::command(const trace::Command& command) {
   const std::optional<uint32_t>& rank = command.site->process->rank;
+  if (rank) untimed_.command(command);
   if (!rank || command.status != trace::Status::ok) return;
   Time& total = totals_[*rank];
   total = saturating_add(total, command.duration);
 }
 
 std::optional<RankSpread> RankTotals::spread() const {
+  std::map<uint32_t, Time> totals = totals_;
+  bool is_estimate = false;
+  untimed_.each([&](const trace::Site& site, const Estimate& estimate) {
+    Time& total = totals[*site.process->rank];
+    total = saturating_add(total, estimate.time());
+    is_estimate = true;
+  });
   std::vector<RankTotal> sorted;
-  sorted.reserve(totals_.size());
-  for (const auto& [rank, total] : totals_) sorted.push_back({rank, total});
+  sorted.reserve(totals.size());
+  for (const auto& [rank, total] : totals) sorted.push_back({rank, total});
   std::ranges::stable_sort(sorted, std::greater(), &RankTotal::total);
   const size_t ranks = sorted.size();
   if (ranks < 2 || sorted.front().total == 0) return std::nullopt;
   return RankSpread{.ranks = ranks,
                     .fastest = sorted.back(),
                     .slowest = sorted.front(),
-                    .median = std::midpoint(sorted[ranks / 2].total, sorted[(ranks - 1) / 2].total)};
+                    .median = std::midpoint(sorted[ranks / 2].total, sorted[(ranks - 1) / 2].total),
+                    .is_estimate = is_estimate};
 }
 
 }  // namespace clprof::analysis

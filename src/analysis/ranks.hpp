@@ -2,6 +2,7 @@
 // agree.
 #pragma once
 
+#include "analysis/sampling.hpp"
 #include "trace/trace.hpp"
 
 namespace clprof::analysis {
@@ -31,6 +32,7 @@ struct RankSpread {
   RankTotal fastest;
   RankTotal slowest;
   trace::Time median = 0;
+  bool is_estimate = false;
 };
 
 // Device time by rank. A rank that has a log but no timed command counts, with none.
@@ -44,6 +46,7 @@ class RankTotals final : public trace::Visitor {
 
  private:
   std::map<uint32_t, trace::Time> totals_;
+  UntimedWork untimed_;
 };
 
 }  // namespace clprof::analysis

@@ -63,6 +63,14 @@ constexpr auto kGroupings = std::to_array<Grouping>({
      [](const Model& model, const Command& command) { return process_title(model, *command.site->process); }},
 });
 
+void set_quantiles(SummaryRow& row, Distribution& durations) {
+  row.median = std::clamp(durations.median(), row.min, row.max);
+  row.p99 = std::clamp(durations.percentile(99), row.min, row.max);
+  row.lower_quartile = std::clamp(durations.percentile(25), row.min, row.max);
+  row.upper_quartile = std::clamp(durations.percentile(75), row.min, row.max);
+  row.quantiles_are_exact = durations.is_exact();
+}
+
 }  // namespace
 
 std::span<const Grouping> groupings() { return kGroupings; }
@@ -84,29 +92,39 @@ Summary::Place Summary::place_for(const Command& command) {
   SummaryRow& row = entry->second.row;
   if (is_new) row = {.name = key, .kind = site.kind};
   if (row.kind != site.kind) row.kind.reset();
-  return {&entry->second, &entry->second.lines.try_emplace(site.source_line(), Line{&site}).first->second,
-          command.ranges};
+  Line& line = entry->second.lines.try_emplace(site.source_line(), Line{&site}).first->second;
+  Stratum* const stratum = site.sampled ? &entry->second.strata[site.family->index] : nullptr;
+  if (stratum) stratum->line = &line;
+  return {&entry->second, &line, stratum, command.ranges};
 }
 
 void Summary::command(const trace::Command& command) {
-  if (command.status != trace::Status::ok) return;
   const Site& site = *command.site;
+  const bool is_timed = command.status == trace::Status::ok;
+  if (!is_timed && !lost_the_draw(command)) return;
   Place& place = place_of_site_.get(site);
   if (!place.group || (grouping_.uses_ranges && place.ranges != command.ranges)) place = place_for(command);
-  place.line->total = saturating_add(place.line->total, command.duration);
-  auto& [row, durations, squares, lines] = *place.group;
-  squares += static_cast<double>(command.duration) * static_cast<double>(command.duration);
+  Group& group = *place.group;
+  SummaryRow& row = group.row;
   ++row.calls;
+  const bool copies = command.shape.bytes != 0 && (trace::is_copy(site.kind) || site.kind == Kind::fill);
+  if (command.shape.bytes != 0) row.bytes = row.bytes.value_or(0) + command.shape.bytes;
+  if (copies) row.copied_bytes += command.shape.bytes;
+  untimed_.command(command);
+  if (place.stratum) {
+    place.stratum->draws.add(command);
+    place.stratum->copies |= copies;
+  }
+  if (!is_timed) return;
+
+  ++row.timed;
   row.total = saturating_add(row.total, command.duration);
   row.min = std::min(row.min, command.duration);
   row.max = std::max(row.max, command.duration);
-  if (command.shape.bytes != 0) {
-    row.bytes = row.bytes.value_or(0) + command.shape.bytes;
-    if (trace::is_copy(site.kind) || site.kind == Kind::fill) {
-      row.copied_bytes += command.shape.bytes;
-      row.copy_time = saturating_add(row.copy_time, command.duration);
-    }
-  }
+  if (copies) row.copy_time = saturating_add(row.copy_time, command.duration);
+  place.line->total = saturating_add(place.line->total, command.duration);
+  group.squares += static_cast<double>(command.duration) * static_cast<double>(command.duration);
+  Distribution& durations = place.stratum ? group.drawn : group.durations;
   durations.add(command.duration);
   if (durations.is_exact() && ++kept_values_ > next_check_) bound_memory();
 }
@@ -114,32 +132,55 @@ void Summary::command(const trace::Command& command) {
 void Summary::bound_memory() {
   kept_values_ = 0;
   for (auto& [key, group] : groups_) {
-    if (group.durations.kept_values() > kSmallGroup) group.durations.keep_only_counts();
-    kept_values_ += group.durations.kept_values();
+    for (Distribution* durations : {&group.durations, &group.drawn}) {
+      if (durations->kept_values() > kSmallGroup) durations->keep_only_counts();
+      kept_values_ += durations->kept_values();
+    }
   }
   next_check_ = kept_values_ + exact_limit_;
 }
 
-std::vector<SummaryRow> Summary::rows() {
-  double total = 0;
-  for (const auto& [key, group] : groups_) total += static_cast<double>(group.row.total);
-  std::vector<SummaryRow> rows;
-  for (auto& [key, group] : groups_) {
-    SummaryRow& row = rows.emplace_back(group.row);
-    row.percent = total > 0 ? 100 * static_cast<double>(row.total) / total : 0;
-    row.median = std::clamp(group.durations.median(), row.min, row.max);
-    row.p99 = std::clamp(group.durations.percentile(99), row.min, row.max);
-    row.lower_quartile = std::clamp(group.durations.percentile(25), row.min, row.max);
-    row.upper_quartile = std::clamp(group.durations.percentile(75), row.min, row.max);
-    const auto calls = static_cast<double>(row.calls), sum = static_cast<double>(row.total);
-    if (row.calls > 1)
-      row.deviation = std::sqrt(std::max(group.squares - sum * sum / calls, 0.) / (calls - 1));
-    row.lines = group.lines.size();
-    row.main_site = std::ranges::max_element(group.lines, {}, [](const auto& line) {
-                      return line.second.total;
-                    })->second.site;
-    row.quantiles_are_exact = group.durations.is_exact();
+SummaryRow Summary::row_of(Group& group) const {
+  SummaryRow row = group.row;
+  Estimate all;
+  std::map<const Line*, Time> added;
+  for (const auto& [family, stratum] : group.strata) {
+    const Estimate part = untimed_.estimate(model_.sites[family], stratum.draws);
+    all += part;
+    added[stratum.line] = saturating_add(added[stratum.line], part.time());
+    if (stratum.copies) row.copy_time = saturating_add(row.copy_time, part.time());
   }
+  row.total = saturating_add(row.total, all.time());
+  row.error = all.error();
+  row.unestimated = all.unestimated;
+  if (row.unestimated != 0) row.copy_time = 0;
+
+  const auto calls = static_cast<double>(row.calls - row.unestimated), sum = static_cast<double>(row.total);
+  if (calls > 1)
+    row.deviation = std::sqrt(std::max(group.squares + all.squares - sum * sum / calls, 0.) / (calls - 1));
+  row.lines = group.lines.size();
+  row.main_site = std::ranges::max_element(group.lines, {}, [&](const auto& line) {
+                    return saturating_add(line.second.total, added[&line.second]);
+                  })->second.site;
+
+  if (row.timed == 0) {
+    row.min = 0;
+  } else if (group.drawn.count() == 0) {
+    set_quantiles(row, group.durations);
+  } else {
+    const auto sampled = static_cast<double>(row.calls - group.durations.count());
+    Distribution weighted = group.drawn;
+    weighted.add_thinned(group.durations, sampled / static_cast<double>(group.drawn.count()));
+    set_quantiles(row, weighted);
+  }
+  return row;
+}
+
+std::vector<SummaryRow> Summary::rows() {
+  std::vector<SummaryRow> rows;
+  double total = 0;
+  for (auto& [key, group] : groups_) total += static_cast<double>(rows.emplace_back(row_of(group)).total);
+  for (SummaryRow& row : rows) row.percent = total > 0 ? 100 * static_cast<double>(row.total) / total : 0;
   std::ranges::stable_sort(rows, std::greater(), &SummaryRow::total);
   return rows;
 }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/distribution.hpp"
+#include "analysis/sampling.hpp"
 #include "trace/model.hpp"
 #include "trace/per_index.hpp"
 
@@ -26,7 +27,7 @@ std::string device_title(const trace::Model& model, const trace::Device& device)
 struct SummaryRow {
   std::string name;
   std::optional<trace::Kind> kind;  // none if they differ
-  uint64_t calls = 0;
+  uint64_t calls = 0;               // exact: those that were timed, and those that sampling left out
   Time total = 0;
   double percent = 0;
   Time min = trace::kNoTime;
@@ -43,12 +44,19 @@ struct SummaryRow {
   const trace::Site* main_site = nullptr;  // one on the source line that has the most time
   size_t lines = 0;
 
+  // With fewer `timed` than `calls`, the times are estimates, and `min` and `max` are those of the timed.
+  // With none, the quantiles are zero.
+  uint64_t timed = 0;
+  Time error = 0;            // half the width of the total's 95% interval
+  uint64_t unestimated = 0;  // calls that the total leaves out, since too few like them were timed
+
+  bool is_estimate() const { return timed != calls; }
   Time mean() const { return total / static_cast<Time>(calls); }
   // Bytes a second, over the copies and fills.
   std::optional<double> bandwidth() const;
 };
 
-// Device time by group. Only commands with valid times count.
+// Device time by group. Commands with valid times count, and so do those that sampling left out.
 class Summary final : public trace::Visitor {
  public:
   // Past `exact_limit` durations in all, the large groups' quantiles become estimates.
@@ -64,19 +72,29 @@ class Summary final : public trace::Visitor {
     const trace::Site* site = nullptr;
     Time total = 0;
   };
+  // A group's sampled commands of one family of sites.
+  struct Stratum {
+    Draws draws;
+    Line* line = nullptr;
+    bool copies = false;
+  };
   struct Group {
     SummaryRow row;
     Distribution durations;
+    Distribution drawn;  // apart, since each stands for several
     double squares = 0;
     std::map<std::string, Line> lines;
+    std::map<size_t, Stratum> strata;  // by the family's index
   };
   struct Place {
     Group* group = nullptr;
     Line* line = nullptr;
+    Stratum* stratum = nullptr;
     const std::string* ranges = nullptr;
   };
   Place place_for(const trace::Command& command);
   void bound_memory();
+  SummaryRow row_of(Group& group) const;
 
   const trace::Model& model_;
   const Grouping& grouping_;
@@ -85,12 +103,7 @@ class Summary final : public trace::Visitor {
   size_t kept_values_ = 0;
   std::map<std::string, Group> groups_;
   trace::PerIndex<Place> place_of_site_;
+  UntimedWork untimed_;
 };
-
-// Sums of damaged times may not fit.
-inline Time saturating_add(Time a, Time b) {
-  Time sum = 0;
-  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
-}
 
 }  // namespace clprof::analysis

@@ -30,7 +30,7 @@ class FoldedExporter final : public StackTotals {
       lines[line + as_frame(*total.site->name)] += total.nanoseconds;
     });
     for (const auto& [line, nanoseconds] : lines) out_.write(fmt::format("{} {}\n", line, nanoseconds));
-    return {};
+    return notices();
   }
 
  private:

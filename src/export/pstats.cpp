@@ -84,7 +84,7 @@ class PstatsExporter final : public StackTotals {
       add(path, total);
     });
     write();
-    return {};
+    return notices();
   }
 
  private:

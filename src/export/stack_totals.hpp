@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/sampling.hpp"
 #include "export/exporter.hpp"
 
 namespace clprof::exports {
@@ -11,6 +12,7 @@ namespace clprof::exports {
 class StackTotals : public Exporter {
  public:
   void command(const trace::Command& command) override {
+    untimed_.command(command);
     if (command.status != trace::Status::ok) return;
     Total& total = totals_[command.site->index];
     total = {command.site, total.calls + 1, total.nanoseconds + command.duration};
@@ -23,8 +25,13 @@ class StackTotals : public Exporter {
     uint64_t nanoseconds = 0;
   };
 
-  // Calls `visit(total, frames)`, with the outermost frame first.
-  void each_path(auto&& visit) const {
+  // Call once. Calls `visit(total, frames)`, with the outermost frame first.
+  void each_path(auto&& visit) {
+    untimed_.each([this](const trace::Site& site, const analysis::Estimate& estimate) {
+      Total& total = totals_[site.index];
+      total = {&site, total.calls + estimate.commands, total.nanoseconds + estimate.time()};
+      is_estimate_ = true;
+    });
     std::vector<const trace::Frame*> frames;
     for (const auto& [index, total] : totals_) {
       frames.clear();
@@ -35,7 +42,14 @@ class StackTotals : public Exporter {
     }
   }
 
+  std::vector<std::string> notices() const {
+    if (!is_estimate_) return {};
+    return {"the run was sampled, so these times are estimates; clprof summary gives their errors"};
+  }
+
  private:
+  analysis::UntimedWork untimed_;
+  bool is_estimate_ = false;
   std::map<size_t, Total> totals_;
 };
 

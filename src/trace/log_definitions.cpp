@@ -33,6 +33,7 @@ LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader)
   });
   strings_ = {};
   handles_ = {};
+  families_ = {};
   stacks_.finish();
   if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
 }
@@ -87,7 +88,7 @@ void LogDefinitions::define(const log::SiteRecord& record) {
   const std::string* const symbol = text(record.name, default_name(record.kind));
   const Frame* const stack = stacks_.frame(record.stack);
   std::string operators = operator_path(stack);
-  const Site& site =
+  Site& site =
       model_.add(Site{.api = record.api,
                       .kind = record.kind,
                       .process = &process_,
@@ -95,7 +96,6 @@ void LogDefinitions::define(const log::SiteRecord& record) {
                       .call = text(record.call, ""),
                       .name = record.api == Api::cuda ? demangled(symbol) : symbol,
                       .symbol = symbol,
-
                       .call_number = record.call_number,
                       .graph = record.graph,
                       .blocking = (record.flags & log::site_flag::kBlocking) != 0,
@@ -110,6 +110,19 @@ void LogDefinitions::define(const log::SiteRecord& record) {
                       .operators = operators.empty() ? nullptr : model_.intern(std::move(operators))});
   if (record.id >= sites_.size()) sites_.resize(record.id + 1);
   sites_[record.id] = {&site, state, record.shape, record.flags};
+  if (site.sampled || (site.api == Api::opencl && log::is_command(site.kind))) join_family(site, record);
+}
+
+void LogDefinitions::join_family(Site& site, log::SiteRecord record) {
+  record.id = 0;
+  record.flags &= ~(log::site_flag::kSampled | log::site_flag::kUntimed);
+  std::string key(log::fields_size(record), '\0');
+  log::put_fields(reinterpret_cast<uint8_t*>(key.data()), record);
+  std::vector<Site*>& family = families_[key];
+  family.push_back(&site);
+  site.family = family.front()->family;
+  if (!site.sampled || site.family) return;
+  for (Site* member : family) member->family = family.front();
 }
 
 void LogDefinitions::define(const log::LossRecord& record) {

@@ -69,6 +69,7 @@ class LogDefinitions {
   void define(const log::LabelRecord& record);
   void define(const log::LegacyRecord& record);
   void define(const log::WindowRecord& record);
+  void join_family(Site& site, log::SiteRecord record);
   Clock& clock(uint32_t device_id);
   QueueState& queue(uint32_t id);
   const std::string* text(uint32_t id, std::string_view otherwise);
@@ -90,6 +91,7 @@ class LogDefinitions {
   std::unordered_map<uint32_t, Clock*> clock_of_device_;
   std::unordered_map<uint32_t, QueueState> queues_;
   std::vector<SiteState> sites_;
+  std::unordered_map<std::string, std::vector<Site*>> families_;  // by the fields that they share
   SiteState lost_site_;
   std::unordered_map<uint64_t, const Site*> joined_;
   std::unordered_map<const std::string*, const std::string*> demangled_;

@@ -106,6 +106,8 @@ struct Site {
   bool blocking = false;
   bool waits = false;    // for events, which may be those of the host or of another device
   bool sampled = false;  // chance decided which of its commands were timed
+  // The first of the sites that differ only in how they were sampled; null if none of them was.
+  const Site* family = nullptr;
   uint32_t static_shared = 0;
   uint32_t registers = 0;
   Memory source = Memory::unknown;
@@ -123,8 +125,8 @@ enum class Status : uint8_t { ok, failed, unfinished, untimed, invalid };
 struct Command {
   const Site* site = nullptr;
   uint64_t id = 0;  // unique in its process
-  uint64_t call_id =
-      0;  // shared with its HostCall, and by the commands of one graph launch; zero if it has none
+  // Shared with its HostCall, and by the commands of one graph launch; zero if it has none.
+  uint64_t call_id = 0;
   Time call_start = kNoTime;
   Time call_end = kNoTime;
   Time queued = kNoTime;
@@ -171,12 +173,12 @@ struct Model {
   std::deque<Queue> queues;
   std::deque<Site> sites;
   std::deque<Frame> frames;
-  // Packages whose frames are not the user's, besides the frameworks that we know.
+  // Packages and functions whose frames are not the user's, besides the frameworks that we know.
   std::vector<std::string> skipped_packages;
 
   Process& add(Process process) { return append(processes, std::move(process)); }
   Queue& add(Queue queue) { return append(queues, std::move(queue)); }
-  const Site& add(Site site) { return append(sites, site); }
+  Site& add(Site site) { return append(sites, site); }
   // Returns the existing device if this is one that another process has described.
   const Device& add(Device device);
   const std::string* intern(std::string text) { return &*texts_.insert(std::move(text)).first; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "support/error.hpp"
 #include "trace/input_formats.hpp"
@@ -24,13 +25,29 @@ class Broadcast final : public Visitor {
   std::vector<Visitor*> visitors_;
 };
 
+using Sources = std::span<const std::unique_ptr<Source>>;
+
+uint64_t work(Sources sources) {
+  uint64_t total = 0;
+  for (const auto& source : sources) total += source->work();
+  return total;
+}
+
+void read_sources(Sources sources, std::initializer_list<Visitor*> visitors, const Filter& filter) {
+  Broadcast broadcast(visitors);
+  Visitor& all = visitors.size() == 1 ? **visitors.begin() : broadcast;
+  FilteringVisitor filtered(filter, all);
+  Progress progress("Reading", work(sources));
+  for (const auto& source : sources) source->read(filter.keeps_all() ? all : filtered, progress);
+}
+
 }  // namespace
 
 Trace::Trace(const std::vector<std::string>& paths, Filter filter, std::vector<std::string> skipped_packages)
     : filter_(std::move(filter)) {
   model_.skipped_packages = std::move(skipped_packages);
   open(paths);
-  Progress progress("Scanning", work());
+  Progress progress("Scanning", work(sources_));
   for (const auto& source : sources_) source->survey(model_, progress);
   align();
 }
@@ -78,25 +95,10 @@ void Trace::align() {
   }
 }
 
-uint64_t Trace::work() const {
-  uint64_t total = 0;
-  for (const auto& source : sources_) total += source->work();
-  return total;
-}
-
-void Trace::read(std::initializer_list<Visitor*> visitors) {
-  Broadcast all(visitors);
-  FilteringVisitor filtered(filter_, all);
-  Visitor& first = filter_.keeps_all() ? static_cast<Visitor&>(all) : filtered;
-  Progress progress("Reading", work());
-  for (const auto& source : sources_) source->read(first, progress);
-}
+void Trace::read(std::initializer_list<Visitor*> visitors) { read_sources(sources_, visitors, filter_); }
 
 void Trace::read_input(size_t input, std::initializer_list<Visitor*> visitors) {
-  Broadcast all(visitors);
-  FilteringVisitor filtered(filter_, all);
-  Progress progress("Reading", sources_[input]->work());
-  sources_[input]->read(filter_.keeps_all() ? static_cast<Visitor&>(all) : filtered, progress);
+  read_sources({&sources_[input], 1}, visitors, filter_);
 }
 
 std::vector<const SourceReport*> Trace::reports() const {

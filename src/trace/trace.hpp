@@ -31,7 +31,6 @@ class Trace {
  private:
   void open(const std::vector<std::string>& paths);
   void align();
-  uint64_t work() const;
 
   Model model_;
   Filter filter_;

@@ -137,6 +137,7 @@ def test_the_spread_names_the_slowest_rank(work):
         "min_ns": 0,
         "median_ns": int(statistics.median(totals)),
         "max_ns": max(totals),
+        "estimated": False,
     }
     assert f"Slowest: rank {slowest}, " in by_rank(work).stdout
     assert "Slowest" not in by_rank(work, "--rank", 2).stdout

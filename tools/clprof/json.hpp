@@ -23,6 +23,7 @@ inline Json counts_as_json(const analysis::Completeness& counts) {
           {"failed", counts.count(Status::failed)},
           {"invalid", counts.count(Status::invalid)},
           {"untimed", counts.count(Status::untimed)},
+          {"sampled_out", counts.sampled_out()},
           {"coarse", counts.coarse()},
           {"dropped", counts.dropped()},
           {"rejected", counts.rejected()}};

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "export/csv_text.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
@@ -10,6 +12,7 @@
 #include "support/units.hpp"
 #include "table.hpp"
 #include "trace/names.hpp"
+#include "trace/together.hpp"
 
 namespace clprof::cli {
 namespace {
@@ -19,6 +22,11 @@ using trace::Time;
 
 constexpr size_t kUsualRows = 40;
 constexpr size_t kLongestName = 100;
+constexpr const char* kSampledNote =
+    "Sampled: calls are exact, ~ marks an estimate, and its error is at 95% confidence.";
+constexpr const char* kSamplingAdvice =
+    "Many short commands ran back to back, and timing each one can make such a run twice as long. "
+    "CLPROF_SAMPLE=16 times about one in 16, and estimates the rest.";
 
 double percent_of(Time part, Time whole) { return whole > 0 ? 100.0 * part / whole : 0; }
 
@@ -38,13 +46,49 @@ std::string without_folder(std::string name, const std::string& file) {
 
 std::string_view kind_of(const SummaryRow& row) { return row.kind ? trace::to_string(*row.kind) : ""; }
 
+// "~" marks an estimate, and "?" what too few timed commands cannot tell.
+std::string time_cell(const SummaryRow& row, Time time) {
+  if (row.unestimated != 0 && time == 0) return "?";
+  return (row.unestimated != 0 ? ">" : row.is_estimate() ? "~" : "") + format_duration(time);
+}
+
+std::string error_text(Time error, Time total) {
+  return fmt::format("+-{:.1f}%", std::ceil(percent_of(error, total) * 10) / 10);
+}
+
+std::string error_cell(const SummaryRow& row) {
+  return row.unestimated != 0 ? "?" : row.is_estimate() ? error_text(row.error, row.total) : "";
+}
+
+// Of a row that has timed commands.
+std::optional<Time> measured(const SummaryRow& row, Time time) {
+  return row.timed != 0 ? std::optional(time) : std::nullopt;
+}
+std::optional<Time> error_of(const SummaryRow& row) {
+  return row.unestimated == 0 ? std::optional(row.error) : std::nullopt;
+}
+std::string csv_number(const auto& number) { return number ? std::to_string(*number) : ""; }
+
+std::string describe(const analysis::DeviceUse& use, Time wall) {
+  const Time busy = std::min(use.estimated_busy(), wall);
+  const bool is_partial = use.untimed.unestimated != 0;
+  const Time shown = is_partial ? use.busy : busy;
+  const std::string share =
+      fmt::format("of {} wall time ({:.1f}%)", format_duration(wall), percent_of(shown, wall));
+  if (!use.is_estimate() || is_partial)
+    return fmt::format("busy {}{} {}", is_partial ? "at least " : "", format_duration(shown), share);
+  return fmt::format("busy ~{} {} {}{}", format_duration(busy), error_text(use.untimed.error(), busy), share,
+                     use.may_overlap ? ", or less if untimed commands overlapped" : "");
+}
+
 std::string describe(const analysis::RankSpread& spread, const Terminal& terminal) {
-  const auto& [ranks, fastest, slowest, median] = spread;
+  const auto& [ranks, fastest, slowest, median, is_estimate] = spread;
   const std::string excess =
       median > 0 ? fmt::format(", {:.1f}% over the median", percent_of(slowest.total - median, median)) : "";
-  return wrapped(fmt::format("Spread of device time over {}: least {} (rank {}), median {}, most {}",
-                             counted(ranks, "rank"), format_duration(fastest.total), fastest.rank,
-                             format_duration(median), format_duration(slowest.total)),
+  return wrapped(fmt::format("Spread of {}device time over {}: least {} (rank {}), median {}, most {}",
+                             is_estimate ? "estimated " : "", counted(ranks, "rank"),
+                             format_duration(fastest.total), fastest.rank, format_duration(median),
+                             format_duration(slowest.total)),
                  terminal) +
          wrapped(fmt::format("Slowest: rank {}{}", slowest.rank, excess), terminal);
 }
@@ -55,7 +99,8 @@ Json as_json(const analysis::RankSpread& spread) {
           {"slowest_rank", spread.slowest.rank},
           {"min_ns", spread.fastest.total},
           {"median_ns", spread.median},
-          {"max_ns", spread.slowest.total}};
+          {"max_ns", spread.slowest.total},
+          {"estimated", spread.is_estimate}};
 }
 
 }  // namespace
@@ -65,11 +110,13 @@ SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping
   analysis::Summary summary(model_, grouping);
   analysis::BusyTime busy(model_, trace.filter().until);
   analysis::RankTotals ranks(trace);
+  analysis::TimingCost timing;
+  trace::Together all(summary, busy, host_, completeness_, timing);
   if (grouping.name == std::string_view("rank")) {
-    trace.read({&summary, &busy, &host_, &completeness_, &ranks});
+    trace.read({&all, &ranks});
     spread_ = ranks.spread();
   } else {
-    trace.read({&summary, &busy, &host_, &completeness_});
+    trace.read({&all});
   }
   rows_ = summary.rows();
   devices_ = busy.result();
@@ -78,6 +125,7 @@ SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping
   for (const analysis::DeviceUse& use : devices_) end = std::max(end, use.last_end);
   wall_ = trace.wall_time(end);
   for (const analysis::DeviceUse& use : devices_) wall_ = std::max(wall_, use.busy);
+  suggests_sampling_ = timing.slows_the_run(wall_);
 
   report_problems(trace, completeness_);
   if (!std::ranges::all_of(rows_, &SummaryRow::quantiles_are_exact)) {
@@ -95,7 +143,9 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
   std::vector<TableColumn> columns{
       {.title = title, .is_left_aligned = true, .shrinks_to = style.full_names ? 0 : shortest_name},
       {.title = "Calls", .expendable = 1},
+      {.title = "Timed", .expendable = 8},
       {.title = "Total"},
+      {.title = "Error"},
       {.title = "Share"},
       {.is_left_aligned = true, .expendable = 5},
       {.title = "Mean", .expendable = 2},
@@ -106,7 +156,9 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
        .is_left_aligned = true,
        .expendable = is_by_line ? 1 : 4,
        .shrinks_to = 24}};
+  const bool is_sampled = completeness_.sampled_out() != 0;
   const auto add = [&](const SummaryRow& row, bool has_quantiles) {
+    const std::string mark = row.is_estimate() ? "~" : "";
     const auto bandwidth = row.bandwidth();
     const trace::Frame* const frame = row.main_site ? row.main_site->users_frame : nullptr;
     const std::string remark = !frame       ? ""
@@ -118,24 +170,30 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
                                  : trace::shorten(row.name);
     const std::array cells{style.full_names ? printable(row.name) : ellipsized(printable(name), kLongestName),
                            format_count(row.calls),
-                           format_duration(row.total),
+                           is_sampled ? format_count(row.timed) : "",
+                           time_cell(row, row.total),
+                           error_cell(row),
                            fmt::format("{:.1f}%", row.percent),
                            share_bar(row.percent / 100, terminal),
-                           format_duration(row.mean()),
-                           has_quantiles ? format_duration(row.median) : "",
-                           has_quantiles ? format_duration(row.p99) : "",
-                           bandwidth ? format_bytes(*bandwidth) + "/s" : "",
+                           time_cell(row, row.mean()),
+                           has_quantiles ? mark + format_duration(row.median) : "",
+                           has_quantiles ? mark + format_duration(row.p99) : "",
+                           bandwidth ? mark + format_bytes(*bandwidth) + "/s" : "",
                            ellipsized(printable(remark), kLongestName)};
     for (size_t i = 0; i < cells.size(); ++i) columns[i].cells.push_back(cells[i]);
   };
   SummaryRow rest;
   for (size_t i = 0; i < rows_.size(); ++i) {
     if (i < most_rows) {
-      add(rows_[i], true);
+      add(rows_[i], rows_[i].timed != 0);
       continue;
     }
     rest.calls += rows_[i].calls;
     rest.total = analysis::saturating_add(rest.total, rows_[i].total);
+    rest.timed += rows_[i].timed;
+    rest.unestimated += rows_[i].unestimated;
+    // Rows may borrow from the same draws, so their errors need not cancel.
+    rest.error = analysis::saturating_add(rest.error, rows_[i].error);
     rest.percent += rows_[i].percent;
   }
   if (rest.calls != 0) {
@@ -151,11 +209,8 @@ std::string SummaryView::text(const Terminal& terminal, Style style) const {
   std::string text = rows_.empty() ? "" : table(terminal, style) + "\n";
   if (spread_) text += describe(*spread_, terminal);
   for (const analysis::DeviceUse& use : devices_) {
-    text +=
-        wrapped(fmt::format("{}: busy {} of {} wall time ({:.1f}%)",
-                            printable(analysis::device_title(model_, *use.device)), format_duration(use.busy),
-                            format_duration(wall_), percent_of(use.busy, wall_)),
-                terminal);
+    text += wrapped(printable(analysis::device_title(model_, *use.device)) + ": " + describe(use, wall_),
+                    terminal);
   }
   std::vector<std::string> parts;
   for (const auto& [time, what] : {std::pair(host_.waiting, "waiting"),
@@ -165,17 +220,26 @@ std::string SummaryView::text(const Terminal& terminal, Style style) const {
     if (time != 0) parts.push_back(fmt::format("{} {}", format_duration(time), what));
   }
   if (!parts.empty()) text += wrapped(fmt::format("Host: {}", fmt::join(parts, ", ")), terminal);
+  if (completeness_.sampled_out() != 0) text += wrapped(kSampledNote, terminal);
+  if (suggests_sampling_) text += wrapped(kSamplingAdvice, terminal);
   return text + wrapped(completeness_.verdict(), terminal);
 }
 
 std::string SummaryView::csv() const {
-  std::string text = "name,kind,calls,total_ns,percent,mean_ns,min_ns,median_ns,p99_ns,max_ns,bytes";
+  std::string text =
+      "name,kind,calls,total_ns,percent,mean_ns,min_ns,median_ns,p99_ns,max_ns,bytes,timed,estimated,total_"
+      "error_ns";
   text += exports::kCsvLineEnd;
   for (const SummaryRow& row : rows_) {
-    text += fmt::format("{},{},{},{},{:.4f},{},{},{},{},{},{}{}", exports::csv_field(row.name), kind_of(row),
-                        row.calls, row.total, row.percent, row.mean(), row.min, row.median, row.p99, row.max,
-                        row.bytes ? std::to_string(*row.bytes) : "", exports::kCsvLineEnd);
+    text += fmt::format("{},{},{},{},{:.4f},{},", exports::csv_field(row.name), kind_of(row), row.calls,
+                        row.total, row.percent, row.mean());
+    for (const Time time : {row.min, row.median, row.p99, row.max})
+      text += csv_number(measured(row, time)) + ",";
+    text += fmt::format("{},{},{},{}{}", csv_number(row.bytes), row.timed, row.is_estimate(),
+                        csv_number(error_of(row)), exports::kCsvLineEnd);
   }
+  if (completeness_.sampled_out() != 0)
+    notice("the run was sampled, so times are estimates where the column `estimated` is true");
   if (!completeness_.is_complete()) notice(completeness_.verdict());
   return text;
 }
@@ -189,20 +253,27 @@ std::string SummaryView::json() const {
                     {"total_ns", row.total},
                     {"percent", row.percent},
                     {"mean_ns", row.mean()},
-                    {"min_ns", row.min},
-                    {"median_ns", row.median},
-                    {"p99_ns", row.p99},
-                    {"max_ns", row.max},
+                    {"min_ns", or_null(measured(row, row.min))},
+                    {"median_ns", or_null(measured(row, row.median))},
+                    {"p99_ns", or_null(measured(row, row.p99))},
+                    {"max_ns", or_null(measured(row, row.max))},
                     {"bytes", or_null(row.bytes)},
                     {"bytes_per_second", or_null(row.bandwidth())},
                     {"source", row.main_site->source_line()},
-                    {"exact_quantiles", row.quantiles_are_exact}});
+                    {"exact_quantiles", row.quantiles_are_exact && !row.is_estimate()},
+                    {"timed", row.timed},
+                    {"estimated", row.is_estimate()},
+                    {"total_error_ns", or_null(error_of(row))}});
   }
   for (const analysis::DeviceUse& use : devices_) {
     devices.push_back({{"name", use.device->label()},
                        {"host", use.device->host},
-                       {"busy_ns", use.busy},
-                       {"wall_ns", wall_}});
+                       {"busy_ns", std::min(use.estimated_busy(), wall_)},
+                       {"wall_ns", wall_},
+                       {"estimated", use.is_estimate()},
+                       {"busy_error_ns", use.untimed.unestimated == 0 ? Json(use.untimed.error()) : Json()},
+                       {"timed_busy_ns", use.busy},
+                       {"untimed_may_overlap", use.is_estimate() && use.may_overlap}});
   }
   Json all = {{"by", grouping_.name},
               {"rows", rows},
@@ -212,6 +283,7 @@ std::string SummaryView::json() const {
                 {"launching_ns", host_.launching},
                 {"building_ns", host_.building},
                 {"allocating_ns", host_.allocating}}}};
+  all["suggests_sampling"] = suggests_sampling_;
   if (spread_) all["spread"] = as_json(*spread_);
   all.update(counts_as_json(completeness_));
   return to_text(all);

@@ -4,6 +4,7 @@
 #include "analysis/completeness.hpp"
 #include "analysis/host_time.hpp"
 #include "analysis/ranks.hpp"
+#include "analysis/timing_cost.hpp"
 #include "terminal.hpp"
 
 namespace clprof::cli {
@@ -34,6 +35,7 @@ class SummaryView {
   std::vector<analysis::DeviceUse> devices_;
   std::optional<analysis::RankSpread> spread_;
   trace::Time wall_ = 0;
+  bool suggests_sampling_ = false;
 };
 
 }  // namespace clprof::cli
