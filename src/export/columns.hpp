@@ -77,6 +77,8 @@ inline constexpr std::tuple kColumns{
 
 }  // namespace column_detail
 
+inline constexpr size_t kColumnCount = std::tuple_size_v<decltype(column_detail::kColumns)>;
+
 template <class Visit>
 void each_column(Visit&& visit) {
   std::apply([&](const auto&... column) { (visit(column), ...); }, column_detail::kColumns);

@@ -1,8 +1,12 @@
-#include <fmt/compile.h>
+#include <fmt/core.h>
+
+#include <bitset>
 
 #include "export/columns.hpp"
 #include "export/csv_text.hpp"
+#include "export/decimal_writer.hpp"
 #include "export/exporter.hpp"
+#include "support/block_writer.hpp"
 #include "support/units.hpp"
 #include "trace/per_index.hpp"
 #include "trace/start_order.hpp"
@@ -10,14 +14,16 @@
 namespace clprof::exports {
 namespace {
 
-constexpr size_t kBlockSize = 256 << 10;
 constexpr size_t kMostForNumbers = 1024;
+constexpr size_t kMostTemplateBytes = 32 << 20;
 constexpr uint64_t kSpreadsheetRows = 1'048'576;
+// Text is copied in whole steps, so that a short piece takes one move. Both ends have this much to spare.
+constexpr size_t kCopyStep = 32;
 
-// A site's columns as text: the piece that comes before each of the other columns, and the line's end.
+// A site's columns as text: one piece for each stretch of them, with its separators.
 struct RowTemplate {
-  std::vector<std::string> pieces{""};
-  size_t size = 0;
+  std::string text;
+  std::vector<uint32_t> sizes;
 };
 
 std::string site_field(std::string_view text) { return csv_field(text); }
@@ -25,34 +31,27 @@ std::string site_field(Number number) { return number ? std::to_string(*number) 
 
 RowTemplate make_template(const trace::Site& site, char separator) {
   RowTemplate row;
+  bool is_in_piece = false;
   each_column([&](const auto& column) {
     if constexpr (kIsSiteColumn<decltype(column)>) {
-      row.pieces.back() += site_field(column.value(site)) + separator;
-    } else {
-      row.pieces.emplace_back(1, separator);
+      const std::string field = site_field(column.value(site)) + separator;
+      if (!is_in_piece) row.sizes.push_back(0);
+      row.sizes.back() += field.size();
+      row.text += field;
     }
+    is_in_piece = kIsSiteColumn<decltype(column)>;
   });
-  row.pieces.back().pop_back();
-  row.pieces.back() += kCsvLineEnd;
-  for (const std::string& piece : row.pieces) row.size += piece.size();
+  row.text.append(kCopyStep, ' ');
   return row;
 }
 
-char* put(char* out, std::string_view word) {
-  if (word.size() != 1) return std::copy(word.begin(), word.end(), out);
-  *out = word.front();
-  return out + 1;
+char* put_piece(char* out, const char* piece, size_t size) {
+  for (size_t done = 0; done < size; done += kCopyStep) std::memcpy(out + done, piece + done, kCopyStep);
+  return out + size;
 }
-char* put(char* out, Number number) { return number ? fmt::format_to(out, FMT_COMPILE("{}"), *number) : out; }
 
-// In integers, so that every digit is kept.
-char* put_time(char* out, Number time, const CsvStyle& style) {
-  const uint64_t unit = style.time_unit.nanoseconds;
-  if (!time) return out;
-  char* const mark = put(out, *time / unit);
-  out =
-      put(mark, unit + *time % unit);  // its leading 1 keeps the fraction's zeros, and gives way to the mark
-  *mark = style.dialect.decimal_mark;
+char* put_word(char* out, std::string_view word) {
+  for (const char letter : word) *out++ = letter;
   return out;
 }
 
@@ -69,7 +68,7 @@ class CsvExporter final : public Exporter {
       write_row(command);
       ++rows;
     });
-    flush();
+    out_.finish();
     if (rows < kSpreadsheetRows) return {};
     return {fmt::format(
         "{} are more than a spreadsheet holds ({} with the header); --from, --until and --name cut it down",
@@ -79,55 +78,87 @@ class CsvExporter final : public Exporter {
  private:
   void write_header() {
     std::string header;
+    size_t index = 0;
     each_column([&](const auto& column) {
       std::string name = column.name;
       const bool is_time = name.ends_with("_ns");
       if (is_time) name.replace(name.rfind('_') + 1, std::string::npos, style_.time_unit.name);
-      if constexpr (!kIsSiteColumn<decltype(column)>)
-        has_fraction_.push_back(is_time && style_.time_unit.nanoseconds != 1);
+      has_fraction_.set(index++, is_time && style_.time_unit.nanoseconds != 1);
       header += name + style_.dialect.separator;
     });
     header.pop_back();
-    out_.write(header += kCsvLineEnd);
+    header += kCsvLineEnd;
+    out_.advance_to(put_word(out_.reserve(header.size()), header));
   }
 
-  void write_row(const trace::Command& command) {
-    const RowTemplate& row =
-        templates_.get(*command.site, [&] { return make_template(*command.site, style_.dialect.separator); });
-    if (command.ranges != ranges_) ranges_field_ = (ranges_ = command.ranges) ? csv_field(*ranges_) : "";
-    const size_t most = row.size + ranges_field_.size() + kMostForNumbers;
-    if (used_ + most > block_.size()) {
-      flush();
-      block_.resize(std::max(kBlockSize, most));
+  // Many sites may share one long name, so their templates are not all kept.
+  [[gnu::noinline]] const RowTemplate& add_template(const trace::Site& site) {
+    RowTemplate row = make_template(site, style_.dialect.separator);
+    if ((template_bytes_ += row.text.size()) > kMostTemplateBytes) {
+      templates_ = {};
+      template_bytes_ = 0;
     }
-    char* out = block_.data() + used_;
+    return templates_.get(site) = std::move(row);
+  }
+
+  [[gnu::noinline]] void use_ranges(const std::string* ranges) {
+    ranges_ = ranges;
+    ranges_field_ = ranges ? csv_field(*ranges) : "";
+    ranges_field_.append(kCopyStep, ' ');
+  }
+
+  [[gnu::flatten]] void write_row(const trace::Command& command) {
+    const RowTemplate* row = &templates_.get(*command.site);
+    if (row->text.empty()) row = &add_template(*command.site);
+    if (command.ranges != ranges_) use_ranges(command.ranges);
+    char* out = out_.reserve(row->text.size() + ranges_field_.size() + kMostForNumbers);
+    const char* piece = row->text.data();
+    const uint32_t* piece_size = row->sizes.data();
+    const char separator = style_.dialect.separator;
+    const auto has_fraction = has_fraction_;
     size_t index = 0;
+    bool is_in_piece = false;
     each_column([&](const auto& column) {
       if constexpr (!kIsSiteColumn<decltype(column)>) {
-        out = put_field(put(out, row.pieces[index]), column.value(command), index);
-        ++index;
+        out = put_field(out, column.value(command), has_fraction[index]);
+        *out++ = separator;
+      } else if (!is_in_piece) {
+        out = put_piece(out, piece, *piece_size);
+        piece += *piece_size++;
       }
+      is_in_piece = kIsSiteColumn<decltype(column)>;
+      ++index;
     });
-    used_ = put(out, row.pieces[index]) - block_.data();
+    out_.advance_to(put_word(out - 1, kCsvLineEnd));
   }
 
-  char* put_field(char* out, const std::string*, size_t) const { return put(out, ranges_field_); }
-  static char* put_field(char* out, std::string_view word, size_t) { return put(out, word); }
-  char* put_field(char* out, Number number, size_t index) const {
-    return has_fraction_[index] ? put_time(out, number, style_) : put(out, number);
+  char* put_field(char* out, const std::string* ranges, bool) const {
+    return ranges ? put_piece(out, ranges_field_.data(), ranges_field_.size() - kCopyStep) : out;
+  }
+  static char* put_field(char* out, std::string_view word, bool) { return put_word(out, word); }
+  char* put_field(char* out, Number number, bool has_fraction) {
+    return !number ? out : has_fraction ? put_time(out, *number) : decimal_.put(out, *number);
   }
 
-  void flush() { out_.write({block_.data(), std::exchange(used_, 0)}); }
+  // In integers, so that every digit is kept.
+  [[gnu::noinline]] char* put_time(char* out, uint64_t time) {
+    const uint64_t unit = style_.time_unit.nanoseconds;
+    char* const mark = decimal_.put(out, time / unit);
+    // Its leading 1 keeps the fraction's zeros, and gives way to the mark.
+    out = decimal_.put(mark, unit + time % unit);
+    *mark = style_.dialect.decimal_mark;
+    return out;
+  }
 
-  OutputFile& out_;
+  BlockWriter out_;
   CsvStyle style_;
-  std::vector<uint8_t> has_fraction_;  // for each column that is not the site's
+  std::bitset<kColumnCount> has_fraction_;
   trace::StartOrder order_;
   trace::PerIndex<RowTemplate> templates_;
+  size_t template_bytes_ = 0;
   const std::string* ranges_ = nullptr;
   std::string ranges_field_;
-  std::vector<char> block_;
-  size_t used_ = 0;
+  DecimalWriter decimal_;
 };
 
 }  // namespace

@@ -126,7 +126,8 @@ struct LogReader::Cursor {
 };
 
 // A chunk is loaded when the merge reaches its base time, so about one per writer is in memory.
-void LogReader::read_events(const Visit& visit, const std::function<void(uint64_t)>& progress) {
+void LogReader::merge_events(const std::function<bool(ChunkDecoder&, uint64_t)>& visit_until,
+                             const std::function<void(uint64_t)>& progress) {
   const File file = File::open_to_read(path_);
   std::vector<std::unique_ptr<Cursor>> heap;
   const auto later = [](const auto& a, const auto& b) { return a->key() > b->key(); };
@@ -151,12 +152,7 @@ void LogReader::read_events(const Visit& visit, const std::function<void(uint64_
     Cursor& first = *heap.back();
     uint64_t limit = waiting == events_.end() ? UINT64_MAX : waiting->header.base_time;
     if (heap.size() > 1) limit = std::min(limit, heap.front()->decoder.time());
-    bool has_entry = false;
-    do {
-      visit(first.decoder.entry());
-      has_entry = first.decoder.next();
-    } while (has_entry && first.decoder.time() < limit);
-    settle_last(has_entry);
+    settle_last(visit_until(first.decoder, limit));
   }
 }
 

@@ -32,7 +32,16 @@ class LogReader {
 
   void read_definitions(const Visit& visit);
   // All other records, merged by time. `progress` is told of the bytes consumed.
-  void read_events(const Visit& visit, const std::function<void(uint64_t)>& progress = {});
+  void read_events(auto&& visit, const std::function<void(uint64_t)>& progress = {}) {
+    const auto visit_until = [&](ChunkDecoder& decoder, uint64_t limit) {
+      do {
+        visit(decoder.entry());
+        if (!decoder.next()) return false;
+      } while (decoder.time() < limit);
+      return true;
+    };
+    merge_events(visit_until, progress);
+  }
 
   const FileHeader& header() const { return header_; }
   uint64_t status(Status which) const { return status_value(header_.status[static_cast<size_t>(which)]); }
@@ -53,6 +62,9 @@ class LogReader {
   };
   struct Cursor;
 
+  // `visit_until` takes a decoder's entries up to a time, and says whether it has more.
+  void merge_events(const std::function<bool(ChunkDecoder&, uint64_t)>& visit_until,
+                    const std::function<void(uint64_t)>& progress);
   void read_header(const File& file);
   void index_chunks(const File& file, uint64_t slot_limit);
   std::string load(const File& file, Chunk& chunk);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -52,14 +53,18 @@ class ByteReader {
 
   uint8_t byte() { return empty() ? fail() : static_cast<uint8_t>(*at_++); }
 
+  // Lengths vary at random, so those of up to four bytes are read without a branch on them.
   uint64_t varint() {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && !empty(); shift += 7) {
-      const auto next = static_cast<uint8_t>(*at_++);
-      value |= uint64_t{next & 0x7fU} << shift;
-      if (next < 0x80) return value;
-    }
-    return fail();
+    uint32_t word = UINT32_MAX;
+    if (end_ - at_ >= 4) [[likely]]
+      std::memcpy(&word, at_, sizeof word);
+    const uint32_t last_bytes = ~word & 0x80808080;
+    if (last_bytes == 0) [[unlikely]]
+      return long_varint();
+    at_ += std::countr_zero(last_bytes) / 8U + 1;
+    word &= last_bytes ^ (last_bytes - 1);
+    word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+    return (word & 0x3fff) | (word >> 16) << 14;
   }
 
   uint64_t delta(uint64_t base) { return unzigzag(varint(), base); }
@@ -78,6 +83,16 @@ class ByteReader {
   }
 
  private:
+  [[gnu::noinline]] uint64_t long_varint() {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && !empty(); shift += 7) {
+      const auto next = static_cast<uint8_t>(*at_++);
+      value |= uint64_t{next & 0x7fU} << shift;
+      if (next < 0x80) return value;
+    }
+    return fail();
+  }
+
   const char* at_ = nullptr;
   const char* end_ = nullptr;
   bool failed_ = false;

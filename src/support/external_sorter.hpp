@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "support/file.hpp"
+#include "support/merge_sort.hpp"
 
 namespace clprof {
 
@@ -23,7 +24,7 @@ class ExternalSorter {
   explicit ExternalSorter(size_t memory = 32 << 20) : capacity_(std::max<size_t>(memory / sizeof(Item), 1)) {}
 
   void add(const Item& item) {
-    if (items_.size() == capacity_) spill();
+    if (items_.size() == items_.capacity()) make_room();
     items_.push_back(item);
     ++size_;
   }
@@ -33,7 +34,7 @@ class ExternalSorter {
   void drain(auto&& visit) {
     if (runs_.empty()) return visit_sorted(visit);
     spill();
-    items_ = {};
+    items_ = std::vector<Item>();
     using Head = std::pair<Key, size_t>;
     std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
     for (size_t i = 0; i < runs_.size(); ++i) {
@@ -58,26 +59,31 @@ class ExternalSorter {
   static constexpr size_t kMaxEncoded = kWords * 9 + 8;
   static constexpr size_t kReadBlock = 32 << 10;
 
+  static constexpr std::array<uint64_t, 9> kLowBytes{0, 0, 0xffff, 0, 0xffffffff, 0, 0, 0, UINT64_MAX};
+
   struct Run {
     uint64_t offset = 0;
     uint64_t items = 0;
     Item item{};
-    Words words{};
     std::vector<uint8_t> block{};
     size_t at = 0;
   };
 
+  // Memory that is reserved costs nothing until it is used.
+  [[gnu::noinline]] void make_room() { items_.empty() ? items_.reserve(capacity_) : spill(); }
+
   void visit_sorted(auto&& visit) {
-    const auto by_key = [](const Item& a, const Item& b) { return KeyOf()(a) < KeyOf()(b); };
-    if (std::is_sorted(items_.begin(), items_.end(), by_key)) {
+    using Place = std::pair<Key, uint32_t>;
+    if constexpr (sizeof(Item) <= 2 * sizeof(Place)) {
+      merge_sort(items_, [](const Item& a, const Item& b) { return KeyOf()(a) < KeyOf()(b); });
       for (const Item& item : items_) visit(item);
-      return;
+    } else {
+      std::vector<Place> order;
+      order.reserve(items_.size());
+      for (const Item& item : items_) order.emplace_back(KeyOf()(item), order.size());
+      merge_sort(order, [](const Place& a, const Place& b) { return a.first < b.first; });
+      for (const auto& [key, index] : order) visit(std::as_const(items_[index]));
     }
-    std::vector<std::pair<Key, uint32_t>> order;
-    order.reserve(items_.size());
-    for (const Item& item : items_) order.emplace_back(KeyOf()(item), order.size());
-    std::stable_sort(order.begin(), order.end());
-    for (const auto& [key, index] : order) visit(std::as_const(items_[index]));
   }
 
   void spill() {
@@ -90,18 +96,22 @@ class ExternalSorter {
       written_ += out - block.data();
       out = block.data();
     };
-    Words previous{};
+    Words previous;
+    std::memcpy(previous.data(), &runs_.back().item, sizeof previous);
     visit_sorted([&](const Item& item) {
-      Words words;
-      std::memcpy(words.data(), &item, sizeof item);
+      char* const sizes = std::exchange(out, out + kWords);
+      char* at = out;
+#pragma GCC unroll 32
       for (size_t i = 0; i < kWords; ++i) {
-        const uint64_t change = words[i] ^ previous[i];
-        const auto size = static_cast<char>((std::bit_width(change) + 7) / 8);
-        *out = size;
-        std::memcpy(out + 1, &change, 8);
-        out += 1 + size;
+        uint64_t word;
+        std::memcpy(&word, reinterpret_cast<const char*>(&item) + 8 * i, 8);
+        const uint64_t change = word ^ std::exchange(previous[i], word);
+        const unsigned size = 2 * (change != 0) + 2 * (change >> 16 != 0) + 4 * (change >> 32 != 0);
+        sizes[i] = static_cast<char>(size);
+        std::memcpy(at, &change, 8);
+        at += size;
       }
-      previous = words;
+      out = at;
       if (out - block.data() >= 1 << 20) flush();
     });
     flush();
@@ -117,16 +127,19 @@ class ExternalSorter {
       run.block.resize(kReadBlock);
       scratch_->read_at(run.block.data(), run.block.size(), run.offset);
     }
-    const uint8_t* in = run.block.data() + run.at;
-    for (uint64_t& word : run.words) {
-      const unsigned size = *in;
-      uint64_t change;
-      std::memcpy(&change, in + 1, 8);
-      word ^= size < 8 ? change & ((uint64_t{1} << 8 * size) - 1) : change;
-      in += 1 + size;
+    const uint8_t* const sizes = run.block.data() + run.at;
+    const uint8_t* in = sizes + kWords;
+#pragma GCC unroll 32
+    for (size_t i = 0; i < kWords; ++i) {
+      char* const place = reinterpret_cast<char*>(&run.item) + 8 * i;
+      uint64_t word, change;
+      std::memcpy(&word, place, 8);
+      std::memcpy(&change, in, 8);
+      word ^= change & kLowBytes[sizes[i]];
+      in += sizes[i];
+      std::memcpy(place, &word, 8);
     }
     run.at = in - run.block.data();
-    std::memcpy(static_cast<void*>(&run.item), run.words.data(), sizeof(Item));
     return true;
   }
 

@@ -8,5 +8,5 @@ support_dep = declare_dependency(
     dependencies: fmt,
   ),
   include_directories: src_include,
-  dependencies: fmt,
+  dependencies: [fmt, threads],
 )

@@ -115,38 +115,29 @@ void fit_pieces(Windows windows, std::vector<ClockFit::Segment>& segments, int64
 ClockFit::ClockFit(std::vector<Segment> segments, bool stamps_in_call, int64_t error)
     : segments_(std::move(segments)), stamps_in_call_(stamps_in_call), error_(error) {}
 
-const ClockFit::Segment& ClockFit::segment_at(int64_t host_time) const {
-  const auto starts_later = [](int64_t time, const Segment& segment) { return time < segment.from; };
-  return *(std::upper_bound(segments_.begin() + 1, segments_.end(), host_time, starts_later) - 1);
-}
-
-int64_t ClockFit::offset_at(int64_t host_time) const {
-  const Segment& segment = segment_at(host_time);
-  const double change =
-      std::clamp(segment.slope * static_cast<double>(host_time - segment.anchor), -1e18, 1e18);
-  return static_cast<int64_t>(static_cast<uint64_t>(segment.offset) + static_cast<int64_t>(change));
-}
-
 double ClockFit::drift() const { return segments_.size() == 1 ? 0 - segments_.front().slope : 0; }
 
-void Window::merge(const Window& other) {
+inline void Window::merge(const Window& other) {
   if (other.lower.time >= 0 && (lower.time < 0 || other.lower.offset > lower.offset)) lower = other.lower;
   if (other.upper.time >= 0 && (upper.time < 0 || other.upper.offset < upper.offset)) upper = other.upper;
   from = std::min(from, other.from);
 }
 
-void ClockSamples::add(int64_t call_start, int64_t call_end, uint64_t device_time) {
-  call_start = std::max<int64_t>(call_start, 0);
-  while (static_cast<size_t>(call_start >> width_bits_) >= kMaxWindows) {
+[[gnu::noinline]] void ClockSamples::make_room(int64_t time) {
+  while (static_cast<size_t>(time >> width_bits_) >= kMaxWindows) {
     std::vector<Window> wider((windows_.size() + 1) / 2);
     for (size_t i = 0; i < windows_.size(); ++i) wider[i / 2].merge(windows_[i]);
     windows_ = std::move(wider);
     ++width_bits_;
   }
-  const size_t index = call_start >> width_bits_;
-  if (index >= windows_.size()) windows_.resize(index + 1);
+  windows_.resize(std::max<size_t>(windows_.size(), (time >> width_bits_) + 1));
+}
+
+void ClockSamples::add(int64_t call_start, int64_t call_end, uint64_t device_time) {
+  call_start = std::max<int64_t>(call_start, 0);
+  if (static_cast<size_t>(call_start >> width_bits_) >= windows_.size()) make_room(call_start);
   const auto bound = [&](int64_t time) { return Bound{time, static_cast<int64_t>(time - device_time)}; };
-  windows_[index].merge({bound(call_start), bound(call_end), call_start});
+  windows_[call_start >> width_bits_].merge({bound(call_start), bound(call_end), call_start});
 }
 
 ClockFit ClockSamples::fit() const {

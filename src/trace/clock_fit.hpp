@@ -5,6 +5,7 @@
 // function of time that stays within the bounds: a constant, a line, or else several of those.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -19,13 +20,21 @@ class ClockFit {
     int64_t anchor = 0;
     int64_t offset = 0;  // at the anchor
     double slope = 0;
+
+    int64_t offset_at(int64_t host_time) const {
+      if (slope == 0) return offset;
+      const double change = std::clamp(slope * static_cast<double>(host_time - anchor), -1e18, 1e18);
+      return static_cast<int64_t>(static_cast<uint64_t>(offset) + static_cast<int64_t>(change));
+    }
   };
 
   ClockFit() = default;
   ClockFit(std::vector<Segment> segments, bool stamps_in_call, int64_t error);
 
-  const Segment& segment_at(int64_t host_time) const;
-  int64_t offset_at(int64_t host_time) const;
+  const Segment& segment_at(int64_t host_time) const {
+    const auto starts_later = [](int64_t time, const Segment& segment) { return time < segment.from; };
+    return *(std::upper_bound(segments_.begin() + 1, segments_.end(), host_time, starts_later) - 1);
+  }
 
   // False for a driver that stamps QUEUED some time after the call.
   bool stamps_in_call() const { return stamps_in_call_; }
@@ -63,6 +72,8 @@ class ClockSamples {
   };
 
  private:
+  void make_room(int64_t time);
+
   std::vector<Window> windows_;
   unsigned width_bits_ = 16;
 };

@@ -10,20 +10,20 @@ namespace flag = log::site_flag;
 
 constexpr size_t kSettledCallsKept = 16384;
 
-Time LogJoiner::since_start(uint64_t host_time) {
+inline Time LogJoiner::since_start(uint64_t host_time) {
   const Time time = definitions_.since_start(host_time);
   latest_time_ = std::max(latest_time_, time);
   return time;
 }
 
-void LogJoiner::add(const log::Entry& entry) {
+[[gnu::always_inline]] inline void LogJoiner::take(const log::Entry& entry) {
   switch (entry.type) {
     case Type::call:
     case Type::call_entered: return begin(entry);
     case Type::call_returned:
-      if (const auto call = calls_.find(entry.id); call != calls_.end() && call->second.end == kNoTime) {
-        call->second.end = std::max(since_start(entry.end), call->second.start);
-        returned(call, entry.error);
+      if (Call* const call = calls_.find(entry.id); call && call->end == kNoTime) {
+        call->end = std::max(since_start(entry.end), call->start);
+        returned(entry.id, *call, entry.error);
       }
       return;
     case Type::completion:
@@ -34,71 +34,82 @@ void LogJoiner::add(const log::Entry& entry) {
   }
 }
 
-void LogJoiner::begin(const log::Entry& entry) {
-  const LogDefinitions::SiteState& site = definitions_.site(entry.site);
-  if (entry.id < log::kDriverIdBase / 2) {
-    Numbering& numbering = numberings_[entry.id >> log::kCallNumberBits];
-    ++numbering.seen;
-    numbering.highest = std::max(numbering.highest, entry.id & ((uint64_t{1} << log::kCallNumberBits) - 1));
-  }
-  const Time start = since_start(entry.start);
-  const Call call{.site = &site,
-                  .command_id = log::is_command(site.site->kind) ? ++commands_ : 0,
-                  .thread = entry.thread,
-                  .start = start,
-                  .end = entry.type == Type::call ? std::max(since_start(entry.end), start) : kNoTime,
-                  .shape = entry.shape.value_or(site.shape),
-                  .ranges = log::is_command(site.site->kind) ? ranges_.path(entry.thread) : nullptr};
-  if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
-  const auto [position, is_new] = calls_.try_emplace(entry.id, call);
-  if (!is_new) {
-    // One runtime call can make several driver calls under one id, and their commands all follow.
-    const Call& old = position->second;
-    if (old.command_id != 0 && !(old.site->flags & flag::kReportedByDriver))
-      emit_command(old, Status::unfinished);
-    position->second = call;
-  }
-  if (call.end != kNoTime) returned(position, 0);
+void LogJoiner::add(const log::Entry& entry) { take(entry); }
+
+void LogJoiner::add_all(log::LogReader& reader, Progress& progress) {
+  reader.read_events([this](const log::Entry& entry) { take(entry); },
+                     [&](uint64_t bytes) { progress.advance(bytes); });
 }
 
-void LogJoiner::returned(Calls::iterator position, int32_t error) {
-  Call& call = position->second;
-  if (call.site->site->kind == Kind::range) ranges_.close(call.thread, position->first);
+inline void LogJoiner::count_call(uint64_t id) {
+  if (id >= log::kDriverIdBase / 2) return;
+  if (id >> log::kCallNumberBits != last_writer_) {
+    last_writer_ = id >> log::kCallNumberBits;
+    last_numbering_ = &numberings_[last_writer_];
+  }
+  ++last_numbering_->seen;
+  last_numbering_->highest =
+      std::max(last_numbering_->highest, id & ((uint64_t{1} << log::kCallNumberBits) - 1));
+}
+
+[[gnu::flatten]] inline void LogJoiner::begin(const log::Entry& entry) {
+  count_call(entry.id);
+  Call* const old = calls_.find(entry.id);
+  // One runtime call can make several driver calls under one id, and their commands all follow.
+  if (old && old->command_id != 0 && !(old->site->flags & flag::kReportedByDriver))
+    emit_command(*old, Status::unfinished);
+
+  const LogDefinitions::SiteState& site = definitions_.site(entry.site);
+  const bool is_command = log::is_command(site.site->kind);
+  Call& call = old ? *old : calls_.add(entry.id);
+  call.site = &site;
+  call.command_id = is_command ? ++commands_ : 0;
+  call.thread = entry.thread;
+  call.start = since_start(entry.start);
+  call.end = entry.type == Type::call ? std::max(since_start(entry.end), call.start) : kNoTime;
+  call.shape = entry.shape ? *entry.shape : site.shape;
+  call.ranges = is_command ? ranges_.path(entry.thread) : nullptr;
+  call.has_commands = false;
+  if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
+  if (call.end != kNoTime) returned(entry.id, call, 0);
+}
+
+inline void LogJoiner::returned(uint64_t id, Call& call, int32_t error) {
+  if (call.site->site->kind == Kind::range) ranges_.close(call.thread, id);
   emit_call(call, error);
-  emit_early(position->first, &call);
+  emit_early(id, &call);
   const bool made_command = call.command_id != 0 && error == 0;
   if (made_command && !(call.site->flags & flag::kUntimed)) return;
   if (made_command) emit_command(call, Status::untimed);
-  calls_.erase(position);
+  calls_.erase(id);
 }
 
-void LogJoiner::settle(uint64_t id, Status status, const log::DeviceTimes& times) {
-  const auto position = calls_.find(id);
-  if (position == calls_.end() || position->second.command_id == 0) {
+[[gnu::flatten]] inline void LogJoiner::settle(uint64_t id, Status status, const log::DeviceTimes& times) {
+  const Call* const call = calls_.find(id);
+  if (!call || call->command_id == 0) {
     ++orphans_;
     return;
   }
-  emit_command(position->second, status, times);
-  calls_.erase(position);
+  emit_command(*call, status, times);
+  calls_.erase(id);
 }
 
 void LogJoiner::settle_reported(const log::Entry& entry) {
-  const auto position = calls_.find(entry.id);
-  Call* const call =
-      position != calls_.end() && position->second.command_id != 0 ? &position->second : nullptr;
+  Call* call = calls_.find(entry.id);
+  if (call && call->command_id == 0) call = nullptr;
   if (call && call->end == kNoTime) {
     early_.emplace(entry.id, entry);
     return;
   }
   emit_reported(entry, call);
   while (settled_.size() > kSettledCallsKept) {
-    if (const auto old = calls_.find(settled_.front()); old != calls_.end() && old->second.has_commands)
-      calls_.erase(old);
+    if (const Call* const old = calls_.find(settled_.front()); old && old->has_commands)
+      calls_.erase(settled_.front());
     settled_.pop_front();
   }
 }
 
-void LogJoiner::emit_early(uint64_t id, Call* call) {
+inline void LogJoiner::emit_early(uint64_t id, Call* call) {
   if (early_.empty()) return;
   const auto [first, last] = early_.equal_range(id);
   for (auto each = first; each != last; ++each) emit_reported(each->second, call);
@@ -135,20 +146,19 @@ uint64_t LogJoiner::missing_calls() const {
 }
 
 void LogJoiner::finish() {
-  std::vector<Calls::value_type*> left;
-  left.reserve(calls_.size());
-  for (auto& each : calls_) left.push_back(&each);
-  std::ranges::sort(left, {}, [](const auto* each) { return std::pair(each->second.start, each->first); });
-  for (auto* each : left) {
-    Call& call = each->second;
-    emit_early(each->first, &call);
+  std::vector<std::pair<Time, uint64_t>> left;
+  calls_.each([&](uint64_t id, const Call& call) { left.emplace_back(call.start, id); });
+  std::ranges::sort(left);
+  for (const auto& [start, id] : left) {
+    Call& call = *calls_.find(id);
+    emit_early(id, &call);
     if (call.end == kNoTime) emit_call(call, 0);
     if (call.command_id != 0 && !call.has_commands) emit_command(call, Status::unfinished);
   }
-  calls_.clear();
+  calls_ = {};
 }
 
-void LogJoiner::emit_call(const Call& call, int32_t error) {
+inline void LogJoiner::emit_call(const Call& call, int32_t error) {
   HostCall host_call{.site = call.site->site,
                      .call_id = error == 0 ? call.command_id : 0,
                      .thread = call.thread,
@@ -158,7 +168,7 @@ void LogJoiner::emit_call(const Call& call, int32_t error) {
   receiver_.host_call(host_call);
 }
 
-void LogJoiner::emit_command(const Call& call, Status status, const log::DeviceTimes& times) {
+inline void LogJoiner::emit_command(const Call& call, Status status, const log::DeviceTimes& times) {
   Command command{.site = call.site->site,
                   .id = call.command_id,
                   .call_id = call.command_id,

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "trace/id_map.hpp"
 #include "trace/log_definitions.hpp"
 #include "trace/open_ranges.hpp"
 
@@ -25,6 +26,8 @@ class LogJoiner {
       : definitions_(definitions), receiver_(receiver), ranges_(definitions.model()) {}
 
   void add(const log::Entry& entry);
+  // The same for all of a log's events, only faster.
+  void add_all(log::LogReader& reader, Progress& progress);
   // Hands over what never finished.
   void finish();
 
@@ -45,14 +48,15 @@ class LogJoiner {
     const std::string* ranges;
     bool has_commands = false;
   };
-  using Calls = std::unordered_map<uint64_t, Call>;
 
   Time since_start(uint64_t host_time);
+  void take(const log::Entry& entry);
+  void count_call(uint64_t id);
   void begin(const log::Entry& entry);
-  void returned(Calls::iterator call, int32_t error);
+  void returned(uint64_t id, Call& call, int32_t error);
   void settle(uint64_t id, Status status, const log::DeviceTimes& times);
-  void settle_reported(const log::Entry& entry);
-  void emit_reported(const log::Entry& entry, Call* call);
+  [[gnu::noinline]] void settle_reported(const log::Entry& entry);
+  [[gnu::noinline]] void emit_reported(const log::Entry& entry, Call* call);
   void emit_early(uint64_t id, Call* call);
   void emit_call(const Call& call, int32_t error);
   void emit_command(const Call& call, Status status, const log::DeviceTimes& times = {});
@@ -60,7 +64,7 @@ class LogJoiner {
   LogDefinitions& definitions_;
   Receiver& receiver_;
   OpenRanges ranges_;
-  Calls calls_;
+  IdMap<Call> calls_;
   // A call that the driver reports on may have more commands to come, so the latest such are kept.
   std::deque<uint64_t> settled_;
   // Completions that came before their call had returned.
@@ -70,6 +74,8 @@ class LogJoiner {
     uint64_t highest = 0;
   };
   std::unordered_map<uint64_t, Numbering> numberings_;  // by writer
+  uint64_t last_writer_ = UINT64_MAX;
+  Numbering* last_numbering_ = nullptr;
   uint64_t commands_ = 0;
   uint64_t orphans_ = 0;
   Time latest_time_ = 0;

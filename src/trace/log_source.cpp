@@ -88,7 +88,9 @@ class LogSource final : public Source {
     report_.notices = definitions_->notices();
     lifetime_ = static_cast<Time>(reader_.status(log::Status::alive_ns));
     ClockSampler sampler(lifetime_);
-    const LogJoiner joiner = join(sampler, progress);
+    LogJoiner joiner(*definitions_, sampler);
+    joiner.add_all(reader_, progress);
+    joiner.finish();
     definitions_->process().end = std::max(lifetime_, joiner.latest_time());
     fit_clocks();
     report_gaps(joiner);
@@ -107,18 +109,12 @@ class LogSource final : public Source {
   void read(Visitor& visitor, Progress& progress) override {
     definitions_->reset_placers();
     Resolver resolver(visitor, definitions_->process().start, lifetime_);
-    join(resolver, progress);
+    LogJoiner joiner(*definitions_, resolver);
+    joiner.add_all(reader_, progress);
+    joiner.finish();
   }
 
  private:
-  LogJoiner join(LogJoiner::Receiver& receiver, Progress& progress) {
-    LogJoiner joiner(*definitions_, receiver);
-    reader_.read_events([&](const log::Entry& entry) { joiner.add(entry); },
-                        [&](uint64_t bytes) { progress.advance(bytes); });
-    joiner.finish();
-    return joiner;
-  }
-
   void fit_clocks() {
     for (LogDefinitions::Clock& clock : definitions_->clocks()) {
       const auto known = [](uint64_t reading_at_start, Time error) {

@@ -6,28 +6,24 @@
 namespace clprof::trace {
 namespace {
 
-constexpr Time kHour = 3'600'000'000'000;
 // A steeper line is a clock that jumped, not one that drifts.
 constexpr double kSteepestDrift = 0.1;
 
 }  // namespace
 
-bool are_possible(const log::DeviceTimes& times, Time lifetime) {
-  return times.start != 0 && times.end >= times.start &&
-         times.end - first_stamp(times) <= static_cast<uint64_t>(std::min(lifetime, kLongestRun) + kHour);
-}
-
 void QueuePlacer::place(Command& command, const log::DeviceTimes& times, const ClockFit& clock) {
   const uint64_t first = first_stamp(times);
   const Time called = command.call_start != kNoTime ? command.call_start : 0;
   const bool is_bounded = clock.stamps_in_call() && first == times.queued && command.call_end != kNoTime;
-  const Time first_time = std::clamp(static_cast<Time>(first + clock.offset_at(called)), called,
+  const ClockFit::Segment& segment = clock.segment_at(called);
+  const Time first_time = std::clamp(static_cast<Time>(first + segment.offset_at(called)), called,
                                      is_bounded ? std::max(command.call_end, called) : kLongestRun);
 
-  const double slope = clock.segment_at(called).slope;
-  const double stretch = std::abs(slope) <= kSteepestDrift ? slope / (1 - slope) : 0;
+  const double slope = segment.slope;
+  const double stretch = slope != 0 && std::abs(slope) <= kSteepestDrift ? slope / (1 - slope) : 0;
   const auto on_host = [&](uint64_t stamp) {
     const auto since_first = static_cast<Time>(stamp - first);
+    if (stretch == 0) return first_time + since_first;
     return first_time + since_first + static_cast<Time>(stretch * static_cast<double>(since_first));
   };
   command.start = on_host(times.start);

@@ -1,17 +1,23 @@
 // From the times that a driver gave to times on the host's axis.
 #pragma once
 
+#include <algorithm>
+
 #include "trace/clock_fit.hpp"
 #include "trace/model.hpp"
 
 namespace clprof::trace {
 
-// False for zeros, an end before its start, or a span of over an hour more than the process has lived.
-bool are_possible(const log::DeviceTimes& times, Time lifetime);
-
 // The earliest stamp that a command has.
 inline uint64_t first_stamp(const log::DeviceTimes& times) {
   return times.queued != 0 && times.queued < times.start ? times.queued : times.start;
+}
+
+// False for zeros, an end before its start, or a span of over an hour more than the process has lived.
+inline bool are_possible(const log::DeviceTimes& times, Time lifetime) {
+  constexpr Time kHour = 3'600'000'000'000;
+  return times.start != 0 && times.end >= times.start &&
+         times.end - first_stamp(times) <= static_cast<uint64_t>(std::min(lifetime, kLongestRun) + kHour);
 }
 
 // Places one queue's commands, which it must be given in the order of their collection.

@@ -15,3 +15,13 @@ benchmark(
   depends: [launcher, fake_driver, shim, tool],
   timeout: 600,
 )
+
+solver_log = executable('solver_log', 'solver_log.cpp', dependencies: log_writer_dep)
+
+benchmark(
+  'reading',
+  find_program('reading.py'),
+  args: meson.project_build_root(),
+  depends: [solver_log, tool],
+  timeout: 600,
+)

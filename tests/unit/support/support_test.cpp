@@ -27,6 +27,24 @@ TEST(ExternalSorter, AgreesWithAStableSortHoweverOftenItSpills) {
   }
 }
 
+TEST(ExternalSorter, KeepsEveryByteOfLargeItemsThatComeNearlyInOrder) {
+  using Item = std::array<uint64_t, 9>;
+  struct First {
+    uint64_t operator()(const Item& item) const { return item[0]; }
+  };
+  std::mt19937_64 random(4);
+  ExternalSorter<Item, First> sorter(3000 * sizeof(Item));
+  std::vector<Item> expected(10'000), sorted;
+  for (Item& item : expected) {
+    for (uint64_t& word : item) word = random() % 2 * (random() >> random() % 64);
+    item[0] = sorter.size() + random() % 20;
+    sorter.add(item);
+  }
+  std::ranges::stable_sort(expected, {}, First());
+  sorter.drain([&](const Item& item) { sorted.push_back(item); });
+  EXPECT_EQ(sorted, expected);
+}
+
 TEST(Text, BadBytesAreReplacedAndControlsEscaped) {
   EXPECT_EQ(valid_utf8(std::string("a\xff\xc3(\xed\xa0\x80\0é", 10)), "a��(����é");
   EXPECT_EQ(valid_utf8("x😀", 0xffff), "x�");
