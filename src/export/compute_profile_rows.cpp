@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "settings/legacy_names.hpp"
 #include "support/text.hpp"
 
 namespace clprof::exports {
@@ -57,7 +58,6 @@ std::string host_memory(const Command& command, size_t) {
 
 struct Option {
   const char* option;  // null for a column that is always there
-  const char* opencl_name;
   LegacyRows::Field field;
 };
 
@@ -65,55 +65,43 @@ struct Option {
 std::vector<Option> all_options() {
   const auto grid = [](const Command& c, size_t axis) { return if_known(c.grid(axis)); };
   return {
-      {"timestamp",
-       nullptr,
-       {"timestamp", "", [](const Command& c, size_t) { return microseconds(c.start); }}},
+      {"timestamp", {"timestamp", "", [](const Command& c, size_t) { return microseconds(c.start); }}},
       {"gpustarttimestamp",
-       nullptr,
        {"gpustarttimestamp", "", [](const Command& c, size_t) { return since_epoch(c, c.start); }}},
       {"gpuendtimestamp",
-       nullptr,
        {"gpuendtimestamp", "", [](const Command& c, size_t) { return since_epoch(c, c.end()); }}},
-      {nullptr, nullptr, {"method", "", method}},
-      {nullptr, nullptr, {"gputime", "", [](const Command& c, size_t) { return microseconds(c.duration); }}},
+      {nullptr, {"method", "", method}},
+      {nullptr, {"gputime", "", [](const Command& c, size_t) { return microseconds(c.duration); }}},
       {nullptr,
-       nullptr,
        {"cputime", "",
         [](const Command& c, size_t) {
           return c.call_end != trace::kNoTime ? microseconds(c.call_end - c.call_start) : "";
         }}},
-      {"gridsize", "ndrangesize", {"gridsize", "XY", grid}},
-      {"gridsize3d", "ndrangesize", {"gridsize", "XYZ", grid}},
+      {"gridsize", {"gridsize", "XY", grid}},
+      {"gridsize3d", {"gridsize", "XYZ", grid}},
       {"threadblocksize",
-       "workgroupsize",
        {"threadblocksize", "XYZ",
         [](const Command& c, size_t axis) { return if_known(c.shape.block[axis]); }}},
       {"dynsmemperblock",
-       nullptr,
        {"dynsmemperblock", "",
         [](const Command& c, size_t) { return if_kernel(c, c.shape.dynamic_shared); }}},
       {"stasmemperblock",
-       "stapmemperworkgroup",
        {"stasmemperblock", "", [](const Command& c, size_t) { return if_kernel(c, c.site->static_shared); }}},
       {"regperthread",
-       "regperworkitem",
        {"regperthread", "", [](const Command& c, size_t) { return if_known(c.site->registers); }}},
-      {nullptr, nullptr, {"occupancy", "", unknown}},
+      {nullptr, {"occupancy", "", unknown}},
       {"streamid",
-       nullptr,
        {"streamid", "", [](const Command& c, size_t) { return std::to_string(c.queue().number); }}},
-      {"cacheconfigexecuted", nullptr, {"cacheconfigexecuted", "", unknown}},
-      {"cacheconfigrequested", nullptr, {"cacheconfigrequested", "", unknown}},
+      {"cacheconfigexecuted", {"cacheconfigexecuted", "", unknown}},
+      {"cacheconfigrequested", {"cacheconfigrequested", "", unknown}},
       {"memtransfersize",
-       nullptr,
        {"memtransfersize", "", [](const Command& c, size_t) { return if_known(c.shape.bytes); }}},
       {"memtransferdir",
-       nullptr,
        {"memtransferdir", "",
         [](const Command& c, size_t) {
           return if_known(c.site->kind == Kind::copy_h2d ? 1 : c.site->kind == Kind::copy_d2h ? 2 : 0);
         }}},
-      {"memtransferhostmemtype", nullptr, {"memtransferhostmemtype", "", host_memory}},
+      {"memtransferhostmemtype", {"memtransferhostmemtype", "", host_memory}},
   };
 }
 
@@ -121,9 +109,11 @@ std::vector<Option> all_options() {
 
 LegacyRows::LegacyRows(const settings::LegacyConfig& config, bool csv, trace::Api names)
     : ignored_(config.ignored), csv_(csv), names_(names) {
-  for (auto& [option, opencl_name, field] : all_options()) {
+  for (auto& [option, field] : all_options()) {
     if (option && (!config.has(option) || (field.axes == "XY" && config.has("gridsize3d")))) continue;
-    if (opencl_name && names == trace::Api::opencl) field.name = opencl_name;
+    for (const auto& [cuda, opencl] : settings::kLegacyNames) {
+      if (names == trace::Api::opencl && field.name == cuda) field.name = opencl;
+    }
     fields_.push_back(field);
   }
 }

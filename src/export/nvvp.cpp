@@ -132,16 +132,14 @@ class NvvpExporter final : public Exporter {
     if (place.is_covered) not_shown_.add("covered by others on their queue's row");
     const trace::Site& site = *command.site;
     const Time start = stamp(command.start);
-    const Time end = start + command.duration;
+    const std::initializer_list<Database::Cell> placement{
+        {"start", start},           {"end", start + command.duration},
+        {"deviceId", place.device}, {"contextId", place.context},
+        {"streamId", place.stream}, {"correlationId", correlation(site, command.call_id)}};
     const int is_async = site.blocking ? 0 : 1;
     if (site.kind == Kind::kernel) {
-      file_.kernels.insert({{"start", start},
-                            {"end", end},
-                            {"deviceId", place.device},
-                            {"contextId", place.context},
-                            {"streamId", place.stream},
-                            {"correlationId", correlation(site, command.call_id)},
-                            {"name", kernel_names_.get(site, [&] { return file_.string(*site.name); })},
+      file_.kernels.insert(placement,
+                           {{"name", kernel_names_.get(site, [&] { return file_.string(*site.name); })},
                             {"registersPerThread", site.registers},
                             {"gridX", command.grid(0)},
                             {"gridY", command.grid(1)},
@@ -154,24 +152,13 @@ class NvvpExporter final : public Exporter {
                             {"queued", stamp(command.queued)},
                             {"submitted", stamp(command.submit)}});
     } else if (site.kind == Kind::fill) {
-      file_.fills.insert({{"start", start},
-                          {"end", end},
-                          {"deviceId", place.device},
-                          {"contextId", place.context},
-                          {"streamId", place.stream},
-                          {"correlationId", correlation(site, command.call_id)},
-                          {"bytes", command.shape.bytes},
-                          {"flags", is_async},
-                          {"memoryKind", memory_kind(site.target, true)}});
+      file_.fills.insert(placement, {{"bytes", command.shape.bytes},
+                                     {"flags", is_async},
+                                     {"memoryKind", memory_kind(site.target, true)}});
     } else {
       const bool host_only = site.kind == Kind::copy_h2h;
-      file_.copies.insert({{"start", start},
-                           {"end", end},
-                           {"deviceId", place.device},
-                           {"contextId", place.context},
-                           {"streamId", place.stream},
-                           {"correlationId", correlation(site, command.call_id)},
-                           {"bytes", command.shape.bytes},
+      file_.copies.insert(placement,
+                          {{"bytes", command.shape.bytes},
                            {"flags", is_async},
                            {"copyKind", copy_kind(site.kind)},
                            {"srcKind", memory_kind(site.source, !host_only && site.kind != Kind::copy_h2d)},
@@ -183,9 +170,7 @@ class NvvpExporter final : public Exporter {
   NvvpRows rows_;
   uint64_t processes_;
   trace::StartOrder order_;
-
   trace::PerIndex<int64_t> kernel_names_;
-
   int64_t ranges_ = 0;
   NotShown not_shown_;
 };

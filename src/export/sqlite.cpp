@@ -40,34 +40,39 @@ Database::Table Database::create_table(const std::string& name, const std::strin
 
 void Database::commit() { execute("COMMIT"); }
 
-void Database::Table::insert(std::initializer_list<Cell> row) {
+void Database::Table::bind(int place, const Cell& cell) {
+  sqlite3_stmt* const statement = statement_.get();
+  if (const auto* number = std::get_if<int64_t>(&cell.value)) {
+    database_->check(sqlite3_bind_int64(statement, place, *number));
+  } else if (const auto* text = std::get_if<std::string_view>(&cell.value)) {
+    database_->check(
+        sqlite3_bind_text64(statement, place, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8));
+  } else {
+    const std::string_view bytes = std::get<Blob>(cell.value).bytes;
+    database_->check(sqlite3_bind_blob64(statement, place, bytes.data(), bytes.size(), SQLITE_STATIC));
+  }
+}
+
+void Database::Table::insert(std::initializer_list<Cell> cells, std::initializer_list<Cell> more_cells) {
+  const auto each_cell = [&](auto&& use) {
+    for (const Cell& cell : cells) use(cell);
+    for (const Cell& cell : more_cells) use(cell);
+  };
   if (!statement_) {
     std::string columns, places;
-    for (const Cell& cell : row) {
+    each_cell([&](const Cell& cell) {
       columns += fmt::format("{}\"{}\"", columns.empty() ? "" : ",", cell.column);
       places += places.empty() ? "?" : ",?";
-    }
+    });
     const std::string sql = fmt::format("INSERT INTO {}({}) VALUES({})", name_, columns, places);
     sqlite3_stmt* prepared = nullptr;
     database_->check(sqlite3_prepare_v2(database_->connection_.get(), sql.c_str(), -1, &prepared, nullptr));
     statement_ = {prepared, sqlite3_finalize};
   }
-  sqlite3_stmt* const statement = statement_.get();
   int place = 0;
-  for (const Cell& cell : row) {
-    ++place;
-    if (const auto* number = std::get_if<int64_t>(&cell.value)) {
-      database_->check(sqlite3_bind_int64(statement, place, *number));
-    } else if (const auto* text = std::get_if<std::string_view>(&cell.value)) {
-      database_->check(
-          sqlite3_bind_text64(statement, place, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8));
-    } else {
-      const std::string_view bytes = std::get<Blob>(cell.value).bytes;
-      database_->check(sqlite3_bind_blob64(statement, place, bytes.data(), bytes.size(), SQLITE_STATIC));
-    }
-  }
-  database_->check(sqlite3_step(statement));
-  sqlite3_reset(statement);
+  each_cell([&](const Cell& cell) { bind(++place, cell); });
+  database_->check(sqlite3_step(statement_.get()));
+  sqlite3_reset(statement_.get());
 }
 
 }  // namespace clprof::exports

@@ -31,10 +31,12 @@ class Database {
   class Table {
    public:
     // Every row of a table must name the same columns, in the same order.
-    void insert(std::initializer_list<Cell> row);
+    void insert(std::initializer_list<Cell> cells, std::initializer_list<Cell> more_cells = {});
 
    private:
     friend class Database;
+    void bind(int place, const Cell& cell);
+
     Database* database_ = nullptr;
     std::string name_;
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_{nullptr, nullptr};

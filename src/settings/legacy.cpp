@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "settings/ascii.hpp"
+#include "settings/legacy_names.hpp"
 
 namespace clprof::settings {
 namespace {
@@ -35,14 +36,7 @@ void apply(std::string_view line, LegacyConfig& config) {
   if (line.empty()) return;
   const std::string_view written = line.substr(0, line.find_first_of(kSeparators));
   const std::string value = lower_case(trimmed(line.substr(written.size()), kSeparators));
-  std::string option = lower_case(written);
-  for (const auto& [opencl, cuda] : {std::pair("ndrangesize", "gridsize"),
-                                     {"ndrangesize3d", "gridsize3d"},
-                                     {"workgroupsize", "threadblocksize"},
-                                     {"stapmemperworkgroup", "stasmemperblock"},
-                                     {"regperworkitem", "regperthread"}}) {
-    if (option == opencl) option = cuda;
-  }
+  const std::string option = with_cuda_name(lower_case(written));
   if (option == "profilelogformat" && !value.empty()) {
     config.csv = value == "csv";
   } else if (option == "enableonstart" && is_among(value, {"0", "1"})) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "settings/ascii.hpp"
+#include "settings/legacy_names.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 
@@ -19,14 +20,8 @@ constexpr std::string_view kPadding = " \t,;\"";
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 std::string column_name(std::string_view written) {
-  std::string name = lower_case(trimmed(written));
-  for (const auto& [opencl, cuda] : {std::pair<std::string_view, std::string_view>("ndrangesize", "gridsize"),
-                                     {"workgroupsize", "threadblocksize"},
-                                     {"stapmemperworkgroup", "stasmemperblock"},
-                                     {"regperworkitem", "regperthread"}}) {
-    if (name.starts_with(opencl)) name.replace(0, opencl.size(), cuda);
-  }
-  return name;
+  constexpr size_t kLongest = 64;  // no column that we read comes near it, and each row copies the names
+  return settings::with_cuda_name(lower_case(trimmed(written).substr(0, kLongest)));
 }
 
 std::vector<std::string> split(std::string_view line, char separator) {
@@ -101,6 +96,7 @@ void LegacyLines::take(std::string_view line) {
     if (names.size() == 1) names = split(names.front(), separator);  // the whole line was one cell
     std::ranges::transform(names, names.begin(), column_name);
     if (std::ranges::count(names, "method") == 0 || std::ranges::count(names, "gputime") == 0) continue;
+    if (names.size() > kMaxColumns) throw Error("has over {} columns, which is too many", kMaxColumns);
     columns_ = std::move(names);
     separator_ = separator;
     return;

@@ -14,6 +14,7 @@ using LegacyRow = std::map<std::string, std::string, std::less<>>;
 class LegacyLines {
  public:
   static constexpr size_t kMaxLine = 1 << 20;
+  static constexpr size_t kMaxColumns = 1024;
 
   // A header line such as "# CUDA_DEVICE 0 Tesla" gives "cuda_device" and "0 Tesla".
   std::function<void(const std::string& key, std::string_view value)> on_header;

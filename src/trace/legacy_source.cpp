@@ -13,6 +13,8 @@
 namespace clprof::trace {
 namespace {
 
+constexpr size_t kLongestDeviceName = 1024;
+
 std::optional<uint64_t> whole_number(const LegacyRow& row, std::string_view column, int base = 10) {
   const auto cell = row.find(column);
   if (cell == row.end()) return std::nullopt;
@@ -82,6 +84,8 @@ class LegacySource final : public ImportedSource {
       device_.api = key.starts_with("cuda_") ? Api::cuda : Api::opencl;
     if (key.ends_with("_context")) std::from_chars(value.begin(), value.end(), context_);
     if (key.ends_with("_device")) {
+      if (value.size() > kLongestDeviceName)
+        throw Error("the device's name is longer than {} bytes", kLongestDeviceName);
       device_.name =
           settings::trimmed({std::from_chars(value.begin(), value.end(), device_.ordinal).ptr, value.end()});
     }

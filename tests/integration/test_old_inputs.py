@@ -92,8 +92,10 @@ def test_version_1_4_and_an_idle_context(work):
         (CSV.replace(",4096", ",4096,1,2"), "line 6: has 15 fields"),
         (CSV.encode("utf-16"), "UTF-16"),
         (CSV + "x" * (2 << 20), "line 9: longer than 1 MiB"),
+        (CSV.replace("occupancy", "x," * 2000), "line 5: has over 1024 columns"),
+        (CSV.replace("Old Card", "x" * 2000), "line 2: the device's name is longer"),
     ],
-    ids=["hex as a number", "thousands", "extra fields", "utf-16", "long line"],
+    ids=["hex as a number", "thousands", "extra fields", "utf-16", "long line", "columns", "device"],
 )
 def test_a_bad_legacy_log_gets_one_line(work, content, cause):
     (line,) = work.clprof("summary", saved(work, content), status=1).stderr.splitlines()
