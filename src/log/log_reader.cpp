@@ -130,12 +130,14 @@ void LogReader::merge_events(const std::function<bool(ChunkDecoder&, uint64_t)>&
                              const std::function<void(uint64_t)>& progress) {
   const File file = File::open_to_read(path_);
   std::vector<std::unique_ptr<Cursor>> heap;
+  uint64_t open_bytes = 0;
   const auto later = [](const auto& a, const auto& b) { return a->key() > b->key(); };
   const auto settle_last = [&](bool has_entry) {
     if (has_entry) return void(std::ranges::push_heap(heap, later));
     Cursor& done = *heap.back();
     if (done.decoder.failed()) mark_damaged(done.chunk);
     if (progress) progress(committed_bytes(done.chunk.header.commit));
+    open_bytes -= committed_bytes(done.chunk.header.commit);
     heap.pop_back();
   };
 
@@ -143,6 +145,9 @@ void LogReader::merge_events(const std::function<bool(ChunkDecoder&, uint64_t)>&
   while (waiting != events_.end() || !heap.empty()) {
     if (waiting != events_.end() &&
         (heap.empty() || waiting->header.base_time <= heap.front()->decoder.time())) {
+      if ((open_bytes += committed_bytes(waiting->header.commit)) > kMostOpenBytes)
+        throw Error("{}: has over {} MiB of chunks that overlap in time, which is too much", path_,
+                    kMostOpenBytes >> 20);
       heap.push_back(std::make_unique<Cursor>(*waiting, load(file, *waiting)));
       ++waiting;
       settle_last(heap.back()->decoder.next());

@@ -25,6 +25,9 @@ class LogReader {
   using Visit = std::function<void(const Entry&)>;
   enum class Extent : uint8_t { whole, first_slot };
 
+  // The most that the merge holds: a full chunk for each of 16,384 threads that write at once.
+  static constexpr uint64_t kMostOpenBytes = 1 << 30;
+
   static bool has_magic(std::string_view first_bytes);
 
   // Throws Error if this is not a log that this version can read.
@@ -43,6 +46,7 @@ class LogReader {
     merge_events(visit_until, progress);
   }
 
+  const std::string& path() const { return path_; }
   const FileHeader& header() const { return header_; }
   uint64_t status(Status which) const { return status_value(header_.status[static_cast<size_t>(which)]); }
   uint64_t file_size() const { return file_size_; }

@@ -110,13 +110,13 @@ const Frame* users_frame(const Frame* innermost, const std::vector<std::string>&
   return first;
 }
 
-std::string operator_path(const Frame* innermost) {
-  std::string path;
+std::vector<const std::string*> operator_names(const Frame* innermost) {
+  std::vector<const std::string*> names;
   for (const Frame* frame = innermost; frame; frame = frame->caller) {
-    if (frame->kind != FrameKind::torch_operator) continue;
-    path = path.empty() ? *frame->function : std::string(*frame->function).append(kNesting).append(path);
+    if (frame->kind == FrameKind::torch_operator) names.push_back(frame->function);
   }
-  return path;
+  std::ranges::reverse(names);
+  return names;
 }
 
 }  // namespace clprof::trace

@@ -9,7 +9,7 @@ namespace clprof::trace {
 // there are any. Null if there is none.
 const Frame* users_frame(const Frame* innermost, const std::vector<std::string>& skipped);
 
-// "aten::linear > aten::addmm": the outermost and the innermost. Empty if there is none.
-std::string operator_path(const Frame* innermost);
+// PyTorch's operators, the outermost first.
+std::vector<const std::string*> operator_names(const Frame* innermost);
 
 }  // namespace clprof::trace

@@ -6,14 +6,14 @@
 
 #include "support/error.hpp"
 #include "support/file.hpp"
-#include "trace/names.hpp"
+#include "trace/input_formats.hpp"
 
 namespace clprof::trace {
 namespace {
 
 // A time past this, in the year 2001, is taken to count from the Unix epoch.
 constexpr uint64_t kWallClockFrom = 1'000'000'000'000'000'000;
-constexpr size_t kMaxDevices = 1024, kMaxSites = 1 << 20;
+constexpr size_t kMaxSites = 1 << 20;
 
 }  // namespace
 
@@ -26,6 +26,7 @@ ImportedSource::ImportedSource(const std::string& path) {
 
 void ImportedSource::use_model(Model& model) {
   model_ = &model;
+  names_.emplace(model, path());
   report_.process = process_ = &model.add(Process{.recorded = {{0, kNoTime}}});
   report_.clocks.clear();
   queues_.clear();
@@ -38,6 +39,7 @@ void ImportedSource::check() {
   parse();
   origin_ = std::min(origin_, latest_);
   model_ = nullptr;
+  names_.reset();
 }
 
 void ImportedSource::survey(Model& model, Progress& progress) {
@@ -90,7 +92,7 @@ const Site& ImportedSource::site(Site wanted, const std::string& symbol, const s
   if (sites_.size() > kMaxSites)
     throw Error("{}: has over {} different kernels and streams, which is too many", path(), kMaxSites);
   wanted.process = process_;
-  wanted.name = model_->intern(demangle(*wanted.symbol));
+  wanted.name = names_->demangled(wanted.symbol);
   return *(site = &model_->add(wanted));
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "trace/derived_names.hpp"
 #include "trace/source.hpp"
 
 namespace clprof::trace {
@@ -45,6 +46,7 @@ class ImportedSource : public Source {
 
   uint64_t identity_ = 0;
   Model* model_ = nullptr;
+  std::optional<DerivedNames> names_;
   Process* process_ = nullptr;
   Visitor* visitor_ = nullptr;
   std::map<std::array<size_t, 3>, const Queue*> queues_;

@@ -4,6 +4,9 @@
 
 namespace clprof::trace {
 
+// In one input.
+inline constexpr size_t kMaxDevices = 1024;
+
 // Tells the format by the content. Throws an Error that says what the file is, if it cannot be read.
 std::unique_ptr<Source> open_source(const std::string& path);
 // Whether it looks like an nvprof database or a COMPUTE_PROFILE log.

@@ -1,14 +1,14 @@
 #include "trace/log_definitions.hpp"
 
+#include "support/error.hpp"
 #include "trace/attribution.hpp"
-#include "trace/names.hpp"
+#include "trace/input_formats.hpp"
 
 namespace clprof::trace {
 namespace {
 
 constexpr size_t kMaxLossReasons = 100;
-// Sites are numbered in order, and none is shorter than this, so a larger id is not believed.
-constexpr uint64_t kSmallestSiteRecord = 5;
+constexpr size_t kSpareSiteIds = 1024;
 
 template <class... Records>
 void with_record(const log::Entry& entry, auto&& use) {
@@ -21,10 +21,11 @@ void with_record(const log::Entry& entry, auto&& use) {
 }  // namespace
 
 LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader)
-    : model_(model),
+    : path_(reader.path()),
+      model_(model),
+      names_(model, path_),
       process_(model.add(Process{})),
-      stacks_(model),
-      most_sites_(reader.file_size() / kSmallestSiteRecord) {
+      stacks_(model) {
   process_.recorded = {{0, kNoTime}};
   reader.read_definitions([this](const log::Entry& entry) {
     with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
@@ -34,6 +35,7 @@ LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader)
   strings_ = {};
   handles_ = {};
   families_ = {};
+  users_frames_ = {};
   stacks_.finish();
   if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
 }
@@ -50,11 +52,14 @@ void LogDefinitions::define(const log::ProcessRecord& record) {
 }
 
 void LogDefinitions::define(const log::StringRecord& record) {
-  std::string& text = strings_[record.id];
-  if (record.offset == text.size() && text.size() < log::kMaxString) text += record.text;
+  auto& [pieces, whole] = strings_[record.id];
+  if (!whole && record.offset == pieces.size())
+    pieces += record.text.substr(0, log::kMaxString - pieces.size());
 }
 
 void LogDefinitions::define(const log::DeviceRecord& record) {
+  if (clocks_.size() == kMaxDevices)
+    throw Error("{}: has over {} devices, which is too many", path_, kMaxDevices);
   const Device& device =
       model_.add(Device{.api = record.api,
                         .host = process_.host,
@@ -82,34 +87,34 @@ void LogDefinitions::define(const log::QueueRecord& record) {
 }
 
 void LogDefinitions::define(const log::SiteRecord& record) {
-  if (record.id > most_sites_) return;
   QueueState* const state =
       record.queue != 0 || log::is_command(record.kind) ? &queue(record.queue) : nullptr;
   const std::string* const symbol = text(record.name, default_name(record.kind));
   const Frame* const stack = stacks_.frame(record.stack);
-  std::string operators = operator_path(stack);
-  Site& site =
-      model_.add(Site{.api = record.api,
-                      .kind = record.kind,
-                      .process = &process_,
-                      .queue = state ? state->queue : nullptr,
-                      .call = text(record.call, ""),
-                      .name = record.api == Api::cuda ? demangled(symbol) : symbol,
-                      .symbol = symbol,
-                      .call_number = record.call_number,
-                      .graph = record.graph,
-                      .blocking = (record.flags & log::site_flag::kBlocking) != 0,
-                      .waits = (record.flags & log::site_flag::kWaits) != 0,
-                      .sampled = (record.flags & log::site_flag::kSampled) != 0,
-                      .static_shared = record.static_shared,
-                      .registers = record.registers,
-                      .source = record.source,
-                      .target = record.target,
-                      .stack = stack,
-                      .users_frame = users_frame(stack, model_.skipped_packages),
-                      .operators = operators.empty() ? nullptr : model_.intern(std::move(operators))});
-  if (record.id >= sites_.size()) sites_.resize(record.id + 1);
-  sites_[record.id] = {&site, state, record.shape, record.flags};
+  const auto [users, is_new] = users_frames_.try_emplace(stack);
+  if (is_new) users->second = users_frame(stack, model_.skipped_packages);
+  Site& site = model_.add(Site{.api = record.api,
+                               .kind = record.kind,
+                               .process = &process_,
+                               .queue = state ? state->queue : nullptr,
+                               .call = text(record.call, ""),
+                               .name = record.api == Api::cuda ? names_.demangled(symbol) : symbol,
+                               .symbol = symbol,
+                               .call_number = record.call_number,
+                               .graph = record.graph,
+                               .blocking = (record.flags & log::site_flag::kBlocking) != 0,
+                               .waits = (record.flags & log::site_flag::kWaits) != 0,
+                               .sampled = (record.flags & log::site_flag::kSampled) != 0,
+                               .static_shared = record.static_shared,
+                               .registers = record.registers,
+                               .source = record.source,
+                               .target = record.target,
+                               .stack = stack,
+                               .users_frame = users->second,
+                               .operators = names_.path(operator_names(stack))});
+  const bool is_near = record.id < 2 * ++site_count_ + kSpareSiteIds;
+  if (is_near && record.id >= sites_.size()) sites_.resize(record.id + 1);
+  (is_near ? sites_[record.id] : far_sites_[record.id]) = {&site, state, record.shape, record.flags};
   if (site.sampled || (site.api == Api::opencl && log::is_command(site.kind))) join_family(site, record);
 }
 
@@ -188,12 +193,6 @@ const Site& LogDefinitions::joined(const SiteState& call, const SiteState& comma
   return *site;
 }
 
-const std::string* LogDefinitions::demangled(const std::string* symbol) {
-  const std::string*& name = demangled_[symbol];
-  if (!name) name = model_.intern(demangle(*symbol));
-  return name;
-}
-
 LogDefinitions::Clock& LogDefinitions::clock(uint32_t device_id) {
   if (!clock_of_device_.contains(device_id)) define(log::DeviceRecord{.id = device_id});
   return *clock_of_device_[device_id];
@@ -206,10 +205,14 @@ LogDefinitions::QueueState& LogDefinitions::queue(uint32_t id) {
 
 const std::string* LogDefinitions::text(uint32_t id, std::string_view otherwise) {
   const auto found = strings_.find(id);
-  return model_.intern(found != strings_.end() ? found->second : std::string(otherwise));
+  if (found == strings_.end()) return model_.intern(std::string(otherwise));
+  auto& [pieces, whole] = found->second;
+  if (!whole) whole = model_.intern(std::move(pieces));
+  return whole;
 }
 
-const LogDefinitions::SiteState& LogDefinitions::lost_site() {
+const LogDefinitions::SiteState& LogDefinitions::unusual_site(uint32_t id) {
+  if (const auto far = far_sites_.find(id); far != far_sites_.end()) return far->second;
   if (!lost_site_.site) {
     lost_site_.queue = &queue(0);
     const std::string* const name = text(0, "unknown (its definition is damaged)");

@@ -6,6 +6,7 @@
 
 #include "log/log_reader.hpp"
 #include "trace/clock_fit.hpp"
+#include "trace/derived_names.hpp"
 #include "trace/log_stacks.hpp"
 #include "trace/placement.hpp"
 #include "trace/source.hpp"
@@ -42,13 +43,14 @@ class LogDefinitions {
   }
 
   const SiteState& site(uint32_t id) {
-    return id < sites_.size() && sites_[id].site ? sites_[id] : lost_site();
+    return id < sites_.size() && sites_[id].site ? sites_[id] : unusual_site(id);
   }
 
   // The site of a command that the driver described, completed from the call that made it.
   const Site& joined(const SiteState& call, const SiteState& command);
 
   Model& model() { return model_; }
+  DerivedNames& names() { return names_; }
   const std::vector<std::string>& notices() const { return stacks_.notices(); }
   Process& process() { return process_; }
   const Epoch& epoch() const { return epoch_; }
@@ -73,10 +75,11 @@ class LogDefinitions {
   Clock& clock(uint32_t device_id);
   QueueState& queue(uint32_t id);
   const std::string* text(uint32_t id, std::string_view otherwise);
-  const SiteState& lost_site();
-  const std::string* demangled(const std::string* symbol);
+  const SiteState& unusual_site(uint32_t id);
 
+  std::string path_;
   Model& model_;
+  DerivedNames names_;
   Process& process_;
   Epoch epoch_;
   LogStacks stacks_;
@@ -85,16 +88,21 @@ class LogDefinitions {
     std::string name;
   };
   std::unordered_map<uint64_t, Handle> handles_;
-  uint64_t most_sites_;
-  std::unordered_map<uint32_t, std::string> strings_;
+  struct Text {
+    std::string pieces;
+    const std::string* whole = nullptr;  // from its first use
+  };
+  std::unordered_map<uint32_t, Text> strings_;
+  std::unordered_map<const Frame*, const Frame*> users_frames_;  // by the innermost
   std::deque<Clock> clocks_;
   std::unordered_map<uint32_t, Clock*> clock_of_device_;
   std::unordered_map<uint32_t, QueueState> queues_;
   std::vector<SiteState> sites_;
+  std::unordered_map<uint32_t, SiteState> far_sites_;  // whose ids would leave `sites_` mostly empty
+  size_t site_count_ = 0;
   std::unordered_map<std::string, std::vector<Site*>> families_;  // by the fields that they share
   SiteState lost_site_;
   std::unordered_map<uint64_t, const Site*> joined_;
-  std::unordered_map<const std::string*, const std::string*> demangled_;
   std::vector<std::pair<std::string, uint64_t>> losses_;
 };
 

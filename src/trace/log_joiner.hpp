@@ -23,7 +23,7 @@ class LogJoiner {
   };
 
   LogJoiner(LogDefinitions& definitions, Receiver& receiver)
-      : definitions_(definitions), receiver_(receiver), ranges_(definitions.model()) {}
+      : definitions_(definitions), receiver_(receiver), ranges_(definitions.names()) {}
 
   void add(const log::Entry& entry);
   // The same for all of a log's events, only faster.

@@ -8,6 +8,7 @@ trace_dep = declare_dependency(
       'attribution.cpp',
       'clock_fit.cpp',
       'cuda_call_names.cpp',
+      'derived_names.cpp',
       'discovery.cpp',
       'filter.cpp',
       'foreign_database.cpp',

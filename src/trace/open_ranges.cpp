@@ -6,30 +6,27 @@ namespace clprof::trace {
 
 void OpenRanges::open(uint32_t thread, uint64_t id, const std::string* name) {
   Thread& state = threads_[thread];
-  state.ranges.emplace_back(id, name);
+  state.ids.push_back(id);
+  state.names.push_back(name);
   state.path = nullptr;
 }
 
 void OpenRanges::close(uint32_t thread, uint64_t id) {
-  auto& [ranges, path] = threads_[thread];
-  const auto found =
-      std::find_if(ranges.rbegin(), ranges.rend(), [id](const auto& range) { return range.first == id; });
-  if (found != ranges.rend()) ranges.erase(std::next(found).base());
+  auto& [ids, names, path] = threads_[thread];
+  if (const auto place = ids.rend() - std::find(ids.rbegin(), ids.rend(), id); place != 0) {
+    ids.erase(ids.begin() + place - 1);
+    names.erase(names.begin() + place - 1);
+  }
   path = nullptr;
-  if (ranges.empty()) threads_.erase(thread);
+  if (ids.empty()) threads_.erase(thread);
 }
 
 const std::string* OpenRanges::find_path(uint32_t thread) {
   const auto found = threads_.find(thread);
   if (found == threads_.end()) return nullptr;
-  auto& [ranges, path] = found->second;
-  if (!path) {
-    const size_t first = ranges.size() - std::min(ranges.size(), kMostInPath);
-    std::string text = first == 0 ? "" : "...";
-    for (size_t i = first; i < ranges.size(); ++i) text.append(i == 0 ? "" : kNesting) += *ranges[i].second;
-    path = model_.intern(std::move(text));
-  }
-  return path;
+  Thread& state = found->second;
+  if (!state.path) state.path = names_.path(state.names);
+  return state.path;
 }
 
 }  // namespace clprof::trace

@@ -154,6 +154,55 @@ TEST_F(Logs, ArbitraryRecordsGiveSaneCommands) {
   }
 }
 
+TEST_F(Logs, ManyCommandsInFlightFindTheirTimesInAnyOrder) {
+  MadeUpLog log(path);
+  const uint32_t site = log.site("k");
+  std::vector<uint64_t> ids(5000);
+  for (uint64_t& id : ids) id = log.launch(site, 10, 10);
+  std::ranges::shuffle(ids, std::mt19937(9));
+  for (const uint64_t id : ids) log.events.completion(id, {10, 10, 20, 20 + id});
+  log.finish();
+  Trace trace({path});
+  const Collected all(trace);
+  ASSERT_EQ(all.commands.size(), ids.size());
+  for (const Command& command : all.commands) ASSERT_EQ(command.duration, command.id);
+}
+
+TEST_F(Logs, ASitesIdMayBeAnyNumber) {
+  MadeUpLog log(path);
+  log.definitions.record(log::SiteRecord{.id = UINT32_MAX, .kind = Kind::fill, .queue = 1});
+  log.command(UINT32_MAX, 10, 20, 30);
+  log.finish();
+  Trace trace({path});
+  EXPECT_EQ(*Collected(trace).commands.at(0).site->name, "fill memory");
+}
+
+TEST_F(Logs, TooManyDevicesAreRefused) {
+  MadeUpLog log(path);
+  for (uint32_t id = 2; id <= 1025; ++id) log.definitions.record(log::DeviceRecord{.id = id});
+  log.finish();
+  EXPECT_THAT([&] { Trace({path}); },
+              testing::ThrowsMessage<Error>(HasSubstr("a.clprof: has over 1024 devices")));
+}
+
+TEST_F(Logs, ALongNameIsNotCopiedForEachUseNorNestedWithoutEnd) {
+  const auto nest = [](const std::string& file, uint64_t depth) {
+    MadeUpLog log(file);
+    const uint32_t range = log.site(std::string(log::kMaxString, 'r'), Kind::range), kernel = log.site("k");
+    for (uint64_t time = 1; time <= 3000; ++time) {
+      log.events.call_entered(10'000 + time, range, nullptr, MadeUpLog::kStart + time);
+      log.command(kernel, time, time, time);
+      if (time >= depth) log.events.call_returned(10'000 + time, MadeUpLog::kStart + time, 0);
+    }
+    log.finish();
+  };
+  nest(path, 2);
+  Trace trace({path});
+  EXPECT_EQ(Collected(trace).commands.back().ranges->size(), 2 * log::kMaxString + kNesting.size());
+  nest(copy, 30);
+  EXPECT_THAT([&] { Trace({copy}); }, testing::ThrowsMessage<Error>(HasSubstr("b.clprof: its names")));
+}
+
 struct FutureRecord {
   static constexpr auto kTag = static_cast<log::Tag>(200);
   std::string_view text = "from a later version";
