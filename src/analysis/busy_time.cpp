@@ -2,15 +2,20 @@
 
 namespace clprof::analysis {
 
+inline void BusyTime::count(const Interval& interval) {
+  DeviceUse& use = uses_[interval.device];
+  if (!use.device) use = {&model_.devices[interval.device], 0, interval.start};
+  use.busy += std::max<Time>(interval.end - std::max(interval.start, use.last_end), 0);
+  use.last_end = std::max(use.last_end, interval.end);
+}
+
+void BusyTime::none_starts_before(Time time) {
+  intervals_.drain_below(time, [this](const Interval& interval) { count(interval); });
+}
+
 std::vector<DeviceUse> BusyTime::result() {
-  std::vector<DeviceUse> uses(model_.devices.size());
-  intervals_.drain([&](const Interval& interval) {
-    DeviceUse& use = uses[interval.device];
-    if (!use.device) use = {&model_.devices[interval.device], 0, interval.start};
-    if (interval.end <= use.last_end) return;
-    use.busy += interval.end - std::max(interval.start, use.last_end);
-    use.last_end = interval.end;
-  });
+  intervals_.drain([this](const Interval& interval) { count(interval); });
+  std::vector<DeviceUse> uses = std::move(uses_);
   untimed_.each([&](const trace::Site& site, const Estimate& estimate) {
     DeviceUse& use = uses[site.queue->device->index];
     use.device = site.queue->device;

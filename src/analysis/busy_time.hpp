@@ -29,6 +29,7 @@ class BusyTime final : public trace::Visitor {
     if (command.status != trace::Status::ok) return;
     intervals_.add({command.device().index, command.start, std::min(command.end(), until_)});
   }
+  void none_starts_before(Time time) override;
   // Call once. Devices that ran nothing are left out.
   std::vector<DeviceUse> result();
 
@@ -42,8 +43,11 @@ class BusyTime final : public trace::Visitor {
     Time operator()(const Interval& interval) const { return interval.start; }
   };
 
+  void count(const Interval& interval);
+
   const trace::Model& model_;
   Time until_;
+  std::vector<DeviceUse> uses_ = std::vector<DeviceUse>(model_.devices.size());
   UntimedWork untimed_;
   ExternalSorter<Interval, Key> intervals_{12 << 20};
 };

@@ -57,22 +57,20 @@ char* put_word(char* out, std::string_view word) {
 
 class CsvExporter final : public Exporter {
  public:
-  CsvExporter(OutputFile& out, const CsvStyle& style) : out_(out), style_(style) {}
+  CsvExporter(OutputFile& out, const CsvStyle& style) : out_(out), style_(style) { write_header(); }
 
   void command(const trace::Command& command) override { order_.command(command); }
+  void none_starts_before(trace::Time time) override {
+    order_.drain_before(time, [this](const trace::Command& command) { write_row(command); });
+  }
 
   std::vector<std::string> finish() override {
-    write_header();
-    uint64_t rows = 0;
-    order_.drain([&](const trace::Command& command) {
-      write_row(command);
-      ++rows;
-    });
+    order_.drain([this](const trace::Command& command) { write_row(command); });
     out_.finish();
-    if (rows < kSpreadsheetRows) return {};
+    if (rows_ < kSpreadsheetRows) return {};
     return {fmt::format(
         "{} are more than a spreadsheet holds ({} with the header); --from, --until and --name cut it down",
-        counted(rows, "row"), format_count(kSpreadsheetRows))};
+        counted(rows_, "row"), format_count(kSpreadsheetRows))};
   }
 
  private:
@@ -130,6 +128,7 @@ class CsvExporter final : public Exporter {
       ++index;
     });
     out_.advance_to(put_word(out - 1, kCsvLineEnd));
+    ++rows_;
   }
 
   char* put_field(char* out, const std::string* ranges, bool) const {
@@ -159,6 +158,7 @@ class CsvExporter final : public Exporter {
   const std::string* ranges_ = nullptr;
   std::string ranges_field_;
   DecimalWriter decimal_;
+  uint64_t rows_ = 0;
 };
 
 }  // namespace

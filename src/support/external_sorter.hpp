@@ -30,6 +30,16 @@ class ExternalSorter {
   }
   uint64_t size() const { return size_; }
 
+  // Hands over the first items early, if that is cheap. No item to come may have a key below `limit`.
+  void drain_below(const auto& limit, auto&& visit) {
+    if (!runs_.empty() || items_.size() <= 2 * held_back_) return;
+    visit_sorted([&](const Item& item) {
+      if (KeyOf()(item) < limit) visit(item);
+    });
+    std::erase_if(items_, [&](const Item& item) { return KeyOf()(item) < limit; });
+    size_ = held_back_ = items_.size();
+  }
+
   // Call once.
   void drain(auto&& visit) {
     if (runs_.empty()) return visit_sorted(visit);
@@ -146,6 +156,7 @@ class ExternalSorter {
   size_t capacity_;
   uint64_t size_ = 0;
   std::vector<Item> items_;
+  size_t held_back_ = 0;
   std::optional<File> scratch_;
   uint64_t written_ = 0;
   std::vector<Run> runs_;

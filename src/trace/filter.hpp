@@ -29,6 +29,7 @@ class FilteringVisitor final : public Visitor {
 
   void command(const Command& command) override;
   void host_call(const HostCall& call) override;
+  void none_starts_before(Time time) override { next_.none_starts_before(time); }
 
  private:
   bool keeps(const Site& site, Time time);

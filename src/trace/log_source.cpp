@@ -1,6 +1,8 @@
 // A clprof log as an input.
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "support/units.hpp"
 #include "trace/input_formats.hpp"
 #include "trace/log_joiner.hpp"
@@ -10,32 +12,47 @@ namespace {
 
 using QueueState = LogDefinitions::QueueState;
 
-// The first pass: gathers the bounds that the clocks are fitted to.
-class ClockSampler final : public LogJoiner::Receiver {
+constexpr uint64_t kCommandsInBatch = 1024;
+
+// The first pass: gathers the bounds that the clocks are fitted to, and the earliest call of each batch.
+class Surveyor final : public LogJoiner::Receiver {
  public:
-  explicit ClockSampler(Time lifetime) : lifetime_(lifetime) {}
+  explicit Surveyor(Time lifetime) : lifetime_(lifetime) {}
 
   void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
-    if (command.status != Status::ok || queue.clock->is_host_clock || command.call_start == kNoTime ||
-        !are_possible(times, lifetime_))
-      return;
+    if (commands_++ % kCommandsInBatch == 0) earliest_calls_.push_back(kLongestRun);
+    if (command.status != Status::ok || !are_possible(times, lifetime_)) return;
+    const bool has_call = command.call_start != kNoTime;
+    earliest_calls_.back() = std::min(earliest_calls_.back(), has_call ? command.call_start : 0);
+    if (!has_call || queue.clock->is_host_clock) return;
     const uint64_t first = first_stamp(times);
     const bool is_bounded = first == times.queued && command.call_end != kNoTime;
     queue.clock->samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
   }
   void host_call(HostCall&) override {}
 
+  // For each batch, a time before which no command from there on starts, since none starts before its call.
+  std::vector<Time> earliest_starts() && {
+    std::partial_sum(earliest_calls_.rbegin(), earliest_calls_.rend(), earliest_calls_.rbegin(),
+                     [](Time a, Time b) { return std::min(a, b); });
+    return std::move(earliest_calls_);
+  }
+
  private:
   Time lifetime_;
+  uint64_t commands_ = 0;
+  std::vector<Time> earliest_calls_;
 };
 
 // The second pass: puts everything on the run's axis.
 class Resolver final : public LogJoiner::Receiver {
  public:
-  Resolver(Visitor& visitor, Time start, Time lifetime)
-      : visitor_(visitor), start_(start), lifetime_(lifetime) {}
+  Resolver(Visitor& visitor, Time start, Time lifetime, const std::vector<Time>& earliest_starts)
+      : visitor_(visitor), start_(start), lifetime_(lifetime), earliest_starts_(earliest_starts) {}
 
   void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+    if (commands_++ % kCommandsInBatch == 0 && commands_ / kCommandsInBatch < earliest_starts_.size())
+      visitor_.none_starts_before(start_ + earliest_starts_[commands_ / kCommandsInBatch]);
     if (command.status == Status::ok && !are_possible(times, lifetime_)) command.status = Status::invalid;
     if (command.status == Status::ok) queue.placer.place(command, times, queue.clock->fit);
     if (start_ != 0)
@@ -55,6 +72,8 @@ class Resolver final : public LogJoiner::Receiver {
   Visitor& visitor_;
   Time start_;
   Time lifetime_;
+  const std::vector<Time>& earliest_starts_;
+  uint64_t commands_ = 0;
 };
 
 std::string_view stop_cause(log::StopReason reason) {
@@ -87,11 +106,12 @@ class LogSource final : public Source {
     report_.process = &definitions_->process();
     report_.notices = definitions_->notices();
     lifetime_ = static_cast<Time>(reader_.status(log::Status::alive_ns));
-    ClockSampler sampler(lifetime_);
-    LogJoiner joiner(*definitions_, sampler);
+    Surveyor surveyor(lifetime_);
+    LogJoiner joiner(*definitions_, surveyor);
     joiner.add_all(reader_, progress);
     joiner.finish();
     definitions_->process().end = std::max(lifetime_, joiner.latest_time());
+    earliest_starts_ = std::move(surveyor).earliest_starts();
     fit_clocks();
     report_gaps(joiner);
   }
@@ -108,7 +128,7 @@ class LogSource final : public Source {
 
   void read(Visitor& visitor, Progress& progress) override {
     definitions_->reset_placers();
-    Resolver resolver(visitor, definitions_->process().start, lifetime_);
+    Resolver resolver(visitor, definitions_->process().start, lifetime_, earliest_starts_);
     LogJoiner joiner(*definitions_, resolver);
     joiner.add_all(reader_, progress);
     joiner.finish();
@@ -162,6 +182,7 @@ class LogSource final : public Source {
   std::optional<LogDefinitions> definitions_;
   SourceReport report_;
   Time lifetime_ = 0;
+  std::vector<Time> earliest_starts_;
 };
 
 }  // namespace

@@ -164,6 +164,8 @@ class Visitor {
   virtual ~Visitor() = default;
   virtual void command(const Command&) {}
   virtual void host_call(const HostCall&) {}
+  // A promise about all the commands still to come. Some inputs never make it.
+  virtual void none_starts_before(Time) {}
 };
 
 // Owns all that commands point to.

@@ -10,14 +10,21 @@ namespace clprof::trace {
 // calls.
 class StartOrder final : public Visitor {
  public:
-  void command(const Command& command) override { sorter_.add(command); }
+  void command(const Command& command) override {
+    (command.start != kNoTime ? started_ : others_).add(command);
+  }
+
+  // For a consumer that can begin early: some or all of those that start before `time`.
+  void drain_before(Time time, auto&& visit) { started_.drain_below(std::pair(time, Time{0}), visit); }
 
   void drain(auto&& visit) {
-    Progress progress("Writing", sorter_.size());
-    sorter_.drain([&](const Command& command) {
-      visit(command);
-      progress.advance(1);
-    });
+    Progress progress("Writing", started_.size() + others_.size());
+    for (auto* sorter : {&started_, &others_}) {
+      sorter->drain([&](const Command& command) {
+        visit(command);
+        progress.advance(1);
+      });
+    }
   }
 
  private:
@@ -26,7 +33,8 @@ class StartOrder final : public Visitor {
       return {command.start, command.call_start};
     }
   };
-  ExternalSorter<Command, Key> sorter_;
+  ExternalSorter<Command, Key> started_;
+  ExternalSorter<Command, Key> others_;
 };
 
 }  // namespace clprof::trace

@@ -18,6 +18,9 @@ class Together final : public Visitor {
   void host_call(const HostCall& call) override {
     std::apply([&](auto&... each) { (each.host_call(call), ...); }, visitors_);
   }
+  void none_starts_before(Time time) override {
+    std::apply([&](auto&... each) { (each.none_starts_before(time), ...); }, visitors_);
+  }
 
  private:
   std::tuple<Visitors&...> visitors_;

@@ -20,6 +20,12 @@ class Broadcast final : public Visitor {
   void host_call(const HostCall& call) override {
     for (Visitor* visitor : visitors_) visitor->host_call(call);
   }
+  void none_starts_before(Time time) override {
+    if (!is_last_input) return;
+    for (Visitor* visitor : visitors_) visitor->none_starts_before(time);
+  }
+
+  bool is_last_input = false;
 
  private:
   std::vector<Visitor*> visitors_;
@@ -35,10 +41,13 @@ uint64_t work(Sources sources) {
 
 void read_sources(Sources sources, std::initializer_list<Visitor*> visitors, const Filter& filter) {
   Broadcast broadcast(visitors);
-  Visitor& all = visitors.size() == 1 ? **visitors.begin() : broadcast;
+  Visitor& all = visitors.size() == 1 && sources.size() == 1 ? **visitors.begin() : broadcast;
   FilteringVisitor filtered(filter, all);
   Progress progress("Reading", work(sources));
-  for (const auto& source : sources) source->read(filter.keeps_all() ? all : filtered, progress);
+  for (const auto& source : sources) {
+    broadcast.is_last_input = source == sources.back();
+    source->read(filter.keeps_all() ? all : filtered, progress);
+  }
 }
 
 }  // namespace
