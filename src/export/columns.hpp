@@ -34,6 +34,11 @@ inline Number if_timed(const Command& command, trace::Time value) {
 inline Number if_kernel(const Site& site, uint64_t value) {
   return site.kind == trace::Kind::kernel ? value : Number();
 }
+inline std::string_view word_for(trace::Memory memory) {
+  constexpr std::array<std::string_view, 6> kWords{"", "pageable", "pinned", "device", "array", "managed"};
+  const auto index = static_cast<size_t>(memory);
+  return index < kWords.size() ? kWords[index] : "";
+}
 
 inline constexpr std::tuple kColumns{
     Column{"kind", [](const Site& s) { return trace::to_string(s.kind); }},
@@ -73,6 +78,8 @@ inline constexpr std::tuple kColumns{
     Column{"operator", [](const Site& s) { return s.operators ? *s.operators : ""; }},
     Column{"range", [](const Command& c) { return c.ranges; }},
     Column{"source", [](const Site& s) { return s.source_line(); }},
+    Column{"source_memory", [](const Site& s) { return word_for(s.source); }},
+    Column{"target_memory", [](const Site& s) { return word_for(s.target); }},
 };
 
 }  // namespace column_detail

@@ -157,6 +157,8 @@ def test_copies_keep_their_kinds_of_memory(request, capture):
     pageable, pinned, device = 1, 2, 3
     found = query(converted(work, *work.logs()), statement)
     assert found == [(pageable, device), (device, device), (device, pinned)]
+    copies = [(row["source_memory"], row["target_memory"]) for row in work.rows() if "copy" in row["kind"]]
+    assert copies == [("pageable", "device"), ("device", "device"), ("device", "pinned")]
 
 
 @needs_nvprof

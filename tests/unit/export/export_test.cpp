@@ -1,7 +1,12 @@
 #include <gmock/gmock.h>
 #include <sqlite3.h>
 
+#include <random>
+#include <set>
+#include <sstream>
+
 #include "export/csv_text.hpp"
+#include "export/decimal_writer.hpp"
 #include "export/exporter.hpp"
 #include "made_up_log.hpp"
 #include "scratch.hpp"
@@ -52,18 +57,54 @@ TEST(CsvField, StaysText) {
   EXPECT_EQ(csv_field("\xff"), "�");
 }
 
+TEST(DecimalWriter, AgreesWithTheLibrary) {
+  std::vector<uint64_t> numbers{UINT64_MAX, 100'000'001, UINT64_MAX - 1};
+  for (uint64_t power = 1; power < UINT64_MAX / 10; power *= 10)
+    numbers.insert(numbers.end(), {power - 1, power, 2 * power - 1, 2 * power});
+  for (uint64_t fours = 0; fours < 10'000; ++fours) numbers.push_back(fours * 10'001);
+  std::mt19937_64 random(8);
+  while (numbers.size() < 30'000) numbers.push_back(random() >> random() % 64);
+  DecimalWriter writer;
+  for (const uint64_t number : numbers) {
+    std::array<char, DecimalWriter::kRoom> text;
+    ASSERT_EQ(std::string(text.data(), writer.put(text.data(), number)), std::to_string(number));
+  }
+}
+
 TEST_F(Export, CsvRowsAreByStartWithUntimedOnesLast) {
   log.launch(log.site("stuck"), 5, 6);
   log.command(log.site("late", Kind::kernel, 1, {.global = {100, 8, 1}, .block = {16, 8, 1}}), 10, 500, 510);
   log.command(log.site("", Kind::copy_d2h, 2, {.bytes = 64}), 20, 100, 130);
   convert(create_csv);
   const std::string text = test::read_file(scratch / "out");
-  EXPECT_EQ(text.substr(text.find('\n') + 1),
-            "copy_d2h,copy device to host,100,30,130,64,ok,opencl,card "
-            "(0),2,node,7,,70,3,enqueue,20,20,20,20,,,,,,,,,,,,,,,,\r\n"
-            "kernel,late,500,10,510,,ok,opencl,card "
-            "(0),1,node,7,,70,2,enqueue,10,10,10,10,100,8,1,7,1,1,16,8,1,,0,0,,,,\r\n"
-            "kernel,stuck,,,,,unfinished,opencl,card (0),1,node,7,,70,1,enqueue,5,6,,,,,,,,,,,,,0,0,,,,\r\n");
+  EXPECT_EQ(
+      text.substr(text.find('\n') + 1),
+      "copy_d2h,copy device to host,100,30,130,64,ok,opencl,card "
+      "(0),2,node,7,,70,3,enqueue,20,20,20,20,,,,,,,,,,,,,,,,,,\r\n"
+      "kernel,late,500,10,510,,ok,opencl,card "
+      "(0),1,node,7,,70,2,enqueue,10,10,10,10,100,8,1,7,1,1,16,8,1,,0,0,,,,,,\r\n"
+      "kernel,stuck,,,,,unfinished,opencl,card (0),1,node,7,,70,1,enqueue,5,6,,,,,,,,,,,,,0,0,,,,,,\r\n");
+}
+
+TEST_F(Export, CsvRowsThatAreWrittenEarlyStayInOrder) {
+  const uint32_t site = log.site("k"), other = log.site("k", Kind::kernel, 2);
+  std::mt19937 random(9);
+  std::multiset<uint64_t> starts;
+  uint64_t straggler = 0;
+  for (uint64_t time = 1; time <= 20'000; ++time) {
+    const uint64_t start = time + random() % 3000;
+    log.command(site, time, start, start);
+    starts.insert(start);
+    if (time == 6000) straggler = log.launch(other, time, time);
+    if (time == 12'000) log.events.completion(straggler, {6000, 6000, *starts.insert(6000), 6001});
+  }
+  convert(create_csv);
+  std::istringstream text(test::read_file(scratch / "out"));
+  std::vector<uint64_t> found;
+  for (std::string line; std::getline(text, line);) {
+    if (line.starts_with("kernel,k,")) found.push_back(std::stoull(line.substr(9)));
+  }
+  EXPECT_EQ(found, std::vector(starts.begin(), starts.end()));
 }
 
 TEST_F(Export, CsvKeepsANameLongerThanAChunk) {
