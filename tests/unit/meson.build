@@ -10,6 +10,7 @@ test(
       'analysis/advice_test.cpp',
       'analysis/ledger_test.cpp',
       'analysis/ranks_test.cpp',
+      'analysis/sampling_test.cpp',
       'analysis/steps_test.cpp',
       'analysis/summary_test.cpp',
       'export/export_test.cpp',
