@@ -134,7 +134,10 @@ bool collect_one(Context& context, const Timed& timed, ThreadLog& log) {
     log.fail(timed.ticket, result);
     return true;
   }
-  const auto nanoseconds = [](float milliseconds) { return std::llround(milliseconds * 1e6); };
+  // Not llround, for which every process would have to load libm.
+  const auto nanoseconds = [](double milliseconds) {
+    return static_cast<int64_t>(milliseconds * 1e6 + std::copysign(0.5, milliseconds));
+  };
   context.reference_time += nanoseconds(since_reference);
   const log::Completion done{
       timed.ticket.id,

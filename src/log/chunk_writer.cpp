@@ -5,7 +5,8 @@ namespace {
 
 [[gnu::always_inline]] inline uint8_t* put_completion(uint8_t* const at, DeltaState& last, uint64_t id,
                                                       const DeviceTimes times, uint32_t site) {
-  unsigned first = head::kCompletion;
+  const bool has_queued = (times.queued | times.submit) != 0;
+  unsigned first = head::kCompletion | head::kCompletionHasQueued;
   uint8_t* out = at + 1;
   if (id != last.completion_id + 1) [[unlikely]] {
     first |= id == last.completion_id ? head::kCompletionSameId : head::kCompletionHasId;
@@ -27,11 +28,12 @@ namespace {
       out = put_delta(out, time, stage);
     }
   };
-  if ((times.queued | times.submit) != 0) {
-    first |= head::kCompletionHasQueued;
+  if (has_queued) [[likely]] {
     out = put_delta(out, times.queued, last.queued);
     last.queued = times.queued;
     put_nearer(times.submit, times.queued, head::kSubmitFromLastEnd);
+  } else {
+    first &= ~head::kCompletionHasQueued;
   }
   put_nearer(times.start, times.submit, head::kStartFromLastEnd);
   last.end = times.end;

@@ -107,7 +107,6 @@ def test_host_closes_every_descriptor(work, io):
 
 
 @either_io
-@pytest.mark.xfail(strict=False, reason="a close between the check and the write stops recording")
 def test_host_closes_every_descriptor_while_threads_launch(work, io):
     record_from_threads(work, {"CLPROF_IO": io}, "close_descriptors")
     assert counts(work, "timed", "complete") == (COMMANDS, True)

@@ -39,7 +39,6 @@ def test_no_launch_is_lost_in_500_kills(work):
     assert busy_runs > 0
 
 
-@pytest.mark.xfail(strict=False, reason="the file has its name before it has its header")
 def test_a_kill_while_the_log_is_made_leaves_none_or_one_that_reads(work):
     for returned, logged in killed_runs(work, "killed_while_starting", 100, 3000, "map"):
         assert_none_lost(returned, logged)

@@ -52,7 +52,7 @@ def test_exports(work):
 def test_needed_libraries(work):
     needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", work.run("readelf", "--dynamic", SHIM).stdout))
     assert "libc.so.6" in needed
-    assert needed <= {"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2", "libgcc_s.so.1"}
+    assert needed <= {"libc.so.6", "ld-linux-x86-64.so.2", "libgcc_s.so.1"}
 
 
 @pytest.mark.parametrize(
