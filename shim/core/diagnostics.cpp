@@ -1,9 +1,12 @@
 #include "core/diagnostics.hpp"
 
-#include <spdlog/details/null_mutex.h>
+// This keeps std::locale out of the library: its tables would be relocated at the start of every process.
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #include <spdlog/logger.h>
-#include <spdlog/sinks/base_sink.h>
+#include <spdlog/sinks/sink.h>
 #include <unistd.h>
+
+#include <array>
 
 #include "core/process.hpp"
 #include "log/descriptor.hpp"
@@ -15,8 +18,8 @@ constinit std::atomic<LogLevel> threshold = LogLevel::info;
 
 // One write per line and no lock: it leaves the host's stdio alone, and survives a fork. The line is put
 // together here because spdlog's patterns call localtime, which takes a lock that a fork can leave held.
-class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
-  void sink_it_(const spdlog::details::log_msg& message) override {
+class StderrSink final : public spdlog::sinks::sink {
+  void log(const spdlog::details::log_msg& message) override {
     std::string line = "clprof: ";
     if (message.level != spdlog::level::info) {
       const auto level = spdlog::level::to_string_view(message.level);
@@ -28,7 +31,9 @@ class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_m
     line += '\n';
     [[maybe_unused]] const ssize_t ignored = write(STDERR_FILENO, line.data(), line.size());
   }
-  void flush_() override {}
+  void flush() override {}
+  void set_pattern(const std::string&) override {}
+  void set_formatter(std::unique_ptr<spdlog::formatter>) override {}
 };
 
 spdlog::level::level_enum spdlog_level(LogLevel level) {
