@@ -91,7 +91,7 @@ void idle_finish() {
   cl_event gate = device.user_event();
   Device::launch_on(device.queue, device.first, nullptr, gate);
   device.launch(number_argument(0) - 1);
-  std::array<long, 101> times{};
+  std::array<long, 31> times{};
   for (long& time : times) {
     time = time_of(CLOCK_MONOTONIC, [&] {
       for (long i = 0; i < kBatch; ++i) CL(clFinish(idle));
