@@ -15,13 +15,13 @@ def ranges(work):
 
 
 def markers(work):
-    """Without OpenCL's calls, which are markers too."""
+    """Without OpenCL's calls and clprof's own time, which are markers too."""
     statement = """SELECT flags, marker.id, timestamp, name.value, domain.value
         FROM CUPTI_ACTIVITY_KIND_MARKER marker
         LEFT JOIN StringTable name ON name._id_ = marker.name
         LEFT JOIN StringTable domain ON domain._id_ = marker.domain ORDER BY timestamp"""
     found = query(converted(work, *work.logs()), statement)
-    calls = {number for _, number, _, _, domain in found if domain == "OpenCL"}
+    calls = {number for _, number, _, _, domain in found if domain in ("OpenCL", "clprof")}
     return [marker for marker in found if marker[1] not in calls]
 
 
