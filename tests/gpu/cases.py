@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -142,7 +143,8 @@ def graph_while_node(work: Workspace) -> None:
 def two_million_graph_kernels(work: Workspace) -> None:
     output = work.record(program("graphs", "long_replay"))
     info = work.info()
-    require_equal("logged and dropped", info["launched"] + info["dropped"], output.counts["node"])
+    dropped = sum(map(int, re.findall(r"CUPTI had no room for (\d+)", " ".join(info["problems"]))))
+    require_equal("timed and dropped", info["timed"] + dropped, output.counts["node"])
     require(info["timed"] > 0, "none was timed")
     require_equal("complete", info["complete"], info["timed"] == output.counts["node"])
     for what in ("device_growth", "host_growth"):

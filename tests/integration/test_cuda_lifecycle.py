@@ -77,8 +77,7 @@ def test_a_fault_costs_only_the_records_not_yet_delivered(work):
 def test_dropped_records_are_counted_once(work):
     play(work, "init", "launch 10", "drop 7", "launch 20", "sync")
     assert counts(work, "complete", "launched", "timed", "unfinished", "dropped") == (False, 30, 23, 7, 0)
-    said = work.clprof("info", *work.logs())
-    assert "CUPTI had no room for 7 records" in said.stdout + said.stderr
+    assert "CUPTI had no room for 7 records" in " ".join(work.info()["problems"])
 
 
 @pytest.mark.parametrize("fatal", [signal.SIGABRT, signal.SIGKILL])

@@ -4,7 +4,6 @@ import random
 import signal
 from array import array
 
-import pytest
 from scenarios import ENDURANCE, fake
 
 
