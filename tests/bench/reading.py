@@ -19,6 +19,7 @@ from pathlib import Path
 MAX_MEBIBYTES = 256
 SHARE_OF_AWK = 0.2
 ROWS_A_SECOND = 3_000_000
+PLAIN_WRITE = "dd, as many bytes as the CSV"
 SUM_BY_NAME = 'NR > 1 { total[$2] += $4 } END { for (name in total) printf "%s,%.0f\\n", name, total[name] }'
 
 Words = Sequence[str | Path]
@@ -75,13 +76,15 @@ def against_awk(tool: Path, log: Path, commands: int, repeats: int) -> None:
         "summary": [tool, "summary", log, "--format", "csv"],
         **{awk: [awk, "-F,", SUM_BY_NAME, table] for awk in awks},
     }
-    runs: dict[str, list[Run]] = {name: [] for name in cases}
+    runs: dict[str, list[Run]] = {name: [] for name in (*cases, PLAIN_WRITE)}
     for _ in range(repeats):
-        table.unlink(missing_ok=True)
         for name, command in cases.items():
             runs[name].append(measure(command))
-    sizes = f"{log.stat().st_size / 1e6:.0f} MB of log, {table.stat().st_size / 1e6:.0f} MB of CSV"
-    table.unlink()
+        size = table.stat().st_size
+        table.unlink()
+        runs[PLAIN_WRITE].append(measure(["dd", "if=/dev/zero", f"of={table}", "bs=1M", f"count={size >> 20}"]))
+        table.unlink()
+    sizes = f"{log.stat().st_size / 1e6:.0f} MB of log, {size / 1e6:.0f} MB of CSV"
 
     ours = {row["name"]: row["total_ns"] for row in csv.DictReader(runs["summary"][0].output.splitlines())}
     for awk in awks:
@@ -103,7 +106,7 @@ def growth(tool: Path, logs: dict[int, Path], only: list[str]) -> list[str]:
     print(f"{'':<30}{f'{few:,} commands':>24}{f'{many:,} commands':>24}{'CPU time':>14}")
     print(f"{'':<30}{2 * '''  wall s   CPU s     MiB'''}{'per command':>14}")
     over = []
-    for (name, first), (_, second) in zip(reading_commands(tool, short), reading_commands(tool, long)):
+    for (name, first), (_, second) in zip(reading_commands(tool, short), reading_commands(tool, long), strict=True):
         if only and not any(fnmatch.fnmatch(name, pattern) for pattern in only):
             continue
         runs = measure(first), measure(second)
