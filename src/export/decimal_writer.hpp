@@ -16,31 +16,31 @@ class DecimalWriter {
   static constexpr size_t kRoom = 24;
 
   char* put(char* out, uint64_t number) {
-    if (number < 10) {
-      *out = static_cast<char>('0' + number);
-      return out + 1;
-    }
-    if (number < kEightDigits) {
-      const uint64_t digits = eight_digits(number);
-      const unsigned zeros = std::countr_zero(digits) / 8U;
-      return put_digits(out, digits >> 8 * zeros) - zeros;
-    }
+    if (number < kFourDigits) return put_trimmed(out, uint64_t{kFours[number]} << 32);
+    if (number < kEightDigits) return put_trimmed(out, eight_digits(number));
     if (number - base_ >= kEightDigits || number < base_) rebase(number);
     std::memcpy(out, high_.data(), high_.size());
     return put_digits(out + high_size_, eight_digits(number - base_));
   }
 
  private:
-  static constexpr uint64_t kEightDigits = 100'000'000;
+  static constexpr uint32_t kFourDigits = 10'000, kEightDigits = kFourDigits * kFourDigits;
 
-  // One in each byte, the first lowest. Each step divides all of its lanes by one multiplication.
-  static uint64_t eight_digits(uint64_t number) {
-    const uint64_t upper = static_cast<uint32_t>(number) / 10'000;
-    const uint64_t fours = upper | (number - upper * 10'000) << 32;
-    const uint64_t hundreds = fours * 10'486 >> 20 & 0x0000007f'0000007f;
-    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    const uint64_t tens = twos * 103 >> 10 & 0x000f000f'000f000f;
-    return tens | (twos - tens * 10) << 8;
+  // A digit's value in each byte, the first lowest.
+  static constexpr auto kFours = [] {
+    std::array<uint32_t, kFourDigits> all{};
+    for (uint32_t n = 0; n < kFourDigits; ++n)
+      all[n] = n / 1000 | n / 100 % 10 << 8 | n / 10 % 10 << 16 | n % 10 << 24;
+    return all;
+  }();
+
+  static uint64_t eight_digits(uint32_t number) {
+    return kFours[number / kFourDigits] | uint64_t{kFours[number % kFourDigits]} << 32;
+  }
+
+  static char* put_trimmed(char* out, uint64_t digits) {
+    const unsigned zeros = std::countr_zero(digits | uint64_t{1} << 56) / 8U;
+    return put_digits(out, digits >> 8 * zeros) - zeros;
   }
 
   static char* put_digits(char* out, uint64_t digits) {

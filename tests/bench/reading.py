@@ -63,7 +63,7 @@ def reading_commands(tool: Path, log: Path) -> Iterator[tuple[str, Words]]:
         inputs = [log, log] if re.search(r"^Usage:.*OLD", usage, re.MULTILINE) else [log]
         output = ["-o", os.devnull] if "--output" in usage else []
         variants = [[flag, value] for flag in ("--by", "--to") for value in choices(usage, flag)]
-        for variant in (variants if name in ("summary", "convert") else [[]]):
+        for variant in variants if name in ("summary", "convert") else [[]]:
             if "parquet" not in variant or (tool.parents[1] / "parquet/clprof-parquet").exists():
                 yield " ".join([name, *variant]), [tool, name, *inputs, *variant, *output]
 
@@ -82,7 +82,9 @@ def against_awk(tool: Path, log: Path, commands: int, repeats: int) -> None:
             runs[name].append(measure(command))
         size = table.stat().st_size
         table.unlink()
-        runs[PLAIN_WRITE].append(measure(["dd", "if=/dev/zero", f"of={table}", "bs=1M", f"count={size >> 20}"]))
+        runs[PLAIN_WRITE].append(
+            measure(["dd", "if=/dev/zero", f"of={table}", "bs=1M", f"count={size >> 20}"])
+        )
         table.unlink()
     sizes = f"{log.stat().st_size / 1e6:.0f} MB of log, {size / 1e6:.0f} MB of CSV"
 
@@ -96,8 +98,9 @@ def against_awk(tool: Path, log: Path, commands: int, repeats: int) -> None:
     for name, each in runs.items():
         print(f"{name:<30}{wall[name]:>8.2f}{statistics.median(run.cpu_seconds for run in each):>8.2f}")
     fastest = min(awks, key=wall.__getitem__)
-    print(f"summary takes {wall['summary'] / wall[fastest]:.3f} of {fastest}'s time; the goal is {SHARE_OF_AWK}")
-    print(f"convert writes {commands / wall['convert to CSV']:,.0f} rows a second; the goal is {ROWS_A_SECOND:,}\n")
+    share, rate = wall["summary"] / wall[fastest], commands / wall["convert to CSV"]
+    print(f"summary takes {share:.3f} of {fastest}'s time; the goal is {SHARE_OF_AWK}")
+    print(f"convert writes {rate:,.0f} rows a second; the goal is {ROWS_A_SECOND:,}\n")
 
 
 def growth(tool: Path, logs: dict[int, Path], only: list[str]) -> list[str]:
@@ -106,7 +109,9 @@ def growth(tool: Path, logs: dict[int, Path], only: list[str]) -> list[str]:
     print(f"{'':<30}{f'{few:,} commands':>24}{f'{many:,} commands':>24}{'CPU time':>14}")
     print(f"{'':<30}{2 * '''  wall s   CPU s     MiB'''}{'per command':>14}")
     over = []
-    for (name, first), (_, second) in zip(reading_commands(tool, short), reading_commands(tool, long), strict=True):
+    for (name, first), (_, second) in zip(
+        reading_commands(tool, short), reading_commands(tool, long), strict=True
+    ):
         if only and not any(fnmatch.fnmatch(name, pattern) for pattern in only):
             continue
         runs = measure(first), measure(second)
@@ -121,7 +126,9 @@ def growth(tool: Path, logs: dict[int, Path], only: list[str]) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
-    parser.add_argument("--full", action="store_true", help="5 and 50 million commands; needs 30 GB in TMPDIR")
+    parser.add_argument(
+        "--full", action="store_true", help="5 and 50 million commands; needs 30 GB in TMPDIR"
+    )
     parser.add_argument("--only", action="append", default=[], metavar="GLOB", help="such as 'summary*'")
     parser.add_argument("--repeats", type=int, default=3, help="runs behind each comparison with awk")
     options = parser.parse_args()
@@ -137,7 +144,11 @@ def main() -> int:
         if options.repeats > 0:
             against_awk(tool, logs[compared], compared, options.repeats)
         over = growth(tool, logs, options.only)
-    print(f"Over the limit of {MAX_MEBIBYTES} MiB: {', '.join(over)}" if over else f"All within {MAX_MEBIBYTES} MiB.")
+    print(
+        f"Over the limit of {MAX_MEBIBYTES} MiB: {', '.join(over)}"
+        if over
+        else f"All within {MAX_MEBIBYTES} MiB."
+    )
     return 1 if over else 0
 
 

@@ -66,7 +66,9 @@ def test_a_real_drivers_estimate_agrees_with_the_programs_own_times(work):
     deviation = statistics.stdev(later) * (3 * len(later)) ** 0.5
     assert abs(row["total_ns"] - sum(own)) < 6 * deviation + 36 * max(later)
 
-    drawn = [int(each["duration_ns"]) for each in work.rows() if each["duration_ns"] and int(each["id"]) > FIRST]
+    drawn = [
+        int(each["duration_ns"]) for each in work.rows() if each["duration_ns"] and int(each["id"]) > FIRST
+    ]
     assert row["total_ns"] == pytest.approx(sum(own[:FIRST]) + statistics.mean(drawn) * len(later), abs=2)
 
 

@@ -23,7 +23,8 @@ using trace::Time;
 constexpr size_t kUsualRows = 40;
 constexpr size_t kLongestName = 100;
 constexpr const char* kSampledNote =
-    "Sampled: calls are exact, ~ marks an estimate, and its error is at 95% confidence.";
+    "Sampled: calls are exact, ~ marks an estimate, and its error is at 95% confidence. "
+    "Rare long commands that were not timed are missing from both.";
 constexpr const char* kSamplingAdvice =
     "Many short commands ran back to back, and timing each one can make such a run twice as long. "
     "CLPROF_SAMPLE=16 times about one in 16, and estimates the rest.";
