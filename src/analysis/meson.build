@@ -2,9 +2,11 @@ analysis_dep = declare_dependency(
   link_with: static_library(
     'analysis',
     files(
+      'activity.cpp',
       'advice.cpp',
       'advice_text.cpp',
       'busy_time.cpp',
+      'comparison.cpp',
       'completeness.cpp',
       'device_sweep.cpp',
       'distribution.cpp',
@@ -12,6 +14,7 @@ analysis_dep = declare_dependency(
       'host_sweep.cpp',
       'ledger.cpp',
       'losses.cpp',
+      'noise.cpp',
       'period.cpp',
       'places.cpp',
       'ranks.cpp',

@@ -36,6 +36,8 @@ class ChunkDecoder {
 
   // False at the end, or at a record that is cut short or unknown.
   bool next();
+  // For a chunk that has grown: the bytes after those that were decoded.
+  void go_on_with(std::string_view more) { in_ = ByteReader(more); }
   const Entry& entry() const { return entry_; }
   // The latest host time seen, which orders this entry among those of other chunks.
   uint64_t time() const { return latest_; }

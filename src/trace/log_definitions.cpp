@@ -20,18 +20,23 @@ void with_record(const log::Entry& entry, auto&& use) {
 
 }  // namespace
 
-LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader)
-    : path_(reader.path()),
+LogDefinitions::LogDefinitions(Model& model, std::string path)
+    : path_(std::move(path)),
       model_(model),
       names_(model, path_),
       process_(model.add(Process{})),
       stacks_(model) {
   process_.recorded = {{0, kNoTime}};
-  reader.read_definitions([this](const log::Entry& entry) {
-    with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
-                log::LossRecord, log::WindowRecord, log::ModuleRecord, log::FrameRecord, log::LabelRecord,
-                log::LegacyRecord>(entry, [this](const auto& record) { define(record); });
-  });
+}
+
+void LogDefinitions::add(const log::Entry& entry) {
+  with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
+              log::LossRecord, log::WindowRecord, log::ModuleRecord, log::FrameRecord, log::LabelRecord,
+              log::LegacyRecord>(entry, [this](const auto& record) { define(record); });
+}
+
+LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader) : LogDefinitions(model, reader.path()) {
+  reader.read_definitions([this](const log::Entry& entry) { add(entry); });
   strings_ = {};
   handles_ = {};
   families_ = {};
@@ -112,9 +117,10 @@ void LogDefinitions::define(const log::SiteRecord& record) {
                                .stack = stack,
                                .users_frame = users->second,
                                .operators = names_.path(operator_names(stack))});
-  const bool is_near = record.id < 2 * ++site_count_ + kSpareSiteIds;
+  const bool is_near = record.id < 2 * (site_states_.size() + 1) + kSpareSiteIds;
   if (is_near && record.id >= sites_.size()) sites_.resize(record.id + 1);
-  (is_near ? sites_[record.id] : far_sites_[record.id]) = {&site, state, record.shape, record.flags};
+  (is_near ? sites_[record.id] : far_sites_[record.id]) =
+      &site_states_.emplace_back(SiteState{&site, state, record.shape, record.flags});
   if (site.sampled || (site.api == Api::opencl && log::is_command(site.kind))) join_family(site, record);
 }
 
@@ -212,7 +218,7 @@ const std::string* LogDefinitions::text(uint32_t id, std::string_view otherwise)
 }
 
 const LogDefinitions::SiteState& LogDefinitions::unusual_site(uint32_t id) {
-  if (const auto far = far_sites_.find(id); far != far_sites_.end()) return far->second;
+  if (const auto far = far_sites_.find(id); far != far_sites_.end()) return *far->second;
   if (!lost_site_.site) {
     lost_site_.queue = &queue(0);
     const std::string* const name = text(0, "unknown (its definition is damaged)");

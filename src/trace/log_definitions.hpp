@@ -36,6 +36,9 @@ class LogDefinitions {
   };
 
   LogDefinitions(Model& model, log::LogReader& reader);
+  // For a log that is still being written: definitions are added as they come.
+  LogDefinitions(Model& model, std::string path);
+  void add(const log::Entry& entry);
 
   // Host time since the start of the process.
   Time since_start(uint64_t host_time) const {
@@ -43,7 +46,7 @@ class LogDefinitions {
   }
 
   const SiteState& site(uint32_t id) {
-    return id < sites_.size() && sites_[id].site ? sites_[id] : unusual_site(id);
+    return id < sites_.size() && sites_[id] ? *sites_[id] : unusual_site(id);
   }
 
   // The site of a command that the driver described, completed from the call that made it.
@@ -97,9 +100,9 @@ class LogDefinitions {
   std::deque<Clock> clocks_;
   std::unordered_map<uint32_t, Clock*> clock_of_device_;
   std::unordered_map<uint32_t, QueueState> queues_;
-  std::vector<SiteState> sites_;
-  std::unordered_map<uint32_t, SiteState> far_sites_;  // whose ids would leave `sites_` mostly empty
-  size_t site_count_ = 0;
+  std::deque<SiteState> site_states_;  // calls in flight point to them
+  std::vector<const SiteState*> sites_;
+  std::unordered_map<uint32_t, const SiteState*> far_sites_;  // whose ids would leave `sites_` mostly empty
   std::unordered_map<std::string, std::vector<Site*>> families_;  // by the fields that they share
   SiteState lost_site_;
   std::unordered_map<uint64_t, const Site*> joined_;

@@ -145,6 +145,15 @@ uint64_t LogJoiner::missing_calls() const {
   return missing;
 }
 
+void LogJoiner::report_open() {
+  calls_.each([this](uint64_t, const Call& call) { emit_unfinished(call); });
+}
+
+void LogJoiner::emit_unfinished(const Call& call) {
+  if (call.end == kNoTime) emit_call(call, 0);
+  if (call.command_id != 0 && !call.has_commands) emit_command(call, Status::unfinished);
+}
+
 void LogJoiner::finish() {
   std::vector<std::pair<Time, uint64_t>> left;
   calls_.each([&](uint64_t id, const Call& call) { left.emplace_back(call.start, id); });
@@ -152,8 +161,7 @@ void LogJoiner::finish() {
   for (const auto& [start, id] : left) {
     Call& call = *calls_.find(id);
     emit_early(id, &call);
-    if (call.end == kNoTime) emit_call(call, 0);
-    if (call.command_id != 0 && !call.has_commands) emit_command(call, Status::unfinished);
+    emit_unfinished(call);
   }
   calls_ = {};
 }

@@ -30,6 +30,9 @@ class LogJoiner {
   void add_all(log::LogReader& reader, Progress& progress);
   // Hands over what never finished.
   void finish();
+  // Shows what has not finished yet, in no order, and goes on waiting for it.
+  void report_open();
+  bool is_open(uint64_t id) { return calls_.find(id); }
 
   // Completions whose call is not in the log.
   uint64_t orphans() const { return orphans_; }
@@ -58,6 +61,7 @@ class LogJoiner {
   [[gnu::noinline]] void settle_reported(const log::Entry& entry);
   [[gnu::noinline]] void emit_reported(const log::Entry& entry, Call* call);
   void emit_early(uint64_t id, Call* call);
+  void emit_unfinished(const Call& call);
   void emit_call(const Call& call, int32_t error);
   void emit_command(const Call& call, Status status, const log::DeviceTimes& times = {});
 

@@ -16,6 +16,8 @@ trace_dep = declare_dependency(
       'input_formats.cpp',
       'legacy_lines.cpp',
       'legacy_source.cpp',
+      'live_log.cpp',
+      'live_run.cpp',
       'log_definitions.cpp',
       'log_joiner.cpp',
       'log_source.cpp',

@@ -8,6 +8,7 @@ test(
     'unit_tests',
     files(
       'analysis/advice_test.cpp',
+      'analysis/comparison_test.cpp',
       'analysis/ledger_test.cpp',
       'analysis/ranks_test.cpp',
       'analysis/sampling_test.cpp',

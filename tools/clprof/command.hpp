@@ -33,7 +33,7 @@ struct Subcommand {
   std::function<int()> (*declare)(Arguments& arguments);
 };
 
-extern const Subcommand kRun, kSummary, kConvert, kInfo, kExplain, kReport, kDebug, kDoctor;
+extern const Subcommand kRun, kSummary, kConvert, kInfo, kExplain, kReport, kDiff, kTop, kDebug, kDoctor;
 
 // The `name` of each row of a table, as the choices of an option.
 std::vector<std::string> names_of(const auto& table) {

@@ -36,10 +36,8 @@ trace::Time parse_time(std::string_view flag, const std::string& text) {
 
 }  // namespace
 
-void Inputs::declare(Arguments& arguments) {
-  arguments.positionals("INPUT", inputs_,
-                        "Logs, nvprof files, COMPUTE_PROFILE logs, or folders of them. Default: the newest "
-                        "run in the current folder");
+void Inputs::declare(Arguments& arguments, const std::string& help) {
+  arguments.positionals("INPUT", inputs_, help);
   arguments.options("--name", names_, "GLOB", "Keep commands with a matching name");
   arguments.options("--kind", kinds_, "KIND", std::string("Keep these kinds: ") + kKindWords);
   arguments.options("--device", devices_, "DEVICE", "Keep a device, by its number or a glob of its name");
@@ -89,13 +87,15 @@ std::vector<std::string> Inputs::paths() const {
   return paths;
 }
 
+std::vector<std::string> Inputs::skipped() const { return split_at_commas(skipped_); }
+
 trace::Trace Inputs::open() const {
   filter();  // bad usage is reported before any file is looked for
   return open(paths());
 }
 
 trace::Trace Inputs::open(const std::vector<std::string>& paths) const {
-  return trace::Trace(paths, filter(), split_at_commas(skipped_));
+  return trace::Trace(paths, filter(), skipped());
 }
 
 void report_problems(const trace::Trace& trace, const analysis::Completeness& completeness) {

@@ -8,7 +8,12 @@ namespace clprof::cli {
 // The arguments that all reading commands share: what to read, and the filters.
 class Inputs {
  public:
-  void declare(Arguments& arguments);
+  void declare(Arguments& arguments, const std::string& help =
+                                         "Logs, nvprof files, COMPUTE_PROFILE logs, or folders of them. "
+                                         "Default: the newest run in the current folder");
+
+  const std::vector<std::string>& given() const { return inputs_; }
+  std::vector<std::string> skipped() const;
 
   // These throw UsageError and Error.
   trace::Filter filter() const;

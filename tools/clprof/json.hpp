@@ -30,8 +30,8 @@ inline Json counts_as_json(const analysis::Completeness& counts) {
 }
 
 // Bytes that are not UTF-8 become U+FFFD.
-inline std::string to_text(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+inline std::string to_text(const Json& json, bool on_one_line = false) {
+  return json.dump(on_one_line ? -1 : 2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace clprof::cli

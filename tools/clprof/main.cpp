@@ -100,7 +100,7 @@ int run_tool(std::vector<std::string> words) {
   app.require_subcommand(0, 1);
   std::deque<Parser> parsers;
   for (const Subcommand* subcommand :
-       {&kRun, &kSummary, &kConvert, &kInfo, &kExplain, &kReport, &kDebug, &kDoctor})
+       {&kRun, &kSummary, &kConvert, &kInfo, &kExplain, &kReport, &kDiff, &kTop, &kDebug, &kDoctor})
     parsers.emplace_back(app, *subcommand);
 
   std::vector<std::string> after_dashes;

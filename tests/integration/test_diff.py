@@ -1,0 +1,74 @@
+"""`diff` on real runs. The rules for noise are tested on made-up ones, in tests/unit."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from harness import SCRIPTS, Workspace, table
+from scenarios import POCL
+
+KEYS = "name line function operator range step queue device rank call".split()
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """Two runs of a program, one with ten times the launches."""
+    work = Workspace(tmp_path_factory.mktemp("runs"))
+    for name, launches in [("short", 2000), ("long", 20_000)]:
+        work.record(sys.executable, SCRIPTS / "launch.py", launches, env=POCL | {"CLPROF_OUTPUT": f"{name}/"})
+    return work
+
+
+def compared(runs, *arguments, status=0):
+    return json.loads(runs.clprof("diff", *arguments, "--format", "json", status=status).stdout)
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_every_key_pairs_the_rows_of_two_processes(runs, key):
+    rows = [row for row in compared(runs, "short", "long", "--by", key)["rows"] if row["name"] != "warm-up"]
+    assert rows and all(row["old_calls"] and row["new_calls"] for row in rows)
+
+
+def test_totals_are_the_summarys(runs):
+    rows = table(runs.clprof("diff", "short", "long", "--format", "csv").stdout)
+    for side, run in [("old", "short"), ("new", "long")]:
+        summary = table(runs.clprof("summary", run, "--format", "csv").stdout)
+        assert {row["name"]: row[f"{side}_total_ns"] for row in rows} == {row["name"]: row["total_ns"] for row in summary}
+
+
+def test_the_gate_fails_only_on_a_regression_over_its_limit(runs):
+    assert "slower" in runs.clprof("diff", "short", "long").stdout
+    assert "slower by more than 5%" in runs.clprof("diff", "short", "long", "--fail-over", "5", status=1).stderr
+    assert "all device time" in compared(runs, "short", "long", "--fail-over", "5%", status=1)["regressions"]
+    assert compared(runs, "short", "long", "--fail-over", "1000000")["regressions"] == []
+    assert compared(runs, "long", "short", "--fail-over", "5")["whole"]["verdict"] == "faster"
+    assert compared(runs, "long", "long", "--fail-over", "0")["whole"]["verdict"] == "same"
+
+
+def test_a_run_with_nothing_in_it_does_not_pass_the_gate(runs):
+    result = runs.clprof("diff", "short", "long", "--name", "absent", "--fail-over", "5", status=1)
+    assert "short: no timed commands" in result.stderr
+
+
+def test_a_damaged_run_is_named(runs, work):
+    (log,) = (runs.folder / "long").iterdir()
+    shutil.copy(log, work.folder / "whole.clprof")
+    (work.folder / "cut.clprof").write_bytes(log.read_bytes()[:100_000])
+    result = work.clprof("diff", "whole.clprof", "cut.clprof", "--format", "json")
+    assert "cut.clprof" in result.stderr and "cut short" in result.stderr
+    assert not json.loads(result.stdout)["complete"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["short"], 2, "OLD and NEW"),
+        (["short", "long", "long"], 2, "OLD and NEW"),
+        (["short", "long", "--fail-over", "much"], 2, "--fail-over"),
+        (["short", "long", "--fail-over", "nan"], 2, "--fail-over"),
+        (["short", "absent"], 1, "absent: cannot open"),
+    ],
+)
+def test_bad_arguments(runs, arguments, status, words):
+    assert words in runs.clprof("diff", *arguments, status=status).stderr

@@ -1,0 +1,180 @@
+"""`top` beside a running program: through a pipe, and in a real terminal."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from cuda_scenarios import needs_cuda
+from harness import ROOT, SCRIPTS, TIMEOUT, TOOL, table
+from scenarios import POCL, wait_until
+from stack_scenarios import place
+
+SCRIPT = SCRIPTS / "on_demand.py"
+
+
+@pytest.fixture
+def start(work):
+    started = []
+
+    def start(*command, **options):
+        started.append(work.start(*command, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def program(start, **env):
+    return start(sys.executable, SCRIPT, env=POCL | env)
+
+
+def ask(process, request):
+    print(request, file=process.stdin, flush=True)
+    assert process.stdout.readline() == "done\n"
+
+
+def follow(start):
+    return start(TOOL, "top", ".", "--format", "json", "--interval", "30ms", env={"LD_PRELOAD": ""})
+
+
+def frame_with(top, condition):
+    frames = []
+    wait_until(lambda: frames.append(json.loads(top.stdout.readline())) or condition(frames[-1]))
+    return frames[-1]
+
+
+def calls(frame):
+    return {row["name"]: row["calls"] for row in frame["rows"]}
+
+
+def totals(rows):
+    return {row["name"]: (int(row["calls"]), int(row["total_ns"])) for row in rows}
+
+
+def test_it_follows_a_run_from_before_its_start_to_its_end(work, start):
+    top = follow(start)
+    frame_with(top, lambda frame: frame["processes"] == [])
+    first = program(start)
+    ask(first, 100)
+    frame = frame_with(top, lambda frame: calls(frame) == {"advance": 100})
+    assert [each["pid"] for each in frame["processes"]] == [first.pid]
+
+    second = program(start)
+    ask(second, 20_000)
+    ask(first, 50)
+    frame_with(top, lambda frame: calls(frame) == {"advance": 20_150} and not frame["in_flight"])
+    for process in (first, second):
+        process.communicate(timeout=TIMEOUT)
+    last = json.loads(top.communicate(timeout=TIMEOUT)[0].splitlines()[-1])
+    assert top.returncode == 0
+    assert [each["state"] for each in last["processes"]] == ["ended", "ended"]
+    assert totals(last["rows"]) == totals(table(work.clprof("summary", ".", "--format", "csv").stdout))
+
+
+def test_it_reads_only_new_data(work, start):
+    def bytes_read():
+        return int(re.search(r"rchar: (\d+)", Path(f"/proc/{top.pid}/io").read_text())[1])
+
+    host = program(start)
+    ask(host, 60_000)
+    top = follow(start)
+    frame_with(top, lambda frame: calls(frame) == {"advance": 60_000})
+    before = bytes_read()
+    for count in range(60_001, 60_006):
+        ask(host, 1)
+        frame_with(top, lambda frame, count=count: calls(frame) == {"advance": count})
+    assert bytes_read() - before < work.logs()[0].stat().st_size / 2
+
+
+def test_it_shows_what_hangs_and_ends_when_the_program_is_killed(start):
+    host = program(start)
+    ask(host, "hang")
+    top = follow(start)
+    frame = frame_with(top, lambda frame: frame["open_calls"] and frame["in_flight"])
+    (stuck,), (waiting,) = frame["in_flight"], frame["open_calls"]
+    assert (stuck["name"], stuck["count"], stuck["source"]) == ("stuck", 1, place(SCRIPT, "# in flight"))
+    assert (waiting["call"], waiting["source"]) == ("clFinish", place(SCRIPT, "# waiting"))
+    frame_with(top, lambda later: later["in_flight"][0]["oldest_ns"] > stuck["oldest_ns"])
+
+    host.kill()
+    last = json.loads(top.communicate(timeout=TIMEOUT)[0].splitlines()[-1])
+    assert (top.returncode, last["processes"][0]["state"], last["in_flight"][0]["name"]) == (0, "gone", "stuck")
+
+
+@pytest.mark.parametrize("name", ["v1.0-opencl", pytest.param("v1.0-cuda", marks=needs_cuda)])
+def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
+    log = ROOT / "tests" / "data" / f"{name}.clprof"
+    frame = json.loads(work.clprof("top", log, "--format", "json").stdout)
+    summary = json.loads(work.clprof("summary", log, "--format", "json").stdout)
+    assert {row["name"]: row["total_ns"] for row in frame["rows"] if row["total_ns"]} == {
+        row["name"]: row["total_ns"] for row in summary["rows"] if row["total_ns"]
+    }
+    assert frame["devices"][0]["busy_ns"] == pytest.approx(summary["devices"][0]["busy_ns"], rel=0.01)
+
+
+def test_filters_and_damage(work, long_sample):
+    assert json.loads(work.clprof("top", long_sample.log, "--name", "absent", "--format", "json").stdout)["rows"] == []
+    content = bytearray(long_sample.log.read_bytes())
+    content[2 * 65536 + 100] ^= 0xFF
+    (work.folder / "damaged.clprof").write_bytes(content)
+    assert "1 chunk damaged" in work.clprof("top", "damaged.clprof").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["absent.clprof"], 1, "absent.clprof: cannot open"),
+        ([SCRIPT], 1, "not a clprof log"),
+        (["--once"], 1, "no clprof logs"),
+        (["--interval", "0s"], 2, "--interval"),
+    ],
+)
+def test_bad_arguments(work, arguments, status, words):
+    assert words in work.clprof("top", *arguments, status=status).stderr
+
+
+class Tmux:
+    def __init__(self, work):
+        self.work = work
+        self("new-session", "-d", "-x", 100, "-y", 20, "bash --norc")
+
+    def __call__(self, *arguments):
+        return self.work.run("tmux", "-f", "/dev/null", "-S", "socket", *arguments).stdout
+
+    def shows(self, pattern):
+        wait_until(lambda: re.search(pattern, self("capture-pane", "-p"), re.MULTILINE))
+
+    def is_taken_over(self):
+        return self("display-message", "-p", "#{alternate_on}#{cursor_flag}") == "10\n"
+
+
+@pytest.fixture
+def terminal(work):
+    tmux = Tmux(work)
+    yield tmux
+    tmux("kill-server")
+
+
+@pytest.mark.parametrize("key", ["q", "C-c"])
+def test_in_a_terminal_it_redraws_fits_and_gives_the_screen_back(start, terminal, key):
+    host = program(start)
+    ask(host, 7)
+    command = f"stty -g >before; {shlex.quote(str(TOOL))} top --interval 50ms; echo status $?; stty -g | cmp - before && echo restored"
+    terminal("send-keys", command, "Enter")
+    terminal.shows(r"^advance .* 7 .* on_demand\.py:\d+")
+    assert terminal.is_taken_over()
+    ask(host, 1000)
+    terminal.shows(r"^advance .* 1,007 ")
+    ask(host, "hang")
+    terminal("resize-window", "-x", 44, "-y", 16)
+    terminal.shows(r"^stuck +1 +[\d.]+ m?s +on_demand\.py:\d+$")
+
+    terminal("send-keys", key)
+    terminal.shows("^status 0\nrestored$")
+    assert not terminal.is_taken_over()
+    assert host.poll() is None
