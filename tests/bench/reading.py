@@ -60,12 +60,12 @@ def reading_commands(tool: Path, log: Path) -> Iterator[tuple[str, Words]]:
         usage = measure([tool, name, "--help"]).output
         if "--kind" not in usage and not re.search(r"^Usage:.*INPUT", usage, re.MULTILINE):
             continue
-        inputs = [log, log] if re.search(r"^Usage:.*OLD", usage, re.MULTILINE) else [log]
-        output = ["-o", os.devnull] if "--output" in usage else []
+        inputs = [log, log] if "OLD" in usage else [log]
+        flags = ["-o", os.devnull] if "--output" in usage else ["--once"] if "--once" in usage else []
         variants = [[flag, value] for flag in ("--by", "--to") for value in choices(usage, flag)]
         for variant in variants if name in ("summary", "convert") else [[]]:
             if "parquet" not in variant or (tool.parents[1] / "parquet/clprof-parquet").exists():
-                yield " ".join([name, *variant]), [tool, name, *inputs, *variant, *output]
+                yield " ".join([name, *variant]), [tool, name, *inputs, *variant, *flags]
 
 
 def against_awk(tool: Path, log: Path, commands: int, repeats: int) -> None:
