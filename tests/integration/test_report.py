@@ -100,6 +100,22 @@ def test_the_tables_equal_the_summary(request, open_report, run):
         )
 
 
+def test_the_estimates_of_a_sampled_run_are_marked(work, open_report):
+    work.record(sys.executable, SCRIPTS / "launch.py", 3000, env=POCL | {"CLPROF_SAMPLE": 8})
+    report, (row,) = open_report(write_report(work)[0]), printed(work, "summary")["rows"]
+    assert f"Only {row['timed']:,} of 3,000 commands were timed" in report.text(".banner")
+    (shown,) = report.table("#tables")
+    assert shown["Total"].startswith("~")
+    assert page_cells(report, "Calls", "Timed", "Total", "Share", "Mean", "Median", "p99") == summary_cells(
+        work, "name"
+    )
+    assert float(shown["Error"].strip("±%")) == pytest.approx(
+        100 * row["total_error_ns"] / row["total_ns"], abs=0.1
+    )
+    assert shown["Total"] in report.text(".flame")
+    assert f"lack {3000 - row['timed']:,} commands" in report.text("#timeline")
+
+
 def test_a_table_sorts_searches_and_opens_its_rows(training, open_report):
     report, rows = open_report(training.folder / "run.html"), printed(training, "summary")["rows"]
 

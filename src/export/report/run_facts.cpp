@@ -115,7 +115,7 @@ Json run_as_json(const trace::Trace& trace, const analysis::Completeness& comple
           {"verdict", text(completeness.verdict())},
           {"launched", completeness.launched()},
           {"timed", completeness.count(Status::ok)},
-          {"untimed", completeness.count(Status::untimed)},
+          {"sampled", completeness.sampled_out() != 0},
           {"coarse", completeness.coarse()},
           {"logs", list(reports, log_as_json)},
           {"devices", list(clocks_of(reports), device_as_json)},

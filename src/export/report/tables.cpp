@@ -9,14 +9,23 @@ namespace {
 
 using analysis::SummaryRow;
 
+// What a row has in common with a sum of rows.
+Json totals_as_json(const SummaryRow& row) {
+  Json json = {{"calls", row.calls}, {"timed", row.timed}, {"total_ns", row.total}, {"percent", row.percent}};
+  if (row.unestimated != 0) json["is_partial"] = true;
+  return json;
+}
+
 Json row_as_json(const SummaryRow& row, SourceLines& sources) {
-  Json json = {{"name", text(row.name)},  {"kind", row.kind ? trace::to_string(*row.kind) : ""},
-               {"calls", row.calls},      {"timed", row.calls},
-               {"total_ns", row.total},   {"percent", row.percent},
-               {"mean_ns", row.mean()},   {"min_ns", row.min},
-               {"median_ns", row.median}, {"p99_ns", row.p99},
-               {"max_ns", row.max},       {"source", sources.mention(*row.main_site)},
-               {"lines", row.lines}};
+  Json json = totals_as_json(row);
+  json.update({{"name", text(row.name)},
+               {"kind", row.kind ? trace::to_string(*row.kind) : ""},
+               {"mean_ns", row.mean()},
+               {"source", sources.mention(*row.main_site)},
+               {"lines", row.lines}});
+  if (row.timed != 0)
+    json.update({{"min_ns", row.min}, {"median_ns", row.median}, {"p99_ns", row.p99}, {"max_ns", row.max}});
+  if (row.is_estimate()) json["error_ns"] = row.error;
   if (row.bytes) json["bytes"] = *row.bytes;
   if (const auto bandwidth = row.bandwidth()) json["bytes_per_second"] = *bandwidth;
   if (!row.quantiles_are_exact) json["rough_quantiles"] = true;
@@ -27,14 +36,14 @@ Json sum_as_json(std::span<const SummaryRow> rows) {
   SummaryRow sum;
   for (const SummaryRow& row : rows) {
     sum.calls += row.calls;
+    sum.timed += row.timed;
+    sum.unestimated += row.unestimated;
     sum.total = analysis::saturating_add(sum.total, row.total);
     sum.percent += row.percent;
   }
-  return {{"rows", rows.size()},
-          {"calls", sum.calls},
-          {"timed", sum.calls},
-          {"total_ns", sum.total},
-          {"percent", sum.percent}};
+  Json json = totals_as_json(sum);
+  json["rows"] = rows.size();
+  return json;
 }
 
 }  // namespace

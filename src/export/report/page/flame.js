@@ -32,12 +32,13 @@ function flameSection() {
   const graph = el("div.flame", { role: "group", "aria-label": "Flame graph. Arrow keys move between frames." });
   const buttons = new Map();
   const colourOf = (node) => node.role ?? commandColour(node.kind, node.name);
+  const timeOf = (node) => (run.sampled ? "~" : "") + format.duration(node.ns);
 
   const card = (node) =>
     ui.about({
       colour: colourOf(node),
       title: node.name,
-      facts: [["Device time", format.duration(node.ns)], ["Share", format.share(node.ns, state.root.ns)], ["Commands", format.count(node.calls)]],
+      facts: [["Device time", timeOf(node)], ["Share", format.share(node.ns, state.root.ns)], ["Commands", format.count(node.calls)]],
       source: node.source,
     });
 
@@ -64,7 +65,7 @@ function flameSection() {
     const properties = {
       colour: colourOf(node),
       tabindex: node === state.zoomed ? 0 : -1,
-      "aria-label": `${node.name} ${format.place(node.source ?? "")}, ${format.duration(node.ns)}`,
+      "aria-label": `${node.name} ${format.place(node.source ?? "")}, ${timeOf(node)}`,
       style: { left: percentOf(left, 1), width: percentOf(width, 1), top: `${node.depth * ROW}px` },
       onkeydown: (event) => onKey(event, node),
       onclick() {
@@ -72,7 +73,7 @@ function flameSection() {
         focus(node);
       },
     };
-    const remark = node.source ? format.place(node.source) : format.duration(node.ns);
+    const remark = node.source ? format.place(node.source) : timeOf(node);
     const button = el(isFaded ? "button.faded" : "button", properties, width > 0.02 && [node.name, el("span", remark)]);
     buttons.set(node, tooltip.attach(button, () => card(node)));
   }

@@ -28,7 +28,7 @@ function headlineSection() {
   const banners = [
     !run.complete && banner("p.banner.warn", "Incomplete.", format.capitalized(run.verdict.replace(/^\w+: /, ""))),
     run.filters && el("p.banner", el("strong", "Filtered. "), "This page covers only ", el("code", run.filters)),
-    run.untimed > 0 && banner("p.banner", "Partly timed.", `${format.counted(run.untimed, "command")} have no times.`),
+    run.sampled && banner("p.banner", "Sampled.", `Only ${format.count(run.timed)} of ${format.count(run.launched)} commands were timed. ~ marks an estimate.`),
     data.omissions.length > 0 && banner(
       "p.banner",
       "Less detail.",

@@ -31,8 +31,8 @@ function recordingSection() {
     ]);
 
   const estimates = [
-    run.untimed > 0 && `${format.counted(run.untimed, "command")} have no times, and are not in the timeline.`,
-    run.coarse > 0 && `${format.counted(run.coarse, "command")} were timed by events around them, which adds to their durations.`,
+    run.sampled && "The tables and the flame graph estimate the commands that sampling left out from those that were timed.",
+    run.coarse > 0 && `The times of ${format.counted(run.coarse, "command")} come from events around them, and are too long.`,
     findings.steps.found && findings.steps.inferred && "The steps are inferred from the order of the launches.",
     data.tables.some((each) => each.rows.some((row) => row.rough_quantiles)) && "Medians and p99s that are marked ~ are within 0.4%.",
   ];

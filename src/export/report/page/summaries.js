@@ -88,7 +88,7 @@ function summariesSection() {
   return ui.section(
     "tables",
     "Device time",
-    "Every timed command, added up. Choose a heading to sort, or a row for more.",
+    "The time of the commands, added up. Choose a heading to sort, or a row for more.",
     [
       ui.search("Search the table", (search) => tables.forEach(([table]) => table.search(search))),
       ui.choice("div.switch", "Group by", tables, (table) => fill(card, table.element)),

@@ -125,6 +125,7 @@ const timeline = (() => {
         scroller,
         choice,
         help(),
+        run.timed < run.launched && el("p.note", `The queues lack ${format.counted(run.launched - run.timed, "command")} with no times, so a gap may not be idle.`),
         data.timeline.reduction && el("p.note", data.timeline.reduction),
       ),
     );
