@@ -4,6 +4,7 @@ page_files = files(
   'page/advice.js',
   'page/charts.css',
   'page/dom.js',
+  'page/findings.css',
   'page/flame.js',
   'page/format.js',
   'page/headline.js',
@@ -28,6 +29,7 @@ page_files = files(
   'page/timeline_paint.js',
   'page/timeline_view.js',
   'page/tooltip.js',
+  'page/widgets.css',
 )
 page = custom_target(
   'page',

@@ -28,6 +28,12 @@ function adviceSection() {
     null,
     findings.advice.length > 0
       ? el("ol.stack", findings.advice.map(card))
-      : el("div.card", ui.empty("No advice", "None of the faults that clprof knows costs this run enough time to mention.")),
+      : el(
+          "div.card",
+          ui.empty(
+            "No advice",
+            "None of the faults that clprof knows costs this run enough time to mention.",
+          ),
+        ),
   );
 }

@@ -44,16 +44,28 @@ const ui = {
   dot: (colour) => el("span.dot", { colour }),
   meter: (part, whole, colour) =>
     el("span.meter", { colour }, part > 0 && el("span", { style: { width: percentOf(part, whole) } })),
-  legend: (entries) => el("ul.legend", entries.map(([colour, ...text]) => el("li", ui.dot(colour), text))),
+  legend: (entries) =>
+    el(
+      "ul.legend",
+      entries.map(([colour, ...text]) => el("li", ui.dot(colour), text)),
+    ),
   button: (text, onclick, label) => el("button.button", { onclick, "aria-label": label, title: label }, text),
 
   // Pairs of a name and a value. Those with no value are skipped.
   facts: (pairs) =>
-    el("dl.facts", pairs.map(([name, value]) => value && el("div", el("dt", name), el("dd", value)))),
+    el(
+      "dl.facts",
+      pairs.map(([name, value]) => value && el("div", el("dt", name), el("dd", value))),
+    ),
 
   // A source line's place, and its text if the report has that. So many of its folders are shown.
   source: (source, folders = 1) =>
-    source && el("div.source", el("code.place", { title: source }, format.place(source, folders)), el("code", sourceTexts.get(source))),
+    source &&
+    el(
+      "div.source",
+      el("code.place", { title: source }, format.place(source, folders)),
+      el("code", sourceTexts.get(source)),
+    ),
 
   // What a tooltip or an opened row says of one thing.
   about: ({ colour, title, text, facts = [], source }, ...more) =>
@@ -89,11 +101,20 @@ const ui = {
   // A bar of {colour, title, ns}, each as wide as its share of the time.
   stacked(segments) {
     const whole = sum(segments, (each) => each.ns);
-    const spans = segments.filter((each) => each.ns > 0).map(({ colour, title, ns }) =>
-      tooltip.attach(el("span", { colour, style: { flex: `${(1000 * ns) / whole} 0 0` } }), () =>
-        ui.about({ colour, title, facts: [["Time", format.duration(ns)], ["Share", format.share(ns, whole)]] }),
-      ),
-    );
+    const spans = segments
+      .filter((each) => each.ns > 0)
+      .map(({ colour, title, ns }) =>
+        tooltip.attach(el("span", { colour, style: { flex: `${(1000 * ns) / whole} 0 0` } }), () =>
+          ui.about({
+            colour,
+            title,
+            facts: [
+              ["Time", format.duration(ns)],
+              ["Share", format.share(ns, whole)],
+            ],
+          }),
+        ),
+      );
     return el("span.stacked", { "aria-hidden": true }, spans);
   },
 };

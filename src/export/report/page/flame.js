@@ -3,7 +3,14 @@
 
 // Without library frames, paths that differed only in those become one.
 function flameTree(withLibraries) {
-  const root = { name: "All commands", role: "library", ns: data.flame[0].ns, calls: data.flame[0].calls, depth: 0, children: new Map() };
+  const root = {
+    name: "All commands",
+    role: "library",
+    ns: data.flame[0].ns,
+    calls: data.flame[0].calls,
+    depth: 0,
+    children: new Map(),
+  };
   const nodes = [root];
   for (const each of data.flame.slice(1)) {
     const parent = nodes[each.parent];
@@ -12,7 +19,15 @@ function flameTree(withLibraries) {
       continue;
     }
     const key = `${each.name}\n${each.source}`;
-    if (!parent.children.has(key)) parent.children.set(key, { ...each, parent, ns: 0, calls: 0, depth: parent.depth + 1, children: new Map() });
+    if (!parent.children.has(key))
+      parent.children.set(key, {
+        ...each,
+        parent,
+        ns: 0,
+        calls: 0,
+        depth: parent.depth + 1,
+        children: new Map(),
+      });
     const node = parent.children.get(key);
     node.ns += each.ns;
     node.calls += each.calls;
@@ -29,7 +44,10 @@ function flameSection() {
   const has = (role) => data.flame.some((node) => node.role === role);
   const state = { withLibraries: !has("program") && !has("operator"), search: "" };
   state.root = state.zoomed = flameTree(state.withLibraries);
-  const graph = el("div.flame", { role: "group", "aria-label": "Flame graph. Arrow keys move between frames." });
+  const graph = el("div.flame", {
+    role: "group",
+    "aria-label": "Flame graph. Arrow keys move between frames.",
+  });
   const buttons = new Map();
   const colourOf = (node) => node.role ?? commandColour(node.kind, node.name);
   const timeOf = (node) => (run.sampled ? "~" : "") + format.duration(node.ns);
@@ -38,7 +56,11 @@ function flameSection() {
     ui.about({
       colour: colourOf(node),
       title: node.name,
-      facts: [["Device time", timeOf(node)], ["Share", format.share(node.ns, state.root.ns)], ["Commands", format.count(node.calls)]],
+      facts: [
+        ["Device time", timeOf(node)],
+        ["Share", format.share(node.ns, state.root.ns)],
+        ["Commands", format.count(node.calls)],
+      ],
       source: node.source,
     });
 
@@ -61,7 +83,9 @@ function flameSection() {
   }
 
   function add(node, left, width) {
-    const isFaded = state.search ? !matchesSearch(state.search, node.name, node.source) : node.depth < state.zoomed.depth;
+    const isFaded = state.search
+      ? !matchesSearch(state.search, node.name, node.source)
+      : node.depth < state.zoomed.depth;
     const properties = {
       colour: colourOf(node),
       tabindex: node === state.zoomed ? 0 : -1,
@@ -74,8 +98,15 @@ function flameSection() {
       },
     };
     const remark = node.source ? format.place(node.source) : timeOf(node);
-    const button = el(isFaded ? "button.faded" : "button", properties, width > 0.02 && [node.name, el("span", remark)]);
-    buttons.set(node, tooltip.attach(button, () => card(node)));
+    const button = el(
+      isFaded ? "button.faded" : "button",
+      properties,
+      width > 0.02 && [node.name, el("span", remark)],
+    );
+    buttons.set(
+      node,
+      tooltip.attach(button, () => card(node)),
+    );
   }
 
   function update(changes) {
@@ -102,7 +133,11 @@ function flameSection() {
   libraries.setAttribute("aria-pressed", state.withLibraries);
   update({});
 
-  const legend = [["program", "Your code"], ["library", "Libraries"], ["operator", "Operators"]].filter(([role]) => has(role));
+  const legend = [
+    ["program", "Your code"],
+    ["library", "Libraries"],
+    ["operator", "Operators"],
+  ].filter(([role]) => has(role));
   return ui.section(
     "flame",
     "Flame graph",

@@ -33,5 +33,9 @@ const format = {
   },
 
   // "solver.py:41" for "/home/me/solver.py:41". With `folders`, so many of its folders stay.
-  place: (source, folders = 0) => source.split("/").slice(-1 - folders).join("/"),
+  place: (source, folders = 0) =>
+    source
+      .split("/")
+      .slice(-1 - folders)
+      .join("/"),
 };

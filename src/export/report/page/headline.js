@@ -5,41 +5,81 @@ function headlineSection() {
   const { devices, advice, steps } = findings;
   const wall = Math.max(0, ...devices.map((device) => device.wall_ns));
   const busy = sum(devices, (device) => device.busy_ns);
-  const steady = Math.max(0, ...devices.map((device) => device.phases.find(({ phase }) => phase === "steady").ns));
-  const isUnsure = devices.some((device) => sum(device.parts, (part) => (part.cause === "unknown" ? part.ns : 0)) > device.wall_ns / 100);
+  const steady = Math.max(
+    0,
+    ...devices.map((device) => device.phases.find(({ phase }) => phase === "steady")?.ns ?? 0),
+  );
+  const isUnsure = devices.some(
+    (device) => sum(device.parts, (part) => (part.cause === "unknown" ? part.ns : 0)) > device.wall_ns / 100,
+  );
 
   const tile = (name, figure, remark) =>
     el("div.card", el("dt", name), el("dd.figure", figure), el("dd.soft", remark));
-  const tiles = devices.length > 0 && el(
-    "dl.tiles",
-    tile("Wall time", format.duration(wall), run.logs.count > 1 ? `over ${format.count(run.logs.count)} processes` : `${format.duration(steady)} of it steady`),
-    tile(
-      devices.length > 1 ? "Devices busy" : "Device busy",
-      (isUnsure ? "≥ " : "") + format.share(busy, sum(devices, (device) => device.wall_ns)),
-      devices.length > 1 ? `the mean of ${format.count(devices.length)}` : `${format.duration(busy)} of work`,
-    ),
-    tile("Commands", format.count(run.launched), run.timed === run.launched ? "all timed" : `${format.count(run.timed)} timed`),
-    steps.found && tile("Median step", format.duration(steps.median_ns), format.counted(steps.count, steps.inferred ? "inferred step" : "step")),
-    advice.length > 0 && tile("Largest saving", `≤ ${format.duration(advice[0].saves_ns)}`, "from one change"),
-  );
+  const tiles =
+    devices.length > 0 &&
+    el(
+      "dl.tiles",
+      tile(
+        "Wall time",
+        format.duration(wall),
+        run.logs.count > 1
+          ? `over ${format.count(run.logs.count)} processes`
+          : `${format.duration(steady)} of it steady`,
+      ),
+      tile(
+        devices.length > 1 ? "Devices busy" : "Device busy",
+        (isUnsure ? "≥ " : "") +
+          format.share(
+            busy,
+            sum(devices, (device) => device.wall_ns),
+          ),
+        devices.length > 1
+          ? `the mean of ${format.count(devices.length)}`
+          : `${format.duration(busy)} of work`,
+      ),
+      tile(
+        "Commands",
+        format.count(run.launched),
+        run.timed === run.launched ? "all timed" : `${format.count(run.timed)} timed`,
+      ),
+      steps.found &&
+        tile(
+          "Median step",
+          format.duration(steps.median_ns),
+          format.counted(steps.count, steps.inferred ? "inferred step" : "step"),
+        ),
+      advice.length > 0 &&
+        tile("Largest saving", `≤ ${format.duration(advice[0].saves_ns)}`, "from one change"),
+    );
 
   const banner = (selector, title, ...text) =>
     el(selector, el("strong", `${title} `), text, " ", el("a", { href: "#recording" }, "Details"));
   const banners = [
-    !run.complete && banner("p.banner.warn", "Incomplete.", format.capitalized(run.verdict.replace(/^\w+: /, ""))),
-    run.filters && el("p.banner", el("strong", "Filtered. "), "This page covers only ", el("code", run.filters)),
-    run.sampled && banner("p.banner", "Sampled.", `Only ${format.count(run.timed)} of ${format.count(run.launched)} commands were timed. ~ marks an estimate.`),
-    data.omissions.length > 0 && banner(
-      "p.banner",
-      "Less detail.",
-      `To stay under ${format.bytes(data.limit_bytes)}, this page leaves some detail out. Totals count every command.`,
-    ),
+    !run.complete &&
+      banner("p.banner.warn", "Incomplete.", format.capitalized(run.verdict.replace(/^\w+: /, ""))),
+    run.filters &&
+      el("p.banner", el("strong", "Filtered. "), "This page covers only ", el("code", run.filters)),
+    run.sampled &&
+      banner(
+        "p.banner",
+        "Sampled.",
+        `Only ${format.count(run.timed)} of ${format.count(run.launched)} commands were timed. ~ marks an estimate.`,
+      ),
+    data.omissions.length > 0 &&
+      banner(
+        "p.banner",
+        "Less detail.",
+        `To stay under ${format.bytes(data.limit_bytes)}, this page leaves some detail out. Totals count every command.`,
+      ),
   ];
 
   const setting = [
-    run.devices.count === 1 ? run.devices.items[0]?.name : run.devices.count > 1 && format.counted(run.devices.count, "device"),
+    run.devices.count === 1
+      ? run.devices.items[0]?.name
+      : run.devices.count > 1 && format.counted(run.devices.count, "device"),
     run.several_hosts ? "several hosts" : run.host,
-    run.started_ms > 0 && new Date(run.started_ms).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" }),
+    run.started_ms > 0 &&
+      new Date(run.started_ms).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" }),
   ];
   // The program's folders are seldom what tells two runs apart.
   const program = run.command.replace(/(^| )\/\S*\/(?=\S)/g, "$1");
@@ -50,7 +90,11 @@ function headlineSection() {
   return el(
     "section.stack",
     { id: "overview" },
-    el("div", el("code.program", { title: run.command }, program), el("p.soft", setting.filter(Boolean).join(" · "))),
+    el(
+      "div",
+      el("code.program", { title: run.command }, program),
+      el("p.soft", setting.filter(Boolean).join(" · ")),
+    ),
     el("div", el("h1", finding), rest && el("p.lede", rest)),
     tiles,
     banners,

@@ -3,7 +3,11 @@
 
 function ledgerSection() {
   const FIRST_PARTS = 6;
-  const PHASES = [["start-up", "Start-up"], ["steady", "Steady state"], ["wind-down", "Wind-down"]];
+  const PHASES = [
+    ["start-up", "Start-up"],
+    ["steady", "Steady state"],
+    ["wind-down", "Wind-down"],
+  ];
   const { devices } = findings;
   if (devices.length === 0) return null;
   const state = { device: devices[0], phase: "", showsAll: false };
@@ -27,17 +31,27 @@ function ledgerSection() {
 
   function deviceRow(device) {
     const { causes, busy, whole } = accountOf(device);
-    return [el("span", { title: device.name }, device.name), ui.stacked(causes), el("span.soft", `${format.share(busy, whole)} busy`)];
+    return [
+      el("span", { title: device.name }, device.name),
+      ui.stacked(causes),
+      el("span.soft", `${format.share(busy, whole)} busy`),
+    ];
   }
 
   function bar({ whole, busy, isUnsure, causes }) {
     if (whole === 0) return el("p.soft", "This device spent no time in this phase.");
     const side = (title, ns) =>
-      el("span", el("strong", `${title} ${format.share(ns, whole)}`), el("span.soft", ` · ${format.duration(ns)}`));
+      el(
+        "span",
+        el("strong", `${title} ${format.share(ns, whole)}`),
+        el("span.soft", ` · ${format.duration(ns)}`),
+      );
     return [
       el("div.sides", side("Busy", busy), side(isUnsure ? "Idle or unknown" : "Idle", whole - busy)),
       ui.stacked(causes),
-      ui.legend(causes.map(({ colour, title, ns }) => [colour, title, el("span.soft", format.share(ns, whole))])),
+      ui.legend(
+        causes.map(({ colour, title, ns }) => [colour, title, el("span.soft", format.share(ns, whole))]),
+      ),
     ];
   }
 
@@ -58,7 +72,12 @@ function ledgerSection() {
     );
   }
 
-  const picker = ui.choice("div.devices", "Device", devices.map((device) => [device]), (device) => update({ device }));
+  const picker = ui.choice(
+    "div.devices",
+    "Device",
+    devices.map((device) => [device]),
+    (device) => update({ device }),
+  );
   const chart = el("div.stack");
   const list = el("ol.parts");
   const more = el("button.link", { onclick: () => update({ showsAll: !state.showsAll }) });
@@ -70,18 +89,26 @@ function ledgerSection() {
     const { parts } = account;
     devices.forEach((device, index) => fill(picker.children[index], deviceRow(device)));
     fill(chart, devices.length > 1 && el("h3", state.device.name), bar(account));
-    fill(list, parts.slice(0, state.showsAll ? Infinity : FIRST_PARTS).map((part) => partRow(part, account)));
+    fill(
+      list,
+      parts.slice(0, state.showsAll ? Infinity : FIRST_PARTS).map((part) => partRow(part, account)),
+    );
     foot.hidden = parts.length <= FIRST_PARTS;
-    more.textContent = state.showsAll ? "Show only the largest" : `Show all ${format.count(parts.length)} parts`;
+    more.textContent = state.showsAll
+      ? "Show only the largest"
+      : `Show all ${format.count(parts.length)} parts`;
   }
   update({});
 
-  const phases = PHASES.filter(([phase]) => devices.some((device) => device.parts.some((part) => part.phase === phase)));
+  const phases = PHASES.filter(([phase]) =>
+    devices.some((device) => device.parts.some((part) => part.phase === phase)),
+  );
   return ui.section(
     "ledger",
     "Where the time went",
     "All of a device's wall time. Idle time is put down to what the next command was waiting for.",
-    phases.length > 1 && ui.choice("div.switch", "Phase", [["", "Whole run"], ...phases], (phase) => update({ phase })),
+    phases.length > 1 &&
+      ui.choice("div.switch", "Phase", [["", "Whole run"], ...phases], (phase) => update({ phase })),
     el("div.card", el("div.padded.stack", devices.length > 1 && picker, chart), list, foot),
   );
 }

@@ -15,11 +15,18 @@
   ].filter(([, section]) => section);
   const links = sections.map(([title, section]) => el("a", { href: `#${section.id}` }, title));
   const nav = fill(document.querySelector("nav"), links);
-  fill(document.querySelector("main"), sections.map(([, section]) => section), el("footer", `Made by clprof ${data.version}`));
+  fill(
+    document.querySelector("main"),
+    sections.map(([, section]) => section),
+    el("footer", `Made by clprof ${data.version}`),
+  );
 
   function markCurrentLink() {
     const isAtEnd = scrollY > 0 && scrollY + innerHeight >= document.documentElement.scrollHeight - 1;
-    const current = Math.max(sections.findLastIndex(([, section]) => isAtEnd || section.getBoundingClientRect().top < 140), 0);
+    const current = Math.max(
+      sections.findLastIndex(([, section]) => isAtEnd || section.getBoundingClientRect().top < 140),
+      0,
+    );
     if (links[current].getAttribute("aria-current") === "true") return;
     links.forEach((link, index) => link.setAttribute("aria-current", index === current));
     nav.scrollLeft = links[current].offsetLeft - nav.offsetLeft - nav.clientWidth / 3;

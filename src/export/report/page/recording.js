@@ -2,11 +2,22 @@
 "use strict";
 
 function recordingSection() {
-  const notListed = ({ count, items }) => count > items.length && `and ${format.count(count - items.length)} more`;
+  const notListed = ({ count, items }) =>
+    count > items.length && `and ${format.count(count - items.length)} more`;
 
   function remarks(title, texts) {
     const shown = texts.filter(Boolean);
-    return shown.length > 0 && el("div", el("h3", title), el("ul.remarks", shown.map((text) => el("li", text))));
+    return (
+      shown.length > 0 &&
+      el(
+        "div",
+        el("h3", title),
+        el(
+          "ul.remarks",
+          shown.map((text) => el("li", text)),
+        ),
+      )
+    );
   }
 
   function table(label, list, columns) {
@@ -15,7 +26,11 @@ function recordingSection() {
     return el("div.card", dataTable({ label, columns, rows: list.items, footer }).element);
   }
 
-  const nameColumn = (title, field) => ({ title, value: (row) => row[field], cell: (row) => el("span", { title: row[field] }, row[field]) });
+  const nameColumn = (title, field) => ({
+    title,
+    value: (row) => row[field],
+    cell: (row) => el("span", { title: row[field] }, row[field]),
+  });
   const textColumn = (title, field) => ({ title, value: (row) => row[field] });
   const numberColumn = (title, field, text = String) => ({
     title,
@@ -27,14 +42,23 @@ function recordingSection() {
     table(title, list, [
       nameColumn(title, "name"),
       durationColumn("Called at", "at_ns"),
-      { title: "Source", value: (row) => row.source, cell: (row) => el("code.place", { title: row.source }, format.place(row.source, 1)) },
+      {
+        title: "Source",
+        value: (row) => row.source,
+        cell: (row) => el("code.place", { title: row.source }, format.place(row.source, 1)),
+      },
     ]);
 
   const estimates = [
-    run.sampled && "The tables and the flame graph estimate the commands that sampling left out from those that were timed.",
-    run.coarse > 0 && `The times of ${format.counted(run.coarse, "command")} come from events around them, and are too long.`,
-    findings.steps.found && findings.steps.inferred && "The steps are inferred from the order of the launches.",
-    data.tables.some((each) => each.rows.some((row) => row.rough_quantiles)) && "Medians and p99s that are marked ~ are within 0.4%.",
+    run.sampled &&
+      "The tables and the flame graph estimate the commands that sampling left out from those that were timed.",
+    run.coarse > 0 &&
+      `The times of ${format.counted(run.coarse, "command")} come from events around them, and are too long.`,
+    findings.steps.found &&
+      findings.steps.inferred &&
+      "The steps are inferred from the order of the launches.",
+    data.tables.some((each) => each.rows.some((row) => row.rough_quantiles)) &&
+      "Medians and p99s that are marked ~ are within 0.4%.",
   ];
 
   return ui.section(
@@ -54,7 +78,12 @@ function recordingSection() {
         ),
         remarks("Missing or damaged", [...run.problems.items, notListed(run.problems)]),
         remarks("Estimated", estimates),
-        remarks("What this log cannot tell", [...findings.limits, ...run.notices.items, notListed(run.notices)].map((text) => text && format.capitalized(text))),
+        remarks(
+          "What this log cannot tell",
+          [...findings.limits, ...run.notices.items, notListed(run.notices)].map(
+            (text) => text && format.capitalized(text),
+          ),
+        ),
         remarks(`Left out to stay under ${format.bytes(data.limit_bytes)}`, data.omissions),
       ),
       commands("Failed command", run.failures),
@@ -66,7 +95,9 @@ function recordingSection() {
         { title: "Driver", value: (row) => `${row.api === "cuda" ? "CUDA" : "OpenCL"} ${row.driver}` },
         numberColumn("Compute units", "compute_units", (count) => count > 0 && format.count(count)),
         numberColumn("Memory", "memory_bytes", (bytes) => bytes > 0 && format.bytes(bytes)),
-        numberColumn("Clock error", "clock_error_ns", (ns) => (ns < 0 ? "unknown" : ns === 0 ? "none" : `within ${format.duration(ns)}`)),
+        numberColumn("Clock error", "clock_error_ns", (ns) =>
+          ns < 0 ? "unknown" : ns === 0 ? "none" : `within ${format.duration(ns)}`,
+        ),
       ]),
       table("Logs", run.logs, [
         nameColumn("Log", "file"),

@@ -3,16 +3,23 @@
 
 const stepName = ({ first, last }) =>
   first === last ? `step ${format.count(first)}` : `steps ${format.count(first)}–${format.count(last)}`;
-const stepSpan = (row) => ({ start: row.start_ns, end: row.start_ns + row.wall_ns * (row.last - row.first + 1) });
+const stepSpan = (row) => ({
+  start: row.start_ns,
+  end: row.start_ns + row.wall_ns * (row.last - row.first + 1),
+});
 // In a long run nearly every group has some outlier, which makes the group itself slow only if it is a large one.
-const onlyHoldsOutlier = (row) => row.mark === "outlier" && row.first !== row.last && row.wall_ns < 1.5 * findings.steps.median_ns;
-const stepColour = (row) => (!row.mark || onlyHoldsOutlier(row) ? "kernel" : row.mark === "warm-up" ? "host" : "blocking_call");
+const onlyHoldsOutlier = (row) =>
+  row.mark === "outlier" && row.first !== row.last && row.wall_ns < 1.5 * findings.steps.median_ns;
+const stepColour = (row) =>
+  !row.mark || onlyHoldsOutlier(row) ? "kernel" : row.mark === "warm-up" ? "host" : "blocking_call";
 
 function stepCard(row) {
   const isGroup = row.first !== row.last;
   return ui.about({
     colour: stepColour(row),
-    title: format.capitalized(stepName(row)) + (!row.mark ? "" : isGroup && row.mark === "outlier" ? ", with an outlier" : ` (${row.mark})`),
+    title:
+      format.capitalized(stepName(row)) +
+      (!row.mark ? "" : isGroup && row.mark === "outlier" ? ", with an outlier" : ` (${row.mark})`),
     facts: [
       [isGroup ? "Mean time" : "Time", format.duration(row.wall_ns)],
       ["Longest", isGroup && format.duration(row.longest_ns)],
@@ -46,7 +53,11 @@ function stepChart({ rows, median_ns: median }) {
   });
   const levelGap = roundGap(top, 5);
   const levels = Array.from({ length: Math.floor(top / levelGap) + 1 }, (_, i) =>
-    el("div.level", { style: { bottom: percentOf(i * levelGap, top) } }, el("span", i === 0 ? "0" : format.duration(i * levelGap))),
+    el(
+      "div.level",
+      { style: { bottom: percentOf(i * levelGap, top) } },
+      el("span", i === 0 ? "0" : format.duration(i * levelGap)),
+    ),
   );
   const tickGap = roundGap(rows.at(-1).last, rows.length > 12 ? 5 : 12);
   const ticks = rows.map(({ first, last }, index) => {
@@ -102,7 +113,12 @@ function stepChart({ rows, median_ns: median }) {
       onkeydown,
     },
     levels,
-    el("svg", { viewBox: `0 0 ${rows.length} 1`, preserveAspectRatio: "none", "shape-rendering": "crispEdges" }, bars, cursor),
+    el(
+      "svg",
+      { viewBox: `0 0 ${rows.length} 1`, preserveAspectRatio: "none", "shape-rendering": "crispEdges" },
+      bars,
+      cursor,
+    ),
     el("div.level.median", { style: { bottom: percentOf(median, top) } }),
     ticks,
     cutOff,
@@ -116,7 +132,13 @@ function stepsSection() {
   const basis = format.capitalized(steps.basis).replace(/([^.])$/, "$1.");
   if (!steps.found || steps.rows.length === 0) {
     const hint = "To name the boundary yourself, add --step-range, --step-kernel or --step-line.";
-    return ui.section("steps", "Steps", "", null, el("div.card", ui.empty("No steps found", `${basis} ${hint}`)));
+    return ui.section(
+      "steps",
+      "Steps",
+      "",
+      null,
+      el("div.card", ui.empty("No steps found", `${basis} ${hint}`)),
+    );
   }
   const marks = new Set(steps.rows.map((row) => row.mark));
   const legend = [
@@ -124,7 +146,9 @@ function stepsSection() {
     marks.has("warm-up") && ["host", "Warm-up"],
     marks.has("outlier") && ["blocking_call", "Outlier"],
   ];
-  const grouped = steps.rows.some((row) => row.first !== row.last) ? "A bar of several steps shows their mean, and is marked if one is an outlier. " : "";
+  const grouped = steps.rows.some((row) => row.first !== row.last)
+    ? "A bar of several steps shows their mean, and is marked if one is an outlier. "
+    : "";
   return ui.section(
     "steps",
     ["Steps ", steps.inferred && el("span.tag", "inferred")],

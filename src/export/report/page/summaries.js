@@ -8,37 +8,71 @@ function summaryTable({ by, rows, rest }, title) {
   const isSampled = rows.some((row) => row.timed < row.calls);
   const estimateMark = (row) => (row.timed < row.calls ? "~" : "");
   const quantileMark = (row) => (row.rough_quantiles ? "~" : estimateMark(row));
-  const bandwidth = (row) => row.bytes_per_second && `${estimateMark(row)}${format.bytes(row.bytes_per_second)}/s`;
-  const totalText = (row, ns) => (!row.is_partial ? estimateMark(row) + format.duration(ns) : ns > 0 ? `>${format.duration(ns)}` : "?");
-  const error = (row) => (row.is_partial ? Infinity : row.timed < row.calls ? (100 * row.error_ns) / Math.max(row.total_ns, 1) : undefined);
-  const errorText = (row) => (row.is_partial ? "?" : row.timed < row.calls && `±${format.percent(Math.ceil(10 * error(row)) / 10)}`);
+  const bandwidth = (row) =>
+    row.bytes_per_second && `${estimateMark(row)}${format.bytes(row.bytes_per_second)}/s`;
+  const totalText = (row, ns) =>
+    !row.is_partial ? estimateMark(row) + format.duration(ns) : ns > 0 ? `>${format.duration(ns)}` : "?";
+  const error = (row) =>
+    row.is_partial
+      ? Infinity
+      : row.timed < row.calls
+        ? (100 * row.error_ns) / Math.max(row.total_ns, 1)
+        : undefined;
+  const errorText = (row) =>
+    row.is_partial ? "?" : row.timed < row.calls && `±${format.percent(Math.ceil(10 * error(row)) / 10)}`;
   const sourceOf = (row) =>
-    by === "line" ? sourceTexts.get(row.source) : format.place(row.source) + (row.source && row.lines > 1 ? ` +${row.lines - 1}` : "");
+    by === "line"
+      ? sourceTexts.get(row.source)
+      : format.place(row.source) + (row.source && row.lines > 1 ? ` +${row.lines - 1}` : "");
 
   const columns = [
-    { title, value: nameOf, cell: (row) => [by === "name" && ui.dot(colourOf(row)), el("span", { title: row.name }, nameOf(row))] },
+    {
+      title,
+      value: nameOf,
+      cell: (row) => [by === "name" && ui.dot(colourOf(row)), el("span", { title: row.name }, nameOf(row))],
+    },
     { title: "Calls", number: true, value: (row) => row.calls, cell: (row) => format.count(row.calls) },
-    isSampled && { title: "Timed", number: true, value: (row) => row.timed, cell: (row) => format.count(row.timed) },
+    isSampled && {
+      title: "Timed",
+      number: true,
+      value: (row) => row.timed,
+      cell: (row) => format.count(row.timed),
+    },
     { ...durationColumn("Total", "total_ns"), cell: (row) => totalText(row, row.total_ns) },
     isSampled && { title: "Error", number: true, value: error, cell: errorText },
     {
       title: "Share",
       value: (row) => row.percent,
-      cell: (row) => el("span.share", el("span", format.percent(row.percent)), ui.meter(row.percent, rows[0].percent, colourOf(row))),
+      cell: (row) =>
+        el(
+          "span.share",
+          el("span", format.percent(row.percent)),
+          ui.meter(row.percent, rows[0].percent, colourOf(row)),
+        ),
     },
     { ...durationColumn("Mean", "mean_ns"), cell: (row) => totalText(row, row.mean_ns) },
     durationColumn("Median", "median_ns", quantileMark),
     durationColumn("p99", "p99_ns", quantileMark),
-    some("bytes_per_second") && { title: "Bandwidth", number: true, value: (row) => row.bytes_per_second, cell: bandwidth },
-    ["name", "line", "operator"].includes(by) && rows.some(sourceOf) && {
-      title: by === "line" ? "Text" : "Source",
-      value: (row) => sourceOf(row) || undefined,
-      cell: (row) => el("code.clip.place", sourceOf(row)),
+    some("bytes_per_second") && {
+      title: "Bandwidth",
+      number: true,
+      value: (row) => row.bytes_per_second,
+      cell: bandwidth,
     },
+    ["name", "line", "operator"].includes(by) &&
+      rows.some(sourceOf) && {
+        title: by === "line" ? "Text" : "Source",
+        value: (row) => sourceOf(row) || undefined,
+        cell: (row) => el("code.clip.place", sourceOf(row)),
+      },
   ];
 
   function opened(row) {
-    const match = { name: ["name", row.short], line: ["source", row.source], operator: ["operator", row.name] }[by];
+    const match = {
+      name: ["name", row.short],
+      line: ["source", row.source],
+      operator: ["operator", row.name],
+    }[by];
     const isInTimeline = match?.[1] && timelineData.labels.some((label) => label[match[0]] === match[1]);
     const facts = [
       ["Kind", row.kind],
@@ -50,7 +84,8 @@ function summaryTable({ by, rows, rest }, title) {
     return ui.about(
       { title: el("code", row.name), facts },
       ui.source(row.source, Infinity),
-      isInTimeline && el("button.link", { onclick: () => timeline.showMatching(...match) }, "Show in the timeline"),
+      isInTimeline &&
+        el("button.link", { onclick: () => timeline.showMatching(...match) }, "Show in the timeline"),
     );
   }
 
@@ -70,8 +105,10 @@ function summaryTable({ by, rows, rest }, title) {
   });
   const notes = [
     by === "line" && !some("source") && "This run has no source lines. They need a recording with stacks on.",
-    some("rough_quantiles") && "With this many commands, the medians and p99s of large groups (~) are estimates, within 0.4%.",
-    isSampled && "The run was sampled. Calls are exact, ~ marks an estimate, and its error is at 95% confidence.",
+    some("rough_quantiles") &&
+      "With this many commands, the medians and p99s of large groups (~) are estimates, within 0.4%.",
+    isSampled &&
+      "The run was sampled. Calls are exact, ~ marks an estimate, and its error is at 95% confidence.",
     some("is_partial") && "? and > mark rows of which too few commands were timed to estimate the rest.",
   ];
   table.element.append(...notes.filter(Boolean).map((note) => el("p.note", note)));

@@ -6,13 +6,26 @@
 function dataTable({ label, columns, rows, sortedBy, opened, footer, searched }) {
   const FIRST_ROWS = 12;
   const MORE_ROWS = 200;
-  const state = { column: columns.find((each) => each.title === sortedBy), sign: -1, search: "", shown: FIRST_ROWS };
+  const state = {
+    column: columns.find((each) => each.title === sortedBy),
+    sign: -1,
+    search: "",
+    shown: FIRST_ROWS,
+  };
   const classOf = (column) => (column.number ? ".number" : column.wraps ? ".wraps" : "");
   const body = el("tbody");
   const count = el("span", { role: "status" });
   const more = el("button.link", { onclick: () => update({ shown: state.shown + MORE_ROWS }) });
   const pager = el("div.note.pager", count, more);
-  const foot = footer && el("tfoot", el("tr", columns.map((each) => el(`td${classOf(each)}`, footer[each.title]))));
+  const foot =
+    footer &&
+    el(
+      "tfoot",
+      el(
+        "tr",
+        columns.map((each) => el(`td${classOf(each)}`, footer[each.title])),
+      ),
+    );
 
   const heads = columns.map((column) => {
     const firstSign = rows.some((row) => typeof column.value(row) === "string") ? 1 : -1;
@@ -47,14 +60,16 @@ function dataTable({ label, columns, rows, sortedBy, opened, footer, searched })
     const found = rows.filter((row) => !state.search || matchesSearch(state.search, ...searched(row)));
     if (state.column) found.sort(compare);
     heads.forEach((head, i) => {
-      if (columns[i] === state.column) head.setAttribute("aria-sort", state.sign > 0 ? "ascending" : "descending");
+      if (columns[i] === state.column)
+        head.setAttribute("aria-sort", state.sign > 0 ? "ascending" : "descending");
       else head.removeAttribute("aria-sort");
     });
     const shown = Math.min(state.shown, found.length);
     fill(body, found.slice(0, shown).map(rowElement));
-    count.textContent = found.length === 0
-      ? "No row matches the search."
-      : `${format.count(shown)} of ${format.counted(found.length, state.search ? "matching row" : "row")}`;
+    count.textContent =
+      found.length === 0
+        ? "No row matches the search."
+        : `${format.count(shown)} of ${format.counted(found.length, state.search ? "matching row" : "row")}`;
     more.textContent = found.length - shown > MORE_ROWS ? `Show ${MORE_ROWS} more` : "Show all";
     more.hidden = shown === found.length;
     pager.hidden = !state.search && rows.length <= FIRST_ROWS;

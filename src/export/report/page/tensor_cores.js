@@ -14,7 +14,11 @@ function tensorCoresSection() {
     dataTable({
       label: `Use of tensor cores by ${title.toLowerCase()}`,
       columns: [
-        { title, value: (row) => row.short ?? row.name, cell: (row) => el("span", { title: row.name }, row.short ?? row.name) },
+        {
+          title,
+          value: (row) => row.short ?? row.name,
+          cell: (row) => el("span", { title: row.name }, row.short ?? row.name),
+        },
         { title: "Tensor cores", value: (row) => row.use, cell: (row) => el(USES.get(row.use).tag, row.use) },
         ...times,
         { title: "Rule", wraps: true, value: (row) => row.rule, cell: (row) => el("span.soft", row.rule) },
@@ -23,13 +27,20 @@ function tensorCoresSection() {
       sortedBy,
       searched: (row) => [row.name, row.short, row.use, row.rule],
     });
-  const operatorTimes = [durationColumn("Yes", "yes_ns"), durationColumn("No", "no_ns"), durationColumn("Unknown", "unknown_ns")];
+  const operatorTimes = [
+    durationColumn("Yes", "yes_ns"),
+    durationColumn("No", "no_ns"),
+    durationColumn("Unknown", "unknown_ns"),
+  ];
   const tables = [
     [table("Kernel", kernels, [durationColumn("Total", "ns")], "Total"), "Kernel"],
     operators.length > 0 && [table("Operator", operators, operatorTimes), "Operator"],
   ].filter(Boolean);
 
-  const shares = [...USES].map(([use, each]) => ({ ...each, ns: sum(kernels, (kernel) => (kernel.use === use ? kernel.ns : 0)) }));
+  const shares = [...USES].map(([use, each]) => ({
+    ...each,
+    ns: sum(kernels, (kernel) => (kernel.use === use ? kernel.ns : 0)),
+  }));
   const whole = sum(shares, (each) => each.ns);
   const holder = el("div.divided", tables[0][0].element);
   return ui.section(
@@ -45,7 +56,13 @@ function tensorCoresSection() {
       el(
         "div.padded.stack",
         ui.stacked(shares),
-        ui.legend(shares.map(({ colour, title, ns }) => [colour, title, el("span.soft", `${format.share(ns, whole)} · ${format.duration(ns)}`)])),
+        ui.legend(
+          shares.map(({ colour, title, ns }) => [
+            colour,
+            title,
+            el("span.soft", `${format.share(ns, whole)} · ${format.duration(ns)}`),
+          ]),
+        ),
       ),
       holder,
     ),

@@ -18,7 +18,12 @@ const timeline = (() => {
     ["allocate", "Allocations"],
     ["range", "Ranges"],
   ];
-  const canvas = el("canvas", { tabindex: 0, role: "application", "aria-label": "Timeline", "aria-describedby": "timeline-keys" });
+  const canvas = el("canvas", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": "Timeline",
+    "aria-describedby": "timeline-keys",
+  });
   const wholeRun = el("canvas", { "aria-hidden": true });
   const scroller = el("div.tracks", { tabindex: -1 });
   const inView = el("output", { "aria-live": "off" });
@@ -61,9 +66,18 @@ const timeline = (() => {
       const style = { height: `${height}px` };
       if (isHeading) return el("div.group", { style, title: track.group }, el("strong", track.group));
       const remark = track.type === "queue" ? track.device : track.type;
-      return el("div", { style, title: [track.name, remark].filter(Boolean).join(", ") }, el("strong", track.name), el("span.soft", remark));
+      return el(
+        "div",
+        { style, title: [track.name, remark].filter(Boolean).join(", ") },
+        el("strong", track.name),
+        el("span.soft", remark),
+      );
     });
-    const axis = el("div.axis", { style: { height: `${view.axisHeight}px` } }, view.strips.map((strip) => el("span.soft", strip.name)));
+    const axis = el(
+      "div.axis",
+      { style: { height: `${view.axisHeight}px` } },
+      view.strips.map((strip) => el("span.soft", strip.name)),
+    );
     return el("div.track-names", axis, names);
   }
 
@@ -81,7 +95,13 @@ const timeline = (() => {
         { id: "timeline-keys" },
         el("span", "Drag to pan, or along the ruler to zoom."),
         el("span.by-key", "Click the timeline or hold Ctrl, and the wheel zooms."),
-        KEYS.map(([keys, job]) => el("span.by-key", keys.map((key) => [el("kbd", key), " "]), job)),
+        KEYS.map(([keys, job]) =>
+          el(
+            "span.by-key",
+            keys.map((key) => [el("kbd", key), " "]),
+            job,
+          ),
+        ),
       ),
     );
   }
@@ -90,7 +110,11 @@ const timeline = (() => {
     fill(box, view.chosen && timelineCard(view.chosen)).classList.toggle("selection", view.chosen !== null);
     if (!view.chosen) return;
     const { top } = view.chosen.lane;
-    scroller.scrollTop = clamp(scroller.scrollTop, top + TimelineView.LANE - canvas.clientHeight, top - view.axisHeight);
+    scroller.scrollTop = clamp(
+      scroller.scrollTop,
+      top + TimelineView.LANE - canvas.clientHeight,
+      top - view.axisHeight,
+    );
   }
 
   function section() {
@@ -114,7 +138,8 @@ const timeline = (() => {
       "Host calls above the queues that they feed. Pale bars hold work too short to draw at this zoom.",
       [
         search,
-        detail?.until_ns > detail?.from_ns && ui.button("Full detail", () => view.show(detail.from_ns, detail.until_ns)),
+        detail?.until_ns > detail?.from_ns &&
+          ui.button("Full detail", () => view.show(detail.from_ns, detail.until_ns)),
         ui.button("−", () => view.zoom(1 / timelineInput.ZOOM_STEP), "Zoom out"),
         ui.button("+", () => view.zoom(timelineInput.ZOOM_STEP), "Zoom in"),
         ui.button("Whole run", () => view.showAll()),
@@ -125,7 +150,11 @@ const timeline = (() => {
         scroller,
         choice,
         help(),
-        run.timed < run.launched && el("p.note", `The queues lack ${format.counted(run.launched - run.timed, "command")} with no times, so a gap may not be idle.`),
+        run.timed < run.launched &&
+          el(
+            "p.note",
+            `The queues lack ${format.counted(run.launched - run.timed, "command")} with no times, so a gap may not be idle.`,
+          ),
         data.timeline.reduction && el("p.note", data.timeline.reduction),
       ),
     );

@@ -6,10 +6,21 @@ const timelineAxis = (() => {
   const LEAST_TICK_GAP = 100;
 
   function strips() {
-    const phases = findings.devices.length === 1 ? findings.devices[0].phases.filter((each) => each.ns > 0) : [];
+    const phases =
+      findings.devices.length === 1 ? findings.devices[0].phases.filter((each) => each.ns > 0) : [];
     const all = [
-      { name: "phase", spans: phases.map((each) => ({ start: each.from_ns, end: each.until_ns, title: each.phase })) },
-      { name: "step", spans: findings.steps.rows.map((row) => ({ ...stepSpan(row), title: stepName(row), isMarked: stepColour(row) !== "kernel" })) },
+      {
+        name: "phase",
+        spans: phases.map((each) => ({ start: each.from_ns, end: each.until_ns, title: each.phase })),
+      },
+      {
+        name: "step",
+        spans: findings.steps.rows.map((row) => ({
+          ...stepSpan(row),
+          title: stepName(row),
+          isMarked: stepColour(row) !== "kernel",
+        })),
+      },
     ];
     return all.filter((strip) => strip.spans.length > 1);
   }
@@ -35,7 +46,8 @@ const timelineAxis = (() => {
     paintBox(context, "line", 0, view.axisHeight - 1, view.width, 1);
     for (const { x, text } of ticks(view)) {
       paintBox(context, "line", x, 0, 1, view.axisHeight);
-      if (x + context.measureText(text).width + 10 < view.width) paintText(context, "soft", text, x, view.width, RULER / 2 + 1);
+      if (x + context.measureText(text).width + 10 < view.width)
+        paintText(context, "soft", text, x, view.width, RULER / 2 + 1);
     }
     view.strips.forEach((strip, index) => {
       const y = RULER + index * STRIP;

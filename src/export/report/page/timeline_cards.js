@@ -15,13 +15,17 @@ function timelineCard({ lane, item, index }) {
     });
   }
   const detail = timelineData.details[item.detail];
-  const launches = !isCommand && !["sync", "build", "allocation", "range", "mark", "profiler"].includes(label.kind);
+  const launches =
+    !isCommand && !["sync", "build", "allocation", "range", "mark", "profiler"].includes(label.kind);
   return ui.about({
     colour: label.colour,
     title: label.title,
     text: [launches && label.name, label.operator].filter(Boolean).join(" · "),
     facts: [
-      ["Duration", detail.never_returned ? `${format.duration(duration)}, and never ended` : format.duration(duration)],
+      [
+        "Duration",
+        detail.never_returned ? `${format.duration(duration)}, and never ended` : format.duration(duration),
+      ],
       start,
       ["After its call", item.launchTrack >= 0 && format.duration(item.lag)],
       ["Work-items", detail.global],

@@ -3,7 +3,14 @@
 
 const timelineData = (() => {
   const MOST_LANES = { ranges: 8, calls: 3, queue: 6 };
-  const HOST_COLOURS = { sync: "wait", build: "compile", allocation: "allocate", profiler: "library", range: "range", mark: "range" };
+  const HOST_COLOURS = {
+    sync: "wait",
+    build: "compile",
+    allocation: "allocate",
+    profiler: "library",
+    range: "range",
+    mark: "range",
+  };
   const packed = data.timeline;
 
   function numbersIn(base64) {
@@ -23,7 +30,11 @@ const timelineData = (() => {
   }
 
   // A site reads differently as a call and as a command.
-  const onDevice = packed.labels.map((label) => ({ ...label, title: label.name, colour: commandColour(label.kind, label.name) }));
+  const onDevice = packed.labels.map((label) => ({
+    ...label,
+    title: label.name,
+    colour: commandColour(label.kind, label.name),
+  }));
   const onHost = packed.labels.map((label) => ({
     ...label,
     title: (["range", "mark"].includes(label.kind) ? label.name : label.call) || label.name,
@@ -57,7 +68,15 @@ const timelineData = (() => {
     for (let start = packed.from_ns; numbers.hasMore(); ) {
       start += numbers.next() * packed.bin_ns;
       const end = start + packed.bin_ns;
-      bins.push({ start, end, reach: end, busy: numbers.next() / 100, count: numbers.next(), label: labels[numbers.next()], longest: numbers.next() });
+      bins.push({
+        start,
+        end,
+        reach: end,
+        busy: numbers.next() / 100,
+        count: numbers.next(),
+        label: labels[numbers.next()],
+        longest: numbers.next(),
+      });
     }
     return bins;
   }
@@ -68,7 +87,8 @@ const timelineData = (() => {
     const track = { type: each.type, name: each.name, group: each.group, device: each.device };
     track.lanes = lanesOf(each, labels).map((slices) => ({ track, slices, bins: [] }));
     const bins = binsOf(each, labels);
-    if (track.lanes.length === 0 || (each.type === "ranges" && bins.length > 0)) track.lanes.push({ track, slices: [], bins });
+    if (track.lanes.length === 0 || (each.type === "ranges" && bins.length > 0))
+      track.lanes.push({ track, slices: [], bins });
     else track.lanes[0].bins = bins;
     return track;
   });
@@ -109,7 +129,11 @@ const timelineData = (() => {
     if (lane.track.type === "queue") {
       for (const each of tracks[item.launchTrack]?.lanes ?? []) {
         const call = each.slices[firstFrom(each.slices, item.start - item.lag, "start")];
-        if (call?.start === item.start - item.lag) pairs.push([{ lane: each, item: call }, { lane, item }]);
+        if (call?.start === item.start - item.lag)
+          pairs.push([
+            { lane: each, item: call },
+            { lane, item },
+          ]);
       }
       return pairs;
     }
@@ -117,7 +141,10 @@ const timelineData = (() => {
     for (const each of tracks.flatMap((track) => (track.type === "queue" ? track.lanes : []))) {
       for (const command of each.slices) {
         if (command.launchTrack === index && command.start - command.lag === item.start)
-          pairs.push([{ lane, item }, { lane: each, item: command }]);
+          pairs.push([
+            { lane, item },
+            { lane: each, item: command },
+          ]);
       }
     }
     return pairs;

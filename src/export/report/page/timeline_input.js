@@ -59,7 +59,11 @@ const timelineInput = (() => {
       pressed.set(event.pointerId, now);
       tooltip.hide();
       if (pressed.size > 1) {
-        pinch(before, now, [...pressed.values()].find((each) => each !== now));
+        pinch(
+          before,
+          now,
+          [...pressed.values()].find((each) => each !== now),
+        );
       } else if (drag.marks) {
         view.marked = [drag.start.x, now.x].map(view.time).sort((a, b) => a - b);
         view.onChange();

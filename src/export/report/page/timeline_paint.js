@@ -69,8 +69,12 @@ const paintTracks = (() => {
   function paintBins(context, view, lane, y, columns) {
     const { from_ns: windowFrom, until_ns: windowUntil } = timelineData.window;
     timelineData.eachBetween(lane.bins, view.from, view.until, ({ start, end, busy, label }) => {
-      if (view.x(end) - view.x(start) < THINNEST_BAR) return columns.add(view.x(start), view.x(end), busy, label);
-      for (const [from, until] of [[start, Math.min(end, windowFrom)], [Math.max(start, windowUntil), end]]) {
+      if (view.x(end) - view.x(start) < THINNEST_BAR)
+        return columns.add(view.x(start), view.x(end), busy, label);
+      for (const [from, until] of [
+        [start, Math.min(end, windowFrom)],
+        [Math.max(start, windowUntil), end],
+      ]) {
         const [left, right] = [from, until].map((time) => Math.round(clamp(view.x(time), 0, view.width)));
         if (right <= left) continue;
         paintShare(context, label, left, y, right - left, busy);
@@ -101,7 +105,12 @@ const paintTracks = (() => {
   function paintChoice(context, view) {
     const x = (time) => clamp(view.x(time), -1e5, 1e5);
     const outline = ({ lane, item }) =>
-      context.strokeRect(x(item.start), lane.top - view.scroll, Math.max(x(item.end) - x(item.start), 1), BAR);
+      context.strokeRect(
+        x(item.start),
+        lane.top - view.scroll,
+        Math.max(x(item.end) - x(item.start), 1),
+        BAR,
+      );
     context.strokeStyle = theme.value("text");
     context.lineWidth = 1;
     for (const [call, command] of view.launches.slice(0, MOST_LAUNCH_LINES)) {

@@ -98,9 +98,10 @@ class TimelineView {
     const lane = isFirst
       ? (all.find((each) => each.track.type === "queue") ?? all[0])
       : all[clamp(all.indexOf(this.chosen.lane) + lanes, 0, all.length - 1)];
-    const wanted = !isFirst && lane === this.chosen.lane
-      ? this.chosen.index + slices
-      : timelineData.firstFrom(lane.slices, isFirst ? this.from : this.chosen.item.start);
+    const wanted =
+      !isFirst && lane === this.chosen.lane
+        ? this.chosen.index + slices
+        : timelineData.firstFrom(lane.slices, isFirst ? this.from : this.chosen.item.start);
     const index = clamp(wanted, 0, lane.slices.length - 1);
     const item = lane.slices[index];
     if (item.start > this.until || item.end < this.from) this.pan(item.start - this.from - this.span / 2);
