@@ -113,6 +113,7 @@ Explanation explain(trace::Trace& trace, const ExplainOptions& options) {
   std::deque<Account> accounts = sweep.run(result.steps.steady_from.value_or(0));
 
   std::vector<DeviceFindings> findings;
+  findings.reserve(accounts.size());
   result.devices.reserve(accounts.size());
   for (Account& account : accounts)
     findings.push_back(

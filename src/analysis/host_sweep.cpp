@@ -132,15 +132,14 @@ void HostSweep::claim(const OpenGap& open) {
   // What is left is the price of feeding the device one command at a time.
   Loss loss{
       .time = (has_host_work ? 0 : open.host) + open.wait.time + gap.latency, .count = 1, .site = gap.next};
-  if (gap.before_is_small_copy && gap.next_is_small_copy) {
+  const bool follows_wait = open.wait_drained_device || open.wait.time > open.host;
+  if (gap.next_is_small_copy && (gap.before_is_small_copy || !(follows_wait || gap.next->blocking))) {
     losses.claim(Rule::small_copies, {.time = loss.time, .site = gap.next});
-  } else if (open.wait_drained_device || open.wait.time > open.host) {
+  } else if (follows_wait) {
     loss.site = open.wait.site;
     losses.claim(Rule::sync_in_loop, loss);
   } else if (gap.next->blocking) {
     losses.claim(Rule::sync_in_loop, {.time = loss.time, .site = gap.next});
-  } else if (gap.next_is_small_copy) {
-    losses.claim(Rule::small_copies, {.time = loss.time, .site = gap.next});
   } else {
     // A long latency is the driver compiling or loading, which fewer launches would not spare.
     loss.time -= std::max<Time>(gap.latency - kHostWork, 0);

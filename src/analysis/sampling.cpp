@@ -40,7 +40,6 @@ Estimate& Estimate::operator+=(const Estimate& other) {
   commands += other.commands;
   unestimated += other.unestimated;
   total += other.total;
-  squares += other.squares;
   error_squared += other.error_squared;
   return *this;
 }
@@ -69,7 +68,6 @@ Estimate UntimedWork::estimate(const trace::Site& site, const Draws& part) const
   const double t = student_t(spread.count - 1);
   return {.commands = part.untimed,
           .total = untimed * level.mean,
-          .squares = untimed * (level.mean * level.mean + level.scatter / known),
           .error_squared = t * t * variance * (untimed * untimed / known + untimed)};
 }
 

@@ -42,7 +42,6 @@ struct Estimate {
   uint64_t commands = 0;
   uint64_t unestimated = 0;  // those left out, since too few like them were timed
   double total = 0;
-  double squares = 0;  // of the durations
   double error_squared = 0;
 
   Time time() const;

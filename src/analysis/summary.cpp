@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace clprof::analysis {
 namespace {
@@ -66,8 +65,6 @@ constexpr auto kGroupings = std::to_array<Grouping>({
 void set_quantiles(SummaryRow& row, Distribution& durations) {
   row.median = std::clamp(durations.median(), row.min, row.max);
   row.p99 = std::clamp(durations.percentile(99), row.min, row.max);
-  row.lower_quartile = std::clamp(durations.percentile(25), row.min, row.max);
-  row.upper_quartile = std::clamp(durations.percentile(75), row.min, row.max);
   row.quantiles_are_exact = durations.is_exact();
 }
 
@@ -123,7 +120,6 @@ void Summary::command(const trace::Command& command) {
   row.max = std::max(row.max, command.duration);
   if (copies) row.copy_time = saturating_add(row.copy_time, command.duration);
   place.line->total = saturating_add(place.line->total, command.duration);
-  group.squares += static_cast<double>(command.duration) * static_cast<double>(command.duration);
   Distribution& durations = place.stratum ? group.drawn : group.durations;
   durations.add(command.duration);
   if (durations.is_exact() && ++kept_values_ > next_check_) bound_memory();
@@ -155,9 +151,6 @@ SummaryRow Summary::row_of(Group& group) const {
   row.unestimated = all.unestimated;
   if (row.unestimated != 0) row.copy_time = 0;
 
-  const auto calls = static_cast<double>(row.calls - row.unestimated), sum = static_cast<double>(row.total);
-  if (calls > 1)
-    row.deviation = std::sqrt(std::max(group.squares + all.squares - sum * sum / calls, 0.) / (calls - 1));
   row.lines = group.lines.size();
   row.main_site = std::ranges::max_element(group.lines, {}, [&](const auto& line) {
                     return saturating_add(line.second.total, added[&line.second]);

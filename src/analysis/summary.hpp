@@ -33,9 +33,6 @@ struct SummaryRow {
   Time min = trace::kNoTime;
   Time median = 0;
   Time p99 = 0;
-  Time lower_quartile = 0;
-  Time upper_quartile = 0;
-  double deviation = 0;  // the standard one, of a sample
   Time max = 0;
   bool quantiles_are_exact = true;
   std::optional<uint64_t> bytes;
@@ -82,7 +79,6 @@ class Summary final : public trace::Visitor {
     SummaryRow row;
     Distribution durations;
     Distribution drawn;  // apart, since each stands for several
-    double squares = 0;
     std::map<std::string, Line> lines;
     std::map<size_t, Stratum> strata;  // by the family's index
   };

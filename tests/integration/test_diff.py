@@ -34,12 +34,16 @@ def test_totals_are_the_summarys(runs):
     rows = table(runs.clprof("diff", "short", "long", "--format", "csv").stdout)
     for side, run in [("old", "short"), ("new", "long")]:
         summary = table(runs.clprof("summary", run, "--format", "csv").stdout)
-        assert {row["name"]: row[f"{side}_total_ns"] for row in rows} == {row["name"]: row["total_ns"] for row in summary}
+        assert {row["name"]: row[f"{side}_total_ns"] for row in rows} == {
+            row["name"]: row["total_ns"] for row in summary
+        }
 
 
 def test_the_gate_fails_only_on_a_regression_over_its_limit(runs):
     assert "slower" in runs.clprof("diff", "short", "long").stdout
-    assert "slower by more than 5%" in runs.clprof("diff", "short", "long", "--fail-over", "5", status=1).stderr
+    assert (
+        "slower by more than 5%" in runs.clprof("diff", "short", "long", "--fail-over", "5", status=1).stderr
+    )
     assert "all device time" in compared(runs, "short", "long", "--fail-over", "5%", status=1)["regressions"]
     assert compared(runs, "short", "long", "--fail-over", "1000000")["regressions"] == []
     assert compared(runs, "long", "short", "--fail-over", "5")["whole"]["verdict"] == "faster"

@@ -12,7 +12,9 @@ from stack_scenarios import place
 from test_cuda_replay import replayed
 
 SCRIPT = SCRIPTS / "planted_faults.py"
-CAUSES = set("kernel transfer launch_latency dependency host build allocation blocking_call profiler unknown".split())
+CAUSES = set(
+    "kernel transfer launch_latency dependency host build allocation blocking_call profiler unknown".split()
+)
 
 
 def explained(work, *arguments):
@@ -40,7 +42,10 @@ def test_a_healthy_program_gets_no_advice(work):
     result, _ = planted(work, "healthy")
     assert result["advice"] == []
     assert total(result, cause="build", phase="start-up") == total(result, cause="build") > 0
-    (ledger,), (summary,) = result["devices"], json.loads(work.clprof("summary", "--format", "json").stdout)["devices"]
+    (ledger,), (summary,) = (
+        result["devices"],
+        json.loads(work.clprof("summary", "--format", "json").stdout)["devices"],
+    )
     assert (ledger["busy_ns"], ledger["wall_ns"]) == (summary["busy_ns"], summary["wall_ns"])
 
 
@@ -73,7 +78,9 @@ def test_a_fault_comes_first_on_its_line(work, fault, rule):
 
 def test_tiny_kernels_are_bound_by_their_launches(work):
     advice = planted(work, "tiny_kernels")[0]["advice"]
-    assert ("launch_bound", place(SCRIPT, "# tiny_kernels")) in [(each["rule"], each["source"]) for each in advice]
+    assert ("launch_bound", place(SCRIPT, "# tiny_kernels")) in [
+        (each["rule"], each["source"]) for each in advice
+    ]
 
 
 def test_a_wait_for_the_hosts_event_is_a_dependency(work):
@@ -101,7 +108,10 @@ def test_steps_come_from_a_line_or_a_kernel_too(work):
     assert steps() == (10, True)
     assert steps("--step-kernel", "rel*") == (11, False)
     assert steps("--step-line", line, "--kind", "copy") == (5000, False)
-    assert "No steps: no range matches 'epoch'" in work.clprof("summary", "--by", "step", "--step-range", "epoch").stdout
+    assert (
+        "No steps: no range matches 'epoch'"
+        in work.clprof("summary", "--by", "step", "--step-range", "epoch").stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -154,7 +164,9 @@ def test_resnet_has_eight_steps_and_the_first_is_warm_up(resnet):
         ("(no step)", 122),  # the weights' way to the device
     ]
     assert rows[0]["mark"] == "warm-up"
-    assert "8 steps, inferred from a period of 482 launches" in resnet.clprof("summary", "--by", "step").stdout
+    assert (
+        "8 steps, inferred from a period of 482 launches" in resnet.clprof("summary", "--by", "step").stdout
+    )
 
 
 @needs_cuda

@@ -103,7 +103,11 @@ def test_it_shows_what_hangs_and_ends_when_the_program_is_killed(start):
 
     host.kill()
     last = json.loads(top.communicate(timeout=TIMEOUT)[0].splitlines()[-1])
-    assert (top.returncode, last["processes"][0]["state"], last["in_flight"][0]["name"]) == (0, "gone", "stuck")
+    assert (top.returncode, last["processes"][0]["state"], last["in_flight"][0]["name"]) == (
+        0,
+        "gone",
+        "stuck",
+    )
 
 
 @pytest.mark.parametrize("name", ["v1.0-opencl", pytest.param("v1.0-cuda", marks=needs_cuda)])
@@ -118,7 +122,10 @@ def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
 
 
 def test_filters_and_damage(work, long_sample):
-    assert json.loads(work.clprof("top", long_sample.log, "--name", "absent", "--format", "json").stdout)["rows"] == []
+    assert (
+        json.loads(work.clprof("top", long_sample.log, "--name", "absent", "--format", "json").stdout)["rows"]
+        == []
+    )
     content = bytearray(long_sample.log.read_bytes())
     content[2 * 65536 + 100] ^= 0xFF
     (work.folder / "damaged.clprof").write_bytes(content)

@@ -154,10 +154,8 @@ TEST(Sampling, QuantilesAndBandwidthWeighTheFirstLaunchesAsFew) {
   for (uint64_t i = 0; i < 400; ++i) run.launch(copy, i < kFirstLaunches ? 5100 : 100);
   const SummaryRow row = run.rows().at(0);
   ASSERT_LT(row.timed, 3 * kFirstLaunches);
-  EXPECT_EQ(std::tie(row.median, row.upper_quartile, row.max, row.bytes),
-            std::tuple(100, 100, 5100, 400'000));
+  EXPECT_EQ(std::tie(row.median, row.max, row.bytes), std::tuple(100, 5100, 400'000));
   EXPECT_EQ(row.bandwidth(), 5e9);
-  EXPECT_NEAR(row.deviation, 701, 1);
 }
 
 TEST(Sampling, WithNothingTimedTheTotalIsNotGuessed) {
