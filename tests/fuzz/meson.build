@@ -5,7 +5,7 @@ read_through = declare_dependency(
   link_with: static_library(
     'read_through',
     'read_through.cpp',
-    dependencies: [analysis_dep, export_dep],
+    dependencies: [analysis_dep, export_dep, json],
     build_by_default: false,
   ),
   dependencies: [analysis_dep, export_dep, settings_dep],

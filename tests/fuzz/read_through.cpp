@@ -5,6 +5,7 @@
 #include "analysis/host_time.hpp"
 #include "analysis/ranks.hpp"
 #include "analysis/summary.hpp"
+#include "export/explanation_json.hpp"
 #include "export/exporter.hpp"
 #include "fuzz.hpp"
 #include "support/error.hpp"
@@ -64,6 +65,22 @@ void convert(trace::Trace& trace, const exports::Format& format, uint64_t comman
   EXPECT(second_pass.commands == commands);
 }
 
+void explain(trace::Trace& trace, size_t choice) {
+  const std::array<analysis::StepHint, 4> hints{{{}, {.range = "*"}, {.kernel = "*"}, {.line = "x.py:12"}}};
+  const analysis::Explanation explanation =
+      analysis::explain(trace, {.steps = hints[choice % hints.size()], .most_step_rows = 3, .most_parts = 8});
+  for (const analysis::DeviceLedger& ledger : explanation.devices) {
+    trace::Time sum = 0;
+    for (const analysis::Part& part : ledger.parts) {
+      EXPECT(part.time >= 0);
+      sum += part.time;
+    }
+    EXPECT(sum == ledger.wall());
+  }
+  for (const analysis::Advice& advice : explanation.advice) EXPECT(advice.saves >= 0);
+  exports::explanation_as_json(explanation);
+}
+
 }  // namespace
 
 void read_through(const std::string& path, uint8_t choice) {
@@ -71,8 +88,11 @@ void read_through(const std::string& path, uint8_t choice) {
     trace::Trace trace({path});
     const uint64_t commands = summarize(trace, choice >> 4);
     const auto formats = exports::formats();
-    if (const size_t format = choice & 15; format < formats.size() && formats[format].create)
+    if (const size_t format = choice & 15; format < formats.size() && formats[format].create) {
       convert(trace, formats[format], commands);
+    } else {
+      explain(trace, format);
+    }
   } catch (const Error& error) {
     EXPECT(*error.what() != '\0');
   }
