@@ -2,5 +2,5 @@ shared_library(
   'plain_dlsym',
   'plain_dlsym.cpp',
   cpp_args: '-fno-sanitize=all',
-  build_by_default: cpp.get_id() == 'clang' and get_option('b_sanitize') != 'none',
+  build_by_default: false,
 )

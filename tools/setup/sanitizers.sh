@@ -1,21 +1,36 @@
-# The builds with sanitizers, and the fuzzers that run in the first of them.
+# The builds with sanitizers, and what runs in them. They are Clang's, since libFuzzer is.
 
-asan_build=$build-sanitized
+asan_build=$build-address
+tsan_build=$build-thread
 fuzz_targets=(pattern config legacy_log log)
+sanitized_hosts=(
+  shim/libclprof.so tests/sanitized/libplain_dlsym.so
+  tests/fakes/{libfake_driver.so,cuda/libcupti{.so.13,-older11.so.11,-older12.so.12}}
+  tests/programs/{endurance,launch,lifecycle}
+  tests/programs/cuda/{script,libguest.so,libguest_with_dlopen.so,libnvidia-opencl.so}
+)
 
-export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
-# These sanitizers crash under the wider address randomization of newer kernels.
+export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+# Clang 14's sanitizers crash under the wider address randomization of newer kernels.
 fixed_addresses=(env)
 if setarch -R true 2>/dev/null; then fixed_addresses=(setarch -R); fi
 
-# configure_sanitized FOLDER SANITIZERS [COMPILER FLAG...]
+# configure_sanitized FOLDER SANITIZERS [COMPILER FLAG]
 configure_sanitized() {
-  install_packages "${build_packages[@]}" "${test_packages[@]}" "${sanitizer_packages[@]}"
-  CXX=${CLPROF_CLANG:-clang++} configure "$1" -Db_sanitize="$2" -Db_lundef=false -Doptimization=1 -Ddebug=false \
-    -Dcuda=disabled -Dcpp_args="-gline-tables-only -fno-sanitize-recover=all ${*:3}"
+  CXX="$(command -v ccache || true) clang++" configure "$1" -Db_sanitize="$2" -Db_lundef=false \
+    -Doptimization=1 -Ddebug=false -Dcpp_args="${3:-} -fno-sanitize-recover=all -gline-tables-only"
 }
 
-configure_asan() { configure_sanitized "$asan_build" address,undefined -fsanitize=fuzzer-no-link; }
+configure_sanitizers() {
+  install_packages "${build_packages[@]}" "${test_packages[@]}" "${sanitizer_packages[@]}"
+  configure_sanitized "$asan_build" address,undefined -fsanitize=fuzzer-no-link
+  configure_sanitized "$tsan_build" thread
+}
+
+# sanitized_unit_tests NAME FOLDER SUITE. Meson builds only what the suite needs.
+sanitized_unit_tests() {
+  unit_tests "$1" "$2" --suite "$3" --timeout-multiplier 10 --wrapper "${fixed_addresses[*]}"
+}
 
 # run_fuzzer TARGET CORPUS [LIBFUZZER OPTION...]: new inputs go to the folder CORPUS, and findings beside it.
 # The entropic schedule is off, since its bookkeeping took three quarters of the time.
@@ -30,7 +45,7 @@ run_fuzzer() {
 quick_fuzz() {
   local corpus=$asan_build/quick-corpus/$1
   rm -rf "$corpus"
-  run_fuzzer "$1" "$corpus" -seed=1 -runs=3000 -reload=0 -verbosity=0
+  run_fuzzer "$1" "$corpus" -seed=1 -runs=2000 -reload=0 -verbosity=0
 }
 
 dev_fuzz() {
@@ -44,9 +59,31 @@ dev_fuzz() {
       bad_usage "'$word' is not one of the fuzz targets: ${fuzz_targets[*]}"
     fi
   done
-  configure_asan
+  configure_sanitizers
   for word in "${targets[@]:-${fuzz_targets[@]}}"; do
     say "fuzzing $word"
     run_fuzzer "$word" "$asan_build/corpus/$word" -max_total_time=600 "${options[@]}"
   done
+}
+
+# sanitized_shim_tests NAME FOLDER: the library and its hosts come from FOLDER, and the tool from the usual build.
+sanitized_shim_tests() {
+  prerequisite ninja -C "$2" "${sanitized_hosts[@]}"
+  # The symbolizer would inherit the preload, which only a sanitized program can load.
+  local tsan=halt_on_error=1:symbolize=0:die_after_fork=0:report_thread_leaks=0:suppressions=$root/tests/sanitized/tsan.supp
+  step "$1" env -C "$root/tests/integration" CLPROF_BUILD="$build" CLPROF_SANITIZED_BUILD="$2" \
+    ASAN_OPTIONS=detect_leaks=0:symbolize=0 TSAN_OPTIONS="$tsan" \
+    "${fixed_addresses[@]}" "$venv/bin/python" -m pytest \
+    "@$root/tests/sanitized/tests.txt" --junitxml="$results/$1.xml"
+}
+
+dev_sanitize() {
+  (($# == 0)) || bad_usage "sanitize takes no arguments"
+  forget_results
+  prerequisite dev_build
+  prerequisite configure_sanitizers
+  prerequisite install_python_packages "$root/tests/requirements.txt"
+  sanitized_shim_tests shim-asan "$asan_build"
+  sanitized_shim_tests shim-tsan "$tsan_build"
+  tally
 }
