@@ -171,7 +171,8 @@ def terminal(work):
 def test_in_a_terminal_it_redraws_fits_and_gives_the_screen_back(start, terminal, key):
     host = program(start)
     ask(host, 7)
-    command = f"stty -g >before; {shlex.quote(str(TOOL))} top --interval 50ms; echo status $?; stty -g | cmp - before && echo restored"
+    top = f"{shlex.quote(str(TOOL))} top --interval 50ms"
+    command = f"stty -g >before; {top}; echo status $?; stty -g | cmp - before && echo restored"
     terminal("send-keys", command, "Enter")
     terminal.shows(r"^advance .* 7 .* on_demand\.py:\d+")
     assert terminal.is_taken_over()
