@@ -50,7 +50,7 @@ TEST(Steps, AreInferredFromThePeriod) {
            {"", "e" + times(12, "ab") + "l" + times(12, "cd"), "z", 4},  // nor are those of its backward pass
        }) {
     SCOPED_TRACE(step);
-    const Steps steps = steps_of(set_up + times(count, step) + tear_down);
+    const Steps steps = steps_of((set_up + times(count, step)).append(tear_down));
     EXPECT_TRUE(steps.inferred);
     EXPECT_EQ(steps.count, count);
     EXPECT_THAT(lengths(steps), Each(step.size()));
