@@ -90,6 +90,11 @@ std::deque<Account> DeviceSweep::run(Time steady_from) {
     states_[device.index] = {.account = &account, .booked_until = account.book.begin()};
   }
 
+  for (const trace::Queue& queue : trace_.model().queues) {
+    if (queue.device->api == trace::Api::cuda)
+      cuda_devices_.emplace(queue.process->index, queue.device->index);
+  }
+
   Progress progress("Explaining", events_.size());
   events_.drain([&](const Event& event) {
     progress.advance(1);
@@ -168,10 +173,12 @@ void DeviceSweep::book_idle(DeviceState& state, const Event& next) {
 Time DeviceSweep::release_time(const Event& next, Time ready) const {
   if (next.start - ready < kShortestDependency) return ready;
   Time released = next.released;
-  for (const DeviceState& other : states_) {
-    const Event& last = other.last;
-    if (next.site->api == trace::Api::cuda && last.site && last.site->process == next.site->process &&
-        last.end <= next.start && next.start - last.end < kShortestDependency)
+  const size_t process = next.site->process->index;
+  for (auto other = cuda_devices_.lower_bound({process, 0});
+       other != cuda_devices_.end() && other->first == process; ++other) {
+    const Event& last = states_[other->second].last;
+    if (last.site && last.site->process == next.site->process && last.end <= next.start &&
+        next.start - last.end < kShortestDependency)
       released = std::max(released, last.end);
   }
   return released - ready >= kShortestDependency ? released : ready;

@@ -1,6 +1,8 @@
 // Walks through each device's time, books what ran, and classes the gaps by the command that ended them.
 #pragma once
 
+#include <set>
+
 #include "analysis/host_sweep.hpp"
 #include "analysis/tensor_cores.hpp"
 #include "trace/trace.hpp"
@@ -78,6 +80,7 @@ class DeviceSweep final : public trace::Visitor {
   Bookkeeper::Spans recorded_;
   trace::PerIndex<Extent> extents_;
   std::vector<DeviceState> states_;
+  std::set<std::pair<size_t, size_t>> cuda_devices_;  // by process
   ExternalSorter<Event, Key> events_{16 << 20};
 };
 

@@ -66,11 +66,13 @@ void LogTail::reread_headers(const File& file, bool of_definitions) {
 }
 
 void LogTail::read(bool definitions, const Visit& visit) {
-  const File file = open();
+  std::optional<File> file;  // not opened for nothing: the log may have been removed
   for (auto chunk = chunks_.begin(); chunk != chunks_.end();) {
     bool is_done = false;
     if ((chunk->header.writer == kDefinitionWriter) == definitions) {
-      const bool is_whole = read_chunk(file, *chunk, visit);
+      const bool has_more = committed_bytes(chunk->header.commit) > chunk->read_bytes;
+      if (has_more && !file) file.emplace(open());
+      const bool is_whole = !has_more || read_chunk(*file, *chunk, visit);
       const bool is_damaged =
           !is_whole && (++chunk->failed_checks > kMostFailedChecks || status(Status::ended));
       damaged_chunks_ += is_damaged;
@@ -82,7 +84,7 @@ void LogTail::read(bool definitions, const Visit& visit) {
 
 bool LogTail::read_chunk(const File& file, Chunk& chunk, const Visit& visit) const {
   const uint32_t committed = committed_bytes(chunk.header.commit);
-  if (committed <= chunk.read_bytes) return true;
+
   if (!chunk.decoder) {
     chunk.decoder.emplace("", chunk.header.base_time);
     chunk.crc = chunk_crc_start(header_.file_id, chunk.header);

@@ -3,11 +3,11 @@
 import json
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from cuda_scenarios import needs_cuda
 from harness import ROOT, SCRIPTS, TIMEOUT, TOOL, table
 from scenarios import POCL, wait_until
 from stack_scenarios import place
@@ -110,7 +110,19 @@ def test_it_shows_what_hangs_and_ends_when_the_program_is_killed(start):
     )
 
 
-@pytest.mark.parametrize("name", ["v1.0-opencl", pytest.param("v1.0-cuda", marks=needs_cuda)])
+def test_a_log_that_is_removed_keeps_what_was_read(work, start):
+    host = program(start)
+    ask(host, 3)
+    (log,) = work.logs()
+    top = start(TOOL, "top", log, "--format", "json", "--interval", "30ms", stderr=subprocess.PIPE)
+    frame_with(top, lambda frame: calls(frame) == {"advance": 3} and not frame["open_calls"])
+    log.unlink()
+    output, errors = top.communicate(timeout=TIMEOUT)
+    assert calls(json.loads(output.splitlines()[-1])) == {"advance": 3}
+    assert f"{log}: cannot open" in errors
+
+
+@pytest.mark.parametrize("name", ["v1.0-opencl", "v1.0-cuda"])
 def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
     log = ROOT / "tests" / "data" / f"{name}.clprof"
     frame = json.loads(work.clprof("top", log, "--format", "json").stdout)

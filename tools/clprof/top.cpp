@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "inputs.hpp"
 #include "screen.hpp"
@@ -32,14 +33,15 @@ class Watcher {
 
   void look(trace::LiveRun& run) {
     const std::vector<std::string>& inputs = options_.inputs.given();
-    if (inputs.empty()) gather(run, trace::newest_run);
+    if (inputs.empty()) gather(run, ".", trace::newest_run);
     for (const std::string& input : inputs) {
       if (std::error_code ignored; std::filesystem::is_directory(input, ignored)) {
-        gather(run, [&] { return trace::expand_folders({input}); });
-      } else {
+        gather(run, input, [&] { return trace::expand_folders({input}); });
+      } else if (is_first_look_) {
         follow_file(run, input);
       }
     }
+    is_first_look_ = false;
     for (const std::string& problem : run.refresh()) problems_.insert(problem);
   }
 
@@ -57,8 +59,17 @@ class Watcher {
     run.follow(path);
   }
 
+  // Listing reads the start of every log. A folder's time is coarse, so a recent one proves nothing.
+  bool may_have_changed(const std::string& folder) {
+    std::error_code error;
+    const auto changed = std::filesystem::last_write_time(folder, error);
+    if (error || std::chrono::file_clock::now() - changed < std::chrono::seconds(2)) return true;
+    return std::exchange(listed_[folder], changed) != changed;
+  }
+
   // A folder may have no log yet, and a new log no header.
-  void gather(trace::LiveRun& run, auto&& list) {
+  void gather(trace::LiveRun& run, const std::string& folder, auto&& list) {
+    if (unreadable_.empty() && !may_have_changed(folder)) return;
     std::vector<std::string> paths;
     try {
       paths = list();
@@ -76,6 +87,8 @@ class Watcher {
   }
 
   const Options& options_;
+  bool is_first_look_ = true;
+  std::map<std::string, std::filesystem::file_time_type> listed_;
   std::set<std::string> problems_;
   std::map<std::string, std::string> unreadable_;
 };
