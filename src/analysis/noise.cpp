@@ -5,6 +5,26 @@
 namespace clprof::analysis {
 
 constexpr size_t kSampleSize = 128;
+constexpr size_t kMostBatches = 16;
+
+void NoiseMeter::Stratum::add_to_batch(double duration) {
+  if (count == kMostBatches * batch_size) {
+    for (size_t i = 0; i < kMostBatches / 2; ++i) batches[i] = batches[2 * i] + batches[2 * i + 1];
+    batches.resize(kMostBatches / 2);
+    batch_size *= 2;
+  }
+  if (count % batch_size == 0) batches.push_back(0);
+  batches.back() += duration;
+}
+
+// Slow commands come in spells, which single durations do not show, but batches of them do.
+double NoiseMeter::Stratum::variance_of_total() const {
+  const size_t whole = count / batch_size;
+  const auto size = static_cast<double>(batch_size), all = static_cast<double>(count);
+  double batch_squares = 0;
+  for (size_t i = 0; i < whole; ++i) batch_squares += (batches[i] - size * mean) * (batches[i] - size * mean);
+  return all * std::max(squares / (all - 1), batch_squares / static_cast<double>(whole - 1) / size);
+}
 
 void NoiseMeter::command(const trace::Command& command) {
   if (command.status != trace::Status::ok) return;
@@ -15,6 +35,7 @@ void NoiseMeter::command(const trace::Command& command) {
 
   Stratum& stratum = *last;
   const auto duration = static_cast<double>(command.duration);
+  stratum.add_to_batch(duration);
   const double distance = duration - stratum.mean;
   stratum.mean += distance / static_cast<double>(++stratum.count);
   stratum.squares += distance * (duration - stratum.mean);
@@ -37,7 +58,7 @@ std::map<std::string, Noise> NoiseMeter::result() {
     std::vector<Time>& sample = stratum.sample;
     std::ranges::sort(sample);
     const size_t quarter = sample.size() / 4;
-    noise.variance += count * stratum.squares / (count - 1);
+    noise.variance += stratum.variance_of_total();
     noise.spread += count * static_cast<double>(sample[sample.size() - 1 - quarter] - sample[quarter]);
   }
   return all;

@@ -8,7 +8,7 @@
 namespace clprof::analysis {
 
 struct Noise {
-  double variance = 0;  // of the total, were the durations independent
+  double variance = 0;  // of the total
   double spread = 0;    // the total, had each command taken its site's interquartile range
 
   // With too few durations to show a spread, it is taken to be a quarter of their time.
@@ -32,6 +32,11 @@ class NoiseMeter final : public trace::Visitor {
     double mean = 0;
     double squares = 0;  // of the distances from the mean
     std::vector<Time> sample;
+    std::vector<double> batches;  // sums of `batch_size` durations in a row; the last may have fewer
+    uint64_t batch_size = 1;
+
+    void add_to_batch(double duration);
+    double variance_of_total() const;
   };
 
   const trace::Model& model_;

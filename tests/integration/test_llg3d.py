@@ -1,5 +1,7 @@
 """A published solver that times its own kernels."""
 
+import json
+
 import pytest
 from scenarios import POCL
 from stack_scenarios import application, summary
@@ -27,3 +29,19 @@ def test_counts_and_times_match_the_solvers_own_table(work):
     assert functions["_xyz_average"] == own["_xyz_average"][0]
     assert functions["_compute_R_random"] == 1000
     assert sum(functions.values()) == sum(calls.values())
+
+
+def test_explain_finds_its_steps_and_the_gaps_before_its_own_lines(work):
+    command = "--N 500 --solver opencl --n_mean 1 --Jx 16 --Jy 4 --Jz 4".split()
+    work.record(application("llg3d"), *command, env=POCL)
+    result = json.loads(work.clprof("explain", "--skip", "__call__", "--all", "--format", "json").stdout)
+    assert (result["steps"]["count"], result["steps"]["basis"]) == (
+        500,
+        "inferred from a period of 6 launches",
+    )
+    (device,) = result["devices"]
+    assert sum(part["ns"] for part in device["parts"]) == device["wall_ns"]
+    assert "unknown" not in {part["cause"] for part in device["parts"]}
+    steady = [part for part in device["parts"] if part["phase"] == "steady"]
+    assert len({part["source"] for part in steady if part["cause"] == "launch_latency"}) == 6
+    assert "build" in {part["cause"] for part in device["parts"] if part["phase"] == "start-up"}

@@ -16,6 +16,7 @@ struct Kernel {
   int calls;
   double mean;
   double scatter = 0.02;  // the standard deviation, as a share of the mean
+  int slow_calls = 0;     // so many, in a row, take five times as long
 };
 
 Measures measured(const std::vector<Kernel>& kernels, uint32_t seed, std::string_view key = "name") {
@@ -27,7 +28,8 @@ Measures measured(const std::vector<Kernel>& kernels, uint32_t seed, std::string
     std::lognormal_distribution<double> factor(0, kernel.scatter);
     ++line;
     for (int i = 0; i < kernel.calls; ++i)
-      run.launch({line, kernel.name}, kernel.mean * kMicro * factor(random));
+      run.launch({line, kernel.name},
+                 kernel.mean * kMicro * factor(random) * (i < kernel.slow_calls ? 5 : 1));
   }
   trace::Trace trace({run.finish()});
   const Grouping& grouping = *std::ranges::find(groupings(), key, &Grouping::name);
@@ -55,6 +57,11 @@ TEST(Comparison, AChangeCountsOnlyIfItExceedsTheSpread) {
   EXPECT_EQ(verdict({"a", 2000, 100}, {"a", 2400, 100}), Verdict::slower);
   EXPECT_EQ(verdict({"a", 1, 100}, {"a", 1, 115}), Verdict::same);
   EXPECT_EQ(verdict({"a", 1, 100}, {"a", 1, 200}), Verdict::slower);
+}
+
+TEST(Comparison, OneSlowSpellIsNoise) {
+  EXPECT_EQ(verdict({"a", 2000, 100}, {"a", 2000, 100, 0.02, 200}), Verdict::same);
+  EXPECT_EQ(verdict({"a", 2000, 100}, {"a", 2000, 100, 0.02, 1600}), Verdict::slower);
 }
 
 TEST(Comparison, AGroupOfUnlikeKernelsIsNoNoisierAndKeepsItsNameAcrossProcesses) {
