@@ -39,15 +39,21 @@ def test_totals_are_the_summarys(runs):
         }
 
 
-def test_the_gate_fails_only_on_a_regression_over_its_limit(runs):
-    assert "slower" in runs.clprof("diff", "short", "long").stdout
-    assert (
-        "slower by more than 5%" in runs.clprof("diff", "short", "long", "--fail-over", "5", status=1).stderr
-    )
-    assert "all device time" in compared(runs, "short", "long", "--fail-over", "5%", status=1)["regressions"]
-    assert compared(runs, "short", "long", "--fail-over", "1000000")["regressions"] == []
-    assert compared(runs, "long", "short", "--fail-over", "5")["whole"]["verdict"] == "faster"
-    assert compared(runs, "long", "long", "--fail-over", "0")["whole"]["verdict"] == "same"
+def test_the_gate_fails_only_on_a_regression_over_its_limit(work):
+    """Real durations would make this a timed test, so they are written down, as the old driver did."""
+    for name, microseconds in [("fast", 100), ("again", 100.5), ("slow", 120)]:
+        rows = (f"method=[ solve ] gputime=[ {microseconds + i % 3} ] cputime=[ 5 ]\n" for i in range(99))
+        header = "# CUDA_PROFILE_LOG_VERSION 2.0\n# CUDA_DEVICE 0 Card\nmethod,gputime,cputime\n"
+        (work.folder / name).write_text(header + "".join(rows))
+
+    assert "slower" in work.clprof("diff", "fast", "slow").stdout
+    failed = work.clprof("diff", "fast", "slow", "--fail-over", "5", status=1)
+    assert "slower by more than 5%: solve: 10.0 ms to 12.0 ms (+19.8%)" in failed.stderr
+    over = compared(work, "fast", "slow", "--fail-over", "5%", status=1)["regressions"]
+    assert over == ["solve", "all device time"]
+    assert compared(work, "fast", "slow", "--fail-over", "25")["regressions"] == []
+    assert compared(work, "slow", "fast", "--fail-over", "5")["whole"]["verdict"] == "faster"
+    assert compared(work, "fast", "again", "--fail-over", "0")["whole"]["verdict"] == "same"
 
 
 def test_a_run_with_nothing_in_it_does_not_pass_the_gate(runs):

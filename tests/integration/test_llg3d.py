@@ -43,5 +43,7 @@ def test_explain_finds_its_steps_and_the_gaps_before_its_own_lines(work):
     assert sum(part["ns"] for part in device["parts"]) == device["wall_ns"]
     assert "unknown" not in {part["cause"] for part in device["parts"]}
     steady = [part for part in device["parts"] if part["phase"] == "steady"]
-    assert len({part["source"] for part in steady if part["cause"] == "launch_latency"}) == 6
+    lines = {part["source"] for part in steady if part["cause"] == "kernel" and part["count"] > 1}
+    assert len(lines) == 5
+    assert lines <= {part["source"] for part in steady if part["cause"] == "launch_latency"}
     assert "build" in {part["cause"] for part in device["parts"] if part["phase"] == "start-up"}
