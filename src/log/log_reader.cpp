@@ -9,6 +9,11 @@
 
 namespace clprof::log {
 
+bool is_valid(const ChunkHeader& header, uint64_t slot) {
+  const uint64_t room = (slot + 1) * kSlotSize - chunk_offset(slot) - sizeof header;
+  return header.magic == kChunkMagic && committed_bytes(header.commit) <= room;
+}
+
 bool LogReader::has_magic(std::string_view first_bytes) {
   return first_bytes.starts_with(std::string_view(kFileMagic.data(), kFileMagic.size()));
 }
@@ -51,8 +56,7 @@ void LogReader::index_chunks(const File& file, uint64_t slot_limit) {
     Chunk chunk{.slot = slot, .header = {}};
     if (file.read_at(&chunk.header, sizeof chunk.header, chunk_offset(slot)) < sizeof chunk.header)
       return false;
-    const uint64_t room = (slot + 1) * kSlotSize - chunk_offset(slot) - sizeof chunk.header;
-    if (chunk.header.magic == kChunkMagic && committed_bytes(chunk.header.commit) <= room) {
+    if (is_valid(chunk.header, slot)) {
       (chunk.header.writer == kDefinitionWriter ? definitions_ : events_).push_back(chunk);
     } else if (slot < claimed) {  // a later one is still being set up
       ++damage_.chunks;

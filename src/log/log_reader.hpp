@@ -18,6 +18,9 @@ struct Damage {
   bool any() const { return chunks != 0 || cut_short || status_words; }
 };
 
+// Whether `header` is a chunk's, and counts no more bytes than its slot holds.
+bool is_valid(const ChunkHeader& header, uint64_t slot);
+
 // A snapshot of a log, which may be live, killed, cut or damaged. Every pass sees the same records.
 // It holds no descriptor between passes, so that any number can be open.
 class LogReader {

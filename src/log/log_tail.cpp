@@ -11,11 +11,6 @@ namespace {
 // On a network file system a header can arrive before the bytes that it counts.
 constexpr uint32_t kMostFailedChecks = 5;
 
-bool is_valid(const ChunkHeader& header, uint64_t slot) {
-  const uint64_t room = (slot + 1) * kSlotSize - chunk_offset(slot) - sizeof header;
-  return header.magic == kChunkMagic && committed_bytes(header.commit) <= room;
-}
-
 }  // namespace
 
 LogTail::LogTail(std::string path)

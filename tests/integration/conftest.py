@@ -5,12 +5,27 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import SCRIPTS, Workspace
+from harness import SCRIPTS, TIMEOUT, Workspace
 
 
 @pytest.fixture
 def work(tmp_path):
     return Workspace(tmp_path)
+
+
+@pytest.fixture
+def start(work):
+    """Starts recorded programs, and kills any that the test leaves running."""
+    processes = []
+
+    def start_one(*command, **options):
+        processes.append(work.start(*command, **options))
+        return processes[-1]
+
+    yield start_one
+    for process in processes:
+        process.kill()
+        process.communicate(timeout=TIMEOUT)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,7 +4,6 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import TIMEOUT
 from scenarios import LAUNCH, LIFECYCLE, POCL, columns, counts, fake, shown, unchanged_output, wait_until
 
 
@@ -46,21 +45,6 @@ def test_exit_from_a_signal_handler_does_not_hang(work, io):
 def test_exit_does_not_wait_for_a_user_event(work):
     work.record(LIFECYCLE, "stuck_kernel", env=POCL, input="")
     assert columns(work.rows(), "name", "status") == [("first", "ok")] * 10 + [("second", "unfinished")]
-
-
-@pytest.fixture
-def start(work):
-    """Starts recorded programs, and kills any that the test leaves running."""
-    processes = []
-
-    def start_one(*command, **options):
-        processes.append(work.start(*command, **options))
-        return processes[-1]
-
-    yield start_one
-    for process in processes:
-        process.kill()
-        process.communicate(timeout=TIMEOUT)
 
 
 @pytest.mark.parametrize("io", ["map", "write"])

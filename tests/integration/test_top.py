@@ -15,20 +15,6 @@ from stack_scenarios import place
 SCRIPT = SCRIPTS / "on_demand.py"
 
 
-@pytest.fixture
-def start(work):
-    started = []
-
-    def start(*command, **options):
-        started.append(work.start(*command, **options))
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
-
-
 def program(start, **env):
     return start(sys.executable, SCRIPT, env=POCL | env)
 

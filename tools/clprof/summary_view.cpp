@@ -181,7 +181,7 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
                            has_quantiles ? mark + format_duration(row.p99) : "",
                            bandwidth ? mark + format_bytes(*bandwidth) + "/s" : "",
                            ellipsized(printable(remark), kLongestName)};
-    for (size_t i = 0; i < cells.size(); ++i) columns[i].cells.push_back(cells[i]);
+    add_row(columns, {cells.begin(), cells.end()});
   };
   SummaryRow rest;
   for (size_t i = 0; i < rows_.size(); ++i) {
