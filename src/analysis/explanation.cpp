@@ -11,10 +11,6 @@ namespace {
 
 using trace::Status;
 
-double percent(Time part, Time whole) {
-  return whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0;
-}
-
 // The site on which each rank spent the most device time.
 class BusiestSites final : public trace::Visitor {
  public:
@@ -47,14 +43,14 @@ std::string headline(const Explanation& explanation) {
   std::string text =
       fmt::format("The {}device was busy for {}{:.0f}% of the {} run, and {:.0f}% of its {} steady state.",
                   devices.size() > 1 ? "busiest " : "", is_unclear ? "at least " : "",
-                  percent(ledger.busy(), ledger.wall()), format_duration(ledger.wall()),
-                  percent(ledger.busy(Phase::steady), steady), format_duration(steady));
+                  percent_of(ledger.busy(), ledger.wall()), format_duration(ledger.wall()),
+                  percent_of(ledger.busy(Phase::steady), steady), format_duration(steady));
   if (!explanation.advice.empty()) {
     const Advice& first = explanation.advice.front();
     return text + fmt::format(" {}: up to {} could be saved.", first.title, format_duration(first.saves));
   }
   if (is_unclear)
-    return text + fmt::format(" The log cannot account for {:.0f}% of that.", percent(unknown, steady));
+    return text + fmt::format(" The log cannot account for {:.0f}% of that.", percent_of(unknown, steady));
   const auto is_idle = [](const Part& part) {
     return part.phase == Phase::steady && part.cause > Cause::transfer;
   };

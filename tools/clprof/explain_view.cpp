@@ -20,11 +20,7 @@ constexpr size_t kUsualRows = 8;
 constexpr size_t kUsualDevices = 4;
 constexpr size_t kLongestText = 100;
 
-double share_of(Time part, Time whole) {
-  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
-}
-
-std::string percent_of(Time part, Time whole) { return fmt::format("{:.1f}%", 100 * share_of(part, whole)); }
+std::string as_percent(Time part, Time whole) { return fmt::format("{:.1f}%", percent_of(part, whole)); }
 
 std::string in_words(Cause cause) {
   std::string words(to_string(cause));
@@ -100,8 +96,8 @@ class TextWriter {
       const Time steady = time_in(Phase::steady);
       const Time whole = time_in(Phase::start_up) + steady + time_in(Phase::wind_down);
       if (whole == 0) return;
-      add_row(columns, {name, cell(Phase::steady), percent_of(steady, steady_wall),
-                        has_bar ? share_bar(share_of(steady, steady_wall), terminal_) : "",
+      add_row(columns, {name, cell(Phase::steady), as_percent(steady, steady_wall),
+                        has_bar ? share_bar(percent_of(steady, steady_wall) / 100, terminal_) : "",
                         cell(Phase::start_up), cell(Phase::wind_down), format_duration(whole)});
     };
     for (size_t i = 0; i < kCauses; ++i) {
@@ -127,7 +123,7 @@ class TextWriter {
     for (const Part& part : ledger.parts) {
       if (part.phase != phase || part.cause == Cause::kernel || part.cause == Cause::transfer) continue;
       if (!all_rows_ && (columns[0].cells.size() == most || part.time < wall / 100)) break;
-      add_row(columns, {in_words(part.cause), format_duration(part.time), percent_of(part.time, wall),
+      add_row(columns, {in_words(part.cause), format_duration(part.time), as_percent(part.time, wall),
                         format_count(part.count), printable(part.describe())});
     }
     if (!columns[0].cells.empty()) text_ += "\n" + render_table(std::move(columns), terminal_);
@@ -137,7 +133,7 @@ class TextWriter {
     const TensorReport& report = explanation_.tensor_cores;
     if (report.kernels.empty()) return;
     heading("Tensor cores");
-    const auto share = [&](TensorUse use) { return percent_of(report.all.time_of(use), report.all.total()); };
+    const auto share = [&](TensorUse use) { return as_percent(report.all.time_of(use), report.all.total()); };
     paragraph(fmt::format("Of the kernels' time, going by their names: yes {}, no {}, unknown {}.",
                           share(TensorUse::yes), share(TensorUse::no), share(TensorUse::unknown)));
     tensor_rows("Kernel", report.kernels);

@@ -29,8 +29,6 @@ constexpr const char* kSamplingAdvice =
     "Many short commands ran back to back, and timing each one can make such a run twice as long. "
     "CLPROF_SAMPLE=16 times about one in 16, and estimates the rest.";
 
-double percent_of(Time part, Time whole) { return whole > 0 ? 100.0 * part / whole : 0; }
-
 // "solver.py:41 +2" for a kernel that two other lines launch too.
 std::string main_source(const SummaryRow& row) {
   const std::string source(trace::file_name(row.main_site->source_line()));
