@@ -2,17 +2,18 @@
 
 namespace clprof::log {
 
-bool ChunkDecoder::read_tagged() {
-  entry_.type = Entry::Type::tagged;
-  entry_.tag = in_.varint();
-  entry_.body = in_.sized_bytes();
-  if (const auto thread = entry_.as<ThreadRecord>()) {
-    entry_.thread = thread->thread;
+bool ChunkDecoder::read_tagged(Entry& entry) {
+  const uint64_t number = in_.varint();
+  const auto tag = static_cast<Tag>(number <= UINT8_MAX ? number : 0);
+  const std::string_view body = in_.sized_bytes();
+  if (tag == Tag::thread) {
+    thread_ = read_fields<ThreadRecord>(body).thread;
     return false;
   }
-  const auto shape = entry_.as<Shape>();
-  if (shape) entry_.shape = shape;
-  return !shape;
+  entry.type = Entry::Type::tagged;
+  entry.tag = tag;
+  entry.body = body;
+  return tag != Tag::shape;
 }
 
 }  // namespace clprof::log

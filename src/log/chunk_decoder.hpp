@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "log/fields.hpp"
 
@@ -10,6 +11,7 @@ namespace clprof::log {
 struct Entry {
   enum class Type : uint8_t { call, call_entered, call_returned, completion, tagged };
   Type type = Type::tagged;
+  Tag tag{};  // zero if this version cannot know it
   uint32_t thread = 0;
   uint64_t id = 0;
   uint32_t site = 0;
@@ -17,15 +19,32 @@ struct Entry {
   uint64_t start = 0;  // host times
   uint64_t end = 0;
   DeviceTimes times;
-  std::optional<Shape> shape;
-  uint64_t tag = 0;
+  // A tagged record's fields, or those of the shape that a call or completion has in place of its site's.
   std::string_view body;
 
   template <class Record>
   std::optional<Record> as() const {
-    if (type != Type::tagged || tag != static_cast<uint64_t>(Record::kTag)) return std::nullopt;
+    if (type != Type::tagged || tag != Record::kTag) return std::nullopt;
     return read_fields<Record>(body);
   }
+  // Not of a tagged record.
+  Shape shape_or(const Shape& usual) const { return body.data() ? read_fields<Shape>(body) : usual; }
+};
+
+// An entry that outlives its chunk.
+class KeptEntry {
+ public:
+  explicit KeptEntry(const Entry& entry) : entry_(entry), body_(entry.body) {
+    if (entry.body.data()) entry_.body = body_;
+  }
+  KeptEntry(const KeptEntry&) = delete;
+  KeptEntry& operator=(const KeptEntry&) = delete;
+
+  const Entry& get() const { return entry_; }
+
+ private:
+  Entry entry_;
+  std::string body_;
 };
 
 // Decodes one chunk's payload, whatever bytes it holds. Thread, shape and time records are applied here.
@@ -35,47 +54,47 @@ class ChunkDecoder {
       : in_(payload), last_{.time = base_time}, latest_(base_time) {}
 
   // False at the end, or at a record that is cut short or unknown.
-  bool next();
+  bool next(Entry& entry);
   // For a chunk that has grown: the bytes after those that were decoded.
   void go_on_with(std::string_view more) { in_ = ByteReader(more); }
-  const Entry& entry() const { return entry_; }
-  // The latest host time seen, which orders this entry among those of other chunks.
+  // The latest host time seen, which orders the last entry among those of other chunks.
   uint64_t time() const { return latest_; }
   bool failed() const { return in_.failed(); }
 
  private:
-  void read_call(uint8_t first);
-  void read_return(uint8_t first);
-  void read_completion(uint8_t first);
+  void read_call(uint8_t first, Entry& entry);
+  void read_return(uint8_t first, Entry& entry);
+  void read_completion(uint8_t first, Entry& entry);
   // False if the record was applied, and is no entry.
-  bool read_tagged();
+  bool read_tagged(Entry& entry);
   void advance_to(uint64_t time);
 
   ByteReader in_;
   DeltaState last_;
   uint64_t latest_;
-  Entry entry_;
+  uint32_t thread_ = 0;
 };
 
 // These are here so that they join the loop of whoever reads.
-inline bool ChunkDecoder::next() {
-  entry_.shape.reset();
+inline bool ChunkDecoder::next(Entry& entry) {
+  entry.body = {};
   while (!in_.empty()) {
     const uint8_t first = in_.byte();
     if (first & head::kCall) {
-      read_call(first);
+      read_call(first, entry);
     } else if (first & head::kCompletion) {
-      read_completion(first);
+      read_completion(first, entry);
     } else if ((first & ~(head::kReturnHasId | head::kReturnHasError)) == head::kReturn) {
-      read_return(first);
+      read_return(first, entry);
     } else if (first == head::kTime) {
       advance_to(in_.delta(last_.time));
       continue;
     } else if (first == head::kTagged) {
-      if (!read_tagged()) continue;
+      if (!read_tagged(entry)) continue;
     } else {
       in_.fail();
     }
+    entry.thread = thread_;
     return !in_.failed();
   }
   return false;
@@ -86,40 +105,40 @@ inline void ChunkDecoder::advance_to(uint64_t time) {
   if (!in_.failed()) latest_ = std::max(latest_, time);
 }
 
-inline void ChunkDecoder::read_call(uint8_t first) {
-  entry_.id = last_.call_id = first & head::kCallHasId ? in_.delta(last_.call_id) : last_.call_id + 1;
+inline void ChunkDecoder::read_call(uint8_t first, Entry& entry) {
+  entry.id = last_.call_id = first & head::kCallHasId ? in_.delta(last_.call_id) : last_.call_id + 1;
   const uint8_t site_bits = first & head::kCallSiteMask;
   last_.call_site = unzigzag(site_bits == head::kCallSiteMask ? in_.varint() : site_bits, last_.call_site);
-  entry_.site = static_cast<uint32_t>(last_.call_site);
-  entry_.start = in_.delta(last_.time);
+  entry.site = static_cast<uint32_t>(last_.call_site);
+  entry.start = in_.delta(last_.time);
   const bool open = first & head::kCallOpen;
-  entry_.type = open ? Entry::Type::call_entered : Entry::Type::call;
-  entry_.end = open ? entry_.start : entry_.start + in_.varint();
-  advance_to(entry_.end);
+  entry.type = open ? Entry::Type::call_entered : Entry::Type::call;
+  entry.end = open ? entry.start : entry.start + in_.varint();
+  advance_to(entry.end);
 }
 
-inline void ChunkDecoder::read_return(uint8_t first) {
-  entry_.type = Entry::Type::call_returned;
-  entry_.id = first & head::kReturnHasId ? in_.delta(last_.call_id) : last_.call_id;
-  entry_.end = in_.delta(last_.time);
-  entry_.error = first & head::kReturnHasError ? static_cast<int32_t>(in_.delta(0)) : 0;
-  advance_to(entry_.end);
+inline void ChunkDecoder::read_return(uint8_t first, Entry& entry) {
+  entry.type = Entry::Type::call_returned;
+  entry.id = first & head::kReturnHasId ? in_.delta(last_.call_id) : last_.call_id;
+  entry.end = in_.delta(last_.time);
+  entry.error = first & head::kReturnHasError ? static_cast<int32_t>(in_.delta(0)) : 0;
+  advance_to(entry.end);
 }
 
-inline void ChunkDecoder::read_completion(uint8_t first) {
-  entry_.type = Entry::Type::completion;
+inline void ChunkDecoder::read_completion(uint8_t first, Entry& entry) {
+  entry.type = Entry::Type::completion;
   if (first & head::kCompletionHasId) {
     last_.completion_id = in_.delta(last_.completion_id);
   } else if (!(first & head::kCompletionSameId)) {
     ++last_.completion_id;
   }
-  entry_.id = last_.completion_id;
-  entry_.site = 0;
+  entry.id = last_.completion_id;
+  entry.site = 0;
   if (first & head::kCompletionHasSite) {
     last_.completion_site = in_.delta(last_.completion_site);
-    entry_.site = static_cast<uint32_t>(last_.completion_site);
+    entry.site = static_cast<uint32_t>(last_.completion_site);
   }
-  DeviceTimes& times = entry_.times;
+  DeviceTimes& times = entry.times;
   times.queued = times.submit = 0;
   if (first & head::kCompletionHasQueued) {
     times.queued = last_.queued = in_.delta(last_.queued);

@@ -1,7 +1,6 @@
 #include "log/log_reader.hpp"
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "log/checksum.hpp"
@@ -112,56 +111,8 @@ void LogReader::read_definitions(const Visit& visit) {
   for (Chunk& chunk : definitions_) {
     const std::string payload = load(file, chunk);
     ChunkDecoder decoder(payload, chunk.header.base_time);
-    while (decoder.next()) visit(decoder.entry());
+    for (Entry entry; decoder.next(entry);) visit(entry);
     if (decoder.failed()) mark_damaged(chunk);
-  }
-}
-
-struct LogReader::Cursor {
-  Cursor(Chunk& source, std::string bytes)
-      : chunk(source), payload(std::move(bytes)), decoder(payload, source.header.base_time) {}
-
-  // Slots break ties, since those of one writer are in order.
-  std::pair<uint64_t, uint64_t> key() const { return {decoder.time(), chunk.slot}; }
-
-  Chunk& chunk;
-  std::string payload;
-  ChunkDecoder decoder;
-};
-
-// A chunk is loaded when the merge reaches its base time, so about one per writer is in memory.
-void LogReader::merge_events(const std::function<bool(ChunkDecoder&, uint64_t)>& visit_until,
-                             const std::function<void(uint64_t)>& progress) {
-  const File file = File::open_to_read(path_);
-  std::vector<std::unique_ptr<Cursor>> heap;
-  uint64_t open_bytes = 0;
-  const auto later = [](const auto& a, const auto& b) { return a->key() > b->key(); };
-  const auto settle_last = [&](bool has_entry) {
-    if (has_entry) return void(std::ranges::push_heap(heap, later));
-    Cursor& done = *heap.back();
-    if (done.decoder.failed()) mark_damaged(done.chunk);
-    if (progress) progress(committed_bytes(done.chunk.header.commit));
-    open_bytes -= committed_bytes(done.chunk.header.commit);
-    heap.pop_back();
-  };
-
-  auto waiting = events_.begin();
-  while (waiting != events_.end() || !heap.empty()) {
-    if (waiting != events_.end() &&
-        (heap.empty() || waiting->header.base_time <= heap.front()->decoder.time())) {
-      if ((open_bytes += committed_bytes(waiting->header.commit)) > kMostOpenBytes)
-        throw Error("{}: has over {} MiB of chunks that overlap in time, which is too much", path_,
-                    kMostOpenBytes >> 20);
-      heap.push_back(std::make_unique<Cursor>(*waiting, load(file, *waiting)));
-      ++waiting;
-      settle_last(heap.back()->decoder.next());
-      continue;
-    }
-    std::ranges::pop_heap(heap, later);
-    Cursor& first = *heap.back();
-    uint64_t limit = waiting == events_.end() ? UINT64_MAX : waiting->header.base_time;
-    if (heap.size() > 1) limit = std::min(limit, heap.front()->decoder.time());
-    settle_last(visit_until(first.decoder, limit));
   }
 }
 

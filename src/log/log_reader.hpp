@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,15 +39,12 @@ class LogReader {
 
   void read_definitions(const Visit& visit);
   // All other records, merged by time. `progress` is told of the bytes consumed.
+  // They are decoded on another thread, but both are called on this one.
   void read_events(auto&& visit, const std::function<void(uint64_t)>& progress = {}) {
-    const auto visit_until = [&](ChunkDecoder& decoder, uint64_t limit) {
-      do {
-        visit(decoder.entry());
-        if (!decoder.next()) return false;
-      } while (decoder.time() < limit);
-      return true;
+    const auto visit_all = [&](std::span<const Entry> entries) {
+      for (const Entry& entry : entries) visit(entry);
     };
-    merge_events(visit_until, progress);
+    merge_events(visit_all, progress);
   }
 
   const std::string& path() const { return path_; }
@@ -67,10 +65,9 @@ class LogReader {
     ChunkHeader header;
     bool damaged = false;
   };
-  struct Cursor;
+  class Merge;
 
-  // `visit_until` takes a decoder's entries up to a time, and says whether it has more.
-  void merge_events(const std::function<bool(ChunkDecoder&, uint64_t)>& visit_until,
+  void merge_events(const std::function<void(std::span<const Entry>)>& visit,
                     const std::function<void(uint64_t)>& progress);
   void read_header(const File& file);
   void index_chunks(const File& file, uint64_t slot_limit);

@@ -94,7 +94,7 @@ bool LogTail::read_chunk(const File& file, Chunk& chunk, const Visit& visit) con
   chunk.failed_checks = 0;
 
   chunk.decoder->go_on_with(bytes);
-  while (chunk.decoder->next()) visit(chunk.decoder->entry());
+  for (Entry entry; chunk.decoder->next(entry);) visit(entry);
   if (chunk.decoder->failed()) chunk.failed_checks = kMostFailedChecks;
   return !chunk.decoder->failed();
 }

@@ -15,7 +15,7 @@ log_writer_dep = declare_dependency(
 log_reader_dep = declare_dependency(
   link_with: static_library(
     'log_reader',
-    files('chunk_decoder.cpp', 'log_reader.cpp', 'log_tail.cpp'),
+    files('chunk_decoder.cpp', 'event_merge.cpp', 'log_reader.cpp', 'log_tail.cpp'),
     link_with: log_format,
     dependencies: support_dep,
   ),

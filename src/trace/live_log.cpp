@@ -34,7 +34,7 @@ void LiveLog::read(Visitor& visitor) {
   visitor_ = &visitor;
   tail_.read_events([this](const log::Entry& entry) { add(entry); });
   if (tail_.status(log::Status::ended)) earlier_.merge(early_);
-  for (const auto& [id, entry] : earlier_) joiner_.add(entry);
+  for (const auto& [id, entry] : earlier_) joiner_.add(entry.get());
   earlier_ = std::exchange(early_, {});
   begin_at(process().start);
 }
@@ -48,15 +48,14 @@ void LiveLog::add(const log::Entry& entry) {
   const uint64_t id = failure ? failure->id : entry.id;
   if ((entry.type == Type::tagged && !failure) || joiner_.is_open(id) || early_.size() >= kMostEarly)
     return joiner_.add(entry);
-  // A failure's bytes will be gone, but a completion with no times ends its command as well.
-  early_.emplace(id, failure ? log::Entry{.type = Type::completion, .id = id} : entry);
+  early_.emplace(id, entry);
 }
 
 void LiveLog::add_early(uint64_t id) {
   for (auto* held : {&earlier_, &early_}) {
     if (held->empty()) continue;
     const auto [first, last] = held->equal_range(id);
-    for (auto each = first; each != last; ++each) joiner_.add(each->second);
+    for (auto each = first; each != last; ++each) joiner_.add(each->second.get());
     held->erase(first, last);
   }
 }

@@ -38,7 +38,7 @@ class LiveLog final : LogJoiner::Receiver {
   LogJoiner joiner_;
   Visitor* visitor_ = nullptr;
   // Completions that were read before their calls, which another writer logged: in this round and the last.
-  std::multimap<uint64_t, log::Entry> early_, earlier_;
+  std::multimap<uint64_t, log::KeptEntry> early_, earlier_;
   std::map<const LogDefinitions::Clock*, Time> least_offsets_;
 };
 

@@ -67,7 +67,7 @@ inline void LogJoiner::count_call(uint64_t id) {
   call.thread = entry.thread;
   call.start = since_start(entry.start);
   call.end = entry.type == Type::call ? std::max(since_start(entry.end), call.start) : kNoTime;
-  call.shape = entry.shape ? *entry.shape : site.shape;
+  call.shape = entry.shape_or(site.shape);
   call.ranges = is_command ? ranges_.path(entry.thread) : nullptr;
   call.has_commands = false;
   if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
@@ -112,7 +112,7 @@ void LogJoiner::settle_reported(const log::Entry& entry) {
 inline void LogJoiner::emit_early(uint64_t id, Call* call) {
   if (early_.empty()) return;
   const auto [first, last] = early_.equal_range(id);
-  for (auto each = first; each != last; ++each) emit_reported(each->second, call);
+  for (auto each = first; each != last; ++each) emit_reported(each->second.get(), call);
   early_.erase(first, last);
 }
 
@@ -126,7 +126,7 @@ void LogJoiner::emit_reported(const log::Entry& entry, Call* call) {
   if (is_first) settled_.push_back(entry.id);
   Command command{.site = call ? &definitions_.joined(*call->site, described) : described.site,
                   .id = is_first ? call->command_id : ++commands_,
-                  .shape = entry.shape.value_or(described.shape),
+                  .shape = entry.shape_or(described.shape),
                   .status = described.flags & flag::kCutShort ? Status::unfinished : Status::ok};
   if (call) {
     command.call_id = call->command_id;

@@ -72,7 +72,7 @@ class LogJoiner {
   // A call that the driver reports on may have more commands to come, so the latest such are kept.
   std::deque<uint64_t> settled_;
   // Completions that came before their call had returned.
-  std::multimap<uint64_t, log::Entry> early_;
+  std::multimap<uint64_t, log::KeptEntry> early_;
   struct Numbering {
     uint64_t seen = 0;
     uint64_t highest = 0;

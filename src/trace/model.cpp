@@ -71,7 +71,7 @@ std::optional<Kind> command_kind_named(std::string_view name) {
 }
 
 std::string_view to_string(Status status) {
-  constexpr std::array<std::string_view, 5> kWords{"ok", "failed", "unfinished", "untimed", "invalid"};
+  static constexpr std::array<std::string_view, 5> kWords{"ok", "failed", "unfinished", "untimed", "invalid"};
   return kWords[static_cast<size_t>(status)];
 }
 

@@ -31,12 +31,17 @@ test(
   timeout: 300,
 )
 
-# What runs on several threads inside the host, apart so that ThreadSanitizer needs to build little.
+# What runs on several threads, apart so that ThreadSanitizer needs to build little.
 test(
   'writer_tests',
   executable(
     'writer_tests',
-    files('log/writer_test.cpp', 'shim/tables_test.cpp', '../../shim/core/site_table.cpp'),
+    files(
+      'log/writer_test.cpp',
+      'shim/tables_test.cpp',
+      'support/make_ahead_test.cpp',
+      '../../shim/core/site_table.cpp',
+    ),
     cpp_args: test_args,
     include_directories: shim_include,
     dependencies: [gtest, log_reader_dep, log_writer_dep],

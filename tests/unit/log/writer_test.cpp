@@ -10,10 +10,19 @@
 namespace clprof::log {
 namespace {
 
-std::vector<Entry> events_of(const std::string& path) {
-  std::vector<Entry> entries;
+// What a test wrote or read.
+struct Event : Entry {
+  std::optional<Shape> shape;
+};
+
+std::vector<Event> events_of(const std::string& path) {
+  constexpr Shape kNone{.dynamic_shared = 1};
+  std::vector<Event> entries;
   LogReader reader(path);
-  reader.read_events([&](const Entry& entry) { entries.push_back(entry); });
+  reader.read_events([&](const Entry& entry) {
+    const Shape shape = entry.shape_or(kNone);
+    entries.push_back({entry, shape == kNone ? std::optional<Shape>() : shape});
+  });
   EXPECT_FALSE(reader.damage().any());
   return entries;
 }
@@ -41,10 +50,10 @@ TEST_P(Writer, AnyValuesComeBack) {
   LogFile file(path, 1, {.io = GetParam()});
   ChunkWriter writer(file, 1, 0);
   writer.set_thread(42);
-  std::vector<Entry> written(20'000);
-  for (Entry& entry : written) {
+  std::vector<Event> written(20'000);
+  for (Event& entry : written) {
     entry = {
-        .type = static_cast<Entry::Type>(random() % 4), .id = any(), .site = static_cast<uint32_t>(any())};
+        {.type = static_cast<Entry::Type>(random() % 4), .id = any(), .site = static_cast<uint32_t>(any())}};
     if (entry.type != Entry::Type::call_returned && random() % 5 == 0)
       entry.shape = {.global = {any(), 1, any()}, .bytes = any()};
     const Shape* shape = entry.shape ? &*entry.shape : nullptr;
@@ -67,10 +76,10 @@ TEST_P(Writer, AnyValuesComeBack) {
   }
   file.flush();
 
-  const std::vector<Entry> read = events_of(path);
+  const std::vector<Event> read = events_of(path);
   ASSERT_EQ(read.size(), written.size());
   for (size_t i = 0; i < read.size(); ++i) {
-    const Entry &got = read[i], &want = written[i];
+    const Event &got = read[i], &want = written[i];
     ASSERT_EQ(std::tie(got.type, got.id, got.shape), std::tie(want.type, want.id, want.shape)) << i;
     ASSERT_EQ(got.thread, 42);
     switch (want.type) {
@@ -110,7 +119,7 @@ TEST_P(Writer, BatchesOfCompletionsComeBackAcrossChunks) {
   }
   file.flush();
 
-  const std::vector<Entry> read = events_of(path);
+  const std::vector<Event> read = events_of(path);
   ASSERT_EQ(read.size(), written.size());
   for (size_t i = 0; i < read.size(); ++i)
     ASSERT_EQ(std::tie(read[i].id, read[i].times), std::tie(written[i].id, written[i].times)) << i;
@@ -138,7 +147,7 @@ TEST_P(Writer, ThreadsAreMergedByTimeWhileAnotherFlushes) {
     }
   }
   file.flush();
-  const std::vector<Entry> read = events_of(path);
+  const std::vector<Event> read = events_of(path);
   ASSERT_EQ(read.size(), kThreads * kCalls);
   for (size_t i = 0; i < read.size(); ++i) ASSERT_EQ(read[i].id, i);
   EXPECT_EQ(LogReader(path).status(Status::dropped), kThreads * kCalls - 1);

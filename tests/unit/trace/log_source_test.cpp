@@ -74,7 +74,8 @@ TEST_F(Logs, TimesCollectedByAnotherThreadFindTheirCalls) {
 TEST_F(Logs, ACutAtAnyByteKeepsEveryWholeRecordBeforeIt) {
   const std::string bytes = steady_log(40);
   size_t most_timed = 0;
-  for (size_t size = 0; size<bytes.size(); size += size> 400 && size < log::kSlotSize - 100 ? 97 : 1) {
+  const auto is_padding = [](size_t offset) { return offset > 400 && offset < log::kSlotSize - 100; };
+  for (size_t size = 0; size < bytes.size(); size += is_padding(size) ? 97 : 1) {
     test::write_file(copy, bytes.substr(0, size));
     if (size < sizeof(log::FileHeader)) {
       EXPECT_THROW(Trace({copy}), Error);

@@ -64,6 +64,15 @@ TEST_F(Reported, TimesMayComeBeforeTheCallReturns) {
   EXPECT_EQ(all[0].call_end, 20);
 }
 
+TEST_F(Reported, AnEarlyCommandKeepsItsShapeLongAfterItsChunk) {
+  const Shape shape{.global = {64, 2, 1}, .block = {32, 1, 1}};
+  log.events.call_entered(kId, kLaunch, nullptr, kStart + 10);
+  log.events.completion(kId, {.start = kStart + 15, .end = kStart + 18}, kKernel, &shape);
+  for (uint64_t i = 1; i <= 60'000; ++i) ran(kId + i, 100 + i, 101 + i);
+  log.events.call_returned(kId, kStart + 20, 0);
+  EXPECT_EQ(commands().back().shape, shape);
+}
+
 TEST_F(Reported, ACommandThatSeemsToPrecedeItsCallKeepsItsLink) {
   log.events.call(kId, kLaunch, nullptr, kStart + 100, kStart + 120);
   ran(kId, 90, 97);
