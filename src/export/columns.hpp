@@ -21,6 +21,16 @@ struct Column {
 template <class Value>
 Column(const char*, Value) -> Column<Value>;
 
+// Its `value` takes a Command, but looks only at the site and the shape.
+template <class Value>
+struct ShapeColumn {
+  const char* name;
+  Value value;
+  static constexpr bool kFollowsShape = true;
+};
+template <class Value>
+ShapeColumn(const char*, Value) -> ShapeColumn<Value>;
+
 namespace column_detail {
 
 using trace::Command;
@@ -46,7 +56,7 @@ inline constexpr std::tuple kColumns{
     Column{"start_ns", [](const Command& c) { return time(c.start); }},
     Column{"duration_ns", [](const Command& c) { return if_timed(c, c.duration); }},
     Column{"end_ns", [](const Command& c) { return if_timed(c, c.end()); }},
-    Column{"bytes", [](const Command& c) { return nonzero(c.shape.bytes); }},
+    ShapeColumn{"bytes", [](const Command& c) { return nonzero(c.shape.bytes); }},
     Column{"status", [](const Command& c) { return trace::to_string(c.status); }},
     Column{"api", [](const Site& s) { return trace::to_string(s.api); }},
     Column{"device", [](const Site& s) { return s.queue->device->label(); }},
@@ -61,19 +71,19 @@ inline constexpr std::tuple kColumns{
     Column{"call_end_ns", [](const Command& c) { return time(c.call_end); }},
     Column{"queued_ns", [](const Command& c) { return time(c.queued); }},
     Column{"submit_ns", [](const Command& c) { return time(c.submit); }},
-    Column{"global_x", [](const Command& c) { return nonzero(c.shape.global[0]); }},
-    Column{"global_y", [](const Command& c) { return nonzero(c.shape.global[1]); }},
-    Column{"global_z", [](const Command& c) { return nonzero(c.shape.global[2]); }},
-    Column{"grid_x", [](const Command& c) { return nonzero(c.grid(0)); }},
-    Column{"grid_y", [](const Command& c) { return nonzero(c.grid(1)); }},
-    Column{"grid_z", [](const Command& c) { return nonzero(c.grid(2)); }},
-    Column{"block_x", [](const Command& c) { return nonzero(c.shape.block[0]); }},
-    Column{"block_y", [](const Command& c) { return nonzero(c.shape.block[1]); }},
-    Column{"block_z", [](const Command& c) { return nonzero(c.shape.block[2]); }},
+    ShapeColumn{"global_x", [](const Command& c) { return nonzero(c.shape.global[0]); }},
+    ShapeColumn{"global_y", [](const Command& c) { return nonzero(c.shape.global[1]); }},
+    ShapeColumn{"global_z", [](const Command& c) { return nonzero(c.shape.global[2]); }},
+    ShapeColumn{"grid_x", [](const Command& c) { return nonzero(c.grid(0)); }},
+    ShapeColumn{"grid_y", [](const Command& c) { return nonzero(c.grid(1)); }},
+    ShapeColumn{"grid_z", [](const Command& c) { return nonzero(c.grid(2)); }},
+    ShapeColumn{"block_x", [](const Command& c) { return nonzero(c.shape.block[0]); }},
+    ShapeColumn{"block_y", [](const Command& c) { return nonzero(c.shape.block[1]); }},
+    ShapeColumn{"block_z", [](const Command& c) { return nonzero(c.shape.block[2]); }},
     Column{"registers", [](const Site& s) { return nonzero(s.registers); }},
     Column{"static_shared_bytes", [](const Site& s) { return if_kernel(s, s.static_shared); }},
-    Column{"dynamic_shared_bytes",
-           [](const Command& c) { return if_kernel(*c.site, c.shape.dynamic_shared); }},
+    ShapeColumn{"dynamic_shared_bytes",
+                [](const Command& c) { return if_kernel(*c.site, c.shape.dynamic_shared); }},
     Column{"graph", [](const Site& s) { return nonzero(s.graph); }},
     Column{"operator", [](const Site& s) { return s.operators ? *s.operators : ""; }},
     Column{"range", [](const Command& c) { return c.ranges; }},
@@ -94,5 +104,8 @@ void each_column(Visit&& visit) {
 template <class Column>
 inline constexpr bool kIsSiteColumn =
     std::is_invocable_v<decltype(std::remove_cvref_t<Column>::value), const trace::Site&>;
+
+template <class Column>
+concept FollowsShape = std::remove_cvref_t<Column>::kFollowsShape;
 
 }  // namespace clprof::exports

@@ -20,26 +20,40 @@ constexpr uint64_t kSpreadsheetRows = 1'048'576;
 // Text is copied in whole steps, so that a short piece takes one move. Both ends have this much to spare.
 constexpr size_t kCopyStep = 32;
 
-// A site's columns as text: one piece for each stretch of them, with its separators.
+// Nearly always, all of a site's commands have one shape, so that its columns repeat as well.
+enum class Repeats : uint8_t { site, site_and_shape };
+
+template <Repeats repeats, class Column>
+constexpr bool kIsRepeated = kIsSiteColumn<Column> ||
+                             (repeats == Repeats::site_and_shape && FollowsShape<Column>);
+
+// The repeated columns as text: one piece for each stretch of them, with its separators.
 struct RowTemplate {
   std::string text;
   std::vector<uint32_t> sizes;
+  trace::Shape shape;
 };
 
-std::string site_field(std::string_view text) { return csv_field(text); }
-std::string site_field(Number number) { return number ? std::to_string(*number) : ""; }
+std::string repeated_field(std::string_view text) { return csv_field(text); }
+std::string repeated_field(Number number) { return number ? std::to_string(*number) : ""; }
 
-RowTemplate make_template(const trace::Site& site, char separator) {
-  RowTemplate row;
+template <Repeats repeats>
+RowTemplate make_template(const trace::Command& command, char separator) {
+  RowTemplate row{.shape = command.shape};
   bool is_in_piece = false;
-  each_column([&](const auto& column) {
-    if constexpr (kIsSiteColumn<decltype(column)>) {
-      const std::string field = site_field(column.value(site)) + separator;
-      if (!is_in_piece) row.sizes.push_back(0);
-      row.sizes.back() += field.size();
-      row.text += field;
+  const auto add = [&](const auto& value) {
+    const std::string field = repeated_field(value) + separator;
+    if (!is_in_piece) row.sizes.push_back(0);
+    row.sizes.back() += field.size();
+    row.text += field;
+  };
+  each_column([&]<class Column>(const Column& column) {
+    if constexpr (kIsSiteColumn<Column>) {
+      add(column.value(*command.site));
+    } else if constexpr (kIsRepeated<repeats, Column>) {
+      add(column.value(command));
     }
-    is_in_piece = kIsSiteColumn<decltype(column)>;
+    is_in_piece = kIsRepeated<repeats, Column>;
   });
   row.text.append(kCopyStep, ' ');
   return row;
@@ -89,14 +103,21 @@ class CsvExporter final : public Exporter {
     out_.advance_to(put_word(out_.reserve(header.size()), header));
   }
 
+  template <Repeats repeats>
+  const RowTemplate& template_for(const trace::Command& command) {
+    const RowTemplate& row = templates_[static_cast<size_t>(repeats)].get(*command.site);
+    return row.text.empty() ? add_template<repeats>(command) : row;
+  }
+
   // Many sites may share one long name, so their templates are not all kept.
-  [[gnu::noinline]] const RowTemplate& add_template(const trace::Site& site) {
-    RowTemplate row = make_template(site, style_.dialect.separator);
+  template <Repeats repeats>
+  [[gnu::noinline]] const RowTemplate& add_template(const trace::Command& command) {
+    RowTemplate row = make_template<repeats>(command, style_.dialect.separator);
     if ((template_bytes_ += row.text.size()) > kMostTemplateBytes) {
       templates_ = {};
       template_bytes_ = 0;
     }
-    return templates_.get(site) = std::move(row);
+    return templates_[static_cast<size_t>(repeats)].get(*command.site) = std::move(row);
   }
 
   [[gnu::noinline]] void use_ranges(const std::string* ranges) {
@@ -105,26 +126,31 @@ class CsvExporter final : public Exporter {
     ranges_field_.append(kCopyStep, ' ');
   }
 
-  [[gnu::flatten]] void write_row(const trace::Command& command) {
-    const RowTemplate* row = &templates_.get(*command.site);
-    if (row->text.empty()) row = &add_template(*command.site);
+  void write_row(const trace::Command& command) {
+    const RowTemplate& row = template_for<Repeats::site_and_shape>(command);
+    if (row.shape == command.shape) return fill_in<Repeats::site_and_shape>(row, command);
+    fill_in<Repeats::site>(template_for<Repeats::site>(command), command);
+  }
+
+  template <Repeats repeats>
+  [[gnu::flatten]] void fill_in(const RowTemplate& row, const trace::Command& command) {
     if (command.ranges != ranges_) use_ranges(command.ranges);
-    char* out = out_.reserve(row->text.size() + ranges_field_.size() + kMostForNumbers);
-    const char* piece = row->text.data();
-    const uint32_t* piece_size = row->sizes.data();
+    char* out = out_.reserve(row.text.size() + ranges_field_.size() + kMostForNumbers);
+    const char* piece = row.text.data();
+    const uint32_t* piece_size = row.sizes.data();
     const char separator = style_.dialect.separator;
     const auto has_fraction = has_fraction_;
     size_t index = 0;
     bool is_in_piece = false;
-    each_column([&](const auto& column) {
-      if constexpr (!kIsSiteColumn<decltype(column)>) {
+    each_column([&]<class Column>(const Column& column) {
+      if constexpr (!kIsRepeated<repeats, Column>) {
         out = put_field(out, column.value(command), has_fraction[index]);
         *out++ = separator;
       } else if (!is_in_piece) {
         out = put_piece(out, piece, *piece_size);
         piece += *piece_size++;
       }
-      is_in_piece = kIsSiteColumn<decltype(column)>;
+      is_in_piece = kIsRepeated<repeats, Column>;
       ++index;
     });
     out_.advance_to(put_word(out - 1, kCsvLineEnd));
@@ -153,7 +179,7 @@ class CsvExporter final : public Exporter {
   CsvStyle style_;
   std::bitset<kColumnCount> has_fraction_;
   trace::StartOrder order_;
-  trace::PerIndex<RowTemplate> templates_;
+  std::array<trace::PerIndex<RowTemplate>, 2> templates_;  // by what repeats
   size_t template_bytes_ = 0;
   const std::string* ranges_ = nullptr;
   std::string ranges_field_;

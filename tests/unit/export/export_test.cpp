@@ -86,6 +86,23 @@ TEST_F(Export, CsvRowsAreByStartWithUntimedOnesLast) {
       "kernel,stuck,,,,,unfinished,opencl,card (0),1,node,7,,70,1,enqueue,5,6,,,,,,,,,,,,,0,0,,,,,,\r\n");
 }
 
+TEST_F(Export, CsvGivesEachCommandOfASiteItsOwnShape) {
+  const uint32_t site = log.site("k");
+  uint64_t id = 0;
+  for (const uint64_t size : {64, 96, 64}) {
+    const log::Shape shape{.global = {size}, .bytes = size + 1, .block = {32}, .dynamic_shared = 5};
+    const uint64_t time = test::MadeUpLog::kStart + ++id;
+    log.events.call(id, site, &shape, time, time);
+  }
+  convert(create_csv);
+  const std::string text = test::read_file(scratch / "out");
+  EXPECT_EQ(
+      text.substr(text.find('\n') + 1),
+      "kernel,k,,,,65,unfinished,opencl,card (0),1,node,7,,70,1,enqueue,1,1,,,64,,,2,,,32,,,,0,5,,,,,,\r\n"
+      "kernel,k,,,,97,unfinished,opencl,card (0),1,node,7,,70,2,enqueue,2,2,,,96,,,3,,,32,,,,0,5,,,,,,\r\n"
+      "kernel,k,,,,65,unfinished,opencl,card (0),1,node,7,,70,3,enqueue,3,3,,,64,,,2,,,32,,,,0,5,,,,,,\r\n");
+}
+
 TEST_F(Export, CsvRowsThatAreWrittenEarlyStayInOrder) {
   const uint32_t site = log.site("k"), other = log.site("k", Kind::kernel, 2);
   std::mt19937 random(9);
