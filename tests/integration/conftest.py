@@ -1,11 +1,10 @@
 import json
 import os
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import SCRIPTS, TIMEOUT, Workspace
+from harness import BUILD, SCRIPTS, TIMEOUT, Workspace
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def start(work):
 @pytest.fixture(scope="session", autouse=True)
 def kernel_cache():
     """PoCL compiles each kernel once for the whole run, and not into the user's own cache."""
-    os.environ.setdefault("POCL_CACHE_DIR", str(Path(Workspace.build) / "pocl-cache"))
+    os.environ.setdefault("POCL_CACHE_DIR", str(BUILD / "pocl-cache"))
 
 
 def recorded(folder, *command):
@@ -42,7 +41,7 @@ def recorded(folder, *command):
 
 
 @pytest.fixture(scope="session")
-def sample(tmp_path_factory, kernel_cache):
+def sample(tmp_path_factory):
     """A log of mixed commands, its CSV rows, and what the program itself saw of them. Only to be read."""
     result = recorded(tmp_path_factory.mktemp("sample"), SCRIPTS / "mixed_commands.py")
     result.own = json.loads(result.output)
@@ -50,7 +49,7 @@ def sample(tmp_path_factory, kernel_cache):
 
 
 @pytest.fixture(scope="session")
-def long_sample(tmp_path_factory, kernel_cache):
+def long_sample(tmp_path_factory):
     """A log of several chunks. Only to be read."""
     return recorded(tmp_path_factory.mktemp("long_sample"), SCRIPTS / "launch.py", 20_000)
 

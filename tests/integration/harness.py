@@ -18,7 +18,7 @@ PROGRAMS = HOST_BUILD / "tests" / "programs"
 FAKES = HOST_BUILD / "tests" / "fakes"
 PROGRAM_SOURCES = ROOT / "tests" / "programs"
 
-# Only ends a hang. No test asserts on time.
+# Only ends a hang.
 TIMEOUT = 180
 
 csv.field_size_limit(1 << 24)
@@ -26,8 +26,6 @@ csv.field_size_limit(1 << 24)
 
 class Workspace:
     """An empty folder in which programs run and leave their logs."""
-
-    build = BUILD
 
     def __init__(self, folder):
         self.folder = Path(folder)

@@ -5,7 +5,7 @@ import re
 import statistics
 
 import pytest
-from harness import table
+from harness import BUILD, table
 from scenarios import LAUNCH, POCL, fake
 from stack_scenarios import folded
 
@@ -86,5 +86,5 @@ def test_with_nothing_timed_no_time_is_made_up(work):
 @pytest.mark.parametrize(("launches", "is_advised"), [(50_000, True), (2_000, False)])
 def test_sampling_is_suggested_for_a_run_of_many_short_commands(work, launches, is_advised):
     """The log is made up, so that the machine's load cannot space its commands out."""
-    work.run(work.build / "tests/bench/solver_log", "made-up.clprof", launches)
+    work.run(BUILD / "tests/bench/solver_log", "made-up.clprof", launches)
     assert (ADVICE in text(work)) == summary(work)["suggests_sampling"] == is_advised

@@ -21,7 +21,7 @@ TEXTS |= {"source_memory", "target_memory"}
 
 
 @pytest.fixture(scope="module")
-def job(tmp_path_factory, kernel_cache):
+def job(tmp_path_factory):
     """Three ranks that ran one after another, and the wall-clock span of each. Only to be read."""
     work, spans = Workspace(tmp_path_factory.mktemp("job")), []
     for rank in range(3):
