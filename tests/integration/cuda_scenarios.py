@@ -1,7 +1,5 @@
 """Names the CUDA programs and stand-ins. tests/programs/cuda/script.cpp lists the steps."""
 
-from collections import Counter
-
 import pytest
 from harness import FAKES, PROGRAMS, ROOT
 
@@ -27,14 +25,3 @@ needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="this build records only Op
 def play(work, *steps, env=None, **options):
     """Records a program made of these steps."""
     return work.record(SCRIPT, *steps, env=WITH_CUPTI | (env or {}), **options)
-
-
-def tally(work, *names):
-    """How many rows have each value, or each tuple of values, in these columns."""
-    values = (tuple(row[name] for name in names) for row in work.rows())
-    return Counter(value[0] if len(names) == 1 else value for value in values)
-
-
-def complaints(result):
-    """What clprof printed, but for the line that names the log."""
-    return [line for line in result.stderr.splitlines() if "warning" in line or "error" in line]

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from harness import PROGRAM_SOURCES, PROGRAMS, table
+from harness import PROGRAM_SOURCES, PROGRAMS
 
 STACKS = PROGRAMS / "stacks"
 STACK_SOURCES = PROGRAM_SOURCES / "stacks"
@@ -49,25 +49,3 @@ def place(file, ending):
 def tag(row):
     """The line that a tagged command says it is on."""
     return row["global_x"] if row["kind"] == "kernel" else row["bytes"]
-
-
-def summary(work, key, *flags, column="calls"):
-    text = work.clprof("summary", *work.logs(), "--by", key, "--format", "csv", *flags).stdout
-    return {row["name"]: int(row[column]) for row in table(text)}
-
-
-def folded(work, *flags):
-    """Nanoseconds by stack, outermost frame first."""
-    text = work.clprof("convert", *work.logs(), "--to", "folded", "-o", "-", *flags).stdout
-    pairs = [line.rsplit(" ", 1) for line in text.splitlines()]
-    stacks = {tuple(stack.split(";")): int(time) for stack, time in pairs}
-    assert len(stacks) == len(pairs)
-    return stacks
-
-
-def functions(stack):
-    return [frame.split(" (")[0] for frame in stack]
-
-
-def warnings(result):
-    return [line for line in result.stderr.splitlines() if "clprof: warning" in line]

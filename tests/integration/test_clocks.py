@@ -5,7 +5,8 @@ import io
 from itertools import pairwise
 
 import pytest
-from scenarios import LAUNCH, POCL, columns, counts, fake, in_call_order
+from outputs import columns, counts, in_call_order
+from scenarios import LAUNCH, POCL, fake
 
 YEAR = 365 * 24 * 3600 * 10**9
 

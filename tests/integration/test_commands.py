@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 from log_sites import WAITS, command_sites
-from scenarios import COMMANDS, EXTENSIONS, LAUNCH, POCL, columns, counts, fake, shown, unchanged_output
+from outputs import columns, counts, shown
+from scenarios import COMMANDS, EXTENSIONS, LAUNCH, POCL, fake, unchanged_output
 
 
 def transfers(work):

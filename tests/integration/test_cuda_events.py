@@ -1,8 +1,9 @@
 """With no CUPTI, the exported cuLaunchKernel times a driver-API program by events."""
 
 import pytest
-from cuda_scenarios import NO_CUPTI, SCRIPT, complaints, needs_cuda, play, tally
-from scenarios import columns, counts, unchanged_output
+from cuda_scenarios import NO_CUPTI, SCRIPT, needs_cuda, play
+from outputs import columns, complaints, counts, tally
+from scenarios import unchanged_output
 
 pytestmark = needs_cuda
 

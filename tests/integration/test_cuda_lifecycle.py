@@ -3,9 +3,10 @@
 import signal
 
 import pytest
-from cuda_scenarios import CUPTI, SCRIPT, WITH_CUPTI, complaints, needs_cuda, play, tally
+from cuda_scenarios import CUPTI, SCRIPT, WITH_CUPTI, needs_cuda, play
 from harness import TIMEOUT
-from scenarios import counts, wait_until
+from outputs import complaints, counts, tally
+from scenarios import wait_until
 
 pytestmark = needs_cuda
 

@@ -4,19 +4,10 @@ import shutil
 import sys
 
 import pytest
-from cuda_scenarios import (
-    CUPTI,
-    GUEST,
-    OPENCL_DRIVER,
-    SCRIPT,
-    WITH_CUPTI,
-    complaints,
-    needs_cuda,
-    play,
-    tally,
-)
+from cuda_scenarios import CUPTI, GUEST, OPENCL_DRIVER, SCRIPT, WITH_CUPTI, needs_cuda, play
 from harness import SHIM
-from scenarios import POCL, counts
+from outputs import complaints, counts, tally
+from scenarios import POCL
 
 pytestmark = needs_cuda
 

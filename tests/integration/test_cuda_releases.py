@@ -5,9 +5,9 @@ import re
 import sys
 
 import pytest
-from cuda_scenarios import complaints, needs_cuda, play
+from cuda_scenarios import needs_cuda, play
 from harness import BUILD, ROOT
-from scenarios import counts
+from outputs import complaints, counts
 
 pytestmark = needs_cuda
 

@@ -7,8 +7,9 @@ from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
-from cuda_scenarios import CAPTURES, REPLAY, WITH_CUPTI, complaints, needs_cuda
+from cuda_scenarios import CAPTURES, REPLAY, WITH_CUPTI, needs_cuda
 from harness import Workspace, table
+from outputs import complaints
 from test_nvprof import NVPROF_NAMES, converted, needs_nvprof, nvprof_report, query
 
 pytestmark = needs_cuda

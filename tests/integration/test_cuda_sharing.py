@@ -1,19 +1,9 @@
 """A program's own profiler, the guest, beside clprof."""
 
 import pytest
-from cuda_scenarios import (
-    CUPTI,
-    GUEST,
-    GUEST_WITH_DLOPEN,
-    NO_CUPTI,
-    SCRIPT,
-    WITH_CUPTI,
-    complaints,
-    needs_cuda,
-    play,
-    tally,
-)
-from scenarios import counts, shown, unchanged_output
+from cuda_scenarios import CUPTI, GUEST, GUEST_WITH_DLOPEN, NO_CUPTI, SCRIPT, WITH_CUPTI, needs_cuda, play
+from outputs import complaints, counts, shown, tally
+from scenarios import unchanged_output
 
 pytestmark = needs_cuda
 

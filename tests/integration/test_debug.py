@@ -7,8 +7,9 @@ import sys
 
 import pytest
 from harness import SCRIPTS, TOOL
-from scenarios import POCL, counts, fake, in_call_order
-from stack_scenarios import CALL_SITES, place, warnings
+from outputs import complaints, counts, in_call_order
+from scenarios import POCL, fake
+from stack_scenarios import CALL_SITES, place
 
 DEBUGGED = SCRIPTS / "debugged.py"
 FIVE_ROUNDS = (sys.executable, DEBUGGED, "five_rounds")
@@ -58,7 +59,7 @@ def test_a_breakpoint_that_is_not_reached_describes_nothing(work, breakpoint):
 @pytest.mark.parametrize(("variable", "value"), [("CLPROF_BREAK", "add*:0"), ("CLPROF_SYNC", "maybe")])
 def test_a_bad_value_gives_one_warning(work, variable, value):
     result = work.record(*FIVE_ROUNDS, env=fake() | {variable: value})
-    (warning,) = warnings(result)
+    (warning,) = complaints(result)
     assert variable in warning and "Native stack" not in result.stderr
 
 

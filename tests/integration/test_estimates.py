@@ -6,8 +6,8 @@ import statistics
 
 import pytest
 from harness import BUILD, table
+from outputs import folded
 from scenarios import LAUNCH, POCL, fake
-from stack_scenarios import folded
 
 FIRST = 16
 ADVICE = "CLPROF_SAMPLE=16"

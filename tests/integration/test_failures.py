@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from scenarios import ENDURANCE, LAUNCH, LIFECYCLE, counts, fake
+from outputs import complaints, counts
+from scenarios import ENDURANCE, LAUNCH, LIFECYCLE, fake
 
 COMMANDS = 100_000
 
@@ -16,18 +17,18 @@ either_io = pytest.mark.parametrize("io", ["map", "write"])
 def record_too_much(work, env, **options):
     result = work.record(LAUNCH, "plain", COMMANDS, env=fake() | env, **options)
     assert result.stdout == f"launched: {COMMANDS}\n"
-    return result.stderr
+    return result
 
 
 def record_from_threads(work, env, scenario="launch", **options):
-    return work.record(ENDURANCE, scenario, COMMANDS // 8, env=fake() | env, **options).stderr
+    return work.record(ENDURANCE, scenario, COMMANDS // 8, env=fake() | env, **options)
 
 
 either_host = pytest.mark.parametrize("record", [record_too_much, record_from_threads])
 
 
-def assert_stopped(work, log, messages, cause):
-    (warning,) = [line for line in messages.splitlines() if "warning" in line]
+def assert_stopped(work, log, result, cause):
+    (warning,) = complaints(result)
     assert cause in warning
     info = work.info(log)
     assert info["launched"] + info["dropped"] == COMMANDS
@@ -58,22 +59,22 @@ def small_disk(work):
 @either_io
 @either_host
 def test_disk_fills(work, small_disk, record, io):
-    messages = record(work, {"CLPROF_OUTPUT": small_disk, "CLPROF_IO": io})
-    assert assert_stopped(work, small_disk, messages, "No space left on device")["timed"] > 0
+    result = record(work, {"CLPROF_OUTPUT": small_disk, "CLPROF_IO": io})
+    assert assert_stopped(work, small_disk, result, "No space left on device")["timed"] > 0
 
 
 def test_disk_is_full_from_the_start(work, small_disk):
     (small_disk / "filler").write_bytes(bytes(300 * 1024))
-    messages = record_too_much(work, {"CLPROF_OUTPUT": small_disk})
-    assert messages.count("No space left on device") == 1
+    result = record_too_much(work, {"CLPROF_OUTPUT": small_disk})
+    assert result.stderr.count("No space left on device") == 1
     assert os.listdir(small_disk) == ["filler"]
 
 
 @either_io
 @either_host
 def test_file_size_limit(work, record, io):
-    messages = record(work, {"CLPROF_IO": io}, preexec_fn=limit_file_size(300_000))
-    assert assert_stopped(work, *work.logs(), messages, "ulimit -f")["timed"] > 0
+    result = record(work, {"CLPROF_IO": io}, preexec_fn=limit_file_size(300_000))
+    assert assert_stopped(work, *work.logs(), result, "ulimit -f")["timed"] > 0
 
 
 def test_file_size_limit_of_zero_with_stderr_in_a_file(work):
@@ -86,16 +87,16 @@ def test_file_size_limit_of_zero_with_stderr_in_a_file(work):
 @either_io
 @pytest.mark.parametrize("kib", [4, 100, 300])
 def test_size_cap(work, io, kib):
-    messages = record_too_much(work, {"CLPROF_MAX_SIZE": f"{kib}K", "CLPROF_IO": io})
+    result = record_too_much(work, {"CLPROF_MAX_SIZE": f"{kib}K", "CLPROF_IO": io})
     (log,) = work.logs()
     assert log.stat().st_size <= kib * 1024
-    info = assert_stopped(work, log, messages, "CLPROF_MAX_SIZE")
+    info = assert_stopped(work, log, result, "CLPROF_MAX_SIZE")
     assert info["timed"] > 0 or kib < 64  # the first 64 KiB hold only definitions
 
 
 @pytest.mark.parametrize("folder", ["/proc/self/", "/dev/null/logs/"])
 def test_unwritable_folder(work, folder):
-    error, total = record_too_much(work, {"CLPROF_OUTPUT": folder}).splitlines()
+    error, total = record_too_much(work, {"CLPROF_OUTPUT": folder}).stderr.splitlines()
     assert error.startswith(f"clprof: error: cannot create {folder}")
     assert total == f"clprof: {COMMANDS} commands were not recorded"
 

@@ -4,7 +4,8 @@ import signal
 from collections import Counter
 
 import pytest
-from scenarios import LAUNCH, LIFECYCLE, POCL, columns, counts, fake, shown, unchanged_output, wait_until
+from outputs import columns, counts, shown
+from scenarios import LAUNCH, LIFECYCLE, POCL, fake, unchanged_output, wait_until
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from outputs import summary
 from scenarios import POCL
-from stack_scenarios import application, summary
+from stack_scenarios import application
 
 
 def test_counts_and_times_match_the_solvers_own_table(work):

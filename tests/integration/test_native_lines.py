@@ -6,8 +6,9 @@ import sys
 
 import pytest
 from harness import SCRIPTS, table
-from scenarios import POCL, fake, in_call_order
-from stack_scenarios import CALL_SITES, EXTENSION, STACK_SOURCES, STACKS, folded, functions, summary, tag
+from outputs import folded, functions, in_call_order, summary
+from scenarios import POCL, fake
+from stack_scenarios import CALL_SITES, EXTENSION, STACK_SOURCES, STACKS, tag
 
 SOURCE = STACK_SOURCES / "call_sites.cpp"
 LIBRARY_SOURCE = STACK_SOURCES / "step_library.cpp"

@@ -6,12 +6,9 @@ from collections import Counter
 
 import pytest
 from harness import EXAMPLE, SCRIPTS, SYSTEM_PYTHON
+from outputs import in_call_order
 
 each_pyopencl = pytest.mark.parametrize("python", [SYSTEM_PYTHON, sys.executable], ids=["debian", "wheel"])
-
-
-def in_call_order(rows):
-    return sorted(rows, key=lambda row: int(row["call_start_ns"]))
 
 
 @each_pyopencl

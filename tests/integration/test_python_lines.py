@@ -6,8 +6,9 @@ from collections import Counter
 
 import pytest
 from harness import ROOT, SCRIPTS, SYSTEM_PYTHON
-from scenarios import POCL, fake, shown
-from stack_scenarios import EXTENSION, SUPPORTED_PYTHONS, place, python, summary, tag, warnings
+from outputs import complaints, in_call_order, shown, summary
+from scenarios import POCL, fake
+from stack_scenarios import EXTENSION, SUPPORTED_PYTHONS, place, python, tag
 
 LINES = SCRIPTS / "python_lines.py"
 each_python = pytest.mark.parametrize("version", SUPPORTED_PYTHONS)
@@ -16,9 +17,9 @@ each_python = pytest.mark.parametrize("version", SUPPORTED_PYTHONS)
 @each_python
 def test_each_command_has_its_line_and_function_beside_a_busy_thread(work, version):
     result = work.record(python(version), LINES, "everything", env=POCL)
-    assert not warnings(result)
+    assert not complaints(result)
     assert int(shown(result.stdout)["addresses"]) < 1500, "the test needs addresses to be reused"
-    rows = sorted(work.rows(), key=lambda row: int(row["call_start_ns"]))
+    rows = in_call_order(work.rows())
     own, made = rows[:-3000], rows[-3000:]
     assert [row["source"] for row in own] == [f"{LINES}:{tag(row)}" for row in own]
     assert [row["source"] for row in made] == [f"/made/file_{n}.py:{n % 50 + 1}" for n in range(3000)]
@@ -54,7 +55,7 @@ def test_the_offsets_are_those_of_the_interpreters_own_headers(work, version):
 @pytest.mark.parametrize("version", ["3.8", "3.14t"])
 def test_an_interpreter_that_cannot_be_read_gives_one_notice_and_no_frames(work, version):
     result = work.record(python(version), LINES, "everything", env=fake())
-    (notice,) = warnings(result)
+    (notice,) = complaints(result)
     assert "no Python lines" in notice and version.rstrip("t") in notice.split("this is")[1]
     rows = work.rows()
     assert Counter(row["status"] for row in rows) == {"ok": 3609}
@@ -102,7 +103,7 @@ def test_stacks_can_be_turned_off(work):
 
 def test_a_bad_mode_gives_one_warning_and_the_default(work):
     result = work.record(sys.executable, LINES, "commands", env=fake() | {"CLPROF_STACKS": "deep"})
-    (warning,) = warnings(result)
+    (warning,) = complaints(result)
     assert "CLPROF_STACKS" in warning
     assert [row["source"] for row in work.rows()] == [f"{LINES}:{tag(row)}" for row in work.rows()] != []
 

@@ -1,8 +1,9 @@
 """NVTX, as NVIDIA's own headers call it."""
 
 import pytest
-from scenarios import POCL, fake, in_call_order, shown
-from stack_scenarios import RANGES, summary, warnings
+from outputs import complaints, in_call_order, shown, summary
+from scenarios import POCL, fake
+from stack_scenarios import RANGES
 from test_nvprof import NVPROF, converted, needs_nvprof, query
 
 pytestmark = pytest.mark.skipif(not RANGES.exists(), reason="this build found no NVTX headers")
@@ -44,7 +45,7 @@ def test_pushed_ranges_nest_and_may_begin_before_the_first_gpu_call(work):
     ],
 )
 def test_a_command_belongs_to_the_ranges_open_on_its_thread_at_launch(work, scenario, expected):
-    assert not warnings(work.record(RANGES, scenario, env=POCL))
+    assert not complaints(work.record(RANGES, scenario, env=POCL))
     assert ranges(work) == expected
     assert work.info()["complete"]
 

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 from harness import FAKES, PROGRAMS, SHIM
-from scenarios import EXTENSIONS, LAUNCH, OPENER, POCL, columns, fake, shown, unchanged_output
+from outputs import columns, shown
+from scenarios import EXTENSIONS, LAUNCH, OPENER, POCL, fake, unchanged_output
 
 SYSTEM_LOADER = "libOpenCL.so.1"
 PLAIN_LOADER = FAKES / "libplain_loader.so"

@@ -6,7 +6,8 @@ from collections import defaultdict
 import pytest
 from cuda_scenarios import needs_cuda, play
 from log_sites import SAMPLED, UNTIMED, command_sites
-from scenarios import COMMANDS, LAUNCH, POCL, counts, fake, in_call_order, shown, unchanged_output
+from outputs import counts, in_call_order, shown
+from scenarios import COMMANDS, LAUNCH, POCL, fake, unchanged_output
 
 FIRST = 16
 

@@ -7,8 +7,9 @@ from collections import Counter
 
 import pytest
 from harness import SCRIPTS, Workspace
+from outputs import folded, functions, in_call_order, summary
 from scenarios import POCL, fake
-from stack_scenarios import folded, functions, place, summary
+from stack_scenarios import place
 
 PATHS = SCRIPTS / "call_paths.py"
 
@@ -93,7 +94,7 @@ def test_folded_stacks_give_device_time_by_call_path(paths):
     times = Counter()
     for stack, time in folded(paths).items():
         times[" ".join(functions(stack))] += time
-    rows = sorted(paths.rows(), key=lambda row: int(row["call_start_ns"]))
+    rows = in_call_order(paths.rows())
     in_order = ["left leaf tick"] + (["right leaf tick"] * 3 + ["right add_one"]) * 2 + ["add_one"] * 2
     expected = Counter()
     for path, row in zip(in_order, rows, strict=True):

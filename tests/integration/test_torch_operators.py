@@ -4,8 +4,9 @@ from collections import defaultdict
 
 import pytest
 from harness import SCRIPTS, SHIM, Workspace
-from scenarios import fake, in_call_order
-from stack_scenarios import LAUNCHER, application, place, summary
+from outputs import in_call_order, summary
+from scenarios import fake
+from stack_scenarios import LAUNCHER, application, place
 
 SCRIPT = SCRIPTS / "torch_operators.py"
 

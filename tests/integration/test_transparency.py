@@ -4,7 +4,8 @@ import errno
 import signal
 
 import pytest
-from scenarios import EXTENSIONS, LAUNCH, TRANSPARENCY, columns, counts, fake, shown, unchanged_output
+from outputs import columns, counts, shown
+from scenarios import EXTENSIONS, LAUNCH, TRANSPARENCY, fake, unchanged_output
 
 CL_QUEUE_PROPERTIES = 0x1093
 

@@ -4,7 +4,8 @@ import re
 import socket
 
 import pytest
-from scenarios import LAUNCH, counts, fake
+from outputs import counts
+from scenarios import LAUNCH, fake
 
 HOST = re.escape(socket.gethostname())
 DEFAULT_NAME = rf"clprof-{HOST}-\d+\.clprof"

@@ -1,8 +1,9 @@
 """CLPROF_START and CLPROF_DURATION."""
 
 import pytest
-from cuda_scenarios import GUEST, NO_CUPTI, complaints, needs_cuda, play, tally
-from scenarios import LAUNCH, POCL, counts, fake, shown
+from cuda_scenarios import GUEST, NO_CUPTI, needs_cuda, play
+from outputs import complaints, counts, shown, tally
+from scenarios import LAUNCH, POCL, fake
 
 EACH_API = pytest.mark.parametrize(
     ("start", "launch", "env"),

@@ -1,0 +1,52 @@
+"""Reads what the programs, the library and the tool print."""
+
+from collections import Counter
+
+from harness import table
+
+
+def shown(output):
+    """A program's `name: value` lines."""
+    return dict(line.split(": ", 1) for line in output.splitlines() if ": " in line)
+
+
+def in_call_order(rows):
+    return sorted(rows, key=lambda row: int(row["call_start_ns"]))
+
+
+def columns(rows, *names):
+    return [tuple(row[name] for name in names) for row in in_call_order(rows)]
+
+
+def counts(work, *names):
+    info = work.info()
+    return tuple(info[name] for name in names)
+
+
+def tally(work, *names):
+    """How many rows have each value, or each tuple of values, in these columns."""
+    values = (tuple(row[name] for name in names) for row in work.rows())
+    return Counter(value[0] if len(names) == 1 else value for value in values)
+
+
+def complaints(result):
+    """What clprof printed, but for the line that names the log."""
+    return [line for line in result.stderr.splitlines() if "warning" in line or "error" in line]
+
+
+def summary(work, key, *flags, column="calls"):
+    text = work.clprof("summary", *work.logs(), "--by", key, "--format", "csv", *flags).stdout
+    return {row["name"]: int(row[column]) for row in table(text)}
+
+
+def folded(work, *flags):
+    """Nanoseconds by stack, outermost frame first."""
+    text = work.clprof("convert", *work.logs(), "--to", "folded", "-o", "-", *flags).stdout
+    pairs = [line.rsplit(" ", 1) for line in text.splitlines()]
+    stacks = {tuple(stack.split(";")): int(time) for stack, time in pairs}
+    assert len(stacks) == len(pairs)
+    return stacks
+
+
+def functions(stack):
+    return [frame.split(" (")[0] for frame in stack]
