@@ -1,7 +1,11 @@
 """Names the CUDA programs and stand-ins. tests/programs/cuda/script.cpp lists the steps."""
 
+import lzma
+from types import SimpleNamespace
+
 import pytest
-from harness import FAKES, PROGRAMS, ROOT
+from harness import FAKES, PROGRAMS, ROOT, Workspace
+from outputs import complaints
 
 SCRIPT = PROGRAMS / "cuda" / "script"
 REPLAY = PROGRAMS / "cuda" / "replay"
@@ -25,3 +29,14 @@ needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="this build records only Op
 def play(work, *steps, env=None, **options):
     """Records a program made of these steps."""
     return work.record(SCRIPT, *steps, env=WITH_CUPTI | (env or {}), **options)
+
+
+def replayed(factory, name):
+    work = Workspace(factory.mktemp("replay"))
+    content = (CAPTURES / name).read_bytes()
+    text = (lzma.decompress(content) if name.endswith(".xz") else content).decode()
+    (work.folder / "capture.tsv").write_text(text)
+    result = work.record(REPLAY, "capture.tsv", env=WITH_CUPTI)
+    assert not complaints(result), result.stderr
+    lines = [line.split("\t") for line in text.splitlines()]
+    return SimpleNamespace(work=work, rows=work.rows(), lines=lines)

@@ -1,6 +1,7 @@
 """Names what the tests of stacks run. tools/setup/hosts.sh installs the interpreters."""
 
 import os
+import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,9 @@ LAUNCHER = STACKS / "liblauncher.so"
 RANGES = STACKS / "ranges"
 
 SUPPORTED_PYTHONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
+
+GDB = shutil.which("gdb")
+needs_gdb = pytest.mark.skipif(not GDB, reason="gdb is not on the PATH")
 
 
 @cache

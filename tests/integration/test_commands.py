@@ -1,11 +1,10 @@
 """Each kind of command is recorded with the right values."""
 
-import sqlite3
 from collections import Counter
-from contextlib import closing
 
 import pytest
 from log_sites import WAITS, command_sites
+from nvprof import converted, query
 from outputs import columns, counts, shown
 from scenarios import COMMANDS, EXTENSIONS, LAUNCH, POCL, fake, unchanged_output
 
@@ -226,10 +225,9 @@ def test_sizes_that_never_repeat(work):
 def test_host_calls_are_timed(work):
     work.record(COMMANDS, "markers", env=POCL)
     work.record(COMMANDS, "buffers", env=POCL)
-    work.clprof("convert", *work.logs(), "-o", "run.nvvp")  # the one export that lists host calls
-    with closing(sqlite3.connect(work.folder / "run.nvvp")) as database:
-        ranges = "SELECT value FROM CUPTI_ACTIVITY_KIND_MARKER JOIN StringTable ON name = StringTable._id_"
-        calls = Counter(name.partition(" ")[0] for (name,) in database.execute(ranges))
+    file = converted(work, *work.logs())  # the one export that lists host calls
+    ranges = "SELECT value FROM CUPTI_ACTIVITY_KIND_MARKER JOIN StringTable ON name = StringTable._id_"
+    calls = Counter(name.partition(" ")[0] for (name,) in query(file, ranges))
     expected = {"clFinish": 2, "clWaitForEvents": 1, "clBuildProgram": 2, "clCreateBuffer": 2}
     assert {name: calls[name] for name in expected} == expected
 

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 from cuda_scenarios import CUPTI, SCRIPT, WITH_CUPTI, needs_cuda, play
+from nvprof import converted, query
 from outputs import columns, complaints, counts, in_call_order, tally
 from scenarios import POCL, unchanged_output
-from test_nvprof import converted, query
 
 pytestmark = needs_cuda
 

@@ -1,31 +1,18 @@
 """What CUPTI delivered on real GPUs, played through the shim."""
 
-import lzma
 import struct
 from collections import Counter
 from decimal import Decimal
-from types import SimpleNamespace
 
 import pytest
-from cuda_scenarios import CAPTURES, REPLAY, WITH_CUPTI, needs_cuda
-from harness import Workspace, table
-from outputs import complaints
-from test_nvprof import NVPROF_NAMES, converted, needs_nvprof, nvprof_report, query
+from cuda_scenarios import needs_cuda, replayed
+from harness import table
+from nvprof import NVPROF_NAMES, converted, needs_nvprof, nvprof_report, query
 
 pytestmark = needs_cuda
 
 SCALE = "void scale<float, 256>(float*, float)"
 SHAPE = [f"{part}_{axis}" for part in ("grid", "block") for axis in "xyz"]
-
-
-def replayed(factory, name):
-    work = Workspace(factory.mktemp("replay"))
-    content = (CAPTURES / name).read_bytes()
-    text = (lzma.decompress(content) if name.endswith(".xz") else content).decode()
-    (work.folder / "capture.tsv").write_text(text)
-    assert complaints(work.record(REPLAY, "capture.tsv", env=WITH_CUPTI)) == []
-    lines = [line.split("\t") for line in text.splitlines()]
-    return SimpleNamespace(work=work, rows=work.rows(), lines=lines)
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,7 @@ from collections import Counter
 import pytest
 from cuda_scenarios import NO_CUPTI, WITH_CUPTI, needs_cuda, play
 from harness import FAKES, SCRIPTS
-from stack_scenarios import place, tag
-from test_debug import GDB, needs_gdb
+from stack_scenarios import GDB, needs_gdb, place, tag
 
 pytestmark = needs_cuda
 

@@ -1,7 +1,6 @@
 """Breakpoints with and without gdb, and CLPROF_SYNC, on PoCL."""
 
 import re
-import shutil
 import signal
 import sys
 
@@ -9,12 +8,10 @@ import pytest
 from harness import SCRIPTS, TOOL
 from outputs import complaints, counts, in_call_order
 from scenarios import POCL, fake
-from stack_scenarios import CALL_SITES, place
+from stack_scenarios import CALL_SITES, GDB, needs_gdb, place
 
 DEBUGGED = SCRIPTS / "debugged.py"
 FIVE_ROUNDS = (sys.executable, DEBUGGED, "five_rounds")
-GDB = shutil.which("gdb")
-needs_gdb = pytest.mark.skipif(not GDB, reason="gdb is not on the PATH")
 
 
 def debug(work, breakpoint, *commands, program=FIVE_ROUNDS):

@@ -5,11 +5,10 @@ import sys
 from collections import Counter
 
 import pytest
-from cuda_scenarios import needs_cuda
+from cuda_scenarios import needs_cuda, replayed
 from harness import ROOT, SCRIPTS, table
 from scenarios import POCL
 from stack_scenarios import place
-from test_cuda_replay import replayed
 
 SCRIPT = SCRIPTS / "planted_faults.py"
 CAUSES = set(

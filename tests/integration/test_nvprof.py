@@ -1,43 +1,13 @@
 """The nvvp file, as SQLite and the real nvprof read it."""
 
-import os
-import shutil
-import sqlite3
 import sys
-from contextlib import closing
 from decimal import Decimal
 
 import pytest
-from harness import SCRIPTS, table
+from harness import SCRIPTS
+from nvprof import NVPROF_NAMES, converted, needs_nvprof, nvprof_report, query
 
-NVPROF = os.environ.get("NVPROF") or shutil.which("nvprof")
-needs_nvprof = pytest.mark.skipif(not NVPROF, reason="nvprof is not on the PATH, and NVPROF is not set")
-
-NVPROF_NAMES = {
-    "copy_h2d": "[CUDA memcpy HtoD]",
-    "copy_d2h": "[CUDA memcpy DtoH]",
-    "copy_d2d": "[CUDA memcpy DtoD]",
-    "fill": "[CUDA memset]",
-}
 BYTES = {"B": 1, "KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30}
-
-
-def converted(work, *inputs):
-    work.clprof("convert", *inputs, "-o", "run.nvvp")
-    return work.folder / "run.nvvp"
-
-
-def query(file, statement):
-    with closing(sqlite3.connect(file)) as database:
-        return database.execute(statement).fetchall()
-
-
-def nvprof_report(work, file, *flags):
-    """nvprof exits with 0 for a file that it cannot read, so its words are checked."""
-    report = work.run(NVPROF, "-i", file, "--csv", "--normalized-time-unit", "ns", *flags).stderr
-    assert "Warning" not in report and "Error" not in report, report
-    units, *rows = table("\n".join(line for line in report.splitlines() if not line.startswith("==")))
-    return units, rows
 
 
 def test_the_usual_query_gives_the_kernels(work, sample):

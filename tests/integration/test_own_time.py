@@ -1,9 +1,8 @@
 """clprof's own work on the program's threads is in the log, and never passes for the program's calls."""
 
 import json
-import sqlite3
-from contextlib import closing
 
+from nvprof import converted, query
 from scenarios import LAUNCH, POCL, fake
 
 SYNC = "clprof: waiting for CLPROF_SYNC"
@@ -33,16 +32,12 @@ def test_the_waits_of_sync_are_ours_in_every_viewer(work):
     assert 1 <= [each["name"] for each in own_slices(work)].count(SYNC) <= 20
     assert "clprof:" not in work.clprof("convert", *work.logs(), "--to", "compute-profile", "-o", "-").stdout
 
-    work.clprof("convert", *work.logs(), "-o", "run.nvvp")
-    with closing(sqlite3.connect(work.folder / "run.nvvp")) as database:
-        assert database.execute("SELECT * FROM CUPTI_ACTIVITY_KIND_DRIVER").fetchall() == []
-        domains = database.execute(
-            """SELECT DISTINCT domain.value FROM CUPTI_ACTIVITY_KIND_MARKER marker
-               JOIN StringTable name ON name._id_ = marker.name
-               JOIN StringTable domain ON domain._id_ = marker.domain WHERE name.value = ?""",
-            [SYNC],
-        )
-        assert domains.fetchall() == [("clprof",)]
+    file = converted(work, *work.logs())
+    assert query(file, "SELECT * FROM CUPTI_ACTIVITY_KIND_DRIVER") == []
+    domains = """SELECT DISTINCT domain.value FROM CUPTI_ACTIVITY_KIND_MARKER marker
+                 JOIN StringTable name ON name._id_ = marker.name
+                 JOIN StringTable domain ON domain._id_ = marker.domain WHERE name.value = ?"""
+    assert query(file, domains, SYNC) == [("clprof",)]
 
 
 def test_none_is_logged_outside_the_window(work):

@@ -1,10 +1,10 @@
 """NVTX, as NVIDIA's own headers call it."""
 
 import pytest
+from nvprof import NVPROF, converted, needs_nvprof, query
 from outputs import complaints, in_call_order, shown, summary
 from scenarios import POCL, fake
 from stack_scenarios import RANGES
-from test_nvprof import NVPROF, converted, needs_nvprof, query
 
 pytestmark = pytest.mark.skipif(not RANGES.exists(), reason="this build found no NVTX headers")
 

@@ -6,10 +6,9 @@ import sys
 
 import pytest
 from browser import embedded_data, made_up, write_report
-from cuda_scenarios import needs_cuda
+from cuda_scenarios import needs_cuda, replayed
 from harness import EXAMPLE, ROOT, SCRIPTS, Workspace
 from scenarios import POCL
-from test_cuda_replay import replayed
 
 MARKUP = "</script><b>"
 USUAL_SECTIONS = ["Overview", "Wall time", "Advice", "Timeline", "Steps", "Device time", "Flame graph"]
