@@ -4,6 +4,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from cuda_scenarios import replayed
 from harness import BUILD, SCRIPTS, TIMEOUT, Workspace
 
 
@@ -52,6 +53,12 @@ def sample(tmp_path_factory):
 def long_sample(tmp_path_factory):
     """A log of several chunks. Only to be read."""
     return recorded(tmp_path_factory.mktemp("long_sample"), SCRIPTS / "launch.py", 20_000)
+
+
+@pytest.fixture(scope="session")
+def resnet(tmp_path_factory):
+    """A real training run's capture, replayed. Tests may add exports to its folder, but no log."""
+    return replayed(tmp_path_factory, "resnet18.tsv.xz")
 
 
 @pytest.fixture(scope="module")

@@ -25,11 +25,6 @@ def without_launches(tmp_path_factory):
     return replayed(tmp_path_factory, "known-with-api.tsv")
 
 
-@pytest.fixture(scope="module")
-def resnet(tmp_path_factory):
-    return replayed(tmp_path_factory, "resnet18.tsv.xz")
-
-
 def pick(rows, *names, **wanted):
     chosen = (row for row in rows if wanted.items() <= row.items())
     return [tuple(row[name] for name in names) for row in chosen]

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 import pytest
-from cuda_scenarios import needs_cuda, replayed
+from cuda_scenarios import needs_cuda
 from harness import ROOT, SCRIPTS, table
 from scenarios import POCL
 from stack_scenarios import place
@@ -149,14 +149,9 @@ def test_filters_narrow_the_ledger(work):
     assert "No device ran a command" in work.clprof("explain", log, "--name", "absent").stdout
 
 
-@pytest.fixture(scope="module")
-def resnet(tmp_path_factory):
-    return replayed(tmp_path_factory, "resnet18.tsv.xz").work
-
-
 @needs_cuda
 def test_resnet_has_eight_steps_and_the_first_is_warm_up(resnet):
-    rows = table(resnet.clprof("summary", "--by", "step", "--format", "csv").stdout)
+    rows = table(resnet.work.clprof("summary", "--by", "step", "--format", "csv").stdout)
     assert [(row["name"], int(row["calls"])) for row in rows] == [
         ("step 1", 546),
         *((f"step {number}", 482) for number in range(2, 9)),
@@ -164,13 +159,14 @@ def test_resnet_has_eight_steps_and_the_first_is_warm_up(resnet):
     ]
     assert rows[0]["mark"] == "warm-up"
     assert (
-        "8 steps, inferred from a period of 482 launches" in resnet.clprof("summary", "--by", "step").stdout
+        "8 steps, inferred from a period of 482 launches"
+        in resnet.work.clprof("summary", "--by", "step").stdout
     )
 
 
 @needs_cuda
 def test_resnet_convolves_on_tensor_cores_but_for_one_layer(resnet):
-    kernels = explained(resnet)["tensor_cores"]["kernels"]
+    kernels = explained(resnet.work)["tensor_cores"]["kernels"]
 
     def uses(text):
         return {kernel["use"] for kernel in kernels if text in kernel["name"]}

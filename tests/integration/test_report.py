@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from browser import embedded_data, made_up, write_report
-from cuda_scenarios import needs_cuda, replayed
+from cuda_scenarios import needs_cuda
 from harness import EXAMPLE, ROOT, SCRIPTS, Workspace
 from scenarios import POCL
 
@@ -176,8 +176,8 @@ def test_a_step_leads_to_its_place_in_the_timeline(training, open_report):
 
 
 @needs_cuda
-def test_the_resnet_capture_shows_steps_and_tensor_cores(tmp_path_factory, open_report):
-    work = replayed(tmp_path_factory, "resnet18.tsv.xz").work
+def test_the_resnet_capture_shows_steps_and_tensor_cores(resnet, open_report):
+    work = resnet.work
     report = open_report(write_report(work)[0])
     assert report.sections() == [*USUAL_SECTIONS, "Tensor cores", "Recording"]
     assert report.page.locator("#steps rect.idle").count() == 8
