@@ -77,19 +77,24 @@ class Workspace:
     def clprof(self, *arguments, **options):
         return self.run(TOOL, *arguments, **options)
 
+    def json(self, *arguments, **options):
+        return json.loads(self.clprof(*arguments, "--format", "json", **options).stdout)
+
+    def csv(self, *arguments, **options):
+        return table(self.clprof(*arguments, "--format", "csv", **options).stdout)
+
     def logs(self):
         return sorted(self.folder.glob("*.clprof"))
 
     def rows(self, *inputs):
         """The CSV's rows for these inputs and flags; by default, for every log in the folder."""
-        text = self.clprof("convert", *(inputs or self.logs()), "--to", "csv", "-o", "-").stdout
-        return list(csv.DictReader(io.StringIO(text, newline="")))
+        return table(self.clprof("convert", *(inputs or self.logs()), "--to", "csv", "-o", "-").stdout)
 
     def kernels(self, *inputs):
         return [row for row in self.rows(*inputs) if row["kind"] == "kernel"]
 
     def info(self, *inputs):
-        return json.loads(self.clprof("info", *(inputs or self.logs()), "--format", "json").stdout)
+        return self.json("info", *(inputs or self.logs()))
 
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"

@@ -2,8 +2,6 @@
 
 from collections import Counter
 
-from harness import table
-
 
 def shown(output):
     """A program's `name: value` lines."""
@@ -35,8 +33,8 @@ def complaints(result):
 
 
 def summary(work, key, *flags, column="calls"):
-    text = work.clprof("summary", *work.logs(), "--by", key, "--format", "csv", *flags).stdout
-    return {row["name"]: int(row[column]) for row in table(text)}
+    rows = work.csv("summary", *work.logs(), "--by", key, *flags)
+    return {row["name"]: int(row[column]) for row in rows}
 
 
 def folded(work, *flags):

@@ -1,7 +1,6 @@
 """The reading commands, checked against the CSV of the same log."""
 
 import fcntl
-import json
 import os
 import re
 import shutil
@@ -21,10 +20,6 @@ COLUMNS = (
     "block_x,block_y,block_z,registers,static_shared_bytes,dynamic_shared_bytes,graph,operator,range,source"
 ).split(",")
 SUMMARY_COLUMNS = "name,kind,calls,total_ns,percent,mean_ns,min_ns,median_ns,p99_ns,max_ns,bytes".split(",")
-
-
-def summary(work, *arguments):
-    return table(work.clprof("summary", *arguments, "--format", "csv").stdout)
 
 
 def durations(rows, key):
@@ -70,7 +65,7 @@ def test_the_format_flag_wins_over_the_extension(work, sample):
 
 
 def test_summary_by_name_agrees_with_the_csv(work, sample):
-    rows, expected = summary(work, sample.log), durations(sample.rows, "name")
+    rows, expected = work.csv("summary", sample.log), durations(sample.rows, "name")
     assert list(rows[0])[: len(SUMMARY_COLUMNS)] == SUMMARY_COLUMNS
     assert sorted(row["name"] for row in rows) == sorted(expected)
     everything = sum(map(sum, expected.values()))
@@ -89,7 +84,7 @@ def test_summary_by_name_agrees_with_the_csv(work, sample):
 
 
 def test_quantiles_of_a_long_run_agree_with_the_csv(work, long_sample):
-    (row,) = summary(work, long_sample.log)
+    (row,) = work.csv("summary", long_sample.log)
     times = sorted(int(command["duration_ns"]) for command in long_sample.rows)
     assert (int(row["calls"]), int(row["total_ns"])) == (20_000, sum(times))
     assert 0.99 * times[9_999] <= float(row["median_ns"]) <= 1.01 * times[10_000]
@@ -98,12 +93,14 @@ def test_quantiles_of_a_long_run_agree_with_the_csv(work, long_sample):
 
 @pytest.mark.parametrize("key", ["queue", "device"])
 def test_summary_by_place_agrees_with_the_csv(work, sample, key):
-    found = [(int(row["calls"]), int(row["total_ns"])) for row in summary(work, sample.log, "--by", key)]
+    found = [
+        (int(row["calls"]), int(row["total_ns"])) for row in work.csv("summary", sample.log, "--by", key)
+    ]
     assert sorted(found) == sorted((len(times), sum(times)) for times in durations(sample.rows, key).values())
 
 
 def test_summary_by_call_agrees_with_the_csv(work, sample):
-    rows = summary(work, sample.log, "--by", "call")
+    rows = work.csv("summary", sample.log, "--by", "call")
     assert {row["name"]: (int(row["calls"]), int(row["total_ns"])) for row in rows} == {
         call: (len(times), sum(times)) for call, times in durations(sample.rows, "call").items()
     }
@@ -111,8 +108,8 @@ def test_summary_by_call_agrees_with_the_csv(work, sample):
 
 @pytest.mark.parametrize("key", ["name", "queue", "device", "call"])
 def test_the_summary_formats_agree(work, sample, key):
-    rows = summary(work, sample.log, "--by", key)
-    report = json.loads(work.clprof("summary", sample.log, "--by", key, "--format", "json").stdout)
+    rows = work.csv("summary", sample.log, "--by", key)
+    report = work.json("summary", sample.log, "--by", key)
     assert [(row["name"], row["calls"], row["total_ns"]) for row in report["rows"]] == [
         (row["name"], int(row["calls"]), int(row["total_ns"])) for row in rows
     ]
@@ -169,7 +166,7 @@ def test_filters_select_the_same_commands_everywhere(work, sample, flags, names)
     rows = work.rows(sample.log, *flags)
     assert Counter(row["name"] for row in rows) == names
     assert rows == [row for row in sample.rows if row["name"] in names]
-    assert {row["name"]: int(row["calls"]) for row in summary(work, *flags, sample.log)} == names
+    assert {row["name"]: int(row["calls"]) for row in work.csv("summary", *flags, sample.log)} == names
 
 
 def test_a_time_window_selects_by_the_csvs_axis(work, sample):

@@ -1,7 +1,5 @@
 """Device times land on the host's axis whatever clock the driver uses, and bad ones are set aside."""
 
-import csv
-import io
 from itertools import pairwise
 
 import pytest
@@ -51,7 +49,7 @@ def test_impossible_times_are_flagged_and_left_out_of_totals(work, fault):
     work.record(LAUNCH, "plain", 20, env=fake(fault=fault))
     assert columns(work.rows(), "status") == [("ok",), ("invalid",)] * 10
     assert counts(work, "timed", "invalid") == (10, 10)
-    (total,) = csv.DictReader(io.StringIO(work.clprof("summary", *work.logs(), "--format", "csv").stdout))
+    (total,) = work.csv("summary", *work.logs())
     assert int(total["total_ns"]) == sum(200 + number for number in range(0, 20, 2))
 
 

@@ -6,7 +6,6 @@ from decimal import Decimal
 
 import pytest
 from cuda_scenarios import needs_cuda, replayed
-from harness import table
 from nvprof import NVPROF_NAMES, converted, needs_nvprof, nvprof_report, query
 
 pytestmark = needs_cuda
@@ -114,7 +113,7 @@ def test_only_the_summary_table_shortens_names(resnet):
     assert long_names and not any(name in short for name in long_names)
     assert "vectorized_elementwise_kernel" in short
     assert max(len(line) for line in short.splitlines()) < 200
-    assert names <= {row["name"] for row in table(work.clprof("summary", "--format", "csv").stdout)}
+    assert names <= {row["name"] for row in work.csv("summary")}
 
 
 @pytest.mark.parametrize("capture", ["known", "resnet"])

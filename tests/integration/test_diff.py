@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from harness import SCRIPTS, Workspace, table
+from harness import SCRIPTS, Workspace
 from scenarios import POCL
 
 KEYS = "name line function operator range step queue device rank call".split()
@@ -21,7 +21,7 @@ def runs(tmp_path_factory):
 
 
 def compared(runs, *arguments, status=0):
-    return json.loads(runs.clprof("diff", *arguments, "--format", "json", status=status).stdout)
+    return runs.json("diff", *arguments, status=status)
 
 
 @pytest.mark.parametrize("key", KEYS)
@@ -31,9 +31,9 @@ def test_every_key_pairs_the_rows_of_two_processes(runs, key):
 
 
 def test_totals_are_the_summarys(runs):
-    rows = table(runs.clprof("diff", "short", "long", "--format", "csv").stdout)
+    rows = runs.csv("diff", "short", "long")
     for side, run in [("old", "short"), ("new", "long")]:
-        summary = table(runs.clprof("summary", run, "--format", "csv").stdout)
+        summary = runs.csv("summary", run)
         assert {row["name"]: row[f"{side}_total_ns"] for row in rows} == {
             row["name"]: row["total_ns"] for row in summary
         }

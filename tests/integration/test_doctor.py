@@ -1,6 +1,5 @@
 """clprof doctor, with PoCL, the real CUPTI libraries, and drivers that misbehave."""
 
-import json
 import os
 import shutil
 import sys
@@ -25,7 +24,7 @@ def library(work, name, source):
 
 
 def doctor(work, *flags, status=0, **env):
-    return json.loads(work.clprof("doctor", "--format", "json", *flags, env=env, status=status).stdout)
+    return work.json("doctor", *flags, env=env, status=status)
 
 
 def about(report, topic, state):

@@ -5,7 +5,7 @@ import re
 import statistics
 
 import pytest
-from harness import BUILD, table
+from harness import BUILD
 from outputs import folded
 from scenarios import LAUNCH, POCL, fake
 
@@ -14,7 +14,7 @@ ADVICE = "CLPROF_SAMPLE=16"
 
 
 def summary(work, *flags):
-    return json.loads(work.clprof("summary", *work.logs(), "--format", "json", *flags).stdout)
+    return work.json("summary", *work.logs(), *flags)
 
 
 def text(work):
@@ -45,7 +45,7 @@ def test_the_estimate_agrees_with_full_timing_in_every_form(work):
     assert (device["busy_ns"], device["busy_error_ns"]) == (row["total_ns"], row["total_error_ns"])
     assert sum(folded(work).values()) == row["total_ns"]
 
-    (cells,) = table(work.clprof("summary", *work.logs(), "--format", "csv").stdout)
+    (cells,) = work.csv("summary", *work.logs())
     for column in ("calls", "timed", "total_ns", "total_error_ns", "estimated"):
         assert json.loads(cells[column]) == row[column]
     shown = text(work)

@@ -1,12 +1,11 @@
 """`explain` and `summary --by step` on real programs with planted faults, and on a real training run."""
 
-import json
 import sys
 from collections import Counter
 
 import pytest
 from cuda_scenarios import needs_cuda
-from harness import ROOT, SCRIPTS, table
+from harness import ROOT, SCRIPTS
 from scenarios import POCL
 from stack_scenarios import place
 
@@ -17,7 +16,7 @@ CAUSES = set(
 
 
 def explained(work, *arguments):
-    result = json.loads(work.clprof("explain", *arguments, "--format", "json").stdout)
+    result = work.json("explain", *arguments)
     for device in result["devices"]:
         assert sum(part["ns"] for part in device["parts"]) == device["wall_ns"]
         assert sum(phase["ns"] for phase in device["phases"]) == device["wall_ns"]
@@ -43,7 +42,7 @@ def test_a_healthy_program_gets_no_advice(work):
     assert total(result, cause="build", phase="start-up") == total(result, cause="build") > 0
     (ledger,), (summary,) = (
         result["devices"],
-        json.loads(work.clprof("summary", "--format", "json").stdout)["devices"],
+        work.json("summary")["devices"],
     )
     assert (ledger["busy_ns"], ledger["wall_ns"]) == (summary["busy_ns"], summary["wall_ns"])
 
@@ -100,7 +99,7 @@ def test_steps_come_from_a_line_or_a_kernel_too(work):
     line = place(SCRIPT, "# tiny_copies").rsplit("/", 1)[1]
 
     def steps(*flags):
-        result = json.loads(work.clprof("summary", "--by", "step", "--format", "json", *flags).stdout)
+        result = work.json("summary", "--by", "step", *flags)
         assert sum(row["calls"] for row in result["rows"]) == result["timed"]
         return result["steps"]["count"], result["steps"]["inferred"]
 
@@ -126,7 +125,7 @@ def test_bad_step_flags_are_bad_usage(work, arguments):
 
 
 def test_the_csv_has_the_parts_of_the_json(work, sample):
-    rows = table(work.clprof("explain", sample.log, "--format", "csv").stdout)
+    rows = work.csv("explain", sample.log)
     parts = explained(work, sample.log)["devices"][0]["parts"]
     assert [(row["cause"], int(row["ns"]), row["source"]) for row in rows] == [
         (part["cause"], part["ns"], part["source"]) for part in parts
@@ -151,7 +150,7 @@ def test_filters_narrow_the_ledger(work):
 
 @needs_cuda
 def test_resnet_has_eight_steps_and_the_first_is_warm_up(resnet):
-    rows = table(resnet.work.clprof("summary", "--by", "step", "--format", "csv").stdout)
+    rows = resnet.work.csv("summary", "--by", "step")
     assert [(row["name"], int(row["calls"])) for row in rows] == [
         ("step 1", 546),
         *((f"step {number}", 482) for number in range(2, 9)),

@@ -1,7 +1,5 @@
 """A published solver that times its own kernels."""
 
-import json
-
 import pytest
 from outputs import summary
 from scenarios import POCL
@@ -35,7 +33,7 @@ def test_counts_and_times_match_the_solvers_own_table(work):
 def test_explain_finds_its_steps_and_the_gaps_before_its_own_lines(work):
     command = "--N 500 --solver opencl --n_mean 1 --Jx 16 --Jy 4 --Jz 4".split()
     work.record(application("llg3d"), *command, env=POCL)
-    result = json.loads(work.clprof("explain", "--skip", "__call__", "--all", "--format", "json").stdout)
+    result = work.json("explain", "--skip", "__call__", "--all")
     assert (result["steps"]["count"], result["steps"]["basis"]) == (
         500,
         "inferred from a period of 6 launches",

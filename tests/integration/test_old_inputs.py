@@ -4,7 +4,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from harness import table
 
 HEADER = """# {0}_PROFILE_LOG_VERSION 2.0
 # {0}_DEVICE 1 Old Card
@@ -124,9 +123,7 @@ def test_our_own_exports_read_back(work, sample, name):
 
 
 def test_an_old_run_beside_a_new_one(work, sample):
-    rows = table(
-        work.clprof("summary", sample.log, saved(work, CSV), "--by", "device", "--format", "csv").stdout
-    )
+    rows = work.csv("summary", sample.log, saved(work, CSV), "--by", "device")
     assert {row["name"]: row["calls"] for row in rows}["Old Card (1)"] == "3"
     assert len(rows) == 2
 

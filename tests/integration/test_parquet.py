@@ -159,7 +159,7 @@ def test_the_installed_tool_needs_no_build_folder(work, sample):
 def test_dask_and_duckdb_give_the_totals_of_the_summary(work, job, sample, key):
     inputs = [job.folder, sample.log] if key == "name" else [job.folder]
     work.clprof("convert", *inputs, "--to", "parquet", "-o", "parquet/")
-    summary = table(work.clprof("summary", *inputs, "--by", key, "--format", "csv").stdout)
+    summary = work.csv("summary", *inputs, "--by", key)
     expected = {
         row["name"].removeprefix("rank "): (int(row["calls"]), int(row["total_ns"])) for row in summary
     }

@@ -1,6 +1,5 @@
 """`clprof report`: the command, and what its page shows in Chromium."""
 
-import json
 import re
 import sys
 
@@ -31,7 +30,7 @@ def training(tmp_path_factory):
 
 
 def printed(work, *arguments):
-    return json.loads(work.clprof(*arguments, *work.logs(), "--format", "json").stdout)
+    return work.json(*arguments, *work.logs())
 
 
 def summary_cells(work, key):

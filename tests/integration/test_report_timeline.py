@@ -1,6 +1,5 @@
 """The report's timeline in Chromium, and how a large run is fitted into a small page."""
 
-import json
 from collections import Counter
 
 import pytest
@@ -150,7 +149,7 @@ def test_the_limit_holds_however_a_run_is_large(work, open_report, settings, omi
     for omission in omissions:
         assert omission in report.text("#recording")
 
-    rows = json.loads(work.clprof("summary", ".", "--format", "json").stdout)["rows"]
+    rows = work.json("summary", ".")["rows"]
     for table in embedded_data(path)["tables"]:
         parts = [*table["rows"], table.get("rest", {"total_ns": 0})]
         assert sum(part["total_ns"] for part in parts) == sum(row["total_ns"] for row in rows)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, SCRIPTS, TIMEOUT, TOOL, table
+from harness import ROOT, SCRIPTS, TIMEOUT, TOOL
 from scenarios import POCL, wait_until
 from stack_scenarios import place
 
@@ -59,7 +59,7 @@ def test_it_follows_a_run_from_before_its_start_to_its_end(work, start):
     last = json.loads(top.communicate(timeout=TIMEOUT)[0].splitlines()[-1])
     assert top.returncode == 0
     assert [each["state"] for each in last["processes"]] == ["ended", "ended"]
-    assert totals(last["rows"]) == totals(table(work.clprof("summary", ".", "--format", "csv").stdout))
+    assert totals(last["rows"]) == totals(work.csv("summary", "."))
 
 
 def test_it_reads_only_new_data(work, start):
@@ -111,8 +111,8 @@ def test_a_log_that_is_removed_keeps_what_was_read(work, start):
 @pytest.mark.parametrize("name", ["v1.0-opencl", "v1.0-cuda"])
 def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
     log = ROOT / "tests" / "data" / f"{name}.clprof"
-    frame = json.loads(work.clprof("top", log, "--format", "json").stdout)
-    summary = json.loads(work.clprof("summary", log, "--format", "json").stdout)
+    frame = work.json("top", log)
+    summary = work.json("summary", log)
     assert {row["name"]: row["total_ns"] for row in frame["rows"] if row["total_ns"]} == {
         row["name"]: row["total_ns"] for row in summary["rows"] if row["total_ns"]
     }
@@ -120,10 +120,7 @@ def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
 
 
 def test_filters_and_damage(work, long_sample):
-    assert (
-        json.loads(work.clprof("top", long_sample.log, "--name", "absent", "--format", "json").stdout)["rows"]
-        == []
-    )
+    assert work.json("top", long_sample.log, "--name", "absent")["rows"] == []
     content = bytearray(long_sample.log.read_bytes())
     content[2 * 65536 + 100] ^= 0xFF
     (work.folder / "damaged.clprof").write_bytes(content)
