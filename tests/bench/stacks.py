@@ -10,6 +10,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from contenders import environment
+
 HOST = Path(__file__).resolve().parent / "stack_host.py"
 MODES = ("off", "auto", "full")
 
@@ -26,7 +28,6 @@ class Case:
 
 def nanoseconds(build: Path, case: Case, mode: str) -> float:
     launcher = build / "tests/programs/stacks/liblauncher.so"
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("CLPROF_")}
     variables = {
         "LD_PRELOAD": f"{build / 'shim/libclprof.so'}:{launcher}",
         "OCL_ICD_VENDORS": str(build / "tests/fakes/libfake_driver.so"),
@@ -36,7 +37,7 @@ def nanoseconds(build: Path, case: Case, mode: str) -> float:
     }
     with tempfile.TemporaryDirectory() as folder:
         host = [str(case.python), str(HOST), str(launcher), case.workload]
-        output = subprocess.check_output(host, env=inherited | variables, cwd=folder, text=True)
+        output = subprocess.check_output(host, env=environment(variables), cwd=folder, text=True)
         summary = [str(build / "tools/clprof/clprof"), "summary", folder, "--by", case.key, "--format", "csv"]
         table = subprocess.check_output(summary, text=True)
     # A shim that records no stacks would look cheap.

@@ -4,7 +4,7 @@ import lzma
 from types import SimpleNamespace
 
 import pytest
-from harness import FAKES, PROGRAMS, ROOT, Workspace
+from harness import BUILD, DATA, FAKES, PROGRAMS, Workspace
 from outputs import complaints
 
 SCRIPT = PROGRAMS / "cuda" / "script"
@@ -12,7 +12,7 @@ REPLAY = PROGRAMS / "cuda" / "replay"
 GUEST = PROGRAMS / "cuda" / "libguest.so"
 GUEST_WITH_DLOPEN = PROGRAMS / "cuda" / "libguest_with_dlopen.so"
 OPENCL_DRIVER = PROGRAMS / "cuda" / "libnvidia-opencl.so"
-CAPTURES = ROOT / "tests" / "data" / "cuda"
+CAPTURES = DATA / "cuda"
 CUPTI = {
     11: FAKES / "cuda" / "libcupti-older11.so.11",
     12: FAKES / "cuda" / "libcupti-older12.so.12",
@@ -24,6 +24,18 @@ NO_CUPTI = {"CLPROF_CUPTI": "none"}
 
 HAS_CUDA = (PROGRAMS / "cuda").is_dir()
 needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="this build records only OpenCL")
+
+
+def cuda_release(major):
+    """The folder of a real release's headers and CUPTI."""
+    folder = BUILD / f"cuda-{major}"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is missing; tools/dev test unpacks it")
+    return folder
+
+
+def real_cupti(major):
+    return next((cuda_release(major) / "lib").glob("libcupti.so.*"))
 
 
 def play(work, *steps, env=None, **options):

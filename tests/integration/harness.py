@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import os
+import resource
+import signal
 import subprocess
 from pathlib import Path
 
@@ -17,6 +19,7 @@ PRELOAD = str(SHIM) if HOST_BUILD == BUILD else f"{HOST_BUILD}/tests/sanitized/l
 PROGRAMS = HOST_BUILD / "tests" / "programs"
 FAKES = HOST_BUILD / "tests" / "fakes"
 PROGRAM_SOURCES = ROOT / "tests" / "programs"
+DATA = ROOT / "tests" / "data"
 
 # Only ends a hang.
 TIMEOUT = 180
@@ -83,6 +86,14 @@ class Workspace:
     def csv(self, *arguments, **options):
         return table(self.clprof(*arguments, "--format", "csv", **options).stdout)
 
+    def save(self, name, content):
+        """Returns the name, for a command line."""
+        (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    def files(self, subfolder="."):
+        return sorted(path.name for path in (self.folder / subfolder).iterdir())
+
     def logs(self):
         return sorted(self.folder.glob("*.clprof"))
 
@@ -105,3 +116,13 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 
 def table(text):
     return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def limit_file_size(size, handling=signal.SIG_DFL):
+    """A `preexec_fn`. `handling` is that of the signal that a write past the limit raises."""
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, handling)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    return limit

@@ -1,13 +1,12 @@
 """Inputs that cannot be read, or only in part, and outputs that cannot be written."""
 
 import os
-import resource
 import signal
 import struct
 import subprocess
 
 import pytest
-from harness import TOOL
+from harness import TOOL, limit_file_size
 
 # From src/log/format.hpp.
 SLOT_SIZE, FILE_HEADER_SIZE, CHUNK_HEADER_SIZE = 64 * 1024, 128, 32
@@ -37,27 +36,18 @@ def flipped(log, offset):
     return log[:offset] + bytes([log[offset] ^ 0xFF]) + log[offset + 1 :]
 
 
-def saved(work, content, name="bad.clprof"):
-    (work.folder / name).write_bytes(content)
-    return name
-
-
-def files(work):
-    return sorted(path.name for path in work.folder.iterdir())
-
-
 def timed(rows):
     columns = ("call_start_ns", "duration_ns")
     return {tuple(int(row[column]) for column in columns) for row in rows if row["status"] == "ok"}
 
 
 def assert_refused(work, name, reason):
-    before = files(work)
+    before = work.files()
     for reader in READERS:
         result = work.clprof(*reader, name, status=1)
         (line,) = result.stderr.splitlines()
         assert name in line and reason in line.lower()
-        assert result.stdout == "" and files(work) == before
+        assert result.stdout == "" and work.files() == before
 
 
 UNREADABLE = {
@@ -75,7 +65,7 @@ UNREADABLE = {
 @pytest.mark.parametrize("case", UNREADABLE)
 def test_an_unreadable_file_gets_one_line(work, sample, case):
     spoil, reason = UNREADABLE[case]
-    assert_refused(work, saved(work, spoil(sample.log.read_bytes())), reason)
+    assert_refused(work, work.save("bad.clprof", spoil(sample.log.read_bytes())), reason)
 
 
 def test_a_missing_file_gets_one_line(work):
@@ -99,13 +89,14 @@ def test_no_input_and_no_log_gets_one_line(work):
 
 def test_a_newer_minor_version_is_read(work, sample):
     assert (
-        work.rows(saved(work, with_header_field(sample.log.read_bytes(), MINOR_AT, "<H", 99))) == sample.rows
+        work.rows(work.save("bad.clprof", with_header_field(sample.log.read_bytes(), MINOR_AT, "<H", 99)))
+        == sample.rows
     )
 
 
 def test_an_empty_log_in_a_folder_is_named_and_the_others_are_read(work, sample):
-    saved(work, sample.log.read_bytes(), "rank0.clprof")
-    saved(work, b"", "rank1.clprof")
+    work.save("rank0.clprof", sample.log.read_bytes())
+    work.save("rank1.clprof", b"")
     assert work.rows(".") == sample.rows
     assert "rank1.clprof" in work.clprof("summary", ".").stderr
     assert work.info(".")["complete"] is False
@@ -118,7 +109,7 @@ def test_damage_costs_one_chunk_and_is_reported(work, long_sample, offset):
     # The second chunk of the program's own thread; where the background thread's lies is up to chance.
     starts = range(SLOT_SIZE, len(log), SLOT_SIZE)
     start = next(at for at in starts if struct.unpack_from("<IQ", log, at + 4) == (1, 1))
-    name = saved(work, flipped(log, start + offset))
+    name = work.save("bad.clprof", flipped(log, start + offset))
 
     whole, left = timed(long_sample.rows), timed(work.rows(name))
     assert left < whole
@@ -137,7 +128,7 @@ def test_a_cut_log_gives_all_before_the_cut(work, long_sample):
     log, whole = long_sample.log.read_bytes(), timed(long_sample.rows)
     earlier = set()
     for size in (SLOT_SIZE + 1000, 2 * SLOT_SIZE, 2 * SLOT_SIZE + 5001, 4 * SLOT_SIZE + 7):
-        name = saved(work, log[:size])
+        name = work.save("bad.clprof", log[:size])
         left = timed(work.rows(name))
         assert earlier <= left < whole
         assert left != earlier or size < 2 * SLOT_SIZE
@@ -152,7 +143,9 @@ def test_no_cut_or_flipped_byte_crashes_or_invents_a_time(work, sample):
     used = [offset for offset, byte in enumerate(log) if byte]
     for offset in used[:: max(1, len(used) // 60)]:
         for content in (log[:offset], flipped(log, offset)):
-            result = work.clprof("convert", saved(work, content), "--to", "csv", "-o", "-", status=None)
+            result = work.clprof(
+                "convert", work.save("bad.clprof", content), "--to", "csv", "-o", "-", status=None
+            )
             assert result.returncode in (0, 1), (offset, result.stderr)
             if result.returncode == 0:
                 assert {line.split(",")[3] for line in result.stdout.splitlines()[1:]} <= whole | {""}, offset
@@ -163,7 +156,7 @@ def test_no_cut_or_flipped_byte_crashes_or_invents_a_time(work, sample):
 @pytest.mark.parametrize("format", ["csv", "nvvp"])
 @pytest.mark.parametrize("output", ["run.clprof", "./run.clprof", "symbolic", "hard"])
 def test_an_input_is_never_overwritten(work, sample, format, output):
-    log = work.folder / saved(work, sample.log.read_bytes(), "run.clprof")
+    log = work.folder / work.save("run.clprof", sample.log.read_bytes())
     (work.folder / "symbolic").symlink_to(log)
     os.link(log, work.folder / "hard")
     for inputs in ([log.name], ["."], []):
@@ -176,20 +169,18 @@ def test_an_input_is_never_overwritten(work, sample, format, output):
 def test_an_output_in_a_missing_folder_gets_one_line(work, sample, output):
     (line,) = work.clprof("convert", sample.log, "-o", f"missing/{output}", status=1).stderr.splitlines()
     assert f"missing/{output}" in line
-    assert files(work) == []
+    assert work.files() == []
 
 
 @each_output
 @pytest.mark.parametrize("handling", [signal.SIG_IGN, signal.SIG_DFL], ids=["error", "signal"])
 def test_a_write_that_fails_halfway_leaves_the_old_output(work, long_sample, output, handling):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, handling)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
-
-    saved(work, b"an earlier result", output)
-    result = work.clprof("convert", long_sample.log, "-o", output, preexec_fn=limit_file_size, status=1)
+    work.save(output, b"an earlier result")
+    result = work.clprof(
+        "convert", long_sample.log, "-o", output, preexec_fn=limit_file_size(200_000, handling), status=1
+    )
     assert len(result.stderr.splitlines()) == 1
-    assert files(work) == [output]
+    assert work.files() == [output]
     assert (work.folder / output).read_bytes() == b"an earlier result"
 
 

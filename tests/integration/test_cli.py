@@ -231,7 +231,7 @@ def test_help_opens_with_an_example(work, command):
 def test_bad_usage_exits_with_2_and_says_what_is_wrong(work, sample, arguments, culprit):
     result = work.clprof(*(sample.log if word == "LOG" else word for word in arguments.split()), status=2)
     assert culprit in result.stderr and result.stdout == ""
-    assert list(work.folder.iterdir()) == []
+    assert work.files() == []
 
 
 def test_no_command_is_bad_usage_and_lists_the_commands(work):

@@ -5,7 +5,7 @@ import re
 import sys
 
 import pytest
-from cuda_scenarios import needs_cuda, play
+from cuda_scenarios import cuda_release, needs_cuda, play, real_cupti
 from harness import BUILD, ROOT
 from outputs import complaints, counts
 
@@ -20,13 +20,7 @@ for number in range(1, 1024):
         print(number, name.value.decode())
 """
 
-
-@pytest.fixture(params=[11, 12, 13])
-def release(request):
-    folder = BUILD / f"cuda-{request.param}"
-    if not folder.is_dir():
-        pytest.skip(f"{folder} is missing; tools/dev test unpacks it")
-    return folder
+each_release = pytest.mark.parametrize("major", [11, 12, 13])
 
 
 def assert_table_agrees(names):
@@ -41,38 +35,41 @@ def assert_table_agrees(names):
     assert checked > 100
 
 
-def test_the_layouts_and_the_call_table_compile(work, release):
+@each_release
+def test_the_layouts_and_the_call_table_compile(work, major):
     """The table's source includes the layout's assertions."""
-    folders = [f"-I{ROOT / 'shim'}", f"-I{ROOT / 'src'}", f"-isystem{release / 'include'}"]
+    folders = [f"-I{ROOT / 'shim'}", f"-I{ROOT / 'src'}", f"-isystem{cuda_release(major) / 'include'}"]
     sources = ["-include", "cuda/record_layout.hpp", ROOT / "shim" / "cuda" / "call_table.cpp"]
     work.run(*os.environ.get("CXX", "c++").split(), "-std=c++20", "-fsyntax-only", *folders, *sources)
 
 
-def test_callback_ids_match_the_header(release):
-    header = (release / "include" / "cupti_driver_cbid.h").read_text()
+@each_release
+def test_callback_ids_match_the_header(major):
+    header = (cuda_release(major) / "include" / "cupti_driver_cbid.h").read_text()
     found = re.findall(r"CUPTI_DRIVER_TRACE_CBID_(cu\w+)\s*=\s*(\d+)", header)
     assert_table_agrees({int(number): name for name, number in found})
 
 
-def test_callback_ids_match_the_library(work, release):
-    library = next((release / "lib").glob("libcupti.so*"))
+@each_release
+def test_callback_ids_match_the_library(work, major):
+    library = real_cupti(major)
     lines = work.run(sys.executable, "-c", PRINT_NAMES, library).stdout.splitlines()
     found = (line.split(" ", 1) for line in lines)
     assert_table_agrees({int(number): name for number, name in found if name.startswith("cu")})
 
 
-def test_a_library_that_refuses_the_driver_leaves_timing_to_events(work, release):
+@each_release
+def test_a_library_that_refuses_the_driver_leaves_timing_to_events(work, major):
     """The real CUPTI loads, and cannot work with the stand-in driver."""
-    env = {"CLPROF_CUPTI": next((release / "lib").glob("libcupti.so*"))}
+    env = {"CLPROF_CUPTI": real_cupti(major)}
     (warning,) = complaints(play(work, "init", "route cuLaunchKernel", "launch 3", "sync", env=env))
     assert "gave error" in warning and counts(work, "timed", "coarse") == (3, 3)
 
 
-def test_the_library_never_calls_its_own_functions_through_the_shim(work, release):
+@each_release
+def test_the_library_never_calls_its_own_functions_through_the_shim(work, major):
     """Otherwise the shim's exports would take CUPTI itself for a guest."""
-    relocations = work.run(
-        "readelf", "--relocs", "--wide", next((release / "lib").glob("libcupti.so*"))
-    ).stdout
+    relocations = work.run("readelf", "--relocs", "--wide", real_cupti(major)).stdout
     exports = work.run("nm", "--dynamic", "--defined-only", BUILD / "shim" / "libclprof.so").stdout.split()
     imported = set(re.findall(r"\s([a-zA-Z]\w+)(?:@\S+)? \+ 0$", relocations, re.MULTILINE))
     assert "malloc" in imported

@@ -5,7 +5,8 @@ import shutil
 import sys
 
 import pytest
-from harness import BUILD, SHIM, TOOL
+from cuda_scenarios import real_cupti
+from harness import SHIM, TOOL
 
 CUDA_DRIVER = r"""
 int cuDriverGetVersion(int* version) { *version = 12080; return 0; }
@@ -31,13 +32,6 @@ def about(report, topic, state):
     found = [each for each in report["findings"] if (each["topic"], each["state"]) == (topic, state)]
     assert all(bool(each["mend"]) == (state != "ok") for each in found)
     return "\n".join(each["text"] for each in found)
-
-
-def real_cupti(major):
-    found = list((BUILD / f"cuda-{major}" / "lib").glob("libcupti.so.*"))
-    if not found:
-        pytest.skip("tools/dev test unpacks CUPTI")
-    return found[0]
 
 
 @pytest.fixture

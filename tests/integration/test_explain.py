@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from cuda_scenarios import needs_cuda
-from harness import ROOT, SCRIPTS
+from harness import DATA, SCRIPTS
 from scenarios import POCL
 from stack_scenarios import place
 
@@ -140,7 +140,7 @@ def test_the_text_fits_the_terminal(work, sample, width):
 
 
 def test_filters_narrow_the_ledger(work):
-    log = ROOT / "tests" / "data" / "v1.0-opencl.clprof"
+    log = DATA / "v1.0-opencl.clprof"
     assert explained(work, log, "--from", "1ms", "--until", "3ms")["devices"] == []
     starts = sorted(int(row["start_ns"]) for row in work.rows(log) if row["start_ns"])
     (device,) = explained(work, log, "--from", f"{starts[1]}ns", "--until", f"{starts[-1]}ns")["devices"]

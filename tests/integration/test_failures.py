@@ -1,11 +1,11 @@
 """When the log cannot be written, the host goes on, and the loss is counted and said once."""
 
 import os
-import resource
 import subprocess
 from pathlib import Path
 
 import pytest
+from harness import limit_file_size
 from outputs import complaints, counts
 from scenarios import ENDURANCE, LAUNCH, LIFECYCLE, fake
 
@@ -36,10 +36,6 @@ def assert_stopped(work, log, result, cause):
     assert info["dropped"] > 0
     assert not info["complete"]
     return info
-
-
-def limit_file_size(size):
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 @pytest.fixture

@@ -5,9 +5,8 @@ might add, and its CSV was worked out from the format's specification.
 """
 
 import pytest
-from harness import ROOT, table
+from harness import DATA, table
 
-DATA = ROOT / "tests" / "data"
 SAMPLES = sorted(DATA.glob("v*.clprof"))
 
 

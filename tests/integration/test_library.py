@@ -68,7 +68,7 @@ def test_process_without_opencl_gets_no_file_thread_or_message(work, command, ou
     settings = {"CLPROF_LOG_LEVEL": "debug", "CLPROF_MAX_SIZE": "plenty", "CLPROF_OUTPUT": "logs/"}
     result = work.record(*command, env=settings, status=status)
     assert (result.stdout, result.stderr) == (output, "")
-    assert list(work.folder.iterdir()) == []
+    assert work.files() == []
 
 
 def test_loader_without_drivers_gets_no_file_or_message(work):

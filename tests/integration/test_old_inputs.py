@@ -35,11 +35,6 @@ PAIRS_ROWS = [
 ]
 
 
-def saved(work, content, name="old.log"):
-    (work.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return name
-
-
 def read(work, *inputs):
     return ["|".join(row[name] for name in COLUMNS) for row in work.rows(*inputs)]
 
@@ -68,18 +63,20 @@ AS_PEOPLE_SAVE_IT = {
 @pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
 @pytest.mark.parametrize(("text", "rows"), [(CSV, CSV_ROWS), (PAIRS, PAIRS_ROWS)], ids=["csv", "pairs"])
 def test_legacy_log(work, text, rows, form):
-    assert read(work, saved(work, AS_PEOPLE_SAVE_IT[form](text))) == rows
+    assert read(work, work.save("old.log", AS_PEOPLE_SAVE_IT[form](text))) == rows
 
 
 def test_a_log_with_no_timestamps_says_so(work):
-    assert "laid end to end" in work.clprof("summary", saved(work, PAIRS)).stderr
-    assert work.clprof("summary", saved(work, CSV)).stderr == ""
+    assert "laid end to end" in work.clprof("summary", work.save("old.log", PAIRS)).stderr
+    assert work.clprof("summary", work.save("old.log", CSV)).stderr == ""
 
 
 def test_version_1_4_and_an_idle_context(work):
     old = "# CUDA_PROFILE_LOG_VERSION 1.4\n# CUDA_DEVICE 0 Card\nmethod,gputime,cputime,gld_coherent\n"
-    assert work.info(saved(work, old))["launched"] == 0
-    (row,) = work.rows(saved(work, old + "method=[ memcopy ] gputime=[ 4.000 ] cputime=[ 14.000 ] \n"))
+    assert work.info(work.save("old.log", old))["launched"] == 0
+    (row,) = work.rows(
+        work.save("old.log", old + "method=[ memcopy ] gputime=[ 4.000 ] cputime=[ 14.000 ] \n")
+    )
     assert (row["kind"], row["name"], row["duration_ns"]) == ("other", "memcopy", "4000")
 
 
@@ -97,12 +94,12 @@ def test_version_1_4_and_an_idle_context(work):
     ids=["hex as a number", "thousands", "extra fields", "utf-16", "long line", "columns", "device"],
 )
 def test_a_bad_legacy_log_gets_one_line(work, content, cause):
-    (line,) = work.clprof("summary", saved(work, content), status=1).stderr.splitlines()
+    (line,) = work.clprof("summary", work.save("old.log", content), status=1).stderr.splitlines()
     assert "old.log" in line and cause in line
 
 
 def test_a_cut_last_line_is_reported_and_the_rest_read(work):
-    name = saved(work, PAIRS + "method=[ blur ] gputime=[ 4")
+    name = work.save("old.log", PAIRS + "method=[ blur ] gputime=[ 4")
     assert read(work, name) == PAIRS_ROWS
     assert work.info(name)["complete"] is False
 
@@ -123,7 +120,7 @@ def test_our_own_exports_read_back(work, sample, name):
 
 
 def test_an_old_run_beside_a_new_one(work, sample):
-    rows = work.csv("summary", sample.log, saved(work, CSV), "--by", "device")
+    rows = work.csv("summary", sample.log, work.save("old.log", CSV), "--by", "device")
     assert {row["name"]: row["calls"] for row in rows}["Old Card (1)"] == "3"
     assert len(rows) == 2
 
@@ -192,8 +189,8 @@ def test_a_cut_database_gets_one_line(work):
 
 
 def test_a_folder_gives_old_files_only_if_it_has_no_logs(work, sample):
-    saved(work, CSV)
-    saved(work, "notes", "notes.txt")
+    work.save("old.log", CSV)
+    work.save("notes.txt", "notes")
     assert read(work, ".") == CSV_ROWS
-    saved(work, sample.log.read_bytes(), "new.clprof")
+    work.save("new.clprof", sample.log.read_bytes())
     assert work.rows(".") == sample.rows

@@ -1,6 +1,5 @@
 """Parquet, read back by Arrow, DuckDB and Dask."""
 
-import resource
 import shutil
 import sys
 import time
@@ -9,7 +8,7 @@ from types import SimpleNamespace
 import duckdb
 import pyarrow.parquet as pq
 import pytest
-from harness import BUILD, ROOT, SCRIPTS, TOOL, Workspace, table
+from harness import BUILD, ROOT, SCRIPTS, TOOL, Workspace, limit_file_size, table
 from scenarios import LAUNCH, POCL, fake
 
 PARQUET_TOOL = BUILD / "tools" / "parquet" / "clprof-parquet"
@@ -36,10 +35,6 @@ def rows_of(path):
     return pq.read_table(path).to_pylist()
 
 
-def names_in(folder):
-    return sorted(path.name for path in folder.iterdir())
-
-
 def assert_same_as_csv(rows, csv_rows):
     origin = rows[0]["start_ns"] - int(csv_rows[0]["start_ns"])
 
@@ -56,7 +51,7 @@ def test_a_missing_tool_is_named_with_the_mend(work, sample):
     alone = shutil.copy(TOOL, work.folder / "bin")
     result = work.run(alone, "convert", sample.log, "-o", "run.parquet", status=1)
     assert "bin/clprof-parquet: not found" in result.stderr and "tools/dev parquet" in result.stderr
-    assert names_in(work.folder) == ["bin"]
+    assert work.files() == ["bin"]
 
 
 @needs_arrow
@@ -92,7 +87,7 @@ def test_text_has_no_formula_guard(work):
 def test_files_converted_apart_share_the_wall_clock(work, job):
     work.clprof("convert", job.folder, "--to", "parquet", "-o", "together/")
     work.clprof("convert", job.folder, "-o", "merged.parquet")
-    assert names_in(work.folder / "together") == ["rank0.parquet", "rank1.parquet", "rank2.parquet"]
+    assert work.files("together") == ["rank0.parquet", "rank1.parquet", "rank2.parquet"]
     all_rows = []
     for rank, log in enumerate(job.logs):
         assert work.clprof("convert", log, "--to", "parquet", "-o", "apart/").stderr == ""
@@ -108,7 +103,7 @@ def test_files_converted_apart_share_the_wall_clock(work, job):
 def test_a_rank_filter_picks_files_and_no_match_leaves_an_empty_table(work, job):
     result = work.clprof("convert", job.folder, "--rank", 1, "--name", "none", "--to", "parquet", "-o", ".")
     assert "no command matches" in result.stderr
-    assert names_in(work.folder) == ["rank1.parquet"]
+    assert work.files() == ["rank1.parquet"]
     assert pq.read_table(work.folder / "rank1.parquet").shape == (0, len(work.rows(job.folder)[0]))
 
 
@@ -117,20 +112,17 @@ def test_logs_of_one_name_are_refused_before_any_is_written(work, job):
     shutil.copy(job.logs[1], work.folder / "rank0.clprof")
     result = work.clprof("convert", job.logs[0], "rank0.clprof", "--to", "parquet", "-o", "out/", status=1)
     assert "would both become out/rank0.parquet" in result.stderr
-    assert names_in(work.folder) == ["rank0.clprof"]
+    assert work.files() == ["rank0.clprof"]
 
 
 @needs_arrow
 def test_a_write_that_fails_leaves_the_old_file(work, long_sample):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
-
     (work.folder / "run.parquet").write_text("old")
     result = work.clprof(
-        "convert", long_sample.log, "-o", "run.parquet", status=1, preexec_fn=limit_file_size
+        "convert", long_sample.log, "-o", "run.parquet", status=1, preexec_fn=limit_file_size(20_000)
     )
     assert result.stderr.startswith("clprof: run.parquet: cannot write")
-    assert names_in(work.folder) == ["run.parquet"]
+    assert work.files() == ["run.parquet"]
     assert (work.folder / "run.parquet").read_text() == "old"
 
 

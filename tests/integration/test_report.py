@@ -6,7 +6,7 @@ import sys
 import pytest
 from browser import embedded_data, made_up, write_report
 from cuda_scenarios import needs_cuda
-from harness import EXAMPLE, ROOT, SCRIPTS, Workspace
+from harness import DATA, EXAMPLE, SCRIPTS, Workspace
 from scenarios import POCL
 
 MARKUP = "</script><b>"
@@ -301,7 +301,7 @@ def test_the_text_of_source_lines_can_be_left_out(heat):
     ],
 )
 def test_bad_requests_are_refused_and_leave_no_file(work, flags, status, message):
-    content = (ROOT / "tests" / "data" / "v1.0-opencl.clprof").read_bytes()
+    content = (DATA / "v1.0-opencl.clprof").read_bytes()
     (work.folder / "run.clprof").write_bytes(content)
     assert message in work.clprof("report", "run.clprof", *flags, status=status).stderr
     assert {path.name: path.read_bytes() for path in work.folder.iterdir()} == {"run.clprof": content}

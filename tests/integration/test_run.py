@@ -42,7 +42,7 @@ def test_the_exit_status_is_the_programs(work, status):
 
 def test_a_program_without_opencl_leaves_no_log_and_gets_a_notice(work):
     result = work.clprof("run", "--", "true")
-    assert list(work.folder.iterdir()) == []
+    assert work.files() == []
     assert result.stdout == "" and "clprof" in result.stderr
 
 
@@ -165,4 +165,4 @@ def test_the_size_flag_caps_the_log_and_the_loss_is_counted(work):
 def test_a_bad_flag_value_stops_before_the_program_starts(work, flag, value):
     result = work.clprof("run", f"{flag}={value}", "--", "touch", "started", status=2)
     assert flag in result.stderr
-    assert list(work.folder.iterdir()) == []
+    assert work.files() == []

@@ -42,7 +42,7 @@ def test_only_times_change_and_keep_every_digit(work, sample, unit, places, dial
 )
 def test_a_misused_flag_is_a_usage_error(work, sample, output, flag, value):
     assert flag in work.clprof("convert", sample.log, "-o", output, flag, value, status=2).stderr
-    assert list(work.folder.iterdir()) == []
+    assert work.files() == []
 
 
 def cells_of(row):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, SCRIPTS, TIMEOUT, TOOL
+from harness import DATA, SCRIPTS, TIMEOUT, TOOL
 from scenarios import POCL, wait_until
 from stack_scenarios import place
 
@@ -110,7 +110,7 @@ def test_a_log_that_is_removed_keeps_what_was_read(work, start):
 
 @pytest.mark.parametrize("name", ["v1.0-opencl", "v1.0-cuda"])
 def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
-    log = ROOT / "tests" / "data" / f"{name}.clprof"
+    log = DATA / f"{name}.clprof"
     frame = work.json("top", log)
     summary = work.json("summary", log)
     assert {row["name"]: row["total_ns"] for row in frame["rows"] if row["total_ns"]} == {
