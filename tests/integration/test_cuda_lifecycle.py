@@ -13,31 +13,32 @@ pytestmark = needs_cuda
 KERNELS_PER_BUFFER = (16 << 10) // 216
 
 
-def run_until_timed(work, least, *steps):
+@pytest.fixture
+def run_until_timed(work, start):
     """Starts a program that waits for a line at its `wait` step."""
-    program = work.start(SCRIPT, *steps, env=WITH_CUPTI)
-    try:
+
+    def run(least, *steps):
+        program = start(SCRIPT, *steps, env=WITH_CUPTI)
         assert program.stdout.readline() == "waiting\n"
         wait_until(lambda: work.info()["timed"] >= least)
-    except BaseException:
-        program.kill()
-        raise
-    return program
+        return program
+
+    return run
 
 
 def kill(program):
     program.kill()
-    program.communicate(timeout=TIMEOUT)
+    program.wait(TIMEOUT)
 
 
-def test_a_buffer_that_never_fills_is_delivered_while_the_program_runs(work):
-    kill(run_until_timed(work, 10, "init", "launch 10", "wait"))
+def test_a_buffer_that_never_fills_is_delivered_while_the_program_runs(work, run_until_timed):
+    kill(run_until_timed(10, "init", "launch 10", "wait"))
     assert counts(work, "complete", "timed", "unfinished") == (False, 10, 0)
 
 
-def test_a_hung_kernel_holds_back_only_its_own_buffer(work):
+def test_a_hung_kernel_holds_back_only_its_own_buffer(work, run_until_timed):
     steps = ["init", "launch 1000", "hang", "launch 1 stuck", "wait"]
-    kill(run_until_timed(work, 1001 - KERNELS_PER_BUFFER, *steps))
+    kill(run_until_timed(1001 - KERNELS_PER_BUFFER, *steps))
     info = work.info()
     assert (info["complete"], info["launched"], info["timed"] + info["unfinished"]) == (False, 1001, 1001)
     assert tally(work, "name", "status")["stuck", "unfinished"] == 1
@@ -66,9 +67,9 @@ def test_a_destroyed_context_keeps_its_records_and_is_left_alone(work, end):
     assert tally(work, "name", "status") == {("old", "ok"): 20, ("new", "ok"): 30}
 
 
-def test_a_fault_costs_only_the_records_not_yet_delivered(work):
+def test_a_fault_costs_only_the_records_not_yet_delivered(work, run_until_timed):
     after = ["queue_up", "launch 5 lost", "fault", "try_sync"]
-    program = run_until_timed(work, 100, "init", "launch 100", "wait", *after)
+    program = run_until_timed(100, "init", "launch 100", "wait", *after)
     assert (program.communicate("\n", timeout=TIMEOUT)[0], program.returncode) == ("sync: 700\n", 0)
     rows = tally(work, "name", "duration_ns")
     assert rows == {("tick", "1000"): 100, ("lost", ""): 5}
@@ -88,10 +89,10 @@ def test_a_crash_keeps_every_launch(work, fatal):
     assert (info["complete"], info["launched"], info["timed"] + info["unfinished"]) == (False, 1000, 1000)
 
 
-def test_memory_stays_flat_over_many_graph_kernels(work):
+def test_memory_stays_flat_over_many_graph_kernels(work, run_until_timed):
     capture = ["new_stream", "begin_capture", "launch 100", "end_capture"]
     replays = "repeat 1000 cuGraphLaunch; sync"
-    program = run_until_timed(work, 100_000, "init", *capture, replays, "wait", replays, replays, "wait")
+    program = run_until_timed(100_000, "init", *capture, replays, "wait", replays, replays, "wait")
 
     def private_kilobytes():
         with open(f"/proc/{program.pid}/status") as status:
@@ -102,7 +103,6 @@ def test_memory_stays_flat_over_many_graph_kernels(work):
     assert program.stdout.readline() == "waiting\n"
     wait_until(lambda: work.info()["timed"] == 300_000)
     growth = private_kilobytes() - before
-    kill(program)
     assert growth * 1024 < 200_000 * 216 / 4
 
 
