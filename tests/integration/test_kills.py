@@ -4,30 +4,49 @@ import random
 import signal
 from array import array
 
+import pytest
 from scenarios import ENDURANCE, fake
+
+# In microseconds, well over the flush period of 50 ms. The later ones are for a machine that stalls.
+LATE_DELAYS = (200_000, 400_000, 900_000, 900_000)
 
 
 def killed_runs(work, scenario, runs, longest_delay, io):
-    """Yields, for each run, every thread's enqueues that had returned and those that are in the log."""
     delays = random.Random(f"{scenario} {io}")
-    for _ in range(runs):
-        delay = delays.randint(1, longest_delay)
-        work.record(ENDURANCE, scenario, delay, env=fake() | {"CLPROF_IO": io}, status=-signal.SIGKILL)
-        returned = array("q", (work.folder / "returned").read_bytes())
-        rows = ""
-        for log in work.logs():
-            result = work.clprof("convert", log, "-o", "-")
-            notice, verdict = result.stderr.splitlines()  # damage would have a line of its own
-            assert "ended abruptly" in notice
-            assert not any(word in verdict for word in ("dropped", "invalid", "gaps"))
-            rows = result.stdout
-            log.unlink()
-        yield returned, [rows.count(f"\nkernel,thread{index},") for index in range(len(returned))]
+    return (killed_run(work, scenario, delays.randint(1, longest_delay), io) for _ in range(runs))
+
+
+def late_run(work, scenario, io):
+    """A run that has rows, since early kills alone would pass a library that logs nothing."""
+    for delay in LATE_DELAYS:
+        returned, logged = killed_run(work, scenario, delay, io)
+        if any(logged):
+            return returned, logged
+    pytest.fail("even the latest kill left no rows")
+
+
+def killed_run(work, scenario, delay, io):
+    """Every thread's enqueues that had returned, and those that are in the log."""
+    work.record(ENDURANCE, scenario, delay, env=fake() | {"CLPROF_IO": io}, status=-signal.SIGKILL)
+    returned = array("q", (work.folder / "returned").read_bytes())
+    rows = ""
+    for log in work.logs():
+        result = work.clprof("convert", log, "-o", "-")
+        notice, verdict = result.stderr.splitlines()  # damage would have a line of its own
+        assert "ended abruptly" in notice
+        assert not any(word in verdict for word in ("dropped", "invalid", "gaps"))
+        rows = result.stdout
+        log.unlink()
+    return returned, [rows.count(f"\nkernel,thread{index},") for index in range(len(returned))]
 
 
 def assert_none_lost(returned, logged):
     # One more may have been logged, but not yet counted.
     assert all(0 <= found - count <= 1 for count, found in zip(returned, logged, strict=True))
+
+
+def assert_none_invented(returned, logged):
+    assert all(found <= count + 1 for count, found in zip(returned, logged, strict=True))
 
 
 def test_no_launch_is_lost_in_500_kills(work):
@@ -41,8 +60,10 @@ def test_no_launch_is_lost_in_500_kills(work):
 def test_a_kill_while_the_log_is_made_leaves_none_or_one_that_reads(work):
     for returned, logged in killed_runs(work, "killed_while_starting", 100, 3000, "map"):
         assert_none_lost(returned, logged)
+    assert_none_lost(*late_run(work, "killed_while_starting", "map"))
 
 
 def test_a_log_written_in_batches_reads_and_invents_nothing(work):
     for returned, logged in killed_runs(work, "killed_while_launching", 100, 10_000, "write"):
-        assert all(found <= count + 1 for count, found in zip(returned, logged, strict=True))
+        assert_none_invented(returned, logged)
+    assert_none_invented(*late_run(work, "killed_while_launching", "write"))
