@@ -1,7 +1,9 @@
 """clprof's own work on the program's threads is in the log, and never passes for the program's calls."""
 
 import json
+import sys
 
+from harness import SCRIPTS
 from nvprof import converted, query
 from scenarios import LAUNCH, POCL, fake
 
@@ -28,8 +30,9 @@ def test_opening_the_log_comes_before_the_first_call(work):
 
 
 def test_the_waits_of_sync_are_ours_in_every_viewer(work):
-    work.record(LAUNCH, "plain", 20, env=POCL | {"CLPROF_SYNC": 1})
-    assert 1 <= [each["name"] for each in own_slices(work)].count(SYNC) <= 20
+    # Short waits are not logged, and the one behind a user event cannot be short.
+    work.record(sys.executable, SCRIPTS / "debugged.py", "gated", env=POCL | {"CLPROF_SYNC": 1})
+    assert 1 <= [each["name"] for each in own_slices(work)].count(SYNC) <= 2
     assert "clprof:" not in work.clprof("convert", *work.logs(), "--to", "compute-profile", "-o", "-").stdout
 
     file = converted(work, *work.logs())

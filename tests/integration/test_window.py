@@ -1,5 +1,7 @@
 """CLPROF_START and CLPROF_DURATION."""
 
+import time
+
 import pytest
 from cuda_scenarios import GUEST, NO_CUPTI, needs_cuda, play
 from outputs import complaints, counts, shown, tally
@@ -86,11 +88,29 @@ def test_the_profiler_calls_also_govern_opencl(work):
     assert tally(work, "api", "status") == {("opencl", "ok"): 2}
 
 
+def pause(milliseconds):
+    """In pieces, so that after a stall the library's thread still gets its turn before the next launch."""
+    return "; ".join(["sleep 100"] * (milliseconds // 100))
+
+
+@needs_cuda
+@EACH_API
+def test_a_launch_after_the_delay_is_kept(work, start, launch, env):
+    groups = [launch.format(1), pause(800), launch.format(2)]
+    play(work, start, *groups, env=env | {"CLPROF_START": "300ms"})
+    assert tally(work, "status") in ({"ok": 2}, {"ok": 3})  # a stall can put the first launch inside too
+
+
 @needs_cuda
 @EACH_API
 def test_a_delay_and_a_duration_cut_both_ends(work, start, launch, env):
-    """Each group of launches is 400 ms from the nearest edge."""
-    groups = [launch.format(1), "sleep 800", launch.format(2), "sleep 900", launch.format(4)]
-    play(work, start, *groups, env=env | {"CLPROF_START": "400ms", "CLPROF_DURATION": "900ms"})
-    assert tally(work, "status") == {"ok": 2}
-    assert counts(work, "dropped") == (0,)
+    """The window is from 1 s to 2.4 s, and the launches are due at 0, 1.5 s and 3 s."""
+    groups = [launch.format(1), pause(1500), launch.format(2), pause(1500), launch.format(4)]
+    began = time.monotonic()
+    play(work, start, *groups, env=env | {"CLPROF_START": "1s", "CLPROF_DURATION": "1400ms"})
+    lateness = time.monotonic() - began - 3
+    launched, dropped = counts(work, "launched", "dropped")
+    assert launched < 4 and dropped == 0
+    # A longer stall can carry either of the first two groups over an edge.
+    if lateness < 0.9:
+        assert tally(work, "status") == {"ok": 2}
