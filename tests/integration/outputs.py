@@ -1,5 +1,6 @@
 """Reads what the programs, the library and the tool print."""
 
+import re
 from collections import Counter
 
 
@@ -48,3 +49,9 @@ def folded(work, *flags):
 
 def functions(stack):
     return [frame.split(" (")[0] for frame in stack]
+
+
+def subcommands(work):
+    names = re.findall(r"^  (\w+)", work.clprof("--help").stdout.split("Subcommands:")[1], re.MULTILINE)
+    assert {"run", "summary", "doctor"} <= set(names)
+    return names

@@ -74,7 +74,7 @@ def test_a_missing_file_gets_one_line(work):
 
 def test_a_folder_without_logs_gets_one_line(work):
     (work.folder / "vacant").mkdir()
-    assert_refused(work, "vacant", "no ")
+    assert_refused(work, "vacant", "no clprof logs")
 
 
 def test_a_pipe_gets_one_line_and_no_hang(work):

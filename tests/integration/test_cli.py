@@ -13,6 +13,7 @@ from struct import pack
 
 import pytest
 from harness import SCRIPTS, TIMEOUT, TOOL, table
+from outputs import subcommands
 
 COLUMNS = (
     "kind,name,start_ns,duration_ns,end_ns,bytes,status,api,device,queue,host,pid,rank,thread,id,"
@@ -136,6 +137,7 @@ def test_a_long_name_is_cut_only_where_the_terminal_is_too_narrow(work):
 
 
 def test_no_color_is_honoured(work, sample):
+    assert "\x1b" in on_terminal(work, 100, "summary", sample.log, env={"NO_COLOR": ""})
     assert "\x1b" not in on_terminal(work, 100, "summary", sample.log, env={"NO_COLOR": 1})
 
 
@@ -203,12 +205,12 @@ def test_a_log_is_known_by_its_content(work, sample):
     assert work.rows("renamed log.txt") == sample.rows
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["summary"], ["info"], ["convert"]], ids=str)
-def test_help_opens_with_an_example(work, command):
-    result = work.clprof(*command, "--help")
-    opening = result.stdout.partition("Usage:")[0]
-    assert re.search(rf"^\s*(Examples?:\s*)?(\$ )?clprof {''.join(command)}", opening, re.MULTILINE)
-    assert "Usage:" in result.stdout and result.stderr == ""
+def test_help_opens_with_an_example(work):
+    for command in ["", *subcommands(work)]:
+        result = work.clprof(*command.split(), "--help")
+        opening = result.stdout.partition("Usage:")[0]
+        assert re.search(rf"^\s*(Examples?:\s*)?(\$ )?clprof {command}", opening, re.MULTILINE), command
+        assert "Usage:" in result.stdout and result.stderr == "", command
 
 
 @pytest.mark.parametrize(

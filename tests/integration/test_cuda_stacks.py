@@ -56,6 +56,7 @@ def test_sync_names_the_kernel_that_faulted_and_its_line(work):
 
 def test_without_sync_no_later_launch_is_blamed(work):
     assert record(work, "fault").stdout == "fault: 0\n"
+    assert "wild" in [row["name"] for row in work.rows()]
     assert "later" not in [each["name"] for each in work.info()["failures"]]
 
 

@@ -51,6 +51,7 @@ def test_the_default_is_the_first_launch(work):
 @pytest.mark.parametrize("breakpoint", ["add*:6", "add", "nothing*"])
 def test_a_breakpoint_that_is_not_reached_describes_nothing(work, breakpoint):
     assert "Native stack" not in work.record(*FIVE_ROUNDS, env=fake() | {"CLPROF_BREAK": breakpoint}).stderr
+    assert counts(work, "timed") == (11,)
 
 
 @pytest.mark.parametrize(("variable", "value"), [("CLPROF_BREAK", "add*:0"), ("CLPROF_SYNC", "maybe")])
@@ -93,15 +94,21 @@ def test_gdb_goes_on_to_a_line_of_the_kernel_and_prints_its_variables(work):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["--", "true"], ["--break", "add*"], ["--break", "add*:0", "--", "true"]], ids=str
+    ("arguments", "lack"),
+    [
+        ("-- true", "needs --break"),
+        ("--break add*", "needs a program"),
+        ("--break add*:0 -- true", "N from 1"),
+    ],
 )
-def test_bad_usage_of_debug(work, arguments):
-    assert work.clprof("debug", *arguments, status=2).stderr
+def test_bad_usage_of_debug(work, arguments, lack):
+    (line,) = work.clprof("debug", *arguments.split(), status=2).stderr.splitlines()
+    assert lack in line
 
 
 def test_a_missing_debugger_is_named(work):
-    result = work.clprof("debug", "--break", "x", "--debugger", "./no-gdb", "--", "true", status=None)
-    assert result.returncode in (1, 127) and "no-gdb" in result.stderr
+    result = work.clprof("debug", "--break", "x", "--debugger", "./no-gdb", "--", "true", status=127)
+    assert "no-gdb" in result.stderr
 
 
 def test_sync_names_the_kernel_that_faulted_and_its_line(work):

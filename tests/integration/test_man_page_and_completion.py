@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import TIMEOUT, TOOL, Workspace
+from outputs import subcommands
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
@@ -18,12 +19,10 @@ BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 def flags_in_help(tmp_path_factory):
     """By subcommand."""
     work = Workspace(tmp_path_factory.mktemp("help"))
-    names = re.findall(r"^  (\w+)", work.clprof("--help").stdout.split("Subcommands:")[1], re.MULTILINE)
-    assert {"run", "summary", "doctor"} <= set(names)
     return {
         name: set(",".join(re.findall(r"^  (-[-\w,]+)", work.clprof(name, "--help").stdout, re.M)).split(","))
         - {"-h"}
-        for name in names
+        for name in subcommands(work)
     }
 
 

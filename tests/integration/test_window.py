@@ -26,7 +26,7 @@ def test_an_open_window_keeps_everything(work, env):
 @pytest.mark.parametrize("start", ["1h", "api"])
 def test_a_window_that_never_opens_keeps_nothing(work, start):
     assert work.record(LAUNCH, "plain", 20, env=POCL | {"CLPROF_START": start}).stdout == "launched: 20\n"
-    assert not work.logs() or counts(work, "launched") == (0,)
+    assert counts(work, "launched") == (0,)
 
 
 @pytest.mark.parametrize("variable", ["CLPROF_START", "CLPROF_DURATION"])
