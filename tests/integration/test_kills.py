@@ -8,7 +8,7 @@ import pytest
 from scenarios import ENDURANCE, fake
 
 # In microseconds, well over the flush period of 50 ms. The later ones are for a machine that stalls.
-LATE_DELAYS = (200_000, 400_000, 900_000, 900_000)
+LATE_DELAYS = (150_000, 400_000, 900_000, 900_000)
 
 
 def killed_runs(work, scenario, runs, longest_delay, io):
@@ -32,7 +32,9 @@ def killed_run(work, scenario, delay, io):
     rows = ""
     for log in work.logs():
         result = work.clprof("convert", log, "-o", "-")
-        notice, verdict = result.stderr.splitlines()  # damage would have a line of its own
+        # A late kill can leave over a million rows, which the tool remarks on.
+        said = [line for line in result.stderr.splitlines() if "more than a spreadsheet holds" not in line]
+        notice, verdict = said  # damage would have a line of its own
         assert "ended abruptly" in notice
         assert not any(word in verdict for word in ("dropped", "invalid", "gaps"))
         rows = result.stdout
