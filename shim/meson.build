@@ -1,8 +1,11 @@
 shim_include = include_directories('.')
 subdir('core')
-subdir('opencl')
-shim_objects = [shim_opencl.extract_all_objects(recursive: false)]
 subdir('stacks')
+subdir('opencl')
+shim_objects = [
+  shim_opencl.extract_all_objects(recursive: false),
+  shim_stacks.extract_all_objects(recursive: false),
+]
 subdir('nvtx')
 subdir('cuda')
 

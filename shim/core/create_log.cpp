@@ -8,6 +8,7 @@
 
 #include "core/clock.hpp"
 #include "core/diagnostics.hpp"
+#include "core/launcher.hpp"
 #include "core/process.hpp"
 #include "settings/output_pattern.hpp"
 
@@ -22,7 +23,8 @@ std::string log_path(const settings::Settings& settings) {
       .host = host_name(),
       .rank = std::to_string(launcher_rank().value_or(0)),
       .variable = [](const std::string& name) { return std::string(environment(name)); }};
-  return settings::expand_pattern(settings::file_pattern(settings.output, starting_folder()), values)
+  return settings::expand_pattern(settings::file_pattern(settings.output, starting_folder(), values.variable),
+                                  values)
       .value_or("");
 }
 

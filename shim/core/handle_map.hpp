@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/hashing.hpp"
 #include "core/per_process.hpp"
 
 namespace clprof::shim {
@@ -47,7 +48,7 @@ class HandleMap {
     const Table* outgrown;  // kept, since a reader may still be in it
 
     std::pair<std::atomic<Node*>*, Node*> slot_of(const void* handle) const {
-      for (size_t at = reinterpret_cast<uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> 32;; ++at) {
+      for (size_t at = reinterpret_cast<uintptr_t>(handle) * kHashMultiplier >> 32;; ++at) {
         std::atomic<Node*>& slot = slots[at & mask];
         Node* const node = slot.load(std::memory_order_acquire);
         if (!node || node->handle == handle) return {&slot, node};

@@ -34,7 +34,7 @@ void write_legacy_logs(const std::string& log_path) {
   const std::array<const char*, 7> words{tool.c_str(),      "convert",     "--to",
                                          "compute-profile", "--as-driver", log_path.c_str()};
 
-  // The host's handler, if it has one, must not see a child that it did not start.
+  // The host's handler should not see a child that it did not start. On another thread, it still may.
   sigset_t child_ended;
   sigemptyset(&child_ended);
   sigaddset(&child_ended, SIGCHLD);

@@ -7,6 +7,9 @@
 #include <climits>
 #include <cstdlib>
 
+#include "core/fork_gate.hpp"
+#include "core/process.hpp"
+
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker defines these
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
 // NOLINTEND(bugprone-reserved-identifier)
@@ -55,6 +58,7 @@ void* find_near(const void* address, const char* name) {
 
 std::vector<std::string> loaded_libraries() {
   std::vector<std::string> paths;
+  const HoldOffForks hold;
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* out) {
         if (*info->dlpi_name) static_cast<std::vector<std::string>*>(out)->emplace_back(info->dlpi_name);
@@ -90,8 +94,9 @@ bool is_ours(const void* address) { return address >= __ehdr_start && address < 
 std::string own_path() {
   const char* const loaded_as = library_of(__ehdr_start);
   if (!loaded_as) return {};
+  if (*loaded_as == '/') return loaded_as;
   char resolved[PATH_MAX];
-  return *loaded_as != '/' && realpath(loaded_as, resolved) ? resolved : loaded_as;
+  return realpath((starting_folder() + "/" + loaded_as).c_str(), resolved) ? resolved : loaded_as;
 }
 
 }  // namespace clprof::shim

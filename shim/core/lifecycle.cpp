@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "core/diagnostics.hpp"
+#include "core/fork_gate.hpp"
 #include "core/keep_errno.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
@@ -21,11 +22,13 @@ constinit std::atomic<bool> background_thread_started = false;
 namespace {
 
 constexpr uint64_t kTickPeriod = 50 * kMillisecond;
+constexpr uint64_t kTicksInSecond = kSecond / kTickPeriod;
 constexpr uint64_t kExitLimit = 2 * kSecond;
 constexpr uint64_t kLastSweepLimit = kSecond;
 
 constinit std::atomic<bool> loaded = false;
 constinit std::atomic<bool> exiting = false;
+constinit std::atomic<bool> main_thread_is_watched = false;
 constinit std::atomic<bool> main_thread_ended = false;
 constinit std::atomic<bool> background_thread_runs = false;
 constinit std::optional<pthread_key_t> main_thread_key;
@@ -57,7 +60,8 @@ void* tick_until_exit(void*) {
       if (session) window::follow_clock(*session);
       for (const Backend* backend : backends()) backend->tick();
       if (session) session->tick();
-      alone = main_thread_ended && is_last_thread();
+      alone =
+          (main_thread_ended || (!main_thread_is_watched && ticks % kTicksInSecond == 0)) && is_last_thread();
     });
     // After pthread_exit in main, the process ends with its last thread, so we must not outlive the others.
     if (alone) {
@@ -85,12 +89,14 @@ struct ExitWatch {
   ~ExitWatch() { collect_at_exit(); }
 };
 
+// Only that thread can ask for it. As a layer, we may be loaded by another.
 void watch_main_thread() {
-  if (main_thread_key) pthread_setspecific(*main_thread_key, &main_thread_ended);
+  main_thread_is_watched = main_thread_key && pthread_setspecific(*main_thread_key, &main_thread_ended) == 0;
 }
 
 void in_forked_child() {
   const KeepErrno keep_errno;
+  open_gate_in_child();
   note_process_start();
   background_thread_started = background_thread_runs = main_thread_ended = in_background_thread = false;
   watch_main_thread();
@@ -120,7 +126,7 @@ void ensure_loaded() {
   if (loaded.exchange(true)) return;
   const KeepErrno keep_errno;
   note_process_start();
-  pthread_atfork(nullptr, nullptr, in_forked_child);
+  pthread_atfork(close_gate_before_fork, open_gate_in_parent, in_forked_child);
   if (pthread_key_t key; pthread_key_create(&key, [](void*) { main_thread_ended = true; }) == 0) {
     main_thread_key = key;
   }

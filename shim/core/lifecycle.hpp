@@ -15,8 +15,7 @@ struct Backend {
   void (*at_load)() = [] {};
   // From the background thread: logs what has finished.
   void (*tick)() = [] {};
-  // Logs what finishes before the deadline. It is the last call into the driver that the host did not ask
-  // for.
+  // Logs what finishes before the deadline.
   void (*at_exit)(uint64_t deadline) = [](uint64_t) {};
   void (*in_forked_child)() = [] {};
   // Gets ready to record: the window opens next.

@@ -4,6 +4,8 @@ shim_core = static_library(
   files(
     'create_log.cpp',
     'diagnostics.cpp',
+    'fork_gate.cpp',
+    'launcher.cpp',
     'legacy_log.cpp',
     'libraries.cpp',
     'lifecycle.cpp',

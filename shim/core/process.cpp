@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
 
 #include "core/clock.hpp"
@@ -26,36 +25,6 @@ std::string read_start_of(const char* path) {
   text.resize(std::max<ssize_t>(read(descriptor, text.data(), text.size()), 0));
   close(descriptor);
   return text;
-}
-
-struct Launcher {
-  std::string_view rank;
-  std::string_view world_size;
-};
-
-constexpr std::string_view kSlurmStepSize = "SLURM_STEP_NUM_TASKS";
-
-// The innermost comes first: torchrun runs under mpirun, and either under srun.
-constexpr Launcher kLaunchers[] = {
-    {"RANK", "WORLD_SIZE"},        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"PMIX_RANK", kSlurmStepSize},  // PMIx has no variable of its own for the size
-    {"PMI_RANK", "PMI_SIZE"},      {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-    {"PALS_RANKID", "PMI_SIZE"},   {"SLURM_PROCID", kSlurmStepSize},
-};
-
-std::optional<uint32_t> number_in(std::string_view variable) {
-  const std::string_view text = environment(variable);
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
-}
-
-const Launcher* innermost_launcher() {
-  for (const Launcher& launcher : kLaunchers) {
-    if (number_in(launcher.rank)) return &launcher;
-  }
-  return nullptr;
 }
 
 }  // namespace
@@ -111,21 +80,6 @@ std::string command_line() {
   return text;
 }
 
-std::optional<uint32_t> launcher_rank() {
-  const Launcher* const launcher = innermost_launcher();
-  return launcher ? number_in(launcher->rank) : std::nullopt;
-}
-
-uint32_t launcher_world_size() {
-  const Launcher* const launcher = innermost_launcher();
-  if (!launcher) return 0;
-  const uint32_t rank = number_in(launcher->rank).value_or(0);
-  std::optional<uint32_t> size = number_in(launcher->world_size);
-  // A batch script has SLURM_NTASKS too, though it runs alone, as rank 0.
-  if (!size && launcher->world_size == kSlurmStepSize && rank != 0) size = number_in("SLURM_NTASKS");
-  return size && *size > rank ? *size : 0;
-}
-
 bool is_under_debugger() {
   constexpr std::string_view kLabel = "TracerPid:\t";
   const std::string status = read_start_of("/proc/self/status");
@@ -138,7 +92,9 @@ bool is_under_debugger() {
 
 // The ended main thread stays in the count, as a zombie.
 bool is_last_thread() {
-  return read_start_of("/proc/self/status").find("\nThreads:\t2\n") != std::string::npos;
+  const std::string status = read_start_of("/proc/self/status");
+  return status.find("\nState:\tZ") != std::string::npos &&
+         status.find("\nThreads:\t2\n") != std::string::npos;
 }
 
 }  // namespace clprof::shim

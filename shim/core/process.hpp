@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 namespace clprof::shim {
@@ -23,10 +22,6 @@ void set_environment(const char* name, const std::string& value);
 std::string host_name();
 std::string boot_id();
 std::string command_line();
-// From the variables of mpirun, srun or torchrun.
-std::optional<uint32_t> launcher_rank();
-// The number of ranks, from the launcher that gave the rank. Zero if it does not say.
-uint32_t launcher_world_size();
 // Other tracers, such as strace, would let a trap kill the host.
 bool is_under_debugger();
 // True once the main thread has ended and the caller is the only one left.

@@ -7,6 +7,7 @@
 #include "core/clock.hpp"
 #include "core/create_log.hpp"
 #include "core/diagnostics.hpp"
+#include "core/launcher.hpp"
 #include "core/legacy_log.hpp"
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"

@@ -3,16 +3,18 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/hashing.hpp"
+
 namespace clprof::shim {
 namespace {
 
 // Sizes that often change together are on different sides of a multiplication.
 uint64_t hash_of(const Site& site) {
-  constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
   const auto word = std::bit_cast<std::array<uint64_t, 12>>(site);
   const uint64_t first = word[0] + word[1] + word[3] + word[4] + word[9];
   const uint64_t second = word[2] + word[5] + word[7] + word[11];
-  return ((first * kMixer + second) * kMixer + word[6] + word[8] + word[10]) * kMixer;
+  return ((first * kHashMultiplier + second) * kHashMultiplier + word[6] + word[8] + word[10]) *
+         kHashMultiplier;
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ uint8_t ThreadLog::draw(const Site& site) {
   return sampler_.flags_after(launches);
 }
 
-uint64_t ThreadLog::enter(const Site& site, uint64_t start, uint64_t id) {
+[[gnu::flatten]] uint64_t ThreadLog::enter(const Site& site, uint64_t start, uint64_t id) {
   const SiteUse use = find(site);
   return use.id != 0 && writer_.call_entered(id, use.id, use.shape, start) ? id : 0;
 }

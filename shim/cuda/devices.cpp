@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "core/hashing.hpp"
 #include "core/per_process.hpp"
 #include "core/per_thread.hpp"
 #include "cuda/hub.hpp"
@@ -33,7 +34,7 @@ constexpr size_t kRecent = 16;
 template <class Key>
 uint32_t remembered(const Key& key, size_t hash, auto&& find) {
   auto& recent = PerThread<std::array<Recent<Key>, kRecent>>::get();
-  Recent<Key>& answer = recent[hash * 0x9e3779b97f4a7c15 >> 60];
+  Recent<Key>& answer = recent[hash * kHashMultiplier >> 60];
   const uint64_t current = version.load(std::memory_order_relaxed);
   if (answer.version != current || answer.key != key) answer = {key, current, find()};
   return answer.queue;

@@ -195,12 +195,18 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
     }
   }
   const uint64_t start = now();
+  uint64_t entered = 0;
   if (log) {
     locked([&](auto& all) {
       if (!(context = context_for(all, stream, log->session()))) return;
       timed = {take_event(*context), take_event(*context)};
+      // Under CLPROF_SYNC the launch waits for its kernel, which may never end.
+      if (!log->session().is_debugging()) return;
+      site.queue = stream_for(*context, stream, log->session()).queue;
+      entered = log->enter(site, start);
     });
   }
+  if (entered != 0) ensure_background_thread();
   // Recording an event blocks, as a launch does, while the stream's queue is full.
   const auto record = [&](CUevent event) {
     return event && driver().cuEventRecord(event, stream) == CUDA_SUCCESS;
@@ -217,7 +223,7 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
     Stream& state = stream_for(*context, stream, log->session());
     site.queue = state.queue;
     if (result == CUDA_SUCCESS) describe_kernel(site, function, *log);
-    timed.ticket = log->leave(log->enter(site, start), result);
+    timed.ticket = log->leave(entered != 0 ? entered : log->enter(site, start), result);
     if (timed.ticket.id == 0) Session::count_dropped();
     if (is_timed && timed.ticket.id != 0) {
       state.pending.push_back(timed);

@@ -53,7 +53,7 @@ if has_cuda
       'libraries.cpp',
       'recorder.cpp',
     ),
-    dependencies: [shim_core_dep, cuda_headers_dep],
+    dependencies: [shim_stacks_dep, cuda_headers_dep],
     kwargs: in_shim,
   ).extract_all_objects(recursive: false)
 endif

@@ -19,6 +19,7 @@
 #include "cuda/devices.hpp"
 #include "cuda/guest.hpp"
 #include "cuda/hub.hpp"
+#include "settings/ascii.hpp"
 #include "settings/cupti_search.hpp"
 
 namespace clprof::shim::cuda {
@@ -145,7 +146,7 @@ Mode mode() { return current_mode.load(std::memory_order_relaxed); }
 
 void offer_injection() {
   // The driver reads this when it starts, which is before we would otherwise look at our own variables.
-  if (environment("CLPROF_SYNC") == "1") set_environment("CUDA_LAUNCH_BLOCKING", "1");
+  if (settings::trimmed(environment("CLPROF_SYNC")) == "1") set_environment("CUDA_LAUNCH_BLOCKING", "1");
   const std::string_view value = environment(settings::kInjectionVariable);
   if (settings::is_foreign_injection(value)) {
     has_foreign_injection = true;

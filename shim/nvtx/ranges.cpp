@@ -37,7 +37,7 @@ constinit std::atomic<uint64_t> last_waiting_id = log::kWaitingIdBase;
 ThreadLog* recording_log() { return Session::existing() ? ThreadLog::recording() : nullptr; }
 
 // Ranges that end before there is a log are kept for it. In a pause between windows, they are not wanted.
-uint64_t wait_for_log(const Site& site, bool is_instant) {
+uint64_t keep(const Site& site, bool is_instant) {
   if (is_instant && Session::existing()) return 0;
   auto& [mutex, all] = state.get();
   const std::lock_guard lock(mutex);
@@ -50,6 +50,12 @@ uint64_t wait_for_log(const Site& site, bool is_instant) {
   }
   const uint64_t time = now(), id = ++last_waiting_id;
   all.waiting.emplace(id, Range{site, static_cast<uint32_t>(gettid()), time, is_instant ? time : 0});
+  return id;
+}
+
+uint64_t wait_for_log(const Site& site, bool is_instant) {
+  const uint64_t id = keep(site, is_instant);
+  if (recording_log()) write_waiting();  // another thread has opened it meanwhile
   return id;
 }
 

@@ -32,7 +32,7 @@ Site svm_free_site(cl_uint count, void** pointers, bool has_own_free) {
 Site svm_migrate_site(cl_uint count, const void** pointers, const size_t* sizes) {
   uint64_t total = 0;
   for (cl_uint i = 0; pointers && i < count; ++i)
-    total += sizes && sizes[i] ? sizes[i] : device_memory_size(pointers[i]);
+    total += sizes && sizes[i] ? sizes[i] : device_bytes_from(pointers[i]);
   return command_site(Kind::migrate, total);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <string>
 
 #include "core/keep_errno.hpp"
@@ -109,6 +110,11 @@ std::string query_text(const Driver& cl, Getter getter, Args... args) {
 }
 
 // Answers a clGet...Info call.
-cl_int answer(const void* value, size_t size, size_t capacity, void* out, size_t* size_out);
+inline cl_int answer(const void* value, size_t size, size_t capacity, void* out, size_t* size_out) {
+  if (out && capacity < size) return CL_INVALID_VALUE;
+  if (out && size != 0) std::memcpy(out, value, size);
+  if (size_out) *size_out = size;
+  return CL_SUCCESS;
+}
 
 }  // namespace clprof::shim::opencl

@@ -34,7 +34,7 @@ void Enqueue::leave(uint64_t id, cl_int status, cl_event own) const {
   ensure_background_thread();
   watch(ticket, own);
   if (call.blocking) collect_after_wait(queue);
-  if (log.session().is_debugging() && options().sync) queue->wait_unless_stalled(call.queue);
+  if (log.session().is_debugging() && options().sync) queue->wait_unless_stalled(call.queue, call.waits != 0);
 }
 
 [[gnu::flatten]] void Enqueue::accepted(Enqueue command, Site site, uint32_t stack, uint64_t start,

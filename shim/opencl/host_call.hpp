@@ -6,7 +6,7 @@
 
 namespace clprof::shim::opencl {
 
-inline HostCall begin_host_call(Site site) {
+[[gnu::always_inline]] inline HostCall begin_host_call(Site&& site) {
   ThreadLog* const log = ThreadLog::recording();
   if (log) site.stack = stacks::capture(*log, entry_caller);
   return {log, site};

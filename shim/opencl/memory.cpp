@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/hashing.hpp"
 #include "core/per_process.hpp"
 #include "core/session.hpp"
 
@@ -12,32 +13,7 @@ constinit PerProcess<Guarded<std::map<uintptr_t, size_t>>> allocations;
 constinit std::atomic<uint64_t> allocations_version = 1;
 
 size_t hash_of(const void* pointer, unsigned bits) {
-  return reinterpret_cast<uintptr_t>(pointer) * 0x9e3779b97f4a7c15 >> (64 - bits);
-}
-
-// The bytes of device memory from `pointer` to the end of its allocation. Each thread remembers its recent
-// answers, so that a repeated copy takes no shared lock.
-size_t device_bytes_from(const void* pointer) {
-  struct Answer {
-    const void* pointer;
-    uint64_t version;
-    size_t bytes;
-  };
-  static constinit thread_local std::array<Answer, 16> recent{};
-  Answer& answer = recent[hash_of(pointer, 4)];
-  const uint64_t version = allocations_version;
-  if (answer.pointer == pointer && answer.version == version) return answer.bytes;
-  answer = {pointer, version, 0};
-  guarded([&] {
-    auto& [mutex, sizes] = allocations.get();
-    const std::lock_guard lock(mutex);
-    const auto address = reinterpret_cast<uintptr_t>(pointer);
-    if (auto after = sizes.upper_bound(address); after != sizes.begin()) {
-      const auto& [start, size] = *--after;
-      if (address - start < size) answer.bytes = size - (address - start);
-    }
-  });
-  return answer.bytes;
+  return reinterpret_cast<uintptr_t>(pointer) * kHashMultiplier >> (64 - bits);
 }
 
 void change_allocations(auto&& change) {
@@ -66,7 +42,29 @@ void forget_device_memory(const void* start) {
   change_allocations([&](auto& sizes) { sizes.erase(reinterpret_cast<uintptr_t>(start)); });
 }
 
-size_t device_memory_size(const void* start) { return device_bytes_from(start); }
+// Each thread remembers its recent answers, so that a repeated copy takes no shared lock.
+size_t device_bytes_from(const void* pointer) {
+  struct Answer {
+    const void* pointer;
+    uint64_t version;
+    size_t bytes;
+  };
+  static constinit thread_local std::array<Answer, 16> recent{};
+  Answer& answer = recent[hash_of(pointer, 4)];
+  const uint64_t version = allocations_version;
+  if (answer.pointer == pointer && answer.version == version) return answer.bytes;
+  answer = {pointer, version, 0};
+  guarded([&] {
+    auto& [mutex, sizes] = allocations.get();
+    const std::lock_guard lock(mutex);
+    const auto address = reinterpret_cast<uintptr_t>(pointer);
+    if (auto after = sizes.upper_bound(address); after != sizes.begin()) {
+      const auto& [start, size] = *--after;
+      if (address - start < size) answer.bytes = size - (address - start);
+    }
+  });
+  return answer.bytes;
+}
 
 Site pointer_copy_site(const void* target, const void* source, size_t size) {
   constexpr Kind kKinds[2][2] = {{Kind::copy_h2h, Kind::copy_h2d}, {Kind::copy_d2h, Kind::copy_d2d}};

@@ -10,8 +10,8 @@ namespace clprof::shim::opencl {
 void note_device_memory(const void* start, size_t size);
 void forget_device_memory(const void* start);
 Site pointer_copy_site(const void* target, const void* source, size_t size);
-// From `start` to the end of its allocation; zero if we did not see that made.
-size_t device_memory_size(const void* start);
+// From `pointer` to the end of its allocation; zero if we did not see that made.
+size_t device_bytes_from(const void* pointer);
 
 // So that an unmap has the size of its map. Zero if many other maps came between.
 void note_mapping(const void* pointer, size_t size);

@@ -22,6 +22,6 @@ shim_opencl = static_library(
   # Otherwise the standard library's templates count as replaceable, and are not inlined. Packing the
   # values of a launch into vectors only adds instructions.
   cpp_args: ['-fno-semantic-interposition', '-fno-plt', '-fno-tree-slp-vectorize'],
-  dependencies: shim_core_dep,
+  dependencies: shim_stacks_dep,
   kwargs: in_shim,
 )

@@ -78,7 +78,8 @@ class PendingCommands::Collector {
 
   [[gnu::noinline]] void note_incomplete(Command& command, cl_int error, cl_int status) {
     if (error == CL_SUCCESS && status > CL_COMPLETE) {
-      outcome_.running |= status != CL_QUEUED;
+      outcome_.submitted |= status != CL_QUEUED;
+      outcome_.running |= status == CL_RUNNING;
       --patience_;
       return;
     }

@@ -20,8 +20,9 @@ class PendingCommands {
   };
   struct Outcome {
     size_t collected = 0;
-    bool waiting = false;  // something is left
-    bool running = false;  // and the device has been given it
+    bool waiting = false;    // something is left
+    bool submitted = false;  // and the device has been given it
+    bool running = false;    // and has started it, which not every driver reports
   };
 
   // Takes over a reference to the event. True when it is time to collect.

@@ -49,13 +49,16 @@ PendingCommands::Outcome Queue::collect(Occasion occasion) {
                                    .wait_for_turn = must_wait});
 }
 
-void Queue::wait_unless_stalled(cl_command_queue handle) {
+void Queue::wait_unless_stalled(cl_command_queue handle, bool has_wait_list) {
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: waiting for CLPROF_SYNC");
   driver.load()->clFlush(handle);
+  // A driver may call a command submitted while it still waits for an event.
+  const bool may_be_held_back = has_wait_list || is_stalled_;
   for (uint64_t last_progress = now();; sleep_for(kMillisecond / 50)) {
     const auto outcome = collect(Occasion::host_waited);
-    if (!outcome.waiting || outcome.collected != 0 || outcome.running) {
+    if (!outcome.waiting || outcome.collected != 0 ||
+        (may_be_held_back ? outcome.running : outcome.submitted)) {
       is_stalled_ = false;
       last_progress = now();
     }
@@ -108,7 +111,7 @@ void collect_queues_at_exit(uint64_t deadline) {
     queues.for_each([&](Queue& queue) {
       const auto outcome = queue.collect(Occasion::background);
       waiting |= outcome.waiting;
-      if (outcome.collected != 0 || outcome.running) last_progress = now();
+      if (outcome.collected != 0 || outcome.submitted) last_progress = now();
     });
     if (!waiting || now() > std::min(deadline, last_progress + kStallLimit)) return;
   }

@@ -28,7 +28,7 @@ struct Queue {
 
   // For CLPROF_SYNC. It gives up on a command that does not start, as behind a user event, where clFinish
   // would hang.
-  void wait_unless_stalled(cl_command_queue handle);
+  void wait_unless_stalled(cl_command_queue handle, bool has_wait_list);
 
  private:
   uint32_t define();

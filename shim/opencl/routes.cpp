@@ -74,13 +74,6 @@ const Driver& shortest_route(const Driver& cl, cl_command_queue queue) {
                                                                                         : cl;
 }
 
-cl_int answer(const void* value, size_t size, size_t capacity, void* out, size_t* size_out) {
-  if (out && capacity < size) return CL_INVALID_VALUE;
-  if (out && size != 0) std::memcpy(out, value, size);
-  if (size_out) *size_out = size;
-  return CL_SUCCESS;
-}
-
 void* hooked_entry(const cl_icd_dispatch& table, std::string_view name) {
 #define X(function, count) \
   if (name == #function) return reinterpret_cast<void*>(table.function);

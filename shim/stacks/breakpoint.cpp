@@ -7,9 +7,13 @@
 #include "core/process.hpp"
 #include "stacks/capture.hpp"
 #include "stacks/modules.hpp"
+#include "stacks/stack_tree.hpp"
+#include "stacks/unwinder.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
+
+constexpr size_t kNativeFramesShown = 48;
 
 constinit std::atomic<uint64_t> matching_launches = 0;
 
@@ -22,6 +26,30 @@ bool matches(const std::string& glob, const std::string& name) {
 
 std::string extent(const auto& sizes) {
   return std::to_string(sizes[0]) + " x " + std::to_string(sizes[1]) + " x " + std::to_string(sizes[2]);
+}
+
+std::string describe_address(const void* address) {
+  const auto module = module_at(address);
+  if (!module) return "?";
+  const std::string symbol = function_in_file(*module, address);
+  char offset[32];
+  std::snprintf(offset, sizeof offset, "+%#zx", reinterpret_cast<uintptr_t>(address) - module->bias);
+  return (symbol.empty() ? "?" : demangled(symbol)) + " (" + module->path + offset + ")";
+}
+
+std::string describe_stacks() {
+  std::string text;
+  for (const Frame& frame : python_stack()) {
+    if (text.empty()) text = "\nPython stack, innermost first:";
+    text.append("\n  ").append(frame.function).append(" (").append(frame.file) +=
+        ":" + std::to_string(frame.line) + ")";
+  }
+  text += "\nNative stack, innermost first:";
+  std::array<void*, kNativeFramesShown> buffer;
+  for (const void* address : unwind(buffer)) {
+    if (!is_ours(address)) text += "\n  " + describe_address(call_before(address));
+  }
+  return text;
 }
 
 }  // namespace

@@ -154,15 +154,6 @@ void in_forked_child() {
   forget_operators_after_fork();
 }
 
-std::string describe_address(const void* address) {
-  const auto module = module_at(address);
-  if (!module) return "?";
-  const std::string symbol = function_in_file(*module, address);
-  char offset[32];
-  std::snprintf(offset, sizeof offset, "+%#zx", reinterpret_cast<uintptr_t>(address) - module->bias);
-  return (symbol.empty() ? "?" : demangled(symbol)) + " (" + module->path + offset + ")";
-}
-
 }  // namespace
 
 constinit const Backend kBackend{.tick = notice_unloads, .in_forked_child = in_forked_child};
@@ -173,20 +164,9 @@ uint32_t look_up(ThreadLog& log, const void* caller) {
   return stack;
 }
 
-std::string describe_stacks() {
-  std::string text;
+std::vector<Frame> python_stack() {
   const Python* const python = setup().mode != Stacks::off ? setup().python : Python::find();
-  for (const Frame& frame : python ? python->frames(kPythonFramesInFull) : std::vector<Frame>()) {
-    if (text.empty()) text = "\nPython stack, innermost first:";
-    text.append("\n  ").append(frame.function).append(" (").append(frame.file) +=
-        ":" + std::to_string(frame.line) + ")";
-  }
-  text += "\nNative stack, innermost first:";
-  std::array<void*, kNearFrames> buffer;
-  for (const void* address : unwind(buffer)) {
-    if (!is_ours(address)) text += "\n  " + describe_address(call_before(address));
-  }
-  return text;
+  return python ? python->frames(kPythonFramesInFull) : std::vector<Frame>();
 }
 
 }  // namespace clprof::shim::stacks

@@ -1,7 +1,7 @@
 // The stack behind a call, as one id. A stack that the thread has had before costs a digest and a look-up.
 #pragma once
 
-#include <string>
+#include <vector>
 
 #include "core/lifecycle.hpp"
 #include "core/thread_log.hpp"
@@ -29,7 +29,7 @@ inline uint32_t capture(ThreadLog& log, const void* caller) {
              : look_up(log, caller);
 }
 
-// This thread's Python and native stacks, for a person to read.
-std::string describe_stacks();
+// This thread's, innermost first, whatever CLPROF_STACKS says.
+std::vector<Frame> python_stack();
 
 }  // namespace clprof::shim::stacks

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "core/hashing.hpp"
 #include "log/records.hpp"
 
 namespace clprof::shim::stacks {
@@ -25,7 +26,7 @@ struct Frame {
 inline constinit std::atomic<uint64_t> address_epoch = 1;
 
 inline uint64_t mix(uint64_t hash, uint64_t value) {
-  const unsigned __int128 product = static_cast<unsigned __int128>(hash ^ value) * 0x9e3779b97f4a7c15;
+  const unsigned __int128 product = static_cast<unsigned __int128>(hash ^ value) * kHashMultiplier;
   return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
 }
 

@@ -1,4 +1,4 @@
-shim_objects += static_library(
+shim_stacks = static_library(
   'shim_stacks',
   files(
     'breakpoint.cpp',
@@ -11,4 +11,5 @@ shim_objects += static_library(
   ),
   dependencies: shim_core_dep,
   kwargs: in_shim,
-).extract_all_objects(recursive: false)
+)
+shim_stacks_dep = declare_dependency(link_with: shim_stacks, dependencies: shim_core_dep)

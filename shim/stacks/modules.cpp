@@ -10,10 +10,17 @@
 #include <memory>
 #include <span>
 
+#include "core/fork_gate.hpp"
+
 namespace clprof::shim::stacks {
 namespace {
 
 std::span<const Elf64_Phdr> segments(const dl_phdr_info& info) { return {info.dlpi_phdr, info.dlpi_phnum}; }
+
+void walk_modules(int (*visit)(dl_phdr_info*, size_t, void*), void* state) {
+  const HoldOffForks hold;
+  dl_iterate_phdr(visit, state);
+}
 
 std::string build_id_in(const char* notes, const Elf64_Phdr& segment) {
   const auto padded = [step = segment.p_align == 8 ? size_t{8} : 4](size_t size) {
@@ -54,7 +61,7 @@ std::optional<Module> find_module(Match matches) {
     Match& matches;
     std::optional<dl_phdr_info> found;
   } search{matches, {}};
-  dl_iterate_phdr(
+  walk_modules(
       [](dl_phdr_info* info, size_t, void* opaque) {
         auto& state = *static_cast<Search*>(opaque);
         if (state.matches(*info)) state.found = *info;
@@ -105,7 +112,7 @@ std::optional<Module> module_named(std::string_view start_of_file_name) {
 
 LoadCounts load_counts() {
   LoadCounts counts;
-  dl_iterate_phdr(
+  walk_modules(
       [](dl_phdr_info* info, size_t, void* out) {
         *static_cast<LoadCounts*>(out) = {info->dlpi_adds, info->dlpi_subs};
         return 1;

@@ -13,6 +13,7 @@
 #include <atomic>
 
 #include "core/diagnostics.hpp"
+#include "core/fork_gate.hpp"
 #include "core/keep_errno.hpp"
 #include "core/libraries.hpp"
 #include "core/own_time.hpp"
@@ -69,6 +70,7 @@ std::span<void*> unwind(std::span<void*> addresses) {
   Backtrace function = loaded.load(std::memory_order_relaxed);
   if (!function) loaded = function = load();
   const KeepErrno keep_errno;
+  const HoldOffForks hold;
   // At a new address libunwind tests memory through a pipe, where the thread could be cancelled under its
   // lock.
   int cancel_state = 0;

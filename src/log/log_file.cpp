@@ -44,8 +44,8 @@ uint64_t file_size_limit() {
 
 }  // namespace
 
-LogFile::LogFile(const std::string& path, uint64_t file_id, Options options)
-    : file_id_(file_id), max_size_(std::max(options.max_size, kMinSize)) {
+LogFile::LogFile(const std::string& path, uint64_t file_id, FileOptions options)
+    : file_id_(file_id), max_size_(std::max(options.max_size, FileOptions::kLeastMaxSize)) {
   const QuietScope quiet;
   FileHeader header{.file_id = file_id};
   header.crc = header_crc(header);
@@ -69,9 +69,9 @@ LogFile::~LogFile() {
 int LogFile::grow() {
   static std::array<uint8_t, kSlotSize> zeros;  // not const, so that it takes no room in the library
   const uint64_t offset = slot_count_ * kSlotSize;
-  if (max_size_ < offset + kMinSize) return kOverSizeCap;
+  if (max_size_ < offset + FileOptions::kLeastMaxSize) return kOverSizeCap;
   const uint64_t limit = file_size_limit();
-  if (limit < offset + kMinSize) return EFBIG;
+  if (limit < offset + FileOptions::kLeastMaxSize) return EFBIG;
   const size_t size = std::min<uint64_t>(kSlotSize, std::min(max_size_, limit) - offset);
 
   if (const int error = file_.verify()) return error;

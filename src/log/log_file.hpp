@@ -6,11 +6,10 @@
 #include <string>
 
 #include "log/descriptor.hpp"
+#include "log/file_options.hpp"
 #include "log/format.hpp"
 
 namespace clprof::log {
-
-enum class IoMode : uint8_t { automatic, map, write };
 
 // The memory behind one slot: a shared mapping, or a buffer that `LogFile::flush` copies out.
 struct Slot {
@@ -30,14 +29,8 @@ struct Slot {
 // A log being written: hands out slots, and keeps the status words. Safe to use from any thread.
 class LogFile {
  public:
-  struct Options {
-    uint64_t max_size = UINT64_MAX;
-    IoMode io = IoMode::automatic;
-  };
-  static constexpr uint64_t kMinSize = 4096;
-
   // Never overwrites. Throws std::system_error, and then leaves no file.
-  LogFile(const std::string& path, uint64_t file_id, Options options);
+  LogFile(const std::string& path, uint64_t file_id, FileOptions options);
   ~LogFile();
 
   // Retires `full`, if any, and starts a chunk. Null once the log has stopped growing.

@@ -31,20 +31,27 @@ std::optional<std::string> expand_pattern(std::string_view pattern, const Patter
   return path;
 }
 
-std::string file_pattern(const std::string& output, const std::string& working_folder) {
+std::string file_pattern(const std::string& output, const std::string& working_folder,
+                         const Environment& variable) {
+  // An unset variable must not turn "%q{SCRATCH}/logs" into a folder at the root.
+  const auto value_or_placeholder = [&](const std::string& name) {
+    std::string value = variable(name);
+    return value.empty() ? "%q" : value;
+  };
+  const auto as_known = [&](const std::string& pattern) {
+    return expand_pattern(pattern, {"%p", "%h", "%r", value_or_placeholder}).value_or("");
+  };
   std::string pattern;
-  if (!output.starts_with('/') && !working_folder.empty()) {
+  if (!as_known(output).starts_with('/') && !working_folder.empty()) {
     for (const char letter : working_folder) pattern.append(letter == '%' ? 2 : 1, letter);
     if (!pattern.ends_with('/')) pattern += '/';
   }
   pattern += output;
+  const std::string known = as_known(pattern);
+  if (known.ends_with('/')) return pattern.append(kDefaultOutput);
   struct stat status {};
-  const std::string literal =
-      expand_pattern(pattern, {"%p", "%h", "%r", [](auto&) { return "%q"; }}).value_or("");
-  if (!pattern.ends_with('/') && stat(literal.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
-    pattern += '/';
-  if (pattern.ends_with('/')) pattern += kDefaultOutput;
-  return pattern;
+  const bool is_folder = stat(known.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  return is_folder ? pattern.append("/").append(kDefaultOutput) : pattern;
 }
 
 std::string with_suffix(const std::string& path, std::string_view suffix) {

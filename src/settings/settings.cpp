@@ -73,7 +73,7 @@ constexpr auto kVariables = std::to_array<Variable>({
      "a size of at least 4K, such as 500M",
      [](std::string_view value, Settings& settings) {
        const auto size = parse_size(value);
-       if (!size || *size < log::LogFile::kMinSize) return false;
+       if (!size || *size < log::FileOptions::kLeastMaxSize) return false;
        settings.file.max_size = *size;
        return true;
      }},

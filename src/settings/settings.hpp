@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "log/log_file.hpp"
+#include "log/file_options.hpp"
 #include "settings/legacy.hpp"
 
 namespace clprof::settings {
@@ -21,7 +21,7 @@ inline constexpr const char* kRunIdVariable = "CLPROF_RUN_ID";
 struct Settings {
   std::string output{kDefaultOutput};
   LogLevel log_level = LogLevel::info;
-  log::LogFile::Options file;
+  log::FileOptions file;
   bool starts_by_api = false;
   uint64_t delay = 0;
   std::optional<uint64_t> duration;

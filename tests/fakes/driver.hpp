@@ -27,6 +27,7 @@ struct Script {
   bool spoils_errno;    // in queries and reference counting
   bool counts_events;   // prints how many are alive at the very end, and to stderr how many were made
   bool refuses_profiling;
+  bool holds_back;    // all but a queue's first command stay CL_SUBMITTED
   bool careless;      // answers a query about a kernel that it does not know with the 32-bit number 1
   bool wants_device;  // for a query about a kernel's groups, as if the context had several
 };

@@ -19,6 +19,7 @@ struct _cl_event : fake::Object {
   fake::Fault fault = fake::Fault::none;
   std::atomic<cl_uint> references = 1;
   std::array<cl_ulong, 4> times{};  // queued, submit, start, end
+  cl_int status = CL_COMPLETE;
 };
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -64,7 +65,7 @@ cl_int set_queue_property(cl_command_queue queue, cl_command_queue_properties ch
 cl_int event_info(cl_event event, cl_event_info what, size_t capacity, void* out, size_t* size_out) {
   const Reply reply{capacity, out, size_out};
   switch (what) {
-    case CL_EVENT_COMMAND_EXECUTION_STATUS: return reply.value<cl_int>(CL_COMPLETE);
+    case CL_EVENT_COMMAND_EXECUTION_STATUS: return reply.value(event->status);
     case CL_EVENT_COMMAND_QUEUE: return reply.value(event->queue);
     case CL_EVENT_REFERENCE_COUNT: return reply.value(event->references.load());
     default: return CL_INVALID_VALUE;
@@ -119,6 +120,7 @@ void stamp(_cl_event& event, _cl_command_queue& queue) {
   submitted = queued + 20;
   start = std::max(submitted + 30, queue.last_end);
   end = queue.last_end = start + 200 + queue.commands % 50;
+  if (script.holds_back && queue.commands != 0) event.status = CL_SUBMITTED;
   if (queue.commands % 2 == 1) event.fault = script.fault;
   if (event.fault == Fault::end_before_start) std::swap(start, end);
   if (event.fault == Fault::start_before_submit) submitted = start + 10;

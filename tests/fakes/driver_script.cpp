@@ -47,6 +47,7 @@ const int64_t kLoadTime = host_time();
     .spoils_errno = number("FAKE_CL_SPOILS_ERRNO") != 0,
     .counts_events = number("FAKE_CL_COUNTS_EVENTS") != 0,
     .refuses_profiling = number("FAKE_CL_REFUSES_PROFILING") != 0,
+    .holds_back = number("FAKE_CL_HOLDS_BACK") != 0,
     .careless = number("FAKE_CL_CARELESS") != 0,
     .wants_device = number("FAKE_CL_WANTS_DEVICE") != 0,
 };

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 from cuda_scenarios import CAPTURES, REPLAY, WITH_CUPTI, needs_cuda, play
-from harness import SCRIPTS, table
+from harness import SCRIPTS, SHIM, table
+from scenarios import LIFECYCLE, fake
 
 CONFIG = """profilelogformat CSV
 streamid
@@ -145,6 +146,13 @@ def test_the_tool_writes_the_same_file_from_the_log(work):
     path.unlink()
     work.clprof("convert", "--to", "compute-profile", "--as-driver")
     assert path.read_text() == at_exit
+
+
+def test_a_relative_preload_finds_the_tool_after_a_change_of_folder(work):
+    (work.folder / "near").symlink_to(SHIM.parent)
+    env = fake() | {"LD_PRELOAD": "near/libclprof.so", "COMPUTE_PROFILE": 1}
+    work.run(LIFECYCLE, "close_descriptors_and_move", env=env)
+    assert len(parts(work.folder / "opencl_profile_0.log")[2]) == 20_010
 
 
 def test_after_a_crash(work):

@@ -3,7 +3,7 @@
 import pytest
 from cuda_scenarios import NO_CUPTI, SCRIPT, needs_cuda, play
 from outputs import columns, complaints, counts, tally
-from scenarios import unchanged_output
+from scenarios import unchanged_output, wait_until
 
 pytestmark = needs_cuda
 
@@ -57,6 +57,16 @@ def test_a_fault_ends_the_wait(work):
     result = play(work, *START, "launch 1", "queue_up", "launch 5 lost", "fault", "try_sync", env=NO_CUPTI)
     assert result.stdout == "sync: 700\n"
     assert tally(work, "name", "duration_ns")["lost", ""] == 5
+
+
+def test_under_sync_a_kernel_that_hangs_is_named(work, start):
+    ten_minutes = 600 * 10**9
+    process = start(SCRIPT, *START, f"launch 1 endless {ten_minutes}", env=NO_CUPTI | {"CLPROF_SYNC": 1})
+    wait_until(lambda: work.logs() and counts(work, "launched") == (1,))
+    assert process.poll() is None
+    process.kill()
+    process.wait()
+    assert [command["name"] for command in work.info()["in_flight"]] == ["endless"]
 
 
 def test_threads_devices_and_forks(work):

@@ -7,7 +7,7 @@ import sys
 import pytest
 from harness import SCRIPTS, TOOL
 from outputs import complaints, counts, in_call_order
-from scenarios import POCL, fake
+from scenarios import LAUNCH, POCL, fake
 from stack_scenarios import CALL_SITES, GDB, needs_gdb, place
 
 DEBUGGED = SCRIPTS / "debugged.py"
@@ -131,3 +131,8 @@ def test_sync_leaves_no_command_waiting_at_the_next_launch(work):
 def test_sync_gives_up_on_a_command_behind_a_user_event(work):
     work.record(sys.executable, DEBUGGED, "gated", env=POCL | {"CLPROF_SYNC": 1})
     assert counts(work, "timed", "complete") == (2, True)
+
+
+def test_sync_gives_up_on_a_command_that_stays_submitted_behind_an_event(work):
+    work.record(LAUNCH, "chained", 3, env=fake(holds_back=1) | {"CLPROF_SYNC": 1}, timeout=30)
+    assert counts(work, "timed", "unfinished") == (1, 2)

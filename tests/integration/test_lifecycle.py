@@ -4,8 +4,10 @@ import signal
 from collections import Counter
 
 import pytest
+from harness import SHIM
 from outputs import columns, counts, shown
 from scenarios import LAUNCH, LIFECYCLE, POCL, fake, unchanged_output, wait_until
+from stack_scenarios import STACKS
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,11 @@ def test_exit_with_no_wait_after_releasing_everything(work):
 @pytest.mark.parametrize("scenario", ["return_from_main", "exit_from_thread", "main_thread_ends_first"])
 def test_no_call_reaches_a_driver_that_has_shut_down(work, scenario):
     unchanged_output(work, LIFECYCLE, scenario, env=fake(shuts_down=1))
+    assert counts(work, "launched", "timed", "complete") == (10, 10, True)
+
+
+def test_a_layer_that_a_worker_loaded_does_not_outlive_the_main_thread(work):
+    work.run(LIFECYCLE, "main_thread_never_calls", env=fake() | {"OPENCL_LAYERS": SHIM}, timeout=30)
     assert counts(work, "launched", "timed", "complete") == (10, 10, True)
 
 
@@ -102,6 +109,11 @@ def test_children_that_launch_get_their_own_logs(work, io):
         ("first", "ok", launched),
         *[("second", "ok", 3)] * 200,
     ]
+
+
+def test_a_child_can_load_a_library_though_a_stack_was_being_read_at_the_fork(work):
+    work.record(LIFECYCLE, "fork_and_load", 300, STACKS / "libstep.so", env=fake())
+    assert work.info()["complete"]
 
 
 def test_terminated_worker_leaves_the_parents_log_intact(work):

@@ -43,6 +43,11 @@ def test_output_pattern(work, output, expected):
     assert work.info(name)["timed"] == 3
 
 
+def test_a_variable_may_hold_an_absolute_folder(work):
+    record(work, CLPROF_OUTPUT="%q{SCRATCH}/run.clprof", SCRATCH=work.folder / "scratch")
+    assert files(work) == ["scratch/run.clprof"]
+
+
 def test_nothing_is_overwritten(work):
     (work.folder / "run.clprof").write_text("precious")
     (work.folder / "run.1.clprof").symlink_to("elsewhere")

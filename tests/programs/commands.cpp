@@ -3,8 +3,6 @@
 
 #include "program.hpp"
 
-#define NO_EVENTS 0, nullptr, nullptr
-
 namespace {
 
 using Sizes = std::array<size_t, 3>;

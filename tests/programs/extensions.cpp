@@ -3,8 +3,6 @@
 
 #include "program.hpp"
 
-#define NO_EVENTS 0, nullptr, nullptr
-
 namespace {
 
 // Every argument is widened to a word, which spares us declarations that differ between header releases.

@@ -18,6 +18,13 @@ void plain() {
   show("launched", number_argument(0));
 }
 
+// All but the first wait for the one before.
+void chained() {
+  const Device device;
+  cl_event last = nullptr;
+  for (long i = 0; i < number_argument(0); ++i) Device::launch_on(device.queue, device.first, &last, last);
+}
+
 // Prints each command's own four times. The second argument is a pause after every tenth, in microseconds.
 void self_timed() {
   const Device device;
@@ -135,7 +142,7 @@ void from_callbacks() {
 
 int main(int, char** argv) {
   return run_scenario(argv,
-                      {SCENARIO(plain), SCENARIO(self_timed), SCENARIO(never_waiting), SCENARIO(polling),
-                       SCENARIO(changing_sizes), SCENARIO(reading_back), SCENARIO(in_parent_and_child),
-                       SCENARIO(sixteen_threads), SCENARIO(from_callbacks)});
+                      {SCENARIO(plain), SCENARIO(chained), SCENARIO(self_timed), SCENARIO(never_waiting),
+                       SCENARIO(polling), SCENARIO(changing_sizes), SCENARIO(reading_back),
+                       SCENARIO(in_parent_and_child), SCENARIO(sixteen_threads), SCENARIO(from_callbacks)});
 }

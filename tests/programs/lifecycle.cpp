@@ -1,4 +1,5 @@
 // Ways for a process to split, end, or pull things from under the shim.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
@@ -62,6 +63,16 @@ void main_thread_ends_first() {
     pthread_join(main, nullptr);
     device.launch(6);
     std::puts("worker done");
+  }).detach();
+  pthread_exit(nullptr);
+}
+
+// With no preload, it is the worker that loads the layer.
+void main_thread_never_calls() {
+  std::thread([] {
+    const Device device;
+    device.launch(10);
+    device.finish();
   }).detach();
   pthread_exit(nullptr);
 }
@@ -138,6 +149,25 @@ void fork_while_launching() {
   show("launched", launched + 1);
 }
 
+// A thread launches through the library in the second argument, so that each launch has its stack unwound.
+void fork_and_load() {
+  const Device device;
+  void* const library = Device::made(dlopen(arguments[1], RTLD_NOW));
+  const auto step = reinterpret_cast<void (*)(const Device&)>(Device::made(dlsym(library, "library_step")));
+  const std::jthread launcher([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) step(device);
+  });
+  usleep(50'000);
+  for (long i = 0; i < number_argument(0); ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(30);
+      _exit(dlopen("libanl.so.1", RTLD_NOW) ? 0 : 1);
+    }
+    require_clean_end(child);
+  }
+}
+
 void terminated_worker() {
   const Device device;
   device.launch(5);
@@ -190,8 +220,9 @@ void close_descriptors_and_move() {
 int main(int, char** argv) {
   return run_scenario(
       argv, {SCENARIO(sudden_end), SCENARIO(release_and_exit), SCENARIO(return_from_main),
-             SCENARIO(exit_from_thread), SCENARIO(main_thread_ends_first), SCENARIO(launch_in_exit_handler),
-             SCENARIO(exit_from_signal_handler), SCENARIO(stuck_kernel), SCENARIO(stuck_read),
-             SCENARIO(fork_while_launching), SCENARIO(terminated_worker), SCENARIO(exec),
-             SCENARIO(reuse_descriptors), SCENARIO(close_descriptors_and_move)});
+             SCENARIO(exit_from_thread), SCENARIO(main_thread_ends_first), SCENARIO(main_thread_never_calls),
+             SCENARIO(launch_in_exit_handler), SCENARIO(exit_from_signal_handler), SCENARIO(stuck_kernel),
+             SCENARIO(stuck_read), SCENARIO(fork_while_launching), SCENARIO(fork_and_load),
+             SCENARIO(terminated_worker), SCENARIO(exec), SCENARIO(reuse_descriptors),
+             SCENARIO(close_descriptors_and_move)});
 }

@@ -6,7 +6,7 @@ program_include = include_directories('.')
 program = {'override_options': ['optimization=0']}
 
 foreach name : ['commands', 'endurance', 'extensions', 'launch', 'lifecycle', 'transparency']
-  executable(name, name + '.cpp', dependencies: [opencl, threads], kwargs: program)
+  executable(name, name + '.cpp', dependencies: [opencl, threads, dl], kwargs: program)
 endforeach
 
 if cpp.has_multi_link_arguments('-fsanitize=address') and get_option('b_sanitize') == 'none'

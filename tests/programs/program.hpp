@@ -15,6 +15,7 @@
 // A failure here is the test's own, so the status is one that no scenario ends with.
 #define REQUIRE(condition) require(condition, #condition, 0, __LINE__)
 #define CL(call) require_success(call, #call, __LINE__)
+#define NO_EVENTS 0, nullptr, nullptr
 #define SCENARIO(function) \
   Scenario { #function, function }
 

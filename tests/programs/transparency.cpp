@@ -11,8 +11,6 @@
 
 #include "program.hpp"
 
-#define NO_EVENTS 0, nullptr, nullptr
-
 namespace {
 
 cl_int profiling_status(const Device& device, cl_command_queue queue) {

@@ -40,14 +40,19 @@ settings::Settings apply_flags(const Options& options) {
   return result;
 }
 
+std::string environment(const std::string& name) {
+  const char* const value = std::getenv(name.c_str());
+  return value ? value : "";
+}
+
 // Every file that the pattern could have named.
 std::vector<std::string> files_matching(const std::string& pattern) {
   const std::string any(1, '\0');  // no path holds it
   const std::string path =
       settings::expand_pattern(pattern, {any, any, any,
                                          [&](const std::string& name) {
-                                           const char* const value = std::getenv(name.c_str());
-                                           return value && std::strchr(value, '/') ? value : any;
+                                           const std::string value = environment(name);
+                                           return value.find('/') != std::string::npos ? value : any;
                                          }})
           .value_or("");
   std::string wildcard;
@@ -79,7 +84,8 @@ int run(const Options& options) {
   const settings::Settings settings = apply_flags(options);
   if (options.program.empty()) throw UsageError("run needs a program, as in: clprof run -- python test.py");
   // Absolute, so that children which start elsewhere log to the same place.
-  const std::string pattern = settings::file_pattern(settings.output, std::filesystem::current_path());
+  const std::string pattern =
+      settings::file_pattern(settings.output, std::filesystem::current_path(), environment);
   setenv("CLPROF_OUTPUT", pattern.c_str(), 1);
   std::random_device random;
   const std::string run_id = fmt::format("{:08x}{:08x}", random(), random());

@@ -224,12 +224,6 @@ CUresult cuEventCreate(CUevent* event, unsigned) {
   return current ? answer(event, new CUevent_st{current}) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-CUresult cuEventDestroy_v2(CUevent event) {
-  alive(event->context);
-  delete event;
-  return usable();
-}
-
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   if (const CUresult status = usable()) return status;
   if (alive(event->context) != current) return CUDA_ERROR_INVALID_HANDLE;

@@ -15,7 +15,6 @@
 #else
 #define CUPTI(function) reinterpret_cast<decltype(&function)>(dlsym(library, #function))
 #endif
-#define CHECKED(call) require_success(call, #call, __LINE__)
 
 namespace {
 
@@ -108,21 +107,21 @@ void guest_subscribe(const char*) {
   show("subscribe", status);
 }
 
-void guest_unsubscribe(const char*) { CHECKED(CUPTI(cuptiUnsubscribe)(subscriber)); }
-void guest_finalize(const char*) { CHECKED(CUPTI(cuptiFinalize)()); }
+void guest_unsubscribe(const char*) { CU(CUPTI(cuptiUnsubscribe)(subscriber)); }
+void guest_finalize(const char*) { CU(CUPTI(cuptiFinalize)()); }
 
 // 1 or 0.
 void guest_watch_launches(const char* on) {
   const auto domain = CUPTI_CB_DOMAIN_DRIVER_API;
   uint32_t state = 2;
-  CHECKED(CUPTI(cuptiEnableCallback)(*on == '1', subscriber, domain, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
-  CHECKED(CUPTI(cuptiGetCallbackState)(&state, subscriber, domain, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+  CU(CUPTI(cuptiEnableCallback)(*on == '1', subscriber, domain, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+  CU(CUPTI(cuptiGetCallbackState)(&state, subscriber, domain, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
   REQUIRE(state == (*on == '1'));
 }
 
 void guest_watch_nothing(const char*) {
-  CHECKED(CUPTI(cuptiEnableDomain)(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));
-  CHECKED(CUPTI(cuptiEnableAllDomains)(0, subscriber));
+  CU(CUPTI(cuptiEnableDomain)(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));
+  CU(CUPTI(cuptiEnableAllDomains)(0, subscriber));
 }
 
 void guest_show_callbacks(const char*) {
@@ -133,27 +132,27 @@ void guest_show_callbacks(const char*) {
 
 void guest_clock(const char* rate) {
   ticks_per_nanosecond = std::strtoul(rate, nullptr, 10);
-  CHECKED(CUPTI(cuptiActivityRegisterTimestampCallback)(own_clock));
+  CU(CUPTI(cuptiActivityRegisterTimestampCallback)(own_clock));
 }
 
 void guest_start(const char*) {
   period_start = own_clock();
   usleep(kMargin);
   uint64_t stamp = 0;
-  CHECKED(CUPTI(cuptiGetTimestamp)(&stamp));
+  CU(CUPTI(cuptiGetTimestamp)(&stamp));
   seen.outside_period += stamp < period_start || stamp > own_clock() + kMargin * 1000;
-  CHECKED(CUPTI(cuptiActivityRegisterCallbacks)(on_buffer_request, on_buffer));
-  CHECKED(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-  CHECKED(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_DRIVER));
+  CU(CUPTI(cuptiActivityRegisterCallbacks)(on_buffer_request, on_buffer));
+  CU(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  CU(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_DRIVER));
 }
 
 // As torch.profiler does, it disables the kinds before it collects their last records.
 void guest_stop(const char*) {
   usleep(kMargin);
-  CHECKED(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-  CHECKED(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_DRIVER));
+  CU(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  CU(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_DRIVER));
   flushing = true;
-  CHECKED(CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+  CU(CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
   flushing = false;
   show_and_clear("kernels", seen.kernels);
   show_and_clear("kernel ticks", seen.kernel_ticks);

@@ -31,10 +31,21 @@ TEST(OutputPattern, ExpandsOnce) {
     EXPECT_EQ(expand_pattern(bad, values), std::nullopt) << bad;
 }
 
+TEST(OutputPattern, AVariableMayHoldAnAbsolutePathOrAFolder) {
+  const auto with = [](const char* output, const char* value) {
+    return file_pattern(output, "/here", [&](const std::string&) { return value; });
+  };
+  EXPECT_EQ(with("%q{SCRATCH}/a.clprof", "/scratch"), "%q{SCRATCH}/a.clprof");
+  EXPECT_EQ(with("%q{SCRATCH}/a.clprof", "scratch"), "/here/%q{SCRATCH}/a.clprof");
+  EXPECT_EQ(with("%q{SCRATCH}/a.clprof", ""), "/here/%q{SCRATCH}/a.clprof");
+  EXPECT_EQ(with("%q{SCRATCH}", "/proc"), "%q{SCRATCH}/clprof-%h-%p.clprof");
+  EXPECT_EQ(with("%q{SCRATCH}", "/new/"), "%q{SCRATCH}clprof-%h-%p.clprof");
+}
+
 TEST(OutputPattern, FoldersAndRelativePaths) {
-  EXPECT_EQ(file_pattern("logs/", "/100%"), "/100%%/logs/clprof-%h-%p.clprof");
-  EXPECT_EQ(file_pattern("/proc", "/here"), "/proc/clprof-%h-%p.clprof");
-  EXPECT_EQ(file_pattern("a.clprof", "/"), "/a.clprof");
+  EXPECT_EQ(file_pattern("logs/", "/100%", {}), "/100%%/logs/clprof-%h-%p.clprof");
+  EXPECT_EQ(file_pattern("/proc", "/here", {}), "/proc/clprof-%h-%p.clprof");
+  EXPECT_EQ(file_pattern("a.clprof", "/", {}), "/a.clprof");
   EXPECT_EQ(with_suffix("/a.b/run.clprof", ".1"), "/a.b/run.1.clprof");
   EXPECT_EQ(with_suffix("/a.b/run", ".1"), "/a.b/run.1");
 }

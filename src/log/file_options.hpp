@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+namespace clprof::log {
+
+enum class IoMode : uint8_t { automatic, map, write };
+
+struct FileOptions {
+  static constexpr uint64_t kLeastMaxSize = 4096;
+
+  uint64_t max_size = UINT64_MAX;
+  IoMode io = IoMode::automatic;
+};
+
+}  // namespace clprof::log
