@@ -70,7 +70,7 @@ void DeviceSweep::host_call(const trace::HostCall& call) {
   host_.add(call);
   const trace::Site& site = *call.site;
   if (!site.queue || call.end == kNoTime || call.error != 0) return;
-  if (site.kind == Kind::sync || (site.blocking && !site.queue->out_of_order))
+  if (site.kind == Kind::sync || (site.holds_host() && !site.queue->out_of_order))
     events_.add({.site = &site, .start = call.end, .called = call.start, .type = Event::Type::drained});
 }
 

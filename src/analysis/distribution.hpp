@@ -19,6 +19,18 @@ class Distribution {
     }
   }
 
+  // Both must be exact.
+  void add(const Distribution& other) {
+    count_ += other.count_;
+    values_.insert(values_.end(), other.values_.begin(), other.values_.end());
+  }
+  // Keeps the room that the values took.
+  void clear() {
+    count_ = 0;
+    values_.clear();
+    octaves_.clear();
+  }
+
   // Adds one in every `step` of another's values, evenly by rank, so that each counts for that much less.
   void add_thinned(Distribution& other, double step);
 

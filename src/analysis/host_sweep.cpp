@@ -25,7 +25,7 @@ Cause cause_of(const trace::Site& site) {
 void HostSweep::add(const trace::HostCall& call) {
   const trace::Site& site = *call.site;
   const bool holds_thread =
-      site.blocking || site.kind == Kind::sync || cause_of(site) != Cause::blocking_call;
+      site.holds_host() || site.kind == Kind::sync || cause_of(site) != Cause::blocking_call;
   if (!holds_thread) return;
   if (site.kind == Kind::build) ++builds_at_.get(*places_.of(&site));
   events_.add({.from = call.start, .launched = call.end, .next = &site, .thread = call.thread});
@@ -133,12 +133,12 @@ void HostSweep::claim(const OpenGap& open) {
   Loss loss{
       .time = (has_host_work ? 0 : open.host) + open.wait.time + gap.latency, .count = 1, .site = gap.next};
   const bool follows_wait = open.wait_drained_device || open.wait.time > open.host;
-  if (gap.next_is_small_copy && (gap.before_is_small_copy || !(follows_wait || gap.next->blocking))) {
+  if (gap.next_is_small_copy && (gap.before_is_small_copy || !(follows_wait || gap.next->holds_host()))) {
     losses.claim(Rule::small_copies, {.time = loss.time, .site = gap.next});
   } else if (follows_wait) {
     loss.site = open.wait.site;
     losses.claim(Rule::sync_in_loop, loss);
-  } else if (gap.next->blocking) {
+  } else if (gap.next->holds_host()) {
     losses.claim(Rule::sync_in_loop, {.time = loss.time, .site = gap.next});
   } else {
     // A long latency is the driver compiling or loading, which fewer launches would not spare.

@@ -15,10 +15,10 @@ struct HostTime final : trace::Visitor {
     if (call.end == trace::kNoTime || trace::is_annotation(call.site->kind)) return;
     const trace::Kind kind = call.site->kind;
     if (kind == trace::Kind::profiler) return;
-    Time& sum = kind == trace::Kind::build                      ? building
-                : kind == trace::Kind::allocation               ? allocating
-                : log::is_command(kind) && !call.site->blocking ? launching
-                                                                : waiting;
+    Time& sum = kind == trace::Kind::build                          ? building
+                : kind == trace::Kind::allocation                   ? allocating
+                : log::is_command(kind) && !call.site->holds_host() ? launching
+                                                                    : waiting;
     sum = saturating_add(sum, call.end - call.start);
   }
 };

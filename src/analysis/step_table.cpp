@@ -11,11 +11,6 @@ constexpr size_t kSlowestKept = 10;
 // Kernels before the first step are set-up if they are at most one in so many.
 constexpr uint64_t kSetUpShare = 20;
 
-Time at_rank(std::vector<Time>& values, size_t rank) {
-  std::ranges::nth_element(values, values.begin() + static_cast<ptrdiff_t>(rank));
-  return values[rank];
-}
-
 void append(StepRow& row, const StepRow& next) {
   row.last = next.last;
   row.wall += next.wall;
@@ -50,8 +45,7 @@ void StepTable::Tally::take(Tally& other) {
   first_start = std::min(first_start, other.first_start);
   end = std::max(end, other.end);
   work.add(other.work);
-  if (work.calls <= kMostDurations)
-    durations.insert(durations.end(), other.durations.begin(), other.durations.end());
+  if (work.calls <= kMostDurations) durations.add(other.durations);
   other.clear();
 }
 
@@ -76,7 +70,7 @@ void StepTable::add(const Launch& launch) {
   tally.end = std::max(tally.end, launch.end);
   if (launch.duration < 0) return;
   tally.work.add({1, launch.bytes, launch.duration, launch.duration, launch.duration});
-  if (tally.work.calls <= kMostDurations) tally.durations.push_back(launch.duration);
+  if (tally.work.calls <= kMostDurations) tally.durations.add(launch.duration);
 }
 
 void StepTable::resume() {
@@ -107,10 +101,9 @@ void StepTable::add_row() {
       std::max({earliest_, last_end_, std::min({last_end_aside_, step_.first_start, step_.end})});
   last_end_ = std::max(step_.end, start);
   StepRow row{number, number, start, last_end_ - start, last_end_ - start, step_.launches, step_.work};
-  if (const size_t count = step_.durations.size(); count != 0 && count == step_.work.calls) {
-    const Time lower = at_rank(step_.durations, (count - 1) / 2);
-    row.median = lower + (at_rank(step_.durations, count / 2) - lower) / 2;
-    row.p99 = at_rank(step_.durations, (99 * count + 99) / 100 - 1);
+  if (step_.work.calls != 0 && step_.durations.count() == step_.work.calls) {
+    row.median = step_.durations.median();
+    row.p99 = step_.durations.percentile(99);
   }
   rows_.add(row);
   walls_.add(row.wall);

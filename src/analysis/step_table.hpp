@@ -97,7 +97,7 @@ class StepTable {
     Time first_start = trace::kNoTime;
     Time end = 0;
     StepWork work;
-    std::vector<Time> durations;
+    Distribution durations;
 
     void take(Tally& other);
     void clear();

@@ -22,8 +22,7 @@ std::string process_title(const Model& model, const trace::Process& process) {
 
 std::string queue_title(const Model& model, const Command& command) {
   const trace::Queue& queue = command.queue();
-  std::string title =
-      fmt::format("{} {}", command.site->api == trace::Api::cuda ? "stream" : "queue", queue.number);
+  std::string title = queue.numbered();
   if (!queue.name.empty()) title += " (" + queue.name + ")";
   return model.processes.size() == 1 ? title : title + " of " + process_title(model, *queue.process);
 }

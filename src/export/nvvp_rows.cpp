@@ -34,13 +34,9 @@ void NvvpRows::name(Object kind, std::array<uint32_t, 3> id, const std::string& 
 
 uint32_t NvvpRows::pid(const trace::Process& process) {
   return pid_of_process_.get(process, [&] {
-    constexpr uint32_t kAboveAnyPid = 10'000'000;
     uint32_t id = process.pid;
-    if (id == 0 || !pids_.insert(id).second) id = kAboveAnyPid + process.index;
-    constexpr size_t kLongestTitle = 200;
-    const std::string command =
-        process.command.empty() ? "unknown" : process.command.substr(0, kLongestTitle);
-    name(Object::process, {id}, process.rank ? fmt::format("rank {}: {}", *process.rank, command) : command);
+    if (id == 0 || !pids_.insert(id).second) id = trace::kAboveAnyPid + process.index;
+    name(Object::process, {id}, process.title());
     for (const auto& [thread, text] : process.thread_names) name(Object::thread, {id, thread}, text);
     return id;
   });

@@ -124,11 +124,8 @@ class TimelineExporter final : public Exporter {
   }
 
   SiteTexts texts_of(const Site& site) {
-    const std::string_view kind = site.kind == Kind::range  ? "range"
-                                  : site.kind == Kind::mark ? "mark"
-                                                            : trace::to_string(site.kind);
     return {.name = text(site.name),
-            .kind = text(kind),
+            .kind = text(trace::to_string(site.kind)),
             .call = text(site.call),
             .api = text(trace::to_string(site.api)),
             .operators = text(site.operators),

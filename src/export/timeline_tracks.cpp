@@ -9,8 +9,6 @@ namespace {
 
 using Type = Track::Type;
 
-constexpr uint32_t kAboveAnyPid = 10'000'000;
-constexpr size_t kLongestCommand = 200;
 // Perfetto drops slices that are 255 deep.
 constexpr size_t kDeepestNesting = 128;
 
@@ -24,18 +22,14 @@ std::string thread_name(const trace::Process& process, uint32_t thread) {
   return thread == 0 ? "unknown thread" : fmt::format("thread {}", thread);
 }
 
-std::string queue_name(const trace::Queue& queue) {
-  if (!queue.name.empty()) return queue.name;
-  return fmt::format("{} {}", queue.device->api == trace::Api::opencl ? "queue" : "stream", queue.number);
-}
-
 }  // namespace
 
-uint32_t Tracks::made_up_id() { return kAboveAnyPid + ++made_up_ids_; }
+uint32_t Tracks::made_up_id() { return trace::kAboveAnyPid + ++made_up_ids_; }
 
 // Processes on different hosts, or before and after exec, may share a number. Viewers would merge them.
 uint32_t Tracks::claim_id(uint32_t wanted) {
-  return wanted != 0 && wanted < kAboveAnyPid && real_ids_.insert(wanted).second ? wanted : made_up_id();
+  return wanted != 0 && wanted < trace::kAboveAnyPid && real_ids_.insert(wanted).second ? wanted
+                                                                                        : made_up_id();
 }
 
 const Track* Tracks::add(Track track) {
@@ -47,8 +41,7 @@ const Track* Tracks::add(Track track) {
 const Track& Tracks::process_track(const trace::Process& process) {
   return *processes_.get(process, [&] {
     const uint32_t id = claim_id(process.pid);
-    std::string name = process.command.empty() ? "unknown" : process.command.substr(0, kLongestCommand);
-    if (process.rank) name = fmt::format("rank {}: {}", *process.rank, name);
+    std::string name = process.title();
     if (has_several_hosts_ && !process.host.empty()) name += " on " + process.host;
     if (process.pid != 0 && id != process.pid) name += fmt::format(" (pid {})", process.pid);
     return add({Type::process, id, 0, id, name});
@@ -86,7 +79,7 @@ const Track* Tracks::on_queue(const trace::Queue& queue, trace::Time start, trac
   if (*lane == row.tracks.size()) {
     const Track& device = device_track(queue);
     row.tracks.push_back(
-        add({Type::queue, made_up_id(), device.id, device.process, with_lane(queue_name(queue), *lane)}));
+        add({Type::queue, made_up_id(), device.id, device.process, with_lane(queue.label(), *lane)}));
   }
   return row.tracks[*lane];
 }

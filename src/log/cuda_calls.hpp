@@ -3,6 +3,7 @@
 #pragma once
 
 // X(function, id, id of its per-thread-stream form or 0, description)
+// Only the shim expands the description, whose functions are in shim/cuda/call_table.*.
 // clang-format off
 #define CLPROF_CUDA_CALLS(X) \
   X(cuLaunchKernel, 307, 442, launch<cuLaunchKernel_params>()) \

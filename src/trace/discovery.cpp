@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <map>
 
 #include "log/log_reader.hpp"
 #include "support/error.hpp"
@@ -22,7 +23,7 @@ struct Glance {
   std::string host;
   uint32_t pid = 0;
   uint32_t group = 0;
-  bool has_rank = false;
+  uint32_t rank_plus_one = 0;
   uint64_t start = 0;
   uint64_t end = 0;
 };
@@ -42,7 +43,7 @@ Glance glance_at(const std::string& path) {
                 std::string(process->host),
                 process->pid,
                 process->process_group,
-                process->rank_plus_one != 0,
+                process->rank_plus_one,
                 process->start_wall_time,
                 process->start_wall_time + reader.status(log::Status::alive_ns)};
     });
@@ -60,7 +61,17 @@ bool same_run(const Glance& a, const Glance& b) {
   constexpr uint64_t kExecGap = 2'000'000'000;
   const bool is_exec =
       same_job && a.pid == b.pid && a.start <= b.end + kExecGap && b.start <= a.end + kExecGap;
-  return is_exec || (overlap && (same_job || (a.has_rank && b.has_rank)));
+  return is_exec || (overlap && (same_job || (a.rank_plus_one != 0 && b.rank_plus_one != 0)));
+}
+
+// Moves the logs of the first one's run to the front, and returns where they end.
+auto gather_run_of_first(std::vector<Glance>& logs) {
+  auto run_end = logs.begin() + 1;
+  for (auto member = logs.begin(); member != run_end; ++member) {
+    run_end =
+        std::partition(run_end, logs.end(), [&](const Glance& other) { return same_run(*member, other); });
+  }
+  return run_end;
 }
 
 void sort_naturally(std::vector<std::string>& paths) {
@@ -116,15 +127,23 @@ std::vector<std::string> newest_run() {
     throw Error("no clprof logs in the current folder; record one with: clprof run -- PROGRAM");
 
   std::iter_swap(logs.begin(), std::ranges::max_element(logs, {}, &Glance::start));
-  auto run_end = logs.begin() + 1;
+  logs.erase(gather_run_of_first(logs), logs.end());
   std::vector<std::string> paths;
-  for (auto member = logs.begin(); member != run_end; ++member) {
-    paths.push_back(member->path);
-    run_end =
-        std::partition(run_end, logs.end(), [&](const Glance& other) { return same_run(*member, other); });
-  }
+  paths.reserve(logs.size());
+  for (const Glance& log : logs) paths.push_back(log.path);
   sort_naturally(paths);
   return paths;
+}
+
+// Logs of different ranks are never set against each other: each may have had a `clprof run` of its own.
+bool has_several_runs(const std::vector<std::string>& paths) {
+  if (paths.size() < 2) return false;
+  std::map<uint32_t, std::vector<Glance>> by_rank;
+  for (const std::string& path : paths) {
+    if (Glance log = glance_at(path); log.pid != 0) by_rank[log.rank_plus_one].push_back(std::move(log));
+  }
+  return std::ranges::any_of(
+      by_rank, [](auto& rank) { return gather_run_of_first(rank.second) != rank.second.end(); });
 }
 
 std::vector<std::string> logs_of_run(const std::vector<std::string>& candidates, const std::string& run_id) {

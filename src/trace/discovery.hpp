@@ -12,6 +12,9 @@ std::vector<std::string> expand_folders(const std::vector<std::string>& inputs);
 // The newest log in the current folder, with the others of its run. Throws Error if there is none.
 std::vector<std::string> newest_run();
 
+// Whether some of these are logs that `newest_run` would keep apart, and not ranks of one job.
+bool has_several_runs(const std::vector<std::string>& paths);
+
 // Those of `candidates` that were recorded under this CLPROF_RUN_ID.
 std::vector<std::string> logs_of_run(const std::vector<std::string>& candidates, const std::string& run_id);
 

@@ -31,7 +31,7 @@ trace_dep = declare_dependency(
       'trace.cpp',
     ),
     cpp_args: '-DCLPROF_HAS_LIBIBERTY=@0@'.format(libiberty.found().to_int()),
-    dependencies: [log_reader_dep, libiberty, sqlite, dependency('libdw')],
+    dependencies: [log_reader_dep, settings_dep, libiberty, sqlite, dependency('libdw')],
   ),
-  dependencies: support_dep,
+  dependencies: [settings_dep, support_dep],
 )

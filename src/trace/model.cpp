@@ -41,6 +41,16 @@ const KindWords& words_for(Kind kind) {
 
 }  // namespace
 
+std::string Process::title() const {
+  constexpr size_t kLongestCommand = 200;
+  const std::string shown = command.empty() ? "unknown" : command.substr(0, kLongestCommand);
+  return rank ? "rank " + std::to_string(*rank) + ": " + shown : shown;
+}
+
+std::string Queue::numbered() const {
+  return (device->api == Api::cuda ? "stream " : "queue ") + std::to_string(number);
+}
+
 std::string Device::label() const { return name + " (" + std::to_string(ordinal) + ")"; }
 
 const Device& Model::add(Device device) {

@@ -24,6 +24,9 @@ inline constexpr Time kNoTime = INT64_MAX;
 // 36 years. Times are held below it, so that no sum of a few of them overflows.
 inline constexpr Time kLongestRun = Time{1} << 60;
 
+// Where the ids start that exports make up.
+inline constexpr uint32_t kAboveAnyPid = 10'000'000;
+
 struct Process {
   size_t index = 0;
   std::string host;
@@ -39,6 +42,9 @@ struct Process {
   Time end = 0;
   // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
   std::vector<std::pair<Time, Time>> recorded;
+
+  // "rank 3: python train.py", with a long command cut.
+  std::string title() const;
 };
 
 // Shared by the processes of one host.
@@ -68,6 +74,10 @@ struct Queue {
   bool is_coarse = false;  // timed by events around each command
   uint32_t context = 0;
   std::string name;  // the program's own, if it gave one
+
+  // "queue 2", or "stream 7".
+  std::string numbered() const;
+  std::string label() const { return name.empty() ? numbered() : name; }
 };
 
 // Between an outer range or operator and the one inside it.
@@ -116,6 +126,10 @@ struct Site {
   const Frame* users_frame = nullptr;
   const std::string* operators = nullptr;  // null if there are none
 
+  // CUDA's synchronous copies between devices' memories return at once.
+  bool holds_host() const {
+    return blocking && !(api == Api::cuda && (kind == Kind::copy_d2d || kind == Kind::copy_p2p));
+  }
   std::string source_line() const { return users_frame ? users_frame->source() : ""; }
 };
 

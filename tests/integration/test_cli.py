@@ -14,6 +14,7 @@ from struct import pack
 import pytest
 from harness import SCRIPTS, TIMEOUT, TOOL, table
 from outputs import subcommands
+from scenarios import LAUNCH, fake
 
 COLUMNS = (
     "kind,name,start_ns,duration_ns,end_ns,bytes,status,api,device,queue,host,pid,rank,thread,id,"
@@ -200,6 +201,14 @@ def test_with_no_input_the_newest_run_is_used_and_named(work):
     assert "a.clprof" in result.stderr and "z.clprof" not in result.stderr
 
 
+def test_logs_of_several_runs_are_read_as_one_with_a_notice(work):
+    for _ in range(2):
+        work.clprof("run", "-o", "logs/", "--", LAUNCH, "plain", 3, env=fake())
+    result = work.clprof("summary", "logs", "--format", "csv")
+    assert [row["calls"] for row in table(result.stdout)] == ["6"]
+    assert "several runs" in result.stderr
+
+
 def test_a_log_is_known_by_its_content(work, sample):
     shutil.copy(sample.log, work.folder / "renamed log.txt")
     assert work.rows("renamed log.txt") == sample.rows
@@ -228,6 +237,7 @@ def test_help_opens_with_an_example(work):
         ("convert LOG", "-o"),
         ("convert LOG -o out.xyz", "--to"),
         ("convert LOG -o out.csv --to xyz", "xyz"),
+        ("convert LOG --as-driver --time-unit ms", "--time-unit"),
     ],
 )
 def test_bad_usage_exits_with_2_and_says_what_is_wrong(work, sample, arguments, culprit):

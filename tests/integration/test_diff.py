@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from harness import SCRIPTS, Workspace
-from scenarios import POCL
+from scenarios import LAUNCH, POCL, fake
 
 KEYS = "name line function operator range step queue device rank call".split()
 
@@ -68,6 +68,19 @@ def test_a_damaged_run_is_named(runs, work):
     result = work.clprof("diff", "whole.clprof", "cut.clprof", "--format", "json")
     assert "cut.clprof" in result.stderr and "cut short" in result.stderr
     assert not json.loads(result.stdout)["complete"]
+    gate = work.clprof("diff", "whole.clprof", "cut.clprof", "--fail-over", "1000", status=1)
+    assert "cut.clprof: part of this run is missing" in gate.stderr
+
+
+def test_a_missing_rank_does_not_pass_the_gate(work):
+    for run, ranks in [("whole", [0, 1]), ("half", [0])]:
+        for rank in ranks:
+            env = fake() | {"RANK": rank, "WORLD_SIZE": 2, "CLPROF_OUTPUT": f"{run}/"}
+            work.record(LAUNCH, "plain", 50, env=env)
+    gate = work.clprof("diff", "whole", "half", "--fail-over", "5", status=1)
+    assert "no readable log for rank 1" in gate.stderr and "half: part of this run is missing" in gate.stderr
+    (rank_0,) = (work.folder / "half").iterdir()
+    assert compared(work, rank_0, rank_0, "--fail-over", "5")["complete"]
 
 
 @pytest.mark.parametrize(

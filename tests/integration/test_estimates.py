@@ -72,6 +72,14 @@ def test_a_real_drivers_estimate_agrees_with_the_programs_own_times(work):
     assert row["total_ns"] == pytest.approx(sum(own[:FIRST]) + statistics.mean(drawn) * len(later), abs=2)
 
 
+def test_steps_of_a_sampled_run_say_what_they_leave_out(work):
+    work.record(LAUNCH, "plain", 500, env=fake() | {"CLPROF_SAMPLE": 8})
+    (log,) = work.logs()
+    for form in ("csv", "json"):
+        assert "timed commands only" in work.clprof("summary", log, "--by", "step", "--format", form).stderr
+    assert "timed by their launches" in work.clprof("diff", log, log, "--by", "step").stderr
+
+
 def test_with_nothing_timed_no_time_is_made_up(work):
     work.record(LAUNCH, "plain", 100, env=fake() | {"CLPROF_SAMPLE": 1_000_000})
     rows = work.rows()

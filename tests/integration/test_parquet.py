@@ -108,6 +108,12 @@ def test_a_rank_filter_picks_files_and_no_match_leaves_an_empty_table(work, job)
 
 
 @needs_arrow
+def test_the_newest_run_is_checked_for_missing_ranks(work, job):
+    shutil.copy(job.logs[0], work.folder)
+    assert "no readable log for ranks 1-2" in work.clprof("convert", "-o", "run.parquet").stderr
+
+
+@needs_arrow
 def test_logs_of_one_name_are_refused_before_any_is_written(work, job):
     shutil.copy(job.logs[1], work.folder / "rank0.clprof")
     result = work.clprof("convert", job.logs[0], "rank0.clprof", "--to", "parquet", "-o", "out/", status=1)

@@ -155,3 +155,4 @@ def test_the_limit_holds_however_a_run_is_large(work, open_report, settings, omi
         assert sum(part["total_ns"] for part in parts) == sum(row["total_ns"] for row in rows)
     if "ranks" in settings:
         assert {"rank 0", "rank 149"} <= set(report.page.locator(".track-names .group").all_inner_texts())
+        assert "the mean of 150" in report.text(".tiles")

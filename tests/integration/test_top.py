@@ -24,8 +24,8 @@ def ask(process, request):
     assert process.stdout.readline() == "done\n"
 
 
-def follow(start):
-    return start(TOOL, "top", ".", "--format", "json", "--interval", "30ms", env={"LD_PRELOAD": ""})
+def follow(start, folder="."):
+    return start(TOOL, "top", folder, "--format", "json", "--interval", "30ms", env={"LD_PRELOAD": ""})
 
 
 def frame_with(top, condition):
@@ -60,6 +60,13 @@ def test_it_follows_a_run_from_before_its_start_to_its_end(work, start):
     assert top.returncode == 0
     assert [each["state"] for each in last["processes"]] == ["ended", "ended"]
     assert totals(last["rows"]) == totals(work.csv("summary", "."))
+
+
+def test_it_waits_for_a_folder_that_the_run_will_make(start):
+    top = follow(start, "logs/")
+    frame_with(top, lambda frame: frame["processes"] == [])
+    ask(program(start, CLPROF_OUTPUT="logs/"), 7)
+    assert frame_with(top, lambda frame: calls(frame) == {"advance": 7})["dropped"] == 0
 
 
 def test_it_reads_only_new_data(work, start):

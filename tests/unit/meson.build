@@ -14,6 +14,7 @@ test(
       'analysis/sampling_test.cpp',
       'analysis/steps_test.cpp',
       'analysis/summary_test.cpp',
+      'analysis/tensor_cores_test.cpp',
       'export/export_test.cpp',
       'settings/cupti_search_test.cpp',
       'settings/settings_test.cpp',

@@ -38,7 +38,7 @@ const exports::Format& choose_format(const Options& options) {
 void report(const trace::Trace& trace, const analysis::Completeness& completeness,
             const std::vector<std::string>& notices) {
   report_problems(trace, completeness);
-  if (!completeness.is_complete()) notice(completeness.verdict());
+  report_incomplete(completeness);
   for (const std::string& each : notices) notice(each);
 }
 
@@ -46,6 +46,7 @@ void report(const trace::Trace& trace, const analysis::Completeness& completenes
 int convert_as_driver(const Options& options) {
   if (!options.to.empty() && options.to != "compute-profile")
     throw UsageError("--as-driver goes with --to compute-profile");
+  options.csv.style("compute-profile");
   options.inputs.filter();
   const std::vector<std::string> paths = options.inputs.paths();
   exports::DriverLogOptions driver{.path = options.output, .check_path = [&](const std::string& path) {
@@ -68,12 +69,12 @@ int convert(const Options& options) {
   if (!options.config.empty()) throw UsageError("--config goes with --as-driver");
   if (options.output.empty()) throw UsageError("convert needs -o OUT, or -o - for stdout");
   options.inputs.filter();
-  const std::vector<std::string> paths = options.inputs.paths();
-  protect_recordings(options.output, paths);
+  protect_recordings(options.output, options.inputs.given());  // a worse mistake than a name with no format
   const exports::Format& format = choose_format(options);
   const exports::Options choices{.csv = options.csv.style(format.name)};
-  if (format.name == std::string_view("parquet"))
-    become_parquet_tool({options.inputs, options.output}, paths);
+  if (format.name == std::string_view("parquet")) become_parquet_tool({options.inputs, options.output});
+  const std::vector<std::string> paths = options.inputs.paths();
+  protect_recordings(options.output, paths);
 
   OutputFile out(options.output);
   trace::Trace trace = options.inputs.open(paths);
@@ -104,7 +105,7 @@ std::function<int()> declare(Arguments& arguments) {
 
 }  // namespace
 
-const Subcommand kConvert{"convert", "clprof convert clprof-*.clprof -o run.csv",
+const Subcommand kConvert{"convert", "clprof convert -o run.csv",
                           "Write a run for a spreadsheet or a viewer.", declare};
 
 }  // namespace clprof::cli

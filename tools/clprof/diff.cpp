@@ -8,7 +8,6 @@
 #include "step_flags.hpp"
 #include "support/units.hpp"
 #include "table.hpp"
-#include "trace/discovery.hpp"
 
 namespace clprof::cli {
 namespace {
@@ -28,6 +27,7 @@ struct Run {
   analysis::Measures measures;
   Time wall = 0;
   bool is_complete = true;
+  bool lacks_commands = false;
 };
 
 struct LastEnd final : trace::Visitor {
@@ -51,7 +51,7 @@ std::optional<double> parse_limit(std::string_view text) {
 Run measure(const Options& options, const std::string& input) {
   const analysis::StepHint hint = options.steps.hint();
   const bool is_by_step = options.steps.is_grouping(options.by);
-  trace::Trace trace = options.inputs.open(trace::expand_folders({input}));
+  trace::Trace trace = options.inputs.only(input).open();
   analysis::Completeness completeness(trace);
   LastEnd end;
   Run run;
@@ -61,6 +61,8 @@ Run measure(const Options& options, const std::string& input) {
     const analysis::Steps steps = finder.result(1);
     if (steps.count == 0) throw Error("{}: no steps: {}", input, steps.basis);
     notice(fmt::format("{}: {}, {}", input, counted(steps.count, "step"), steps.basis));
+    if (steps.on_host_clock)
+      notice(input + ": the log is sampled, so steps are timed by their launches on the host");
     run.measures = analysis::measure_steps(steps);
   } else {
     const analysis::Grouping& grouping = row_named(analysis::groupings(), options.by);
@@ -72,8 +74,16 @@ Run measure(const Options& options, const std::string& input) {
   report_problems(trace, completeness);
   run.wall = trace.wall_time(end.time);
   run.is_complete = completeness.is_complete();
+  run.lacks_commands = !completeness.problems().empty();
   if (!run.is_complete) notice(input + ": " + completeness.verdict());
   return run;
+}
+
+// A run that crashed early, or recorded nothing, would pass any limit.
+void require_whole(const Run& run, const std::string& input) {
+  if (run.measures.whole.calls == 0) throw Error("{}: no timed commands to compare", input);
+  if (run.lacks_commands)
+    throw Error("{}: part of this run is missing, so --fail-over cannot judge it", input);
 }
 
 int diff(const Options& options) {
@@ -108,10 +118,9 @@ int diff(const Options& options) {
   }
   for (const analysis::Change* row : regressions)
     notice(fmt::format("slower by more than {}%: {}", *limit, describe(*row)));
-  // A run that recorded nothing would pass any limit.
-  for (const size_t side : {0, 1}) {
-    if (limit && (side == 0 ? before : after).measures.whole.calls == 0)
-      throw Error("{}: no timed commands to compare", inputs[side]);
+  if (limit) {
+    require_whole(before, inputs[0]);
+    require_whole(after, inputs[1]);
   }
   return regressions.empty() ? 0 : 1;
 }
@@ -124,7 +133,7 @@ std::function<int()> declare(Arguments& arguments) {
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
   arguments.flag("--all", options->all_rows, "Show every row of a long table");
   options->steps.declare(arguments);
-  options->inputs.declare(arguments, "OLD and NEW: each a log, or a folder with the logs of one run");
+  options->inputs.declare(arguments, "Each a log, or a folder with the logs of one run", "OLD NEW");
   return [options] { return diff(*options); };
 }
 

@@ -14,9 +14,6 @@ namespace {
 using analysis::Change;
 using analysis::Measure;
 
-constexpr size_t kUsualRows = 40;
-constexpr size_t kLongestName = 100;
-
 std::string name_of(const Change& change) {
   return ellipsized(printable(trace::shorten(change.name)), kLongestName);
 }
@@ -56,8 +53,7 @@ std::string comparison_table(const analysis::Comparison& comparison, std::string
   for (size_t i = 0; i < shown; ++i) add(comparison.rows[i]);
   add(comparison.whole);
   std::string text = render_table(std::move(columns), terminal);
-  if (shown < comparison.rows.size())
-    text += fmt::format("({} more: --all)\n", format_count(comparison.rows.size() - shown));
+  if (shown < comparison.rows.size()) text += more_rows(comparison.rows.size() - shown) + "\n";
   if (comparison.whole.before.is_estimate || comparison.whole.after.is_estimate)
     text += wrapped("~ marks an estimate from a sampled log; its error is part of the noise.", terminal);
   return text;

@@ -46,7 +46,7 @@ std::function<int()> declare(Arguments& arguments) {
 
 }  // namespace
 
-const Subcommand kExplain{"explain", "clprof explain clprof-*.clprof",
-                          "Show where the wall time went, and what to change.", declare};
+const Subcommand kExplain{"explain", "clprof explain", "Show where the wall time went, and what to change.",
+                          declare};
 
 }  // namespace clprof::cli

@@ -16,7 +16,7 @@ namespace {
 
 using namespace analysis;
 
-constexpr size_t kUsualRows = 8;
+constexpr size_t kRowsInSection = 8;
 constexpr size_t kUsualDevices = 4;
 constexpr size_t kLongestText = 100;
 
@@ -47,8 +47,8 @@ class TextWriter {
     for (const DeviceLedger* ledger : ledgers) {
       heading(printable(device_title(*explanation_.model, *ledger->device)));
       causes(*ledger);
-      idle_parts(*ledger, Phase::steady, kUsualRows);
-      idle_parts(*ledger, Phase::start_up, kUsualRows / 2);
+      idle_parts(*ledger, Phase::steady, kRowsInSection);
+      idle_parts(*ledger, Phase::start_up, kRowsInSection / 2);
     }
     if (is_cut)
       paragraph(fmt::format("(the most and least busy of {} devices: --all)", explanation_.devices.size()));
@@ -147,13 +147,13 @@ class TextWriter {
         {.title = "Total"},
         {.title = "Use", .is_left_aligned = true},
         {.title = "Rule", .is_left_aligned = true, .expendable = 1, .shrinks_to = 24}};
-    const size_t shown = all_rows_ ? rows.size() : std::min(rows.size(), kUsualRows);
+    const size_t shown = all_rows_ ? rows.size() : std::min(rows.size(), kRowsInSection);
     for (size_t i = 0; i < shown; ++i) {
       add_row(columns, {ellipsized(printable(trace::shorten(rows[i].name)), all_rows_ ? kLongestText : 60),
                         format_duration(rows[i].total()), std::string(to_string(rows[i].use)), rows[i].rule});
     }
     text_ += render_table(std::move(columns), terminal_);
-    if (shown < rows.size()) text_ += fmt::format("({} more: --all)\n", format_count(rows.size() - shown));
+    if (shown < rows.size()) text_ += more_rows(rows.size() - shown) + "\n";
   }
 
   void advice() {

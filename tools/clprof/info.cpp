@@ -145,7 +145,7 @@ std::function<int()> declare(Arguments& arguments) {
 
 }  // namespace
 
-const Subcommand kInfo{"info", "clprof info clprof-*.clprof --strict",
-                       "Show what was recorded, and whether it is complete.", declare};
+const Subcommand kInfo{"info", "clprof info --strict", "Show what was recorded, and whether it is complete.",
+                       declare};
 
 }  // namespace clprof::cli

@@ -15,10 +15,6 @@
 namespace clprof::cli {
 namespace {
 
-constexpr const char* kKindWords =
-    "kernel, copy, copy_h2d, copy_d2h, copy_d2d, copy_h2h, copy_p2p, fill, map, unmap, migrate, marker, "
-    "other";
-
 std::vector<std::string> split_at_commas(const std::vector<std::string>& lists) {
   std::vector<std::string> words;
   for (const std::string& list : lists) {
@@ -36,8 +32,8 @@ trace::Time parse_time(std::string_view flag, const std::string& text) {
 
 }  // namespace
 
-void Inputs::declare(Arguments& arguments, const std::string& help) {
-  arguments.positionals("INPUT", inputs_, help);
+void Inputs::declare(Arguments& arguments, const std::string& help, const std::string& name) {
+  arguments.positionals(name, inputs_, help);
   arguments.options("--name", names_, "GLOB", "Keep commands with a matching name");
   arguments.options("--kind", kinds_, "KIND", std::string("Keep these kinds: ") + kKindWords);
   arguments.options("--device", devices_, "DEVICE", "Keep a device, by its number or a glob of its name");
@@ -77,7 +73,12 @@ trace::Filter Inputs::filter() const {
 }
 
 std::vector<std::string> Inputs::paths() const {
-  if (!inputs_.empty()) return trace::expand_folders(inputs_);
+  if (!inputs_.empty()) {
+    std::vector<std::string> paths = trace::expand_folders(inputs_);
+    if (trace::has_several_runs(paths))
+      notice("these logs are of several runs, and are read as one, with the pauses between them");
+    return paths;
+  }
   std::vector<std::string> paths = trace::newest_run();
   constexpr size_t kMostNamed = 4;
   std::string named = "reading " + paths.front();
@@ -85,6 +86,12 @@ std::vector<std::string> Inputs::paths() const {
   if (paths.size() > kMostNamed) named += " and " + counted(paths.size() - kMostNamed, "more log");
   notice(named);
   return paths;
+}
+
+Inputs Inputs::only(const std::string& input) const {
+  Inputs one = *this;
+  one.inputs_ = {input};
+  return one;
 }
 
 std::vector<std::string> Inputs::skipped() const { return split_at_commas(skipped_); }
@@ -110,6 +117,10 @@ void report_problems(const trace::Trace& trace, const analysis::Completeness& co
     }
   }
   if (completeness.launched() == 0 && !trace.filter().keeps_all()) notice("no command matches the filters");
+}
+
+void report_incomplete(const analysis::Completeness& completeness) {
+  if (!completeness.is_complete()) notice(completeness.verdict());
 }
 
 }  // namespace clprof::cli

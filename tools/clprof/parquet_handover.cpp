@@ -40,7 +40,7 @@ class JobWords final : public Arguments {
   }
   void program(std::vector<std::string>&) override {}
 
-  std::vector<std::string> write(const std::vector<std::string>& default_inputs) const {
+  std::vector<std::string> write() const {
     std::vector<std::string> words;
     for (const auto& [name, is_set] : flags_) {
       if (*is_set) words.push_back(name);
@@ -50,8 +50,7 @@ class JobWords final : public Arguments {
       for (const std::string& value : *list) words.insert(words.end(), {name, value});
     }
     words.emplace_back("--");
-    const std::vector<std::string>& inputs = inputs_->empty() ? default_inputs : *inputs_;
-    words.insert(words.end(), inputs.begin(), inputs.end());
+    words.insert(words.end(), inputs_->begin(), inputs_->end());
     return words;
   }
 
@@ -62,7 +61,7 @@ class JobWords final : public Arguments {
       const bool has_value = word + 1 != words.end();
       if (name == "--") {
         inputs_->assign(word + 1, words.end());
-        return has_value;
+        return true;
       }
       if (flags_.contains(name)) {
         *flags_[name] = true;
@@ -98,9 +97,9 @@ std::string tool_path() {
 
 }  // namespace
 
-void become_parquet_tool(ParquetJob job, const std::vector<std::string>& paths) {
+void become_parquet_tool(ParquetJob job) {
   std::string tool = tool_path();
-  std::vector<std::string> words = JobWords(job).write(paths);
+  std::vector<std::string> words = JobWords(job).write();
   std::vector<char*> arguments{tool.data()};
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);

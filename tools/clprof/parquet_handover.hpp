@@ -10,8 +10,8 @@ struct ParquetJob {
   std::string output;
 };
 
-// Replaces this process. `paths` stand in if the job names no input. Throws Error if that tool is missing.
-[[noreturn]] void become_parquet_tool(ParquetJob job, const std::vector<std::string>& paths);
+// Replaces this process. Throws Error if that tool is missing.
+[[noreturn]] void become_parquet_tool(ParquetJob job);
 
 // The other end. Throws UsageError.
 ParquetJob parse_parquet_job(const std::vector<std::string>& words);

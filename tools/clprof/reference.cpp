@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "inputs.hpp"
 #include "settings/settings.hpp"
 
 namespace clprof::cli {
@@ -28,9 +29,8 @@ std::vector<std::string> keywords(const settings::Variable& variable) {
   return words;
 }
 
-std::vector<std::string> values_of(const std::string& names, const std::string& value_name,
-                                   const std::string& help) {
-  if (value_name == "KIND") return words_of(help.substr(help.find(':') + 1));
+std::vector<std::string> values_of(const std::string& names, const std::string& value_name) {
+  if (value_name == "KIND") return words_of(kKindWords);
   for (const settings::Variable& variable : settings::variables()) {
     if (names == variable.flag && value_name == variable.value_name) return keywords(variable);
   }
@@ -42,11 +42,11 @@ class Describer final : public Arguments {
   void flag(const std::string& names, bool&, const std::string& help) override { add(names, "", help, {}); }
   void option(const std::string& names, std::string&, const std::string& value_name,
               const std::string& help) override {
-    add(names, value_name == kSwitch ? "" : value_name, help, values_of(names, value_name, help));
+    add(names, value_name == kSwitch ? "" : value_name, help, values_of(names, value_name));
   }
   void options(const std::string& names, std::vector<std::string>&, const std::string& value_name,
                const std::string& help) override {
-    add(names, value_name, help, values_of(names, value_name, help));
+    add(names, value_name, help, values_of(names, value_name));
   }
   void choice(const std::string& names, std::string&, const std::vector<std::string>& choices,
               const std::string& help) override {

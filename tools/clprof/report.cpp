@@ -48,7 +48,7 @@ int write_report(const Options& options) {
   out.commit();
 
   report_problems(trace, explanation.completeness);
-  if (!explanation.completeness.is_complete()) notice(explanation.completeness.verdict());
+  report_incomplete(explanation.completeness);
   for (const std::string& each : omissions) notice(each);
   return 0;
 }
@@ -66,7 +66,7 @@ std::function<int()> declare(Arguments& arguments) {
 
 }  // namespace
 
-const Subcommand kReport{"report", "clprof report clprof-*.clprof -o run.html",
+const Subcommand kReport{"report", "clprof report -o run.html",
                          "Put all of a run on one web page, to read or to share.", declare};
 
 }  // namespace clprof::cli

@@ -82,7 +82,7 @@ std::string describe_steps(const Steps& steps, const Terminal& terminal) {
 }
 
 std::string steps_table(const Steps& steps, const Terminal& terminal, bool all_rows) {
-  constexpr size_t kUsualRows = 40, kFirstRows = 12;
+  constexpr size_t kFirstRows = 12;
   std::vector<StepRow> rows = steps.rows;
   if (!all_rows && rows.size() > kUsualRows) {
     rows.resize(kFirstRows);
@@ -109,8 +109,7 @@ std::string steps_table(const Steps& steps, const Terminal& terminal, bool all_r
              format_count(row.launches / row.steps()), std::string(to_string(row.mark))});
   }
   std::string text = render_table(std::move(columns), terminal);
-  if (rows.size() < steps.rows.size())
-    text += fmt::format("({} more: --all)\n", format_count(steps.rows.size() - rows.size()));
+  if (rows.size() < steps.rows.size()) text += more_rows(steps.rows.size() - rows.size()) + "\n";
   if (steps.count != 0 && steps.launches_outside != 0) {
     text += wrapped(fmt::format("In no step: {}, which took {}.", counted(steps.launches_outside, "command"),
                                 format_duration(steps.outside.total)),

@@ -27,14 +27,15 @@ int summarize_steps(const Options& options) {
   const analysis::Steps steps = finder.result(kMostRows);
   report_problems(trace, completeness);
   if (steps.count > kMostRows) notice("with this many steps, a row stands for several");
+  if (steps.on_host_clock && options.format != "text")
+    notice("the log is sampled: totals are of the timed commands only");
   if (options.format == "json") {
     Json json = steps_json(steps);
     json.update(counts_as_json(completeness));
     print(to_text(json));
   } else if (options.format == "csv") {
     notice((steps.count != 0 ? "steps: " : "no steps: ") + steps.basis);
-    if (steps.on_host_clock) notice("the log is sampled: totals are of the timed commands only");
-    if (!completeness.is_complete()) notice(completeness.verdict());
+    report_incomplete(completeness);
     print(steps_csv(steps));
   } else {
     const Terminal terminal(STDOUT_FILENO);
@@ -68,7 +69,6 @@ std::function<int()> declare(Arguments& arguments) {
 
 }  // namespace
 
-const Subcommand kSummary{"summary", "clprof summary clprof-*.clprof --by queue",
-                          "Show where device time went.", declare};
+const Subcommand kSummary{"summary", "clprof summary --by queue", "Show where device time went.", declare};
 
 }  // namespace clprof::cli

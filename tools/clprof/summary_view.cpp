@@ -20,8 +20,6 @@ namespace {
 using analysis::SummaryRow;
 using trace::Time;
 
-constexpr size_t kUsualRows = 40;
-constexpr size_t kLongestName = 100;
 constexpr const char* kSampledNote =
     "Sampled: calls are exact, ~ marks an estimate, and its error is at 95% confidence. "
     "Rare long commands that were not timed are missing from both.";
@@ -196,7 +194,7 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
     rest.percent += rows_[i].percent;
   }
   if (rest.calls != 0) {
-    rest.name = fmt::format("({} more: --all)", format_count(rows_.size() - most_rows));
+    rest.name = more_rows(rows_.size() - most_rows);
     add(rest, false);
   }
   Terminal room = terminal;
@@ -239,7 +237,7 @@ std::string SummaryView::csv() const {
   }
   if (completeness_.sampled_out() != 0)
     notice("the run was sampled, so times are estimates where the column `estimated` is true");
-  if (!completeness_.is_complete()) notice(completeness_.verdict());
+  report_incomplete(completeness_);
   return text;
 }
 

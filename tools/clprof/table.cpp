@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "support/text.hpp"
+#include "support/units.hpp"
 
 namespace clprof::cli {
 namespace {
@@ -76,6 +77,8 @@ std::string render_table(std::vector<TableColumn> columns, const Terminal& termi
   }
   return text;
 }
+
+std::string more_rows(size_t count) { return "(" + format_count(count) + " more: --all)"; }
 
 std::string share_bar(double share, const Terminal& terminal) {
   share = std::clamp(share, 0.0, 1.0);

@@ -6,6 +6,10 @@
 
 namespace clprof::cli {
 
+// Without --all, and --full-names.
+inline constexpr size_t kUsualRows = 40;
+inline constexpr size_t kLongestName = 100;
+
 struct TableColumn {
   std::string title;
   bool is_left_aligned = false;
@@ -21,6 +25,9 @@ void add_row(std::vector<TableColumn>& columns, std::vector<std::string> cells);
 
 // Lays out printable cells to fit the terminal. A column whose cells are all empty is left out.
 std::string render_table(std::vector<TableColumn> columns, const Terminal& terminal);
+
+// Stands for the rows that are left out.
+std::string more_rows(size_t count);
 
 // `share` is from 0 to 1.
 std::string share_bar(double share, const Terminal& terminal);

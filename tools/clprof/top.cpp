@@ -35,7 +35,7 @@ class Watcher {
     const std::vector<std::string>& inputs = options_.inputs.given();
     if (inputs.empty()) gather(run, ".", trace::newest_run);
     for (const std::string& input : inputs) {
-      if (std::error_code ignored; std::filesystem::is_directory(input, ignored)) {
+      if (std::error_code ignored; input.ends_with('/') || std::filesystem::is_directory(input, ignored)) {
         gather(run, input, [&] { return trace::expand_folders({input}); });
       } else if (is_first_look_) {
         follow_file(run, input);

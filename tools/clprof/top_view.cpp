@@ -16,10 +16,10 @@ using Open = ActivitySnapshot::Open;
 using trace::LiveRun;
 
 constexpr std::array<const char*, 4> kStates{"running", "silent", "gone", "ended"};
-constexpr size_t kLongestName = 80;
+constexpr size_t kLongestLiveName = 80;
 
 std::string name_of(const trace::Site& site) {
-  return ellipsized(printable(trace::shorten(*site.name)), kLongestName);
+  return ellipsized(printable(trace::shorten(*site.name)), kLongestLiveName);
 }
 std::string line_of(const trace::Site& site) { return printable(trace::file_name(site.source_line())); }
 std::string rate(double per_second) {

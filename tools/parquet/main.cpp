@@ -2,10 +2,10 @@
 #include <filesystem>
 
 #include "parquet_handover.hpp"
+#include "protect_recordings.hpp"
 #include "rows.hpp"
 #include "support/error.hpp"
 #include "terminal.hpp"
-#include "trace/discovery.hpp"
 
 namespace clprof::parquet_tool {
 namespace {
@@ -13,11 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kFailed = 1, kBadUsage = 2;
-
-void protect_log(const std::string& output) {
-  if (std::error_code ignored; fs::is_regular_file(output, ignored) && trace::is_log(output))
-    throw Error("{}: is a clprof log, and is not overwritten; choose another name", output);
-}
 
 // Each file to write, with the index of its input. All are checked before any is written.
 std::map<std::string, size_t> plan_files(const trace::Trace& trace, const fs::path& folder) {
@@ -32,7 +27,7 @@ std::map<std::string, size_t> plan_files(const trace::Trace& trace, const fs::pa
       throw Error("{} and {} would both become {}; rename one, or convert them into different folders",
                   reports[file->second]->path, log.string(), file->first);
     }
-    protect_log(file->first);
+    cli::protect_recordings(file->first, {});
   }
   return files;
 }
@@ -46,7 +41,8 @@ void write_file(const std::string& path, auto&& read_into) {
 }
 
 void convert(const cli::ParquetJob& job) {
-  trace::Trace trace = job.inputs.open();
+  const std::vector<std::string> paths = job.inputs.paths();
+  trace::Trace trace = job.inputs.open(paths);
   analysis::Completeness completeness(trace);
   std::error_code error;
   if (job.output.ends_with('/') || (job.output != "-" && fs::is_directory(job.output, error))) {
@@ -56,12 +52,12 @@ void convert(const cli::ParquetJob& job) {
     for (const auto& file : files)
       write_file(file.first, [&](Rows& rows) { trace.read_input(file.second, {&rows, &completeness}); });
   } else {
-    protect_log(job.output);
+    cli::protect_recordings(job.output, paths);
     write_file(job.output, [&](Rows& rows) { trace.read({&rows, &completeness}); });
   }
 
   cli::report_problems(trace, completeness);
-  if (!completeness.is_complete()) cli::notice(completeness.verdict());
+  cli::report_incomplete(completeness);
   for (const trace::SourceReport* report : trace.reports()) {
     if (report->process->start_wall_time == 0 && trace.filter().keeps(*report->process))
       cli::notice(report->path + ": has no wall-clock time, so its times count from its own start");

@@ -14,7 +14,7 @@ struct List {
   const char* items;
 };
 
-// Each has its most important items first.
+// Lists are cut from their ends.
 constexpr auto kLists = std::to_array<List>({{"/devices", "devices' ledgers"},
                                              {"/advice", "pieces of advice"},
                                              {"/steps/rows", "bars of the step chart"},
@@ -28,6 +28,27 @@ void make_printable(Json& json, std::set<std::string>& all_texts) {
   } else if (json.is_structured()) {
     for (Json& each : json) make_printable(each, all_texts);
   }
+}
+
+// The page's headline is of all devices, also when their list is cut.
+Json overall(const Json& devices) {
+  double wall = 0, steady = 0, all_busy = 0, all_wall = 0;
+  bool is_unsure = false;
+  for (const Json& device : devices) {
+    const double own_wall = device.at("wall_ns");
+    wall = std::max(wall, own_wall);
+    all_wall += own_wall;
+    all_busy += device.at("busy_ns").get<double>();
+    for (const Json& phase : device.at("phases")) {
+      if (phase.at("phase") == "steady") steady = std::max(steady, phase.at("ns").get<double>());
+    }
+    double unknown = 0;
+    for (const Json& part : device.at("parts"))
+      unknown += part.at("cause") == "unknown" ? part.at("ns").get<double>() : 0;
+    is_unsure |= unknown > own_wall / 100;
+  }
+  return {{"devices", devices.size()}, {"wall", wall},          {"steady", steady},
+          {"busy", all_busy},          {"available", all_wall}, {"unsure", is_unsure}};
 }
 
 void cut_to_fit(Json& findings, size_t bytes, Omissions& omissions) {
@@ -55,6 +76,7 @@ Json findings_for_page(Json explanation, const trace::Model& model, size_t bytes
     kernel["short"] = short_name(kernel.at("name"));
   std::set<std::string> texts;
   make_printable(explanation, texts);
+  explanation["overall"] = overall(explanation.at("devices"));
   cut_to_fit(explanation, bytes, omissions);
   for (const trace::Site& site : model.sites) {
     if (site.users_frame && texts.erase(site.source_line()) != 0) sources.mention(site);

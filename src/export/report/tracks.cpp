@@ -66,9 +66,9 @@ std::string label(std::string_view raw) { return text(raw.substr(0, kLongestLabe
 
 std::string thread_name(const trace::Process& process, uint32_t thread) {
   if (thread == 0) return "unknown thread";
-  if (thread == process.pid) return "main thread";
-  const auto named = process.thread_names.find(thread);
-  return fmt::format("{} {}", named != process.thread_names.end() ? label(named->second) : "thread", thread);
+  if (const auto named = process.thread_names.find(thread); named != process.thread_names.end())
+    return fmt::format("{} {}", label(named->second), thread);
+  return thread == process.pid ? "main thread" : fmt::format("thread {}", thread);
 }
 
 }  // namespace
@@ -116,8 +116,7 @@ Json Tracks::describe(size_t index) const {
       (has_several_hosts_ && !process->host.empty() ? " on " + label(process->host) : "");
   if (type == TrackType::queue) {
     const trace::Queue& queue = model_.queues[id];
-    const char* const word = queue.device->api == trace::Api::cuda ? "stream" : "queue";
-    json["name"] = queue.name.empty() ? fmt::format("{} {}", word, queue.number) : label(queue.name);
+    json["name"] = label(queue.label());
     json["device"] = label(queue.device->label());
   } else {
     json["name"] = thread_name(*process, id);

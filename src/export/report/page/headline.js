@@ -2,21 +2,13 @@
 "use strict";
 
 function headlineSection() {
-  const { devices, advice, steps } = findings;
-  const wall = Math.max(0, ...devices.map((device) => device.wall_ns));
-  const busy = sum(devices, (device) => device.busy_ns);
-  const steady = Math.max(
-    0,
-    ...devices.map((device) => device.phases.find(({ phase }) => phase === "steady")?.ns ?? 0),
-  );
-  const isUnsure = devices.some(
-    (device) => sum(device.parts, (part) => (part.cause === "unknown" ? part.ns : 0)) > device.wall_ns / 100,
-  );
+  const { advice, steps } = findings;
+  const { devices, wall, steady, busy, available, unsure } = findings.overall;
 
   const tile = (name, figure, remark) =>
     el("div.card", el("dt", name), el("dd.figure", figure), el("dd.soft", remark));
   const tiles =
-    devices.length > 0 &&
+    devices > 0 &&
     el(
       "dl.tiles",
       tile(
@@ -27,15 +19,9 @@ function headlineSection() {
           : `${format.duration(steady)} of it steady`,
       ),
       tile(
-        devices.length > 1 ? "Devices busy" : "Device busy",
-        (isUnsure ? "≥ " : "") +
-          format.share(
-            busy,
-            sum(devices, (device) => device.wall_ns),
-          ),
-        devices.length > 1
-          ? `the mean of ${format.count(devices.length)}`
-          : `${format.duration(busy)} of work`,
+        devices > 1 ? "Devices busy" : "Device busy",
+        (unsure ? "≥ " : "") + format.share(busy, available),
+        devices > 1 ? `the mean of ${format.count(devices)}` : `${format.duration(busy)} of work`,
       ),
       tile(
         "Commands",
