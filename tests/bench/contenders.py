@@ -17,7 +17,7 @@ Variables = dict[str, str]
 class Contender:
     name: str
     variables: Variables = field(default_factory=dict)
-    is_floor: bool = False  # the program times its own commands
+    is_floor: bool = False  # the program times its own commands and waits
     is_peer: bool = False
 
 
@@ -66,7 +66,7 @@ class Driver:
         """With `verify`, clprof's log must have the times of as many commands as the first number."""
         with tempfile.TemporaryDirectory() as folder:
             result = subprocess.run(
-                [*under, self.program, "timing_floor" if who.is_floor else scenario, *map(str, numbers)],
+                [*under, self.program, scenario + ("_floor" if who.is_floor else ""), *map(str, numbers)],
                 env=environment(self.variables | who.variables),
                 cwd=folder,
                 stdout=subprocess.PIPE,

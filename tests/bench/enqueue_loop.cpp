@@ -41,7 +41,7 @@ void plain() {
 }
 
 // The least that any profiler must do: the queue's flag, an event, and four queries.
-void timing_floor() {
+void plain_floor() {
   Device device;
   device.queue = device.new_queue(CL_QUEUE_PROFILING_ENABLE);
   std::array<cl_event, kBatch> events{};
@@ -83,7 +83,7 @@ void threads() {
 }
 
 // The launches wait for a user event. The time is the median one of a clFinish on another queue.
-void idle_finish() {
+void time_idle_finish(auto&& finish) {
   const Device device;
   cl_command_queue idle = device.new_queue();
   Device::launch_on(idle, device.first);
@@ -94,13 +94,22 @@ void idle_finish() {
   std::array<long, 31> times{};
   for (long& time : times) {
     time = time_of(CLOCK_MONOTONIC, [&] {
-      for (long i = 0; i < kBatch; ++i) CL(clFinish(idle));
+      for (long i = 0; i < kBatch; ++i) finish(idle);
     });
   }
   std::ranges::sort(times);
   show("nanoseconds", times[times.size() / 2] / kBatch);
   CL(clSetUserEventStatus(gate, CL_COMPLETE));
   device.finish();
+}
+
+void idle_finish() {
+  time_idle_finish([](cl_command_queue queue) { CL(clFinish(queue)); });
+}
+
+// The least that it takes to time a wait: the clock, before and after.
+void idle_finish_floor() {
+  time_idle_finish([](cl_command_queue queue) { time_of(CLOCK_MONOTONIC, [&] { CL(clFinish(queue)); }); });
 }
 
 void memory() {
@@ -115,6 +124,6 @@ void memory() {
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv, {SCENARIO(plain), SCENARIO(timing_floor), SCENARIO(threads),
-                             SCENARIO(idle_finish), SCENARIO(memory)});
+  return run_scenario(argv, {SCENARIO(plain), SCENARIO(plain_floor), SCENARIO(threads), SCENARIO(idle_finish),
+                             SCENARIO(idle_finish_floor), SCENARIO(memory)});
 }

@@ -45,19 +45,18 @@ def medians(among: Iterable[Contender], repeats: int, measure: Callable[[Contend
 
 
 class Benchmark:
-    def __init__(self, build: Path, effort: Effort, peer: Path | None) -> None:
+    def __init__(self, build: Path, effort: Effort, peer: Path | None, pocl: str) -> None:
         self.effort = effort
         fake = {"OCL_ICD_VENDORS": str(build / "tests/fakes/libfake_driver.so"), "FAKE_CL_ZERO_COST": "1"}
         self.nothing = Driver(build, fake)
-        self.pocl = Driver(
-            build, {"OCL_ICD_VENDORS": "pocl.icd", "POCL_CACHE_DIR": str(build / "pocl-cache")}
-        )
+        self.pocl = Driver(build, {"OCL_ICD_VENDORS": pocl, "POCL_CACHE_DIR": str(build / "pocl-cache")})
         preload = {"LD_PRELOAD": str(build / "shim/libclprof.so")}
         self.native = Contender("native")
         self.clprof = Contender("clprof", preload)
         self.sampled = Contender("sample 16", preload | {"CLPROF_SAMPLE": "16"})
         self.peers = intercept_layer(peer, self.nothing.loader()) if peer else []
-        self.all = [self.native, Contender("floor", is_floor=True), self.clprof, self.sampled, *self.peers]
+        self.floor = Contender("floor", is_floor=True)
+        self.all = [self.native, self.floor, self.clprof, self.sampled, *self.peers]
         self.main = [self.native, self.clprof, *self.peers[:1]]
         self.failures: list[str] = []
 
@@ -119,7 +118,7 @@ class Benchmark:
         def nanoseconds(who: Contender) -> float:
             return self.pocl.run(who, "idle_finish", PENDING).number_after("nanoseconds")
 
-        figures = medians(self.main, self.effort.repeats, nanoseconds)
+        figures = medians([self.floor, *self.main], self.effort.repeats, nanoseconds)
         self.added_row(f"ns of an idle clFinish, {PENDING:,} pending, PoCL", figures, 0, "under 2x native")
 
     def start_up(self) -> None:
@@ -174,15 +173,17 @@ def main() -> int:
         default=os.environ.get("TEST_INTERCEPT_LAYER") or None,
         help="the libOpenCL.so of Intel's OpenCL Intercept Layer. Default: $TEST_INTERCEPT_LAYER",
     )
+    parser.add_argument("--pocl", default="pocl.icd", help="another PoCL, as OCL_ICD_VENDORS would name it")
     options = parser.parse_args()
     if not shutil.which("valgrind"):
         sys.exit("valgrind is needed to count instructions")
     if options.peer and not options.peer.is_file():
         sys.exit(f"{options.peer} is not a file")
 
-    benchmark = Benchmark(options.build.resolve(), FULL if options.full else QUICK, options.peer)
+    effort = FULL if options.full else QUICK
+    benchmark = Benchmark(options.build.resolve(), effort, options.peer, options.pocl)
     benchmark.run()
-    print("The floor is a profiling queue, an event and four queries, with nothing stored.")
+    print("The floor stores nothing: a profiling queue, an event and four queries; for a wait, the clock.")
     if not options.peer:
         print("The peer is skipped: TEST_INTERCEPT_LAYER names no library.")
     print("\n".join(benchmark.failures) or "Instructions, bytes and memory are within their limits.")
