@@ -1,6 +1,6 @@
 # The interpreters and published programs that the tests of stacks run. They are kept between runs.
 
-hosts=${XDG_CACHE_HOME:-$HOME/.cache}/clprof/hosts
+hosts=$cache/hosts
 
 # 3.8 and the free-threaded build are there to be refused.
 install_pythons() {
@@ -12,12 +12,7 @@ install_pythons() {
       3.1[3-9]) packages=("python=$version" python-gil) ;;
       *) packages=("python=$version") ;;
     esac
-    if [[ ! -e $prefix/installed ]]; then
-      say "installing Python $version into $prefix"
-      rm -rf "$prefix"
-      micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "${packages[@]}"
-      touch "$prefix/installed"
-    fi
+    conda_install "$prefix" "${packages[@]}"
     pythons+=("$prefix/bin/python")
   done
   TEST_PYTHONS=${TEST_PYTHONS:-$(IFS=: && echo "${pythons[*]}")}

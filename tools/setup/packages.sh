@@ -36,6 +36,17 @@ install_packages() {
   apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/clprof
+
+# conda_install PREFIX PACKAGE...: from conda-forge, unless an earlier run has finished doing so.
+conda_install() {
+  [[ ! -e $1/installed ]] || return 0
+  say "installing ${*:2} into $1"
+  rm -rf "$1"
+  micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}"
+  touch "$1/installed"
+}
+
 make_venv() { [[ -x $venv/bin/pip ]] || "$system_python" -m venv "$venv"; }
 
 # install_python_packages REQUIREMENTS: into the virtual environment, unless it already has this list.
