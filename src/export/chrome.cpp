@@ -12,8 +12,6 @@ namespace {
 using timeline::Text;
 using timeline::Track;
 
-constexpr size_t kBlockSize = 256 << 10;
-
 std::string json_string(std::string_view text) {
   std::string result = "\"";
   for (const char letter : text) {
@@ -87,7 +85,7 @@ class ChromeWriter final : public timeline::Writer {
   }
 
   void begin_event(char phase, uint32_t pid, uint32_t tid) {
-    if (block_.size() >= kBlockSize) flush();
+    if (block_.size() >= OutputFile::kWriteSize) flush();
     append(R"({}{{"ph":"{}","pid":{},"tid":{})", std::exchange(separator_, ",\n"), phase, pid, tid);
   }
 

@@ -18,8 +18,6 @@ using settings::LegacyConfig;
 using settings::LegacyRequest;
 using trace::Command;
 
-constexpr size_t kBlockSize = 256 << 10;
-
 // A context on one device, which has its own header.
 struct Section {
   const trace::Queue* queue;
@@ -99,7 +97,7 @@ class LegacyExporter : public Exporter {
     sorter_.drain([&](const Item& item) {
       begin_until(item.section + 1);
       text += sections_[item.section].rows.row(item.command);
-      if (text.size() > kBlockSize) flush();
+      if (text.size() > OutputFile::kWriteSize) flush();
     });
     begin_until(sections_.size());
     flush();

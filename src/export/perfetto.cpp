@@ -36,8 +36,6 @@ constexpr Field kCategories = 1, kNames = 2, kAnnotationNames = 3, kAnnotationSt
 constexpr Field kIid = 1, kText = 2;
 }  // namespace interned
 
-constexpr size_t kBlockSize = 256 << 10;
-
 // A process and its main thread have one id, but are two tracks.
 uint64_t uuid(uint32_t id, bool is_process) { return uint64_t{id} << 1 | is_process; }
 uint64_t uuid(const Track& track) { return uuid(track.id, track.type == Track::Type::process); }
@@ -74,7 +72,7 @@ class PerfettoWriter final : public timeline::Writer {
               [&](Message& message) { describe(message, slice); });
     if (!slice.is_instant)
       add_event(*slice.track, slice.start + slice.duration, event::kEnd, [](Message&) {});
-    if (block_.size() >= kBlockSize) flush();
+    if (block_.size() >= OutputFile::kWriteSize) flush();
   }
 
   void finish() override { flush(); }

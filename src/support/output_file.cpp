@@ -67,6 +67,14 @@ File OutputFile::create_draft(const std::string& prefix) {
   return {descriptor, name_};
 }
 
+void OutputFile::write(std::string_view bytes) {
+  while (bytes.size() >= 2 * kWriteSize) {
+    file_->write(bytes.substr(0, kWriteSize));
+    bytes.remove_prefix(kWriteSize);
+  }
+  file_->write(bytes);
+}
+
 const std::string& OutputFile::path_to_fill() {
   if (draft_.empty()) create_draft(scratch_folder() + "/clprof-");
   return draft_;
@@ -75,7 +83,7 @@ const std::string& OutputFile::path_to_fill() {
 void OutputFile::commit() {
   if (target_.empty() && !draft_.empty()) {
     const File draft = File::open_to_read(draft_);
-    std::string block(1 << 20, '\0');
+    std::string block(kWriteSize, '\0');
     uint64_t offset = 0;
     while (const size_t size = draft.read_at(block.data(), block.size(), offset)) {
       write({block.data(), size});

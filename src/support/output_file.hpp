@@ -10,12 +10,16 @@ namespace clprof {
 // "-", a pipe or a device is written directly. One may exist at a time.
 class OutputFile {
  public:
+  // Worth a system call. A far larger write makes the kernel find huge pages, which a virtual machine is slow
+  // to give.
+  static constexpr size_t kWriteSize = 256 << 10;
+
   explicit OutputFile(const std::string& path);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  void write(std::string_view bytes) { file_->write(bytes); }
+  void write(std::string_view bytes);
   // Instead of `write`, for a library that must open an empty, seekable file itself.
   const std::string& path_to_fill();
   void commit();

@@ -83,7 +83,7 @@ def against_awk(tool: Path, log: Path, commands: int, repeats: int) -> None:
         size = table.stat().st_size
         table.unlink()
         runs[PLAIN_WRITE].append(
-            measure(["dd", "if=/dev/zero", f"of={table}", "bs=1M", f"count={size >> 20}"])
+            measure(["dd", "if=/dev/zero", f"of={table}", "bs=256K", f"count={size >> 18}"])
         )
         table.unlink()
     sizes = f"{log.stat().st_size / 1e6:.0f} MB of log, {size / 1e6:.0f} MB of CSV"
@@ -94,9 +94,12 @@ def against_awk(tool: Path, log: Path, commands: int, repeats: int) -> None:
             sys.exit(f"the summary's totals differ from those of {awk}")
 
     wall = {name: statistics.median(run.seconds for run in each) for name, each in runs.items()}
-    print(f"{commands:,} commands ({sizes}), medians of {repeats}\n{'':<30}{'wall s':>8}{'CPU s':>8}")
+    print(f"{commands:,} commands ({sizes}), medians of {repeats}")
+    print(f"{'':<30}{'wall s':>8}{'least':>8}{'most':>8}{'CPU s':>8}")
     for name, each in runs.items():
-        print(f"{name:<30}{wall[name]:>8.2f}{statistics.median(run.cpu_seconds for run in each):>8.2f}")
+        times = [run.seconds for run in each]
+        figures = wall[name], min(times), max(times), statistics.median(run.cpu_seconds for run in each)
+        print(f"{name:<30}" + "".join(f"{figure:>8.2f}" for figure in figures))
     fastest = min(awks, key=wall.__getitem__)
     share, rate = wall["summary"] / wall[fastest], commands / wall["convert to CSV"]
     print(f"summary takes {share:.3f} of {fastest}'s time; the goal is {SHARE_OF_AWK}")
@@ -130,19 +133,23 @@ def main() -> int:
         "--full", action="store_true", help="5 and 50 million commands; needs 30 GB in TMPDIR"
     )
     parser.add_argument("--only", action="append", default=[], metavar="GLOB", help="such as 'summary*'")
-    parser.add_argument("--repeats", type=int, default=3, help="runs behind each comparison with awk")
+    parser.add_argument(
+        "--repeats", type=int, help="runs behind each comparison with awk: 3, or 15 with --full"
+    )
     options = parser.parse_args()
     build = options.build.resolve()
     tool = build / "tools/clprof/clprof"
-    few, many = (5_000_000, 50_000_000) if options.full else (60_000, 600_000)
+    few, many, repeats = (5_000_000, 50_000_000, 15) if options.full else (60_000, 600_000, 3)
+    if options.repeats is not None:
+        repeats = options.repeats
 
     with tempfile.TemporaryDirectory() as folder:
         logs = {count: Path(folder, f"{count}.clprof") for count in (few, many)}
         for count, log in logs.items():
             measure([build / "tests/bench/solver_log", log, str(count)])
         compared = few if options.full else many
-        if options.repeats > 0:
-            against_awk(tool, logs[compared], compared, options.repeats)
+        if repeats > 0:
+            against_awk(tool, logs[compared], compared, repeats)
         over = growth(tool, logs, options.only)
     print(
         f"Over the limit of {MAX_MEBIBYTES} MiB: {', '.join(over)}"
