@@ -60,6 +60,19 @@ Kind kind_of(const std::string& method, const LegacyRow& row) {
                           : Kind::copy_d2d;
 }
 
+// A row of totals, as a spreadsheet adds, looks like a kernel and doubles the run.
+struct RowSums {
+  uint64_t rows = 0;
+  uint64_t before_last = 0;
+  uint64_t last = 0;
+
+  void add(uint64_t time) {
+    before_last += std::exchange(last, time);
+    ++rows;
+  }
+  bool ends_with_total() const { return rows > 2 && last != 0 && last == before_last; }
+};
+
 class LegacySource final : public ImportedSource {
  public:
   explicit LegacySource(const std::string& path) : ImportedSource(path) {
@@ -72,11 +85,16 @@ class LegacySource final : public ImportedSource {
     device_ = {.api = Api::cuda};
     context_ = 0;
     next_start_ = 1;
+    sums_ = {};
     LegacyLines lines;
     lines.on_header = [this](const std::string& key, std::string_view value) { take_header(key, value); };
     lines.on_row = [this](const LegacyRow& row) { take_row(row); };
     lines.on_cut_row = [this](const std::string& problem) { note(report_.gaps, problem); };
     lines.read(path());
+    if (sums_.ends_with_total()) {
+      note(report_.notices,
+           path() + ": the last row's gputime is the sum of all the others; if it is a total, remove it");
+    }
   }
 
   void take_header(const std::string& key, std::string_view value) {
@@ -95,6 +113,7 @@ class LegacySource final : public ImportedSource {
     const auto method = row.find("method");
     const auto gputime = nanoseconds(row, "gputime");
     if (method == row.end() || !gputime) throw Error("has no {}", method == row.end() ? "method" : "gputime");
+    sums_.add(*gputime);
     const auto count = [&](std::string_view column) {
       return static_cast<uint32_t>(whole_number(row, column).value_or(0));
     };
@@ -137,6 +156,7 @@ class LegacySource final : public ImportedSource {
   Device device_;
   uint32_t context_ = 0;
   uint64_t next_start_ = 1;
+  RowSums sums_;
 };
 
 }  // namespace

@@ -71,6 +71,12 @@ def test_a_log_with_no_timestamps_says_so(work):
     assert work.clprof("summary", work.save("old.log", CSV)).stderr == ""
 
 
+@pytest.mark.parametrize(("last", "is_total"), [("7.750", True), ("7.751", False)])
+def test_a_spreadsheets_row_of_totals_is_pointed_out(work, last, is_total):
+    rows = f"# CUDA_PROFILE_LOG_VERSION 2.0\nmethod,gputime\nfirst,1.5\nsecond,6.25\nSumme,{last}\n"
+    assert ("if it is a total" in work.clprof("summary", work.save("old.log", rows)).stderr) == is_total
+
+
 def test_version_1_4_and_an_idle_context(work):
     old = "# CUDA_PROFILE_LOG_VERSION 1.4\n# CUDA_DEVICE 0 Card\nmethod,gputime,cputime,gld_coherent\n"
     assert work.info(work.save("old.log", old))["launched"] == 0
