@@ -1,9 +1,7 @@
 #include "stacks/modules.hpp"
 
 #include <cxxabi.h>
-#include <fcntl.h>
 #include <link.h>
-#include <unistd.h>
 
 #include <climits>
 #include <cstring>
@@ -11,6 +9,7 @@
 #include <span>
 
 #include "core/fork_gate.hpp"
+#include "log/descriptor.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
@@ -72,24 +71,12 @@ std::optional<Module> find_module(Match matches) {
 }
 
 // Read, not mapped: the file may shrink under us.
-class ElfFile {
- public:
-  explicit ElfFile(const char* path) : descriptor_(open(path, O_RDONLY | O_CLOEXEC)) {}
-  ~ElfFile() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  template <class T>
-  std::vector<T> read(uint64_t offset, size_t count) const {
-    std::vector<T> items(count);
-    items.resize(std::max<ssize_t>(pread(descriptor_, items.data(), count * sizeof(T), offset), 0) /
-                 sizeof(T));
-    return items;
-  }
-
- private:
-  int descriptor_;
-};
+template <class T>
+std::vector<T> read_items(log::Descriptor& file, uint64_t offset, size_t count) {
+  std::vector<T> items(count);
+  items.resize(file.read(items.data(), count * sizeof(T), offset) / sizeof(T));
+  return items;
+}
 
 }  // namespace
 
@@ -123,10 +110,11 @@ LoadCounts load_counts() {
 
 std::string function_in_file(const Module& module, const void* address) {
   constexpr size_t kBatch = 4096, kLongestName = 1024;
-  const ElfFile file(module.is_program ? "/proc/self/exe" : module.path.c_str());
-  const auto header = file.read<Elf64_Ehdr>(0, 1);
+  log::Descriptor file;
+  if (file.open_to_read(module.is_program ? "/proc/self/exe" : module.path) != 0) return {};
+  const auto header = read_items<Elf64_Ehdr>(file, 0, 1);
   if (header.empty()) return {};
-  const auto sections = file.read<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum);
+  const auto sections = read_items<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum);
   const uintptr_t wanted = reinterpret_cast<uintptr_t>(address) - module.bias;
   for (const Elf64_Shdr& section : sections) {
     if ((section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM) ||
@@ -134,12 +122,13 @@ std::string function_in_file(const Module& module, const void* address) {
       continue;
     const size_t count = section.sh_size / sizeof(Elf64_Sym);
     for (size_t first = 0; first < count; first += kBatch) {
-      const auto symbols = file.read<Elf64_Sym>(section.sh_offset + first * sizeof(Elf64_Sym),
-                                                std::min(kBatch, count - first));
+      const auto symbols = read_items<Elf64_Sym>(file, section.sh_offset + first * sizeof(Elf64_Sym),
+                                                 std::min(kBatch, count - first));
       if (symbols.empty()) break;
       for (const Elf64_Sym& symbol : symbols) {
         if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || wanted - symbol.st_value >= symbol.st_size) continue;
-        const auto name = file.read<char>(sections[section.sh_link].sh_offset + symbol.st_name, kLongestName);
+        const auto name =
+            read_items<char>(file, sections[section.sh_link].sh_offset + symbol.st_name, kLongestName);
         return name.empty() ? "" : std::string(name.data(), strnlen(name.data(), name.size()));
       }
     }

@@ -19,7 +19,7 @@ constexpr int kMostTries = 100;
 
 // Out of the way, so that the host's own files get the numbers that they get without us.
 int open_high(const std::string& path, int flags) {
-  const int low = ::open(path.c_str(), flags | O_RDWR | O_CLOEXEC, 0666);
+  const int low = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
   if (low < 0) return low;
   for (const int floor : {900, 200, 3}) {
     if (const int high = fcntl(low, F_DUPFD_CLOEXEC, floor); high >= 0) {
@@ -62,19 +62,24 @@ QuietScope::~QuietScope() {
   errno = errno_;
 }
 
-// Takes over a new file.
-int Descriptor::fill(int number, std::string_view bytes) {
+int Descriptor::adopt(int number) {
   struct stat status {};
   if (number < 0 || fstat(number, &status) != 0) return errno;
   number_ = number;
   device_ = status.st_dev;
   inode_ = status.st_ino;
-  return write(bytes.data(), bytes.size(), 0);
+  return 0;
+}
+
+// Takes over a new file.
+int Descriptor::fill(int number, std::string_view bytes) {
+  const int error = adopt(number);
+  return error != 0 ? error : write(bytes.data(), bytes.size(), 0);
 }
 
 int Descriptor::create_unnamed(std::string_view first_bytes) {
   const std::string folder = path_.substr(0, path_.rfind('/') + 1) + ".";
-  int error = fill(open_high(folder, O_TMPFILE), first_bytes);
+  int error = fill(open_high(folder, O_RDWR | O_TMPFILE), first_bytes);
   const std::string unnamed = "/proc/self/fd/" + std::to_string(number_);
   if (error == 0 && linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0)
     error = errno;
@@ -87,9 +92,17 @@ int Descriptor::create(const std::string& path, std::string_view first_bytes) {
   int error = create_unnamed(first_bytes);
   if (error == 0) return verify();
   if (error == EEXIST) return error;
-  const int number = open_high(path, O_CREAT | O_EXCL);
+  const int number = open_high(path, O_RDWR | O_CREAT | O_EXCL);
   error = fill(number, first_bytes);
   if (error != 0 && number >= 0) unlink(path.c_str());
+  return error;
+}
+
+int Descriptor::open_to_read(const std::string& path) {
+  path_ = path;
+  access_ = O_RDONLY;
+  int error = EBADF;
+  for (int tries = 0; error == EBADF && tries < kMostTries; ++tries) error = adopt(open_high(path, access_));
   return error;
 }
 
@@ -105,7 +118,7 @@ int Descriptor::verify() {
     if (stat(path_.c_str(), &status) != 0) return errno;
     if (status.st_dev != device_ || status.st_ino != inode_) return ESTALE;
     if (tries == kMostTries) return EBADF;
-    number_ = open_high(path_, 0);
+    number_ = open_high(path_, access_);
     if (number_ < 0 && errno != EBADF) return errno;
   }
   return 0;
@@ -119,6 +132,15 @@ int Descriptor::write(const void* bytes, size_t size, uint64_t offset) {
     if (error == EBADF && ++tries < kMostTries) error = verify();
     if (error != 0 && error != EINTR) return error;
     if (count > 0) done += count;
+  }
+  return 0;
+}
+
+size_t Descriptor::read(void* bytes, size_t size, uint64_t offset) {
+  for (int tries = 0; tries < kMostTries && verify() == 0; ++tries) {
+    const ssize_t count = pread(number_, bytes, size, offset);
+    if (count >= 0) return count;
+    if (errno != EBADF && errno != EINTR) break;
   }
   return 0;
 }

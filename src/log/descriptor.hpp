@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/types.h>
 
@@ -39,9 +40,12 @@ class Descriptor {
 
   // Where the system allows, the file has its first bytes before it has its name.
   int create(const std::string& path, std::string_view first_bytes);
+  int open_to_read(const std::string& path);
   // Makes sure that `number()` is still our file, reopening it by path if not.
   int verify();
   int write(const void* bytes, size_t size, uint64_t offset);
+  // Returns how many bytes it read, which is 0 on failure.
+  size_t read(void* bytes, size_t size, uint64_t offset);
   // Shared and writable. Null if that fails.
   void* map(size_t size, uint64_t offset);
   void close();
@@ -49,11 +53,13 @@ class Descriptor {
   int number() const { return number_; }
 
  private:
+  int adopt(int number);
   int fill(int number, std::string_view bytes);
   int create_unnamed(std::string_view first_bytes);
   bool is_ours(int number) const;
 
   std::string path_;
+  int access_ = O_RDWR;
   int number_ = -1;
   dev_t device_ = 0;
   ino_t inode_ = 0;

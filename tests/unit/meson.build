@@ -16,6 +16,7 @@ test(
       'analysis/summary_test.cpp',
       'analysis/tensor_cores_test.cpp',
       'export/export_test.cpp',
+      'log/descriptor_test.cpp',
       'settings/cupti_search_test.cpp',
       'settings/settings_test.cpp',
       'support/support_test.cpp',
