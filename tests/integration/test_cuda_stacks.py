@@ -72,15 +72,21 @@ def test_a_breakpoint_matches_a_demangled_name(work, cupti):
 @pytest.mark.parametrize(("breakpoint", "turn"), [("add_kernel", 1), ("add*:3", 3)])
 def test_cuda_gdb_is_led_to_the_nth_matching_kernel_with_cupti_off(work, breakpoint, turn):
     (work.folder / "kernels.c").write_text(
+        "#include <stdlib.h>\n"
+        "const char* cupti;\n"
         "void add_kernel(int turn) {}\n"
         "void other_kernel(int turn) {}\n"
-        "int main(void) { for (int turn = 1; turn < 6; ++turn) other_kernel(turn), add_kernel(turn); }\n"
+        "int main(void) {\n"
+        '  cupti = getenv("CLPROF_CUPTI");\n'
+        "  for (int turn = 1; turn < 6; ++turn) other_kernel(turn), add_kernel(turn);\n"
+        "}\n"
     )
     work.run("gcc", "-g", "kernels.c", "-o", "kernels")
     debugger = work.folder / "cuda-gdb"
     debugger.write_text(f'#!/bin/sh\nexec {GDB} -ix {SCRIPTS / "stand_in_cuda_gdb.py"} "$@"\n')
     debugger.chmod(0o755)
-    steps = ("--ex", "frame", "--ex", 'print ((char *(*)(char *))getenv)("CLPROF_CUPTI")')
+    # The program asks for the variable, since gdb 13 cannot call a function on a processor with AMX.
+    steps = ("--ex", "frame", "--ex", "print cupti")
     flags = ("--break", breakpoint, "--debugger", debugger, "--batch", *steps)
     output = work.clprof("debug", *flags, "--", "./kernels").stdout
     assert f"#0  add_kernel (turn={turn})" in output and '"none"' in output
