@@ -92,10 +92,18 @@ void LiveRun::visit_open(Visitor& visitor) {
   for (const auto& member : members_) member->log.visit_open(filtered);
 }
 
+std::vector<LiveRun::Member*> LiveRun::members() const {
+  std::vector<Member*> kept;
+  for (const auto& member : members_) {
+    if (filter_.keeps(member->log.process())) kept.push_back(member.get());
+  }
+  return kept;
+}
+
 bool LiveRun::is_over() const {
-  return !members_.empty() && std::ranges::all_of(members_, [](const auto& member) {
-    return member->state == State::ended || member->state == State::gone;
-  });
+  return has_logs() && std::ranges::all_of(members_, [](const auto& member) {
+           return member->state == State::ended || member->state == State::gone;
+         });
 }
 
 }  // namespace clprof::trace

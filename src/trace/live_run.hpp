@@ -35,7 +35,9 @@ class LiveRun {
   Time now() const { return now_; }
   bool is_over() const;
   const Model& model() const { return model_; }
-  const std::vector<std::unique_ptr<Member>>& members() const { return members_; }
+  bool has_logs() const { return !members_.empty(); }
+  // Those of the ranks that the filter keeps.
+  std::vector<Member*> members() const;
 
  private:
   Model model_;

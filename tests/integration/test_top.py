@@ -134,6 +134,17 @@ def test_filters_and_damage(work, long_sample):
     assert "1 chunk damaged" in work.clprof("top", "damaged.clprof").stdout
 
 
+def test_a_rank_filter_leaves_the_other_processes_out(work, start):
+    hosts = [program(start, OMPI_COMM_WORLD_RANK=rank) for rank in range(2)]
+    for count, host in enumerate(hosts, 3):
+        ask(host, count)
+        host.communicate(timeout=TIMEOUT)
+    frame = work.json("top", ".", "--rank", 1)
+    assert ([each["pid"] for each in frame["processes"]], calls(frame)) == ([hosts[1].pid], {"advance": 4})
+    assert f"pid {hosts[1].pid} ended" in work.clprof("top", ".", "--rank", 1).stdout
+    assert "no process has that rank" in work.clprof("top", ".", "--rank", 2).stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [

@@ -108,7 +108,7 @@ int top(const Options& options) {
   };
   const auto frame = [&](size_t height) {
     if (options.format == "json") return to_text(activity_as_json(run, snapshot), true);
-    if (!run.members().empty()) return activity_as_text(run, snapshot, Terminal(STDOUT_FILENO), height);
+    if (run.has_logs()) return activity_as_text(run, snapshot, Terminal(STDOUT_FILENO), height);
     std::string text = "Waiting for a log.\n";
     for (const std::string& problem : watcher.problems()) text += printable(problem) + "\n";
     return text;
@@ -127,7 +127,7 @@ int top(const Options& options) {
     }
   }
   for (const std::string& problem : watcher.problems()) notice(problem);
-  if (run.members().empty()) return 1;
+  if (!run.has_logs()) return 1;
   print(frame(kPlainHeight));
   return 0;
 }

@@ -33,7 +33,7 @@ struct Losses {
 
 Losses losses_of(const LiveRun& run) {
   Losses losses;
-  for (const auto& member : run.members()) {
+  for (LiveRun::Member* member : run.members()) {
     losses.dropped += member->log.dropped();
     losses.damaged_chunks += member->log.tail().damaged_chunks();
   }
@@ -41,19 +41,21 @@ Losses losses_of(const LiveRun& run) {
 }
 
 std::string who(const LiveRun& run) {
-  if (run.members().size() == 1) {
-    LiveRun::Member& only = *run.members().front();
+  const std::vector<LiveRun::Member*> members = run.members();
+  if (members.empty()) return "no process has that rank";
+  if (members.size() == 1) {
+    LiveRun::Member& only = *members.front();
     const trace::Process& process = only.log.process();
     return fmt::format("pid {} {}: {}", process.pid, kStates[static_cast<size_t>(only.state)],
                        printable(process.command));
   }
   std::array<size_t, kStates.size()> counts{};
-  for (const auto& member : run.members()) ++counts[static_cast<size_t>(member->state)];
+  for (const LiveRun::Member* member : members) ++counts[static_cast<size_t>(member->state)];
   std::vector<std::string> parts;
   for (size_t i = 0; i < counts.size(); ++i) {
     if (counts[i] != 0) parts.push_back(fmt::format("{} {}", counts[i], kStates[i]));
   }
-  return fmt::format("{} processes: {}", run.members().size(), fmt::join(parts, ", "));
+  return fmt::format("{} processes: {}", members.size(), fmt::join(parts, ", "));
 }
 
 std::string overview(const LiveRun& run, const ActivitySnapshot& activity, const Terminal& terminal,
@@ -164,7 +166,7 @@ std::string activity_as_text(const LiveRun& run, const ActivitySnapshot& activit
 
 Json activity_as_json(const LiveRun& run, const ActivitySnapshot& activity) {
   Json processes = Json::array(), devices = Json::array(), rows = Json::array();
-  for (const auto& member : run.members()) {
+  for (LiveRun::Member* member : run.members()) {
     const trace::Process& process = member->log.process();
     processes.push_back({{"host", process.host},
                          {"pid", process.pid},
