@@ -1,17 +1,26 @@
 #include "read_through.hpp"
 
 #include "analysis/busy_time.hpp"
+#include "analysis/comparison.hpp"
 #include "analysis/completeness.hpp"
 #include "analysis/host_time.hpp"
 #include "analysis/ranks.hpp"
 #include "analysis/summary.hpp"
 #include "export/explanation_json.hpp"
 #include "export/exporter.hpp"
+#include "export/report/report.hpp"
 #include "fuzz.hpp"
 #include "support/error.hpp"
 
 namespace clprof::fuzz {
 namespace {
+
+constexpr size_t kDiff = 14, kReport = 15;
+
+const analysis::Grouping& grouping(size_t choice) {
+  const auto groupings = analysis::groupings();
+  return groupings[choice < groupings.size() ? choice : 0];
+}
 
 // What trace/model.hpp promises to every analysis and exporter.
 class Promises final : public trace::Visitor {
@@ -34,9 +43,8 @@ class Promises final : public trace::Visitor {
 };
 
 uint64_t summarize(trace::Trace& trace, size_t choice) {
-  const auto groupings = analysis::groupings();
   Promises promises;
-  analysis::Summary summary(trace.model(), groupings[choice < groupings.size() ? choice : 0]);
+  analysis::Summary summary(trace.model(), grouping(choice));
   analysis::BusyTime busy(trace.model());
   analysis::HostTime host;
   analysis::RankTotals ranks(trace);
@@ -81,6 +89,30 @@ void explain(trace::Trace& trace, size_t choice) {
   exports::explanation_as_json(explanation);
 }
 
+void compare_with_itself(const analysis::Measures& measures) {
+  const analysis::Comparison comparison = analysis::compare(measures, measures);
+  for (const analysis::Change& row : comparison.rows)
+    EXPECT(row.verdict == analysis::Verdict::same && row.noise >= 0);
+  EXPECT(comparison.whole.noise >= 0 && comparison.regressions(0).empty());
+}
+
+void diff(trace::Trace& trace, const analysis::Grouping& by) {
+  analysis::Summary summary(trace.model(), by);
+  analysis::NoiseMeter noise(trace.model(), by);
+  analysis::StepFinder steps(trace, {});
+  trace.read({&summary, &noise, &steps});
+  compare_with_itself(analysis::measure_groups(trace.model(), by, summary.rows(), noise.result()));
+  compare_with_itself(analysis::measure_steps(steps.result(1)));
+}
+
+void report(trace::Trace& trace) {
+  const exports::report::Options options{.limit = exports::report::kLeastLimit, .read_line = nullptr};
+  const analysis::Explanation explanation =
+      analysis::explain(trace, exports::report::explain_options(trace.model(), options.limit, {}));
+  OutputFile out("/dev/null");
+  exports::report::write_page(trace, explanation, options, out);
+}
+
 }  // namespace
 
 void read_through(const std::string& path, uint8_t choice) {
@@ -90,6 +122,10 @@ void read_through(const std::string& path, uint8_t choice) {
     const auto formats = exports::formats();
     if (const size_t format = choice & 15; format < formats.size() && formats[format].create) {
       convert(trace, formats[format], commands);
+    } else if (format == kDiff) {
+      diff(trace, grouping(choice >> 4));
+    } else if (format == kReport) {
+      report(trace);
     } else {
       explain(trace, format);
     }

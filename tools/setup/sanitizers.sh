@@ -2,7 +2,7 @@
 
 asan_build=$build-address
 tsan_build=$build-thread
-fuzz_targets=(pattern config legacy_log log)
+fuzz_targets=(pattern config legacy_log live_log log)
 sanitized_hosts=(
   shim/libclprof.so tests/sanitized/libplain_dlsym.so
   tests/fakes/{libfake_driver.so,cuda/libcupti{.so.13,-older11.so.11,-older12.so.12}}
@@ -34,11 +34,12 @@ sanitized_unit_tests() {
 
 # run_fuzzer TARGET CORPUS [LIBFUZZER OPTION...]: new inputs go to the folder CORPUS, and findings beside it.
 # The entropic schedule is off, since its bookkeeping took three quarters of the time.
+# A live log is a log, so the two have the same seeds.
 run_fuzzer() {
   mkdir -p "$2"
   ninja -C "$asan_build" "tests/fuzz/$1" &&
     "${fixed_addresses[@]}" "$asan_build/tests/fuzz/$1" -max_len=10000 -timeout=60 -malloc_limit_mb=256 \
-      -entropic=0 -print_final_stats=1 -artifact_prefix="$2-" "${@:3}" "$2" "$root/tests/fuzz/seeds/$1"
+      -entropic=0 -print_final_stats=1 -artifact_prefix="$2-" "${@:3}" "$2" "$root/tests/fuzz/seeds/${1#live_}"
 }
 
 # The seeds, which include every past finding, and the same few mutations each time.
