@@ -17,15 +17,16 @@ enum class Callbacks : uint8_t { at_once, late, never };
 
 // Each member is set by the variable FAKE_CL_ and its name in capitals.
 struct Script {
-  bool zero_cost;       // kernels and events do the least possible, and ignore the rest
-  int64_t offset_ns;    // of the device clock from CLOCK_MONOTONIC
-  int64_t drift_ppm;    // how much faster the device clock runs
-  bool stuck;           // every time is 0
-  Fault fault;          // spoils every second command's times
-  Callbacks callbacks;  // `late` ones run inside the next enqueue
-  bool shuts_down;      // the first command adds an exit handler, after which any call aborts
-  bool spoils_errno;    // in queries and reference counting
-  bool counts_events;   // prints how many are alive at the very end, and to stderr how many were made
+  bool zero_cost;        // kernels and events do the least possible, and ignore the rest
+  int64_t offset_ns;     // of the device clock from CLOCK_MONOTONIC
+  int64_t drift_ppm;     // how much faster the device clock runs
+  int64_t longer_by_ns;  // added to each command's duration
+  bool stuck;            // every time is 0
+  Fault fault;           // spoils every second command's times
+  Callbacks callbacks;   // `late` ones run inside the next enqueue
+  bool shuts_down;       // the first command adds an exit handler, after which any call aborts
+  bool spoils_errno;     // in queries and reference counting
+  bool counts_events;    // prints how many are alive at the very end, and to stderr how many were made
   bool refuses_profiling;
   bool holds_back;    // all but a queue's first command stay CL_SUBMITTED
   bool careless;      // answers a query about a kernel that it does not know with the 32-bit number 1

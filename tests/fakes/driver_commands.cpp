@@ -113,13 +113,13 @@ cl_int set_callback(cl_event event, cl_int status, void (*callback)(cl_event, cl
   return CL_SUCCESS;
 }
 
-// Command number N of a queue takes 200 + N % 50 nanoseconds.
+// Command number N of a queue takes 200 + N % 50 nanoseconds, unless the script makes it longer.
 void stamp(_cl_event& event, _cl_command_queue& queue) {
   auto& [queued, submitted, start, end] = event.times;
   queued = device_time();
   submitted = queued + 20;
   start = std::max(submitted + 30, queue.last_end);
-  end = queue.last_end = start + 200 + queue.commands % 50;
+  end = queue.last_end = start + 200 + queue.commands % 50 + script.longer_by_ns;
   if (script.holds_back && queue.commands != 0) event.status = CL_SUBMITTED;
   if (queue.commands % 2 == 1) event.fault = script.fault;
   if (event.fault == Fault::end_before_start) std::swap(start, end);

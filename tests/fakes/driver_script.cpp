@@ -39,6 +39,7 @@ const int64_t kLoadTime = host_time();
     .zero_cost = number("FAKE_CL_ZERO_COST") != 0,
     .offset_ns = number("FAKE_CL_OFFSET_NS"),
     .drift_ppm = number("FAKE_CL_DRIFT_PPM"),
+    .longer_by_ns = number("FAKE_CL_LONGER_BY_NS"),
     .stuck = number("FAKE_CL_STUCK") != 0,
     .fault = choice<Fault>("FAKE_CL_FAULT", {"none", "end_before_start", "start_before_submit", "zeros",
                                              "unwritten", "refused"}),

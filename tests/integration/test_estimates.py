@@ -28,13 +28,15 @@ def forget(work):
 
 def test_the_estimate_agrees_with_full_timing_in_every_form(work):
     """The scripted driver's durations repeat every 50 commands."""
-    work.record(LAUNCH, "plain", 20_000, env=fake())
+    # Its pauses add up to 20 ms or more, so that on no host does the wall time cap the 4.5 ms of work.
+    program = (LAUNCH, "self_timed", 20_000, 10)
+    work.record(*program, env=fake())
     (full,) = summary(work)["rows"]
     assert (full["timed"], full["estimated"], full["total_error_ns"]) == (20_000, False, 0)
     assert not re.search("~|Error|Timed|Sampled", text(work))
     forget(work)
 
-    work.record(LAUNCH, "plain", 20_000, env=fake() | {"CLPROF_SAMPLE": 50})
+    work.record(*program, env=fake() | {"CLPROF_SAMPLE": 50})
     found = summary(work)
     (row,), (device,) = found["rows"], found["devices"]
     assert (row["calls"], row["estimated"], row["exact_quantiles"]) == (20_000, True, False)
@@ -52,6 +54,15 @@ def test_the_estimate_agrees_with_full_timing_in_every_form(work):
     assert re.search(r"first +20,000 +\d+ +~4\.\d\d ms +\+-0\.\d%", shown)
     assert "busy ~4." in shown and "Sampled:" in shown and "left out by sampling" in shown
     assert ADVICE not in shown
+
+
+def test_the_estimated_busy_time_stops_at_the_wall_time(work):
+    """On the scripted driver, only a command with an event takes time."""
+    work.record(LAUNCH, "plain", 20_000, env=fake(longer_by_ns=10**9) | {"CLPROF_SAMPLE": 50})
+    found = summary(work)
+    (row,), (device,) = found["rows"], found["devices"]
+    assert device["timed_busy_ns"] <= device["busy_ns"] == device["wall_ns"] < row["total_ns"]
+    assert "wall time (100.0%)" in text(work)
 
 
 def test_a_real_drivers_estimate_agrees_with_the_programs_own_times(work):
