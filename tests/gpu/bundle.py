@@ -17,8 +17,17 @@ from typing import Any
 
 BUNDLE = Path(__file__).resolve().parent
 LIBRARY = BUNDLE / "bin" / "libclprof.so"
-LIBRARIES = {"LD_LIBRARY_PATH": f"{BUNDLE / 'lib'}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")}
-PRELOAD = {"LD_PRELOAD": str(LIBRARY)}
+
+
+def search_path(*folders: str) -> str:
+    inherited = os.environ.get("LD_LIBRARY_PATH")
+    return ":".join([str(BUNDLE / folder) for folder in folders] + ([inherited] if inherited else []))
+
+
+LIBRARIES = {"LD_LIBRARY_PATH": search_path("lib", "libunwind")}
+# clprof opens libunwind at run time. The bundle's other libraries must not replace a framework's own.
+PRELOAD = {"LD_PRELOAD": str(LIBRARY), "LD_LIBRARY_PATH": search_path("libunwind")}
+DEFAULTS: dict[str, str] = {}
 UNSUPPORTED = 77
 
 Command = Sequence[str | Path]
@@ -48,10 +57,21 @@ def has_gpu() -> bool:
     return subprocess.run([sys.executable, "-c", probe], capture_output=True, timeout=60).returncode == 0
 
 
+def is_on_stand_in() -> bool:
+    return "FAKE_CUDA_KERNELS" in os.environ
+
+
+def use_stand_in(folder: Path) -> None:
+    """Its libraries must already be on the library path."""
+    os.environ["FAKE_CUDA_KERNELS"] = "spin=argument,faulty=fault"
+    DEFAULTS["CLPROF_CUPTI"] = str(folder.resolve() / "libcupti.so.13")
+
+
 def program(name: str, *arguments: str) -> Command:
     if not (BUNDLE / "bin" / name).exists():
         raise Skipped(f"the bundle has no {name}; gather it on a machine with nvcc")
-    return [BUNDLE / "bin" / name, *arguments]
+    dynamic = BUNDLE / "bin" / f"{name}_dynamic"
+    return [dynamic if is_on_stand_in() and dynamic.exists() else BUNDLE / "bin" / name, *arguments]
 
 
 def script(module: str, name: str, *arguments: str) -> Command:
@@ -99,7 +119,7 @@ class Workspace:
             process = subprocess.Popen(
                 command,
                 cwd=self.folder,
-                env=environment | variables,
+                env=environment | DEFAULTS | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
@@ -131,7 +151,7 @@ class Workspace:
         return output
 
     def record(self, command: Command, **variables: str) -> Output:
-        return self.run(command, **PRELOAD, **variables)
+        return self.run(command, **(PRELOAD | variables))
 
     def clprof(self, *arguments: str | Path) -> str:
         return self.run([BUNDLE / "bin" / "clprof", *arguments], **LIBRARIES).stdout

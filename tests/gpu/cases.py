@@ -6,6 +6,7 @@ import re
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from bundle import (
     LIBRARIES,
@@ -21,16 +22,28 @@ from bundle import (
     script,
 )
 
-Case = Callable[[Workspace], None]
+Check = Callable[[Workspace], None]
+
+
+@dataclass(frozen=True)
+class Case:
+    check: Check
+    part: str
+    needs_hardware: bool  # for a computed result, or a library that the stand-in cannot serve
+
+
 CASES: dict[str, Case] = {}
 
 MEBIBYTE = 1 << 20
 NVIDIA_OPENCL = "libnvidia-opencl.so.1"
 
 
-def case(function: Case) -> Case:
-    CASES[function.__name__] = function
-    return function
+def case(part: str, needs_hardware: bool = False) -> Callable[[Check], Check]:
+    def add(check: Check) -> Check:
+        CASES[check.__name__] = Case(check, part, needs_hardware)
+        return check
+
+    return add
 
 
 def matching(rows: list[Row], what: str) -> list[Row]:
@@ -79,67 +92,74 @@ def require_known(work: Workspace, name: str) -> None:
     work.clprof("convert", *work.logs(), "-o", "run.nvvp")
 
 
-@case
+@case("cuda")
 def doctor(work: Workspace) -> None:
     report = work.doctor()
     require(report["cuda"], f"doctor says that CUDA cannot be recorded: {report['findings']}")
 
 
-@case
+@case("cuda")
 def known_program(work: Workspace) -> None:
     require_known(work, "runtime")
 
 
-@case
+@case("cuda")
 def per_thread_default_stream(work: Workspace) -> None:
     require_known(work, "runtime_per_thread")
 
 
-@case
+@case("cuda")
 def sixteen_threads(work: Workspace) -> None:
     _, rows = record_exactly(work, program("runtime", "threads"))
     require_equal("threads", len({row["thread"] for row in matching(rows, "tick")}), 16)
 
 
-@case
+@case("cuda")
 def exit_with_work_queued(work: Workspace) -> None:
     record_exactly(work, program("runtime", "exit_with_work_queued"))
 
 
-@case
+@case("cuda")
 def driver_api_with_cupti(work: Workspace) -> None:
     record_exactly(work, program("driver", "direct"))
     require_equal("coarse times", work.info()["coarse"], 0)
 
 
-@case
+@case("cuda")
 def driver_api_without_cupti(work: Workspace) -> None:
-    output, _ = record_exactly(work, program("driver", "direct"), CLPROF_CUPTI="none")
-    require_equal("coarse times", work.info()["coarse"], output.counts["tick"])
+    """This mode sees only direct launches, so its log is never complete."""
+    output = work.record(program("driver", "direct"), CLPROF_CUPTI="none")
+    require_counts(work.rows(), output.counts)
+    info = work.info()
+    require_equal("coarse times, and complete", (info["coarse"], info["complete"]), (output.counts["tick"], False))
 
 
-@case
+@case("cuda")
 def driver_api_by_proc_address(work: Workspace) -> None:
     record_exactly(work, program("driver", "proc_address"))
 
 
-@case
+@case("cuda")
 def graph_by_runtime(work: Workspace) -> None:
     _, rows = record_exactly(work, program("graphs", "replay"))
     require_equal("rows with no graph", sum(not row["graph"] for row in matching(rows, "kernel")), 0)
 
 
-@case
+@case("cuda")
 def graph_by_driver(work: Workspace) -> None:
     record_exactly(work, program("driver", "replay"))
 
 
-@case
+@case("cuda", needs_hardware=True)
 def graph_while_node(work: Workspace) -> None:
-    record_exactly(work, program("graphs", "while_node"))
+    """CUPTI may report each pass of the loop, or only one."""
+    passes = work.record(program("graphs", "while_node")).counts["loop_body"]
+    reported = len(matching(work.rows(), "loop_body"))
+    require(passes == 10 and reported in (1, passes), f"{reported} rows for {passes} passes")
+    require_complete(work)
 
 
-@case
+@case("cuda")
 def two_million_graph_kernels(work: Workspace) -> None:
     output = work.record(program("graphs", "long_replay"))
     info = work.info()
@@ -151,30 +171,30 @@ def two_million_graph_kernels(work: Workspace) -> None:
         require(output.figures[what] < 64 * MEBIBYTE, f"{what} is {output.figures[what]:.0f} bytes")
 
 
-@case
+@case("cuda")
 def start_and_stop_rounds(work: Workspace) -> None:
     record_exactly(work, program("runtime", "rounds"), CLPROF_START="api")
 
 
-@case
+@case("cuda")
 def before_during_and_after(work: Workspace) -> None:
     """The benchmark judges the three rates."""
     record_exactly(work, program("runtime", "phases"), CLPROF_START="api")
 
 
-@case
+@case("cuda")
 def delayed_start(work: Workspace) -> None:
     output = work.record(program("runtime", "early_and_late"), CLPROF_START="5s")
     require_counts(work.rows(), output.counts | {"tick": 0})
 
 
-@case
+@case("cuda")
 def limited_duration(work: Workspace) -> None:
     output = work.record(program("runtime", "early_and_late"), CLPROF_DURATION="5s")
     require_counts(work.rows(), output.counts | {"other": 0})
 
 
-@case
+@case("cuda")
 def faulting_kernel(work: Workspace) -> None:
     output = work.record(program("runtime", "fault"))
     rows = work.rows()
@@ -183,7 +203,7 @@ def faulting_kernel(work: Workspace) -> None:
     require(statuses in (["failed"], ["unfinished"], ["invalid"]), f"the faulting kernel is {statuses}")
 
 
-@case
+@case("cuda")
 def four_ranks_killed(work: Workspace) -> None:
     ranks = ["0", "1", "2", "3"]
     command = program("runtime", "wait_to_be_killed")
@@ -202,7 +222,7 @@ def four_ranks_killed(work: Workspace) -> None:
     require_equal("in flight", [each["name"] for each in info["in_flight"]], ["spin"] * len(ranks))
 
 
-@case
+@case("others", needs_hardware=True)
 def opencl_on_nvidia(work: Workspace) -> None:
     try:
         ctypes.CDLL(NVIDIA_OPENCL)
@@ -221,23 +241,23 @@ def torch_case(name: str) -> Command:
     return script("torch", "torch_cases.py", name)
 
 
-@case
+@case("pytorch")
 def torch_with_workers(work: Workspace) -> None:
     output, _ = record_exactly(work, torch_case("workers"))
     require("Traceback" not in output.stderr, f"a worker failed: {output.stderr}")
 
 
-@case
+@case("pytorch")
 def torch_graph(work: Workspace) -> None:
     record_exactly(work, torch_case("graph"))
 
 
-@case
+@case("pytorch")
 def torch_beside_a_busy_thread(work: Workspace) -> None:
     record_exactly(work, torch_case("busy_thread"))
 
 
-@case
+@case("pytorch")
 def torch_profiler_after_ours(work: Workspace) -> None:
     output, _ = record_exactly(work, torch_case("profiler_later"))
     for period in ("first", "second"):
@@ -246,7 +266,7 @@ def torch_profiler_after_ours(work: Workspace) -> None:
         )
 
 
-@case
+@case("pytorch")
 def torch_profiler_before_ours(work: Workspace) -> None:
     """Here clprof may have to give way, and must then say so."""
     output = work.record(torch_case("profiler_first"))
@@ -256,23 +276,23 @@ def torch_profiler_before_ours(work: Workspace) -> None:
         require_counts(work.rows(), output.counts)
 
 
-@case
+@case("pytorch")
 def triton(work: Workspace) -> None:
     record_exactly(work, script("triton", "triton_add.py"))
 
 
-@case
+@case("others", needs_hardware=True)
 def cupy(work: Workspace) -> None:
     record_exactly(work, script("cupy", "cupy_add.py"))
 
 
-@case
+@case("others", needs_hardware=True)
 def jax(work: Workspace) -> None:
     # Tuning would launch kernels that the program cannot count.
     variables = {"XLA_FLAGS": "--xla_gpu_autotune_level=0", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     record_exactly(work, script("jax", "jax_add.py"), **variables)
 
 
-@case
+@case("pytorch")
 def torch_compile(work: Workspace) -> None:
     record_exactly(work, torch_case("compiled"), TORCHINDUCTOR_COMPILE_THREADS="1")

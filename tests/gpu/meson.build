@@ -13,10 +13,16 @@ if has_cuda and gpu_nvcc.found()
     device_code += '-gencode=arch=compute_@0@,code=sm_@0@'.format(family)
   endforeach
 
+  # The stand-in runtime can replace only one that is linked dynamically.
+  for_stand_in = ['-arch=compute_75', '-cudart=shared']
+
   foreach name, recipe : {
     'runtime': ['runtime', device_code],
     'runtime_per_thread': ['runtime', device_code + ['--default-stream=per-thread']],
     'graphs': ['graphs', device_code],
+    'runtime_dynamic': ['runtime', for_stand_in],
+    'runtime_per_thread_dynamic': ['runtime', for_stand_in + ['--default-stream=per-thread']],
+    'graphs_dynamic': ['graphs', for_stand_in],
     'driver': ['driver', ['-x', 'c++', '-cudart=none', '-lcuda']],
     'libbare_cupti.so': ['bare_cupti', ['-x', 'c++', '-cudart=none', '-shared', '-Xcompiler=-fPIC']],
   }

@@ -6,7 +6,7 @@ from bundle import BUNDLE, LIBRARIES, Command, Skipped, Workspace, program, requ
 from cases import case, matching, torch_case
 
 
-@case
+@case("pytorch")
 def resnet18_has_operators(work: Workspace) -> None:
     work.record(torch_case("resnet18"))
     kernels = matching(work.rows(), "kernel")
@@ -23,7 +23,7 @@ def resnet18_has_operators(work: Workspace) -> None:
     require(all("torch_cases.py:" in row["source"] for row in forward), "a convolution lacks its line")
 
 
-@case
+@case("pytorch")
 def replay_has_its_captures_line(work: Workspace) -> None:
     line = int(work.record(torch_case("graph")).figures["captured_line"])
     replayed = [row for row in matching(work.rows(), "sin_kernel") if row["graph"]]
@@ -32,14 +32,14 @@ def replay_has_its_captures_line(work: Workspace) -> None:
     require_equal("line and operator", found, {(f"torch_cases.py:{line}", "aten::sin_")})
 
 
-@case
+@case("cuda")
 def sync_blames_the_faulting_kernel(work: Workspace) -> None:
     line = int(work.record(program("runtime", "fault"), CLPROF_SYNC="1").figures["faulty_line"])
     failures = [(each["name"], each["source"].split("/")[-1]) for each in work.info()["failures"]]
     require_equal("failures", failures, [("faulty", f"runtime.cu:{line}")])
 
 
-@case
+@case("cuda")
 def break_with_no_debugger(work: Workspace) -> None:
     output = work.record(program("runtime", "known"), CLPROF_BREAK="shap*")
     for words in ("launch 1 of shap*: shaped, global 16 x 12 x 8, group 8 x 4 x 2", "Native stack"):
@@ -61,11 +61,11 @@ def require_stop_inside(work: Workspace, breakpoint: str, kernel: str, command: 
     require("$1 = {x = " in output.stdout, f"it did not stop on the device: {output}")
 
 
-@case
+@case("others", needs_hardware=True)
 def debug_stops_in_a_named_kernel(work: Workspace) -> None:
     require_stop_inside(work, "shaped", "shaped", program("runtime", "known"))
 
 
-@case
+@case("others", needs_hardware=True)
 def debug_stops_in_the_third_match(work: Workspace) -> None:
     require_stop_inside(work, "sp*:3", "spin", program("runtime", "known"))

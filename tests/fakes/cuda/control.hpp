@@ -10,9 +10,11 @@
 
 namespace fake_cuda {
 
-// A kernel runs for as many nanoseconds as its first argument says. Anything else takes this long.
+// All times are made up. A kernel of the null module runs for as many nanoseconds as its first argument says.
+// Others follow FAKE_CUDA_KERNELS, such as "gemm=50000,spin=argument,faulty=fault": the first rule for a part
+// of their name. Anything else takes this long.
 inline constexpr uint64_t kDefaultDuration = 1000;
-// A kernel of this name writes to an illegal address.
+// A kernel of this name always writes to an illegal address.
 inline constexpr const char* kFaultingKernel = "wild";
 
 enum class Pace {

@@ -24,8 +24,10 @@ class Activity {
   static constexpr size_t kKinds = 128;
 
   void register_buffers(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete);
+  bool has_buffers() const { return request_; }
   void register_clock(CUpti_TimestampCallbackFunc clock);
   void enable(CUpti_ActivityKind kind, bool on) { enabled_[kind] = on; }
+  bool is_enabled(CUpti_ActivityKind kind) const { return enabled_[kind]; }
   bool any_enabled() const;
   void reset();
 
@@ -41,6 +43,7 @@ class Activity {
   size_t size_of(CUpti_ActivityKind kind) const;
 
   std::atomic<size_t> dropped = 0;
+  std::atomic<bool> has_buffers_per_thread = true, gets_zeroed_buffers = false;
 
  private:
   struct Buffer {
@@ -67,5 +70,24 @@ class Activity {
   std::mutex mutex_;
   std::list<Buffer> buffers_;
 };
+
+class Cupti final : public Tool {
+ public:
+  bool in_use() override { return subscriber || activity.any_enabled(); }
+  void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) override;
+  bool wants(CUpti_ActivityKind kind) override { return activity.is_enabled(kind); }
+  void call_begins(uint32_t correlation) override;
+  void add(Record record) override { activity.add(std::move(record)); }
+  void end_buffer() override { activity.end_buffer(); }
+  void drop(size_t count) override { activity.dropped += count; }
+  void fault() override { activity.lose_undelivered_times(); }
+
+  std::atomic<CUpti_SubscriberHandle> subscriber = nullptr;
+  Activity activity;
+};
+
+// Fails the test where CUPTI may not be called.
+Cupti& cupti();
+bool is_subscriber(CUpti_SubscriberHandle handle);
 
 }  // namespace fake_cuda

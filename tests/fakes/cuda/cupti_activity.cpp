@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 #include <thread>
 
 #include "cupti.hpp"
@@ -10,6 +11,11 @@ namespace {
 
 // The first release that survives a refused request for a buffer.
 constexpr uint32_t kSurvivesRefusal = 27;
+
+int this_thread() {
+  thread_local const int id = gettid();
+  return id;
+}
 
 bool is_finished(const Record& record) { return !record.span || record.span->finished(); }
 
@@ -52,24 +58,31 @@ void Activity::reset() {
 }
 
 size_t Activity::size_of(CUpti_ActivityKind kind) const {
-  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return kRelease.kernel_bytes;
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || kind == CUPTI_ACTIVITY_KIND_KERNEL)
+    return kRelease.kernel_bytes;
   if (kind == CUPTI_ACTIVITY_KIND_MEMCPY) return kRelease.copy_bytes;
   return kind < kKinds ? sizes_[kind].load() : 0;
 }
 
 Activity::Buffer Activity::request_buffer() {
-  Buffer buffer{.thread = gettid()};
+  Buffer buffer{.thread = this_thread()};
   size_t most_records = 0;
   request_.load()(&buffer.memory, &buffer.size, &most_records);
   if (!buffer.memory && kRelease.version < kSurvivesRefusal) misuse("a request for a buffer was refused");
   if (reinterpret_cast<uintptr_t>(buffer.memory) % 8 != 0) misuse("a buffer is not aligned");
-  if (buffer.memory) std::memset(buffer.memory, 0, buffer.size);
+  if (gets_zeroed_buffers && std::any_of(buffer.memory, buffer.memory + buffer.size, std::identity()))
+    misuse("a buffer that was said to be zeroed is not");
+  if (buffer.memory && !gets_zeroed_buffers) std::memset(buffer.memory, 0, buffer.size);
   return buffer;
 }
 
 // Each thread fills its own buffer, so records do not arrive in time order.
 void Activity::add(Record record) {
-  const CUpti_ActivityKind kind = kind_of(record.bytes.data());
+  CUpti_ActivityKind kind = kind_of(record.bytes.data());
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && enabled_[CUPTI_ACTIVITY_KIND_KERNEL]) {
+    kind = CUPTI_ACTIVITY_KIND_KERNEL;
+    std::memcpy(record.bytes.data(), &kind, sizeof kind);
+  }
   if (!enabled_[kind] || !request_) return;
   sizes_[kind] = record.bytes.size();
   record.bytes.resize(size_of(kind));
@@ -81,7 +94,7 @@ void Activity::add(Record record) {
   });
 
   std::unique_lock lock(mutex_);
-  auto buffer = std::ranges::find(buffers_, gettid(), &Buffer::thread);
+  auto buffer = std::ranges::find(buffers_, this_thread(), &Buffer::thread);
   if (buffer == buffers_.end() || buffer->used + record.bytes.size() > buffer->size) {
     if (buffer != buffers_.end()) buffer->thread = 0;
     lock.unlock();

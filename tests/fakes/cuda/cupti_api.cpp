@@ -1,4 +1,8 @@
 // The exported functions, and the one subscriber.
+#include <cupti_driver_cbid.h>
+
+#include <array>
+
 #include "cupti.hpp"
 
 using namespace fake_cuda;
@@ -13,42 +17,64 @@ struct CUpti_Subscriber_st {
 
 namespace {
 
-class Cupti final : public Tool {
- public:
-  bool in_use() override { return subscriber || activity.any_enabled(); }
-  void add(Record record) override { activity.add(std::move(record)); }
-  void end_buffer() override { activity.end_buffer(); }
-  void drop(size_t count) override { activity.dropped += count; }
-  void fault() override { activity.lose_undelivered_times(); }
-
-  void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) override {
-    const CUpti_Subscriber_st* const listener = subscriber;
-    if (listener && listener->enabled[domain][id]) listener->callback(listener->user_data, domain, id, data);
-  }
-
-  std::atomic<CUpti_SubscriberHandle> subscriber = nullptr;
-  Activity activity;
-};
-
 Cupti& the_cupti = *new Cupti;
 
-Cupti& cupti() {
-  require_driver();
-  return the_cupti;
-}
+// For each kind of id, the stack of those that this thread has pushed.
+thread_local std::array<std::vector<uint64_t>, 8> external_ids;
 
 CUpti_CallbackId id_count(CUpti_CallbackDomain domain) {
   if (domain == CUPTI_CB_DOMAIN_INVALID || domain >= CUPTI_CB_DOMAIN_SIZE) return 0;
   return domain == CUPTI_CB_DOMAIN_DRIVER_API ? kRelease.driver_callbacks : CUpti_Subscriber_st::kIds;
 }
 
-bool is_subscriber(CUpti_SubscriberHandle handle) { return handle && handle == cupti().subscriber; }
+// The two attributes that have an effect here.
+std::atomic<bool>* switch_for(CUpti_ActivityAttribute attribute) {
+  constexpr int kPerThreadBuffers = 9;  // new in CUDA 12.3
+  if (attribute == kPerThreadBuffers) return &cupti().activity.has_buffers_per_thread;
+  const bool is_zeroing = attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER;
+  return is_zeroing ? &cupti().activity.gets_zeroed_buffers : nullptr;
+}
 
 [[gnu::destructor]] void on_unload() { the_cupti.activity.write_to_kept_buffer(); }
 
 }  // namespace
 
+Cupti& fake_cuda::cupti() {
+  require_driver();
+  return the_cupti;
+}
+
+bool fake_cuda::is_subscriber(CUpti_SubscriberHandle handle) {
+  return handle && handle == cupti().subscriber;
+}
+
+void Cupti::call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  const CUpti_Subscriber_st* const listener = subscriber;
+  if (listener && listener->enabled[domain][id]) listener->callback(listener->user_data, domain, id, data);
+}
+
+void Cupti::call_begins(uint32_t correlation) {
+  if (!wants(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)) return;
+  for (size_t kind = 0; kind < external_ids.size(); ++kind) {
+    if (external_ids[kind].empty()) continue;
+    add({bytes_of(CUpti_ActivityExternalCorrelation{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
+                                                    static_cast<CUpti_ExternalCorrelationKind>(kind),
+                                                    external_ids[kind].back(), correlation})});
+  }
+}
+
 extern "C" {
+
+CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
+  *text = "an error of the stand-in CUPTI";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain, uint32_t id, const char** name) {
+  const bool is_launch = id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel;
+  *name = is_launch ? "cuLaunchKernel" : "cuStandIn";
+  return CUPTI_SUCCESS;
+}
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
   *version = kRelease.version;
@@ -144,6 +170,12 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
     return CUPTI_ERROR_INVALID_KIND;
   if (!attach(&cupti())) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  const auto clashes = [&](CUpti_ActivityKind one, CUpti_ActivityKind other) {
+    return (kind == one && cupti().wants(other)) || (kind == other && cupti().wants(one));
+  };
+  if (clashes(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_KERNEL) ||
+      clashes(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_PC_SAMPLING))
+    return CUPTI_ERROR_NOT_COMPATIBLE;
   cupti().activity.enable(kind, true);
   return CUPTI_SUCCESS;
 }
@@ -154,6 +186,40 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   cupti().activity.enable(kind, false);
   return CUPTI_SUCCESS;
 }
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
+  if (!size || !value) return CUPTI_ERROR_INVALID_PARAMETER;
+  std::atomic<bool>* const state = switch_for(attribute);
+  const bool on = *static_cast<uint8_t*>(value) != 0;
+  if (state == &cupti().activity.has_buffers_per_thread && *state != on && cupti().activity.any_enabled())
+    misuse("buffers for each thread were turned on or off during recording");
+  if (state) *state = on;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
+  if (!size || !value || !switch_for(attribute)) return CUPTI_ERROR_INVALID_PARAMETER;
+  *static_cast<uint8_t*>(value) = *switch_for(attribute);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t id) {
+  external_ids.at(kind).push_back(id);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t* id) {
+  std::vector<uint64_t>& ids = external_ids.at(kind);
+  if (ids.empty()) return CUPTI_ERROR_QUEUE_EMPTY;
+  if (id) *id = ids.back();
+  ids.pop_back();
+  return CUPTI_SUCCESS;
+}
+
+// These choose among records that the stand-in never makes.
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId, uint8_t) { return CUPTI_SUCCESS; }
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId, uint8_t) { return CUPTI_SUCCESS; }
+CUptiResult cuptiActivityEnableCudaEventDeviceTimestamps(uint8_t) { return CUPTI_SUCCESS; }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   const bool forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;

@@ -20,6 +20,9 @@ struct CUctx_st {
 
 struct CUfunc_st {
   std::string name;
+  uint64_t duration = fake_cuda::kDefaultDuration;
+  bool takes_duration = false;  // as its first argument
+  bool faults = false;
 };
 
 struct CUgraph_st {
@@ -44,7 +47,7 @@ struct Driver {
   struct Waiting {
     CUstream stream;
     uint64_t duration;
-    std::shared_ptr<Span> span;
+    std::shared_ptr<Span> span, after;
   };
 
   std::atomic<int> process = 0;  // that called cuInit
@@ -64,15 +67,30 @@ Driver& driver();
 CUcontext current_context();
 uint32_t current_correlation();
 CUstream resolve(CUstream stream, bool per_thread = false);
+// The graph that a stream is capturing, or null.
+CUgraph capture_on(CUstream stream);
 
 // Why this process cannot use CUDA, if it cannot.
 CUresult usable();
 // A call that waits or polls ruins another thread's capture, unless this thread has opted out.
 CUresult refuse_during_capture();
 
-// Puts work of that length on a stream.
-std::shared_ptr<Span> schedule(CUstream stream, uint64_t duration);
-CUresult wait_for_device();
+template <class Value, class Answer>
+CUresult answer(Value* out, Answer value) {
+  const CUresult status = usable();
+  if (status == CUDA_SUCCESS) *out = static_cast<Value>(value);
+  return status;
+}
+
+// Fails the test if it has been destroyed.
+CUcontext alive(CUcontext context);
+bool is_pinned(const void* pointer);
+
+// Puts work of that length on a stream. It does not start before `after` has ended.
+std::shared_ptr<Span> schedule(CUstream stream, uint64_t duration, std::shared_ptr<Span> after = nullptr);
+// Waits for one stream, or with null for all.
+CUresult wait_for_device(CUstream stream = nullptr);
+CUresult wait_for(const Span& span);
 void resource_callback(CUpti_CallbackIdResource id, CUcontext context, CUstream stream = nullptr,
                        void* descriptor = nullptr);
 
@@ -82,6 +100,9 @@ struct Call {
   const void* parameters;
   const char* symbol = nullptr;
 };
+
+// New in CUDA 13 and 13.2, so the headers may lack them.
+inline constexpr CUpti_CallbackId kCtxSynchronizeV2 = 800, kMemcpyWithAttributesAsync = 837;
 
 // Runs the body between the entry and exit callbacks.
 CUresult traced(const Call& call, const std::function<CUresult()>& body);

@@ -1,15 +1,10 @@
-// Initialisation, devices, contexts, streams, modules, memory and events.
+// Initialisation, devices, contexts and streams.
 #include <dlfcn.h>
 #include <unistd.h>
 
 #include "driver.hpp"
 
 using namespace fake_cuda;
-
-struct CUevent_st {
-  CUcontext context;
-  std::shared_ptr<Span> span;
-};
 
 namespace {
 
@@ -21,23 +16,11 @@ thread_local CUcontext pushed[8];
 thread_local size_t pushed_count = 0;
 thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-template <class Value, class Answer>
-CUresult answer(Value* out, Answer value) {
-  const CUresult status = usable();
-  if (status == CUDA_SUCCESS) *out = static_cast<Value>(value);
-  return status;
-}
-
 void load_injection() {
   const char* const path = std::getenv("CUDA_INJECTION64_PATH");
   void* const library = path ? dlopen(path, RTLD_NOW) : nullptr;
   void* const entry = library ? dlsym(library, "InitializeInjection") : nullptr;
   if (entry) reinterpret_cast<int (*)()>(entry)();
-}
-
-CUcontext alive(CUcontext context) {
-  if (context && context->destroyed) misuse("a context was used after its destruction");
-  return context;
 }
 
 CUresult destroy(CUcontext context) {
@@ -50,17 +33,14 @@ CUresult destroy(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
-CUresult status_of(CUevent event) {
-  if (const CUresult status = usable()) return status;
-  alive(event->context);
-  if (const CUresult status = refuse_during_capture()) return status;
-  if (driver().faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
-  return !event->span || event->span->finished() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
-}
-
 }  // namespace
 
 CUcontext fake_cuda::current_context() { return current; }
+
+CUcontext fake_cuda::alive(CUcontext context) {
+  if (context && context->destroyed) misuse("a context was used after its destruction");
+  return context;
+}
 
 CUresult fake_cuda::refuse_during_capture() {
   CUgraph capture = driver().capture;
@@ -84,7 +64,13 @@ CUresult cuInit(unsigned) {
 // As the real one, it gives the driver's own functions and never a preloaded library's.
 CUresult cuGetProcAddress_v2(const char* name, void** function, int, cuuint64_t,
                              CUdriverProcAddressQueryResult*) {
-  *function = std::strcmp(name, "cuLaunchKernel") == 0 ? reinterpret_cast<void*>(cuLaunchKernel) : nullptr;
+  const std::map<std::string_view, void*> functions{
+      {"cuLaunchKernel", reinterpret_cast<void*>(cuLaunchKernel)},
+      {"cuCtxGetCurrent", reinterpret_cast<void*>(cuCtxGetCurrent)},
+      {"cuDeviceGet", reinterpret_cast<void*>(cuDeviceGet)},
+      {"cuDeviceGetAttribute", reinterpret_cast<void*>(cuDeviceGetAttribute)},
+      {"cuDevicePrimaryCtxGetState", reinterpret_cast<void*>(cuDevicePrimaryCtxGetState)}};
+  *function = functions.contains(name) ? functions.at(name) : nullptr;
   return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
@@ -92,6 +78,13 @@ CUresult cuDriverGetVersion(int* version) {
   *version = 13000;
   return CUDA_SUCCESS;
 }
+
+CUresult cuGetErrorString(CUresult, const char** text) {
+  *text = "an error of the stand-in driver";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) { return answer(count, kDevices); }
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return ordinal < kDevices ? answer(device, ordinal) : CUDA_ERROR_INVALID_DEVICE;
@@ -110,6 +103,15 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return answer(value, 32);
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return answer(value, 1024);
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return answer(value, 49152);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return answer(value, 227 << 10);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return answer(value, 228 << 10);
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return answer(value, 2048);
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return answer(value, 32);
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
+    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: return answer(value, 1 << 16);
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return answer(value, 50 << 20);
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: return answer(value, 2'600'000);
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return answer(value, 5120);
     default: return answer(value, 0);
   }
 }
@@ -131,6 +133,11 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
     resource_callback(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, primary);
   }
   return answer(context, primary);
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* is_active) {
+  *flags = 0;
+  return answer(is_active, primary_contexts[device] != nullptr);
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
@@ -165,6 +172,9 @@ CUresult cuCtxGetDevice(CUdevice* device) {
   return current ? answer(device, current->device) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
+CUresult cuCtxGetLimit(size_t* value, CUlimit) { return answer(value, 1 << 20); }
+CUresult cuCtxSetLimit(CUlimit, size_t) { return usable(); }
+
 CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
   if (!context && !(context = current)) return CUDA_ERROR_INVALID_CONTEXT;
   if (context->freed) misuse("a context was asked for its id after it was freed");
@@ -187,71 +197,34 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   return answer(status, resolve(stream)->capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : 0);
 }
 
+#if CUDA_VERSION >= 13000
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                CUgraph* graph, const CUgraphNode**, const CUgraphEdgeData**,
+                                size_t* dependencies) {
+  CUgraph capture = capture_on(stream);
+  if (id && capture) *id = capture->id;
+  if (graph) *graph = capture;
+  if (dependencies) *dependencies = 0;
+  return cuStreamIsCapturing(stream, status);
+}
+#endif
+
+CUresult cuStreamQuery(CUstream handle) {
+  if (const CUresult status = usable()) return status;
+  CUstream stream = resolve(handle);
+  const std::lock_guard lock(driver().mutex);
+  return driver().waiting.empty() && stream->free_at < now() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
   std::swap(*mode, capture_mode);
   return usable();
 }
 
-CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  const cuModuleLoadData_params parameters{module, image};
-  return traced(CALL(cuModuleLoadData, &parameters), [&] { return answer(module, nullptr); });
-}
-
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
-  static auto& functions = *new std::map<std::string, CUfunc_st>;
-  const std::lock_guard lock(driver().mutex);
-  return answer(function, &functions.try_emplace(name, CUfunc_st{name}).first->second);
-}
-
-CUresult cuFuncGetName(const char** name, CUfunction function) {
-  return function ? answer(name, function->name.c_str()) : CUDA_ERROR_INVALID_HANDLE;
-}
-
-CUresult cuKernelGetName(const char**, CUkernel) { return CUDA_ERROR_INVALID_HANDLE; }
-
-CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
-  if (!function) return CUDA_ERROR_INVALID_HANDLE;
-  if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS) return answer(value, kRegisters);
-  return answer(value, attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? kStaticSharedBytes : 0);
-}
-
-CUresult cuMemAlloc_v2(CUdeviceptr* pointer, size_t bytes) {
-  const cuMemAlloc_v2_params parameters{pointer, bytes};
-  return traced(CALL(cuMemAlloc_v2, &parameters), [&] { return answer(pointer, 0x7000'0000); });
-}
-
-CUresult cuEventCreate(CUevent* event, unsigned) {
-  return current ? answer(event, new CUevent_st{current}) : CUDA_ERROR_INVALID_CONTEXT;
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-  if (const CUresult status = usable()) return status;
-  if (alive(event->context) != current) return CUDA_ERROR_INVALID_HANDLE;
-  if (resolve(stream)->capture) misuse("an event was recorded into the program's graph");
-  event->span = schedule(resolve(stream), 0);
-  return CUDA_SUCCESS;
-}
-
-CUresult cuEventQuery(CUevent event) { return status_of(event); }
-
-CUresult cuEventElapsedTime(float* milliseconds, CUevent first, CUevent last) {
-  if (!first->span || !last->span) return CUDA_ERROR_INVALID_HANDLE;
-  for (CUevent event : {first, last}) {
-    if (const CUresult status = status_of(event)) return status;
-  }
-  return answer(milliseconds, static_cast<int64_t>(last->span->end - first->span->end) / 1e6);
-}
-
-// The header renames these two, and the real library has both names.
-CUresult first_cuDeviceGetUuid(CUuuid*, CUdevice) asm("cuDeviceGetUuid");
-CUresult first_cuEventElapsedTime(float*, CUevent, CUevent) asm("cuEventElapsedTime");
+// The header renames it, and the real library has both names.
 #ifdef cuDeviceGetUuid
+CUresult first_cuDeviceGetUuid(CUuuid*, CUdevice) asm("cuDeviceGetUuid");
 CUresult first_cuDeviceGetUuid(CUuuid* uuid, CUdevice device) { return cuDeviceGetUuid(uuid, device); }
-#endif
-#ifdef cuEventElapsedTime
-CUresult first_cuEventElapsedTime(float* milliseconds, CUevent first, CUevent last) {
-  return cuEventElapsedTime(milliseconds, first, last);
-}
 #endif
 
 }  // extern "C"

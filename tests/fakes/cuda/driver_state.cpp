@@ -1,4 +1,5 @@
 // The device's timeline, the callbacks around each call, and the test program's controls.
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,8 +14,24 @@ constexpr uint32_t kLegacyStream = 7;
 thread_local uint32_t correlation = 0;
 
 void start(const Driver::Waiting& work) {
-  work.span->start = std::max(now(), work.stream->free_at);
+  work.span->start = std::max({now(), work.stream->free_at, work.after ? work.after->end.load() : 0});
   work.span->end = work.stream->free_at = work.span->start + work.duration;
+}
+
+// Work that was held back until someone waits for it.
+CUresult start_waiting_work() {
+  if (driver().faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  while (driver().pace == Pace::hung) pause();
+  const std::lock_guard lock(driver().mutex);
+  for (const Driver::Waiting& work : driver().waiting) start(work);
+  driver().waiting.clear();
+  return CUDA_SUCCESS;
+}
+
+void sleep_past(uint64_t time) {
+  constexpr uint64_t kSecond = 1'000'000'000;
+  const timespec until{static_cast<time_t>(time / kSecond), static_cast<long>(time % kSecond)};
+  while (now() <= time) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
 }
 
 void add_api_record(Tool& tool, CUpti_CallbackId id, uint64_t began) {
@@ -22,6 +39,8 @@ void add_api_record(Tool& tool, CUpti_CallbackId id, uint64_t began) {
   record.kind = CUPTI_ACTIVITY_KIND_DRIVER;
   record.cbid = id;
   record.correlationId = correlation;
+  record.processId = driver().process;
+  record.threadId = static_cast<uint32_t>(pthread_self());
   const auto span = std::make_shared<Span>();
   span->start = began;
   span->end = now();
@@ -39,7 +58,9 @@ uint32_t current_correlation() { return correlation; }
 
 CUresult usable() {
   if (driver().down) misuse("a call after the driver shut down");
-  return driver().process == getpid() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+  // Not asked at each call: a real launch makes no system call for it.
+  static int self = (pthread_atfork(nullptr, nullptr, [] { self = getpid(); }), getpid());
+  return driver().process == self ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
 
 void require_driver() {
@@ -65,15 +86,18 @@ CUstream resolve(CUstream stream, bool per_thread) {
     thread_local CUstream own = stream_with_id(driver().next_stream++);
     return own;
   }
-  return stream && stream != CU_STREAM_LEGACY ? stream : stream_with_id(kLegacyStream);
+  static CUstream legacy = stream_with_id(kLegacyStream);
+  return stream && stream != CU_STREAM_LEGACY ? stream : legacy;
 }
+
+CUgraph capture_on(CUstream stream) { return resolve(stream)->capture; }
 
 uint32_t stream_id(CUstream stream, bool per_thread) { return resolve(stream, per_thread)->id; }
 
 uint32_t device_id(CUcontext context) { return (context ? context : current_context())->device; }
 
-std::shared_ptr<Span> schedule(CUstream stream, uint64_t duration) {
-  const Driver::Waiting work{stream, duration, std::make_shared<Span>()};
+std::shared_ptr<Span> schedule(CUstream stream, uint64_t duration, std::shared_ptr<Span> after) {
+  const Driver::Waiting work{stream, duration, std::make_shared<Span>(), std::move(after)};
   const std::lock_guard lock(driver().mutex);
   if (driver().pace == Pace::queued || driver().pace == Pace::hung) {
     driver().waiting.push_back(work);
@@ -83,18 +107,23 @@ std::shared_ptr<Span> schedule(CUstream stream, uint64_t duration) {
   return work.span;
 }
 
-CUresult wait_for_device() {
-  if (driver().faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
-  while (driver().pace == Pace::hung) pause();
+CUresult wait_for_device(CUstream only) {
+  if (const CUresult status = start_waiting_work()) return status;
   uint64_t idle_at = 0;
   {
     const std::lock_guard lock(driver().mutex);
-    for (const Driver::Waiting& work : driver().waiting) start(work);
-    driver().waiting.clear();
-    for (const auto& [id, stream] : driver().streams) idle_at = std::max(idle_at, stream->free_at);
+    for (const auto& [id, stream] : driver().streams) {
+      if (!only || stream == only) idle_at = std::max(idle_at, stream->free_at);
+    }
   }
-  while (now() <= idle_at) usleep(20);
+  sleep_past(idle_at);
   return CUDA_SUCCESS;
+}
+
+CUresult wait_for(const Span& span) {
+  const CUresult status = start_waiting_work();
+  if (status == CUDA_SUCCESS) sleep_past(span.end);
+  return status;
 }
 
 void resource_callback(CUpti_CallbackIdResource id, CUcontext context, CUstream stream, void* descriptor) {
@@ -107,7 +136,8 @@ CUresult traced(const Call& call, const std::function<CUresult()>& body) {
   if (result != CUDA_SUCCESS) return result;
   const uint32_t outer = correlation;
   correlation = driver().next_correlation++;
-  const uint64_t began = now();
+  Tool* const tool = driver().calls_hidden ? nullptr : driver().tool.load();
+  const uint64_t began = tool && tool->wants(CUPTI_ACTIVITY_KIND_DRIVER) ? now() : 0;
   uint64_t kept_for_exit = 0xdeadbeefdeadbeef;  // CUPTI does not promise to clear it
   CUcontext context = current_context();
   CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
@@ -120,13 +150,15 @@ CUresult traced(const Call& call, const std::function<CUresult()>& body) {
                           .correlationData = &kept_for_exit,
                           .correlationId = correlation};
 
-  Tool* const tool = driver().calls_hidden ? nullptr : driver().tool.load();
-  if (tool) tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
+  if (tool) {
+    tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
+    tool->call_begins(correlation);
+  }
   result = !context ? CUDA_ERROR_INVALID_CONTEXT : driver().faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : body();
   if (tool) {
     data.callbackSite = CUPTI_API_EXIT;
     tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
-    add_api_record(*tool, call.id, began);
+    if (began != 0) add_api_record(*tool, call.id, began);
   }
   correlation = outer;
   return result;

@@ -7,16 +7,14 @@ using namespace fake_cuda;
 
 namespace {
 
-constexpr CUpti_CallbackId kCtxSynchronizeV2 = 800;  // new in CUDA 13
-
-void deliver(std::vector<uint8_t> bytes, std::shared_ptr<Span> span) {
+void deliver(const auto& record, std::shared_ptr<Span> span) {
   Tool* const tool = driver().tool;
   if (!tool) return;
   if (driver().records_to_drop > 0) {
     --driver().records_to_drop;
     tool->drop(1);
   } else {
-    tool->add({std::move(bytes), std::move(span)});
+    tool->add({bytes_of(record), std::move(span)});
   }
 }
 
@@ -30,7 +28,7 @@ template <class Struct>
 CUresult submit(Struct record, CUstream stream, uint64_t duration = kDefaultDuration) {
   CUgraph graph = stream->capture;
   const uint64_t node = graph ? graph->nodes.size() : 0;
-  const auto run = [=](CUstream on, uint32_t graph_id) mutable {
+  auto run = [=](CUstream on, uint32_t graph_id) mutable {
     if (driver().pace == Pace::replayed) return;
     record.deviceId = current_context()->device;
     record.contextId = current_context()->id;
@@ -38,14 +36,14 @@ CUresult submit(Struct record, CUstream stream, uint64_t duration = kDefaultDura
     record.correlationId = current_correlation();
     record.graphId = graph_id;
     record.graphNodeId = graph_id ? uint64_t{graph_id} << 32 | node : 0;
-    deliver(bytes_of(record), schedule(on, duration));
+    deliver(record, schedule(on, duration));
   };
   if (graph) {
     graph->nodes.emplace_back(run);
     CUpti_GraphData created{.graph = graph, .node = node_handle(graph, node)};
     resource_callback(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, current_context(), nullptr, &created);
   } else {
-    std::function{run}(stream, 0);
+    run(stream, 0);
   }
   return CUDA_SUCCESS;
 }
@@ -68,9 +66,10 @@ CUresult launch(const Shape& shape, CUfunction function, void** arguments, bool 
   record.registersPerThread = kRegisters;
   record.staticSharedMemory = kStaticSharedBytes;
   record.dynamicSharedMemory = shape.sharedMemBytes;
-  const uint64_t duration = arguments ? *static_cast<uint64_t*>(arguments[0]) : kDefaultDuration;
+  const uint64_t duration =
+      function->takes_duration && arguments ? *static_cast<uint64_t*>(arguments[0]) : function->duration;
   const CUresult status = submit(record, resolve(shape.hStream, per_thread), duration);
-  if (function->name == kFaultingKernel) fault();
+  if (function->faults) fault();
   return driver().launches_block && !driver().capture ? wait_for_device() : status;
 }
 
@@ -81,20 +80,30 @@ Struct copy_record(CUpti_ActivityMemcpyKind direction, size_t bytes) {
   record.kind = between_peers ? CUPTI_ACTIVITY_KIND_MEMCPY2 : CUPTI_ACTIVITY_KIND_MEMCPY;
   record.copyKind = direction;
   record.srcKind = record.dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
-  if (direction == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD) record.srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
-  if (direction == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH) record.dstKind = CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
   record.bytes = bytes;
   return record;
 }
 
-CUresult copy(CUpti_ActivityMemcpyKind direction, size_t bytes, CUstream stream) {
-  return submit(copy_record(direction, bytes), resolve(stream));
+void* on_host(CUdeviceptr pointer) { return std::bit_cast<void*>(pointer); }
+
+// The bytes move at once, if both ends are given. A missing target counts as pinned.
+CUresult copy(CUpti_ActivityMemcpyKind direction, void* to, const void* from, size_t bytes, CUstream stream) {
+  if (bytes == 0) return CUDA_SUCCESS;  // which leaves no record
+  if (to && from && !resolve(stream)->capture) std::memmove(to, from, bytes);
+  auto record = copy_record(direction, bytes);
+  constexpr auto kPinned = CUPTI_ACTIVITY_MEMORY_KIND_PINNED, kPageable = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+  if (direction == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD) record.srcKind = is_pinned(from) ? kPinned : kPageable;
+  if (direction == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH)
+    record.dstKind = !to || is_pinned(to) ? kPinned : kPageable;
+  return submit(record, resolve(stream));
 }
 
-CUresult synchronize() {
+CUresult wait_unless_capturing(CUstream stream) {
   const CUresult status = refuse_during_capture();
-  return status == CUDA_SUCCESS ? wait_for_device() : status;
+  return status == CUDA_SUCCESS ? wait_for_device(stream) : status;
 }
+
+CUresult synchronize() { return wait_unless_capturing(nullptr); }
 
 CUresult launch_graph(CUgraphExec executable, CUstream stream) {
   auto* const graph = reinterpret_cast<CUgraph>(executable);
@@ -145,7 +154,7 @@ DEFINE_LAUNCHES(_ptsz, true)
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void* from, size_t bytes) {
   const cuMemcpyHtoD_v2_params parameters{to, from, bytes};
   return traced(CALL(cuMemcpyHtoD_v2, &parameters), [&] {
-    copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes, nullptr);
+    copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, on_host(to), from, bytes, nullptr);
     return synchronize();
   });
 }
@@ -153,20 +162,36 @@ CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void* from, size_t bytes) {
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
   const cuMemcpyHtoDAsync_v2_params parameters{to, from, bytes, stream};
   return traced(CALL(cuMemcpyHtoDAsync_v2, &parameters),
-                [&] { return copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes, stream); });
+                [&] { return copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, on_host(to), from, bytes, stream); });
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
   const cuMemcpyDtoHAsync_v2_params parameters{to, from, bytes, stream};
   return traced(CALL(cuMemcpyDtoHAsync_v2, &parameters),
-                [&] { return copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, bytes, stream); });
+                [&] { return copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, to, on_host(from), bytes, stream); });
 }
 
-// A copy of nothing succeeds and leaves no record.
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   const cuMemcpyDtoDAsync_v2_params parameters{to, from, bytes, stream};
-  return traced(CALL(cuMemcpyDtoDAsync_v2, &parameters),
-                [&] { return bytes ? copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, bytes, stream) : CUDA_SUCCESS; });
+  return traced(CALL(cuMemcpyDtoDAsync_v2, &parameters), [&] {
+    return copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, on_host(to), on_host(from), bytes, stream);
+  });
+}
+
+// Under another name, since only newer headers declare it.
+CUresult copy_with_attributes(CUdeviceptr, CUdeviceptr, size_t, void*,
+                              CUstream) asm("cuMemcpyWithAttributesAsync");
+CUresult copy_with_attributes(CUdeviceptr to, CUdeviceptr from, size_t bytes, void* attributes,
+                              CUstream stream) {
+  const struct {
+    CUdeviceptr to, from;
+    size_t bytes;
+    void* attributes;
+    CUstream stream;
+  } parameters{to, from, bytes, attributes, stream};
+  return traced({kMemcpyWithAttributesAsync, "cuMemcpyWithAttributesAsync", &parameters}, [&] {
+    return copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, on_host(to), on_host(from), bytes, stream);
+  });
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
@@ -183,6 +208,8 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
   const cuMemsetD8Async_params parameters{to, value, bytes, stream};
   return traced(CALL(cuMemsetD8Async, &parameters), [&] {
+    if (bytes == 0) return CUDA_SUCCESS;
+    if (to && !resolve(stream)->capture) std::memset(on_host(to), value, bytes);
     CUpti_ActivityMemset4 record{};
     record.kind = CUPTI_ACTIVITY_KIND_MEMSET;
     record.value = value;
@@ -204,9 +231,19 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   const cuStreamEndCapture_params parameters{stream, graph};
   return traced(CALL(cuStreamEndCapture, &parameters), [&] {
     driver().capture = nullptr;
-    *graph = resolve(stream)->capture.exchange(nullptr);
+    *graph = resolve(stream)->capture;
+    const std::lock_guard lock(driver().mutex);
+    for (const auto& [id, each] : driver().streams) {
+      if (each->capture == *graph) each->capture = nullptr;
+    }
     return (*graph)->invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
   });
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  for (size_t i = 0; nodes && i < std::min(*count, graph->nodes.size()); ++i)
+    nodes[i] = node_handle(graph, i);
+  return answer(count, graph->nodes.size());
 }
 
 // The executable graph is a copy, whose nodes have ids of their own.
@@ -225,7 +262,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, uns
 
 CUresult cuStreamSynchronize(CUstream stream) {
   const cuStreamSynchronize_params parameters{stream};
-  return traced(CALL(cuStreamSynchronize, &parameters), synchronize);
+  return traced(CALL(cuStreamSynchronize, &parameters),
+                [&] { return wait_unless_capturing(resolve(stream)); });
 }
 
 CUresult cuCtxSynchronize() { return traced(CALL(cuCtxSynchronize, nullptr), synchronize); }

@@ -48,6 +48,7 @@ inline CUpti_ActivityKind kind_of(const uint8_t* record) {
 // The end follows the start. Zero for a kind that has neither.
 inline size_t offset_of_start(CUpti_ActivityKind kind) {
   switch (kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return offsetof(CUpti_ActivityKernel9, start);
     case CUPTI_ACTIVITY_KIND_MEMCPY: return offsetof(CUpti_ActivityMemcpy5, start);
     case CUPTI_ACTIVITY_KIND_MEMCPY2: return offsetof(CUpti_ActivityMemcpyPtoP4, start);
@@ -62,6 +63,8 @@ class Tool {
  public:
   virtual bool in_use() = 0;
   virtual void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = 0;
+  virtual bool wants(CUpti_ActivityKind kind) = 0;
+  virtual void call_begins(uint32_t correlation) = 0;
   virtual void add(Record record) = 0;
   virtual void end_buffer() = 0;
   virtual void drop(size_t count) = 0;
