@@ -1,6 +1,7 @@
 // Lets each backend answer the host's look-ups of its own names. All others go on untouched.
 #include "core/dlsym_hook.hpp"
 
+#include "core/keep_errno.hpp"
 #include "core/lifecycle.hpp"
 #include "core/session.hpp"
 
@@ -13,6 +14,12 @@ bool is_upper(char letter) { return letter >= 'A' && letter <= 'Z'; }
 bool is_gpu_name(const char* name) {
   if (!name || name[0] != 'c' || (name[1] != 'l' && name[1] != 'u')) return false;
   return is_upper(name[2]) || (name[2] == 'p' && name[3] == 't' && name[4] == 'i');
+}
+
+// PyInit_, InitializeInjection.
+bool is_entry_point(const char* name) {
+  return name && ((name[0] == 'P' && name[1] == 'y' && name[2] == 'I') ||
+                  (name[0] == 'I' && name[1] == 'n' && name[2] == 'i'));
 }
 
 }  // namespace
@@ -42,6 +49,12 @@ extern "C" [[gnu::used]] Dlsym clprof_choose_dlsym(void* handle, const char* nam
     for (const Backend* backend : backends()) {
       if (const Dlsym claimed = backend->claim_dlsym(handle, name, caller)) return claimed;
     }
+  }
+  if (is_entry_point(name)) {
+    const KeepErrno keep_errno;
+    guarded([&] {
+      for (const Backend* backend : backends()) backend->before_entry_point(handle, name);
+    });
   }
   static constinit std::atomic<Dlsym> next;  // another preload's, if there is one
   if (!next.load(std::memory_order_relaxed)) next = reinterpret_cast<Dlsym>(find_next("dlsym"));

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "core/libraries.hpp"
 
@@ -23,6 +24,8 @@ struct Backend {
   // The function that is to answer a dlsym of a name that begins with "cl" or "cu"; null to leave it alone.
   Dlsym (*claim_dlsym)(void* handle, const char* name,
                        const void* caller) = [](void*, const char*, const void*) { return Dlsym(); };
+  // The host is about to look up a Python module's or an NVTX tool's entry point.
+  void (*before_entry_point)(void* handle, std::string_view name) = [](void*, std::string_view) {};
   // The log has been opened, or a window has.
   void (*when_recording)() = [] {};
 };

@@ -143,11 +143,14 @@ uint32_t Session::define(log::ModuleRecord module) {
   return module.id;
 }
 
-uint32_t Session::define(log::FrameRecord frame, const char* function, const char* file) {
+uint32_t Session::define(log::FrameRecord frame, const FrameTexts& texts) {
   const std::lock_guard lock(mutex_);
   frame.id = ++frames_;
-  frame.function = string_id(function);
-  frame.file = string_id(file);
+  frame.function = string_id(texts.function);
+  frame.file = string_id(texts.file);
+  frame.shapes = string_id(texts.shapes);
+  frame.model = string_id(texts.model);
+  frame.class_name = string_id(texts.class_name);
   definitions_->record(frame);
   return frame.id;
 }

@@ -34,7 +34,10 @@ class Session {
   uint32_t define(log::QueueRecord queue);
   uint32_t define(const Site& site);
   uint32_t define(log::ModuleRecord module);
-  uint32_t define(log::FrameRecord frame, const char* function, const char* file);
+  struct FrameTexts {
+    const char *function, *file, *shapes, *model, *class_name;
+  };
+  uint32_t define(log::FrameRecord frame, const FrameTexts& texts);
 
   // Adds a record that has no id to the definitions.
   void note(const auto& record) {

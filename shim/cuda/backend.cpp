@@ -28,6 +28,7 @@ void in_forked_child() {
   forget_events_after_fork();
   forget_nodes_after_fork();
   guest::forget_activity_after_fork();
+  guest::forget_settings_after_fork();
 }
 
 }  // namespace

@@ -86,6 +86,14 @@ constexpr CallInfo memory(Kind kind) {
   return info;
 }
 
+// The parameters of cuMemcpyWithAttributesAsync, which is new in CUDA 13.2.
+struct CopyWithAttributes {
+  CUdeviceptr target, source;
+  size_t size;
+  const void* attributes;
+  CUstream hStream;
+};
+
 constexpr size_t kIds = 1024;
 
 // Filled at first use: as a constant, its pointers would be relocated in every process that loads us.

@@ -22,6 +22,7 @@ struct OpenCall {
   CUpti_CallbackId callback = 0;
   uint32_t correlation = 0;
   uint64_t id = 0;  // zero if it is not in the log
+  uint32_t stack = 0;
   bool makes_no_command = false;
 };
 struct OpenCalls {
@@ -30,7 +31,7 @@ struct OpenCalls {
 };
 constinit thread_local OpenCalls open_calls;
 
-constinit std::atomic<bool> launches_seen = false;
+constinit std::atomic<uint64_t> latest_launch_id = 0;
 
 // Work sent to a stream under capture becomes a graph's node, and does not run. We know the streams where a
 // capture began; on those that joined it later, the creation of the node tells.
@@ -84,16 +85,18 @@ void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti
   ThreadLog* const log = ThreadLog::recording();
   const CallFacts facts = facts_of(info, call);
   if (is_command) {
-    if (!launches_seen.load(std::memory_order_relaxed)) launches_seen = true;
+    latest_launch_id.store(call_id(call.correlationId), std::memory_order_relaxed);
     skipped_calls.set(call.correlationId, !log);
     open.makes_no_command = facts.is_empty || is_captured(info, facts.stream);
   }
   if (!log) return;
   ensure_background_thread();
   const bool has_queue = is_command || (facts.has_stream && info.kind == Kind::sync);
+  const char* const name = info.kind == Kind::kernel ? log->name(call.symbolName) : info.name;
+  open.stack = stacks::capture(*log, nullptr, {name ? name : info.function, is_command});
   const Site site{
       .call = info.function,
-      .name = info.kind == Kind::kernel ? log->name(call.symbolName) : info.name,
+      .name = name,
       .queue = has_queue ? queue_in_log(log->session(), cupti, call, facts.stream, info.per_thread) : 0,
       .api = log::Api::cuda,
       .kind = info.kind,
@@ -101,7 +104,7 @@ void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti
                                      (info.blocks ? log::site_flag::kBlocking : 0)),
       .shape = facts.shape,
       .call_number = open.callback,
-      .stack = stacks::capture(*log, nullptr)};
+      .stack = open.stack};
   if (log->session().is_debugging() && !open.makes_no_command) stacks::check_breakpoint(site);
   open.id = is_command ? log->enter(site, now(), call_id(call.correlationId)) : log->enter(site, now());
   if (is_command && open.id == 0) skipped_calls.set(call.correlationId, true);
@@ -114,9 +117,20 @@ CUpti_GraphData graph_data(const CUpti_ResourceData& resource) {
   return data;
 }
 
+// No call is logged before a delayed start. The node is still noted, for the replays that come after it.
 void note_captured(const Cupti& cupti, CUgraphNode node) {
-  if (ThreadLog* const log = ThreadLog::current())
-    note_node_stack(cupti, node, stacks::capture(*log, nullptr));
+  uint32_t stack = 0;
+  if (open_calls.depth != 0) {
+    // A graph's launch may make nodes of its own while another thread captures.
+    OpenCall& open = open_calls.calls[open_calls.depth - 1];
+    const CallInfo& info = call_table()[open.callback];
+    if (info.is_graph_launch || !log::is_command(info.kind)) return;
+    open.makes_no_command = true;
+    stack = open.stack;
+  }
+  if (ThreadLog* const log = stack == 0 ? ThreadLog::current() : nullptr)
+    stack = stacks::capture(*log, nullptr);
+  note_node_stack(cupti, node, stack);
 }
 
 // Errors that a kernel causes by running, not those for which the driver refuses it.
@@ -187,14 +201,7 @@ void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceDa
       return forget_context(resource.context);
     case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: return forget_stream(resource.resourceHandle.stream);
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
-      if (captures != 0 && open_calls.depth != 0) {
-        // A graph's launch may make nodes of its own while another thread captures.
-        OpenCall& open = open_calls.calls[open_calls.depth - 1];
-        const CallInfo& info = call_table()[open.callback];
-        if (info.is_graph_launch || !log::is_command(info.kind)) return;
-        open.makes_no_command = true;
-        note_captured(cupti, graph_data(resource).node);
-      }
+      if (captures != 0) note_captured(cupti, graph_data(resource).node);
       return;
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED:
       return note_node_clone(cupti, graph_data(resource).originalNode, graph_data(resource).node);
@@ -202,7 +209,9 @@ void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceDa
   }
 }
 
-bool has_seen_launches() { return launches_seen.load(std::memory_order_relaxed); }
+uint64_t latest_launch() { return latest_launch_id.load(std::memory_order_relaxed); }
+
+bool is_capturing() { return captures != 0; }
 
 void forget_calls_after_fork() {
   capturing.abandon();

@@ -13,8 +13,11 @@ inline constexpr std::array<CUpti_CallbackId, 5> kResourceCallbacks{
     CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
     CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED};
 
+// The id of the latest call that made a command, or zero.
+uint64_t latest_launch();
 // An old CUPTI under a newer program gives records, but no callbacks.
-bool has_seen_launches();
+inline bool has_seen_launches() { return latest_launch() != 0; }
+bool is_capturing();
 void forget_calls_after_fork();
 
 }  // namespace clprof::shim::cuda

@@ -10,32 +10,8 @@
 #include "cuda/guest.hpp"
 #include "cuda/hub.hpp"
 #include "cuda/recorder.hpp"
+#include "nvtx/backend.hpp"
 #include "settings/cupti_search.hpp"
-
-// X(function, parameters, arguments)
-// clang-format off
-#define CLPROF_SHARED_FUNCTIONS(X) \
-  X(cuptiSubscribe, (CUpti_SubscriberHandle* a, CUpti_CallbackFunc b, void* c), (a, b, c)) \
-  X(cuptiSubscribe_v2, (CUpti_SubscriberHandle* a, CUpti_CallbackFunc b, void* c, SubscriberOptions d), (a, b, c, d)) \
-  X(cuptiUnsubscribe, (CUpti_SubscriberHandle a), (a)) \
-  X(cuptiFinalize, (), ()) \
-  X(cuptiEnableCallback, (uint32_t a, CUpti_SubscriberHandle b, CUpti_CallbackDomain c, CUpti_CallbackId d), (a, b, c, d)) \
-  X(cuptiEnableDomain, (uint32_t a, CUpti_SubscriberHandle b, CUpti_CallbackDomain c), (a, b, c)) \
-  X(cuptiEnableAllDomains, (uint32_t a, CUpti_SubscriberHandle b), (a, b)) \
-  X(cuptiGetCallbackState, (uint32_t* a, CUpti_SubscriberHandle b, CUpti_CallbackDomain c, CUpti_CallbackId d), (a, b, c, d)) \
-  X(cuptiGetTimestamp, (uint64_t* a), (a)) \
-  X(cuptiActivityRegisterCallbacks, (CUpti_BuffersCallbackRequestFunc a, CUpti_BuffersCallbackCompleteFunc b), (a, b)) \
-  X(cuptiActivityRegisterTimestampCallback, (CUpti_TimestampCallbackFunc a), (a)) \
-  X(cuptiActivityEnable, (CUpti_ActivityKind a), (a)) \
-  X(cuptiActivityDisable, (CUpti_ActivityKind a), (a)) \
-  X(cuptiActivityFlushAll, (uint32_t a), (a))
-// clang-format on
-
-#if CUDA_VERSION >= 13000
-using SubscriberOptions = CUpti_SubscriberParams*;
-#else
-using SubscriberOptions = void*;
-#endif
 
 namespace clprof::shim::cuda {
 namespace {
@@ -46,15 +22,38 @@ bool is_shared(const Cupti& cupti) {
   if (hub::bound() == &cupti) return true;
   const bool may_record = mode() == Mode::waiting && environment("CLPROF_CUPTI") != settings::kNoCupti;
   if (may_record && hub::bind(cupti)) return true;
-  guarded([&] { give_way("the program uses its own copy of CUPTI; set CLPROF_CUPTI=" + cupti.path()); });
+  if (mode() != Mode::cupti) return false;
+  guarded(
+      [&] { give_way("the program uses its own copy of CUPTI; set CLPROF_CUPTI=" + cupti.path(), false); });
   return false;
 }
 
-template <class Shared, class Forward>
-CUptiResult serve(const Cupti* cupti, Shared&& shared, Forward&& forward) {
-  if (!cupti) return CUPTI_ERROR_NOT_INITIALIZED;
-  return is_shared(*cupti) ? shared() : forward(*cupti);
+template <class Argument>
+Argument as_forwarded(Argument argument) {
+  if constexpr (std::is_same_v<Argument, Subscriber>) return guest::current_handle(argument);
+  return argument;
 }
+
+template <auto kShared, auto kReal>
+struct Serve {
+  static constexpr bool kEndsSubscription = std::is_invocable_v<decltype(kShared), Subscriber>;
+
+  const Cupti* cupti;
+
+  CUptiResult operator()(auto... arguments) const {
+    if (!cupti) return CUPTI_ERROR_NOT_INITIALIZED;
+    const auto& real = cupti->*kReal;
+    const CUptiResult result =
+        real.address() && is_shared(*cupti) ? kShared(arguments...) : real(as_forwarded(arguments)...);
+    if constexpr (kEndsSubscription) {
+      if (((as_forwarded(arguments) != arguments) && ...)) guest::forget_move();
+      guarded(nvtx::offer_injection);  // Proton has just unset the variable
+    }
+    return result;
+  }
+};
+#define CLPROF_SERVE(function, cupti) \
+  Serve<guest::function, &Cupti::function> { cupti }
 
 // The copy that the caller would have reached without us. Its last answer is kept, as some calls are
 // frequent.
@@ -76,14 +75,10 @@ constinit std::array<std::atomic<const Cupti*>, kMaxOpened> opened{};
 
 template <size_t kCopy>
 void* opened_function(std::string_view name) {
-#define X(function, parameters, arguments)                               \
-  if (name == #function) {                                               \
-    return reinterpret_cast<void*>(+[] parameters {                      \
-      return serve(                                                      \
-          opened[kCopy], [&] { return guest::function arguments; },      \
-          [&](const Cupti& cupti) { return cupti.function arguments; }); \
-    });                                                                  \
-  }
+#define X(function, parameters, arguments) \
+  if (name == #function)                   \
+    return reinterpret_cast<void*>(        \
+        +[] parameters { return CLPROF_SERVE(function, opened[kCopy]) arguments; });
   CLPROF_SHARED_FUNCTIONS(X)
 #undef X
   return nullptr;
@@ -100,24 +95,11 @@ void* shared_function(void* real, const char* name) {
   return real;
 }
 
-// CUPTI 13.2 has a second, per-subscriber form of its activity calls, which fails beside the first.
-constexpr std::string_view kUnshareable = "cuptiActivityRegisterCallbacks_v2";
-constinit std::atomic<void*> unshareable_function = nullptr;
-
-CUptiResult give_way_then_forward(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e,
-                                  uintptr_t f) {
-  guarded([] { give_way("the program uses CUPTI's per-subscriber calls, which cannot be shared"); });
-  return reinterpret_cast<decltype(&give_way_then_forward)>(unshareable_function.load())(a, b, c, d, e, f);
-}
-
 void* replacement_of(const RealFunction& real) {
   const std::string_view name = real.name;
   if (mode() == Mode::events) return real.address;
-  if (name == kUnshareable) {
-    unshareable_function = real.address;
-    return reinterpret_cast<void*>(give_way_then_forward);
-  }
-  const bool is_shareable = name.starts_with("cupti") && (mode() != Mode::off || hub::bound());
+  const bool is_shareable =
+      name.starts_with("cupti") && (mode() != Mode::off || hub::bound() || guest::has_moved());
   return is_shareable ? shared_function(real.address, real.name) : real.address;
 }
 
@@ -127,24 +109,21 @@ Dlsym claim_dlsym(void* handle, const char* name, const void* caller) {
   if (name[1] != 'u') return nullptr;
   const std::string_view text = name;
   if (text == "cuInit" || text.starts_with("cuGetProcAddress")) report_foreign_injection();
-  if (text == kUnshareable)
-    return handle != RTLD_NEXT && handle != RTLD_DEFAULT ? replacing_dlsym<replacement_of> : nullptr;
   const bool is_exported = opened_function<0>(text) || text == "cuLaunchKernel" ||
                            text == "cuLaunchKernel_ptsz" || text == "cuCtxDestroy_v2" ||
                            text == "cuDevicePrimaryCtxRelease_v2" || text == "cuDevicePrimaryCtxReset_v2";
   return is_exported ? claim_export<replacement_of>(handle, name, caller) : nullptr;
 }
 
-}  // namespace clprof::shim::cuda
-
+// Under other names, so that the types need not be exactly those of the build's headers.
 #pragma GCC visibility push(default)
-#define X(function, parameters, arguments)                                                \
-  extern "C" CUptiResult function parameters {                                            \
-    using namespace clprof::shim::cuda;                                                   \
-    return serve(                                                                         \
-        cupti_of(__builtin_return_address(0)), [&] { return guest::function arguments; }, \
-        [&](const Cupti& cupti) { return cupti.function arguments; });                    \
+#define X(function, parameters, arguments)                                          \
+  CUptiResult exported_##function parameters asm(#function);                        \
+  CUptiResult exported_##function parameters {                                      \
+    return CLPROF_SERVE(function, cupti_of(__builtin_return_address(0))) arguments; \
   }
 CLPROF_SHARED_FUNCTIONS(X)
 #undef X
 #pragma GCC visibility pop
+
+}  // namespace clprof::shim::cuda

@@ -6,33 +6,35 @@
 namespace clprof::shim::cuda::guest {
 
 // In place of CUPTI's functions of the same names. The hub must be bound.
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data);
-CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data,
-                              void* options);
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle);
-CUptiResult cuptiFinalize();
-CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
-                                CUpti_CallbackId id);
-CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain);
-CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle handle);
-CUptiResult cuptiGetCallbackState(uint32_t* enabled, CUpti_SubscriberHandle handle,
-                                  CUpti_CallbackDomain domain, CUpti_CallbackId id);
-CUptiResult cuptiGetTimestamp(uint64_t* time);
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
-                                           CUpti_BuffersCallbackCompleteFunc complete);
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock);
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind);
-CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind);
-CUptiResult cuptiActivityFlushAll(uint32_t flags);
+#define X(function, parameters, arguments) CUptiResult function parameters;
+CLPROF_SHARED_FUNCTIONS(X)
+#undef X
 
 // From the hub.
 bool is_subscribed();
+bool is_guest(Subscriber handle);
 bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 bool wants(CUpti_ActivityKind kind);
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 void take_records(const Cupti& cupti, uint8_t* buffer, size_t size);
 
+// Whether the guest has subscribed as one of several.
+void allow_others();
+bool allows_others();
+
+// Releases the hub, and gives the guest a subscription of its own with the same callbacks. Returns its
+// handle.
+Subscriber move_subscription();
+// After that, the guest still holds the hub's handle, so its calls must be given the new one.
+bool has_moved();
+Subscriber current_handle(Subscriber handle);
+// Once it has unsubscribed, CUPTI may give out that handle again.
+void forget_move();
+
 void forget_callbacks();
+void forget_clock();
 void forget_activity_after_fork();
+void forget_settings();
+void forget_settings_after_fork();
 
 }  // namespace clprof::shim::cuda::guest

@@ -1,13 +1,13 @@
-// The guest's activity records. They are copied into its own buffers, and held until it flushes:
-// torch.profiler loses a buffer that comes back earlier.
+// Which of the activity records are the guest's: those of the kinds that it had on when they were launched.
 #include <algorithm>
-#include <cstring>
 
-#include "core/clock.hpp"
 #include "core/per_process.hpp"
 #include "core/session.hpp"
 #include "cuda/activity.hpp"
+#include "cuda/calls.hpp"
+#include "cuda/correlation.hpp"
 #include "cuda/guest.hpp"
+#include "cuda/guest_buffers.hpp"
 #include "cuda/hub.hpp"
 #include "cuda/recorder.hpp"
 
@@ -15,236 +15,213 @@ namespace clprof::shim::cuda::guest {
 namespace {
 
 constexpr uint64_t kStillOn = UINT64_MAX;
+// Records can come after their period has ended, so the latest periods are kept.
+constexpr size_t kMaxPeriods = 256;
+constexpr CUpti_ActivityKind kSerial = CUPTI_ACTIVITY_KIND_KERNEL;
+constexpr CUpti_ActivityKind kConcurrent = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 
-// When the guest had a kind on, by CUPTI's clock.
+// The time is for a CUPTI that reports no launches.
+struct Moment {
+  uint64_t launch = kStillOn;
+  uint64_t time = kStillOn;
+
+  static Moment current() { return {latest_launch(), buffers::cupti_time()}; }
+};
+
 struct Period {
   CUpti_ActivityKind kind;
-  uint64_t from;
-  uint64_t until = kStillOn;
+  Moment from, until;
+
+  bool is_on() const { return until.time == kStillOn; }
 };
+using Periods = std::vector<Period>;
+constinit PerProcess<Guarded<Periods>> periods;
 
-struct Buffer {
-  uint8_t* bytes = nullptr;
-  size_t size = 0;
-  size_t used = 0;
-  size_t records_left = 0;
-};
+// The guest's value of each attribute that is about its own buffers. Negative until it has set one.
+constinit std::array<std::atomic<int>, 2> buffer_attributes{-1, -1};
 
-// One instant on both clocks.
-struct ClockPair {
-  uint64_t ours = 0;
-  uint64_t theirs = 0;
-};
-
-struct Activity {
-  std::vector<Period> periods;
-  std::vector<Buffer> buffers;
-  ClockPair first_pair;
-};
-constinit PerProcess<Guarded<Activity>> activity;
-constinit std::atomic<CUpti_BuffersCallbackRequestFunc> request_buffer = nullptr;
-constinit std::atomic<CUpti_BuffersCallbackCompleteFunc> return_buffer = nullptr;
-constinit std::atomic<CUpti_TimestampCallbackFunc> own_clock = nullptr;
-
-uint64_t cupti_time() { return hub::uses_host_clock() ? now() : now(CLOCK_REALTIME); }
-
-uint64_t guest_time() {
-  const CUpti_TimestampCallbackFunc clock = own_clock;
-  return clock ? clock() : now(CLOCK_REALTIME);
+void with_periods(auto&& use) {
+  guarded([&] {
+    auto& [mutex, all] = periods.get();
+    const std::lock_guard lock(mutex);
+    use(all);
+  });
 }
 
-// The tightest of a few tries, in case the thread is interrupted.
-ClockPair sample_clocks() {
-  ClockPair best;
-  for (uint64_t tries = 0, least = UINT64_MAX; tries < 4; ++tries) {
-    const uint64_t before = cupti_time(), theirs = guest_time(), gap = cupti_time() - before;
-    if (gap < least) best = {before + (least = gap) / 2, theirs};
+bool is_any_on() {
+  bool is_on = false;
+  with_periods([&](const Periods& all) { is_on = std::ranges::any_of(all, &Period::is_on); });
+  return is_on;
+}
+
+bool is_shared_kind(CUpti_ActivityKind kind) {
+  return kind == kSerial || std::ranges::count(kRecordedKinds, kind);
+}
+
+bool was_launched_in(const Period& period, CUpti_Activity& record) {
+  if (has_seen_launches()) {
+    const uint64_t launch = call_id(field_at<uint32_t>(record, correlation_offset(record.kind)));
+    return launch > period.from.launch && launch <= period.until.launch;
   }
-  return best;
+  // CUPTI places device times on the host's clock only to within some microseconds.
+  constexpr uint64_t kSlack = 5'000;
+  const uint64_t start = field_at<uint64_t>(record, time_offsets(record.kind)[0]);
+  return start == 0 || (start + kSlack >= period.from.time && start <= period.until.time);
 }
 
-// The two kinds of kernel record cannot both be on, so the guest's plain one is served from the other.
-CUpti_ActivityKind as_enabled(CUpti_ActivityKind kind) {
-  return kind == CUPTI_ACTIVITY_KIND_KERNEL ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL : kind;
-}
-
-uint64_t& time_at(uint8_t* record, size_t offset) { return *reinterpret_cast<uint64_t*>(record + offset); }
-
-// The kind under which the guest wants this record. Kinds that the recorder never uses are on only for the
-// guest.
-std::optional<CUpti_ActivityKind> wanted_as(const std::vector<Period>& periods, CUpti_Activity& record) {
-  const CUpti_ActivityKind actual = record.kind;
-  if (std::ranges::count(kRecordedKinds, actual) == 0) return actual;
-  const uint64_t start = time_at(reinterpret_cast<uint8_t*>(&record), time_offsets(record.kind)[0]);
-  for (const auto& [kind, from, until] : periods) {
-    // CUPTI places device times on the host's clock only to within some microseconds.
-    constexpr uint64_t kSlack = 5'000;
+// Kinds that the recorder never uses are on only for the guest.
+bool is_guests(const Periods& all, CUpti_Activity& record) {
+  return !is_shared_kind(record.kind) || std::ranges::any_of(all, [&](const Period& period) {
     const bool is_peer_copy =
-        kind == CUPTI_ACTIVITY_KIND_MEMCPY && record.kind == CUPTI_ACTIVITY_KIND_MEMCPY2;
-    if (as_enabled(kind) != record.kind && !is_peer_copy) continue;
-    if (start == 0 || !hub::is_recording() || (start + kSlack >= from && start <= until))
-      return is_peer_copy ? actual : kind;
-  }
-  return std::nullopt;
-}
-
-bool append(Activity& state, const CUpti_Activity& record, size_t size) {
-  const auto kind = wanted_as(state.periods, const_cast<CUpti_Activity&>(record));
-  if (!kind) return true;
-  Buffer* const last = state.buffers.empty() ? nullptr : &state.buffers.back();
-  if (!last || last->used + size > last->size || last->records_left == 0) return false;
-  std::memcpy(last->bytes + last->used, &record, size);
-  std::memcpy(last->bytes + last->used, &*kind, sizeof *kind);
-  last->used += size;
-  --last->records_left;
-  return true;
-}
-
-// The guest's clock may count in other units, as torch.profiler's does.
-void convert_times(const Buffer& buffer, ClockPair first, ClockPair last) {
-  const long double rate =
-      own_clock && last.ours > first.ours && first.ours != 0
-          ? static_cast<long double>(last.theirs - first.theirs) / (last.ours - first.ours)
-          : 1;
-  each_record(*hub::bound(), buffer.bytes, buffer.used, [&](CUpti_Activity& record, size_t size) {
-    for (const size_t offset : time_offsets(record.kind)) {
-      if (offset == 0 || offset + sizeof(uint64_t) > size) break;
-      uint64_t& time = time_at(reinterpret_cast<uint8_t*>(&record), offset);
-      if (time != 0) time = last.theirs + static_cast<int64_t>(static_cast<int64_t>(time - last.ours) * rate);
-    }
+        period.kind == CUPTI_ACTIVITY_KIND_MEMCPY && record.kind == CUPTI_ACTIVITY_KIND_MEMCPY2;
+    return (period.kind == record.kind || is_peer_copy) &&
+           (!hub::is_recording() || was_launched_in(period, record));
   });
 }
 
-void hand_over() {
-  std::vector<Buffer> buffers;
-  ClockPair first;
-  guarded([&] {
-    auto& [mutex, state] = activity.get();
-    const std::lock_guard lock(mutex);
-    buffers.swap(state.buffers);
-    first = state.first_pair;
-    std::erase_if(state.periods, [](const Period& period) { return period.until != kStillOn; });
-  });
-  const ClockPair last = sample_clocks();
-  for (const Buffer& buffer : buffers) {
-    if (own_clock || hub::uses_host_clock()) convert_times(buffer, first, last);
-    return_buffer.load()(nullptr, 0, buffer.bytes, buffer.size, buffer.used);
-  }
+// The two kinds of kernel record cannot both be on, and PC sampling needs the serial one. While the guest has
+// that on, the recorder reads it too.
+CUptiResult turn_on(CUpti_ActivityKind kind) {
+  const Cupti& cupti = *hub::bound();
+  if (hub::recorder_wants(kind) && !(kind == kConcurrent && wants(kSerial))) return CUPTI_SUCCESS;
+  const bool replaces_ours =
+      kind == kSerial && hub::recorder_wants(kConcurrent) && !wants(kConcurrent) && !wants(kSerial);
+  if (replaces_ours) cupti.cuptiActivityDisable(kConcurrent);
+  const CUptiResult result = cupti.cuptiActivityEnable(kind);
+  if (replaces_ours && result != CUPTI_SUCCESS) cupti.cuptiActivityEnable(kConcurrent);
+  return result;
 }
 
-void change_activity(auto&& change) {
-  guarded([&] {
-    auto& [mutex, state] = activity.get();
-    const std::lock_guard lock(mutex);
-    change(state);
-  });
+// CUPTI's buffers are the hub's. Changing how they are kept during recording is undefined.
+std::atomic<int>* buffer_attribute(int which) {
+  if (which == attribute::kZeroedBuffers) return &buffer_attributes[0];
+  return which == attribute::kPerThreadBuffers ? &buffer_attributes[1] : nullptr;
 }
 
 }  // namespace
 
 bool wants(CUpti_ActivityKind kind) {
   bool is_on = false;
-  change_activity([&](const Activity& state) {
-    for (const Period& period : state.periods)
-      is_on |= as_enabled(period.kind) == kind && period.until == kStillOn;
+  with_periods([&](const Periods& all) {
+    for (const Period& period : all) is_on |= period.kind == kind && period.is_on();
   });
   return is_on;
 }
 
-// The guest's callback is never called under the lock.
 void take_records(const Cupti& cupti, uint8_t* buffer, size_t size) {
-  const CUpti_BuffersCallbackRequestFunc request = request_buffer;
-  if (!request) return;
-  auto& guarded_state = activity.get();
-  each_record(cupti, buffer, size, [&](const CUpti_Activity& record, size_t record_size) {
-    std::unique_lock lock(guarded_state.mutex);
-    if (append(guarded_state.value, record, record_size)) return;
-    lock.unlock();
-    Buffer fresh;
-    request(&fresh.bytes, &fresh.size, &fresh.records_left);
-    if (!fresh.bytes) return;
-    if (fresh.records_left == 0) fresh.records_left = SIZE_MAX;
-    lock.lock();
-    guarded_state.value.buffers.push_back(fresh);
-    append(guarded_state.value, record, record_size);
+  Periods known;
+  with_periods([&](const Periods& all) { known = all; });
+  if (known.empty() && hub::is_recording()) return;
+  each_record(cupti, buffer, size, [&](CUpti_Activity& record, size_t record_size) {
+    if (is_guests(known, record)) buffers::add(record, record_size);
   });
 }
 
-void forget_activity_after_fork() { activity.abandon(); }
+void forget_clock() {
+  guarded([] { buffers::set_clock(nullptr); });
+}
+
+void forget_activity_after_fork() {
+  periods.abandon();
+  buffers::forget_after_fork();
+}
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete) {
   if (!request || !complete) return CUPTI_ERROR_INVALID_PARAMETER;
   const CUptiResult result = hub::register_buffers();
   if (result != CUPTI_SUCCESS) return result;
-  return_buffer = complete;
-  request_buffer = request;
+  guarded([&] {
+    buffers::set_callbacks(request, complete);
+    if (is_any_on()) buffers::hold_one();
+  });
   return result;
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
   if (!clock) return CUPTI_ERROR_INVALID_PARAMETER;
-  if (own_clock.exchange(clock) == clock) return CUPTI_SUCCESS;
   hub::register_clock();
-  const ClockPair pair = sample_clocks();
-  change_activity([&](Activity& state) { state.first_pair = pair; });
+  guarded([&] { buffers::set_clock(clock); });
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t* time) {
   const CUptiResult result = hub::bound()->cuptiGetTimestamp(time);
-  if (result == CUPTI_SUCCESS) *time = guest_time();
+  if (result == CUPTI_SUCCESS) *time = buffers::guest_time();
   return result;
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  const CUpti_ActivityKind real = as_enabled(kind);
   hub::register_clock();
-  if (std::ranges::count(kRecordedKinds, real) != 0) enable_before_window();
-  const bool was_on = wants(real);
-  const ClockPair pair = sample_clocks();
-  const CUptiResult result =
-      hub::recorder_wants(real) ? CUPTI_SUCCESS : hub::bound()->cuptiActivityEnable(real);
-  if (result != CUPTI_SUCCESS || was_on) return result;
-  change_activity([&](Activity& state) {
-    // A rate measured over this period alone follows a clock that is being slewed.
-    if (state.periods.empty() && state.buffers.empty()) state.first_pair = pair;
-    state.periods.push_back({kind, pair.ours});
+  if (is_shared_kind(kind)) enable_before_window();
+  const Moment from = Moment::current();
+  const CUptiResult result = turn_on(kind);
+  if (result != CUPTI_SUCCESS || wants(kind)) return result;
+  guarded([&] {
+    if (!is_any_on()) buffers::restart_clock_rate();
+    with_periods([&](Periods& all) {
+      const auto ended = std::ranges::find_if_not(all, &Period::is_on);
+      if (all.size() >= kMaxPeriods && ended != all.end()) all.erase(ended);
+      all.push_back({kind, from});
+    });
+    buffers::hold_one();
   });
   return result;
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  change_activity([&](Activity& state) {
-    for (Period& period : state.periods) {
-      if (period.kind == kind && period.until == kStillOn) period.until = cupti_time();
+  const bool was_serial = kind == kSerial && wants(kSerial);
+  with_periods([&](Periods& all) {
+    for (Period& period : all) {
+      if (period.kind == kind && period.is_on()) period.until = Moment::current();
     }
   });
-  const CUpti_ActivityKind real = as_enabled(kind);
-  return hub::recorder_wants(real) || wants(real) ? CUPTI_SUCCESS : hub::bound()->cuptiActivityDisable(real);
+  if (hub::recorder_wants(kind)) return CUPTI_SUCCESS;
+  const CUptiResult result = hub::bound()->cuptiActivityDisable(kind);
+  if (was_serial && hub::recorder_wants(kConcurrent)) hub::bound()->cuptiActivityEnable(kConcurrent);
+  return result;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   const CUptiResult result = hub::flush(flags);
-  hand_over();
+  if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
+    with_periods([](Periods& all) { std::erase_if(all, [](const Period& each) { return !each.is_on(); }); });
+  guarded([] {
+    buffers::return_all();
+    if (is_any_on()) buffers::hold_one();
+  });
+  return result;
+}
+
+CUptiResult cuptiActivitySetAttribute(int which, size_t* size, void* value) {
+  std::atomic<int>* const kept = size && value ? buffer_attribute(which) : nullptr;
+  if (!kept) return hub::bound()->cuptiActivitySetAttribute(which, size, value);
+  uint8_t unused = 0;
+  const CUptiResult result = hub::bound()->cuptiActivityGetAttribute(which, size, &unused);
+  if (result == CUPTI_SUCCESS) *kept = *static_cast<const uint8_t*>(value);
+  return result;
+}
+
+CUptiResult cuptiActivityGetAttribute(int which, size_t* size, void* value) {
+  const CUptiResult result = hub::bound()->cuptiActivityGetAttribute(which, size, value);
+  const std::atomic<int>* const kept = buffer_attribute(which);
+  if (result == CUPTI_SUCCESS && kept && *kept >= 0) *static_cast<uint8_t*>(value) = *kept;
   return result;
 }
 
 CUptiResult cuptiFinalize() {
-  CUptiResult result = CUPTI_SUCCESS;
-  std::vector<Period> periods;
-  change_activity([&](Activity& state) { periods = state.periods; });
+  Periods known;
+  with_periods([&](const Periods& all) { known = all; });
   hub::flush(0);
-  hand_over();
-  if (hub::is_recording()) {
-    for (const Period& period : periods) guest::cuptiActivityDisable(period.kind);
+  guarded(buffers::return_all);
+  for (const Period& period : known) {
+    if (period.is_on() && hub::is_recording()) guest::cuptiActivityDisable(period.kind);
   }
   forget_callbacks();
-  if (!hub::is_recording()) result = hub::finalize();
-  hand_over();  // whatever that has flushed
-  change_activity([](Activity& state) { state = {}; });
-  request_buffer = nullptr;
-  own_clock = nullptr;
+  const CUptiResult result = hub::is_recording() ? CUPTI_SUCCESS : hub::finalize();
+  guarded([] { buffers::set_callbacks(nullptr, nullptr); });  // which returns whatever that has flushed
+  with_periods([](Periods& all) { all.clear(); });
+  forget_clock();
   return result;
 }
 

@@ -11,8 +11,8 @@ constinit std::atomic<CUpti_SubscriberHandle> subscriber = nullptr;
 constinit std::atomic<CUpti_CallbackFunc> callback = nullptr;
 constinit std::atomic<void*> callback_data = nullptr;
 constinit CallbackSet wanted;
-
-bool is_guest(CUpti_SubscriberHandle handle) { return handle && handle == subscriber; }
+constinit std::atomic<bool> is_one_of_several = false;
+constinit std::atomic<Subscriber> moved_from = nullptr, moved_to = nullptr;
 
 bool is_shared(CUpti_CallbackDomain domain) {
   return hub::is_recording() && (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RESOURCE);
@@ -53,6 +53,35 @@ void disable_all() {
 
 bool is_subscribed() { return subscriber; }
 
+bool is_guest(Subscriber handle) { return handle && handle == subscriber; }
+
+void allow_others() { is_one_of_several = true; }
+bool allows_others() { return is_one_of_several; }
+
+Subscriber move_subscription() {
+  const Cupti& cupti = *hub::bound();
+  hub::release();
+  Subscriber old = subscriber.exchange(nullptr), own = nullptr;
+  if (!old) return nullptr;
+  SubscriberOptions options{.size = sizeof options, .allows_others = 1};
+  is_one_of_several ? cupti.cuptiSubscribe_v2(&own, callback, callback_data, &options)
+                    : cupti.cuptiSubscribe(&own, callback, callback_data);
+  each_domain([&](CUpti_CallbackDomain domain) {
+    for (CUpti_CallbackId id = 0; id < CallbackSet::kIds; ++id) {
+      if (wants(domain, id)) cupti.cuptiEnableCallback(1, own, domain, id);
+    }
+  });
+  moved_to = own;
+  moved_from = old;
+  return own;
+}
+
+bool has_moved() { return moved_from; }
+Subscriber current_handle(Subscriber handle) {
+  return handle && handle == moved_from ? moved_to.load() : handle;
+}
+void forget_move() { moved_from = nullptr; }
+
 bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id) { return wanted.contains(domain, id); }
 
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -64,6 +93,8 @@ void forget_callbacks() {
   if (is_subscribed() && hub::bound()) disable_all();
   callback = nullptr;
   subscriber = nullptr;
+  is_one_of_several = false;
+  forget_settings();
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc function, void* data) {
@@ -75,13 +106,6 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc fu
   callback = function;
   subscriber = *handle;
   return result;
-}
-
-// The options only name the subscriber.
-CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc function, void* data,
-                              void*) {
-  return hub::bound()->cuptiSubscribe_v2.address() ? guest::cuptiSubscribe(handle, function, data)
-                                                   : CUPTI_ERROR_NOT_SUPPORTED;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {

@@ -139,7 +139,9 @@ CUptiResult set_recorder_kind(CUpti_ActivityKind kind, bool wanted) {
   if (wanted == recorder_wants(kind)) return CUPTI_SUCCESS;
   const uint64_t bit = uint64_t{1} << kind;
   wanted ? state.recorder_kinds.fetch_or(bit) : state.recorder_kinds.fetch_and(~bit);
-  if (guest::wants(kind)) return CUPTI_SUCCESS;
+  const bool is_serial =
+      kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && guest::wants(CUPTI_ACTIVITY_KIND_KERNEL);
+  if (guest::wants(kind) || is_serial) return CUPTI_SUCCESS;
   return wanted ? bound()->cuptiActivityEnable(kind) : bound()->cuptiActivityDisable(kind);
 }
 
@@ -157,6 +159,13 @@ CUptiResult finalize() {
   state.subscriber = nullptr;
   state.has_buffers = state.has_tried_clock = state.has_clock = false;
   return result;
+}
+
+// Only cuptiFinalize takes back the buffer callbacks and the clock.
+void release() {
+  unsubscribe();
+  if (state.has_buffers || state.has_tried_clock) finalize();
+  state.cupti = nullptr;
 }
 
 void after_fork() {

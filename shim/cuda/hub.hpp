@@ -37,6 +37,8 @@ bool recorder_wants(CUpti_ActivityKind kind);
 // For the guest's cuptiUnsubscribe and cuptiFinalize, when the recorder is not there.
 CUptiResult unsubscribe();
 CUptiResult finalize();
+// Undoes all that the hub has done to CUPTI, and unbinds it. The recorder must have left.
+void release();
 
 // The child must leave alone a CUPTI that its parent was recording with.
 void after_fork();

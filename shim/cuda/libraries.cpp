@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/libraries.hpp"
+#include "core/private_library.hpp"
 #include "core/session.hpp"
 
 namespace clprof::shim::cuda {
@@ -23,9 +24,11 @@ const Cupti* Cupti::at(const void* address) {
     const Cupti* known = slot;
     if (!known) {
       auto fresh = std::make_unique<Cupti>();
-#define X(function) fresh->function.bind(find_near(marker, #function));
+#define X(function, ...) fresh->function.bind(find_near(marker, #function));
       CLPROF_CUPTI_FUNCTIONS(X)
-      X(cuptiSubscribe_v2)
+      CLPROF_SHARED_FUNCTIONS(X)
+      X(cuptiActivityEnableDriverApi)
+      X(cuptiActivityEnableRuntimeApi)
 #undef X
       pin_library(marker);
       dlerror();
@@ -37,7 +40,7 @@ const Cupti* Cupti::at(const void* address) {
 }
 
 const Cupti* Cupti::load(const std::string& path, std::string& error) {
-  void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const handle = load_privately(path);
   const void* const marker = handle ? libc_dlsym()(handle, kInEveryCupti) : nullptr;
   if (const char* const message = dlerror(); !marker) error = message ? message : path;
   return at(marker);

@@ -4,18 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "cuda/record_layout.hpp"
+#include "cuda/shared_functions.hpp"
 
 namespace clprof::shim::cuda {
 
 // clang-format off
+// Beside those that we replace.
 #define CLPROF_CUPTI_FUNCTIONS(X) \
-  X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiFinalize) \
-  X(cuptiEnableCallback) X(cuptiEnableDomain) X(cuptiEnableAllDomains) X(cuptiGetCallbackState) \
-  X(cuptiGetTimestamp) X(cuptiGetStreamIdEx) X(cuptiGetDeviceId) X(cuptiGetGraphNodeId) \
-  X(cuptiActivityRegisterCallbacks) X(cuptiActivityRegisterTimestampCallback) \
-  X(cuptiActivityEnable) X(cuptiActivityDisable) X(cuptiActivityFlushAll) \
-  X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords)
+  X(cuptiGetStreamIdEx) X(cuptiGetDeviceId) X(cuptiGetGraphNodeId) X(cuptiSetThreadIdType) \
+  X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
+  X(cuptiActivityPushExternalCorrelationId) X(cuptiActivityPopExternalCorrelationId)
 
 #define CLPROF_DRIVER_FUNCTIONS(X) \
   X(cuDriverGetVersion) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem_v2) \
@@ -60,11 +58,14 @@ struct Cupti {
 #define X(function) Import<decltype(::function)> function;
   CLPROF_CUPTI_FUNCTIONS(X)
 #undef X
-  Import<CUptiResult(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*, void*)> cuptiSubscribe_v2;
+#define X(function, parameters, arguments) Import<CUptiResult parameters> function;
+  CLPROF_SHARED_FUNCTIONS(X)
+#undef X
+  Import<CUptiResult(CUpti_CallbackId, uint8_t)> cuptiActivityEnableDriverApi, cuptiActivityEnableRuntimeApi;
 
   // The one table for the copy of CUPTI that holds `address`. Null if there is no such copy.
   static const Cupti* at(const void* address);
-  // Null, with the loader's message, if it cannot be loaded.
+  // Null, with the loader's message, if it cannot be loaded. It does not stand in for the program's own copy.
   static const Cupti* load(const std::string& path, std::string& error);
 
   std::string path() const;

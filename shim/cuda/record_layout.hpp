@@ -68,6 +68,21 @@ static_assert(offsetof(CUpti_CallbackData, functionParams) == 16 &&
               offsetof(CUpti_CallbackData, contextUid) == 48 &&
               offsetof(CUpti_CallbackData, correlationId) == 64);
 
+template <class Field>
+Field& field_at(CUpti_Activity& record, size_t offset) {
+  return *reinterpret_cast<Field*>(reinterpret_cast<uint8_t*>(&record) + offset);
+}
+
+// For the kinds that we read.
+constexpr size_t correlation_offset(CUpti_ActivityKind kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_KIND_MEMCPY: return offsetof(CopyRecord, correlationId);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: return offsetof(PeerCopyRecord, correlationId);
+    case CUPTI_ACTIVITY_KIND_MEMSET: return offsetof(FillRecord, correlationId);
+    default: return offsetof(KernelRecord, correlationId);
+  }
+}
+
 // Where a record of each kind holds times, which another client must get on its own clock. Zero ends the
 // list.
 constexpr std::array<size_t, 5> time_offsets(CUpti_ActivityKind kind) {

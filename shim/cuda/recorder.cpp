@@ -21,6 +21,7 @@
 #include "cuda/hub.hpp"
 #include "settings/ascii.hpp"
 #include "settings/cupti_search.hpp"
+#include "stacks/capture.hpp"
 
 namespace clprof::shim::cuda {
 namespace {
@@ -30,6 +31,7 @@ using Origin = settings::CuptiCandidate::Origin;
 constexpr uint64_t kFlushPeriod = 90 * kMillisecond;  // every second tick
 // Some releases deadlock or mix up graphs when records are turned off and on, so short pauses leave them on.
 constexpr uint64_t kPauseBeforeDisabling = kSecond;
+constexpr uint64_t kLongestDrain = 10 * kSecond;
 
 constinit std::atomic<Mode> current_mode = Mode::waiting;
 constinit std::atomic<bool> has_foreign_injection = false;
@@ -43,7 +45,8 @@ void report(const std::string& loss) {
 
 // The guest's records reach us too, and only their launches tell whether they belong to the window.
 bool guest_has_records_on() {
-  return std::ranges::any_of(kRecordedKinds, [](CUpti_ActivityKind kind) { return guest::wants(kind); });
+  return guest::wants(CUPTI_ACTIVITY_KIND_KERNEL) ||
+         std::ranges::any_of(kRecordedKinds, [](CUpti_ActivityKind kind) { return guest::wants(kind); });
 }
 
 // Callbacks come on first and go off last, so that every record's launch has been seen.
@@ -140,6 +143,18 @@ void* synchronize_all(void*) {
   return nullptr;
 }
 
+// Without the wait, work still queued would come back with no times. It cannot be interrupted, so it gets a
+// thread.
+void drain(uint64_t deadline) {
+  hub::flush(0);
+  if (pthread_t waiter; pthread_create(&waiter, nullptr, synchronize_all, nullptr) == 0) {
+    const timespec limit = as_timespec(deadline);
+    if (pthread_clockjoin_np(waiter, nullptr, CLOCK_MONOTONIC, &limit) != 0) pthread_detach(waiter);
+  }
+  hub::flush(0);
+  hub::flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
 }  // namespace
 
 Mode mode() { return current_mode.load(std::memory_order_relaxed); }
@@ -177,6 +192,7 @@ void attach(bool quietly) {
     const auto [outcome, problem] = try_each_cupti();
     result = outcome;
     if (outcome == Mode::cupti) watch_for_exit();
+    if (outcome == Mode::cupti && !quietly) stacks::before_first_launch();
     if (outcome == Mode::cupti || quietly) return;
     report(outcome == Mode::off
                ? "CUDA is not recorded: " + problem
@@ -188,13 +204,16 @@ void attach(bool quietly) {
   if (result == Mode::cupti && !is_enabled && !quietly) Session::get();
 }
 
-void give_way(const std::string& reason) {
-  Mode expected = Mode::cupti;
-  if (!current_mode.compare_exchange_strong(expected, Mode::off)) return;
+void give_way(const std::string& reason, bool drains) {
+  Mode before = mode() == Mode::waiting ? Mode::waiting : Mode::cupti;
+  if (!current_mode.compare_exchange_strong(before, Mode::off)) return;
   guarded([&] {
     const std::lock_guard lock(enabling);
-    hub::flush(0);
-    leave_hub();
+    if (before == Mode::cupti) {
+      // A wait would ruin a graph that is being captured.
+      drains && !is_capturing() ? drain(now() + kLongestDrain) : void(hub::flush(0));
+      leave_hub();
+    }
     report("CUDA is not recorded after the first " +
            std::to_string((now() - process_start_time()) / kMillisecond) + " ms: " + reason);
   });
@@ -226,17 +245,9 @@ void enable_before_window() {
   if (!is_enabled) set_enabled(true);
 }
 
-// Without the wait, work still queued would come back with no times. It cannot be interrupted, so it gets a
-// thread.
 void finish_with_cupti(uint64_t deadline) {
   if (mode() != Mode::cupti) return;
-  hub::flush(0);
-  if (pthread_t waiter; pthread_create(&waiter, nullptr, synchronize_all, nullptr) == 0) {
-    const timespec limit = as_timespec(deadline);
-    if (pthread_clockjoin_np(waiter, nullptr, CLOCK_MONOTONIC, &limit) != 0) pthread_detach(waiter);
-  }
-  hub::flush(0);
-  hub::flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  drain(deadline);
   log_dropped_records(*hub::bound(), true);
 }
 

@@ -22,8 +22,9 @@ void report_foreign_injection();
 
 // `quietly`: CUDA may have been started only by NVIDIA's OpenCL, whose users need not hear of CUPTI.
 void attach(bool quietly);
-// Leaves CUPTI to a client that we cannot share it with, and reports the hole.
-void give_way(const std::string& reason);
+// Leaves CUPTI to a client that we cannot share it with, and reports that the rest is not recorded. `drains`:
+// CUPTI is to be finalized, which needs an idle device.
+void give_way(const std::string& reason, bool drains);
 
 void flush_now_and_then();
 void enable_before_window();

@@ -1,15 +1,19 @@
 // NVTX is compiled into each module that uses it, and calls a tool through a table that the tool fills. We
 // fill it ourselves, so that ranges work before CUDA starts, and without it. Its interface is fixed, and
 // small enough to declare here, which lets a build with no CUDA headers have it.
+#include <dlfcn.h>
+
 #include <array>
 #include <cstring>
 
+#include "core/diagnostics.hpp"
 #include "core/keep_errno.hpp"
 #include "core/per_thread.hpp"
 #include "core/process.hpp"
 #include "core/session.hpp"
 #include "core/utf8.hpp"
 #include "nvtx/backend.hpp"
+#include "nvtx/payloads.hpp"
 #include "nvtx/ranges.hpp"
 
 namespace clprof::shim::nvtx {
@@ -23,12 +27,15 @@ using Domain = const char*;
 struct Attributes {
   uint16_t version;
   uint16_t size;
-  std::array<uint32_t, 5> category_color_and_payload_type;
-  uint64_t payload;
+  std::array<uint32_t, 3> category_and_color;
+  uint32_t payload_type, payload_count;
+  const Payload* payloads;  // or a number, unless the type is `kPayloads`
   enum class Message : int32_t { none, ascii, wide, registered } message_type;
   const void* message;
 };
 static_assert(offsetof(Attributes, message) == 40);
+
+constexpr uint32_t kPayloads = 0xdfbd0009;
 
 using Function = void (*)();
 struct Callbacks {
@@ -37,21 +44,43 @@ struct Callbacks {
 };
 constexpr uint32_t kCallbacksTable = 1;
 
-const char* text_of(const char* text) { return range_name(text ? text : ""); }
+// What an extension of NVTX tells its tool.
+struct Extension {
+  struct Segment {
+    size_t id, slot_count;
+    Function* slots;
+  };
+  uint16_t version, size, id, compatibility;
+  size_t segment_count;
+  const Segment* segments;
+};
+constexpr uint16_t kPayloadExtension = 2;
 
-const char* text_of(const wchar_t* text) {
+constinit std::atomic<bool> has_offered = false;
+
+using Payloads = std::span<const Payload>;
+Payloads payloads_at(const Payload* first, size_t count) { return {first, first ? count : 0}; }
+
+const char* text_of(Domain, const char* text) { return range_name(text ? text : ""); }
+
+const char* text_of(Domain, const wchar_t* text) {
   std::string encoded;
   for (; text && *text; ++text) append_utf8(encoded, *text);
   return range_name(encoded);
 }
 
-const char* text_of(const Attributes* event) {
-  const bool has_message = event && event->size >= sizeof *event && event->message;
-  switch (has_message ? event->message_type : Attributes::Message::none) {
-    case Attributes::Message::ascii: return text_of(static_cast<const char*>(event->message));
-    case Attributes::Message::wide: return text_of(static_cast<const wchar_t*>(event->message));
+const char* text_of(Domain domain, Payloads payloads) { return range_name(name_in(domain, payloads)); }
+
+const char* text_of(Domain domain, const Attributes* event) {
+  if (!event || event->size < sizeof *event) return "";
+  switch (event->message ? event->message_type : Attributes::Message::none) {
+    case Attributes::Message::ascii: return text_of(domain, static_cast<const char*>(event->message));
+    case Attributes::Message::wide: return text_of(domain, static_cast<const wchar_t*>(event->message));
     case Attributes::Message::registered: return static_cast<const char*>(event->message);
-    default: return "";
+    default:
+      return event->payload_type == kPayloads
+                 ? text_of(domain, payloads_at(event->payloads, event->payload_count))
+                 : "";
   }
 }
 
@@ -84,7 +113,8 @@ int push_in(Domain domain, Text text) {
   Pushed& pushed = *mine;
   const int depth = pushed.depth_of(domain);
   if (pushed.size == Pushed::kMost) return depth + static_cast<int>(pushed.too_deep++);
-  pushed.ranges[pushed.size++] = {domain, harmlessly([&] { return begin_range(domain, text_of(text)); })};
+  pushed.ranges[pushed.size++] = {domain,
+                                  harmlessly([&] { return begin_range(domain, text_of(domain, text)); })};
   return depth;
 }
 
@@ -108,12 +138,12 @@ int pop_in(Domain domain) {
 
 template <class Text>
 uint64_t start_in(Domain domain, Text text) {
-  return harmlessly([&] { return begin_range(domain, text_of(text)); });
+  return harmlessly([&] { return begin_range(domain, text_of(domain, text)); });
 }
 
 template <class Text>
 void mark_in(Domain domain, Text text) {
-  harmlessly([&] { return mark(domain, text_of(text)), 0; });
+  harmlessly([&] { return mark(domain, text_of(domain, text)), 0; });
 }
 
 template <auto kFunction, class Text>
@@ -123,7 +153,7 @@ auto in_default_domain(Text text) {
 
 template <class Text>
 const char* make_handle(Text text) {
-  return harmlessly([&] { return text_of(text); });
+  return harmlessly([&] { return text_of(nullptr, text); });
 }
 
 template <class Text>
@@ -133,13 +163,14 @@ const char* register_string(Domain, Text text) {
 
 template <class Text>
 void name_thread(uint32_t thread, Text text) {
-  harmlessly([&] { return label({.text = text_of(text), .thread = thread}), 0; });
+  harmlessly([&] { return label({.text = text_of(nullptr, text), .thread = thread}), 0; });
 }
 
 template <class Text>
 void name_queue(const void* handle, Text text) {
-  harmlessly(
-      [&] { return label({.text = text_of(text), .handle = reinterpret_cast<uintptr_t>(handle)}), 0; });
+  harmlessly([&] {
+    return label({.text = text_of(nullptr, text), .handle = reinterpret_cast<uintptr_t>(handle)}), 0;
+  });
 }
 
 // Slots are numbered by NVTX's callback ids. Those that stay empty do nothing.
@@ -187,13 +218,47 @@ void install(const Callbacks& callbacks) {
   }
 }
 
-void offer_injection() {
-  if (environment(kVariable).empty()) set_environment(kVariable, own_path());
+// NCCL ends some of its ranges through this extension. Events with times of their own are not taken.
+void install_payloads(const Extension::Segment& segment) {
+  size_t id = 0;
+  const auto fill = [&](auto*... functions) {
+    ((id < segment.slot_count ? void(segment.slots[id++] = reinterpret_cast<Function>(functions)) : void()),
+     ...);
+  };
+  fill(
+      +[](Domain domain, const Schema* schema) {
+        return harmlessly([&] { return schema ? register_schema(domain, *schema) : 0; });
+      },
+      +[](Domain domain, const Enumeration* values) {
+        return harmlessly([&] { return values ? register_enumeration(domain, *values) : 0; });
+      },
+      +[](Domain domain, const Payload* first, size_t count) { mark_in(domain, payloads_at(first, count)); },
+      +[](Domain domain, const Payload* first, size_t count) {
+        return push_in(domain, payloads_at(first, count));
+      },
+      +[](Domain domain, const Payload*, size_t) { return pop_in(domain); },
+      +[](Domain domain, const Payload* first, size_t count) {
+        return start_in(domain, payloads_at(first, count));
+      },
+      +[](Domain, uint64_t id, const Payload*, size_t) { end(id); }, +[](Domain) -> uint8_t { return 1; });
+}
+
+// Each library chooses its tool at its first NVTX call, and Proton puts itself in the variable while it runs.
+void notice_other_tool(void* handle, std::string_view name) {
+  static constinit std::atomic<bool> has_said = false;
+  if (name != "InitializeInjectionNvtx2" || !has_offered || handle == RTLD_NEXT || handle == RTLD_DEFAULT)
+    return;
+  const void* const tool = libc_dlsym()(handle, name.data());
+  if (!tool || is_ours(tool) || has_said.exchange(true)) return;
+  const std::string loss = "some NVTX ranges are not recorded: the program has set " +
+                           std::string(kVariable) + " to " + std::string(environment(kVariable));
+  Session::existing() ? Session::existing()->report_loss(loss) : say(LogLevel::warn, loss);
 }
 
 // The ranges that are open belong to the parent's log.
 void in_forked_child() {
   forget_ranges_after_fork();
+  keep_schemas_after_fork();
   if (Pushed* const pushed = PerThread<Pushed>::existing()) {
     for (auto& [domain, id] : pushed->ranges) id = 0;
   }
@@ -201,8 +266,15 @@ void in_forked_child() {
 
 }  // namespace
 
-constinit const Backend kBackend{
-    .at_load = offer_injection, .in_forked_child = in_forked_child, .when_recording = write_waiting};
+constinit const Backend kBackend{.at_load = offer_injection,
+                                 .in_forked_child = in_forked_child,
+                                 .before_entry_point = notice_other_tool,
+                                 .when_recording = write_waiting};
+
+void offer_injection() {
+  if (environment(kVariable).empty()) set_environment(kVariable, own_path());
+  has_offered = environment(kVariable) == own_path();
+}
 
 // Called once for each module that uses NVTX.
 extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
@@ -212,6 +284,14 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
   if (!callbacks || callbacks->size < sizeof *callbacks) return 0;
   ensure_loaded();
   install(*callbacks);
+  return 1;
+}
+
+// The same, for each extension that a module uses.
+extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtxExtension(const Extension* extension) {
+  if (!extension || extension->id != kPayloadExtension || extension->segment_count == 0) return 0;
+  ensure_loaded();
+  install_payloads(extension->segments[0]);
   return 1;
 }
 

@@ -77,10 +77,24 @@ const char* bounded_intern(std::string_view text) {
     text = general = without_numbers(text);
     if (const auto known = all.names.find(text); known != all.names.end()) return known->data();
     if (all.names.size() == kMaxNames)
-      say(LogLevel::warn, "over 65,536 NVTX names are in use; from now on their digits are left out");
+      say(LogLevel::warn, "over 65,536 names of ranges are in use; from now on their digits are left out");
     if (all.names.size() >= 2 * kMaxNames) return "(too many names)";
   }
   return all.names.emplace(intern(text), text.size()).first->data();
+}
+
+void end(uint64_t id, bool is_kept_for_log) {
+  if (id >= log::kWaitingIdBase) {
+    auto& [mutex, all] = state.get();
+    const std::lock_guard lock(mutex);
+    if (const auto range = all.waiting.find(id); range != all.waiting.end()) {
+      range->second.end = now();
+      if (Session::existing() ? !recording_log() : !is_kept_for_log) all.waiting.erase(range);
+      return;
+    }
+  }
+  if (ThreadLog* const log = id != 0 && Session::existing() ? ThreadLog::current() : nullptr)
+    log->leave(id, 0);
 }
 
 }  // namespace
@@ -109,19 +123,9 @@ void mark(const char* domain, const char* name) {
   }
 }
 
-void end_range(uint64_t id) {
-  if (id >= log::kWaitingIdBase) {
-    auto& [mutex, all] = state.get();
-    const std::lock_guard lock(mutex);
-    if (const auto range = all.waiting.find(id); range != all.waiting.end()) {
-      range->second.end = now();
-      if (Session::existing() && !recording_log()) all.waiting.erase(range);
-      return;
-    }
-  }
-  if (ThreadLog* const log = id != 0 && Session::existing() ? ThreadLog::current() : nullptr)
-    log->leave(id, 0);
-}
+void end_range(uint64_t id) { end(id, true); }
+
+void end_unasked_range(uint64_t id) { end(id, false); }
 
 void label(const log::LabelRecord& record) {
   auto& [mutex, all] = state.get();

@@ -9,6 +9,9 @@ namespace clprof::shim::nvtx {
 // then. A range belongs to the thread that begins it, and any thread may end it.
 uint64_t begin_range(const char* domain, const char* name);
 void end_range(uint64_t id);
+// For a range that the program did not ask to have recorded: it is not kept if it ends before the first GPU
+// call.
+void end_unasked_range(uint64_t id);
 void mark(const char* domain, const char* name);
 void label(const log::LabelRecord& record);
 

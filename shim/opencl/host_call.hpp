@@ -8,7 +8,7 @@ namespace clprof::shim::opencl {
 
 [[gnu::always_inline]] inline HostCall begin_host_call(Site&& site) {
   ThreadLog* const log = ThreadLog::recording();
-  if (log) site.stack = stacks::capture(*log, entry_caller);
+  if (log) site.stack = stacks::capture(*log, entry_caller, {.is_command = false});
   return {log, site};
 }
 

@@ -40,6 +40,7 @@ std::string describe_address(const void* address) {
 std::string describe_stacks() {
   std::string text;
   for (const Frame& frame : python_stack()) {
+    if (frame.kind != log::FrameKind::python) continue;
     if (text.empty()) text = "\nPython stack, innermost first:";
     text.append("\n  ").append(frame.function).append(" (").append(frame.file) +=
         ":" + std::to_string(frame.line) + ")";

@@ -4,10 +4,17 @@
 
 #include "core/options.hpp"
 #include "core/own_time.hpp"
+#include "core/per_thread.hpp"
+#include "stacks/entry_points.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/python.hpp"
 #include "stacks/stack_tree.hpp"
-#include "stacks/torch_operators.hpp"
+#include "stacks/torch/backward.hpp"
+#include "stacks/torch/module_names.hpp"
+#include "stacks/torch/operators.hpp"
+#include "stacks/torch/regions.hpp"
+#include "stacks/torch/shapes.hpp"
+#include "stacks/torch/symbols.hpp"
 #include "stacks/unwinder.hpp"
 
 namespace clprof::shim::stacks {
@@ -21,8 +28,8 @@ constexpr size_t kPythonFrames = 128, kPythonFramesInFull = 1024;
 constexpr size_t kNearFrames = 48;
 constexpr size_t kAllFrames = 256;
 constexpr size_t kMaxRemembered = 1 << 15;
-// In place of an id: what was digested does not settle the stack.
-constexpr uint32_t kLookFurther = UINT32_MAX;
+// Remembered in place of a stack's id: calls with this digest can have different stacks.
+constexpr uint32_t kAmbiguous = UINT32_MAX;
 
 struct Setup {
   Stacks mode;
@@ -44,11 +51,6 @@ const Setup& setup() {
   return current_setup.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 
-uint64_t digest_of(Addresses addresses, uint64_t seed) {
-  for (const void* address : addresses) seed = mix(seed, reinterpret_cast<uintptr_t>(address));
-  return seed;
-}
-
 // False for a library, and for the C++ bindings when they are compiled into the program but not inlined.
 bool is_programs_own_code(const void* caller) {
   const auto module = caller ? module_at(caller) : std::nullopt;
@@ -58,41 +60,19 @@ bool is_programs_own_code(const void* caller) {
                               [&](const char* prefix) { return function.starts_with(prefix); });
 }
 
-// The outermost and the innermost, in that order.
+// PyTorch's outermost and innermost, in that order. Failing those, a library's entry point.
 std::vector<Frame> operators_in(Addresses addresses) {
   std::vector<Frame> operators;
-  for (const void* address : has_torch() ? addresses : Addresses()) {
-    const char* const name = torch_operator_at(call_before(address));
+  for (const void* address : torch::is_loaded() ? addresses : Addresses()) {
+    const char* const name = torch::operator_at(call_before(address));
     if (!name) continue;
     if (operators.size() == 2) operators.erase(operators.begin());
-    if (operators.empty() || operators.back().function != name) {
-      operators.insert(operators.begin(), {.kind = log::FrameKind::torch_operator, .function = name});
-    }
+    if (operators.empty() || operators.back().function != name)
+      operators.insert(operators.begin(), {.kind = log::FrameKind::operation, .function = name});
   }
+  if (const char* const entry_point = operators.empty() ? entry_point_in(addresses) : nullptr)
+    operators.push_back({.kind = log::FrameKind::operation, .function = entry_point});
   return operators;
-}
-
-// Where there are Python frames, they stand between the interpreter and the native code that it called.
-uint32_t define(Session& session, const Setup& setup, Addresses addresses) {
-  std::vector<Frame> stack = setup.python ? setup.python->frames(setup.python_frames) : std::vector<Frame>();
-  const bool keeps_native = setup.mode == Stacks::full || stack.empty();
-  const std::vector<Frame> operators = operators_in(addresses);
-  stack.insert(stack.begin(), operators.rbegin(), operators.rend());
-  if (keeps_native) {
-    const uint32_t interpreter = setup.python && stack.size() > operators.size()
-                                     ? native_frame(session, setup.python->address()).module
-                                     : 0;
-    std::vector<Frame> native;
-    for (const void* address : addresses) {
-      if (!is_ours(address)) native.push_back(native_frame(session, call_before(address)));
-    }
-    const auto split =
-        interpreter != 0 ? std::ranges::find(native, interpreter, &Frame::module) : native.begin();
-    stack.insert(stack.begin(), native.begin(), split);
-    stack.insert(stack.end(), split, native.end());
-  }
-  std::ranges::reverse(stack);
-  return define_stack(session, stack);
 }
 
 void notice_unloads() {
@@ -101,72 +81,183 @@ void notice_unloads() {
   if (unloads_seen != unloads && unloads_seen.exchange(unloads) != unloads) ++address_epoch;
 }
 
-// A library may be loaded where another was a moment ago, sooner than the next tick.
-uint64_t with_fresh_epoch(uint64_t digest) {
-  notice_unloads();
-  return mix(digest, address_epoch.load(std::memory_order_relaxed));
-}
+// Finds the id of the calling thread's stack. Reading a stack is slow, so each is remembered by a digest of
+// what is quick to get. Unwinding takes the longest, and is left out where the rest settles the stack.
+class Finder {
+ public:
+  Finder(ThreadLog& log, const Setup& how, const torch::Context& context)
+      : log_(log), how_(how), context_(context), python_span_{how.python_frames, context.python_end()} {
+    const uint64_t seed = context.digest(mix(epoch_, 1));
+    digest_ = how.python ? python_digest(seed) : seed;
+    has_python_ = digest_ != seed;
+  }
 
-// Each step digests more, and is taken only where the one before is known not to be enough.
-uint32_t find_stack(ThreadLog& log, const void* caller) {
-  const Setup& how = setup();
-  const uint64_t epoch = address_epoch.load(std::memory_order_relaxed);
-  if (how.mode == Stacks::off) return (last_direct_call = {caller, epoch, 0}).stack;
-  const auto remembered = [&](uint64_t digest, auto&& work_out) {
-    if (const auto known = log.stacks.find(digest); known != log.stacks.end()) return known->second;
+  // Python's frames or the forward stack give the user's line, and PyTorch has named the operator.
+  bool needs_no_unwinding() const { return has_python_ || context_.base() != 0; }
+  uint32_t without_unwinding() {
+    return remembered(mix(digest_, 2), [&] { return define({}, false); });
+  }
+
+  uint32_t by_caller(const void* caller, const char* name) {
+    const uint32_t stack = remembered(mix(digest_, reinterpret_cast<uintptr_t>(caller ? caller : name)),
+                                      [&] { return define_if_caller_settles(caller); });
+    if (stack != kAmbiguous && !how_.python) last_direct_call = {caller, epoch_, stack};
+    return stack;
+  }
+
+  uint32_t by_near_frames() {
+    std::array<void*, kNearFrames> buffer;
+    const Addresses near = unwind(buffer);
+    return remembered(with_addresses(near, 3), [&] {
+      std::vector<void*> far(kAllFrames);
+      const bool is_cut = near.size() == kNearFrames && !context_.has_operators();
+      return is_cut && operators_in(unwind(far)) != operators_in(near) ? kAmbiguous : define(near, false);
+    });
+  }
+
+  [[gnu::noinline]] uint32_t by_all_frames() {
+    std::array<void*, kAllFrames> buffer;
+    const Addresses all = unwind(buffer);
+    return remembered(with_addresses(all, 4), [&] { return define(all, how_.mode == Stacks::full); });
+  }
+
+ private:
+  struct ModuleCalls : std::vector<Object> {};
+
+  uint64_t python_digest(uint64_t seed) const {
+    ModuleCalls* calls = nullptr;
+    const uint64_t frames = how_.python->digest(seed, python_span_, [&](Object module) {
+      if (!calls) (calls = &PerThread<ModuleCalls>::get())->clear();
+      calls->push_back(module);
+    });
+    return calls ? mix(frames, torch::digest_of_names(*how_.python, *calls)) : frames;
+  }
+
+  // With no Python frames to tell them apart, a library may be loaded where another was a moment ago, sooner
+  // than the next tick.
+  uint64_t with_addresses(Addresses addresses, uint64_t salt) const {
+    if (!has_python_ || how_.mode == Stacks::full) notice_unloads();
+    uint64_t digest = mix(mix(digest_, salt), address_epoch.load(std::memory_order_relaxed));
+    for (const void* address : addresses) digest = mix(digest, reinterpret_cast<uintptr_t>(address));
+    return digest;
+  }
+
+  uint32_t remembered(uint64_t digest, auto&& read_stack) {
+    if (const auto known = log_.stacks.find(digest); known != log_.stacks.end()) return known->second;
     const log::QuietScope quiet;
     const OwnTime own_time("clprof: reading a new stack");
-    const uint32_t stack = work_out();
-    if (log.stacks.size() >= kMaxRemembered) log.stacks.clear();
-    return log.stacks[digest] = stack;
-  };
-  const uint64_t seed = mix(epoch, 1);
-  const uint64_t python = how.python ? how.python->digest(seed, how.python_frames) : seed;
-  std::array<void*, kAllFrames> buffer;
-
-  if (how.mode == Stacks::automatic) {
-    const bool has_python = python != seed;
-    uint32_t stack = remembered(has_python ? python : mix(seed, reinterpret_cast<uintptr_t>(caller)), [&] {
-      if (has_torch() || (!has_python && !is_programs_own_code(caller))) return kLookFurther;
-      buffer[0] = const_cast<void*>(caller);
-      return define(log.session(), how, {buffer.data(), has_python ? 0U : 1U});
-    });
-    if (stack != kLookFurther && !how.python) last_direct_call = {caller, epoch, stack};
-    if (stack != kLookFurther) return stack;
-
-    const Addresses near = unwind({buffer.data(), kNearFrames});
-    stack = remembered(digest_of(near, mix(has_python ? python : with_fresh_epoch(python), 2)), [&] {
-      std::array<void*, kAllFrames> far;
-      const Addresses all = has_torch() ? unwind(far) : Addresses();
-      if (all.size() > kNearFrames && operators_in(all) != operators_in(near)) return kLookFurther;
-      return define(log.session(), how, near);
-    });
-    if (stack != kLookFurther) return stack;
+    torch::follow_operators();
+    const uint32_t stack = read_stack();
+    if (log_.stacks.size() >= kMaxRemembered) log_.stacks.clear();
+    return log_.stacks[digest] = stack;
   }
-  const Addresses all = unwind(buffer);
-  return remembered(digest_of(all, mix(with_fresh_epoch(python), 3)),
-                    [&] { return define(log.session(), how, all); });
+
+  uint32_t define_if_caller_settles(const void* caller) {
+    const bool has_torch = torch::is_loaded();
+    if (has_torch && !torch::follow_operators()) return kAmbiguous;
+    if (!has_python_) {
+      void* address = const_cast<void*>(caller);
+      return !has_torch && is_programs_own_code(caller) ? define({&address, 1}, false) : kAmbiguous;
+    }
+    std::vector<void*> buffer(kAllFrames);
+    const bool has_operator =
+        caller && !has_torch ? is_in_numerical_library(caller) : !operators_in(unwind(buffer)).empty();
+    return has_operator ? kAmbiguous : define({}, false);
+  }
+
+  // Python's frames stand between the interpreter and the native code that it called.
+  uint32_t define(Addresses addresses, bool keeps_native) const {
+    std::vector<Frame> python = how_.python ? how_.python->frames(python_span_) : std::vector<Frame>();
+    if (!python.empty()) torch::name_modules(*how_.python, python);
+    std::vector<Frame> native;
+    if (keeps_native || (python.empty() && context_.base() == 0)) {
+      for (const void* address : addresses) {
+        if (!is_ours(address)) native.push_back(native_frame(log_.session(), call_before(address)));
+      }
+    }
+    const bool has_interpreter = !native.empty() && how_.python && (!python.empty() || context_.base() != 0);
+    const auto called_end =
+        has_interpreter
+            ? std::ranges::find(native, native_frame(log_.session(), how_.python->address()).module,
+                                &Frame::module)
+            : native.begin();
+    std::vector<Frame> stack;
+    const auto append = [&](auto first, auto last) { stack.insert(stack.end(), first, last); };
+    if (context_.base() == 0) append(native.rbegin(), std::reverse_iterator(called_end));
+    const std::vector<Frame> backward = context_.before_python();
+    const std::vector<Frame> operators =
+        context_.has_operators() ? context_.after_python() : operators_in(addresses);
+    append(backward.begin(), backward.end());
+    append(python.rbegin(), python.rend());
+    append(operators.begin(), operators.end());
+    append(std::reverse_iterator(called_end), native.rend());
+    return define_stack(log_.session(), context_.base(), stack);
+  }
+
+  ThreadLog& log_;
+  const Setup& how_;
+  const torch::Context& context_;
+  const Python::Span python_span_;
+  const uint64_t epoch_ = address_epoch.load(std::memory_order_relaxed);
+  uint64_t digest_ = 0;
+  bool has_python_ = false;
+};
+
+uint32_t find_stack(ThreadLog& log, const void* caller, Call call) {
+  const Setup& how = setup();
+  if (how.mode == Stacks::off) return (last_direct_call = {caller, address_epoch, 0}).stack;
+  const torch::Context context = torch::Context::of_call(call.is_command);
+  Finder finder(log, how, context);
+  if (how.mode == Stacks::full) return finder.by_all_frames();
+  const bool is_in_torch = context.has_operators() || context.is_backward();
+  if (is_in_torch && finder.needs_no_unwinding()) return finder.without_unwinding();
+  uint32_t stack = is_in_torch ? kAmbiguous : finder.by_caller(caller, call.name);
+  if (stack == kAmbiguous) stack = finder.by_near_frames();
+  return stack == kAmbiguous ? finder.by_all_frames() : stack;
+}
+
+// Regions are followed from the import on, since one may be open before the first GPU call.
+void before_entry_point(void*, std::string_view name) {
+  if (name != "PyInit__C") return;
+  if (const torch::Library* const library = torch::find_library(false)) torch::follow_regions(*library);
 }
 
 void in_forked_child() {
   ++address_epoch;
   forget_tree_after_fork();
-  forget_operators_after_fork();
+  torch::forget_backward_after_fork();
+  torch::forget_modules_after_fork();
+  torch::forget_regions_after_fork();
+  torch::forget_shapes_after_fork();
+  torch::forget_symbols_after_fork();
 }
 
 }  // namespace
 
-constinit const Backend kBackend{.tick = notice_unloads, .in_forked_child = in_forked_child};
+constinit const Backend kBackend{
+    .tick = notice_unloads, .in_forked_child = in_forked_child, .before_entry_point = before_entry_point};
 
-uint32_t look_up(ThreadLog& log, const void* caller) {
+uint32_t look_up(ThreadLog& log, const void* caller, Call call) {
   uint32_t stack = 0;
-  guarded([&] { stack = find_stack(log, caller); });
+  guarded([&] { stack = find_stack(log, caller, call); });
   return stack;
 }
 
+uint32_t capture_for_backward() {
+  ThreadLog* const log = Session::existing() ? ThreadLog::current() : nullptr;
+  if (!log) return 0;
+  const torch::Context context = torch::Context::of_forward();
+  Finder finder(*log, setup(), context);
+  return finder.needs_no_unwinding() ? finder.without_unwinding() : finder.by_near_frames();
+}
+
+void before_first_launch() {
+  if (torch::is_loaded() && setup().mode != Stacks::off) torch::follow_operators();
+}
+
 std::vector<Frame> python_stack() {
-  const Python* const python = setup().mode != Stacks::off ? setup().python : Python::find();
-  return python ? python->frames(kPythonFramesInFull) : std::vector<Frame>();
+  const Python* const python = Python::find();
+  return python ? python->frames({kPythonFramesInFull}) : std::vector<Frame>();
 }
 
 }  // namespace clprof::shim::stacks

@@ -19,15 +19,27 @@ struct DirectCall {
 };
 [[gnu::tls_model("initial-exec")]] constinit inline thread_local DirectCall last_direct_call{};
 
-uint32_t look_up(ThreadLog& log, const void* caller);
+struct Call {
+  // Interned. With no caller's address, it tells apart the libraries that one Python line may call.
+  const char* name = nullptr;
+  bool is_command = true;
+};
+
+uint32_t look_up(ThreadLog& log, const void* caller, Call call);
 
 // `caller` is the entry point's return address, or null if that says nothing. Zero is no stack.
-inline uint32_t capture(ThreadLog& log, const void* caller) {
+inline uint32_t capture(ThreadLog& log, const void* caller, Call call = {}) {
   const DirectCall& last = last_direct_call;
   return last.caller == caller && last.epoch == address_epoch.load(std::memory_order_relaxed)
              ? last.stack
-             : look_up(log, caller);
+             : look_up(log, caller, call);
 }
+
+// The stack that the backward pass of the operator that is now ending will have. Zero if there is no log yet.
+uint32_t capture_for_backward();
+
+// Starts following PyTorch, if it is loaded, so that even the first operator is seen from its beginning.
+void before_first_launch();
 
 // This thread's, innermost first, whatever CLPROF_STACKS says.
 std::vector<Frame> python_stack();

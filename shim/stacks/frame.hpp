@@ -17,6 +17,11 @@ struct Frame {
   uint32_t first_line = 0;
   uint32_t module = 0;
   uint64_t address = 0;
+  const char* shapes = nullptr;
+  uint64_t flops = 0;
+  uint32_t thread = 0;
+  const char* model = nullptr;
+  const char* class_name = nullptr;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): the zero that it sees is the compiler's own
   auto operator<=>(const Frame&) const = default;

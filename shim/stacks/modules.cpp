@@ -55,7 +55,7 @@ Module describe(const dl_phdr_info& info) {
 }
 
 template <class Match>
-std::optional<Module> find_module(Match matches) {
+std::optional<dl_phdr_info> find_loaded(Match matches) {
   struct Search {
     Match& matches;
     std::optional<dl_phdr_info> found;
@@ -67,7 +67,26 @@ std::optional<Module> find_module(Match matches) {
         return static_cast<int>(state.found.has_value());
       },
       &search);
-  return search.found ? std::optional(describe(*search.found)) : std::nullopt;
+  return search.found;
+}
+
+std::optional<Module> described(const std::optional<dl_phdr_info>& info) {
+  return info ? std::optional(describe(*info)) : std::nullopt;
+}
+
+std::optional<dl_phdr_info> loaded_at(const void* address) {
+  return find_loaded([wanted = reinterpret_cast<uintptr_t>(address)](const dl_phdr_info& info) {
+    for (const Elf64_Phdr& segment : segments(info)) {
+      if (segment.p_type == PT_LOAD && wanted - info.dlpi_addr - segment.p_vaddr < segment.p_memsz)
+        return true;
+    }
+    return false;
+  });
+}
+
+std::string_view file_name(const dl_phdr_info& info) {
+  const std::string_view path = info.dlpi_name;
+  return path.substr(path.rfind('/') + 1);
 }
 
 // Read, not mapped: the file may shrink under us.
@@ -80,21 +99,16 @@ std::vector<T> read_items(log::Descriptor& file, uint64_t offset, size_t count) 
 
 }  // namespace
 
-std::optional<Module> module_at(const void* address) {
-  return find_module([wanted = reinterpret_cast<uintptr_t>(address)](const dl_phdr_info& info) {
-    for (const Elf64_Phdr& segment : segments(info)) {
-      if (segment.p_type == PT_LOAD && wanted - info.dlpi_addr - segment.p_vaddr < segment.p_memsz)
-        return true;
-    }
-    return false;
-  });
-}
+std::optional<Module> module_at(const void* address) { return described(loaded_at(address)); }
 
 std::optional<Module> module_named(std::string_view start_of_file_name) {
-  return find_module([&](const dl_phdr_info& info) {
-    const std::string_view path = info.dlpi_name;
-    return path.substr(path.rfind('/') + 1).starts_with(start_of_file_name);
-  });
+  return described(
+      find_loaded([&](const dl_phdr_info& info) { return file_name(info).starts_with(start_of_file_name); }));
+}
+
+std::string file_name_at(const void* address) {
+  const auto info = loaded_at(address);
+  return std::string(info ? file_name(*info) : "");
 }
 
 LoadCounts load_counts() {

@@ -18,6 +18,8 @@ struct Module {
 
 std::optional<Module> module_at(const void* address);
 std::optional<Module> module_named(std::string_view start_of_file_name);
+// Quicker than `module_at`. Empty for the program itself.
+std::string file_name_at(const void* address);
 
 // How many libraries have ever been loaded, and unloaded.
 struct LoadCounts {

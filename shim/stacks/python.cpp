@@ -5,15 +5,19 @@
 #include <algorithm>
 #include <charconv>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "core/diagnostics.hpp"
 #include "core/libraries.hpp"
+#include "core/safe_memory.hpp"
 #include "core/site.hpp"
 #include "core/utf8.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
+
+constexpr int kInstructionSize = 2;
 
 // A freed code object's address is soon reused, often with the same addresses for its strings, so nothing
 // cheap tells the new from the old. Instead its type's destructor tells us when one that we have read goes.
@@ -31,10 +35,22 @@ void on_code_destroyed(void* code) {
   destroy_code.load()(code);
 }
 
-void watch_code_objects(char* code_type) {
-  const std::atomic_ref slot(*reinterpret_cast<Destructor*>(code_type + kTypeDealloc));
-  if (Destructor none = nullptr; destroy_code.compare_exchange_strong(none, slot.load()))
-    slot = on_code_destroyed;
+// Every instance of a Python class is freed by the destructor of `object`.
+constinit std::atomic<Destructor> destroy_object = nullptr;
+constinit std::atomic<void (*)(Object)> death_watcher = nullptr;
+
+void on_object_destroyed(void* object) {
+  death_watcher.load(std::memory_order_relaxed)(reinterpret_cast<Object>(object));
+  destroy_object.load(std::memory_order_relaxed)(object);
+}
+
+void wrap_destructor(char* type, std::atomic<Destructor>& original, Destructor wrapper) {
+  const std::atomic_ref slot(*reinterpret_cast<Destructor*>(type + kTypeDealloc));
+  if (Destructor none = nullptr; original.compare_exchange_strong(none, slot.load())) slot = wrapper;
+}
+
+bool is_in_module_class(const Frame& frame, std::string_view function) {
+  return frame.function == function && std::string_view(frame.file).ends_with("torch/nn/modules/module.py");
 }
 
 // The version reads like "3.12.1 (main, ...". Alphas and betas may differ from their release.
@@ -52,6 +68,16 @@ const PythonLayout* layout_for(std::string_view version) {
 }  // namespace
 
 const Python* Python::find() {
+  static constinit std::atomic<bool> has_looked = false;
+  static constinit std::atomic<const Python*> found = nullptr;
+  if (has_looked.load(std::memory_order_acquire)) return found.load(std::memory_order_relaxed);
+  const Python *const fresh = load(), *none = nullptr;
+  if (!found.compare_exchange_strong(none, fresh)) delete fresh;
+  has_looked = true;
+  return found;
+}
+
+const Python* Python::load() {
   void* version_function = libc_dlsym()(RTLD_DEFAULT, "Py_GetVersion");
   for (const std::string& library : version_function ? std::vector<std::string>() : loaded_libraries()) {
     if (!version_function && library.find("libpython3") != std::string::npos)
@@ -73,15 +99,18 @@ const Python* Python::find() {
           reinterpret_cast<decltype(thread_state_)>(symbol("PyGILState_GetThisThreadState"));
       python->line_of_ = reinterpret_cast<decltype(line_of_)>(symbol("PyCode_Addr2Line"));
       python->code_type_ = static_cast<char*>(symbol("PyCode_Type"));
-      if (!python->is_running_ || !python->thread_state_ || !python->line_of_ || !python->code_type_)
+      python->object_type_ = static_cast<char*>(symbol("PyBaseObject_Type"));
+      python->cell_type_ = reinterpret_cast<Object>(symbol("PyCell_Type"));
+      if (!python->is_running_ || !python->thread_state_ || !python->line_of_ || !python->code_type_ ||
+          !python->object_type_)
         python.reset();
     }
     if (python) {
       pin_library(version_function);
-      watch_code_objects(python->code_type_);
+      wrap_destructor(python->code_type_, destroy_code, on_code_destroyed);
     } else {
       say(LogLevel::warn,
-          "no Python lines are recorded: they need a release build of CPython 3.9 to 3.14 with the GIL, and "
+          "no Python lines are recorded: they need a release build of CPython 3.9 to 3.15 with the GIL, and "
           "this is " +
               version.substr(0, version.find(" (")));
     }
@@ -106,36 +135,69 @@ const char* Python::text(const char* string) const {
   return intern(encoded);
 }
 
-std::vector<Frame> Python::frames(size_t most) const {
-  constexpr uintptr_t kTagBits = 3;  // 3.14 keeps flags in the pointer
-  constexpr int kInstructionSize = 2;
-  std::vector<Frame> result;
-  for (const char* frame = innermost(); frame && most != 0; frame = previous(frame), --most) {
-    const char owner = layout_.frame_owner != 0 ? frame[layout_.frame_owner] : '\0';
-    if (owner >= kFirstInternalOwner) continue;
-    const auto* const code =
-        reinterpret_cast<const char*>(read<uintptr_t>(frame, layout_.frame_code) & ~kTagBits);
-    if (!code || read<const char*>(code, kObjectType) != code_type_) continue;
-    was_read(code) = true;
+int Python::offset_in(const char* frame, const char* code) const {
+  if (layout_.frame_owner == 0)
+    return read<int>(frame, layout_.frame_position) * (layout_.minor == 9 ? 1 : kInstructionSize);
+  return static_cast<int>(read<const char*>(frame, layout_.frame_position) -
+                          (code + layout_.code_instructions));
+}
 
-    int offset = 0;
-    if (layout_.frame_owner == 0) {
-      offset = read<int>(frame, layout_.frame_position) * (layout_.minor == 9 ? 1 : kInstructionSize);
-    } else {
-      offset = static_cast<int>(read<const char*>(frame, layout_.frame_position) -
-                                (code + layout_.code_instructions));
-      const bool has_begun = offset >= read<int>(code, layout_.code_first_traceable) * kInstructionSize;
-      if (!has_begun && owner != kOwnedByGenerator) continue;  // as Python's own tracebacks do
-    }
+const char* Python::code_of(const char* frame) const {
+  const char* const code = is_internal(frame) ? nullptr : object_at(frame, layout_.frame_code);
+  if (!code || read<const char*>(code, kObjectType) != code_type_) return nullptr;
+  was_read(code) = true;
+  const bool has_begun =
+      layout_.frame_owner == 0 || frame[layout_.frame_owner] == kOwnedByGenerator ||
+      offset_in(frame, code) >= read<int>(code, layout_.code_first_traceable) * kInstructionSize;
+  return has_begun ? code : nullptr;
+}
+
+std::vector<Frame> Python::frames(Span span) const {
+  std::vector<Frame> result;
+  for (const char* frame = innermost(); frame != span.end && frame && span.most != 0;
+       frame = previous(frame), --span.most) {
+    const char* const code = code_of(frame);
+    if (!code) continue;
     const int first_line = read<int>(code, layout_.code_first_line);
-    const int line = line_of_(code, offset);
+    const int line = line_of_(code, offset_in(frame, code));
     result.push_back({.kind = log::FrameKind::python,
                       .function = text(read<const char*>(code, layout_.code_name)),
                       .file = text(read<const char*>(code, layout_.code_file)),
                       .line = static_cast<uint32_t>(line > 0 ? line : first_line),
                       .first_line = static_cast<uint32_t>(first_line)});
+    if (!death_watcher || !is_in_module_class(result.back(), "_wrapped_call_impl")) continue;
+    // The digests that were made before this lack the module.
+    if (module_call_.exchange(code) != code) ++address_epoch;
+    result.pop_back();
+    if (!result.empty() && result.back().file && is_in_module_class(result.back(), "_call_impl"))
+      result.pop_back();
+    result.push_back({.kind = log::FrameKind::torch_module, .address = first_argument(frame)});
   }
   return result;
+}
+
+std::vector<Object> Python::variables() const {
+  std::vector<Object> values;
+  std::set<Object> dictionaries;
+  for (const char* frame = innermost(); frame; frame = previous(frame)) {
+    const char* const code = code_of(frame);
+    if (!code) continue;
+    for (int i = 0; i < read<int>(code, layout_.code_local_count); ++i) {
+      const auto value =
+          reinterpret_cast<Object>(object_at(frame, layout_.frame_locals + i * sizeof(Object)));
+      const bool is_cell = value != 0 && PythonObjects::type_of(value) == cell_type_;
+      if (value != 0) values.push_back(is_cell ? read_safely(value + kCellValue) : value);
+    }
+    const auto globals = read<Object>(frame, layout_.frame_globals);
+    if (!dictionaries.insert(globals).second) continue;
+    for (const auto& [name, value] : objects().items(globals)) values.push_back(value);
+  }
+  return values;
+}
+
+void Python::watch_module_calls(void (*on_death)(Object instance)) const {
+  death_watcher = on_death;
+  wrap_destructor(object_type_, destroy_object, on_object_destroyed);
 }
 
 }  // namespace clprof::shim::stacks

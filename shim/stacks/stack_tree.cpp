@@ -40,11 +40,10 @@ Frame native_frame(Session& session, const void* address) {
   return {.module = id, .address = reinterpret_cast<uintptr_t>(address) - module->bias};
 }
 
-uint32_t define_stack(Session& session, std::span<const Frame> frames) {
+uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> frames) {
   auto& [mutex, state] = tree.get();
   const std::lock_guard lock(mutex);
   if (state.nodes.size() > kMaxNodes) state.nodes.clear();
-  uint32_t parent = 0;
   for (const Frame& frame : frames) {
     uint32_t& id = state.nodes[{parent, frame}];
     if (id == 0) {
@@ -53,8 +52,10 @@ uint32_t define_stack(Session& session, std::span<const Frame> frames) {
                                            .line = frame.line,
                                            .first_line = frame.first_line,
                                            .module = frame.module,
-                                           .address = frame.address},
-                          frame.function, frame.file);
+                                           .address = frame.address,
+                                           .flops = frame.flops,
+                                           .thread = frame.thread},
+                          {frame.function, frame.file, frame.shapes, frame.model, frame.class_name});
     }
     parent = id;
   }

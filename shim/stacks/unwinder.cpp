@@ -17,6 +17,7 @@
 #include "core/keep_errno.hpp"
 #include "core/libraries.hpp"
 #include "core/own_time.hpp"
+#include "core/private_library.hpp"
 #include "log/descriptor.hpp"
 
 namespace clprof::shim::stacks {
@@ -54,12 +55,13 @@ void start_with_high_descriptors(Backtrace function) {
 Backtrace load() {
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: loading libunwind");
-  void* const library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+  void* const library = load_privately("libunwind.so.8");
   void* const function = library ? libc_dlsym()(library, "unw_backtrace") : nullptr;
   dlerror();
   if (function) start_with_high_descriptors(reinterpret_cast<Backtrace>(function));
   if (!function)
-    say(LogLevel::debug, "libunwind.so.8 is not installed, so native stacks cost some microseconds each");
+    say(LogLevel::warn,
+        "libunwind.so.8 is missing, so some launches cost several times as much; install libunwind8");
   return function ? reinterpret_cast<Backtrace>(function) : backtrace;
 }
 

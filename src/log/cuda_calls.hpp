@@ -42,6 +42,8 @@
   X(cuMemcpy3DBatchAsync, 778, 779, opaque(Kind::other)) \
   X(cuMemcpyBatchAsync_v2, 796, 797, opaque(Kind::other)) \
   X(cuMemcpy3DBatchAsync_v2, 798, 799, opaque(Kind::other)) \
+  X(cuMemcpyWithAttributesAsync, 837, 838, memory<CopyWithAttributes>(Kind::other)) \
+  X(cuMemcpy3DWithAttributesAsync, 839, 840, opaque(Kind::other)) \
   X(cuMemsetD8_v2, 249, 411, memory<cuMemsetD8_v2_params>(Kind::fill)) \
   X(cuMemsetD16_v2, 250, 412, memory<cuMemsetD16_v2_params>(Kind::fill)) \
   X(cuMemsetD32_v2, 251, 413, memory<cuMemsetD32_v2_params>(Kind::fill)) \
@@ -85,6 +87,9 @@
   X(cuStreamBeginCapture, 495, 496, control(Role::begin_capture)) \
   X(cuStreamBeginCapture_v2, 539, 540, control(Role::begin_capture)) \
   X(cuStreamBeginCaptureToGraph, 720, 721, control(Role::begin_capture)) \
+  X(cuStreamBeginCaptureToCig, 783, 814, control(Role::begin_capture)) \
+  X(cuStreamBeginRecaptureToGraph, 846, 847, control(Role::begin_capture)) \
+  X(cuStreamEndCaptureToCig, 815, 816, control(Role::end_capture)) \
   X(cuStreamEndCapture, 497, 498, control(Role::end_capture)) \
   X(cuProfilerStart, 308, 0, control(Role::start_profiler)) \
   X(cuProfilerStop, 309, 0, control(Role::stop_profiler))

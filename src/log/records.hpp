@@ -263,7 +263,13 @@ struct ModuleRecord {
   }
 };
 
-enum class FrameKind : uint8_t { native, python, torch_operator };
+enum class FrameKind : uint8_t {
+  native,
+  python,
+  operation,     // a PyTorch operator, or a library's entry point
+  torch_module,  // a call of an nn.Module; its function is its path in its model
+  backward,      // what lies below it is the backward pass of what lies above
+};
 
 // A node in the tree of stacks. Its parent, the caller, has a lower id.
 struct FrameRecord {
@@ -277,6 +283,11 @@ struct FrameRecord {
   uint32_t first_line = 0;
   uint32_t module = 0;
   uint64_t address = 0;  // of the call, as in the module's file
+  uint32_t shapes = 0;   // of an operator's inputs; a string's id, as are the model and the class
+  uint64_t flops = 0;    // of the operator's call, if this is its first command
+  uint32_t thread = 0;   // that called backward()
+  uint32_t model = 0;
+  uint32_t class_name = 0;
 
   void fields(auto&& field) {
     field(1, id);
@@ -288,6 +299,11 @@ struct FrameRecord {
     field(7, first_line);
     field(8, module);
     field(9, address);
+    field(10, shapes);
+    field(11, flops);
+    field(12, thread);
+    field(13, model);
+    field(14, class_name);
   }
 };
 

@@ -24,14 +24,27 @@ std::string prefix_of(const std::string& program) {
   return bin == std::string::npos ? "" : program.substr(0, bin);
 }
 
+std::vector<std::string> folders_in(const char* name) {
+  const std::string list = variable(name);
+  std::vector<std::string> folders;
+  for (size_t from = 0, to = 0; from < list.size(); from = to + 1) {
+    to = std::min(list.find(':', from), list.size());
+    folders.push_back(list.substr(from, to - from));
+  }
+  return folders;
+}
+
 std::string prefix_on_path(const std::string& program) {
-  const std::string path = variable("PATH");
-  for (size_t from = 0, to = 0; from < path.size(); from = to + 1) {
-    to = std::min(path.find(':', from), path.size());
-    const std::string file = path.substr(from, to - from) + "/" + program;
-    if (access(file.c_str(), X_OK) == 0) return prefix_of(file);
+  for (std::string file : folders_in("PATH")) {
+    if (access(file.append("/").append(program).c_str(), X_OK) == 0) return prefix_of(file);
   }
   return {};
+}
+
+// Where `pip install --user` puts things.
+std::string user_prefix() {
+  const std::string chosen = variable("PYTHONUSERBASE"), home = variable("HOME");
+  return !chosen.empty() || home.empty() ? chosen : home + "/.local";
 }
 
 class Candidates {
@@ -79,9 +92,15 @@ std::vector<CuptiCandidate> cupti_candidates(const std::string& setting,
     last_packages = file.substr(0, at);
     candidates.add_below(last_packages + "-packages", in_packages, Origin::python);
   }
-  for (const std::string& prefix : {prefix_of(program), variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")}) {
-    candidates.add_below(prefix, "{lib/python3*/site-packages/" + in_packages + ",lib}", Origin::python);
-  }
+  for (const std::string& folder : folders_in("PYTHONPATH"))
+    candidates.add_below(folder, in_packages, Origin::python);
+  const std::string in_prefix = "{lib,lib64,local/lib}/python3*/{site,dist}-packages/" + in_packages;
+  const bool is_systems_python = prefix_of(program) == "/usr" && file_name(program).starts_with("python");
+  if (is_systems_python) candidates.add_below(user_prefix(), in_prefix, Origin::python);
+  for (const std::string& prefix : {prefix_of(program), variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")})
+    candidates.add_below(prefix, "{" + in_prefix + ",lib}", Origin::python);
+  if (file_name(program).starts_with("python"))
+    candidates.add_below(user_prefix(), in_prefix, Origin::python);
   for (const std::string& toolkit : {variable("CUDA_HOME"), variable("CUDA_PATH"), prefix_on_path("nvcc"),
                                      std::string("/usr/local/cuda"), std::string("/opt/cuda")}) {
     candidates.add_below(toolkit, "{lib,lib64,targets/x86_64-linux/lib,extras/CUPTI/lib64}", Origin::toolkit);

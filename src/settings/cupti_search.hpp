@@ -16,7 +16,7 @@ struct CuptiCandidate {
   Origin origin;
 };
 
-// In order of preference. Any other copy than a Python environment's own can break a later `import torch`.
+// In order of preference. A Python environment's own copy can be shared with its frameworks' profilers.
 // `loaded_files` are the process's libraries; those inside site-packages reveal its Python environment.
 // `program` is the path of the executable, with its links unresolved.
 std::vector<CuptiCandidate> cupti_candidates(const std::string& setting,

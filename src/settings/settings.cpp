@@ -100,6 +100,10 @@ constexpr auto kVariables = std::to_array<Variable>({
        return choose(value, settings.stacks,
                      {{"off", Stacks::off}, {"auto", Stacks::automatic}, {"full", Stacks::full}});
      }},
+    {"CLPROF_SHAPES", "--shapes", "0|1", "1: record the shapes of each PyTorch operator's inputs", "0 or 1",
+     [](std::string_view value, Settings& settings) {
+       return choose(value, settings.shapes, {{"0", false}, {"1", true}});
+     }},
     {"CLPROF_SAMPLE", "--sample", "N",
      "Count every OpenCL command, but time only about one in N. CUDA is timed in full. Default: 1",
      "a whole number from 1 to 1000000",

@@ -28,6 +28,7 @@ struct Settings {
   std::string cupti;
   std::vector<LegacyRequest> legacy;
   Stacks stacks = Stacks::automatic;
+  bool shapes = false;
   uint32_t sample = 1;  // one OpenCL command in so many is timed
   bool sync = false;
   std::string break_glob;

@@ -53,7 +53,7 @@ extern "C" {
 
 CUresult cuInit(unsigned) {
   int nobody = 0;
-  if (driver().process.compare_exchange_strong(nobody, getpid())) {
+  if (driver().process == nobody && driver().process.compare_exchange_strong(nobody, getpid())) {
     const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
     driver().launches_block = blocking && *blocking == '1';
     load_injection();

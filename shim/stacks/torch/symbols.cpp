@@ -1,4 +1,4 @@
-#include "stacks/torch_operators.hpp"
+#include "stacks/torch/symbols.hpp"
 
 #include <dlfcn.h>
 
@@ -11,10 +11,9 @@
 #include "core/site.hpp"
 #include "stacks/modules.hpp"
 
-namespace clprof::shim::stacks {
+namespace clprof::shim::stacks::torch {
 namespace {
 
-constexpr std::string_view kTorchLibrary = "libtorch_cpu";
 constexpr std::string_view kNamespace = "aten::";
 
 struct Known {
@@ -43,7 +42,7 @@ std::string_view take_identifier(std::string_view& text) {
 // Each operator's name is a string constant in the library.
 std::set<std::string, std::less<>> operator_names() {
   std::set<std::string, std::less<>> names;
-  const auto torch = module_named(kTorchLibrary);
+  const auto torch = module_named(kLibrary);
   for (std::string_view data : torch ? torch->constants : std::vector<std::string_view>()) {
     while (const void* const found = memmem(data.data(), data.size(), kNamespace.data(), kNamespace.size())) {
       data.remove_prefix(static_cast<const char*>(found) - data.data() + kNamespace.size());
@@ -94,19 +93,19 @@ std::string operator_of(std::string_view symbol) {
 
 }  // namespace
 
-bool has_torch() {
+bool is_loaded() {
   static constinit std::atomic<uint64_t> loads_seen = 0;
   static constinit std::atomic<bool> found = false;
   if (found) return true;
   if (const uint64_t loads = load_counts().loads; loads != loads_seen) {
-    found = module_named(kTorchLibrary).has_value();
+    found = module_named(kLibrary).has_value();
     loads_seen = loads;
   }
   return found;
 }
 
 // dladdr reads all of a library's symbols, which for libtorch takes a millisecond, so answers are kept.
-const char* torch_operator_at(const void* address) {
+const char* operator_at(const void* address) {
   const uint64_t unloads = load_counts().unloads;
   auto& [mutex, state] = known.get();
   {
@@ -122,6 +121,6 @@ const char* torch_operator_at(const void* address) {
   return state.operators[address] = result;
 }
 
-void forget_operators_after_fork() { known.abandon(); }
+void forget_symbols_after_fork() { known.abandon(); }
 
-}  // namespace clprof::shim::stacks
+}  // namespace clprof::shim::stacks::torch

@@ -1,0 +1,37 @@
+// Reads CPython's objects with no GIL. Another thread may change or free any of them meanwhile, so they are
+// only ever copied, and an answer may be empty or out of date.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "stacks/python_layout.hpp"
+
+namespace clprof::shim::stacks {
+
+using Object = uintptr_t;
+
+class PythonObjects {
+ public:
+  struct Item {
+    Object key, value;
+  };
+
+  explicit PythonObjects(const PythonLayout& layout) : layout_(layout) {}
+
+  static Object type_of(Object object);
+  // Without its module.
+  static std::string name_of_type(Object type);
+  bool has_base_named(Object type, std::string_view name) const;
+
+  std::string text(Object string) const;
+  // In order. Empty if it is not a dictionary.
+  std::vector<Item> items(Object dictionary) const;
+  // From the instance's own dictionary. Zero if it is not there.
+  Object attribute(Object instance, std::string_view name) const;
+
+ private:
+  const PythonLayout& layout_;
+};
+
+}  // namespace clprof::shim::stacks

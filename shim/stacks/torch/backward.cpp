@@ -1,0 +1,152 @@
+#include "stacks/torch/backward.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <list>
+
+#include "core/keep_errno.hpp"
+#include "core/patching.hpp"
+#include "core/per_process.hpp"
+#include "core/per_thread.hpp"
+#include "stacks/capture.hpp"
+#include "stacks/modules.hpp"
+
+namespace clprof::shim::stacks::torch {
+namespace {
+
+// The stacks of the latest nodes, of all threads. A word has a node's check in its high half, and its stack.
+class ForwardStacks {
+ public:
+  static constexpr uint64_t kNodes = 1 << 19;
+
+  // Zero is no stack.
+  uint32_t find(uint64_t thread, uint64_t node) const {
+    const uint64_t word = words_ ? slot(thread, node).load(std::memory_order_relaxed) : 0;
+    return word >> 32 == check(thread, node) ? static_cast<uint32_t>(word) : 0;
+  }
+  void keep(uint64_t thread, uint64_t node, uint32_t stack) {
+    if (words_) slot(thread, node).store(check(thread, node) << 32 | stack, std::memory_order_relaxed);
+  }
+
+ private:
+  static uint64_t check(uint64_t thread, uint64_t node) { return mix(mix(0, thread), node) >> 32; }
+  // Each thread starts at a place of its own.
+  std::atomic_ref<uint64_t> slot(uint64_t thread, uint64_t node) const {
+    return std::atomic_ref(words_.get()[(node + (thread * kHashMultiplier >> 45)) % kNodes]);
+  }
+
+  // Its pages are not touched until they are used.
+  std::unique_ptr<uint64_t, void (*)(void*)> words_{
+      static_cast<uint64_t*>(std::calloc(kNodes, sizeof(uint64_t))), std::free};
+};
+constinit PerProcess<ForwardStacks> forward_stacks;
+
+struct OpenCall {
+  BackwardCall call;
+  uint64_t thread_number;
+};
+using OpenCalls = Guarded<std::list<OpenCall>>;
+constinit PerProcess<OpenCalls> open_calls;
+
+struct LastPass {
+  int number = -1;
+  BackwardCall call;
+};
+
+// A call from inside a backward pass, as checkpointing makes, lies in the ranges of the outer one.
+class CallScope {
+ public:
+  CallScope() {
+    const KeepErrno keep_errno;
+    guarded([this] {
+      const uint32_t outer = library().backward_pass_number() >= 0 ? backward_call(0).thread : 0;
+      const OpenCall open{{capture_for_backward(), outer != 0 ? outer : static_cast<uint32_t>(gettid())},
+                          library().thread_number()};
+      OpenCalls& all = open_calls.get();
+      const std::lock_guard lock(all.mutex);
+      entry_ = all.value.insert(all.value.begin(), open);
+      list_ = &all;
+    });
+  }
+  ~CallScope() {
+    if (!list_ || list_ != open_calls.existing()) return;
+    const std::lock_guard lock(list_->mutex);
+    list_->value.erase(entry_);
+  }
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+
+ private:
+  OpenCalls* list_ = nullptr;
+  std::list<OpenCall>::iterator entry_;
+};
+
+// Engine::execute has eight or nine arguments, by release. All are pointers or flags, so spare ones do no
+// harm.
+using Word = uintptr_t;
+Word execute(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
+constinit decltype(&execute) real_execute = nullptr;
+
+[[gnu::no_sanitize("address")]] Word execute(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h,
+                                             Word i, Word j) {
+  const CallScope scope;
+  return real_execute(a, b, c, d, e, f, g, h, i, j);
+}
+
+}  // namespace
+
+// PyTorch has no callback for it, so we stand in the way from its Python bindings to its engine.
+void follow_backward_calls() {
+  const auto bindings = module_named("libtorch_python");
+  void* const handle = bindings ? dlopen(bindings->path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  const std::string name = handle ? import_starting_with(handle, "_ZN5torch8autograd6Engine7executeE") : "";
+  if (!name.empty()) real_execute = reinterpret_cast<decltype(&execute)>(libc_dlsym()(handle, name.c_str()));
+  if (real_execute) redirect_import(handle, name, reinterpret_cast<void*>(execute));
+  dlerror();
+}
+
+void note_forward(uint64_t first, uint64_t end) {
+  if (!Session::existing()) return;
+  ForwardStacks& stacks = forward_stacks.get();
+  const uint64_t thread = library().thread_number();
+  uint32_t stack = 0;
+  for (uint64_t node = end - std::min(end - first, ForwardStacks::kNodes); node < end; ++node) {
+    if (stacks.find(thread, node) != 0) continue;
+    if (stack == 0 && (stack = capture_for_backward()) == 0) return;
+    stacks.keep(thread, node, stack);
+  }
+}
+
+uint32_t forward_stack(uint64_t thread_number, uint64_t node_number) {
+  return forward_stacks.get().find(thread_number, node_number);
+}
+
+// PyTorch does not say who asked for a pass. When several threads have, it is the one that ran the forward.
+BackwardCall backward_call(uint64_t forward_thread) {
+  LastPass& last = PerThread<LastPass>::get();
+  const int number = library().backward_pass_number();
+  if (number == last.number) return last.call;
+  auto& [mutex, calls] = open_calls.get();
+  const std::lock_guard lock(mutex);
+  if (calls.empty()) return {};
+  const uint64_t self = library().thread_number();
+  auto found = std::ranges::find(calls, forward_thread, &OpenCall::thread_number);
+  const bool is_certain = found != calls.end() || calls.size() == 1;
+  if (found == calls.end()) found = std::ranges::find(calls, self, &OpenCall::thread_number);
+  if (found == calls.end()) found = calls.begin();
+  BackwardCall call = found->call;
+  call.is_this_threads = found->thread_number == self;
+  if (is_certain) last = {number, call};
+  return call;
+}
+
+void forget_backward_after_fork() {
+  forward_stacks.abandon();
+  open_calls.abandon();
+  if (LastPass* const last = PerThread<LastPass>::existing()) *last = {};
+}
+
+}  // namespace clprof::shim::stacks::torch

@@ -1,0 +1,30 @@
+// Ties the backward pass, which PyTorch runs on threads of its own, to the code that caused it.
+//
+// Each forward operator makes nodes for autograd, numbered on its thread. We keep its stack under those
+// numbers.
+#pragma once
+
+#include "stacks/torch/library.hpp"
+
+namespace clprof::shim::stacks::torch {
+
+// Starts watching the calls of backward() and grad().
+void follow_backward_calls();
+
+// Gives the present stack to those of this thread's nodes in [first, end) that have none yet.
+void note_forward(uint64_t first, uint64_t end);
+// Zero if the node had no forward operator, or has been forgotten.
+uint32_t forward_stack(uint64_t thread_number, uint64_t node_number);
+
+struct BackwardCall {
+  uint32_t stack = 0;
+  uint32_t thread = 0;  // whose ranges the pass lies in
+  bool is_this_threads = false;
+};
+// The one that this thread is working for; empty if none is known. `forward_thread` is that of the node in
+// hand, or zero.
+BackwardCall backward_call(uint64_t forward_thread);
+
+void forget_backward_after_fork();
+
+}  // namespace clprof::shim::stacks::torch

@@ -1,0 +1,202 @@
+#include "stacks/torch/operators.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/keep_errno.hpp"
+#include "core/options.hpp"
+#include "core/per_thread.hpp"
+#include "core/session.hpp"
+#include "stacks/python.hpp"
+#include "stacks/torch/backward.hpp"
+#include "stacks/torch/module_names.hpp"
+#include "stacks/torch/regions.hpp"
+#include "stacks/torch/shapes.hpp"
+
+namespace clprof::shim::stacks::torch {
+
+// A call that is under way. Its name is copied, since PyTorch may destroy the call on another thread.
+struct Level {
+  const Call* call = nullptr;
+  std::string name;
+  uint64_t first_node = 0;  // of those that it makes
+  Shapes shapes;
+  uint64_t flops = 0;  // until a command has taken them
+
+  // For the evaluation of a backward node, which also sums and hands on its gradients.
+  bool is_node = false;
+  uint64_t forward_thread = 0;
+  uint32_t forward_stack = 0;
+  const char* python_frame = nullptr;
+};
+
+namespace {
+
+constexpr std::string_view kNodePrefix = "autograd::engine::evaluate_function: ";
+constexpr std::string_view kRegionPrefix = "Torch-Compiled Region";
+
+// Levels past `depth` are kept for their memory.
+struct Levels {
+  std::vector<Level> all;
+  size_t depth = 0;
+  uint64_t first_unseen_node = UINT64_MAX;
+};
+
+constinit std::atomic<bool> is_following = false;
+constinit bool wants_shapes = false;
+
+void push(const Call& call) {
+  auto& [all, depth, first_unseen_node] = PerThread<Levels>::get();
+  if (depth == all.size()) all.emplace_back();
+  Level& level = all[depth];
+  std::string_view name = library().name_of(&call);
+  level.call = &call;
+  level.is_node = name.starts_with(kNodePrefix);
+  // A C++ autograd function makes its node before its first operator.
+  level.first_node = std::min(library().next_node_number(), depth == 0 ? first_unseen_node : UINT64_MAX);
+  if (level.is_node) {
+    name.remove_prefix(kNodePrefix.size());
+    level.forward_thread = level.forward_stack = 0;
+    level.python_frame = Python::find() ? Python::find()->innermost() : nullptr;
+  }
+  level.name = name;
+  if (wants_shapes) {
+    level.shapes.read(call);
+    level.flops = flops_of(call, name);
+  }
+  ++depth;
+}
+
+std::unique_ptr<Note> begin_operator(const Call& call) {
+  guarded([&] { push(call); });
+  return nullptr;
+}
+
+void end_operator(const Call& call, Note*) {
+  Levels* const levels = PerThread<Levels>::existing();
+  if (!levels) return;
+  auto& [all, depth, first_unseen_node] = *levels;
+  size_t at = depth;
+  while (at != 0 && all[at - 1].call != &call) --at;
+  if (at == 0) return;
+  const uint64_t next_node = library().next_node_number();
+  if (next_node != all[at - 1].first_node) {
+    const KeepErrno keep_errno;
+    guarded([&] { note_forward(all[at - 1].first_node, next_node); });
+  }
+  // Regions that Python code opens need not end in order.
+  if (at != depth) std::rotate(all.begin() + at - 1, all.begin() + at, all.begin() + depth);
+  if (--depth == 0) first_unseen_node = next_node;
+}
+
+std::unique_ptr<Note> begin_node(const Call& call) {
+  Levels* const levels = PerThread<Levels>::existing();
+  Level* const level = levels && levels->depth != 0 ? &levels->all[levels->depth - 1] : nullptr;
+  if (!level || !level->is_node || level->forward_thread != 0) return nullptr;
+  level->forward_thread = field_of<uint64_t>(&call, kCallForwardThread);
+  guarded([&] {
+    level->forward_stack = forward_stack(level->forward_thread, field_of<uint64_t>(&call, kCallNodeNumber));
+  });
+  return nullptr;
+}
+
+// "torch::autograd::AccumulateGrad" is AccumulateGrad, and "torch::autograd::CppNode<my::Blur>" is
+// BlurBackward.
+std::string shown_name(const Level& level) {
+  if (!level.is_node) return level.name;
+  const bool is_extensions = level.name.find("CppNode<") != std::string::npos && level.name.ends_with('>');
+  const std::string name = level.name.substr(0, level.name.size() - is_extensions);
+  return name.substr(name.find_last_of(":<") + 1) + (is_extensions ? "Backward" : "");
+}
+
+// A convolution is counted where its arguments are known, and run by one of many operators below that.
+uint64_t take_flops(std::span<Level> levels) {
+  const bool is_convolution = levels.back().name.find("conv") != std::string::npos;
+  for (size_t at = levels.size(); at-- > (is_convolution ? 0 : levels.size() - 1);) {
+    if (levels[at].flops != 0) return std::exchange(levels[at].flops, 0);
+  }
+  return 0;
+}
+
+}  // namespace
+
+bool follow_operators() {
+  if (is_following.load(std::memory_order_relaxed)) return true;
+  const Library* const torch = find_library(true);
+  if (!torch) return false;
+  if (is_following.exchange(true)) return true;
+  wants_shapes = options().shapes;
+  if (const Python* const python = Python::find()) follow_modules(*python);
+  follow_regions(*torch);
+  follow_backward_calls();
+  torch->add(kOperatorScope, {.begin = begin_operator, .end = end_operator, .needs_inputs = wants_shapes});
+  torch->add(kBackwardScope, {.begin = begin_node});
+  ++address_epoch;
+  return true;
+}
+
+Context Context::of_call(bool is_command) {
+  Context context;
+  Levels* const levels = PerThread<Levels>::existing();
+  if (!levels) return context;
+  auto& [node, region, outermost, innermost] = context.operators_;
+  const std::span open(levels->all.data(), levels->depth);
+  for (size_t at = open.size(); at-- > 0 && !node;) {
+    const Level& level = open[at];
+    if (!innermost) innermost = &level;
+    if (level.is_node) {
+      node = &level;
+    } else if (!region) {
+      (level.name.starts_with(kRegionPrefix) ? region : outermost) = &level;
+    }
+  }
+  if (node) outermost = nullptr;
+  context.has_operators_ = !open.empty();
+  if (wants_shapes && is_command && innermost) context.flops_ = take_flops(open);
+
+  // With no node, this is what runs when the pass is over, such as the end of DistributedDataParallel's work.
+  if (!node && library().backward_pass_number() < 0) return context;
+  const BackwardCall call = backward_call(node ? node->forward_thread : 0);
+  context.is_backward_ = node || !call.is_this_threads;
+  if (!context.is_backward_) return context;
+  context.base_ = node && node->forward_stack != 0 ? node->forward_stack : call.stack;
+  context.calling_thread_ = call.thread;
+  context.python_end_ = node && context.base_ != 0 ? node->python_frame : nullptr;
+  return context;
+}
+
+Context Context::of_forward() {
+  Context context = of_call(false);
+  context.operators_ = {nullptr, context.operators_[kRegion]};
+  context.has_operators_ = true;
+  return context;
+}
+
+uint64_t Context::digest(uint64_t seed) const {
+  for (const Level* level : operators_) {
+    if (level) seed = mix(seed, std::hash<std::string>()(level->name));
+  }
+  if (wants_shapes && operators_[kInnermost]) seed = mix(operators_[kInnermost]->shapes.digest(seed), flops_);
+  return is_backward_ ? mix(mix(seed, 1), uint64_t{base_} << 32 | calling_thread_) : seed;
+}
+
+std::vector<Frame> Context::before_python() const {
+  if (!is_backward_) return {};
+  return {{.kind = log::FrameKind::backward, .function = "backward", .thread = calling_thread_}};
+}
+
+std::vector<Frame> Context::after_python() const {
+  std::vector<Frame> frames;
+  for (const Level* level : operators_) {
+    const char* const name = level ? intern(shown_name(*level)) : nullptr;
+    if (name && (frames.empty() || frames.back().function != name))
+      frames.push_back({.kind = log::FrameKind::operation, .function = name});
+  }
+  if (wants_shapes && operators_[kInnermost]) {
+    frames.back().shapes = operators_[kInnermost]->shapes.text();
+    frames.back().flops = flops_;
+  }
+  return frames;
+}
+
+}  // namespace clprof::shim::stacks::torch
