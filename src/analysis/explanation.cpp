@@ -85,7 +85,7 @@ std::vector<std::string> limits(const trace::Trace& trace, const Completeness& c
   if (counts.coarse() != 0)
     all.emplace_back(
         "Commands were timed by events around them, so some launch latency shows as kernel time.");
-  if (!trace.filter().names.empty() || !trace.filter().kinds.empty())
+  if (trace.filter().splits_operators() || !trace.filter().modules.empty())
     all.emplace_back("Commands that the filters leave out count as idle time.");
   if (counts.launched() != 0 &&
       std::ranges::none_of(sites, [](const auto& site) { return site.users_frame; }))

@@ -14,6 +14,7 @@ analysis_dep = declare_dependency(
       'host_sweep.cpp',
       'ledger.cpp',
       'losses.cpp',
+      'module_tree.cpp',
       'noise.cpp',
       'period.cpp',
       'places.cpp',

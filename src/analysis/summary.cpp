@@ -14,6 +14,7 @@ using trace::Site;
 
 // Below this, a group's values take less room than its buckets would.
 constexpr size_t kSmallGroup = 1024;
+constexpr std::string_view kNoModule = "(no module)";
 
 std::string process_title(const Model& model, const trace::Process& process) {
   if (process.rank) return fmt::format("rank {}", *process.rank);
@@ -39,14 +40,25 @@ std::string function_title(const Model&, const Command& command) {
                           : fmt::format("{} ({}:{})", *frame->function, *frame->file, frame->first_line);
 }
 
+std::string module_title(const Model&, const Command& command) {
+  return command.site->module ? command.site->module->name() : std::string(kNoModule);
+}
+
+std::string operator_title(const Model&, const Command& command) {
+  return command.site->operators ? *command.site->operators : "(no operator)";
+}
+
+std::string shapes_title(const Model& model, const Command& command) {
+  return operator_title(model, command) + (command.site->shapes ? " " + *command.site->shapes : "");
+}
+
 constexpr auto kGroupings = std::to_array<Grouping>({
     {"name", [](const Model&, const Command& command) { return *command.site->name; }},
-    {"line", line_title},
-    {"function", function_title},
-    {"operator",
-     [](const Model&, const Command& command) {
-       return command.site->operators ? *command.site->operators : "(no operator)";
-     }},
+    {.name = "line", .key = line_title, .shows_passes = true},
+    {.name = "function", .key = function_title, .shows_passes = true},
+    {.name = "module", .key = module_title, .shows_passes = true},
+    {"operator", operator_title},
+    {.name = "shapes", .key = shapes_title, .shows_flops = true},
     {"range",
      [](const Model&, const Command& command) { return command.ranges ? *command.ranges : "(no range)"; },
      true},
@@ -81,6 +93,11 @@ std::optional<double> SummaryRow::bandwidth() const {
   return static_cast<double>(copied_bytes) * 1e9 / static_cast<double>(copy_time);
 }
 
+std::optional<double> SummaryRow::flops_per_second() const {
+  if (flops == 0 || total == 0 || unestimated != 0) return std::nullopt;
+  return flops * 1e9 / static_cast<double>(total);
+}
+
 Summary::Place Summary::place_for(const Command& command) {
   const Site& site = *command.site;
   const std::string key = grouping_.key(model_, command);
@@ -88,6 +105,7 @@ Summary::Place Summary::place_for(const Command& command) {
   SummaryRow& row = entry->second.row;
   if (is_new) row = {.name = key, .kind = site.kind};
   if (row.kind != site.kind) row.kind.reset();
+  row.has_passes |= grouping_.shows_passes && (site.module || site.backward) && key != kNoModule;
   Line& line = entry->second.lines.try_emplace(site.source_line(), Line{&site}).first->second;
   Stratum* const stratum = site.sampled ? &entry->second.strata[site.family->index] : nullptr;
   if (stratum) stratum->line = &line;
@@ -103,6 +121,7 @@ void Summary::command(const trace::Command& command) {
   Group& group = *place.group;
   SummaryRow& row = group.row;
   ++row.calls;
+  if (site.flops != 0 && grouping_.shows_flops) row.flops += static_cast<double>(site.flops);
   const bool copies = command.shape.bytes != 0 && (trace::is_copy(site.kind) || site.kind == Kind::fill);
   if (command.shape.bytes != 0) row.bytes = row.bytes.value_or(0) + command.shape.bytes;
   if (copies) row.copied_bytes += command.shape.bytes;
@@ -115,6 +134,7 @@ void Summary::command(const trace::Command& command) {
 
   ++row.timed;
   row.total = saturating_add(row.total, command.duration);
+  if (site.backward && grouping_.shows_passes) row.backward = saturating_add(row.backward, command.duration);
   row.min = std::min(row.min, command.duration);
   row.max = std::max(row.max, command.duration);
   if (copies) row.copy_time = saturating_add(row.copy_time, command.duration);
@@ -143,6 +163,8 @@ SummaryRow Summary::row_of(Group& group) const {
     const Estimate part = untimed_.estimate(model_.sites[family], stratum.draws);
     all += part;
     added[stratum.line] = saturating_add(added[stratum.line], part.time());
+    if (model_.sites[family].backward && grouping_.shows_passes)
+      row.backward = saturating_add(row.backward, part.time());
     if (stratum.copies) row.copy_time = saturating_add(row.copy_time, part.time());
   }
   row.total = saturating_add(row.total, all.time());

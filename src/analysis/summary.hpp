@@ -18,6 +18,8 @@ struct Grouping {
   // It is asked once for each site and set of ranges.
   std::string (*key)(const trace::Model& model, const trace::Command& command);
   bool uses_ranges = false;
+  bool shows_passes = false;  // forward and backward time
+  bool shows_flops = false;
 };
 std::span<const Grouping> groupings();
 
@@ -29,6 +31,9 @@ struct SummaryRow {
   std::optional<trace::Kind> kind;  // none if they differ
   uint64_t calls = 0;               // exact: those that were timed, and those that sampling left out
   Time total = 0;
+  Time backward = 0;        // the part of the total that is PyTorch's backward pass
+  bool has_passes = false;  // an optimizer's line, say, is neither forward nor backward
+  double flops = 0;
   double percent = 0;
   Time min = trace::kNoTime;
   Time median = 0;
@@ -51,6 +56,14 @@ struct SummaryRow {
   Time mean() const { return total / static_cast<Time>(calls); }
   // Bytes a second, over the copies and fills.
   std::optional<double> bandwidth() const;
+  // Meaningful only where the row holds all the commands of its operators, and no others.
+  std::optional<double> flops_per_second() const;
+  std::optional<Time> forward_time() const {
+    return has_passes ? std::optional(total - backward) : std::nullopt;
+  }
+  std::optional<Time> backward_time() const {
+    return has_passes || backward != 0 ? std::optional(backward) : std::nullopt;
+  }
 };
 
 // Device time by group. Commands with valid times count, and so do those that sampling left out.

@@ -90,6 +90,8 @@ inline constexpr std::tuple kColumns{
     Column{"source", [](const Site& s) { return s.source_line(); }},
     Column{"source_memory", [](const Site& s) { return word_for(s.source); }},
     Column{"target_memory", [](const Site& s) { return word_for(s.target); }},
+    Column{"shapes", [](const Site& s) { return s.shapes ? *s.shapes : ""; }},
+    Column{"module", [](const Site& s) { return s.module_name(); }},
 };
 
 }  // namespace column_detail

@@ -21,6 +21,8 @@ struct SiteTexts {
   Text call;
   Text api;  // null for that of a later version
   Text operators;
+  Text shapes;
+  Text module;
   Text source;
 };
 
@@ -77,6 +79,8 @@ class TimelineExporter final : public Exporter {
     arguments_.clear();
     event.is_on_host ? describe_on_host(event, texts) : describe_on_device(command, texts);
     add("operator", texts.operators);
+    add("shapes", texts.shapes);
+    add("module", texts.module);
     add("source", texts.source);
     const Text name = is_call ? texts.call : texts.name;
     writer_->slice({.track = track,
@@ -129,6 +133,8 @@ class TimelineExporter final : public Exporter {
             .call = text(site.call),
             .api = text(trace::to_string(site.api)),
             .operators = text(site.operators),
+            .shapes = text(site.shapes),
+            .module = text(site.module_name()),
             .source = text(site.source_line())};
   }
 

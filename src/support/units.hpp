@@ -9,6 +9,7 @@ namespace clprof {
 std::string format_duration(double nanoseconds);
 // In powers of 1000, as bandwidth is quoted.
 std::string format_bytes(double bytes);
+std::string format_flops(double flops);
 // Zero if the whole is.
 inline double percent_of(int64_t part, int64_t whole) {
   return whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0;

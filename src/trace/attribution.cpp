@@ -65,12 +65,11 @@ bool is_python_framework(const Frame& frame, const std::vector<std::string>& ski
 }
 
 bool is_native_framework(const Frame& frame, const std::vector<std::string>& skipped) {
-  return starts_with_any(
-             file_name(*frame.binary),
-             {"libclprof", "libOpenCL", "libpocl",   "libcuda.",    "libcudart",   "libcupti", "libcublas",
-              "libcudnn",  "libcufft",  "libcurand", "libcusolver", "libcusparse", "libnccl",  "libnvidia",
-              "libtorch",  "libc10",    "libopencv", "libclblast",  "libclBLAS",   "libclFFT", "libc.so",
-              "libstdc++", "libffi",    "libpython", "ld-linux"}) ||
+  return starts_with_any(file_name(*frame.binary),
+                         {"libclprof", "libOpenCL", "libpocl",  "libcuda.",  "libcudart",   "libcupti",
+                          "libcublas", "libcudnn",  "libcufft", "libcurand", "libcusolver", "libcusparse",
+                          "libnccl",   "libnvidia", "libtorch", "libc10",    "libopencv",   "libclblast",
+                          "libclBLAS", "libclFFT",  "libc.so",  "libstdc++", "libffi",      "ld-linux"}) ||
          has_any(*frame.binary, {"-packages/jaxlib/", "-packages/jax_plugins/", "-packages/pyopencl/"}) ||
          has_any(*frame.file,
                  {"/CL/opencl.hpp", "/CL/cl2.hpp", "/CL/cl.hpp", "/include/c++/", "/boost/compute/",
@@ -79,6 +78,14 @@ bool is_native_framework(const Frame& frame, const std::vector<std::string>& ski
                                            "__wrapper__device_stub", "__cuda", "cudart::", "libcudart_"}) ||
          (frame.line == 0 && frame.function->starts_with("cuda")) || is_skipped(*frame.file, skipped) ||
          is_skipped(*frame.binary, skipped) || is_skipped_function(*frame.function, skipped);
+}
+
+// A call from a Python whose frames could not be read has no line: the native ones are not the user's.
+bool is_in_interpreter(const Frame& frame) {
+  return starts_with_any(*frame.function,
+                         {"_PyEval_", "PyEval_", "_PyObject_", "PyObject_", "Py_", "_TAIL_CALL_"}) ||
+         starts_with_any(file_name(*frame.binary),
+                         {"python2", "python3", "libpython", "libpypy", "_ctypes."});
 }
 
 // nvcc gives each kernel a host function of the same name, on the kernel's own line, that only calls its
@@ -90,6 +97,7 @@ bool is_kernel_wrapper(const Frame* callee) { return callee && has(*callee->func
 const Frame* users_frame(const Frame* innermost, const std::vector<std::string>& skipped) {
   bool has_python = false;
   for (const Frame* frame = innermost; frame; frame = frame->caller) {
+    has_python |= frame->kind == FrameKind::native && is_in_interpreter(*frame);
     if (frame->kind != FrameKind::python) continue;
     if (!is_python_framework(*frame, skipped) && !is_skipped_function(*frame->function, skipped))
       return frame;
@@ -110,10 +118,19 @@ const Frame* users_frame(const Frame* innermost, const std::vector<std::string>&
   return first;
 }
 
+void place_in_torch_model(Site& site) {
+  for (const Frame* frame = site.stack; frame; frame = frame->caller) {
+    if (!site.module) site.module = frame->module;
+    if (!site.shapes) site.shapes = frame->shapes;
+    if (site.flops == 0) site.flops = frame->flops;
+    if (!site.backward && frame->kind == FrameKind::backward) site.backward = frame;
+  }
+}
+
 std::vector<const std::string*> operator_names(const Frame* innermost) {
   std::vector<const std::string*> names;
   for (const Frame* frame = innermost; frame; frame = frame->caller) {
-    if (frame->kind == FrameKind::torch_operator) names.push_back(frame->function);
+    if (frame->kind == FrameKind::operation) names.push_back(frame->function);
   }
   std::ranges::reverse(names);
   return names;

@@ -9,7 +9,10 @@ namespace clprof::trace {
 // there are any. Null if there is none.
 const Frame* users_frame(const Frame* innermost, const std::vector<std::string>& skipped);
 
-// PyTorch's operators, the outermost first.
+// Sets the site's module, shapes, FLOPs and backward frame from its stack.
+void place_in_torch_model(Site& site);
+
+// PyTorch's operators, the outermost first, or a library's entry point.
 std::vector<const std::string*> operator_names(const Frame* innermost);
 
 }  // namespace clprof::trace

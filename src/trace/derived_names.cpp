@@ -18,8 +18,13 @@ void DerivedNames::spend(size_t bytes) {
 
 const std::string* DerivedNames::demangled(const std::string* symbol) {
   const std::string*& name = demangled_[symbol];
-  if (!name) spend((name = model_.intern(demangle(*symbol)))->size());
+  if (!name) name = kept(demangle(*symbol));
   return name;
+}
+
+const std::string* DerivedNames::kept(std::string name) {
+  spend(name.size());
+  return model_.intern(std::move(name));
 }
 
 const std::string* DerivedNames::path(std::span<const std::string* const> names) {

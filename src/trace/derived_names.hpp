@@ -18,6 +18,7 @@ class DerivedNames {
   DerivedNames(Model& model, std::string input) : model_(model), input_(std::move(input)) {}
 
   const std::string* demangled(const std::string* symbol);
+  const std::string* kept(std::string name);
   // "outer > inner", or null for no names.
   const std::string* path(std::span<const std::string* const> names);
 

@@ -17,16 +17,23 @@ bool keeps_site(const Filter& filter, const Site& site) {
     return wanted == std::to_string(device.ordinal) || wanted == device.label() ||
            matches_glob(wanted, device.name);
   };
+  const auto is_in_module = [&](const std::string& glob) {
+    const std::string name = site.module_name();
+    return site.module && (matches_glob(glob, name) || matches_glob(glob + ".*", name) ||
+                           matches_glob(glob, *site.module->model->name));
+  };
   if (!filter.keeps(*site.process) || (site.queue && !any_or_none(filter.devices, is_device))) return false;
   return !log::is_command(site.kind) ||
-         (any_or_none(filter.kinds, [&](Kind kind) { return kind == site.kind; }) &&
+         (any_or_none(filter.modules, is_in_module) &&
+          any_or_none(filter.kinds, [&](Kind kind) { return kind == site.kind; }) &&
           any_or_none(filter.names, [&](const std::string& glob) { return matches_glob(glob, *site.name); }));
 }
 
 }  // namespace
 
 bool Filter::keeps_all() const {
-  return names.empty() && kinds.empty() && devices.empty() && ranks.empty() && from == 0 && until == kNoTime;
+  return names.empty() && modules.empty() && kinds.empty() && devices.empty() && ranks.empty() && from == 0 &&
+         until == kNoTime;
 }
 
 bool Filter::keeps(const Process& process) const {

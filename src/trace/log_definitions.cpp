@@ -25,7 +25,7 @@ LogDefinitions::LogDefinitions(Model& model, std::string path)
       model_(model),
       names_(model, path_),
       process_(model.add(Process{})),
-      stacks_(model) {
+      stacks_(model, names_) {
   process_.recorded = {{0, kNoTime}};
 }
 
@@ -117,6 +117,7 @@ void LogDefinitions::define(const log::SiteRecord& record) {
                                .stack = stack,
                                .users_frame = users->second,
                                .operators = names_.path(operator_names(stack))});
+  place_in_torch_model(site);
   const bool is_near = record.id < 2 * (site_states_.size() + 1) + kSpareSiteIds;
   if (is_near && record.id >= sites_.size()) sites_.resize(record.id + 1);
   (is_near ? sites_[record.id] : far_sites_[record.id]) =
@@ -149,7 +150,7 @@ void LogDefinitions::define(const log::LossRecord& record) {
 }
 
 void LogDefinitions::define(const log::FrameRecord& record) {
-  stacks_.define(record, text(record.function, ""), text(record.file, ""));
+  stacks_.define(record, [this](uint32_t id) { return text(id, ""); });
 }
 
 void LogDefinitions::define(const log::LegacyRecord& record) {
@@ -193,6 +194,7 @@ const Site& LogDefinitions::joined(const SiteState& call, const SiteState& comma
       both.stack = call.site->stack;
       both.users_frame = call.site->users_frame;
       both.operators = call.site->operators;
+      place_in_torch_model(both);
     }
     site = &model_.add(both);
   }

@@ -68,7 +68,8 @@ inline void LogJoiner::count_call(uint64_t id) {
   call.start = since_start(entry.start);
   call.end = entry.type == Type::call ? std::max(since_start(entry.end), call.start) : kNoTime;
   call.shape = entry.shape_or(site.shape);
-  call.ranges = is_command ? ranges_.path(entry.thread) : nullptr;
+  call.ranges = is_command ? ranges_.path(entry.thread, site.site->backward ? site.site->backward->thread : 0)
+                           : nullptr;
   call.has_commands = false;
   if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
   if (call.end != kNoTime) returned(entry.id, call, 0);

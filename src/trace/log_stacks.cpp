@@ -23,16 +23,30 @@ void LogStacks::define(const log::ModuleRecord& record) {
       {std::string(record.path), std::string(record.build_id), record.file_size, record.modified}};
 }
 
-void LogStacks::define(const log::FrameRecord& record, const std::string* function, const std::string* file) {
+void LogStacks::define(const log::FrameRecord& record,
+                       const std::function<const std::string*(uint32_t)>& text) {
   const Frame* const caller = frame(record.parent);
-  frames_[record.id] = record.kind == FrameKind::native ? add_native(caller, record)
-                                                        : add({.caller = caller,
-                                                               .kind = record.kind,
-                                                               .function = function,
-                                                               .file = file,
-                                                               .binary = model_.intern(""),
-                                                               .line = record.line,
-                                                               .first_line = record.first_line});
+  if (record.kind == FrameKind::native) {
+    frames_[record.id] = add_native(caller, record);
+    return;
+  }
+  Frame fresh{.caller = caller,
+              .kind = record.kind,
+              .function = text(record.function),
+              .file = text(record.file),
+              .binary = model_.intern(""),
+              .line = record.line,
+              .first_line = record.first_line,
+              .thread = record.thread,
+              .shapes = record.shapes != 0 ? text(record.shapes) : nullptr,
+              .flops = record.flops};
+  if (record.kind == FrameKind::torch_module) {
+    fresh.module = torch_modules_.find(text(record.model), fresh.function, text(record.class_name));
+    const std::string*& title = titles_[fresh.module];
+    if (!title) title = names_.kept(fresh.module->title());
+    fresh.function = title;
+  }
+  frames_[record.id] = add(fresh);
 }
 
 const Frame* LogStacks::frame(uint32_t id) const {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <unordered_map>
 
-#include "trace/model.hpp"
+#include "trace/derived_names.hpp"
 #include "trace/symbols.hpp"
+#include "trace/torch_modules.hpp"
 
 namespace clprof::trace {
 
@@ -14,10 +16,11 @@ class LogStacks {
   // Deeper stacks than the shim writes are cut, at the outer end.
   static constexpr uint32_t kMaxDepth = 4096;
 
-  explicit LogStacks(Model& model) : model_(model) {}
+  LogStacks(Model& model, DerivedNames& names) : model_(model), names_(names), torch_modules_(model) {}
 
   void define(const log::ModuleRecord& record);
-  void define(const log::FrameRecord& record, const std::string* function, const std::string* file);
+  // `text` gives a string by its id.
+  void define(const log::FrameRecord& record, const std::function<const std::string*(uint32_t)>& text);
   // Null for an id of zero, or one that was lost.
   const Frame* frame(uint32_t id) const;
 
@@ -36,6 +39,9 @@ class LogStacks {
   const Frame* add_native(const Frame* caller, const log::FrameRecord& record);
 
   Model& model_;
+  DerivedNames& names_;
+  TorchModules torch_modules_;
+  std::unordered_map<const TorchModule*, const std::string*> titles_;
   std::unordered_map<uint32_t, Module> modules_;
   std::unordered_map<uint32_t, const Frame*> frames_;
   std::vector<std::string> notices_;

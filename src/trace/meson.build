@@ -28,6 +28,7 @@ trace_dep = declare_dependency(
       'open_ranges.cpp',
       'placement.cpp',
       'symbols.cpp',
+      'torch_modules.cpp',
       'trace.cpp',
     ),
     cpp_args: '-DCLPROF_HAS_LIBIBERTY=@0@'.format(libiberty.found().to_int()),

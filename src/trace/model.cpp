@@ -53,6 +53,14 @@ std::string Queue::numbered() const {
 
 std::string Device::label() const { return name + " (" + std::to_string(ordinal) + ")"; }
 
+std::string TorchModule::name() const {
+  return path->empty() ? *model->name : model->shares_a_path ? *model->name + "." + *path : *path;
+}
+
+std::string TorchModule::title() const {
+  return path->empty() ? *model->name : *path + " (" + *class_name + ")";
+}
+
 const Device& Model::add(Device device) {
   const auto identity = [](const Device& each) {
     return std::tie(each.host, each.api, each.name, each.uuid);

@@ -85,6 +85,23 @@ inline constexpr std::string_view kNesting = " > ";
 
 inline std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+// A tree of PyTorch modules.
+struct TorchModel {
+  const std::string* name = nullptr;  // its class, with a number if that is not enough
+  bool shares_a_path = false;         // with another model of its process
+};
+
+struct TorchModule {
+  const TorchModel* model = nullptr;
+  const std::string* path = nullptr;  // empty for the model itself
+  const std::string* class_name = nullptr;
+
+  // "layer1.0.conv1", after the model's name if the path alone would not tell.
+  std::string name() const;
+  // "layer1.0.conv1 (Conv2d)"
+  std::string title() const;
+};
+
 // One level of a stack. Its text is never null.
 struct Frame {
   const Frame* caller = nullptr;
@@ -95,6 +112,10 @@ struct Frame {
   uint32_t line = 0;  // zero if unknown
   uint32_t first_line = 0;
   uint32_t depth = 0;
+  uint32_t thread = 0;  // that asked for the backward pass
+  const TorchModule* module = nullptr;
+  const std::string* shapes = nullptr;
+  uint64_t flops = 0;
 
   // "file:line", or empty.
   std::string source() const { return line == 0 ? "" : *file + ":" + std::to_string(line); }
@@ -125,12 +146,17 @@ struct Site {
   const Frame* stack = nullptr;  // the innermost frame
   const Frame* users_frame = nullptr;
   const std::string* operators = nullptr;  // null if there are none
+  const TorchModule* module = nullptr;     // the innermost
+  const std::string* shapes = nullptr;     // of the innermost operator's inputs
+  uint64_t flops = 0;                      // of that operator's whole call, if this is its first command
+  const Frame* backward = nullptr;         // where its stack turns to the backward pass, if it does
 
   // CUDA's synchronous copies between devices' memories return at once.
   bool holds_host() const {
     return blocking && !(api == Api::cuda && (kind == Kind::copy_d2d || kind == Kind::copy_p2p));
   }
   std::string source_line() const { return users_frame ? users_frame->source() : ""; }
+  std::string module_name() const { return module ? module->name() : ""; }
 };
 
 enum class Status : uint8_t { ok, failed, unfinished, untimed, invalid };
@@ -189,6 +215,8 @@ struct Model {
   std::deque<Queue> queues;
   std::deque<Site> sites;
   std::deque<Frame> frames;
+  std::deque<TorchModel> torch_models;
+  std::deque<TorchModule> torch_modules;
   // Packages and functions whose frames are not the user's, besides the frameworks that we know.
   std::vector<std::string> skipped_packages;
 

@@ -13,8 +13,10 @@ class OpenRanges {
 
   void open(uint32_t thread, uint64_t id, const std::string* name);
   void close(uint32_t thread, uint64_t id);
-  // "outer > inner", or null if none is open.
-  const std::string* path(uint32_t thread) { return threads_.empty() ? nullptr : find_path(thread); }
+  // "outer > inner", or null if none is open. A thread that works for `caller` is also in that one's ranges.
+  const std::string* path(uint32_t thread, uint32_t caller) {
+    return threads_.empty() ? nullptr : find_path(thread, caller);
+  }
 
  private:
   struct Thread {
@@ -22,7 +24,7 @@ class OpenRanges {
     std::vector<const std::string*> names;
     const std::string* path = nullptr;
   };
-  const std::string* find_path(uint32_t thread);
+  const std::string* find_path(uint32_t thread, uint32_t caller);
 
   DerivedNames& names_;
   std::unordered_map<uint32_t, Thread> threads_;

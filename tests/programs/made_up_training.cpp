@@ -35,7 +35,7 @@ class Rank {
     const uint32_t library = frame(main, FrameKind::python, "call", "/site-packages/torch/module.py", 5);
     for (uint32_t i = 0; i < number("kernels"); ++i) {
       const uint32_t line = frame(library, FrameKind::python, "forward", "model.py", 100 + i);
-      const uint32_t stack = frame(line, FrameKind::torch_operator, "aten::op" + std::to_string(i), "", 0);
+      const uint32_t stack = frame(line, FrameKind::operation, "aten::op" + std::to_string(i), "", 0);
       const std::string name = (i % 3 == 0 ? "ampere_sgemm_" : "kernel_") + std::to_string(i);
       kernels_.push_back(site({.kind = Kind::kernel,
                                .queue = 1 + i % number("queues"),

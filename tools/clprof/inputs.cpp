@@ -35,6 +35,8 @@ trace::Time parse_time(std::string_view flag, const std::string& text) {
 void Inputs::declare(Arguments& arguments, const std::string& help, const std::string& name) {
   arguments.positionals(name, inputs_, help);
   arguments.options("--name", names_, "GLOB", "Keep commands with a matching name");
+  arguments.options("--module", modules_, "GLOB",
+                    "Keep the commands of a PyTorch module, and of those inside it");
   arguments.options("--kind", kinds_, "KIND", std::string("Keep these kinds: ") + kKindWords);
   arguments.options("--device", devices_, "DEVICE", "Keep a device, by its number or a glob of its name");
   arguments.options("--rank", ranks_, "RANK", "Keep these ranks");
@@ -46,7 +48,7 @@ void Inputs::declare(Arguments& arguments, const std::string& help, const std::s
 
 trace::Filter Inputs::filter() const {
   using trace::Kind;
-  trace::Filter filter{.names = names_, .devices = devices_};
+  trace::Filter filter{.names = names_, .modules = modules_, .devices = devices_};
   for (const std::string& word : split_at_commas(kinds_)) {
     if (const auto kind = trace::command_kind_named(word)) {
       filter.kinds.push_back(*kind);

@@ -30,7 +30,7 @@ class Inputs {
   trace::Trace open(const std::vector<std::string>& paths) const;
 
  private:
-  std::vector<std::string> inputs_, names_, kinds_, devices_, ranks_, skipped_;
+  std::vector<std::string> inputs_, names_, modules_, kinds_, devices_, ranks_, skipped_;
   std::string from_, until_;
 };
 

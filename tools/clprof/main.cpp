@@ -58,6 +58,21 @@ class Parser final : public Arguments {
   }
 
   bool takes_program(std::string_view name) const { return program_ && app_.get_name() == name; }
+
+  // A switch takes the next word only if that is its value, and not the program.
+  void complete_switches(std::vector<std::string>& words) const {
+    for (size_t i = 1; i < words.size() && words[i].starts_with('-'); ++i) {
+      const CLI::Option* const option = app_.get_option_no_throw(words[i]);
+      const bool has_digit =
+          i + 1 < words.size() && std::isdigit(static_cast<unsigned char>(words[i + 1][0]));
+      if (option && option->get_type_name() == kSwitch && !has_digit) {
+        words[i] += "=1";
+      } else if (option && option->get_expected_max() != 0) {
+        ++i;
+      }
+    }
+  }
+
   const Subcommand& subcommand() const { return subcommand_; }
   bool was_chosen() const { return app_.parsed(); }
 
@@ -111,6 +126,9 @@ int run_tool(std::vector<std::string> words) {
   if (had_dashes) {
     after_dashes.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
+  }
+  for (const Parser& parser : parsers) {
+    if (!words.empty() && parser.takes_program(words[0])) parser.complete_switches(words);
   }
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));

@@ -116,6 +116,11 @@ SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping
     trace.read({&all});
   }
   rows_ = summary.rows();
+  if (trace.filter().splits_operators()) {
+    for (SummaryRow& row : rows_) row.flops = 0;
+  }
+  if (grouping.shows_flops && std::ranges::none_of(model_.sites, &trace::Site::shapes))
+    notice("this run has no shapes: they need PyTorch, and a recording with --shapes or CLPROF_SHAPES=1");
   devices_ = busy.result();
 
   Time end = 0;
@@ -130,21 +135,34 @@ SummaryView::SummaryView(trace::Trace& trace, const analysis::Grouping& grouping
   }
 }
 
+std::string SummaryView::class_of(const SummaryRow& row) const {
+  const bool has_class =
+      grouping_.name == std::string_view("module") && row.main_site && row.main_site->module;
+  return has_class ? *row.main_site->module->class_name : "";
+}
+
 std::string SummaryView::table(const Terminal& terminal, Style style) const {
   const size_t most_rows = style.all_rows ? SIZE_MAX : kUsualRows;
   std::string title = grouping_.name;
   const bool is_by_line = title == "line";
-  const bool has_source = title == "name" || title == "operator";
+  const bool has_source = title == "name" || title == "operator" || title == "module";
+  const bool shows_passes = std::ranges::any_of(rows_, &SummaryRow::backward);
+  if (grouping_.shows_flops) title = "operator";
   title[0] = static_cast<char>(std::toupper(title[0]));
   const size_t shortest_name = std::clamp<size_t>(terminal.width * 2 / 5, 12, 24);
   std::vector<TableColumn> columns{
       {.title = title, .is_left_aligned = true, .shrinks_to = style.full_names ? 0 : shortest_name},
+      {.title = "Class", .is_left_aligned = true, .expendable = 1, .shrinks_to = 16},
+      {.title = "Shapes", .is_left_aligned = true, .shrinks_to = style.full_names ? 0U : 36},
       {.title = "Calls", .expendable = 1},
       {.title = "Timed", .expendable = 8},
       {.title = "Total"},
       {.title = "Error"},
       {.title = "Share"},
       {.is_left_aligned = true, .expendable = 5},
+      {.title = "Forward", .expendable = 1},
+      {.title = "Backward", .expendable = 1},
+      {.title = "Rate", .expendable = 1},
       {.title = "Mean", .expendable = 2},
       {.title = "Median", .expendable = 7},
       {.title = "p99", .expendable = 6},
@@ -162,16 +180,30 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
                                : is_by_line ? source_text(*frame, *row.main_site->process)
                                : has_source ? main_source(row)
                                             : "";
-    const std::string name = frame && !has_source && !style.full_names
-                                 ? without_folder(row.name, *frame->file)
-                                 : trace::shorten(row.name);
-    const std::array cells{style.full_names ? printable(row.name) : ellipsized(printable(name), kLongestName),
+    const std::string* const shapes =
+        grouping_.shows_flops && row.main_site ? row.main_site->shapes : nullptr;
+    const std::string whole_name = row.name.substr(0, row.name.size() - (shapes ? shapes->size() + 1 : 0));
+    const std::string name = frame && !has_source && !shapes ? without_folder(whole_name, *frame->file)
+                                                             : trace::shorten(whole_name);
+    const auto cell = [&](const std::string& text) {
+      return style.full_names ? printable(text) : ellipsized(printable(text), kLongestName);
+    };
+    const auto pass_cell = [&](std::optional<Time> time) {
+      return shows_passes && time.value_or(0) != 0 ? time_cell(row, *time) : "";
+    };
+    const auto rate = row.flops_per_second();
+    const std::array cells{cell(style.full_names ? whole_name : name),
+                           cell(class_of(row)),
+                           cell(shapes ? *shapes : ""),
                            format_count(row.calls),
                            is_sampled ? format_count(row.timed) : "",
                            time_cell(row, row.total),
                            error_cell(row),
                            fmt::format("{:.1f}%", row.percent),
                            share_bar(row.percent / 100, terminal),
+                           pass_cell(row.forward_time()),
+                           pass_cell(row.backward_time()),
+                           rate ? mark + format_flops(*rate) + "/s" : "",
                            time_cell(row, row.mean()),
                            has_quantiles ? mark + format_duration(row.median) : "",
                            has_quantiles ? mark + format_duration(row.p99) : "",
@@ -225,15 +257,19 @@ std::string SummaryView::text(const Terminal& terminal, Style style) const {
 std::string SummaryView::csv() const {
   std::string text =
       "name,kind,calls,total_ns,percent,mean_ns,min_ns,median_ns,p99_ns,max_ns,bytes,timed,estimated,total_"
-      "error_ns";
+      "error_ns,class,forward_ns,backward_ns,flops,flops_per_second";
   text += exports::kCsvLineEnd;
   for (const SummaryRow& row : rows_) {
     text += fmt::format("{},{},{},{},{:.4f},{},", exports::csv_field(row.name), kind_of(row), row.calls,
                         row.total, row.percent, row.mean());
     for (const Time time : {row.min, row.median, row.p99, row.max})
       text += csv_number(measured(row, time)) + ",";
-    text += fmt::format("{},{},{},{}{}", csv_number(row.bytes), row.timed, row.is_estimate(),
-                        csv_number(error_of(row)), exports::kCsvLineEnd);
+    text += fmt::format("{},{},{},{},", csv_number(row.bytes), row.timed, row.is_estimate(),
+                        csv_number(error_of(row)));
+    const auto rate = row.flops_per_second();
+    text += fmt::format("{},{},{},{}{}", exports::csv_field(class_of(row)), csv_number(row.forward_time()),
+                        csv_number(row.backward_time()),
+                        rate ? fmt::format("{:.0f},{:.0f}", row.flops, *rate) : ",", exports::kCsvLineEnd);
   }
   if (completeness_.sampled_out() != 0)
     notice("the run was sampled, so times are estimates where the column `estimated` is true");
@@ -260,7 +296,12 @@ std::string SummaryView::json() const {
                     {"exact_quantiles", row.quantiles_are_exact && !row.is_estimate()},
                     {"timed", row.timed},
                     {"estimated", row.is_estimate()},
-                    {"total_error_ns", or_null(error_of(row))}});
+                    {"total_error_ns", or_null(error_of(row))},
+                    {"class", class_of(row).empty() ? Json() : Json(class_of(row))},
+                    {"forward_ns", or_null(row.forward_time())},
+                    {"backward_ns", or_null(row.backward_time())},
+                    {"flops", row.flops != 0 ? Json(row.flops) : Json()},
+                    {"flops_per_second", or_null(row.flops_per_second())}});
   }
   for (const analysis::DeviceUse& use : devices_) {
     devices.push_back({{"name", use.device->label()},

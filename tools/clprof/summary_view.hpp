@@ -25,6 +25,7 @@ class SummaryView {
   std::string json() const;
 
  private:
+  std::string class_of(const analysis::SummaryRow& row) const;
   std::string table(const Terminal& terminal, Style style) const;
 
   const trace::Model& model_;

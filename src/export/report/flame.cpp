@@ -46,7 +46,9 @@ class Tree {
 };
 
 std::string_view role_of(const Frame& frame, const trace::Model& model) {
-  if (frame.kind == trace::FrameKind::torch_operator) return "operator";
+  if (frame.kind == trace::FrameKind::operation) return "operator";
+  if (frame.kind == trace::FrameKind::torch_module) return "module";
+  if (frame.kind == trace::FrameKind::backward) return "backward";
   return trace::users_frame(&frame, model.skipped_packages) == &frame ? "program" : "library";
 }
 
@@ -56,7 +58,7 @@ Json node_as_json(const Node& node, size_t parent, const trace::Model& model) {
     json["name"] = short_name(*node.command->name);
     json["kind"] = trace::to_string(node.command->kind);
   } else if (node.frame) {
-    json["name"] = short_name(*node.frame->function);
+    json["name"] = node.frame->module ? text(*node.frame->function) : short_name(*node.frame->function);
     json["role"] = role_of(*node.frame, model);
     json["source"] = text(node.frame->source());
   }

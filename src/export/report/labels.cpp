@@ -14,7 +14,7 @@ using trace::Site;
 // The model holds each text once, so addresses tell texts apart.
 auto wording_of(const Site& site) {
   const trace::Frame* const frame = site.users_frame;
-  return std::tuple(site.kind, site.blocking, site.name, site.call, site.operators,
+  return std::tuple(site.kind, site.blocking, site.name, site.call, site.operators, site.module,
                     frame ? frame->file : nullptr, frame ? frame->line : 0);
 }
 
@@ -24,6 +24,7 @@ Json label_as_json(const Site& site, SourceLines& sources) {
                {"call", short_name(*site.call)},
                {"source", sources.mention(site)}};
   if (site.operators) json["operator"] = text(*site.operators);
+  if (site.module) json["module"] = text(site.module->name());
   if (site.blocking) json["blocking"] = true;
   return json;
 }

@@ -11,6 +11,7 @@ page_files = files(
   'page/layout.css',
   'page/ledger.js',
   'page/main.js',
+  'page/modules.js',
   'page/recording.js',
   'page/run.js',
   'page/steps.js',

@@ -14,7 +14,8 @@ namespace clprof::exports::report {
 namespace {
 
 // The most that each part may take, in hundredths of the room. The timeline gets all that they leave.
-constexpr size_t kFindingsShare = 15, kTablesShare = 15, kFlameShare = 8, kRunShare = 3, kSourcesShare = 2;
+constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kFlameShare = 8, kRunShare = 3,
+                 kSourcesShare = 2;
 constexpr size_t kRoomForOmissions = 4000;
 
 // The tables that one reading of the trace fills. Each may hold millions of durations.
@@ -65,7 +66,12 @@ Omissions write_page(trace::Trace& trace, const analysis::Explanation& explanati
 
   const std::vector<const analysis::Grouping*> groupings = useful_groupings(model);
   const size_t half = (groupings.size() + 1) / 2;
-  const auto add_table = [&](const analysis::Grouping& grouping, const auto& rows) {
+  const auto add_table = [&](const analysis::Grouping& grouping, std::vector<analysis::SummaryRow> rows) {
+    if (trace.filter().splits_operators()) {
+      for (analysis::SummaryRow& row : rows) row.flops = 0;
+    }
+    if (grouping.name == std::string_view("module"))
+      data["modules"] = module_tree_as_json(model, rows, share(kModulesShare), sources, omissions);
     data["tables"].push_back(
         table_as_json(grouping, rows, share(kTablesShare) / groupings.size(), sources, omissions));
   };

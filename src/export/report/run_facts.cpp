@@ -26,6 +26,7 @@ Json list_of(const auto& items, uint64_t count, size_t bytes, auto&& as_json) {
 std::string filter_as_flags(const trace::Filter& filter) {
   std::vector<std::string> flags;
   for (const std::string& name : filter.names) flags.push_back("--name " + name);
+  for (const std::string& module : filter.modules) flags.push_back("--module " + module);
   for (const trace::Kind kind : filter.kinds)
     flags.push_back(fmt::format("--kind {}", trace::to_string(kind)));
   for (const std::string& device : filter.devices) flags.push_back("--device " + device);

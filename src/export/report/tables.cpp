@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/module_tree.hpp"
 #include "support/units.hpp"
 
 namespace clprof::exports::report {
@@ -28,6 +29,9 @@ Json row_as_json(const SummaryRow& row, SourceLines& sources) {
   if (row.is_estimate()) json["error_ns"] = row.error;
   if (row.bytes) json["bytes"] = *row.bytes;
   if (const auto bandwidth = row.bandwidth()) json["bytes_per_second"] = *bandwidth;
+  if (row.forward_time().value_or(0) != 0) json["forward_ns"] = *row.forward_time();
+  if (row.backward_time().value_or(0) != 0) json["backward_ns"] = row.backward;
+  if (const auto rate = row.flops_per_second()) json["flops_per_second"] = *rate;
   if (!row.quantiles_are_exact) json["rough_quantiles"] = true;
   return json;
 }
@@ -53,7 +57,9 @@ std::vector<const analysis::Grouping*> useful_groupings(const trace::Model& mode
   const std::pair<std::string_view, bool> wanted[] = {
       {"name", true},
       {"line", true},
+      {"module", !model.torch_modules.empty()},
       {"operator", some_site([](const trace::Site& site) { return site.operators != nullptr; })},
+      {"shapes", some_site([](const trace::Site& site) { return site.shapes != nullptr; })},
       {"range", some_site([](const trace::Site& site) { return site.kind == trace::Kind::range; })},
       {model.processes.size() > 1 ? "rank" : "queue", model.processes.size() > 1 || model.queues.size() > 1}};
   std::vector<const analysis::Grouping*> chosen;
@@ -71,6 +77,8 @@ Json table_as_json(const analysis::Grouping& grouping, const std::vector<Summary
   for (const SummaryRow& row : rows) {
     Json json = row_as_json(row, sources);
     if (grouping.name == std::string_view("name")) json["short"] = short_name(row.name);
+    if (grouping.name == std::string_view("module") && row.main_site->module)
+      json["class"] = text(*row.main_site->module->class_name);
     if (!shown.add(std::move(json))) break;
   }
   Json table = {{"by", grouping.name}};
@@ -81,6 +89,24 @@ Json table_as_json(const analysis::Grouping& grouping, const std::vector<Summary
   }
   table["rows"] = shown.take();
   return table;
+}
+
+Json module_tree_as_json(const trace::Model& model, const std::vector<SummaryRow>& rows, size_t bytes,
+                         SourceLines& sources, Omissions& omissions) {
+  const std::vector<analysis::ModuleNode> nodes = analysis::module_tree(model, rows);
+  BoundedList shown(bytes);
+  for (const analysis::ModuleNode& node : nodes) {
+    Json json = {{"parent", node.parent}, {"name", text(node.name)}, {"class", text(node.class_name)},
+                 {"calls", node.calls},   {"ns", node.total},        {"backward_ns", node.backward},
+                 {"own_ns", node.own}};
+    if (node.main_site) json["source"] = sources.mention(*node.main_site);
+    if (shown.add(std::move(json))) continue;
+    omissions.push_back(
+        fmt::format("The tree of modules leaves out {}, none with more than {} of device time.",
+                    counted(nodes.size() - shown.size(), "row"), format_duration(node.total)));
+    break;
+  }
+  return shown.size() > 1 ? shown.take() : Json();
 }
 
 }  // namespace clprof::exports::report

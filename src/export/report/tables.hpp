@@ -12,5 +12,8 @@ std::vector<const analysis::Grouping*> useful_groupings(const trace::Model& mode
 // The rows that fit in `bytes`, and the sum of the rest.
 Json table_as_json(const analysis::Grouping& grouping, const std::vector<analysis::SummaryRow>& rows,
                    size_t bytes, SourceLines& sources, Omissions& omissions);
+// From the rows by module. Null if there is no room for any.
+Json module_tree_as_json(const trace::Model& model, const std::vector<analysis::SummaryRow>& rows,
+                         size_t bytes, SourceLines& sources, Omissions& omissions);
 
 }  // namespace clprof::exports::report

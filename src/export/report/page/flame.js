@@ -42,7 +42,7 @@ function flameSection() {
   const THINNEST = 0.002;
   if (!(data.flame[0]?.ns > 0)) return null;
   const has = (role) => data.flame.some((node) => node.role === role);
-  const state = { withLibraries: !has("program") && !has("operator"), search: "" };
+  const state = { withLibraries: !has("program") && !has("operator") && !has("module"), search: "" };
   state.root = state.zoomed = flameTree(state.withLibraries);
   const graph = el("div.flame", {
     role: "group",
@@ -136,6 +136,8 @@ function flameSection() {
   const legend = [
     ["program", "Your code"],
     ["library", "Libraries"],
+    ["module", "Modules"],
+    ["backward", "Backward pass"],
     ["operator", "Operators"],
   ].filter(([role]) => has(role));
   return ui.section(

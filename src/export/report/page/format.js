@@ -19,6 +19,7 @@ const format = {
 
   duration: (ns) => format.scaled(ns, ["ns", "us", "ms", "s"]),
   bytes: (bytes) => format.scaled(bytes, ["B", "kB", "MB", "GB", "TB", "PB"]),
+  flops: (flops) => format.scaled(flops, ["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"]),
   count: (count) => count.toLocaleString("en-US"),
   counted: (count, noun) => `${format.count(count)} ${noun}${count === 1 ? "" : "s"}`,
   percent: (percent) => `${format.fixed(percent, 1)}%`,

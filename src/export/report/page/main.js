@@ -9,6 +9,7 @@
     ["Timeline", timeline.section()],
     ["Steps", stepsSection()],
     ["Device time", summariesSection()],
+    ["Modules", modulesSection()],
     ["Flame graph", flameSection()],
     ["Tensor cores", tensorCoresSection()],
     ["Recording", recordingSection()],

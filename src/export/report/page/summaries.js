@@ -31,6 +31,7 @@ function summaryTable({ by, rows, rest }, title) {
       value: nameOf,
       cell: (row) => [by === "name" && ui.dot(colourOf(row)), el("span", { title: row.name }, nameOf(row))],
     },
+    some("class") && { title: "Class", value: (row) => row.class, cell: (row) => el("span.soft", row.class) },
     { title: "Calls", number: true, value: (row) => row.calls, cell: (row) => format.count(row.calls) },
     isSampled && {
       title: "Timed",
@@ -50,6 +51,14 @@ function summaryTable({ by, rows, rest }, title) {
           ui.meter(row.percent, rows[0].percent, colourOf(row)),
         ),
     },
+    some("backward_ns") && durationColumn("Forward", "forward_ns", estimateMark),
+    some("backward_ns") && durationColumn("Backward", "backward_ns", estimateMark),
+    some("flops_per_second") && {
+      title: "Rate",
+      number: true,
+      value: (row) => row.flops_per_second,
+      cell: (row) => row.flops_per_second && `${estimateMark(row)}${format.flops(row.flops_per_second)}/s`,
+    },
     { ...durationColumn("Mean", "mean_ns"), cell: (row) => totalText(row, row.mean_ns) },
     durationColumn("Median", "median_ns", quantileMark),
     durationColumn("p99", "p99_ns", quantileMark),
@@ -59,7 +68,7 @@ function summaryTable({ by, rows, rest }, title) {
       value: (row) => row.bytes_per_second,
       cell: bandwidth,
     },
-    ["name", "line", "operator"].includes(by) &&
+    ["name", "line", "module", "operator"].includes(by) &&
       rows.some(sourceOf) && {
         title: by === "line" ? "Text" : "Source",
         value: (row) => sourceOf(row) || undefined,
@@ -71,6 +80,7 @@ function summaryTable({ by, rows, rest }, title) {
     const match = {
       name: ["name", row.short],
       line: ["source", row.source],
+      module: ["module", row.name],
       operator: ["operator", row.name],
     }[by];
     const isInTimeline = match?.[1] && timelineData.labels.some((label) => label[match[0]] === match[1]);
@@ -94,7 +104,7 @@ function summaryTable({ by, rows, rest }, title) {
     columns: columns.filter(Boolean),
     rows,
     sortedBy: "Total",
-    searched: (row) => [row.name, row.short, row.source, sourceTexts.get(row.source)],
+    searched: (row) => [row.name, row.short, row.class, row.source, sourceTexts.get(row.source)],
     opened,
     footer: rest && {
       [title]: `${format.count(rest.rows)} more, not listed`,

@@ -28,7 +28,7 @@ const timeline = (() => {
   const scroller = el("div.tracks", { tabindex: -1 });
   const inView = el("output", { "aria-live": "off" });
   const search = ui.search("Highlight a name or line", (text) =>
-    highlight((label) => matchesSearch(text, label.title, label.name, label.source, label.operator)),
+    highlight((label) => matchesSearch(text, label.title, label.name, label.source, label.operator, label.module)),
   );
   let view = null;
   let isPaintDue = false;
@@ -166,7 +166,7 @@ const timeline = (() => {
       view.showWithMargin(from, until);
       reveal();
     },
-    // Highlights the slices whose label has this name, source or operator.
+    // Highlights the slices whose label has this name, source, operator or module.
     showMatching(field, value) {
       search.value = value;
       highlight((label) => label[field] === value);

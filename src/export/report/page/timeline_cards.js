@@ -20,7 +20,7 @@ function timelineCard({ lane, item, index }) {
   return ui.about({
     colour: label.colour,
     title: label.title,
-    text: [launches && label.name, label.operator].filter(Boolean).join(" · "),
+    text: [launches && label.name, label.operator, label.module].filter(Boolean).join(" · "),
     facts: [
       [
         "Duration",
