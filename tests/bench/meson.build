@@ -16,6 +16,8 @@ benchmark(
   timeout: 600,
 )
 
+benchmark('pytorch_step', find_program('pytorch_step.py'), args: meson.project_build_root(), timeout: 900)
+
 solver_log = executable('solver_log', 'solver_log.cpp', dependencies: log_writer_dep)
 
 benchmark(

@@ -2,7 +2,6 @@
 """Measures what stacks add to each launch. It fails only if they were not recorded, never on time."""
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
@@ -52,9 +51,8 @@ def main() -> None:
     parser.add_argument("--full", action="store_true", help="15 runs behind each time, not 3")
     options = parser.parse_args()
     cases = [Case("30 Python frames", Path(sys.executable), "python", 300, "line", HOST.name)]
-    if applications := os.environ.get("TEST_APPLICATIONS"):
-        python = Path(applications) / "bin/python"
-        cases.append(Case("PyTorch's native stack", python, "torch", 1200, "operator", "aten::linear"))
+    pythons = sorted(options.build.resolve().glob("pytorch/*/python"))[:1]
+    cases += [Case("a PyTorch operator", each, "torch", 1200, "operator", "aten::linear") for each in pythons]
 
     print(f"{'Nanoseconds per launch':<26}{'off':>7}{'auto':>7}{'goal':>7}{'full':>7}")
     for case in cases:
@@ -64,8 +62,8 @@ def main() -> None:
         ]
         off, auto, full = map(statistics.median, zip(*rounds, strict=True))
         print(f"{case.title:<26}{off:>7.0f}{auto - off:>+7.0f}{case.goal_ns:>+7}{full - off:>+7.0f}")
-    if not applications:
-        print("PyTorch is skipped: TEST_APPLICATIONS names no virtual environment that has it.")
+    if not pythons:
+        print("PyTorch is skipped: tools/dev test installs it.")
 
 
 if __name__ == "__main__":

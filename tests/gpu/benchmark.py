@@ -73,7 +73,7 @@ def variants(workload: str, cupti: str, nsys: str | None) -> dict[str, Variant]:
         "Nsight Systems": nsight,
     }
     if workload == STEP:
-        result["torch.profiler"] = lambda work, command: work.run([*command, "--torch-profiler"])
+        result["torch.profiler"] = lambda work, command: work.run([*command, "--torch-profiler", "cuda"])
     return result
 
 

@@ -1,6 +1,10 @@
+gpu_programs = []
+if has_cuda
+  gpu_programs += shared_library('bare_cupti', 'programs/bare_cupti.cpp', dependencies: [cuda_headers_dep, dl])
+endif
+
 # Only `tools/dev gpu-bundle` and `tools/dev test` build these, so that a toolkit that dislikes the host
 # compiler does not stop the build.
-gpu_programs = []
 gpu_nvcc = find_program('nvcc', required: false)
 if has_cuda and gpu_nvcc.found()
   nvcc_command = [gpu_nvcc, '-std=c++17', '-O2', '-g', '-lineinfo', '@INPUT@', '-o', '@OUTPUT@', '-ldl']
@@ -24,7 +28,6 @@ if has_cuda and gpu_nvcc.found()
     'runtime_per_thread_dynamic': ['runtime', for_stand_in + ['--default-stream=per-thread']],
     'graphs_dynamic': ['graphs', for_stand_in],
     'driver': ['driver', ['-x', 'c++', '-cudart=none', '-lcuda']],
-    'libbare_cupti.so': ['bare_cupti', ['-x', 'c++', '-cudart=none', '-shared', '-Xcompiler=-fPIC']],
   }
     gpu_programs += custom_target(
       name,
