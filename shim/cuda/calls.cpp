@@ -70,7 +70,10 @@ CUresult result_of(const CUpti_CallbackData& call) {
 void control(const CallInfo& info, const CUpti_CallbackData& call) {
   const CUresult result = result_of(call);
   if (info.role == Role::begin_capture) {
-    if (result == CUDA_SUCCESS) set_captured(info, facts_of(info, call).stream, true);
+    // Up to CUPTI 13.0, the id of cuStreamBeginCaptureToCig was that of a function with other parameters.
+    const bool is_other =
+        call.functionName && std::string_view(call.functionName).starts_with("cuStreamCreate");
+    if (result == CUDA_SUCCESS && !is_other) set_captured(info, facts_of(info, call).stream, true);
   } else if (info.role == Role::end_capture) {
     if (result != CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)
       set_captured(info, facts_of(info, call).stream, false);

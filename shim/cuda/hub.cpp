@@ -71,6 +71,7 @@ void CUPTIAPI on_buffer_full(CUcontext, uint32_t, uint8_t* buffer, size_t, size_
 }
 
 uint64_t CUPTIAPI host_clock() { return now(); }
+uint64_t CUPTIAPI default_clock() { return now(CLOCK_REALTIME); }
 
 }  // namespace
 
@@ -161,9 +162,10 @@ CUptiResult finalize() {
   return result;
 }
 
-// Only cuptiFinalize takes back the buffer callbacks and the clock.
+// Only cuptiFinalize takes back the buffer callbacks, and nothing is known to take back the clock.
 void release() {
   unsubscribe();
+  if (state.has_clock) bound()->cuptiActivityRegisterTimestampCallback(default_clock);
   if (state.has_buffers || state.has_tried_clock) finalize();
   state.cupti = nullptr;
 }

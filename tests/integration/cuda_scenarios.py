@@ -11,12 +11,14 @@ SCRIPT = PROGRAMS / "cuda" / "script"
 REPLAY = PROGRAMS / "cuda" / "replay"
 GUEST = PROGRAMS / "cuda" / "libguest.so"
 GUEST_WITH_DLOPEN = PROGRAMS / "cuda" / "libguest_with_dlopen.so"
+GUEST_OF_NEWER = PROGRAMS / "cuda" / "libguest_of_newer.so"
 OPENCL_DRIVER = PROGRAMS / "cuda" / "libnvidia-opencl.so"
 CAPTURES = DATA / "cuda"
 CUPTI = {
     11: FAKES / "cuda" / "libcupti-older11.so.11",
     12: FAKES / "cuda" / "libcupti-older12.so.12",
     13: FAKES / "cuda" / "libcupti.so.13",
+    13.5: FAKES / "cuda" / "libcupti-newer.so.13",
 }
 
 WITH_CUPTI = {"CLPROF_CUPTI": CUPTI[13]}

@@ -16,7 +16,7 @@ EXTENSION = STACKS / "libextension.so"
 LAUNCHER = STACKS / "liblauncher.so"
 RANGES = STACKS / "ranges"
 
-SUPPORTED_PYTHONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
+SUPPORTED_PYTHONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"]
 
 GDB = shutil.which("gdb")
 needs_gdb = pytest.mark.skipif(not GDB, reason="gdb is not on the PATH")
@@ -37,9 +37,9 @@ def python(version):
 
 
 def application(name):
-    """A program of the virtual environment that has PyTorch and llg3d."""
+    """A program of the virtual environment that has llg3d."""
     if not os.environ.get("TEST_APPLICATIONS"):
-        pytest.skip("TEST_APPLICATIONS names no virtual environment with PyTorch and llg3d")
+        pytest.skip("TEST_APPLICATIONS names no virtual environment with llg3d")
     return Path(os.environ["TEST_APPLICATIONS"]) / "bin" / name
 
 

@@ -58,6 +58,17 @@ def test_a_wrong_setting_is_named_and_the_search_goes_on(work, wrong):
     assert counts(work, "timed") == (3,)
 
 
+def test_our_copy_is_never_bound_to_a_later_import(work):
+    """The framework needs a function that only its own copy has. Both copies have one soname."""
+    (work.folder / "own").mkdir()
+    shared = ("gcc", "-shared", "-fPIC", "-x", "c", "-", "-x", "none", "-o")
+    work.run(*shared, "own/libcupti.so.13", "-Wl,-soname,libcupti.so.13", input="void cuptiNovelty() {}")
+    source = "void cuptiNovelty(); void* wanted = cuptiNovelty;"
+    work.run(*shared, "framework.so", "own/libcupti.so.13", "-Wl,-rpath,$ORIGIN/own", input=source)
+    result = play(work, "init", "launch 3", f"load {work.folder}/framework.so", "launch 3", "sync")
+    assert complaints(result) == [] and counts(work, "timed") == (6,)
+
+
 def test_cupti_is_not_loaded_before_cuda_starts(work):
     result = play(work, "show_cupti")
     assert (result.stdout, result.stderr, work.logs()) == ("", "", [])

@@ -1,7 +1,8 @@
 """A program's own profiler, the guest, beside clprof."""
 
 import pytest
-from cuda_scenarios import CUPTI, GUEST, GUEST_WITH_DLOPEN, NO_CUPTI, SCRIPT, WITH_CUPTI, needs_cuda, play
+from cuda_scenarios import CUPTI, GUEST, GUEST_OF_NEWER, GUEST_WITH_DLOPEN, NO_CUPTI, SCRIPT, WITH_CUPTI, needs_cuda, play
+from harness import SHIM
 from outputs import complaints, counts, shown, tally
 from scenarios import unchanged_output
 
@@ -10,7 +11,13 @@ pytestmark = needs_cuda
 LINKED = f"load {GUEST}"
 OPENED = f"load {GUEST_WITH_DLOPEN}; guest open {CUPTI[13]}"
 each_guest = pytest.mark.parametrize("guest", [LINKED, OPENED], ids=["linked", "dlopen"])
-# The sleep lets clprof's own flushes pass, which must not hand the guest its buffers.
+NEWER = {"CLPROF_CUPTI": CUPTI[13.5]}
+each_newer_guest = pytest.mark.parametrize(
+    "guest",
+    [f"load {GUEST_OF_NEWER}", f"load {GUEST_WITH_DLOPEN}; guest open {CUPTI[13.5]}"],
+    ids=["linked", "dlopen"],
+)
+# The sleep lets clprof's own flushes pass, which must not hand the guest a buffer that is not full.
 PERIOD = "guest start; launch 100 watched 50000; transfer; sync; sleep 150; guest stop"
 
 
@@ -91,3 +98,61 @@ def test_clprof_gives_way_to_a_guest_on_another_copy_of_cupti(work, guest):
     assert kernels(work) == {("tick", "1000"): 7}
     info = work.info()
     assert not info["complete"] and info["problems"]
+
+
+@each_newer_guest
+@pytest.mark.parametrize("is_first", [False, True], ids=["later", "first"])
+def test_a_guest_with_per_subscriber_calls_shares(work, guest, is_first):
+    subscribe = [guest, "guest subscribe_v2", "guest watch_launches 1"]
+    start = [*subscribe, "init"] if is_first else ["init", *subscribe]
+    steps = [PERIOD, "guest show_callbacks", "guest unsubscribe", "launch 7", "sync"]
+    result = play(work, *start, *steps, env=NEWER)
+    assert result.stdout.startswith("subscribe: 0\n") and complaints(result) == []
+    (period,) = periods(result.stdout)
+    assert_saw_its_period(period)
+    assert period["exits"] == "100"
+    assert kernels(work) == {("watched", "50000"): 100, ("tick", "1000"): 7}
+    assert work.info()["complete"]
+
+
+@each_newer_guest
+def test_clprof_gives_way_completely_to_what_cannot_be_shared(work, guest):
+    steps = ["init", "launch 7", "sync", guest, "guest subscribe_v2", "guest watch_launches 1"]
+    steps += ["guest ask_for_own_layouts", PERIOD, "guest show_callbacks", "guest unsubscribe"]
+    result = play(work, *steps, env=NEWER)
+    (period,) = periods(result.stdout)
+    assert_saw_its_period(period)
+    assert (period["own layouts"], period["exits"]) == ("1", "100")
+    (warning,) = complaints(result)
+    assert "cannot be shared" in warning
+    assert kernels(work) == {("tick", "1000"): 7} and not work.info()["complete"]
+
+
+def test_a_guest_may_run_kernels_one_by_one_to_sample_them(work):
+    period = PERIOD.replace("guest start", "guest start; guest try_sampling")
+    result = play(work, "init", "launch 7", LINKED, "guest serialize", period, "launch 7", "sync")
+    assert result.stdout.startswith("sampling: 0\n") and complaints(result) == []
+    assert_saw_its_period(*periods(result.stdout))
+    assert kernels(work) == {("tick", "1000"): 14, ("watched", "50000"): 100}
+
+
+def test_a_guest_does_not_change_how_buffers_are_kept_during_recording(work):
+    """The stand-in would end the program, since CUPTI's header calls the result undefined."""
+    steps = ["guest buffers_per_thread 1", "launch 3", "guest buffers_per_thread 0", "launch 3", "sync"]
+    result = play(work, "init", "launch 3", LINKED, *steps)
+    assert result.stdout == "per thread: 1\nper thread: 0\n"
+    assert kernels(work) == {("tick", "1000"): 9}
+
+
+def test_a_guest_that_never_flushes_gets_its_full_buffers(work):
+    """It would never end if they were held."""
+    steps = ["guest start", "launch 3000", "sync", "guest await 2000", "guest stop"]
+    period = shown(play(work, "init", LINKED, *steps).stdout)
+    assert (period["kernels"], period["buffers out"]) == ("3000", "0")
+
+
+def test_nvtx_is_ours_again_when_a_guest_that_took_it_has_gone(work):
+    """Proton unsets the variable when it stops."""
+    steps = ["guest subscribe", "guest unset NVTX_INJECTION64_PATH", "guest unsubscribe"]
+    output = play(work, "init", LINKED, *steps, "guest show NVTX_INJECTION64_PATH").stdout
+    assert output == f"subscribe: 0\n{SHIM}\n"

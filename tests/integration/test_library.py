@@ -16,7 +16,7 @@ ENQUEUES = """
     ReleaseGLObjects AcquireEGLObjectsKHR ReleaseEGLObjectsKHR
 """
 OTHER_EXPORTS = """
-    InitializeInjectionNvtx2
+    InitializeInjectionNvtx2 InitializeInjectionNvtxExtension
     clFinish clWaitForEvents clBuildProgram clCompileProgram clLinkProgram clCreateBuffer
     clCreateBufferWithProperties clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D
     clSVMAlloc clSVMFree clCreateKernel clCreateKernelsInProgram clCloneKernel clSetKernelArg
@@ -29,7 +29,13 @@ CUDA_EXPORTS = """
     cuDevicePrimaryCtxReset_v2 cuptiSubscribe cuptiSubscribe_v2 cuptiUnsubscribe cuptiFinalize
     cuptiEnableCallback cuptiEnableDomain cuptiEnableAllDomains cuptiGetCallbackState cuptiGetTimestamp
     cuptiActivityRegisterCallbacks cuptiActivityRegisterTimestampCallback cuptiActivityEnable
-    cuptiActivityDisable cuptiActivityFlushAll
+    cuptiActivityDisable cuptiActivityFlushAll cuptiActivitySetAttribute cuptiActivityGetAttribute
+    cuptiGetTimestamp_v2 cuptiGetEnabledCallbacks cuptiActivityGetEnabledKinds
+    cuptiActivityRegisterCallbacks_v2 cuptiActivityEnable_v2 cuptiActivityEnableAndDump_v2
+    cuptiActivityDisable_v2 cuptiActivityEnableDriverApi_v2 cuptiActivityEnableRuntimeApi_v2
+    cuptiActivitySetAttribute_v2 cuptiActivityGetAttribute_v2 cuptiActivityGetNextRecord_v2
+    cuptiActivityGetNumDroppedRecords_v2 cuptiActivityPushExternalCorrelationId_v2
+    cuptiActivityPopExternalCorrelationId_v2
 """
 
 

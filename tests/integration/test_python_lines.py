@@ -45,11 +45,10 @@ def test_the_offsets_are_those_of_the_interpreters_own_headers(work, version):
     question = "import sysconfig; print(sysconfig.get_path('include'))"
     include = work.run(python(version), "-c", question).stdout.strip()
     work.run("gcc", "-I", include, SCRIPTS / "print_layout.c", "-o", "print_layout")
-    row, constants = (line.split() for line in work.run("./print_layout").stdout.splitlines())
+    row, *constants = work.run("./print_layout").stdout.splitlines()
     header = (ROOT / "shim" / "stacks" / "python_layout.hpp").read_text()
-    assert "{" + ", ".join(row) + "}" in header
-    names = ("kObjectType", "kTypeDealloc", "kStringLength", "kStringState")
-    assert [re.search(rf"{name} = (\d+)", header)[1] for name in names] == constants
+    assert "{" + ", ".join(row.split()) + "}" in header
+    assert constants and set(constants) <= set(re.findall(r"k\w+ = \d+", header))
 
 
 @pytest.mark.parametrize("version", ["3.8", "3.14t"])
@@ -59,7 +58,7 @@ def test_an_interpreter_that_cannot_be_read_gives_one_notice_and_no_frames(work,
     assert "no Python lines" in notice and version.rstrip("t") in notice.split("this is")[1]
     rows = work.rows()
     assert Counter(row["status"] for row in rows) == {"ok": 3609}
-    assert not [row for row in rows if ".py:" in row["source"]]
+    assert {row["source"] for row in rows} == {""}
 
 
 @each_python

@@ -50,6 +50,12 @@ def test_a_command_belongs_to_the_ranges_open_on_its_thread_at_launch(work, scen
     assert work.info()["complete"]
 
 
+def test_ranges_with_payloads_end_and_are_named_by_them(work):
+    if "too old" in work.record(RANGES, "payloads", env=fake()).stdout:
+        pytest.skip("the build's NVTX headers have no payloads")
+    assert ranges(work) == ["ncclCommInitRankConfig", "", "assemble", "assemble", ""]
+
+
 def test_ranges_do_not_need_stacks(work):
     work.record(RANGES, "threads", env=fake() | {"CLPROF_STACKS": "off"})
     assert ranges(work) == ["", "worker", "main"]

@@ -7,6 +7,7 @@ import pytest
 from browser import embedded_data, made_up, write_report
 from cuda_scenarios import needs_cuda
 from harness import DATA, EXAMPLE, SCRIPTS, Workspace
+from pytorch_scenarios import RELEASES, Run
 from scenarios import POCL
 
 MARKUP = "</script><b>"
@@ -96,6 +97,21 @@ def test_the_tables_equal_the_summary(request, open_report, run):
         assert page_cells(report, "Calls", "Total", "Share", "Mean", "Median", "p99") == summary_cells(
             work, key
         )
+
+
+def test_modules_are_a_tree_whose_rows_include_their_parts(work, open_report):
+    Run(work, RELEASES[0], "pytorch_places.py", "planted")
+    report = open_report(write_report(work)[0])
+    assert "Modules" in report.sections()
+    shown = [[row[key] for key in ("Module", "Class", "Calls", "Own")] for row in report.table("#modules")]
+    assert shown[:4] == [
+        ["Planted", "Planted", "96", "6.00 us"],
+        ["stages", "", "75", ""],
+        ["1", "Stage", "51", ""],
+        ["wave", "Sines", "45", "45.0 us"],
+    ]
+    report.press("#modules", "stages")
+    assert "wave" not in [row["Module"] for row in report.table("#modules")]
 
 
 def test_the_estimates_of_a_sampled_run_are_marked(work, open_report):

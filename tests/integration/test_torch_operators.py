@@ -1,12 +1,13 @@
-"""Operators, from the native stack of the real PyTorch."""
+"""Operators of the real PyTorch on the processor, where the backward pass has no thread of its own."""
 
 from collections import defaultdict
 
 import pytest
 from harness import SCRIPTS, SHIM, Workspace
 from outputs import in_call_order, summary
+from pytorch_scenarios import RELEASES, pytorch
 from scenarios import fake
-from stack_scenarios import LAUNCHER, application, place
+from stack_scenarios import LAUNCHER, place
 
 SCRIPT = SCRIPTS / "torch_operators.py"
 
@@ -15,7 +16,7 @@ SCRIPT = SCRIPTS / "torch_operators.py"
 def run(request, tmp_path_factory):
     work = Workspace(tmp_path_factory.mktemp("torch"))
     variables = fake() | {"LD_PRELOAD": f"{SHIM}:{LAUNCHER}", "CLPROF_STACKS": request.param}
-    work.run(application("python"), SCRIPT, LAUNCHER, env=variables)
+    work.run(pytorch(RELEASES[0]), SCRIPT, LAUNCHER, env=variables)
     by_line = defaultdict(list)
     for row in in_call_order(work.rows()):
         by_line[row["source"]].append(row["operator"])
@@ -24,7 +25,7 @@ def run(request, tmp_path_factory):
 
 
 def test_forward_operators_keep_the_outermost_and_the_innermost(run):
-    assert run.operators("linear") == ["aten::linear > aten::addmm"]
+    assert run.operators("linear")[0] == "aten::linear > aten::addmm"
     assert run.operators("relu") == ["aten::relu > aten::clamp_min"]
 
 
@@ -37,8 +38,8 @@ def test_one_line_can_have_several_operators(run):
     assert run.operators("one line") == ["aten::sin", "aten::cos", "aten::sin"]
 
 
-def test_backward_operators_are_named_by_their_node(run):
-    assert run.operators("backward").count("AddmmBackward0 > aten::mm") == 2
+def test_backward_operators_are_named_by_their_node_and_have_the_forward_line(run):
+    assert run.operators("linear").count("AddmmBackward0 > aten::mm") == 2
 
 
 def test_an_operator_written_in_python_is_named_forward_and_backward(run):

@@ -63,5 +63,7 @@ if has_fake_runtime
     link_args: versioned,
     kwargs: stand_in,
   )
-  static_library('stand_in_libraries', 'libraries.cpp', pic: true, kwargs: stand_in)
+  # As in the real ones, an entry point keeps its frame.
+  framed = '-fno-optimize-sibling-calls'
+  static_library('stand_in_libraries', 'libraries.cpp', cpp_args: framed, pic: true, kwargs: stand_in)
 endif

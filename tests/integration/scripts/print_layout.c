@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #define AT(type, member) printf("%zu ", offsetof(type, member))
+#define CONSTANT(name, type, member) printf(#name " = %zu\n", offsetof(type, member))
 
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe_structs.h>
@@ -12,11 +13,16 @@
 #include <internal/pycore_frame.h>
 #endif
 
+#if PY_MINOR_VERSION >= 13
+#include <internal/pycore_dict.h>
+#endif
+
 int main(void) {
   printf("%d ", PY_MINOR_VERSION);
 #if PY_MINOR_VERSION < 11
   AT(PyThreadState, frame), printf("-1 ");
   AT(PyFrameObject, f_back), AT(PyFrameObject, f_code), AT(PyFrameObject, f_lasti), printf("0 ");
+  AT(PyFrameObject, f_globals), AT(PyFrameObject, f_localsplus);
 #elif PY_MINOR_VERSION < 13
   AT(PyThreadState, cframe), AT(_PyCFrame, current_frame);
   AT(_PyInterpreterFrame, previous), AT(_PyInterpreterFrame, f_code);
@@ -26,13 +32,27 @@ int main(void) {
   AT(_PyInterpreterFrame, previous), AT(_PyInterpreterFrame, f_executable);
   AT(_PyInterpreterFrame, instr_ptr), AT(_PyInterpreterFrame, owner);
 #endif
+#if PY_MINOR_VERSION >= 11
+  AT(_PyInterpreterFrame, f_globals), AT(_PyInterpreterFrame, localsplus);
+#endif
   AT(PyCodeObject, co_filename), AT(PyCodeObject, co_name), AT(PyCodeObject, co_firstlineno);
 #if PY_MINOR_VERSION < 11
-  printf("0 0 ");
+  AT(PyCodeObject, co_nlocals), printf("0 0 ");
 #else
-  AT(PyCodeObject, co_code_adaptive), AT(PyCodeObject, _co_firsttraceable);
+  AT(PyCodeObject, co_nlocalsplus), AT(PyCodeObject, co_code_adaptive), AT(PyCodeObject, _co_firsttraceable);
 #endif
-  printf("%zu %zu\n", sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject));
-  AT(PyObject, ob_type), AT(PyTypeObject, tp_dealloc), AT(PyASCIIObject, length), AT(PyASCIIObject, state);
+  printf("%zu %zu ", sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject));
+  AT(PyTupleObject, ob_item);
+#if PY_MINOR_VERSION < 13
+  printf("0\n");
+#else
+  printf("%zu\n", offsetof(PyDictValues, values));
+#endif
+  CONSTANT(kObjectType, PyObject, ob_type), CONSTANT(kTupleSize, PyVarObject, ob_size);
+  CONSTANT(kStringLength, PyASCIIObject, length), CONSTANT(kStringState, PyASCIIObject, state);
+  CONSTANT(kCellValue, PyCellObject, ob_ref), CONSTANT(kDictionaryKeys, PyDictObject, ma_keys);
+  CONSTANT(kTypeName, PyTypeObject, tp_name), CONSTANT(kTypeDealloc, PyTypeObject, tp_dealloc);
+  CONSTANT(kTypeFlags, PyTypeObject, tp_flags), CONSTANT(kTypeBases, PyTypeObject, tp_mro);
+  CONSTANT(kTypeDictionaryOffset, PyTypeObject, tp_dictoffset);
   return 0;
 }

@@ -9,12 +9,22 @@
 
 #include "control.hpp"
 #include "cuda_program.hpp"
+#include "per_subscriber.hpp"
 
 #ifdef GUEST_LINKED
 #define CUPTI(function) function
 #else
 #define CUPTI(function) reinterpret_cast<decltype(&function)>(dlsym(library, #function))
 #endif
+
+// Only the newer CUPTI has these, and the linker insists on what it binds.
+#ifdef GUEST_LINKED_TO_NEWER
+#define V2(function, symbol) v2::function
+#else
+#define V2(function, symbol) reinterpret_cast<decltype(&v2::function)>(dlsym(library, #symbol))
+#endif
+
+namespace v2 = fake_cuda::v2;
 
 namespace {
 
@@ -27,10 +37,12 @@ CUpti_SubscriberHandle subscriber;
 uint64_t ticks_per_nanosecond = 0;  // or 0 for CUPTI's default clock
 uint64_t period_start;
 std::atomic<bool> flushing;
+CUpti_ActivityKind kernel_kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+bool is_per_subscriber = false;
 
 struct Seen {
   std::atomic<long> kernels, kernel_ticks, calls, others, outside_period, early_buffers, buffers_out;
-  std::atomic<long> entries, exits, unwanted_callbacks;
+  std::atomic<long> entries, exits, unwanted_callbacks, own_layouts;
 } seen;
 
 // Like a cycle counter, it has its own origin and rate.
@@ -43,7 +55,7 @@ void count(const CUpti_Activity& record) {
   const auto check_times = [](const auto& timed) {
     seen.outside_period += timed.start < period_start || timed.end < timed.start || timed.end > own_clock();
   };
-  if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+  if (record.kind == kernel_kind) {
     const auto& kernel = reinterpret_cast<const CUpti_ActivityKernel9&>(record);
     ++seen.kernels;
     seen.kernel_ticks += kernel.end - kernel.start;
@@ -69,8 +81,38 @@ void on_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t size, size_t used) {
   seen.early_buffers += !flushing;
   --seen.buffers_out;
   CUpti_Activity* record = nullptr;
-  while (CUPTI(cuptiActivityGetNextRecord)(buffer, used, &record) == CUPTI_SUCCESS) count(*record);
+  while ((is_per_subscriber
+              ? V2(next_record, cuptiActivityGetNextRecord_v2)(subscriber, buffer, used, &record)
+              : CUPTI(cuptiActivityGetNextRecord)(buffer, used, &record)) == CUPTI_SUCCESS)
+    count(*record);
   std::free(buffer);
+}
+
+void register_buffers() {
+  if (!is_per_subscriber) {
+    CU(CUPTI(cuptiActivityRegisterCallbacks)(on_buffer_request, on_buffer));
+    return;
+  }
+  CU(V2(register_buffers, cuptiActivityRegisterCallbacks_v2)(
+      subscriber,
+      [](uint8_t** buffer, size_t* size, size_t* most, v2::RequestInfo*) {
+        on_buffer_request(buffer, size, most);
+      },
+      [](uint8_t* buffer, size_t size, size_t used, v2::CompletionInfo* info) {
+        seen.own_layouts = static_cast<long>(info->layout_count);
+        on_buffer(nullptr, 0, buffer, size, used);
+      }));
+}
+
+void turn_kinds(bool on) {
+  for (const CUpti_ActivityKind kind : {kernel_kind, CUPTI_ACTIVITY_KIND_DRIVER}) {
+    if (is_per_subscriber) {
+      CU((on ? V2(enable, cuptiActivityEnable_v2) : V2(disable, cuptiActivityDisable_v2))(subscriber, kind,
+                                                                                          nullptr));
+    } else {
+      CU((on ? CUPTI(cuptiActivityEnable) : CUPTI(cuptiActivityDisable))(kind));
+    }
+  }
 }
 
 void on_callback(void* user_data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -107,6 +149,45 @@ void guest_subscribe(const char*) {
   show("subscribe", status);
 }
 
+// As XLA does from CUPTI 13.3 on.
+void guest_subscribe_v2(const char*) {
+  v2::SubscriberOptions options{.allows_others = 1};
+  is_per_subscriber = true;
+  show("subscribe", V2(subscribe, cuptiSubscribe_v2)(&subscriber, on_callback, &seen, &options));
+}
+
+void guest_ask_for_own_layouts(const char*) {
+  uint8_t on = 1;
+  size_t size = sizeof on;
+  CU(V2(set_attribute, cuptiActivitySetAttribute_v2)(subscriber, v2::kOwnLayouts, &size, &on));
+}
+
+// As Proton does for PC sampling.
+void guest_serialize(const char*) { kernel_kind = CUPTI_ACTIVITY_KIND_KERNEL; }
+void guest_try_sampling(const char*) {
+  show("sampling", CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_PC_SAMPLING));
+  CU(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_PC_SAMPLING));
+}
+
+// 1 or 0.
+void guest_buffers_per_thread(const char* on) {
+  const auto attribute = static_cast<CUpti_ActivityAttribute>(v2::kPerThreadBuffers);
+  uint8_t value = *on == '1';
+  size_t size = sizeof value;
+  CU(CUPTI(cuptiActivitySetAttribute)(attribute, &size, &value));
+  value = 2;
+  CU(CUPTI(cuptiActivityGetAttribute)(attribute, &size, &value));
+  show("per thread", value);
+}
+
+void guest_unset(const char* variable) { unsetenv(variable); }
+void guest_show(const char* variable) { std::puts(std::getenv(variable) ?: "unset"); }
+
+// COUNT: waits for so many kernels to come with no flush.
+void guest_await(const char* kernels) {
+  while (seen.kernels < std::strtol(kernels, nullptr, 10)) usleep(1000);
+}
+
 void guest_unsubscribe(const char*) { CU(CUPTI(cuptiUnsubscribe)(subscriber)); }
 void guest_finalize(const char*) { CU(CUPTI(cuptiFinalize)()); }
 
@@ -141,16 +222,14 @@ void guest_start(const char*) {
   uint64_t stamp = 0;
   CU(CUPTI(cuptiGetTimestamp)(&stamp));
   seen.outside_period += stamp < period_start || stamp > own_clock() + kMargin * 1000;
-  CU(CUPTI(cuptiActivityRegisterCallbacks)(on_buffer_request, on_buffer));
-  CU(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-  CU(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_DRIVER));
+  register_buffers();
+  turn_kinds(true);
 }
 
 // As torch.profiler does, it disables the kinds before it collects their last records.
 void guest_stop(const char*) {
   usleep(kMargin);
-  CU(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-  CU(CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_DRIVER));
+  turn_kinds(false);
   flushing = true;
   CU(CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
   flushing = false;
@@ -161,6 +240,7 @@ void guest_stop(const char*) {
   show_and_clear("outside period", seen.outside_period);
   show_and_clear("early buffers", seen.early_buffers);
   show_and_clear("buffers out", seen.buffers_out);
+  show_and_clear("own layouts", seen.own_layouts);
 }
 
 void guest_misbehave(const char*) {

@@ -14,4 +14,11 @@ endif
 
 shared_library('guest_with_dlopen', 'guest.cpp', kwargs: cuda_program)
 shared_library('guest', 'guest.cpp', cpp_args: '-DGUEST_LINKED', link_with: fake_cupti['13'], kwargs: cuda_program)
+shared_library(
+  'guest_of_newer',
+  'guest.cpp',
+  cpp_args: ['-DGUEST_LINKED', '-DGUEST_LINKED_TO_NEWER'],
+  link_with: fake_cupti['135'],
+  kwargs: cuda_program,
+)
 shared_library('nvidia-opencl', 'opencl_driver.cpp', kwargs: cuda_program)

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <string>
 #include <thread>
 
@@ -9,6 +10,9 @@
 
 // It must come after the choice of OpenCL's version.
 #include <nvtx3/nvToolsExtOpenCL.h>
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
 
 namespace {
 
@@ -138,9 +142,47 @@ void forked() {
   REQUIRE(child == 0 || (waitpid(child, &status, 0) == child && status == 0));
 }
 
+// The first range is opened and closed as NCCL does it.
+void payloads() {
+#ifdef NVTX_PAYLOAD_SCHEMA_ATTR_FIELDS_V1
+  struct Stage {
+    uint8_t number;
+    const char* name;
+  } const stage{1, "assemble"};
+  const std::array<nvtxPayloadSchemaEntry_t, 2> entries{
+      {{.type = NVTX_PAYLOAD_ENTRY_TYPE_UINT8},
+       {.flags = NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE, .type = NVTX_PAYLOAD_ENTRY_TYPE_CSTRING}}};
+  const nvtxPayloadSchemaAttr_t schema{.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE |
+                                                    NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+                                                    NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
+                                       .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
+                                       .entries = entries.data(),
+                                       .numEntries = entries.size()};
+  const Device device;
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+  const nvtxPayloadData_t payload{nvtxPayloadSchemaRegister(domain, &schema), sizeof stage, &stage};
+  const auto init = event(NVTX_MESSAGE_TYPE_ASCII, {.ascii = "ncclCommInitRankConfig"});
+  nvtxDomainRangePushEx(domain, &init);
+  device.launch();
+  nvtxRangePopPayload(domain, &payload, 1);
+  device.launch();
+  nvtxRangePushPayload(domain, &payload, 1);
+  device.launch();
+  nvtxDomainRangePop(domain);
+  const nvtxRangeId_t started = nvtxRangeStartPayload(domain, &payload, 1);
+  device.launch();
+  nvtxRangeEndPayload(domain, started, nullptr, 0);
+  device.launch();
+  device.finish();
+#else
+  std::puts("the headers are too old");
+#endif
+}
+
 }  // namespace
 
 int main(int, char** argv) {
   return run_scenario(argv, {SCENARIO(nested), SCENARIO(overlapping), SCENARIO(domains), SCENARIO(threads),
-                             SCENARIO(deferred), SCENARIO(no_device), SCENARIO(careless), SCENARIO(forked)});
+                             SCENARIO(deferred), SCENARIO(no_device), SCENARIO(careless), SCENARIO(forked),
+                             SCENARIO(payloads)});
 }

@@ -17,7 +17,8 @@ using testing::IsEmpty;
 class CuptiSearch : public testing::Test {
  protected:
   void SetUp() override {
-    for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "PATH"}) {
+    for (const char* name :
+         {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "PATH", "PYTHONPATH", "PYTHONUSERBASE"}) {
       const char* const value = std::getenv(name);
       saved_[name] = value ? std::optional<std::string>(value) : std::nullopt;
       unsetenv(name);
@@ -60,6 +61,16 @@ TEST_F(CuptiSearch, PrefersLoadedThenSettingThenPythonThenToolkit) {
   EXPECT_THAT(
       (std::vector{found[0].origin, found[1].origin, found[2].origin, found[3].origin, found.back().origin}),
       ElementsAre(Origin::loaded, Origin::setting, Origin::python, Origin::toolkit, Origin::system));
+}
+
+TEST_F(CuptiSearch, EachPlaceOfPipComesBeforeTheToolkit) {
+  const std::string wheel = "/nvidia/cuda_cupti/lib/libcupti.so.12", target = make("target" + wheel),
+                    user = make("user/lib/python3.11/site-packages" + wheel),
+                    toolkit = make("cuda/lib64/libcupti.so.12");
+  setenv("PYTHONPATH", (scratch / "target").c_str(), 1);
+  setenv("PYTHONUSERBASE", (scratch / "user").c_str(), 1);
+  setenv("CUDA_HOME", (scratch / "cuda").c_str(), 1);
+  EXPECT_THAT(made_among(cupti_candidates("", {}, "/usr/bin/python3")), ElementsAre(target, user, toolkit));
 }
 
 TEST_F(CuptiSearch, NoneMeansNotEvenTheLoadedOne) {
