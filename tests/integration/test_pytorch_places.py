@@ -66,7 +66,8 @@ def test_modules_are_told_apart_however_they_are_held(work, release):
     assert run.tally("sine", "module") == {"Stage.wave": 1, "Stage#2.wave": 2}
     assert run.tally("a part by itself", "module") == {"1.1": 1}
     assert run.tally("grown", "module") == {"1.1": 1, "1.late": 1}
-    assert run.tally("made for one call", "module") == {"(Softplus)": 1}
+    assert run.tally("made for one call", "module") == {"left.(Softplus)": 1, "right.(Softplus)": 1}
+    assert run.tally("held by no model", "module") == {"left.(Sequential).0": 1, "right.(Sequential).0": 1}
     assert int(run.own["addresses"]) < 20, "the test needs addresses to be reused"
     assert [row["module"] for row in run.at("short-lived")] == ["GELU", "Mish"] * 20
 

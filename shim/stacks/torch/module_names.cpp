@@ -65,8 +65,10 @@ class Namer {
   // Call for the outermost module first.
   Name next(Object module) {
     std::optional<Name> name = kept_name(module, true);
-    if (!name) name = find(module);
-    callers_.push_back({module, *name});
+    if (!name && !path_in_loose_caller(module)) name = find(module);
+    const bool is_loose = !name;
+    if (is_loose) name = loose_name(module);
+    callers_.push_back({module, *name, is_loose});
     return *name;
   }
 
@@ -74,6 +76,7 @@ class Namer {
   struct Caller {
     Object module;
     Name name;
+    bool is_loose;
   };
 
   const char* class_of(Object module) const {
@@ -181,25 +184,46 @@ class Namer {
   // The model may have changed since it was read.
   bool search(Object module) {
     for (size_t at = callers_.size(); at-- > 0;) {
-      keep_tree(callers_[at].module, callers_[at].name.model, callers_[at].name.path);
+      if (!callers_[at].is_loose)
+        keep_tree(callers_[at].module, callers_[at].name.model, callers_[at].name.path);
       if (kept_name(module, true)) return true;
     }
     if (const Object holder = all_.names.contains(module) ? 0 : largest_holder(module)) keep_model(holder);
     return callers_.empty() && kept_name(module, false);
   }
 
-  // One that no model holds is a model itself, or if another called it, stands under that by its class.
-  Name find(Object module) {
+  // One that no model holds is a model itself, unless another has called it.
+  std::optional<Name> find(Object module) {
     const OwnTime own_time("clprof: naming a PyTorch model");
     const Name caller = callers_.empty() ? Name() : callers_.back().name;
+    int& vain_searches = all_.vain_searches[{caller.path, class_of(module)}];
+    const auto entry = all_.names.find(module);
+    const bool is_known_as_loose = entry != all_.names.end() && entry->second.empty();
+    if (!is_known_as_loose && vain_searches < kMostVainSearches && !search(module)) ++vain_searches;
+    if (!kept_name(module, false) && callers_.empty()) keep_model(module);
+    return kept_name(module, false);
+  }
+
+  const char* path_in_loose_caller(Object module) const {
+    const char* path = nullptr;
+    if (std::set<Object> seen; !callers_.empty() && callers_.back().is_loose) {
+      walk(callers_.back().module, callers_.back().name.path, kMostDepth, seen,
+           [&](Object each, const std::string& its_path, Object) {
+             if (each == module) path = intern(its_path);
+           });
+    }
+    return path;
+  }
+
+  // It stands under its caller by its class. The name is not kept, since every layer may call the same one.
+  Name loose_name(Object module) {
+    all_.names.try_emplace(module);
+    mark_of(module) = true;
     const char* const class_name = class_of(module);
-    int& vain_searches = all_.vain_searches[{caller.path, class_name}];
-    if (vain_searches < kMostVainSearches && !search(module)) ++vain_searches;
-    if (!kept_name(module, false) && !caller.model) keep_model(module);
-    if (!kept_name(module, false) && caller.model)
-      keep_tree(module, caller.model,
-                std::string(caller.path) + (*caller.path ? ".(" : "(") + class_name + ")");
-    return kept_name(module, false).value_or(Name{class_name, intern(""), class_name});
+    const Name caller = callers_.empty() ? Name{class_name, ""} : callers_.back().name;
+    const char* path = path_in_loose_caller(module);
+    if (!path) path = intern(std::string(caller.path) + (*caller.path ? ".(" : "(") + class_name + ")");
+    return {caller.model, path, class_name};
   }
 
   const Python& python_;

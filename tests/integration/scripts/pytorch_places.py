@@ -3,7 +3,7 @@
 import sys
 import threading
 import warnings
-from collections import Counter
+from collections import Counter, OrderedDict
 
 import torch
 from torch import nn
@@ -134,7 +134,11 @@ def convolutions():
 
 class Borrower(nn.Module):
     def forward(self, values):
-        return nn.Softplus()(values)  # made for one call
+        values = nn.Softplus()(values)  # made for one call
+        return HELPER(values)  # held by no model
+
+
+HELPER = nn.Sequential(nn.Hardswish())
 
 
 def several_models():
@@ -145,7 +149,7 @@ def several_models():
     whole[1](values)  # a part by itself
     whole[1].add_module("late", nn.SiLU())
     whole(values)  # grown
-    Borrower()(values)
+    nn.Sequential(OrderedDict(left=Borrower(), right=Borrower()))(values)
     addresses = set()
     for kind in (nn.GELU, nn.Mish) * 20:
         layer = kind()
