@@ -9,6 +9,7 @@
 #include <span>
 
 #include "core/fork_gate.hpp"
+#include "core/libraries.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -61,16 +62,20 @@ class DynamicSection {
     return nullptr;
   }
 
-  // Calls `visit(name, slot)` for each function that is called through the PLT.
+  // Calls `visit(name, slot)` for each function that is called through the PLT, or with -fno-plt the GOT.
   void each_import(auto&& visit) const {
-    if (!entry(DT_JMPREL) || !entry(DT_PLTRELSZ)) return;
-    const std::span relocations(table<Elf64_Rela>(DT_JMPREL),
-                                entry(DT_PLTRELSZ)->d_un.d_val / sizeof(Elf64_Rela));
-    const auto* const symbols = table<Elf64_Sym>(DT_SYMTAB);
-    const auto* const names = table<char>(DT_STRTAB);
-    for (const Elf64_Rela& each : relocations) {
-      visit(std::string_view(names + symbols[ELF64_R_SYM(each.r_info)].st_name),
-            *reinterpret_cast<uint64_t*>(map_->l_addr + each.r_offset));
+    for (const auto& [start, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}}) {
+      if (!entry(start) || !entry(size)) continue;
+      const std::span relocations(table<Elf64_Rela>(start), entry(size)->d_un.d_val / sizeof(Elf64_Rela));
+      const auto* const symbols = table<Elf64_Sym>(DT_SYMTAB);
+      const auto* const names = table<char>(DT_STRTAB);
+      const size_t relative = start == DT_RELA && entry(DT_RELACOUNT) ? entry(DT_RELACOUNT)->d_un.d_val : 0;
+      for (const Elf64_Rela& each : relocations.subspan(relative)) {
+        if (const auto type = ELF64_R_TYPE(each.r_info);
+            type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+          visit(std::string_view(names + symbols[ELF64_R_SYM(each.r_info)].st_name),
+                *reinterpret_cast<uint64_t*>(map_->l_addr + each.r_offset));
+      }
     }
   }
 
@@ -93,19 +98,17 @@ void hide_soname(void* handle) {
     overwrite(soname->d_un.d_val, soname->d_un.d_val + 1);
 }
 
-std::string import_starting_with(void* handle, std::string_view start) {
-  std::string found;
-  DynamicSection(handle).each_import([&](std::string_view name, uint64_t&) {
-    if (name.starts_with(start)) found = name;
-  });
-  return found;
-}
-
-bool redirect_import(void* handle, std::string_view name, void* replacement) {
+bool redirect_import(void* handle, std::string_view start, void* replacement, std::atomic<void*>& original) {
   bool is_done = false;
-  DynamicSection(handle).each_import([&](std::string_view each, uint64_t& slot) {
-    if (each == name) is_done = overwrite(slot, reinterpret_cast<uintptr_t>(replacement));
+  DynamicSection(handle).each_import([&](std::string_view name, uint64_t& slot) {
+    if (!name.starts_with(start)) return;
+    void* real = libc_dlsym()(RTLD_DEFAULT, name.data());
+    if (!real) real = libc_dlsym()(handle, name.data());
+    void* known = nullptr;
+    if (real && (original.compare_exchange_strong(known, real) || known == real))
+      is_done |= overwrite(slot, reinterpret_cast<uintptr_t>(replacement));
   });
+  dlerror();
   return is_done;
 }
 

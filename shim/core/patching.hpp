@@ -1,7 +1,7 @@
 // Changes to the tables that the dynamic loader keeps in a loaded library.
 #pragma once
 
-#include <string>
+#include <atomic>
 #include <string_view>
 
 namespace clprof::shim {
@@ -9,9 +9,8 @@ namespace clprof::shim {
 // Keeps the loader from taking this library for a later demand of its soname. Its path still finds it.
 void hide_soname(void* handle);
 
-// The full name of a function that the library calls in another one, or an empty string.
-std::string import_starting_with(void* handle, std::string_view start);
-// Sends the library's own calls of that function to `replacement`. False if it has none.
-bool redirect_import(void* handle, std::string_view name, void* replacement);
+// Sends the library's own calls of the function whose name starts so to `replacement`. `original` is set
+// first. False if it has no such calls.
+bool redirect_import(void* handle, std::string_view start, void* replacement, std::atomic<void*>& original);
 
 }  // namespace clprof::shim

@@ -31,6 +31,12 @@ class SiteTable {
   // Its id, now that it has come.
   uint32_t take_expected() { return (latest_ = latest_->successor)->id; }
 
+  // For a host that does enough between its calls to empty the cache.
+  void prefetch_expected() const {
+    __builtin_prefetch(latest_->successor);
+    __builtin_prefetch(&latest_->successor->successor);
+  }
+
   SiteUse find(const Site& site) { return site == expected() ? SiteUse{take_expected()} : look_up(site); }
 
   // Counts a launch, and returns how many came before it, up to a limit. Inline shapes share one count.

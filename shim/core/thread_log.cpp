@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <utility>
 
+#include "core/hashing.hpp"
 #include "core/own_time.hpp"
 #include "core/per_process.hpp"
 
@@ -92,10 +94,11 @@ void ThreadLog::complete(uint64_t id, const Site& site, const log::DeviceTimes& 
 // The text is compared too, since an unloaded module's addresses are reused.
 const char* ThreadLog::name(const char* text) {
   if (!text) return nullptr;
-  if (names_.size() >= SiteTable::kMaxEntries) names_.clear();
-  const char*& known = names_[text];
-  if (!known || std::strcmp(known, text) != 0) known = intern(text);
-  return known;
+  const uint64_t key = std::rotl(reinterpret_cast<uintptr_t>(text) * kHashMultiplier, 32);
+  if (const char* const* const known = names_.find(key); known && std::strcmp(*known, text) == 0)
+    return *known;
+  if (names_.size() >= SiteTable::kMaxEntries) names_ = {};
+  return names_.set(key, intern(text));
 }
 
 void ThreadLog::write_late(const Site& site, uint64_t id, uint32_t thread, uint64_t start, uint64_t end) {

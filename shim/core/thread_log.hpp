@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/clock.hpp"
+#include "core/digest_map.hpp"
 #include "core/sampler.hpp"
 #include "core/session.hpp"
 #include "core/site_table.hpp"
@@ -44,6 +45,7 @@ class ThreadLog {
   }
   // The same, for a caller that has compared its site with the expected one.
   const Site& expected_site() const { return sites_.expected(); }
+  void prefetch_expected_site() const { sites_.prefetch_expected(); }
   Ticket expected_call(uint64_t start, uint64_t end) {
     return write_call({sites_.take_expected()}, start, end);
   }
@@ -70,7 +72,7 @@ class ThreadLog {
   Session& session() const { return session_; }
 
   // The ids of the stacks that this thread has had, by digest.
-  std::unordered_map<uint64_t, uint32_t> stacks;
+  DigestMap<uint32_t> stacks;
 
  private:
   static ThreadLog* acquire();
@@ -97,7 +99,7 @@ class ThreadLog {
   log::ChunkWriter writer_;
   SiteTable sites_;
   Sampler sampler_;
-  std::unordered_map<const char*, const char*> names_;
+  DigestMap<const char*> names_;
   uint64_t last_id_;
   ThreadLog* next_idle_ = nullptr;
 };

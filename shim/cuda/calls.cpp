@@ -94,6 +94,7 @@ void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti
   }
   if (!log) return;
   ensure_background_thread();
+  log->prefetch_expected_site();
   const bool has_queue = is_command || (facts.has_stream && info.kind == Kind::sync);
   const char* const name = info.kind == Kind::kernel ? log->name(call.symbolName) : info.name;
   open.stack = stacks::capture(*log, nullptr, {name ? name : info.function, is_command});

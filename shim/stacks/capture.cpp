@@ -15,6 +15,7 @@
 #include "stacks/torch/regions.hpp"
 #include "stacks/torch/shapes.hpp"
 #include "stacks/torch/symbols.hpp"
+#include "stacks/trails.hpp"
 #include "stacks/unwinder.hpp"
 
 namespace clprof::shim::stacks {
@@ -92,8 +93,8 @@ class Finder {
     has_python_ = digest_ != seed;
   }
 
-  // Python's frames or the forward stack give the user's line, and PyTorch has named the operator.
-  bool needs_no_unwinding() const { return has_python_ || context_.base() != 0; }
+  // Python's frames or the forward stack give it.
+  bool has_line() const { return has_python_ || context_.base() != 0; }
   uint32_t without_unwinding() {
     return remembered(mix(digest_, 2), [&] { return define({}, false); });
   }
@@ -105,7 +106,19 @@ class Finder {
     return stack;
   }
 
-  uint32_t by_near_frames() {
+  // Where the native frames only name the operator. The epoch then follows unloads closely enough.
+  [[gnu::noinline]] uint32_t by_trail() {
+    const void* const anchor = __builtin_frame_address(0);
+    Trails& trails = PerThread<Trails>::get();
+    uint32_t stack = trails.find(digest_, anchor);
+    if (stack != 0) return stack;
+    const bool is_near = (stack = by_near_frames()) != kAmbiguous;
+    if (!is_near) stack = by_all_frames();
+    trails.keep(digest_, anchor, is_near ? kNearFrames : kAllFrames, stack);
+    return stack;
+  }
+
+  [[gnu::noinline]] uint32_t by_near_frames() {
     std::array<void*, kNearFrames> buffer;
     const Addresses near = unwind(buffer);
     return remembered(with_addresses(near, 3), [&] {
@@ -143,25 +156,24 @@ class Finder {
   }
 
   uint32_t remembered(uint64_t digest, auto&& read_stack) {
-    if (const auto known = log_.stacks.find(digest); known != log_.stacks.end()) return known->second;
+    if (const uint32_t* const known = log_.stacks.find(digest)) return *known;
     const log::QuietScope quiet;
     const OwnTime own_time("clprof: reading a new stack");
     torch::follow_operators();
     const uint32_t stack = read_stack();
-    if (log_.stacks.size() >= kMaxRemembered) log_.stacks.clear();
-    return log_.stacks[digest] = stack;
+    if (log_.stacks.size() >= kMaxRemembered) log_.stacks = {};
+    return log_.stacks.set(digest, stack);
   }
 
   uint32_t define_if_caller_settles(const void* caller) {
-    const bool has_torch = torch::is_loaded();
-    if (has_torch && !torch::follow_operators()) return kAmbiguous;
+    if (torch::is_loaded()) return kAmbiguous;
     if (!has_python_) {
       void* address = const_cast<void*>(caller);
-      return !has_torch && is_programs_own_code(caller) ? define({&address, 1}, false) : kAmbiguous;
+      return is_programs_own_code(caller) ? define({&address, 1}, false) : kAmbiguous;
     }
     std::vector<void*> buffer(kAllFrames);
     const bool has_operator =
-        caller && !has_torch ? is_in_numerical_library(caller) : !operators_in(unwind(buffer)).empty();
+        caller ? is_in_numerical_library(caller) : !operators_in(unwind(buffer)).empty();
     return has_operator ? kAmbiguous : define({}, false);
   }
 
@@ -186,7 +198,7 @@ class Finder {
     if (context_.base() == 0) append(native.rbegin(), std::reverse_iterator(called_end));
     const std::vector<Frame> backward = context_.before_python();
     const std::vector<Frame> operators =
-        context_.has_operators() ? context_.after_python() : operators_in(addresses);
+        context_.after_python(context_.has_operators() ? std::vector<Frame>() : operators_in(addresses));
     append(backward.begin(), backward.end());
     append(python.rbegin(), python.rend());
     append(operators.begin(), operators.end());
@@ -206,13 +218,13 @@ class Finder {
 uint32_t find_stack(ThreadLog& log, const void* caller, Call call) {
   const Setup& how = setup();
   if (how.mode == Stacks::off) return (last_direct_call = {caller, address_epoch, 0}).stack;
+  if (torch::is_followed()) torch::note_unseen_nodes();
   const torch::Context context = torch::Context::of_call(call.is_command);
   Finder finder(log, how, context);
   if (how.mode == Stacks::full) return finder.by_all_frames();
-  const bool is_in_torch = context.has_operators() || context.is_backward();
-  if (is_in_torch && finder.needs_no_unwinding()) return finder.without_unwinding();
-  uint32_t stack = is_in_torch ? kAmbiguous : finder.by_caller(caller, call.name);
-  if (stack == kAmbiguous) stack = finder.by_near_frames();
+  if (context.has_operators() && finder.has_line()) return finder.without_unwinding();
+  uint32_t stack = torch::is_followed() ? kAmbiguous : finder.by_caller(caller, call.name);
+  if (stack == kAmbiguous) stack = finder.has_line() ? finder.by_trail() : finder.by_near_frames();
   return stack == kAmbiguous ? finder.by_all_frames() : stack;
 }
 
@@ -248,7 +260,7 @@ uint32_t capture_for_backward() {
   if (!log) return 0;
   const torch::Context context = torch::Context::of_forward();
   Finder finder(*log, setup(), context);
-  return finder.needs_no_unwinding() ? finder.without_unwinding() : finder.by_near_frames();
+  return finder.has_line() ? finder.without_unwinding() : finder.by_near_frames();
 }
 
 void before_first_launch() {

@@ -35,7 +35,8 @@ inline uint32_t capture(ThreadLog& log, const void* caller, Call call = {}) {
              : look_up(log, caller, call);
 }
 
-// The stack that the backward pass of the operator that is now ending will have. Zero if there is no log yet.
+// The stack that the backward pass of the operator that is now running will have. Zero if there is no log
+// yet.
 uint32_t capture_for_backward();
 
 // Starts following PyTorch, if it is loaded, so that even the first operator is seen from its beginning.

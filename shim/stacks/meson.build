@@ -15,6 +15,7 @@ shim_stacks = static_library(
     'torch/regions.cpp',
     'torch/shapes.cpp',
     'torch/symbols.cpp',
+    'trails.cpp',
     'unwinder.cpp',
   ),
   dependencies: shim_core_dep,

@@ -21,9 +21,9 @@ def passes(rows):
     return {module: (counts[module, False], counts[module, True]) for module, _ in counts}
 
 
-@pytest.mark.parametrize("stacks", ["auto", "full"])
-def test_planted_layers_have_their_lines_and_modules(work, release, stacks):
-    run = record(work, release, "planted", CLPROF_STACKS=stacks)
+@pytest.mark.parametrize("settings", [{}, {"CLPROF_STACKS": "full"}, {"CLPROF_SHAPES": 1}], ids=str)
+def test_planted_layers_have_their_lines_and_modules(work, release, settings):
+    run = record(work, release, "planted", **settings)
     assert passes(run.at("first")) == {"first": (3, 6)}
     assert passes(run.at("sine")) == {"stages.0.wave": (6, 12), "stages.1.wave": (15, 30)}
     assert passes(run.at("squash")) == {"stages.0.squash": (3, 3), "stages.1.squash": (3, 3)}
@@ -81,6 +81,13 @@ def test_checkpoints_functions_and_second_derivatives(work, release):
     ]
     nodes = {row["operator"].split(" > ")[0] for row in run.at("twice")}
     assert nodes == {"aten::tanh", "TanhBackward0", "TanhBackwardBackward0"}
+
+
+@pytest.mark.parametrize("shapes", [0, 1], ids=["from the stack", "from PyTorch"])
+def test_operators_of_one_line_are_told_apart(work, release, shapes):
+    rows = record(work, release, "alike", CLPROF_SHAPES=shapes).at("alike")
+    names = ["add", "sub", "maximum", "minimum", "mul", "multiply > aten::mul"]
+    assert [row["operator"] for row in rows] == [f"aten::{name}" for name in names] * 3
 
 
 def test_backward_kernels_lie_in_the_ranges_around_their_own_call(work, release):

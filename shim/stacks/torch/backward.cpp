@@ -1,6 +1,5 @@
 #include "stacks/torch/backward.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,11 +7,10 @@
 #include <list>
 
 #include "core/keep_errno.hpp"
-#include "core/patching.hpp"
 #include "core/per_process.hpp"
 #include "core/per_thread.hpp"
 #include "stacks/capture.hpp"
-#include "stacks/modules.hpp"
+#include "stacks/torch/interception.hpp"
 
 namespace clprof::shim::stacks::torch {
 namespace {
@@ -84,40 +82,43 @@ class CallScope {
   std::list<OpenCall>::iterator entry_;
 };
 
-// Engine::execute has eight or nine arguments, by release. All are pointers or flags, so spare ones do no
-// harm.
-using Word = uintptr_t;
-Word execute(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
-constinit decltype(&execute) real_execute = nullptr;
-
-[[gnu::no_sanitize("address")]] Word execute(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h,
-                                             Word i, Word j) {
+using BackwardCalls = Interception<[](auto&& execute) {
   const CallScope scope;
-  return real_execute(a, b, c, d, e, f, g, h, i, j);
+  return execute();
+}>;
+
+constinit std::atomic<bool> sees_new_nodes = false;
+// As this thread last saw it, or zero.
+constinit thread_local uint64_t next_node_plus_one = 0;
+
+void note_nodes(uint64_t first, uint64_t end) {
+  next_node_plus_one = end + 1;
+  const uint32_t stack = capture_for_backward();
+  for (uint64_t node = end - std::min(end - first, ForwardStacks::kNodes); stack != 0 && node < end; ++node)
+    forward_stacks.get().keep(library().thread_number(), node, stack);
 }
+
+using NewNodes = Interception<[](auto&& take_number) {
+  const uint64_t number = take_number();
+  const KeepErrno keep_errno;
+  guarded([&] { note_nodes(number, number + 1); });
+  return number;
+}>;
 
 }  // namespace
 
-// PyTorch has no callback for it, so we stand in the way from its Python bindings to its engine.
-void follow_backward_calls() {
-  const auto bindings = module_named("libtorch_python");
-  void* const handle = bindings ? dlopen(bindings->path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  const std::string name = handle ? import_starting_with(handle, "_ZN5torch8autograd6Engine7executeE") : "";
-  if (!name.empty()) real_execute = reinterpret_cast<decltype(&execute)>(libc_dlsym()(handle, name.c_str()));
-  if (real_execute) redirect_import(handle, name, reinterpret_cast<void*>(execute));
-  dlerror();
+bool follow_backward() {
+  constexpr std::string_view kTakeNumber = "_ZN2at15sequence_number17get_and_incrementEv";
+  BackwardCalls::begin("libtorch_python", "_ZN5torch8autograd6Engine7executeE");
+  NewNodes::begin("libtorch_python", kTakeNumber);
+  return sees_new_nodes = NewNodes::begin("libtorch_cpu", kTakeNumber);
 }
 
-void note_forward(uint64_t first, uint64_t end) {
-  if (!Session::existing()) return;
-  ForwardStacks& stacks = forward_stacks.get();
-  const uint64_t thread = library().thread_number();
-  uint32_t stack = 0;
-  for (uint64_t node = end - std::min(end - first, ForwardStacks::kNodes); node < end; ++node) {
-    if (stacks.find(thread, node) != 0) continue;
-    if (stack == 0 && (stack = capture_for_backward()) == 0) return;
-    stacks.keep(thread, node, stack);
-  }
+void note_unseen_nodes() {
+  if (!sees_new_nodes.load(std::memory_order_relaxed)) return;
+  const uint64_t next = library().next_node_number();
+  if (next_node_plus_one != 0 && next_node_plus_one <= next) note_nodes(next_node_plus_one - 1, next);
+  next_node_plus_one = next + 1;
 }
 
 uint32_t forward_stack(uint64_t thread_number, uint64_t node_number) {

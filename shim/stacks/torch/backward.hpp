@@ -8,11 +8,12 @@
 
 namespace clprof::shim::stacks::torch {
 
-// Starts watching the calls of backward() and grad().
-void follow_backward_calls();
+// Starts watching for new nodes, and for the calls of backward() and grad(). False if the build hides the
+// former.
+bool follow_backward();
 
-// Gives the present stack to those of this thread's nodes in [first, end) that have none yet.
-void note_forward(uint64_t first, uint64_t end);
+// An extension makes its nodes where we do not watch. They get the stack of its next launch.
+void note_unseen_nodes();
 // Zero if the node had no forward operator, or has been forgotten.
 uint32_t forward_stack(uint64_t thread_number, uint64_t node_number);
 

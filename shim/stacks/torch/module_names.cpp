@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/digest_map.hpp"
 #include "core/own_time.hpp"
 #include "core/per_process.hpp"
 #include "core/per_thread.hpp"
@@ -245,7 +246,7 @@ std::vector<Name> names_of(const Python& python, ModuleCalls calls) {
 
 struct Recent {
   uint64_t version = 0;
-  std::unordered_map<uint64_t, uint64_t> digests;  // of names, by that of addresses
+  DigestMap<uint64_t> digests;  // of names, by that of addresses
 };
 
 }  // namespace
@@ -258,13 +259,13 @@ uint64_t digest_of_names(const Python& python, ModuleCalls calls) {
   if (recent.version != current || recent.digests.size() > kMostRecent) recent = {current};
   uint64_t addresses = 0;
   for (const Object module : calls) addresses = mix(addresses, module);
-  if (const auto found = recent.digests.find(addresses); found != recent.digests.end()) return found->second;
+  if (const uint64_t* const found = recent.digests.find(addresses)) return *found;
   uint64_t digest = 0;
   for (const auto& [model, path, class_name] : names_of(python, calls)) {
     for (const char* text : {model, path, class_name})
       digest = mix(digest, reinterpret_cast<uintptr_t>(text));
   }
-  return recent.digests[addresses] = digest;
+  return recent.digests.set(addresses, digest);
 }
 
 void name_modules(const Python& python, std::vector<Frame>& frames) {

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/keep_errno.hpp"
+#include "core/diagnostics.hpp"
 #include "core/options.hpp"
 #include "core/per_thread.hpp"
 #include "core/session.hpp"
 #include "stacks/python.hpp"
 #include "stacks/torch/backward.hpp"
+#include "stacks/torch/interception.hpp"
 #include "stacks/torch/module_names.hpp"
 #include "stacks/torch/regions.hpp"
 #include "stacks/torch/shapes.hpp"
@@ -17,9 +18,8 @@ namespace clprof::shim::stacks::torch {
 
 // A call that is under way. Its name is copied, since PyTorch may destroy the call on another thread.
 struct Level {
-  const Call* call = nullptr;
+  const void* call = nullptr;
   std::string name;
-  uint64_t first_node = 0;  // of those that it makes
   Shapes shapes;
   uint64_t flops = 0;  // until a command has taken them
 
@@ -39,55 +39,81 @@ constexpr std::string_view kRegionPrefix = "Torch-Compiled Region";
 struct Levels {
   std::vector<Level> all;
   size_t depth = 0;
-  uint64_t first_unseen_node = UINT64_MAX;
+
+  Level& next() { return depth != all.size() ? all[depth] : all.emplace_back(); }
+
+  // Regions that Python code opens need not end in order.
+  void end(const void* call) {
+    size_t at = depth;
+    while (at != 0 && all[at - 1].call != call) --at;
+    if (at == 0) return;
+    std::rotate(all.begin() + at - 1, all.begin() + at, all.begin() + depth--);
+  }
 };
 
-constinit std::atomic<bool> is_following = false;
 constinit bool wants_shapes = false;
 
-void push(const Call& call) {
-  auto& [all, depth, first_unseen_node] = PerThread<Levels>::get();
-  if (depth == all.size()) all.emplace_back();
-  Level& level = all[depth];
-  std::string_view name = library().name_of(&call);
-  level.call = &call;
-  level.is_node = name.starts_with(kNodePrefix);
-  // A C++ autograd function makes its node before its first operator.
-  level.first_node = std::min(library().next_node_number(), depth == 0 ? first_unseen_node : UINT64_MAX);
-  if (level.is_node) {
-    name.remove_prefix(kNodePrefix.size());
-    level.forward_thread = level.forward_stack = 0;
-    level.python_frame = Python::find() ? Python::find()->innermost() : nullptr;
-  }
-  level.name = name;
-  if (wants_shapes) {
-    level.shapes.read(call);
-    level.flops = flops_of(call, name);
-  }
-  ++depth;
-}
-
 std::unique_ptr<Note> begin_operator(const Call& call) {
-  guarded([&] { push(call); });
+  guarded([&] {
+    const std::string_view name = library().name_of(&call);
+    if (name.starts_with(kNodePrefix)) return;
+    Levels& levels = PerThread<Levels>::get();
+    Level& level = levels.next();
+    level.call = &call;
+    level.is_node = false;
+    level.name = name;
+    if (wants_shapes) {
+      level.shapes.read(call);
+      level.flops = flops_of(call, name);
+    }
+    ++levels.depth;
+  });
   return nullptr;
 }
 
-void end_operator(const Call& call, Note*) {
-  Levels* const levels = PerThread<Levels>::existing();
-  if (!levels) return;
-  auto& [all, depth, first_unseen_node] = *levels;
-  size_t at = depth;
-  while (at != 0 && all[at - 1].call != &call) --at;
-  if (at == 0) return;
-  const uint64_t next_node = library().next_node_number();
-  if (next_node != all[at - 1].first_node) {
-    const KeepErrno keep_errno;
-    guarded([&] { note_forward(all[at - 1].first_node, next_node); });
-  }
-  // Regions that Python code opens need not end in order.
-  if (at != depth) std::rotate(all.begin() + at - 1, all.begin() + at, all.begin() + depth);
-  if (--depth == 0) first_unseen_node = next_node;
+void end_level(const void* call) {
+  if (Levels* const levels = PerThread<Levels>::existing()) levels->end(call);
 }
+
+// With any callback for its operators, PyTorch's own work on a launch-bound step grows by a sixth. So they
+// are asked for only where the native stack cannot tell: for shapes, and for compiled regions.
+void ask_for_operators() {
+  static constinit std::atomic<bool> has_asked = false;
+  if (has_asked.exchange(true)) return;
+  const auto end = [](const Call& call, Note*) { end_level(&call); };
+  library().add(kOperatorScope, {.begin = begin_operator, .end = end, .needs_inputs = wants_shapes});
+}
+
+// torch.compile replaces Python's way of running a frame.
+using Compiling = Interception<[](auto&& replace) {
+  guarded(ask_for_operators);
+  return replace();
+}>;
+
+// Which node it is for comes later, in `begin_node`.
+struct NodeScope {
+  NodeScope() {
+    guarded([this] {
+      Levels& levels = PerThread<Levels>::get();
+      Level& level = levels.next();
+      level.call = this;
+      level.is_node = true;
+      level.name.clear();
+      level.flops = level.forward_thread = level.forward_stack = 0;
+      const Python* const python = Python::find();
+      level.python_frame = python ? python->innermost() : nullptr;
+      ++levels.depth;
+    });
+  }
+  ~NodeScope() { end_level(this); }
+  NodeScope(const NodeScope&) = delete;
+  NodeScope& operator=(const NodeScope&) = delete;
+};
+
+using Evaluations = Interception<[](auto&& evaluate) {
+  const NodeScope scope;
+  return evaluate();
+}>;
 
 std::unique_ptr<Note> begin_node(const Call& call) {
   Levels* const levels = PerThread<Levels>::existing();
@@ -95,6 +121,7 @@ std::unique_ptr<Note> begin_node(const Call& call) {
   if (!level || !level->is_node || level->forward_thread != 0) return nullptr;
   level->forward_thread = field_of<uint64_t>(&call, kCallForwardThread);
   guarded([&] {
+    level->name = library().name_of(&call);
     level->forward_stack = forward_stack(level->forward_thread, field_of<uint64_t>(&call, kCallNodeNumber));
   });
   return nullptr;
@@ -121,15 +148,19 @@ uint64_t take_flops(std::span<Level> levels) {
 }  // namespace
 
 bool follow_operators() {
-  if (is_following.load(std::memory_order_relaxed)) return true;
+  if (is_followed()) return true;
   const Library* const torch = find_library(true);
   if (!torch) return false;
   if (is_following.exchange(true)) return true;
   wants_shapes = options().shapes;
   if (const Python* const python = Python::find()) follow_modules(*python);
   follow_regions(*torch);
-  follow_backward_calls();
-  torch->add(kOperatorScope, {.begin = begin_operator, .end = end_operator, .needs_inputs = wants_shapes});
+  if (!follow_backward() ||
+      !Evaluations::begin("libtorch_cpu", "_ZN5torch8autograd6Engine17evaluate_functionE"))
+    say(LogLevel::warn,
+        "backward kernels are not tied to their forward lines: this build of PyTorch hides that");
+  if (wants_shapes) ask_for_operators();
+  Compiling::begin("libtorch_python", "_PyInterpreterState_SetEvalFrameFunc");
   torch->add(kBackwardScope, {.begin = begin_node});
   ++address_epoch;
   return true;
@@ -141,17 +172,17 @@ Context Context::of_call(bool is_command) {
   if (!levels) return context;
   auto& [node, region, outermost, innermost] = context.operators_;
   const std::span open(levels->all.data(), levels->depth);
-  for (size_t at = open.size(); at-- > 0 && !node;) {
+  for (size_t at = open.size(); at-- > 0;) {
     const Level& level = open[at];
-    if (!innermost) innermost = &level;
     if (level.is_node) {
       node = &level;
-    } else if (!region) {
-      (level.name.starts_with(kRegionPrefix) ? region : outermost) = &level;
+      break;
     }
+    if (!innermost) innermost = &level;
+    if (!region) (level.name.starts_with(kRegionPrefix) ? region : outermost) = &level;
   }
   if (node) outermost = nullptr;
-  context.has_operators_ = !open.empty();
+  context.has_operators_ = innermost;
   if (wants_shapes && is_command && innermost) context.flops_ = take_flops(open);
 
   // With no node, this is what runs when the pass is over, such as the end of DistributedDataParallel's work.
@@ -185,13 +216,17 @@ std::vector<Frame> Context::before_python() const {
   return {{.kind = log::FrameKind::backward, .function = "backward", .thread = calling_thread_}};
 }
 
-std::vector<Frame> Context::after_python() const {
+std::vector<Frame> Context::after_python(std::span<const Frame> unwound) const {
   std::vector<Frame> frames;
-  for (const Level* level : operators_) {
-    const char* const name = level ? intern(shown_name(*level)) : nullptr;
-    if (name && (frames.empty() || frames.back().function != name))
+  const auto add = [&](const char* name) {
+    if (frames.empty() || frames.back().function != name)
       frames.push_back({.kind = log::FrameKind::operation, .function = name});
+  };
+  for (const Level* level : operators_) {
+    if (level && !level->name.empty()) add(intern(shown_name(*level)));
   }
+  for (const Frame& frame : frames.empty() || unwound.empty() ? unwound : unwound.last(1))
+    add(frame.function);
   if (wants_shapes && operators_[kInnermost]) {
     frames.back().shapes = operators_[kInnermost]->shapes.text();
     frames.back().flops = flops_;

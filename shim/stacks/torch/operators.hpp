@@ -1,6 +1,7 @@
-// Follows the operators and backward nodes that each thread is in, through PyTorch's own callbacks.
+// Follows the backward nodes that each thread is in, and where they are needed the operators.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "stacks/frame.hpp"
@@ -9,6 +10,8 @@ namespace clprof::shim::stacks::torch {
 
 // False if PyTorch is not loaded, or is not a release that we know. Later calls are cheap.
 bool follow_operators();
+inline constinit std::atomic<bool> is_following = false;
+inline bool is_followed() { return is_following.load(std::memory_order_acquire); }
 
 struct Level;
 
@@ -20,7 +23,7 @@ class Context {
   // For a forward operator's stack, which has no operators but its compiled region.
   static Context of_forward();
 
-  // Whether PyTorch has said which operators belong in the stack.
+  // Whether PyTorch has said which operators belong in the stack. If not, they are found by unwinding.
   bool has_operators() const { return has_operators_; }
   bool is_backward() const { return is_backward_; }
   // In the backward pass: the stack to build on, and the first Python frame that it already stands for.
@@ -30,7 +33,7 @@ class Context {
 
   // Outermost first.
   std::vector<Frame> before_python() const;
-  std::vector<Frame> after_python() const;
+  std::vector<Frame> after_python(std::span<const Frame> unwound) const;
 
  private:
   enum Role { kNode, kRegion, kOutermost, kInnermost, kRoles };

@@ -12,7 +12,7 @@ from torch.profiler import ProfilerActivity, profile
 
 WARM_UP, STEPS = 20, 50
 # Long enough for a profiler's own threads to deal with the last records.
-SETTLING_SECONDS = 0.15
+SETTLING_SECONDS = 0.11
 
 PROFILERS: dict[str, Callable[[], contextlib.AbstractContextManager[Any]]] = {
     "none": contextlib.nullcontext,
@@ -42,8 +42,7 @@ def main() -> None:
     def nanoseconds_per_step(steps: int, clock: Callable[[], int], settling: float) -> float:
         """It leaves out the time that torch.profiler takes to start, and to process its records."""
         with PROFILERS[options.torch_profiler]():
-            run(2)
-            time.sleep(settling)
+            run(1)
             start = clock()
             run(steps)
             time.sleep(settling)

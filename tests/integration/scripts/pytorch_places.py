@@ -189,6 +189,13 @@ def unusual_backward():
     slope.backward(gradient)
 
 
+def alike():
+    """Each pair has one kernel, but for the second."""
+    values = ones(8).detach()
+    for function in (torch.add, torch.sub, torch.maximum, torch.minimum, torch.mul, torch.multiply) * 3:
+        function(values, values)  # alike
+
+
 def ranges():
     values, gradient = ones(8), ones(8).detach()
     with nvtx.range("step"):
