@@ -148,8 +148,9 @@ std::string SummaryView::table(const Terminal& terminal, Style style) const {
   const bool has_source = title == "name" || title == "operator" || title == "module";
   const bool shows_passes = std::ranges::any_of(rows_, &SummaryRow::backward);
   if (grouping_.shows_flops) title = "operator";
+  // Operators differ at their ends.
+  const size_t shortest_name = std::clamp<size_t>(terminal.width * 2 / 5, 12, title == "operator" ? 52 : 24);
   title[0] = static_cast<char>(std::toupper(title[0]));
-  const size_t shortest_name = std::clamp<size_t>(terminal.width * 2 / 5, 12, 24);
   std::vector<TableColumn> columns{
       {.title = title, .is_left_aligned = true, .shrinks_to = style.full_names ? 0 : shortest_name},
       {.title = "Class", .is_left_aligned = true, .expendable = 1, .shrinks_to = 16},
