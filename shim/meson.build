@@ -14,7 +14,9 @@ subdir('cuda')
 shim = shared_library(
   'clprof',
   'backends.cpp',
-  'core/dlsym_hook.cpp',  # not in the archive, whose symbols --exclude-libs hides
+  # Not in the archive, whose symbols --exclude-libs hides.
+  'core/dlsym_hook.cpp',
+  'core/endings.cpp',
   objects: shim_objects,
   link_whole: shim_core,
   cpp_args: cuda_define,

@@ -17,17 +17,6 @@ namespace {
 
 constexpr unsigned kMaxNamesTried = 100'000;
 
-std::string log_path(const settings::Settings& settings) {
-  const settings::PatternValues values{
-      .pid = std::to_string(getpid()),
-      .host = host_name(),
-      .rank = std::to_string(launcher_rank().value_or(0)),
-      .variable = [](const std::string& name) { return std::string(environment(name)); }};
-  return settings::expand_pattern(settings::file_pattern(settings.output, starting_folder(), values.variable),
-                                  values)
-      .value_or("");
-}
-
 // A failure shows when the file is opened.
 void make_parent_folders(const std::string& path) {
   for (size_t slash = path.find('/', 1); slash != std::string::npos; slash = path.find('/', slash + 1)) {
@@ -41,6 +30,17 @@ uint64_t new_file_id() {
 }
 
 }  // namespace
+
+std::string log_path(const settings::Settings& settings) {
+  const settings::PatternValues values{
+      .pid = std::to_string(getpid()),
+      .host = host_name(),
+      .rank = std::to_string(launcher_rank().value_or(Rank()).number),
+      .variable = [](const std::string& name) { return std::string(environment(name)); }};
+  return settings::expand_pattern(settings::file_pattern(settings.output, starting_folder(), values.variable),
+                                  values)
+      .value_or("");
+}
 
 std::unique_ptr<log::LogFile> create_log(const settings::Settings& settings, std::string& path) {
   const std::string wanted = log_path(settings);

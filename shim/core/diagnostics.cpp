@@ -26,7 +26,10 @@ class StderrSink final : public spdlog::sinks::sink {
       line.append(level.data(), level.size()).append(": ");
     }
     for (const char letter : message.payload) {
-      line += static_cast<unsigned char>(letter) < ' ' && letter != '\n' ? '?' : letter;
+      const auto byte = static_cast<unsigned char>(letter);
+      const bool is_second_set = line.back() == '\xc2' && byte >= 0x80 && byte < 0xa0;  // U+0080 to U+009F
+      if (is_second_set) line.pop_back();
+      line += (byte < ' ' && letter != '\n') || byte == 0x7f || is_second_set ? '?' : letter;
     }
     line += '\n';
     [[maybe_unused]] const ssize_t ignored = write(STDERR_FILENO, line.data(), line.size());

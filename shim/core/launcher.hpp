@@ -1,13 +1,20 @@
-// The process's place in a parallel job, from the variables of mpirun, srun or torchrun.
+// The place of this process in a parallel job, from its launcher's variables.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 namespace clprof::shim {
 
-std::optional<uint32_t> launcher_rank();
-// The number of ranks, from the launcher that gave the rank. Zero if it does not say.
-uint32_t launcher_world_size();
+struct Rank {
+  uint32_t number = 0;
+  uint32_t world_size = 0;  // zero if unknown
+  std::string_view variable;
+};
+
+std::optional<Rank> launcher_rank();
+// False for a child that has only inherited its rank.
+bool was_started_as(const Rank& rank);
 
 }  // namespace clprof::shim

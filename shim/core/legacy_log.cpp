@@ -2,14 +2,19 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <csignal>
+#include <cstdlib>
+#include <cstring>
 
 #include "core/clock.hpp"
 #include "core/diagnostics.hpp"
+#include "core/hidden_process.hpp"
 #include "core/libraries.hpp"
 
 namespace clprof::shim {
@@ -17,52 +22,52 @@ namespace {
 
 constexpr uint64_t kWaitLimit = 60 * kSecond;
 
+using Path = std::array<char, PATH_MAX + sizeof CLPROF_BIN_FROM_LIBRARY + sizeof "../tools/clprof/clprof">;
+
 // As installed, in the build tree, or else on the PATH.
-std::string tool_path() {
-  const std::string library = own_path();
+const char* tool_path(Path& path) {
+  char* const slash = realpath(own_path(), path.data()) ? std::strrchr(path.data(), '/') : nullptr;
   for (const char* relative : {CLPROF_BIN_FROM_LIBRARY, "../tools/clprof", "."}) {
-    std::string path = library.substr(0, library.rfind('/') + 1) + relative + "/clprof";
-    if (access(path.c_str(), X_OK) == 0) return path;
+    if (slash && stpcpy(stpcpy(slash + 1, relative), "/clprof") && access(path.data(), X_OK) == 0)
+      return path.data();
   }
   return "clprof";
 }
 
 }  // namespace
 
-void write_legacy_logs(const std::string& log_path) {
-  const std::string tool = tool_path();
-  const std::array<const char*, 7> words{tool.c_str(),      "convert",     "--to",
-                                         "compute-profile", "--as-driver", log_path.c_str()};
+Conversion run_legacy_converter(const char* log_path, bool waits) {
+  Path buffer;
+  const char* const tool = tool_path(buffer);
+  const std::array<const char*, 7> words{tool, "convert", "--to", "compute-profile", "--as-driver", log_path};
+  const bool may_speak = would_say(LogLevel::warn);
+  const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  dup2(nothing, STDIN_FILENO);
+  if (!may_speak) dup2(nothing, STDERR_FILENO);
 
-  // The host's handler should not see a child that it did not start. On another thread, it still may.
-  sigset_t child_ended;
-  sigemptyset(&child_ended);
-  sigaddset(&child_ended, SIGCHLD);
-  pthread_sigmask(SIG_BLOCK, &child_ended, nullptr);
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!would_say(LogLevel::warn))
-    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);  // to none
   pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, tool.c_str(), &files, nullptr, const_cast<char**>(words.data()), environ);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) {
-    return say(LogLevel::error,
-               "cannot run clprof to write the COMPUTE_PROFILE log; run: clprof convert --to compute-profile "
-               "--as-driver " +
-                   log_path);
+  if (posix_spawnp(&child, tool, nullptr, &attributes, const_cast<char**>(words.data()), environ) != 0)
+    return Conversion::not_started;
+  for (const uint64_t deadline = now() + kWaitLimit; waits && now() < deadline; sleep_for(kMillisecond)) {
+    if (syscall(SYS_wait4, child, nullptr, WNOHANG, nullptr) != 0) return Conversion::done;
   }
-  for (const uint64_t deadline = now() + kWaitLimit; waitpid(child, nullptr, WNOHANG) == 0;
-       sleep_for(kMillisecond)) {
-    if (now() > deadline)
-      return say(LogLevel::warn,
-                 "the COMPUTE_PROFILE log is still being written, by process " + std::to_string(child));
+  return Conversion::under_way;
+}
+
+void write_legacy_logs(const std::string& log_path, bool waits) {
+  Conversion outcome = Conversion::under_way;
+  const auto convert = [&] { outcome = run_legacy_converter(log_path.c_str(), waits); };
+  in_hidden_process(std::ref(convert));
+  if (outcome == Conversion::under_way) say(LogLevel::warn, "the COMPUTE_PROFILE log is still being written");
+  if (outcome == Conversion::not_started) {
+    say(LogLevel::error,
+        "cannot run clprof to write the COMPUTE_PROFILE log; run: clprof convert --to compute-profile "
+        "--as-driver " +
+            log_path);
   }
-  const timespec no_wait{};
-  sigtimedwait(&child_ended, nullptr, &no_wait);
 }
 
 }  // namespace clprof::shim

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <atomic>
-#include <climits>
 #include <cstdlib>
 
 #include "core/fork_gate.hpp"
@@ -91,12 +91,19 @@ bool precedes_us(const void* address) {
 
 bool is_ours(const void* address) { return address >= __ehdr_start && address < _end; }
 
-std::string own_path() {
-  const char* const loaded_as = library_of(__ehdr_start);
-  if (!loaded_as) return {};
-  if (*loaded_as == '/') return loaded_as;
-  char resolved[PATH_MAX];
-  return realpath((starting_folder() + "/" + loaded_as).c_str(), resolved) ? resolved : loaded_as;
+bool has_library(std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(loaded_libraries(), [&](std::string_view path) {
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
+  });
+}
+
+const char* own_path() {
+  static constinit std::atomic<const char*> known = nullptr;
+  if (known) return known;
+  const char* path = library_of(__ehdr_start);
+  if (path && *path != '/') path = realpath((starting_folder() + "/" + path).c_str(), nullptr) ?: path;
+  return known = path ? path : "";
 }
 
 }  // namespace clprof::shim

@@ -17,6 +17,8 @@ void* find_next(const char* name);
 void* find_near(const void* address, const char* name);
 void* find_in(const std::string& loaded_library, const char* name);
 std::vector<std::string> loaded_libraries();
+// Whether a loaded library's file name has one of these starts.
+bool has_library(std::initializer_list<std::string_view> starts);
 // As `find_near`; failing that, in any loaded library. A tail call or ctypes hides the true caller.
 void* find_private(const void* caller, const char* name);
 
@@ -27,6 +29,7 @@ void pin_library(const void* address);
 // Whether the object that holds `address` was loaded before us: the program, or an earlier preload.
 bool precedes_us(const void* address);
 bool is_ours(const void* address);
-std::string own_path();
+// The first call is at load; later ones are safe in a signal handler.
+const char* own_path();
 
 }  // namespace clprof::shim

@@ -4,20 +4,24 @@
 #include <semaphore.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 
 #include "core/diagnostics.hpp"
+#include "core/endings.hpp"
 #include "core/fork_gate.hpp"
+#include "core/idle_rank.hpp"
 #include "core/keep_errno.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
 #include "core/process.hpp"
+#include "core/spare_stack.hpp"
 #include "core/thread_log.hpp"
 
 namespace clprof::shim {
 
-constinit std::atomic<bool> background_thread_started = false;
+constinit std::atomic<bool> has_had_work = false;
 
 namespace {
 
@@ -30,58 +34,92 @@ constinit std::atomic<bool> loaded = false;
 constinit std::atomic<bool> exiting = false;
 constinit std::atomic<bool> main_thread_is_watched = false;
 constinit std::atomic<bool> main_thread_ended = false;
+constinit std::atomic<bool> background_thread_started = false;
 constinit std::atomic<bool> background_thread_runs = false;
 constinit std::optional<pthread_key_t> main_thread_key;
 constinit thread_local bool in_background_thread = false;
-pthread_t background_thread;
-sem_t wake_for_exit;
+constinit std::atomic<bool> is_in_a_hurry = false;
+sem_t wake, has_collected;
+
+bool may_touch_host() {
+  return std::ranges::any_of(backends(), [](const Backend* backend) { return backend->may_touch_host(); });
+}
 
 void collect_last_commands() {
   guarded([] {
-    const uint64_t deadline = now() + kExitLimit;
+    const uint64_t deadline = now() + (is_in_a_hurry ? 0 : kExitLimit);
     for (const Backend* backend : backends()) backend->at_exit(deadline);
-    if (Session* const session = Session::existing()) session->tick();
+    if (Session* const session = Session::existing()) is_in_a_hurry ? session->finish() : session->tick();
   });
+}
+
+// After pthread_exit in main, the process ends with its last thread, so ours must not outlive the others.
+bool leave_if_alone(const Session* session) {
+  log::LogFile* const file = session ? session->file() : nullptr;
+  if (!are_last_threads(file && file->has_thread() ? 2 : 1)) return false;
+  if (file) file->stop_thread();
+  background_thread_runs = false;
+  return true;
 }
 
 void* tick_until_exit(void*) {
   in_background_thread = true;
   pthread_setname_np(pthread_self(), "clprof");
-  for (uint64_t ticks = 1;; ++ticks) {
-    const timespec next = as_timespec(std::min(now() + kTickPeriod, window::next_change()));
-    sem_clockwait(&wake_for_exit, CLOCK_MONOTONIC, &next);
-    if (exiting) {
-      collect_last_commands();
-      break;
+  for (uint64_t ticks = 0, next_tick = now() + kTickPeriod;;) {
+    const timespec next = as_timespec(std::min(next_tick, window::next_change()));
+    for (sem_clockwait(&wake, CLOCK_MONOTONIC, &next); sem_trywait(&wake) == 0;) {
     }
+    if (exiting) break;
     Session* const session = Session::existing();
-    bool alone = false;
+    bool has_left = false;
     guarded([&] {
       if (session) window::follow_clock(*session);
       for (const Backend* backend : backends()) backend->tick();
+      if (now() < next_tick) return;
+      next_tick = now() + kTickPeriod;
+      if (std::has_single_bit(++ticks)) watch_for_exit();
       if (session) session->tick();
-      alone =
-          (main_thread_ended || (!main_thread_is_watched && ticks % kTicksInSecond == 0)) && is_last_thread();
+      has_left = (main_thread_ended || (!main_thread_is_watched && ticks % kTicksInSecond == 0)) &&
+                 leave_if_alone(session);
     });
-    // After pthread_exit in main, the process ends with its last thread, so we must not outlive the others.
-    if (alone) {
-      background_thread_runs = false;
-      break;
-    }
-    if (std::has_single_bit(ticks)) watch_for_exit();
+    if (has_left) return nullptr;
   }
+  collect_last_commands();
+  background_thread_runs = false;
+  sem_post(&has_collected);
   return nullptr;
 }
 
-// The work is left to the background thread, whose wait can be bounded: exit() may come from a signal handler
-// that interrupted this thread while it held a lock of ours or of the driver's.
+// The work is left to the background thread, whose wait can be bounded: an exit may come from a signal
+// handler that interrupted this thread while it held a lock of ours or of the driver's. False if it did not
+// finish.
+bool have_last_commands_collected(uint64_t limit) {
+  sem_post(&wake);
+  for (const uint64_t deadline = now() + limit; now() < deadline;) {
+    const timespec next = as_timespec(now() + kTickPeriod);
+    if (sem_clockwait(&has_collected, CLOCK_MONOTONIC, &next) == 0) return true;
+    if (may_touch_host()) break;
+  }
+  return false;
+}
+
 void collect_at_exit() {
   if (exiting.exchange(true) || (!Session::existing() && !background_thread_runs)) return;
-  const log::QuietScope quiet;
-  if (!background_thread_runs || in_background_thread) return collect_last_commands();
-  sem_post(&wake_for_exit);
-  const timespec limit = as_timespec(now() + kExitLimit + kLastSweepLimit);
-  pthread_clockjoin_np(background_thread, nullptr, CLOCK_MONOTONIC, &limit);
+  in_signal_safe_room([] {
+    const log::QuietScope quiet;
+    if (!background_thread_runs || in_background_thread) return collect_last_commands();
+    have_last_commands_collected(kExitLimit + kLastSweepLimit);
+  });
+}
+
+// A handler has its own signal blocked, and seldom the harmless ones.
+int crash_being_handled() {
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+    if (sigismember(&blocked, signal) && !sigismember(&blocked, SIGWINCH)) return signal;
+  }
+  return 0;
 }
 
 // exit() destroys the calling thread's thread-locals before it runs any exit handler, the driver's included.
@@ -98,7 +136,8 @@ void in_forked_child() {
   const KeepErrno keep_errno;
   open_gate_in_child();
   note_process_start();
-  background_thread_started = background_thread_runs = main_thread_ended = in_background_thread = false;
+  has_had_work = background_thread_started = background_thread_runs = main_thread_ended =
+      in_background_thread = false;
   watch_main_thread();
   forget_options_after_fork();
   window::forget_after_fork();
@@ -111,13 +150,27 @@ void in_forked_child() {
 
 [[gnu::constructor]] void at_load() { ensure_loaded(); }
 
-// After the host's exit handlers, which may still have enqueued work.
-[[gnu::destructor]] void at_unload() {
+void end_in_order(int status, void*) {
+  if (!is_own_process()) return;
+  guarded([&] {
+    for (const Backend* backend : backends()) backend->at_end();
+    if (!Session::existing() && status == 0 && is_idle_rank()) Session::get();
+  });
   Session* const session = Session::existing();
   if (!session) return;
-  const log::QuietScope quiet;
-  guarded([&] { session->finish(); });
-  ThreadLog::trim_idle();
+  in_signal_safe_room([&] {
+    const log::QuietScope quiet;
+    guarded([&] {
+      session->finish();
+      session->write_legacy_logs(!may_touch_host());
+    });
+  });
+}
+
+// The host's exit handlers and other libraries' destructors may still enqueue work. A handler that is added
+// now runs after them all.
+[[gnu::destructor]] void at_unload() {
+  if (on_exit(end_in_order, nullptr) != 0) end_in_order(0, nullptr);
 }
 
 }  // namespace
@@ -137,29 +190,54 @@ void ensure_loaded() {
   guarded([] {
     for (const Backend* backend : backends()) backend->at_load();
   });
+  watch_endings();
+  at_quick_exit(end_at_once);
 }
 
 // For an exit from any other thread. Handlers run newest first and drivers add theirs late, so ours is
 // renewed.
-void watch_for_exit() { std::atexit(collect_at_exit); }
+void watch_for_exit() {
+  const KeepErrno keep_errno;
+  std::atexit(collect_at_exit);
+}
 
 bool is_exiting() { return exiting.load(std::memory_order_relaxed); }
 
+void end_at_once() {
+  Session* const session = Session::existing();
+  if (!session || !is_own_process()) return;
+  in_signal_safe_room([&] {
+    const log::QuietScope quiet;
+    session->note_end(crash_being_handled());
+    is_in_a_hurry = true;
+    const bool was_exiting = exiting.exchange(true);
+    if (background_thread_runs) {
+      if (in_background_thread || !have_last_commands_collected(kLastSweepLimit)) return;
+    } else if (was_exiting && session->file()) {
+      session->file()->finish();
+    }
+    guarded([&] { session->write_legacy_logs(!may_touch_host()); });
+  });
+}
+
 bool is_background_thread() { return in_background_thread; }
+
+bool wake_background_thread() {
+  const KeepErrno keep_errno;
+  return background_thread_runs && sem_post(&wake) == 0;
+}
 
 void start_background_thread() {
   if (background_thread_started.exchange(true) || exiting) return;
   const log::QuietScope quiet;
   watch_for_exit();
-  sem_init(&wake_for_exit, 0, 0);
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  background_thread_runs = pthread_create(&background_thread, nullptr, tick_until_exit, nullptr) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (!background_thread_runs) {
-    say(LogLevel::warn, "cannot start a thread; times are collected only during the program's own calls");
-  }
+  sem_init(&wake, 0, 0);
+  sem_init(&has_collected, 0, 0);
+  background_thread_runs = true;
+  if (pthread_t thread; log::start_deaf_thread(thread, tick_until_exit, nullptr))
+    return void(pthread_detach(thread));
+  background_thread_runs = false;
+  say(LogLevel::warn, "cannot start a thread; times are collected only when the program waits");
 }
 
 }  // namespace clprof::shim

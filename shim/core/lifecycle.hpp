@@ -18,6 +18,11 @@ struct Backend {
   void (*tick)() = [] {};
   // Logs what finishes before the deadline.
   void (*at_exit)(uint64_t deadline) = [](uint64_t) {};
+  // Whether queued work may read or write the host's memory, which it may have freed by its exit. It must not
+  // ask the driver.
+  bool (*may_touch_host)() = [] { return false; };
+  // The last chance to warn, in any process that exits in order.
+  void (*at_end)() = [] {};
   void (*in_forked_child)() = [] {};
   // Gets ready to record: the window opens next.
   void (*before_window)() = [] {};
@@ -37,12 +42,19 @@ std::span<const Backend* const> backends();
 void ensure_loaded();
 void watch_for_exit();
 bool is_exiting();
+// For _exit. Safe in a signal handler, and in the child of a vfork.
+void end_at_once();
 
-extern constinit std::atomic<bool> background_thread_started;
+extern constinit std::atomic<bool> has_had_work;
 void start_background_thread();
 bool is_background_thread();
+// Has it tick the backends now. False if it does not run.
+bool wake_background_thread();
+// After a command. The first may have made the driver add an exit handler.
 inline void ensure_background_thread() {
-  if (!background_thread_started.load(std::memory_order_relaxed)) start_background_thread();
+  if (has_had_work.load(std::memory_order_relaxed) || has_had_work.exchange(true)) return;
+  start_background_thread();
+  watch_for_exit();
 }
 
 }  // namespace clprof::shim

@@ -7,6 +7,7 @@
 #include "core/diagnostics.hpp"
 #include "core/per_process.hpp"
 #include "core/process.hpp"
+#include "log/file_thread.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -20,7 +21,7 @@ settings::Settings read_settings() {
     complaints.push_back(variable.name + ("=" + value) + " is ignored: expected " + variable.expected);
   }
   for (const log::Api api : {log::Api::opencl, log::Api::cuda}) {
-    const auto request = settings::legacy_request(api);
+    const auto request = log::FileThread().run([&] { return settings::legacy_request(api); });
     if (!request) continue;
     result.legacy.push_back(*request);
     const std::string complaint = "COMPUTE_PROFILE_CONFIG is ignored: " + request->problem;
@@ -29,6 +30,7 @@ settings::Settings read_settings() {
     if (environment("CLPROF_START").empty())
       result.starts_by_api |= !settings::parse_legacy_config(request->config).enable_on_start;
   }
+  result.file.wants_legacy_logs = !result.legacy.empty();
   if (result.sync && std::exchange(result.sample, 1) != 1)
     complaints.emplace_back("CLPROF_SAMPLE is ignored: CLPROF_SYNC needs every command's event");
   set_log_level(result.log_level);

@@ -6,14 +6,14 @@
 
 #include "core/libraries.hpp"
 #include "core/patching.hpp"
-#include "log/descriptor.hpp"
+#include "core/process.hpp"
 
 namespace clprof::shim {
 namespace {
 
 // LD_LIBRARY_PATH, and the system's own.
 std::vector<std::string> searched_folders() {
-  void* const self = dlopen(own_path().c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  void* const self = dlopen(own_path(), RTLD_LAZY | RTLD_NOLOAD);
   Dl_serinfo sizes{};
   if (!self || dlinfo(self, RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
   std::vector<Dl_serinfo> storage(sizes.dls_size / sizeof sizes + 1, sizes);
@@ -26,11 +26,7 @@ std::vector<std::string> searched_folders() {
 
 // The loader's cache holds each path as a C string.
 std::vector<std::string> cached_paths(const std::string& name) {
-  constexpr size_t kLargestCache = 4 << 20;
-  log::Descriptor file;
-  if (file.open_to_read("/etc/ld.so.cache") != 0) return {};
-  std::string cache(kLargestCache, '\0');
-  cache.resize(file.read(cache.data(), cache.size(), 0));
+  const std::string cache = read_file("/etc/ld.so.cache");
   const std::string ending = "/" + name + '\0';
   std::vector<std::string> paths;
   for (size_t at = 0; (at = cache.find(ending, at + 1)) != std::string::npos;)

@@ -1,6 +1,8 @@
 // Facts about the host process.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <string>
 
@@ -8,6 +10,8 @@ namespace clprof::shim {
 
 // Called at load, and again in the child of a fork.
 void note_process_start();
+// False in the child of a vfork, which has our memory but not our threads.
+bool is_own_process();
 uint64_t process_start_time();
 // A relative log path means this folder, even if the host has moved on.
 std::string starting_folder();
@@ -16,7 +20,9 @@ std::string starting_folder();
 bool stderr_is_safe();
 
 // These bypass getenv and setenv, which bash replaces with versions that do not work this early.
+// A host that has emptied its environment keeps the values that it started with.
 std::string_view environment(std::string_view name);
+bool has_emptied_environment();
 void set_environment(const char* name, const std::string& value);
 
 std::string host_name();
@@ -24,7 +30,18 @@ std::string boot_id();
 std::string command_line();
 // Other tracers, such as strace, would let a trap kill the host.
 bool is_under_debugger();
-// True once the main thread has ended and the caller is the only one left.
-bool is_last_thread();
+// True once the main thread has ended and only so many others are left.
+bool are_last_threads(int ours);
+
+struct ProcessFacts {
+  std::string name;
+  pid_t parent = 0;
+  std::string
+      environment;  // as it started, with a NUL before and after each entry; none if we may not read it
+};
+ProcessFacts facts_of(pid_t process);
+
+// Up to 4 MiB of it. Empty if it cannot be read.
+std::string read_file(const std::string& path);
 
 }  // namespace clprof::shim

@@ -14,6 +14,7 @@
 #include "core/own_time.hpp"
 #include "core/per_process.hpp"
 #include "core/process.hpp"
+#include "core/thread_log.hpp"
 #include "core/window.hpp"
 
 namespace clprof::shim {
@@ -29,6 +30,8 @@ std::string stop_cause(const log::LogFile& file) {
     case StopReason::size_cap: return "it has reached CLPROF_MAX_SIZE";
     case StopReason::file_size_limit: return "it has reached the file size limit (ulimit -f)";
     case StopReason::out_of_memory: return "memory has run out";
+    case StopReason::overwritten: return "something else has emptied or overwritten it, so all of it is lost";
+    case StopReason::deleted: return "it has been deleted";
     default: return std::generic_category().message(file.stop_error());
   }
 }
@@ -46,7 +49,8 @@ Session* Session::start() {
   if (!session) return nullptr;
   watch_for_exit();
   guarded([&] { window::set_up(*session); });
-  if (window::is_limited() || (session->file() && session->file()->is_buffered())) start_background_thread();
+  if (window::is_limited() || session->file()) start_background_thread();
+  if (!wake_background_thread() && session->file()) session->file()->stop_thread();  // nobody would end it
   instance = session;
   guarded([] {
     if (window::is_open()) window::tell_backends();
@@ -73,7 +77,8 @@ Session::Session()
   tick();
   const std::string here = starting_folder() + "/";
   say(LogLevel::info, "recording to " + path_.substr(path_.starts_with(here) ? here.size() : 0));
-  say(LogLevel::debug, file_->is_buffered() ? "the log is written in batches" : "the log is mapped");
+  say(LogLevel::debug,
+      options().file.io == log::IoMode::map ? "the log is mapped" : "the log is written in batches");
 }
 
 void Session::define_process() {
@@ -88,11 +93,11 @@ void Session::define_process() {
                                           .start_wall_time = wall - age,
                                           .boot_id = boot_id(),
                                           .run_id = environment(settings::kRunIdVariable),
-                                          .rank_plus_one = rank ? *rank + 1 : 0,
+                                          .rank_plus_one = rank ? rank->number + 1 : 0,
                                           .version = CLPROF_VERSION,
                                           .process_group = static_cast<uint32_t>(getpgrp()),
                                           .folder = starting_folder(),
-                                          .world_size = launcher_world_size()});
+                                          .world_size = rank ? rank->world_size : 0});
 }
 
 uint32_t Session::define(log::DeviceRecord device) {
@@ -177,14 +182,15 @@ void Session::report_stop() {
   if (is_recording() || stop_reported_.load(std::memory_order_relaxed) || stop_reported_.exchange(true))
     return;
   guarded([this] {
-    say(LogLevel::warn, "recording to " + path_ + " has stopped: " + stop_cause(*file_) +
-                            ". Later commands are only counted");
+    say(LogLevel::warn,
+        "recording to " + path_ + " has stopped: " + stop_cause(*file_) +
+            (file_->stop_reason() < StopReason::overwritten ? ". Later commands are only counted" : ""));
   });
 }
 
-// So that a crash soon after a blocking call loses no more than it would with a mapped log.
+// So that a crash soon after a blocking call loses little, even where the tail cannot be had.
 void Session::flush_if_cheap() {
-  if (!file_->is_buffered()) return;
+  if (!file_ || !file_->gains_by_flushing()) return;
   const uint64_t start = now();
   if (time_flushing_ > 5 * kMillisecond + (start - process_start_time()) / 50) return;
   const OwnTime own_time("clprof: writing the log");
@@ -205,10 +211,22 @@ void Session::finish() {
     if (dropped_ != 0) say(LogLevel::info, std::to_string(dropped_) + " commands were not recorded");
     return;
   }
-  file_->raise_status(Status::ended, 1);
-  tick();
+  note_end(0);
+  file_->raise_status(Status::alive_ns, now() - process_start_time());
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) definitions_->trim();
-  if (wants_legacy_logs_) write_legacy_logs(path_);
+  ThreadLog::trim_idle();
+  file_->finish();
+  report_stop();
+}
+
+void Session::note_end(int crash_signal) {
+  if (crash_signal != 0) has_crashed_ = true;
+  if (file_)
+    has_crashed_ ? file_->raise_status(Status::signal, crash_signal) : file_->raise_status(Status::ended, 1);
+}
+
+void Session::write_legacy_logs(bool waits) const {
+  if (wants_legacy_logs_) shim::write_legacy_logs(path_, waits);
 }
 
 }  // namespace clprof::shim

@@ -50,10 +50,13 @@ class Session {
   static void count_dropped();
   void stop_for_lack_of_memory();
 
-  // Where the log is written in batches, writes one now if that has cost the host little so far.
+  // Flushes now if that gains anything, and has cost the host little so far.
   void flush_if_cheap();
   void tick();
   void finish();
+  // Safe in a signal handler.
+  void note_end(int crash_signal);
+  void write_legacy_logs(bool waits) const;
 
  private:
   Session();
@@ -81,6 +84,7 @@ class Session {
 
   std::atomic<uint64_t> dropped_ = 0;
   std::atomic<uint64_t> time_flushing_ = 0;
+  std::atomic<bool> has_crashed_ = false;
   std::atomic<bool> stop_reported_ = false;
 };
 

@@ -108,7 +108,10 @@ void* replacement_of(const RealFunction& real) {
 Dlsym claim_dlsym(void* handle, const char* name, const void* caller) {
   if (name[1] != 'u') return nullptr;
   const std::string_view text = name;
-  if (text == "cuInit" || text.starts_with("cuGetProcAddress")) report_foreign_injection();
+  if (text == "cuInit" || text.starts_with("cuGetProcAddress")) {
+    if (mode() == Mode::waiting && has_emptied_environment()) guarded(offer_injection);
+    report_foreign_injection();
+  }
   const bool is_exported = opened_function<0>(text) || text == "cuLaunchKernel" ||
                            text == "cuLaunchKernel_ptsz" || text == "cuCtxDestroy_v2" ||
                            text == "cuDevicePrimaryCtxRelease_v2" || text == "cuDevicePrimaryCtxReset_v2";

@@ -6,6 +6,7 @@
 
 #include "core/libraries.hpp"
 #include "core/lifecycle.hpp"
+#include "core/spare_stack.hpp"
 #include "cuda/event_timing.hpp"
 #include "cuda/recorder.hpp"
 
@@ -65,18 +66,22 @@ extern "C" {
 // NVIDIA's OpenCL driver calls this too, and CUPTI has nothing to say about it.
 int InitializeInjection() {
   ensure_loaded();
-  const bool by_opencl = is_called_by_opencl();
-  if (!by_opencl || is_in_library(__builtin_return_address(0), "libcuda.so")) attach(by_opencl);
+  with_room([caller = __builtin_return_address(0)] {
+    const bool by_opencl = is_called_by_opencl();
+    if (!by_opencl || is_in_library(caller, "libcuda.so")) attach(by_opencl);
+  });
   return 1;
 }
 
-#define CLPROF_LAUNCH(name, null_stream)                                                                  \
-  CUresult name(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, \
-                unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void** arguments,   \
-                void** extra) {                                                                           \
-    return launch_kernel(driver().name, "cuLaunchKernel", CUPTI_DRIVER_TRACE_CBID_##name, null_stream,    \
-                         function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, stream, \
-                         arguments, extra);                                                               \
+#define CLPROF_LAUNCH(name, null_stream)                                                                    \
+  CUresult name(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,   \
+                unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void** arguments,     \
+                void** extra) {                                                                             \
+    return with_room([&] {                                                                                  \
+      return launch_kernel(driver().name, "cuLaunchKernel", CUPTI_DRIVER_TRACE_CBID_##name, null_stream,    \
+                           function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, stream, \
+                           arguments, extra);                                                               \
+    });                                                                                                     \
   }
 CLPROF_LAUNCH(cuLaunchKernel, nullptr)
 CLPROF_LAUNCH(cuLaunchKernel_ptsz, CU_STREAM_PER_THREAD)

@@ -7,6 +7,7 @@
 #include "core/lifecycle.hpp"
 #include "core/per_process.hpp"
 #include "core/session.hpp"
+#include "core/spare_stack.hpp"
 #include "cuda/activity.hpp"
 #include "cuda/calls.hpp"
 #include "cuda/guest.hpp"
@@ -36,12 +37,14 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
   const Cupti* const cupti = state.cupti.load(std::memory_order_acquire);
   if (!cupti || OwnCalls::are_under_way()) return;
   if (is_recording() && recorder_wants(domain, id)) {
-    const KeepErrno keep_errno;
-    guarded([&] {
-      if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        on_driver_call(*cupti, id, *static_cast<const CUpti_CallbackData*>(data));
-      if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        on_resource(*cupti, id, *static_cast<const CUpti_ResourceData*>(data));
+    with_room([&] {
+      const KeepErrno keep_errno;
+      guarded([&] {
+        if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+          on_driver_call(*cupti, id, *static_cast<const CUpti_CallbackData*>(data));
+        if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+          on_resource(*cupti, id, *static_cast<const CUpti_ResourceData*>(data));
+      });
     });
   }
   guest::on_callback(domain, id, data);

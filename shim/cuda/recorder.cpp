@@ -108,7 +108,10 @@ CUptiResult start_with(const Cupti& cupti) {
 // Returns the mode to go on in, and what is wrong if that is not `cupti`.
 std::pair<Mode, std::string> try_each_cupti() {
   const auto* const program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  auto candidates = settings::cupti_candidates(options().cupti, loaded_libraries(), program ? program : "");
+  const std::string& setting = options().cupti;
+  const std::vector<std::string> loaded = loaded_libraries();
+  auto candidates = log::FileThread().run(
+      [&] { return settings::cupti_candidates(setting, loaded, program ? program : ""); });
   if (hub::bound() && !candidates.empty()) candidates = {{hub::bound()->path(), Origin::loaded}};
   std::string problem = candidates.empty() ? "CLPROF_CUPTI is none" : "no libcupti was found";
   for (const auto& [path, origin] : candidates) {
@@ -147,7 +150,7 @@ void* synchronize_all(void*) {
 // thread.
 void drain(uint64_t deadline) {
   hub::flush(0);
-  if (pthread_t waiter; pthread_create(&waiter, nullptr, synchronize_all, nullptr) == 0) {
+  if (pthread_t waiter; now() < deadline && pthread_create(&waiter, nullptr, synchronize_all, nullptr) == 0) {
     const timespec limit = as_timespec(deadline);
     if (pthread_clockjoin_np(waiter, nullptr, CLOCK_MONOTONIC, &limit) != 0) pthread_detach(waiter);
   }

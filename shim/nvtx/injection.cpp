@@ -11,6 +11,7 @@
 #include "core/per_thread.hpp"
 #include "core/process.hpp"
 #include "core/session.hpp"
+#include "core/spare_stack.hpp"
 #include "core/utf8.hpp"
 #include "nvtx/backend.hpp"
 #include "nvtx/payloads.hpp"
@@ -86,9 +87,11 @@ const char* text_of(Domain domain, const Attributes* event) {
 
 template <class Work>
 auto harmlessly(Work&& work) {
-  const KeepErrno keep_errno;
   decltype(work()) result{};
-  guarded([&] { result = work(); });
+  with_room([&] {
+    const KeepErrno keep_errno;
+    guarded([&] { result = work(); });
+  });
   return result;
 }
 

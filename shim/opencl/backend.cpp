@@ -6,11 +6,13 @@
 #include "opencl/memory.hpp"
 #include "opencl/queues.hpp"
 #include "opencl/routes.hpp"
+#include "opencl/unprofiled.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
 
 void in_forked_child() {
+  forget_answers_after_fork();
   forget_devices_after_fork();
   reset_queues_after_fork();
   reset_kernels_after_fork();
@@ -23,6 +25,8 @@ void in_forked_child() {
 constinit const Backend kBackend{.at_load = announce_layer,
                                  .tick = collect_all_queues,
                                  .at_exit = collect_queues_at_exit,
+                                 .may_touch_host = may_touch_host,
+                                 .at_end = warn_if_bypassed,
                                  .in_forked_child = in_forked_child,
                                  .claim_dlsym = claim_dlsym};
 

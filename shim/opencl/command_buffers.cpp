@@ -76,7 +76,13 @@ Word enqueue_command_buffer(const ExtensionCall& call) {
   cl_command_queue queue = given ? given[0] : buffer ? buffer->queue : nullptr;
   const bool mismatch = buffer && call.get<cl_uint>(0) == 1 && forcing_hides_mismatch(*buffer, queue);
   return enqueue(
-      call.cl, {call.name, queue, call.waits(), call.last<cl_event*>()},
+      call.cl,
+      {.call = call.name,
+       .queue = queue,
+       .waits = call.waits(),
+       .event = call.last<cl_event*>(),
+       .needs_lead = !mismatch,
+       .wait_list = call.get<const cl_event*>(4)},
       [&] { return command_site(Kind::other, 0, buffer ? buffer->name : kPlainName); },
       [&](cl_event* event) {
         return mismatch ? kIncompatibleQueue : static_cast<cl_int>(call.forward_with_last(event));

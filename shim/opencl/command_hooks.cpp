@@ -72,7 +72,7 @@ CLPROF_ENQUEUE(clEnqueueMigrateMemObjects, 7, 6, CL_FALSE,
                command_site(Kind::migrate, total_size(cl, a1, a2)))
 CLPROF_ENQUEUE(clEnqueueSVMFree, 8, 7, CL_FALSE, svm_free_site(a1, a2, a3))
 CLPROF_ENQUEUE(clEnqueueSVMMemcpy, 8, 7, a1, pointer_copy_site(a2, a3, a4))
-CLPROF_ENQUEUE(clEnqueueSVMMemFill, 8, 7, CL_FALSE, command_site(Kind::fill, a4))
+CLPROF_ENQUEUE(clEnqueueSVMMemFill, 8, 7, CL_FALSE, (note_shared_memory(), command_site(Kind::fill, a4)))
 CLPROF_ENQUEUE(clEnqueueSVMMap, 8, 7, a1, svm_map_site(a3, a4))
 CLPROF_ENQUEUE(clEnqueueSVMUnmap, 5, 4, CL_FALSE, command_site(Kind::unmap, mapping_size(a1)))
 CLPROF_ENQUEUE(clEnqueueSVMMigrateMem, 8, 7, CL_FALSE, svm_migrate_site(a1, a2, a3))

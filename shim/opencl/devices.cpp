@@ -45,6 +45,9 @@ uint32_t device_in_log(const Driver& cl, cl_device_id device, Session& session) 
   };
   const std::string name = text(CL_DEVICE_NAME);
   const std::string driver = text(CL_DRIVER_VERSION);
+  const auto owner = device_info<cl_platform_id>(cl, device, CL_DEVICE_PLATFORM);
+  const std::string platform =
+      owner ? query_text(cl, &Driver::clGetPlatformInfo, owner, CL_PLATFORM_NAME) : "";
   std::string uuid;
   if (text(CL_DEVICE_EXTENSIONS).find("cl_khr_device_uuid") != std::string::npos) {
     const auto bytes = device_info<std::array<char, CL_UUID_SIZE_KHR>>(cl, device, CL_DEVICE_UUID_KHR);
@@ -58,8 +61,8 @@ uint32_t device_in_log(const Driver& cl, cl_device_id device, Session& session) 
       .compute_units = device_info<cl_uint>(cl, device, CL_DEVICE_MAX_COMPUTE_UNITS),
       .clock_mhz = device_info<cl_uint>(cl, device, CL_DEVICE_MAX_CLOCK_FREQUENCY),
       .memory_bytes = device_info<cl_ulong>(cl, device, CL_DEVICE_GLOBAL_MEM_SIZE),
-      .max_group_size =
-          static_cast<uint32_t>(device_info<size_t>(cl, device, CL_DEVICE_MAX_WORK_GROUP_SIZE))};
+      .max_group_size = static_cast<uint32_t>(device_info<size_t>(cl, device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+      .platform = platform};
 
   const std::lock_guard lock(mutex);
   uint32_t& id = ids[device];

@@ -1,16 +1,45 @@
 #include "opencl/enqueue.hpp"
 
+#include <algorithm>
+
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
 #include "stacks/breakpoint.hpp"
 
 namespace clprof::shim::opencl {
 
-void Enqueue::complete(Site& site, uint32_t stack) const {
+void Enqueue::complete(Site& site, uint32_t stack) {
+  kind = site.kind;
   site.call = call.call;
   site.stack = stack;
   site.queue = queue ? queue->id_in_log() : 0;
   site.flags = flags();
+}
+
+// A call that blocks is done with the host's memory when it returns.
+bool Enqueue::touches_host() const {
+  constexpr std::array kOnDevice{Kind::kernel, Kind::copy_d2d, Kind::copy_p2p,
+                                 Kind::fill,   Kind::migrate,  Kind::marker};
+  return !call.blocking && std::ranges::count(kOnDevice, kind) == 0;
+}
+
+uint64_t Enqueue::expect(Enqueue command, cl_event event) {
+  PendingCommands& pending = command.queue->pending;
+  uint64_t flags = command.touches_host() ? PendingCommands::kTouchesHost : 0;
+  if (flags != 0) pending.expect_touching();
+  guarded([&] {
+    if (!command.lead) return;
+    // Out of order, a marker with no wait list waits for all earlier commands, and the command for none.
+    pending.expect_lead(event, command.lead, !command.queue->out_of_order || command.call.waits != 0);
+    flags |= PendingCommands::kHasLead;
+  });
+  return flags;
+}
+
+// A write may return as soon as the driver has a copy of the data.
+void Enqueue::collect_if_waited(Ticket ticket) const {
+  if (call.blocking && ticket.id != 0 && (kind == Kind::copy_d2h || kind == Kind::map))
+    collect_after_wait(queue, {.id = ticket.id});
 }
 
 uint64_t Enqueue::enter(Site site) {
@@ -24,16 +53,20 @@ uint64_t Enqueue::enter(Site site) {
   if (session.is_debugging()) stacks::check_breakpoint(site);
   const uint64_t id = log.enter(site, now());
   if (session.is_debugging() && options().sync) session.tick();  // a kernel's fault may end the process
+  if (call.needs_lead && is_timed && id != 0) {
+    const KeepErrno keep_errno;
+    cl.clEnqueueMarkerWithWaitList(call.queue, call.waits, call.wait_list, &lead);
+  }
   return id;
 }
 
 void Enqueue::leave(uint64_t id, cl_int status, cl_event own) const {
   if (&log != ThreadLog::existing()) return;  // a callback has forked
   const Ticket ticket = log.leave(id, status);
-  if (status != CL_SUCCESS) return;
+  if (status != CL_SUCCESS) return lead ? void(cl.clReleaseEvent(lead)) : void();
   ensure_background_thread();
   watch(ticket, own);
-  if (call.blocking) collect_after_wait(queue);
+  collect_if_waited(ticket);
   if (log.session().is_debugging() && options().sync) queue->wait_unless_stalled(call.queue, call.waits != 0);
 }
 
@@ -45,8 +78,9 @@ void Enqueue::leave(uint64_t id, cl_int status, cl_event own) const {
   }
   command.complete(site, stack);
   ensure_background_thread();
-  command.watch(command.log.call(site, start, end), own);
-  if (command.call.blocking) collect_after_wait(command.queue);
+  const Ticket ticket = command.log.call(site, start, end);
+  command.watch(ticket, own);
+  command.collect_if_waited(ticket);
 }
 
 void Enqueue::rejected(Enqueue command, uint64_t start, cl_int status) {
@@ -58,7 +92,10 @@ void Enqueue::rejected(Enqueue command, uint64_t start, cl_int status) {
 void Enqueue::let_go(Enqueue command, Ticket ticket, cl_event own) {
   const KeepErrno keep_errno;
   if (ticket.id == 0) Session::count_dropped();
-  if (own) command.cl.clReleaseEvent(own);
+  if (command.queue && command.touches_host()) command.queue->may_touch_unseen = true;
+  for (cl_event event : {own, command.lead}) {
+    if (event) command.cl.clReleaseEvent(event);
+  }
 }
 
 }  // namespace clprof::shim::opencl

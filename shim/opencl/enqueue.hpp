@@ -13,6 +13,9 @@ struct EnqueueCall {
   cl_event* event;
   bool blocking = false;
   bool gives_event = true;
+  // For a command whose event may not cover its work: a marker is put before it, with this wait list.
+  bool needs_lead = false;
+  const cl_event* wait_list = nullptr;
 };
 
 // The steps of `enqueue`. The usual ones are inline, and the others take a copy, so that it lives in
@@ -24,10 +27,12 @@ struct Enqueue {
   ThreadLog& log;
   Queue* queue;  // null until the driver has accepted a handle that we have not seen
   bool is_timed = call.gives_event;
+  Kind kind = Kind::kernel;
+  cl_event lead = nullptr;
 
   bool should_log_first() const {
-    return queue &&
-           (call.blocking || log.logs_calls_first() || !queue->timed.load(std::memory_order_relaxed));
+    return queue && (call.blocking || call.needs_lead || log.logs_calls_first() ||
+                     !queue->timed.load(std::memory_order_relaxed));
   }
   // Where the driver is to put the command's event.
   cl_event* place_for(cl_event& own) const { return call.event || !is_timed ? call.event : &own; }
@@ -38,7 +43,7 @@ struct Enqueue {
            (call.waits != 0 ? flag::kWaits : 0);
   }
   // Adds what all commands have to a hook's description.
-  void complete(Site& site, uint32_t stack) const;
+  void complete(Site& site, uint32_t stack);
   // Whether `complete` would give these parts of `site`.
   bool repeats(const Site& site) const {
     return site.call == call.call && queue && site.queue == queue->log_id.load(std::memory_order_relaxed) &&
@@ -51,14 +56,19 @@ struct Enqueue {
     if (ticket.id == 0 || !is_timed || !event) [[unlikely]] {
       return let_go(*this, ticket, own);
     }
+    if (kind != Kind::kernel) ticket.id |= expect(*this, event);
     if (call.event) {
       const KeepErrno keep_errno;
       cl.clRetainEvent(event);
     }
-    bool should_collect = false;
-    guarded([&] { should_collect = queue->pending.add(event, ticket); });
-    if (should_collect) queue->collect(Occasion::enqueue);
+    bool has_pile = false;
+    guarded([&] { has_pile = queue->pending.add(event, ticket); });
+    if (has_pile) queue->pending.hand_over();
   }
+  bool touches_host() const;
+  // Returns the flags for its id.
+  static uint64_t expect(Enqueue command, cl_event event);
+  void collect_if_waited(Ticket ticket) const;
 
   // For a call that is logged before it is forwarded.
   uint64_t enter(Site site);

@@ -1,8 +1,10 @@
 // The route for programs that are linked to a loader.
 #include <dlfcn.h>
 
+#include "core/diagnostics.hpp"
 #include "core/libraries.hpp"
 #include "core/session.hpp"
+#include "core/spare_stack.hpp"
 #include "opencl/kernel_launch.hpp"
 #include "opencl/routes.hpp"
 
@@ -47,20 +49,33 @@ constexpr cl_icd_dispatch kExports = [] {
 
 // Apart, so that the usual path has no registers to save.
 template <auto kHook, class... Args>
-[[gnu::noinline, gnu::cold]] auto first_call(Args... args) {
-  return kHook(find_driver(entry_caller), args...);
+[[gnu::noinline, gnu::cold]] auto rare_call(Args... args) {
+  return with_room([&] {
+    const Driver* const cl = exported_driver.load(std::memory_order_acquire);
+    return kHook(cl ? *cl : find_driver(entry_caller), args...);
+  });
 }
 
 }  // namespace
+
+void warn_if_bypassed() {
+  if (Session::existing()) return;
+  const void* const first = libc_dlsym()(RTLD_DEFAULT, "clEnqueueNDRangeKernel");
+  if (!first || !precedes_us(first) || !has_library({"libOpenCL"})) return;
+  const char* const library = library_of(first);
+  say(LogLevel::warn, std::string("no OpenCL call was seen: ") + (library ? library : "another library") +
+                          " takes them first. Put libclprof.so before it in LD_PRELOAD");
+}
+
 }  // namespace clprof::shim::opencl
 
-#define X(function, count)                                                                       \
-  extern "C" [[gnu::flatten]] CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) { \
-    using namespace clprof::shim::opencl;                                                        \
-    entry_caller = __builtin_return_address(0);                                                  \
-    const Driver* const cl = exported_driver.load(std::memory_order_acquire);                    \
-    if (!cl) return first_call<hook::function>(CLPROF_ARGS(function, count));                    \
-    return inline_hook::function(*cl, CLPROF_ARGS(function, count));                             \
+#define X(function, count)                                                                                \
+  extern "C" [[gnu::flatten]] CLPROF_RESULT(function) function(CLPROF_PARAMS(function, count)) {          \
+    using namespace clprof::shim::opencl;                                                                 \
+    entry_caller = __builtin_return_address(0);                                                           \
+    const Driver* const cl = exported_driver.load(std::memory_order_acquire);                             \
+    if (!cl || !clprof::shim::has_room()) return rare_call<hook::function>(CLPROF_ARGS(function, count)); \
+    return inline_hook::function(*cl, CLPROF_ARGS(function, count));                                      \
   }
 CLPROF_OPENCL_HOOKS(X)
 #undef X

@@ -2,6 +2,7 @@
 #include "opencl/command_buffers.hpp"
 #include "opencl/enqueue.hpp"
 #include "opencl/host_call.hpp"
+#include "opencl/kernels.hpp"
 #include "opencl/memory.hpp"
 #include "opencl/queue_hooks.hpp"
 
@@ -34,6 +35,36 @@ Word copy(const ExtensionCall& call) {
     return pointer_copy_site(call.get<void*>(2), call.get<void*>(3), call.get<size_t>(4));
   });
 }
+
+Word copy_rectangle(const ExtensionCall& call) {
+  return record(call, 1, [&] {
+    return pointer_copy_site(call.get<void*>(2), call.get<void*>(3), region_size(call.get<const size_t*>(6)));
+  });
+}
+
+Word fill_rectangle(const ExtensionCall& call) {
+  return record(call, kNone,
+                [&] { return command_site(Kind::fill, region_size(call.get<const size_t*>(3))); });
+}
+
+// It is given the number of groups, not of items.
+Word launch_groups(const ExtensionCall& call) {
+  return record(call, kNone, [&] {
+    Site site = kernel_site(call.cl, call.get<cl_command_queue>(0), call.get<cl_kernel>(1),
+                            call.get<cl_uint>(2), call.get<const size_t*>(4), call.get<const size_t*>(5));
+    for (size_t axis = 0; axis < 3; ++axis) site.shape.global[axis] *= site.shape.block[axis];
+    return site;
+  });
+}
+
+// For a function that can be given a pointer into the host's memory.
+template <Word (*kHandle)(const ExtensionCall&)>
+Word sharing(const ExtensionCall& call) {
+  note_shared_memory();
+  return kHandle(call);
+}
+
+Word forward(const ExtensionCall& call) { return call.forward(); }
 
 Word map(const ExtensionCall& call) {
   note_mapping(call.get<void*>(3), call.get<size_t>(4));
@@ -71,8 +102,9 @@ Word allocate_svm(const ExtensionCall& call) {
   return memory;
 }
 
+template <size_t kPointerAt = 1>
 Word free_memory(const ExtensionCall& call) {
-  forget_device_memory(call.get<void*>(1));
+  forget_device_memory(call.get<void*>(kPointerAt));
   return call.forward();
 }
 
@@ -95,21 +127,33 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"clDeviceMemAllocINTEL", 6, allocate<3, Place::device_pointer>},
     {"clSharedMemAllocINTEL", 6, allocate<3, Place::device_pointer>},
     {"clCreateBufferWithPropertiesINTEL", 6, allocate<3, Place::elsewhere>},
-    {"clMemFreeINTEL", 2, free_memory},
-    {"clMemBlockingFreeINTEL", 2, free_memory},
+    {"clMemFreeINTEL", 2, free_memory<>},
+    {"clMemBlockingFreeINTEL", 2, free_memory<>},
     {"clEnqueueMemcpyINTEL", 8, copy},
-    {"clEnqueueMemFillINTEL", 8, sized<Kind::fill, 4>},
-    {"clEnqueueMemsetINTEL", 7, sized<Kind::fill, 3>},
+    {"clEnqueueMemFillINTEL", 8, sharing<sized<Kind::fill, 4>>},
+    {"clEnqueueMemsetINTEL", 7, sharing<sized<Kind::fill, 3>>},
     {"clEnqueueMigrateMemINTEL", 7, sized<Kind::migrate, 2>},
     {"clEnqueueMemAdviseINTEL", 7, plain<>},
     {"clEnqueueReadHostPipeINTEL", 9, sized<Kind::copy_d2h, 5, 3>},
     {"clEnqueueWriteHostPipeINTEL", 9, sized<Kind::copy_h2d, 5, 3>},
+    {"clEnqueueReadGlobalVariableINTEL", 10, sized<Kind::copy_d2h, 4, 3>},
+    {"clEnqueueWriteGlobalVariableINTEL", 10, sized<Kind::copy_h2d, 4, 3>},
+    {"clEnqueueNDCountKernelINTEL", 9, launch_groups},
+    {"clSetKernelArgMemPointerINTEL", 3, sharing<forward>},
 
+    {"clSVMAllocWithPropertiesKHR", 5, allocate<3, Place::device_pointer>},
+    {"clSVMFreeWithPropertiesKHR", 4, free_memory<3>},
+    {"clEnqueueSVMMemcpyRectPOCL", 14, copy_rectangle},
+    {"clEnqueueSVMMemFillRectPOCL", 12, sharing<fill_rectangle>},
+    {"clEnqueueCopyBufferP2PAMD", 9, sized<Kind::copy_p2p, 5>},
+
+    {"clImportMemoryARM", 6, sharing<forward>},
+    {"clSetKernelArgSVMPointerARM", 3, sharing<forward>},
     {"clSVMAllocARM", 4, allocate_svm},
-    {"clSVMFreeARM", 2, free_memory},
+    {"clSVMFreeARM", 2, free_memory<>},
     {"clEnqueueSVMFreeARM", 8, plain<>},
     {"clEnqueueSVMMemcpyARM", 8, copy},
-    {"clEnqueueSVMMemFillARM", 8, sized<Kind::fill, 4>},
+    {"clEnqueueSVMMemFillARM", 8, sharing<sized<Kind::fill, 4>>},
     {"clEnqueueSVMMapARM", 8, map},
     {"clEnqueueSVMUnmapARM", 5, unmap},
 

@@ -4,13 +4,14 @@
 
 #include "core/libraries.hpp"
 #include "core/session.hpp"
+#include "core/spare_stack.hpp"
 #include "opencl/extension.hpp"
 #include "opencl/routes.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
 
-constexpr size_t kMaxParameters = 12;
+constexpr size_t kMaxParameters = 14;
 // Each platform has its own version of a function, and each of those needs a wrapper with its own address.
 constexpr size_t kMaxWrapped = 256;
 
@@ -39,11 +40,14 @@ constexpr auto kInvokers = []<size_t... kCount>(std::index_sequence<kCount...>) 
 // On x86-64 six arguments come in registers, and any others lie above the return address.
 [[gnu::noinline]] Word dispatch(size_t slot, std::array<Word, kMaxParameters>& arguments,
                                 const Word* on_stack) {
-  const auto& [cl, extension, function] = *wrapped[slot];
+  const Wrapped& call = *wrapped[slot];
   entry_caller = reinterpret_cast<const void*>(on_stack[-1]);
-  const size_t count = extension->parameters;
+  const size_t count = call.extension->parameters;
   if (count > 6) std::copy_n(on_stack, count - 6, arguments.begin() + 6);
-  return extension->handle({*cl, extension->name, {arguments.data(), count}, kInvokers[count], function});
+  return with_room([&] {
+    return call.extension->handle(
+        {*call.cl, call.extension->name, {arguments.data(), count}, kInvokers[count], call.function});
+  });
 }
 
 template <size_t kSlot>

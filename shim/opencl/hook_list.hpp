@@ -68,6 +68,8 @@
   X(clCreateKernelsInProgram, 4) \
   X(clCloneKernel, 2) \
   X(clSetKernelArg, 4) \
+  X(clSetKernelArgSVMPointer, 3) \
+  X(clSetEventCallback, 4) \
   X(clCreateCommandQueue, 4) \
   X(clCreateCommandQueueWithProperties, 4) \
   X(clSetCommandQueueProperty, 4) \
@@ -80,6 +82,7 @@
 
 // Called by us, but not hooked.
 #define CLPROF_OPENCL_HELPERS(X) \
+  X(clGetPlatformInfo, 5) \
   X(clGetDeviceIDs, 5) \
   X(clGetDeviceInfo, 5) \
   X(clGetContextInfo, 5) \

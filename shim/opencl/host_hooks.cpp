@@ -6,8 +6,9 @@
 namespace clprof::shim::opencl {
 
 // `a0` is the context or program; with a null one the driver only refuses, which is no reason to open a log.
-#define CLPROF_CREATE(function, count, last, kind, bytes)                                               \
+#define CLPROF_CREATE(function, count, last, kind, flags, bytes)                                        \
   CLPROF_RESULT(function) hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {            \
+    if ((flags)&CL_MEM_USE_HOST_PTR) note_shared_memory();                                              \
     const auto create = [&](cl_int* error) { return cl.function(CLPROF_ARGS(function, last), error); }; \
     return a0 ? timed_creation(#function, kind, bytes, a##last, create) : create(a##last);              \
   }
@@ -23,13 +24,13 @@ namespace clprof::shim::opencl {
 
 CLPROF_BUILD(clBuildProgram, 6)
 CLPROF_BUILD(clCompileProgram, 9)
-CLPROF_CREATE(clLinkProgram, 9, 8, Kind::build, 0)
-CLPROF_CREATE(clCreateBuffer, 5, 4, Kind::allocation, a2)
-CLPROF_CREATE(clCreateBufferWithProperties, 6, 5, Kind::allocation, a3)
-CLPROF_CREATE(clCreateImage, 6, 5, Kind::allocation, 0)
-CLPROF_CREATE(clCreateImageWithProperties, 7, 6, Kind::allocation, 0)
-CLPROF_CREATE(clCreateImage2D, 8, 7, Kind::allocation, 0)
-CLPROF_CREATE(clCreateImage3D, 10, 9, Kind::allocation, 0)
+CLPROF_CREATE(clLinkProgram, 9, 8, Kind::build, 0, 0)
+CLPROF_CREATE(clCreateBuffer, 5, 4, Kind::allocation, a1, a2)
+CLPROF_CREATE(clCreateBufferWithProperties, 6, 5, Kind::allocation, a2, a3)
+CLPROF_CREATE(clCreateImage, 6, 5, Kind::allocation, a1, 0)
+CLPROF_CREATE(clCreateImageWithProperties, 7, 6, Kind::allocation, a2, 0)
+CLPROF_CREATE(clCreateImage2D, 8, 7, Kind::allocation, a1, 0)
+CLPROF_CREATE(clCreateImage3D, 10, 9, Kind::allocation, a1, 0)
 
 void* hook::clSVMAlloc(const Driver& cl, cl_context context, cl_svm_mem_flags flags, size_t size,
                        cl_uint alignment) {
@@ -52,9 +53,12 @@ cl_int hook::clFinish(const Driver& cl, cl_command_queue handle) {
   Queue* const queue = queues.find(handle);
   const HostCall host_call =
       begin_host_call({.call = __func__, .queue = queue ? queue->id_in_log() : 0, .kind = Kind::sync});
+  const uint64_t count = queue && !queue->pending.empty() ? queue->pending.count() : 0;
+  const bool covers_unseen = queue && queue->may_touch_unseen && queue->may_touch_unseen.exchange(false);
   const cl_int status = cl.clFinish(handle);
   host_call.returned(status);
-  if (status == CL_SUCCESS) collect_after_wait(queue);
+  if (status != CL_SUCCESS && covers_unseen) queue->may_touch_unseen = true;
+  if (status == CL_SUCCESS && count != 0) collect_after_wait(queue, {.count = count});
   return status;
 }
 
@@ -63,13 +67,21 @@ cl_int hook::clWaitForEvents(const Driver& cl, cl_uint count, const cl_event* ev
   const HostCall host_call = begin_host_call({.call = __func__, .kind = Kind::sync});
   const cl_int status = cl.clWaitForEvents(count, events);
   host_call.returned(status);
-  if (status != CL_SUCCESS && status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return status;
-  Queue* previous = nullptr;
-  for (cl_uint i = 0; i < count; ++i) {
-    Queue* const queue = queue_of(cl, events[i]);
-    if (queue != previous) collect_after_wait(previous = queue);
-  }
+  // After a failure, a driver may return without waiting for the others.
+  if (status != CL_SUCCESS && (status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST || count != 1))
+    return status;
+  for (cl_uint i = count; i-- > 0;) collect_after_wait(queue_of(cl, events[i]), {.event = events[i]});
   return status;
+}
+
+cl_int hook::clSetEventCallback(const Driver& cl, CLPROF_PARAMS(clSetEventCallback, 4)) {
+  if (Queue* const queue = queue_of(cl, a0)) queue->may_touch_unseen = true;
+  return cl.clSetEventCallback(CLPROF_ARGS(clSetEventCallback, 4));
+}
+
+cl_int hook::clSetKernelArgSVMPointer(const Driver& cl, CLPROF_PARAMS(clSetKernelArgSVMPointer, 3)) {
+  note_shared_memory();
+  return cl.clSetKernelArgSVMPointer(CLPROF_ARGS(clSetKernelArgSVMPointer, 3));
 }
 
 }  // namespace clprof::shim::opencl

@@ -127,6 +127,7 @@ cl_int hook::clEnqueueNativeKernel(const Driver& cl, cl_command_queue queue, voi
                                    void* arguments, size_t size, cl_uint count, const cl_mem* objects,
                                    const void** places, cl_uint waits, const cl_event* wait_list,
                                    cl_event* event) {
+  note_shared_memory();
   return enqueue(
       cl, {__func__, queue, waits, event}, [] { return command_site(Kind::kernel, 0, "native kernel"); },
       [&](cl_event* out) {

@@ -18,6 +18,7 @@ shim_opencl = static_library(
     'queue_hooks.cpp',
     'queues.cpp',
     'routes.cpp',
+    'unprofiled.cpp',
   ),
   # Otherwise the standard library's templates count as replaceable, and are not inlined. Packing the
   # values of a launch into vectors only adds instructions.

@@ -3,6 +3,7 @@
 
 #include "core/lifecycle.hpp"
 #include "opencl/queues.hpp"
+#include "opencl/unprofiled.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
@@ -117,8 +118,7 @@ cl_int hook::clSetCommandQueueProperty(const Driver& cl, cl_command_queue handle
 cl_int hook::clGetCommandQueueInfo(const Driver& cl, cl_command_queue handle, cl_command_queue_info what,
                                    size_t capacity, void* out, size_t* size_out) {
   Queue* const queue = queues.find(handle);
-  if (queue && what == CL_QUEUE_REFERENCE_COUNT && !is_exiting())
-    collect_after_wait(queue);  // events hold it
+  if (queue && what == CL_QUEUE_REFERENCE_COUNT) let_events_go(*queue);  // they hold it
   if (queue && what == CL_QUEUE_PROPERTIES_ARRAY && queue->asked_properties) {
     size_t ours = 0;
     if (const cl_int status = cl.clGetCommandQueueInfo(handle, what, 0, nullptr, &ours)) return status;
@@ -134,7 +134,8 @@ cl_int hook::clGetCommandQueueInfo(const Driver& cl, cl_command_queue handle, cl
 
 // Events still pending keep the queue alive, and the background thread collects them.
 cl_int hook::clReleaseCommandQueue(const Driver& cl, cl_command_queue handle) {
-  if (!is_exiting()) collect_after_wait(queues.find(handle));
+  if (const Queue* const queue = queues.find(handle); queue && !queue->pending.empty())
+    wake_background_thread();
   return cl.clReleaseCommandQueue(handle);
 }
 
@@ -154,8 +155,12 @@ cl_int hook::clGetEventInfo(const Driver& cl, cl_event event, cl_event_info what
 cl_int hook::clGetEventProfilingInfo(const Driver& cl, cl_event event, cl_profiling_info what,
                                      size_t capacity, void* out, size_t* size_out) {
   const Queue* const queue = any_forced ? queue_of(cl, event) : nullptr;
-  if (queue && queue->forced) return CL_PROFILING_INFO_NOT_AVAILABLE;
-  return cl.clGetEventProfilingInfo(event, what, capacity, out, size_out);
+  if (!queue || !queue->forced) return cl.clGetEventProfilingInfo(event, what, capacity, out, size_out);
+  const UnprofiledAnswer alone = unprofiled_answer(cl, *queue, what, out && capacity < sizeof(cl_ulong));
+  if (alone.status != CL_SUCCESS) return alone.status;
+  const cl_int status = cl.clGetEventProfilingInfo(event, what, capacity, out, size_out);
+  if (status == CL_SUCCESS && out && alone.is_zero) std::memset(out, 0, sizeof(cl_ulong));
+  return status;
 }
 
 }  // namespace clprof::shim::opencl

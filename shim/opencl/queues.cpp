@@ -1,5 +1,6 @@
 #include "opencl/queues.hpp"
 
+#include "core/lifecycle.hpp"
 #include "core/own_time.hpp"
 #include "opencl/devices.hpp"
 #include "opencl/routes.hpp"
@@ -13,6 +14,8 @@ constexpr uint64_t kStallLimit = 200 * kMillisecond;
 constinit std::atomic<uint32_t> queues_numbered = 0;
 constinit std::atomic<uint32_t> contexts_numbered = 0;
 constinit HandleMap<std::atomic<uint32_t>> contexts;
+constinit std::atomic<bool> shares_memory = false;
+constinit std::atomic<uint64_t> rounds = 0;
 
 uint32_t number_of(cl_context context) {
   std::atomic<uint32_t>& number = contexts.find_or_add(context);
@@ -39,14 +42,10 @@ uint32_t Queue::define() {
   return log_id;
 }
 
-PendingCommands::Outcome Queue::collect(Occasion occasion) {
+PendingCommands::Outcome Queue::poll(bool asks_status) {
+  constexpr size_t kPatienceOutOfOrder = 20'000;
   if (pending.empty()) return {};
-  constexpr std::array<size_t, 3> kPatience{16, 64, 20'000};
-  // A collector that has lost its processor must not let a fast host fill memory with events.
-  const bool must_wait =
-      occasion == Occasion::host_waited || (occasion == Occasion::enqueue && pending.is_piling_up());
-  return pending.collect(*driver, {.patience = out_of_order ? kPatience[static_cast<size_t>(occasion)] : 1,
-                                   .wait_for_turn = must_wait});
+  return pending.poll(*driver, {out_of_order ? kPatienceOutOfOrder : 1, asks_status});
 }
 
 void Queue::wait_unless_stalled(cl_command_queue handle, bool has_wait_list) {
@@ -56,7 +55,7 @@ void Queue::wait_unless_stalled(cl_command_queue handle, bool has_wait_list) {
   // A driver may call a command submitted while it still waits for an event.
   const bool may_be_held_back = has_wait_list || is_stalled_;
   for (uint64_t last_progress = now();; sleep_for(kMillisecond / 50)) {
-    const auto outcome = collect(Occasion::host_waited);
+    const auto outcome = poll(true);
     if (!outcome.waiting || outcome.collected != 0 ||
         (may_be_held_back ? outcome.running : outcome.submitted)) {
       is_stalled_ = false;
@@ -94,22 +93,46 @@ Queue* queue_of(const Driver& cl, cl_event event) {
                : nullptr;
 }
 
-void collect_after_wait(Queue* queue) {
-  if (queue && !queue->pending.empty()) {
-    queue->collect(Occasion::host_waited);
-    if (Session* const session = Session::existing()) session->flush_if_cheap();
+void collect_after_wait(Queue* queue, PendingCommands::Finished finished) {
+  if (!queue || queue->pending.empty()) return;
+  finished.is_in_order = !queue->out_of_order;
+  queue->pending.collect(*queue->driver, finished);
+  if (Session* const session = Session::existing()) session->flush_if_cheap();
+}
+
+void let_events_go(const Queue& queue) {
+  if (queue.pending.empty() || is_background_thread() || !wake_background_thread()) return;
+  const log::QuietScope quiet;
+  for (const uint64_t deadline = now() + 20 * kMillisecond, first = rounds;
+       rounds < first + 2 && now() < deadline && !queue.pending.empty();) {
+    sleep_for(kMillisecond / 20);
+    wake_background_thread();
   }
 }
 
-void collect_all_queues() {
-  queues.for_each([](Queue& queue) { queue.collect(Occasion::background); });
+void note_shared_memory() { shares_memory.store(true, std::memory_order_relaxed); }
+
+bool may_touch_host() {
+  bool may = false;
+  queues.for_each([&](const Queue& queue) {
+    may |=
+        queue.pending.has_touching() || queue.may_touch_unseen || (shares_memory && !queue.pending.empty());
+  });
+  return may;
 }
 
+void collect_all_queues() {
+  queues.for_each([](Queue& queue) { queue.poll(); });
+  ++rounds;
+}
+
+// Alone, the process would be gone before its queued work could use memory that it has freed.
 void collect_queues_at_exit(uint64_t deadline) {
-  for (uint64_t last_progress = now();; sleep_for(kMillisecond)) {
+  collect_all_queues();
+  for (uint64_t last_progress = now(); !may_touch_host(); sleep_for(kMillisecond)) {
     bool waiting = false;
     queues.for_each([&](Queue& queue) {
-      const auto outcome = queue.collect(Occasion::background);
+      const auto outcome = queue.poll(now() < deadline);
       waiting |= outcome.waiting;
       if (outcome.collected != 0 || outcome.submitted) last_progress = now();
     });
@@ -124,6 +147,7 @@ void reset_queues_after_fork() {
   contexts.unlock_after_fork();
   queues.for_each([](Queue& queue) {
     queue.log_id = 0;
+    queue.may_touch_unseen = false;
     reset_after_fork(queue.pending);
   });
 }

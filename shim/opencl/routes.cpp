@@ -5,6 +5,7 @@
 
 #include "core/diagnostics.hpp"
 #include "core/libraries.hpp"
+#include "core/spare_stack.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
@@ -30,7 +31,7 @@ struct Wrappers {
   // Apart, so that letting a call through is a plain jump.
   template <auto kHook, class... Args>
   [[gnu::noinline]] static auto record(Args... args) {
-    return kHook(driver(), args...);
+    return with_room([&] { return kHook(driver(), args...); });
   }
 
 #define X(function, count)                                                                           \

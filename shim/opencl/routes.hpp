@@ -26,6 +26,9 @@ const Driver& shortest_route(const Driver& cl, cl_command_queue queue);
 
 Dlsym claim_dlsym(void* handle, const char* name, const void* caller);
 
+// Warns if a library that was preloaded before us has answered the OpenCL calls itself.
+void warn_if_bypassed();
+
 // Adds this library to OPENCL_LAYERS.
 void announce_layer();
 

@@ -55,6 +55,18 @@ std::string describe_stacks() {
 
 }  // namespace
 
+void warn_if_never_reached() {
+  if (!Session::existing() || options().break_glob.empty() || matching_launches >= options().break_launch)
+    return;
+  const settings::Settings& settings = options();
+  say(LogLevel::warn,
+      "CLPROF_BREAK was never reached: " +
+          (matching_launches == 0
+               ? "no kernel that was launched matches " + settings.break_glob
+               : settings.break_glob + " matched only " + std::to_string(matching_launches) + " of the " +
+                     std::to_string(settings.break_launch) + " launches asked for"));
+}
+
 void check_breakpoint(const Site& site) {
   if (site.kind != Kind::kernel || !site.name) return;
   bool should_trap = false;

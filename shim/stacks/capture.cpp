@@ -5,6 +5,7 @@
 #include "core/options.hpp"
 #include "core/own_time.hpp"
 #include "core/per_thread.hpp"
+#include "stacks/breakpoint.hpp"
 #include "stacks/entry_points.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/python.hpp"
@@ -246,8 +247,10 @@ void in_forked_child() {
 
 }  // namespace
 
-constinit const Backend kBackend{
-    .tick = notice_unloads, .in_forked_child = in_forked_child, .before_entry_point = before_entry_point};
+constinit const Backend kBackend{.tick = notice_unloads,
+                                 .at_end = warn_if_never_reached,
+                                 .in_forked_child = in_forked_child,
+                                 .before_entry_point = before_entry_point};
 
 uint32_t look_up(ThreadLog& log, const void* caller, Call call) {
   uint32_t stack = 0;

@@ -10,6 +10,7 @@
 
 #include "core/fork_gate.hpp"
 #include "log/descriptor.hpp"
+#include "log/file_thread.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
@@ -97,6 +98,34 @@ std::vector<T> read_items(log::Descriptor& file, uint64_t offset, size_t count) 
   return items;
 }
 
+std::string read_function(const Module& module, const void* address) {
+  constexpr size_t kBatch = 4096, kLongestName = 1024;
+  log::Descriptor file;
+  if (file.open_to_read(module.is_program ? "/proc/self/exe" : module.path) != 0) return {};
+  const auto header = read_items<Elf64_Ehdr>(file, 0, 1);
+  if (header.empty()) return {};
+  const auto sections = read_items<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum);
+  const uintptr_t wanted = reinterpret_cast<uintptr_t>(address) - module.bias;
+  for (const Elf64_Shdr& section : sections) {
+    if ((section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM) ||
+        section.sh_link >= sections.size())
+      continue;
+    const size_t count = section.sh_size / sizeof(Elf64_Sym);
+    for (size_t first = 0; first < count; first += kBatch) {
+      const auto symbols = read_items<Elf64_Sym>(file, section.sh_offset + first * sizeof(Elf64_Sym),
+                                                 std::min(kBatch, count - first));
+      if (symbols.empty()) break;
+      for (const Elf64_Sym& symbol : symbols) {
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || wanted - symbol.st_value >= symbol.st_size) continue;
+        const auto name =
+            read_items<char>(file, sections[section.sh_link].sh_offset + symbol.st_name, kLongestName);
+        return name.empty() ? "" : std::string(name.data(), strnlen(name.data(), name.size()));
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::optional<Module> module_at(const void* address) { return described(loaded_at(address)); }
@@ -123,31 +152,7 @@ LoadCounts load_counts() {
 }
 
 std::string function_in_file(const Module& module, const void* address) {
-  constexpr size_t kBatch = 4096, kLongestName = 1024;
-  log::Descriptor file;
-  if (file.open_to_read(module.is_program ? "/proc/self/exe" : module.path) != 0) return {};
-  const auto header = read_items<Elf64_Ehdr>(file, 0, 1);
-  if (header.empty()) return {};
-  const auto sections = read_items<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum);
-  const uintptr_t wanted = reinterpret_cast<uintptr_t>(address) - module.bias;
-  for (const Elf64_Shdr& section : sections) {
-    if ((section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM) ||
-        section.sh_link >= sections.size())
-      continue;
-    const size_t count = section.sh_size / sizeof(Elf64_Sym);
-    for (size_t first = 0; first < count; first += kBatch) {
-      const auto symbols = read_items<Elf64_Sym>(file, section.sh_offset + first * sizeof(Elf64_Sym),
-                                                 std::min(kBatch, count - first));
-      if (symbols.empty()) break;
-      for (const Elf64_Sym& symbol : symbols) {
-        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || wanted - symbol.st_value >= symbol.st_size) continue;
-        const auto name =
-            read_items<char>(file, sections[section.sh_link].sh_offset + symbol.st_name, kLongestName);
-        return name.empty() ? "" : std::string(name.data(), strnlen(name.data(), name.size()));
-      }
-    }
-  }
-  return {};
+  return log::FileThread().run([&] { return read_function(module, address); });
 }
 
 std::string demangled(const std::string& symbol) {

@@ -1,15 +1,10 @@
 #include "stacks/unwinder.hpp"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/syscall.h>
+#include <unwind.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 
 #include "core/diagnostics.hpp"
@@ -17,68 +12,112 @@
 #include "core/keep_errno.hpp"
 #include "core/libraries.hpp"
 #include "core/own_time.hpp"
+#include "core/patching.hpp"
 #include "core/private_library.hpp"
+#include "core/safe_memory.hpp"
 #include "log/descriptor.hpp"
+#include "log/file_thread.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
 
 using Backtrace = int (*)(void**, int);
+using Word = uintptr_t;
 
-// libunwind opens a pipe at first use. The low numbers are held meanwhile, so that the host's own files get
-// the numbers that they get without us, and so that a host that closes and reuses them does not share them
-// with it.
-void start_with_high_descriptors(Backtrace function) {
-  constexpr rlim_t kFloor = 512;
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  const int floor = static_cast<int>(std::min(kFloor, limit.rlim_cur / 2));
-  const int filler = memfd_create("clprof", MFD_CLOEXEC);
-  struct stat ours {};
-  if (filler < 0 || fstat(filler, &ours) != 0) return;
-  int highest = filler;
-  for (int next = filler; next >= 0 && next < floor;) {
-    next = fcntl(filler, F_DUPFD_CLOEXEC, 0);
-    highest = std::max(highest, next);
+constinit std::atomic<Backtrace> libunwind = nullptr;
+constinit std::atomic<bool> is_missing = false;
+constinit thread_local bool is_unwinding = false;
+
+// libunwind tests an address by writing from it to a pipe, and may open files. The host could come to own
+// those descriptors, so while it works for us, `kAnswer` stands in for each such call.
+template <long (*kAnswer)(Word, Word, Word)>
+struct Pretence {
+  static long call(Word a, Word b, Word c, Word d, Word e, Word f) {
+    return is_unwinding ? kAnswer(a, b, c)
+                        : reinterpret_cast<decltype(&call)>(original.load())(a, b, c, d, e, f);
   }
-  std::array<void*, 1> ignored{};
-  function(ignored.data(), ignored.size());
-  for (int number = 0; number <= highest; ++number) {
-    struct stat found {};
-    if (fstat(number, &found) == 0 && found.st_dev == ours.st_dev && found.st_ino == ours.st_ino)
-      close(number);
+  static void stand_in_for(void* library, std::string_view name) {
+    redirect_import(library, name, reinterpret_cast<void*>(call), original);
   }
+  static constinit inline std::atomic<void*> original = nullptr;
+};
+
+long fail(int error) { return errno = error, -1; }
+
+long test_address(Word address) {
+  char byte = 0;
+  return copy_safely(&byte, address, 1) ? 1 : fail(EFAULT);
+}
+
+long no_pipe(Word, Word, Word) { return 0; }
+long no_read(Word, Word, Word) { return fail(EAGAIN); }
+long no_open(Word, Word, Word) { return fail(EACCES); }
+long no_write(Word, Word address, Word) { return test_address(address); }
+long no_system_call(Word number, Word, Word address) {
+  return number == SYS_write ? test_address(address) : fail(ENOSYS);
 }
 
 // libunwind has _Unwind_ functions of its own. If it were linked, or global, they would replace libgcc's in a
 // host like Python, and break its exceptions and pthread_exit.
-Backtrace load() {
+void* load(void*) {
+  log::leave_hosts_descriptors();
+  try {
+    const HoldOffForks hold;
+    void* const library = load_privately("libunwind.so.8");
+    void* const function = library ? libc_dlsym()(library, "unw_backtrace") : nullptr;
+    is_missing = !function;
+    if (!function) return nullptr;
+    Pretence<no_pipe>::stand_in_for(library, "pipe");
+    Pretence<no_read>::stand_in_for(library, "read");
+    Pretence<no_open>::stand_in_for(library, "open");
+    Pretence<no_write>::stand_in_for(library, "write");
+    Pretence<no_system_call>::stand_in_for(library, "syscall");
+    libunwind = reinterpret_cast<Backtrace>(function);
+  } catch (const std::bad_alloc&) {  // libgcc's unwinder goes on serving
+  }
+  return nullptr;
+}
+
+// The dynamic loader opens files, so it gets a thread. That waits for the loader's lock, which the caller may
+// hold.
+void start_loading() {
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: loading libunwind");
-  void* const library = load_privately("libunwind.so.8");
-  void* const function = library ? libc_dlsym()(library, "unw_backtrace") : nullptr;
-  dlerror();
-  if (function) start_with_high_descriptors(reinterpret_cast<Backtrace>(function));
-  if (!function)
-    say(LogLevel::warn,
-        "libunwind.so.8 is missing, so some launches cost several times as much; install libunwind8");
-  return function ? reinterpret_cast<Backtrace>(function) : backtrace;
+  const timespec limit = as_timespec(now() + 20 * kMillisecond);
+  if (pthread_t thread; log::start_deaf_thread(thread, load, nullptr) &&
+                        pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &limit) != 0)
+    pthread_detach(thread);
+}
+
+size_t unwind_with_libgcc(std::span<void*> addresses) {
+  std::span<void*> left = addresses;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* state) {
+        auto& room = *static_cast<std::span<void*>*>(state);
+        if (room.empty() || _Unwind_GetIP(frame) == 0) return _URC_END_OF_STACK;
+        room.front() = reinterpret_cast<void*>(_Unwind_GetIP(frame));
+        room = room.subspan(1);
+        return _URC_NO_REASON;
+      },
+      &left);
+  return addresses.size() - left.size();
 }
 
 }  // namespace
 
 std::span<void*> unwind(std::span<void*> addresses) {
-  static constinit std::atomic<Backtrace> loaded = nullptr;
-  Backtrace function = loaded.load(std::memory_order_relaxed);
-  if (!function) loaded = function = load();
+  static constinit std::atomic<bool> has_started = false;
+  if (!has_started.load(std::memory_order_relaxed) && !has_started.exchange(true)) start_loading();
+  const Backtrace function = libunwind.load(std::memory_order_acquire);
+  if (!function && is_missing.exchange(false))
+    say(LogLevel::warn,
+        "libunwind.so.8 is missing, so some launches cost several times as much; install libunwind8");
   const KeepErrno keep_errno;
   const HoldOffForks hold;
-  // At a new address libunwind tests memory through a pipe, where the thread could be cancelled under its
-  // lock.
-  int cancel_state = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  if (!function) return addresses.first(unwind_with_libgcc(addresses));
+  is_unwinding = true;
   const int count = function(addresses.data(), static_cast<int>(addresses.size()));
-  pthread_setcancelstate(cancel_state, nullptr);
+  is_unwinding = false;
   return addresses.first(count > 0 ? count : 0);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <numeric>
 
 #include "analysis/ranks.hpp"
@@ -10,6 +11,19 @@
 namespace clprof::analysis {
 
 using trace::Status;
+
+namespace {
+
+std::string lack_of_end(const trace::SourceReport& report) {
+  const char* const name = sigabbrev_np(report.signal);
+  std::string text = report.signal == 0 ? "the program is still running, or ended abruptly"
+                     : name             ? fmt::format("the program ended abruptly, by SIG{}", name)
+                            : fmt::format("the program ended abruptly, by signal {}", report.signal);
+  if (report.may_lack_its_tail) text += "; its last 50 ms may be missing";
+  return text;
+}
+
+}  // namespace
 
 Completeness::Completeness(const trace::Trace& trace) : problems_(trace.unreadable()) {
   inputs_ = flawed_ = problems_.size();
@@ -20,8 +34,7 @@ Completeness::Completeness(const trace::Trace& trace) : problems_(trace.unreadab
     flawed_ += !report->gaps.empty();
     unended_ += !report->ended;
     for (const std::string& gap : report->gaps) problems_.push_back(report->path + ": " + gap);
-    if (!report->ended)
-      problems_.push_back(report->path + ": the program is still running, or ended abruptly");
+    if (!report->ended) problems_.push_back(report->path + ": " + lack_of_end(*report));
   }
   const MissingRanks missing = missing_ranks(trace);
   missing_ranks_ = missing.count();

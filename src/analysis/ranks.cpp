@@ -47,6 +47,33 @@ MissingRanks missing_ranks(const trace::Trace& trace) {
   return missing;
 }
 
+std::optional<std::string> shared_ranks(const trace::Trace& trace) {
+  std::set<const trace::Process*> has_queue;
+  for (const trace::Queue& queue : trace.model().queues) has_queue.insert(queue.process);
+  std::vector<const trace::Process*> processes;
+  for (const trace::Process& process : trace.model().processes) {
+    if (process.rank && has_queue.contains(&process) && trace.filter().keeps(process))
+      processes.push_back(&process);
+  }
+  std::ranges::stable_sort(processes, {},
+                           [](const trace::Process* each) { return std::pair(*each->rank, each->start); });
+  std::set<uint32_t> ranks;
+  std::string example;
+  for (size_t at = 1; at < processes.size(); ++at) {
+    const trace::Process &earlier = *processes[at - 1], &later = *processes[at];
+    if (earlier.rank != later.rank || later.start >= earlier.end) continue;
+    if (ranks.empty()) {
+      example = fmt::format("processes {} on {} and {} on {} ran at the same time as rank {}", earlier.pid,
+                            earlier.host, later.pid, later.host, *later.rank);
+    }
+    ranks.insert(*later.rank);
+  }
+  if (ranks.empty()) return std::nullopt;
+  return fmt::format(
+      "{}, and count as one{}; --by queue has them apart", example,
+      ranks.size() == 1 ? "" : fmt::format(" (as do those of {})", counted(ranks.size() - 1, "more rank")));
+}
+
 std::optional<std::string> alignment_limit(const trace::Trace& trace) {
   std::set<std::string_view> hosts;
   for (const trace::Process& process : trace.model().processes) {

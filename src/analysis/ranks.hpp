@@ -19,6 +19,9 @@ struct MissingRanks {
 // None are missing if the user asked for only some: by a filter, or by naming the logs of a single rank.
 MissingRanks missing_ranks(const trace::Trace& trace);
 
+// A caution for the user, if processes that lived at the same time have one rank.
+std::optional<std::string> shared_ranks(const trace::Trace& trace);
+
 // A caution for the user, if the run spans several hosts.
 std::optional<std::string> alignment_limit(const trace::Trace& trace);
 

@@ -1,10 +1,13 @@
 #include "log/descriptor.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <initializer_list>
 
 namespace clprof::log {
@@ -14,16 +17,19 @@ constexpr std::initializer_list<int> kWriteSignals = {SIGPIPE, SIGXFSZ};
 // Blocking one of these turns it into a kill, past the host's handler.
 constexpr std::initializer_list<int> kFaultSignals = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
 
+int close_number(int number) { return static_cast<int>(syscall(SYS_close, number)); }
+
 // A host that closes all descriptors may do so between any two of our calls.
 constexpr int kMostTries = 100;
 
-// Out of the way, so that the host's own files get the numbers that they get without us.
-int open_high(const std::string& path, int flags) {
-  const int low = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+// Out of the way, so that the host's own files get the numbers that they get without us. The calls are made
+// directly, since a sanitizer knows of only one table of descriptors.
+int open_high(const std::string& path, int flags, mode_t mode = 0) {
+  const auto low = static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), flags | O_CLOEXEC, mode));
   if (low < 0) return low;
   for (const int floor : {900, 200, 3}) {
     if (const int high = fcntl(low, F_DUPFD_CLOEXEC, floor); high >= 0) {
-      ::close(low);
+      close_number(low);
       return high;
     }
     if (errno == EBADF) return -1;
@@ -62,6 +68,21 @@ QuietScope::~QuietScope() {
   errno = errno_;
 }
 
+void each_name_in(const char* path, const std::function<void(int, const char*)>& visit) {
+  const auto folder =
+      static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder < 0) return;
+  alignas(dirent64) std::array<char, 4096> entries;
+  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* const entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      visit(folder, entry->d_name);
+      at += entry->d_reclen;
+    }
+  }
+  close_number(folder);
+}
+
 int Descriptor::adopt(int number) {
   struct stat status {};
   if (number < 0 || fstat(number, &status) != 0) return errno;
@@ -77,22 +98,22 @@ int Descriptor::fill(int number, std::string_view bytes) {
   return error != 0 ? error : write(bytes.data(), bytes.size(), 0);
 }
 
-int Descriptor::create_unnamed(std::string_view first_bytes) {
+int Descriptor::create_unnamed(std::string_view first_bytes, mode_t mode) {
   const std::string folder = path_.substr(0, path_.rfind('/') + 1) + ".";
-  int error = fill(open_high(folder, O_RDWR | O_TMPFILE), first_bytes);
-  const std::string unnamed = "/proc/self/fd/" + std::to_string(number_);
+  int error = fill(open_high(folder, O_RDWR | O_TMPFILE, mode), first_bytes);
+  const std::string unnamed = "/proc/thread-self/fd/" + std::to_string(number_);
   if (error == 0 && linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0)
     error = errno;
   close();  // by its name it is opened again, or tools such as lsof would show it as deleted
   return error;
 }
 
-int Descriptor::create(const std::string& path, std::string_view first_bytes) {
+int Descriptor::create(const std::string& path, std::string_view first_bytes, mode_t mode) {
   path_ = path;
-  int error = create_unnamed(first_bytes);
+  int error = create_unnamed(first_bytes, mode);
   if (error == 0) return verify();
   if (error == EEXIST) return error;
-  const int number = open_high(path, O_RDWR | O_CREAT | O_EXCL);
+  const int number = open_high(path, O_RDWR | O_CREAT | O_EXCL, mode);
   error = fill(number, first_bytes);
   if (error != 0 && number >= 0) unlink(path.c_str());
   return error;
@@ -154,8 +175,14 @@ void* Descriptor::map(size_t size, uint64_t offset) {
   return nullptr;
 }
 
+// Closing any copy makes NFS send what it holds.
+int Descriptor::late_error() {
+  const int copy = verify() == 0 ? fcntl(number_, F_DUPFD_CLOEXEC, number_) : -1;
+  return copy < 0 || ::close(copy) == 0 || errno == EINTR ? 0 : errno;
+}
+
 void Descriptor::close() {
-  if (is_ours(number_)) ::close(number_);
+  if (is_ours(number_)) close_number(number_);
   number_ = -1;
 }
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace clprof::log {
@@ -29,7 +30,11 @@ class QuietScope {
   sigset_t pending_{};
 };
 
-// A file open in someone else's process, which may close the descriptor or reuse its number at any time.
+// Calls `visit(the folder's descriptor, name)`. Unlike opendir, it does not allocate.
+void each_name_in(const char* path, const std::function<void(int, const char*)>& visit);
+
+// A file for use on a FileThread. In a sandbox that forbids it a table of its own, the host may close the
+// descriptor or reuse its number, so the number is checked.
 // Methods return 0 or an errno value.
 class Descriptor {
  public:
@@ -39,7 +44,7 @@ class Descriptor {
   Descriptor& operator=(const Descriptor&) = delete;
 
   // Where the system allows, the file has its first bytes before it has its name.
-  int create(const std::string& path, std::string_view first_bytes);
+  int create(const std::string& path, std::string_view first_bytes, mode_t mode = 0666);
   int open_to_read(const std::string& path);
   // Makes sure that `number()` is still our file, reopening it by path if not.
   int verify();
@@ -48,6 +53,7 @@ class Descriptor {
   size_t read(void* bytes, size_t size, uint64_t offset);
   // Shared and writable. Null if that fails.
   void* map(size_t size, uint64_t offset);
+  int late_error();
   void close();
 
   int number() const { return number_; }
@@ -55,7 +61,7 @@ class Descriptor {
  private:
   int adopt(int number);
   int fill(int number, std::string_view bytes);
-  int create_unnamed(std::string_view first_bytes);
+  int create_unnamed(std::string_view first_bytes, mode_t mode);
   bool is_ours(int number) const;
 
   std::string path_;

@@ -11,6 +11,7 @@ struct FileOptions {
 
   uint64_t max_size = UINT64_MAX;
   IoMode io = IoMode::automatic;
+  bool wants_legacy_logs = false;  // for whoever settles the tail
 };
 
 }  // namespace clprof::log

@@ -24,8 +24,20 @@ inline constexpr uint64_t kDriverIdBase = uint64_t{1} << 62;
 inline constexpr uint64_t kWaitingIdBase = uint64_t{3} << 62;
 
 // Words that change while the program runs. They live in the header, where a full disk cannot refuse them.
-enum class Status : uint8_t { slots, dropped, stop_reason, alive_ns, ended };
-enum class StopReason : uint8_t { none, size_cap, file_size_limit, disk_full, write_error, out_of_memory };
+enum class Status : uint8_t { slots, dropped, stop_reason, alive_ns, ended, signal, tail_missing };
+// A value of `tail_missing`: not even the tail has it all.
+inline constexpr uint64_t kSomeOutsideTail = 2;
+// The last two are never in a log that can be read.
+enum class StopReason : uint8_t {
+  none,
+  size_cap,
+  file_size_limit,
+  disk_full,
+  write_error,
+  out_of_memory,
+  overwritten,
+  deleted
+};
 
 struct FileHeader {
   std::array<char, 8> magic = kFileMagic;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "log/checksum.hpp"
+#include "log/tail_file.hpp"
 #include "support/error.hpp"
 
 namespace clprof::log {
@@ -20,6 +21,8 @@ bool LogReader::has_magic(std::string_view first_bytes) {
 LogReader::LogReader(std::string path, Extent extent) : path_(std::move(path)) {
   const File file = File::open_to_read(path_);
   read_header(file);
+  if (extent == Extent::whole && !status(Status::ended) && settle_tail_of(path_.c_str(), header_.file_id))
+    read_header(file);
   index_chunks(file, extent == Extent::whole ? UINT64_MAX : 1);
 }
 

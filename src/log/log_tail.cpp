@@ -3,6 +3,7 @@
 #include <map>
 
 #include "log/checksum.hpp"
+#include "log/tail_file.hpp"
 #include "support/error.hpp"
 
 namespace clprof::log {
@@ -17,6 +18,8 @@ LogTail::LogTail(std::string path)
     : path_(std::move(path)), header_(LogReader(path_, LogReader::Extent::first_slot).header()) {}
 
 File LogTail::open() const { return File::open_to_read(path_); }
+
+void LogTail::settle() const { settle_tail_of(path_.c_str(), header_.file_id); }
 
 // The status is read first and the definitions last, so that each covers all that was seen before it.
 void LogTail::refresh() {

@@ -16,6 +16,8 @@ class LogTail {
 
   // Takes note of what has been committed since the last call. Throws Error if the file is gone or replaced.
   void refresh();
+  // For a log whose process has died: brings in its last records.
+  void settle() const;
   // These pass on what `refresh` found. Definitions must be read first. A writer's events are in order, but
   // the writers are not merged.
   void read_definitions(const Visit& visit) { read(true, visit); }

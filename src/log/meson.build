@@ -1,9 +1,9 @@
-log_format = static_library('log_format', 'checksum.cpp', include_directories: src_include, kwargs: in_shim)
+log_format = static_library('log_format', files('checksum.cpp', 'descriptor.cpp', 'tail_file.cpp'), include_directories: src_include, kwargs: in_shim)
 
 log_writer_dep = declare_dependency(
   link_with: static_library(
     'log_writer',
-    files('chunk_writer.cpp', 'descriptor.cpp', 'log_file.cpp'),
+    files('chunk_writer.cpp', 'file_thread.cpp', 'log_file.cpp', 'tail_writer.cpp'),
     include_directories: src_include,
     link_with: log_format,
     kwargs: in_shim,

@@ -123,6 +123,7 @@ struct DeviceRecord {
   bool uses_host_clock = false;
   bool is_coarse = false;           // times come from events around each command
   uint32_t compute_capability = 0;  // 90 for 9.0
+  std::string_view platform;
 
   void fields(auto&& field) {
     field(1, id);
@@ -138,6 +139,7 @@ struct DeviceRecord {
     field(11, uses_host_clock);
     field(12, is_coarse);
     field(13, compute_capability);
+    field(14, platform);
   }
 };
 

@@ -131,7 +131,8 @@ constexpr auto kVariables = std::to_array<Variable>({
        return true;
      }},
     {"CLPROF_IO", "--io", "MODE",
-     "Write the log through a mapping, or in batches. Default: auto, by file system", "auto, map or write",
+     "How the log is written; map can let a fault of its disk kill the program. Default: auto",
+     "auto, map or write",
      [](std::string_view value, Settings& settings) {
        return choose(
            value, settings.file.io,

@@ -7,8 +7,10 @@
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <utility>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace clprof {
 namespace {
@@ -41,6 +43,7 @@ OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard 
   if (path == "-" || (exists && !S_ISREG(status.st_mode))) {
     const int descriptor = path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CLOEXEC);
     if (descriptor < 0) throw_system_error(name_, "write");
+    is_terminal_ = isatty(descriptor) != 0;
     file_.emplace(descriptor, name_);
     return;
   }
@@ -68,6 +71,13 @@ File OutputFile::create_draft(const std::string& prefix) {
 }
 
 void OutputFile::write(std::string_view bytes) {
+  if (is_terminal_) {  // by whole lines, so that no character is cut in two
+    const size_t whole = bytes.rfind('\n') + 1;
+    if (whole != 0)
+      file_->write(harmless_on_terminal(std::exchange(open_line_, {}).append(bytes.substr(0, whole))));
+    open_line_ += bytes.substr(whole);
+    return;
+  }
   while (bytes.size() >= 2 * kWriteSize) {
     file_->write(bytes.substr(0, kWriteSize));
     bytes.remove_prefix(kWriteSize);
@@ -90,6 +100,7 @@ void OutputFile::commit() {
       offset += size;
     }
   }
+  file_->write(harmless_on_terminal(open_line_));
   file_->close();
   if (target_.empty()) return;
   if (rename(draft_.c_str(), target_.c_str()) != 0) throw_system_error(name_, "replace");

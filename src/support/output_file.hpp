@@ -33,6 +33,8 @@ class OutputFile {
   std::string target_;  // empty when written directly
   std::string draft_;
   std::optional<File> file_;
+  bool is_terminal_ = false;
+  std::string open_line_;
 };
 
 }  // namespace clprof

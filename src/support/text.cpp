@@ -76,6 +76,20 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string harmless_on_terminal(std::string_view text) {
+  std::string result;
+  each_character(text, [&](char32_t point, std::string_view bytes) {
+    const bool ends_line = point == '\n' || text.substr(bytes.data() - text.data()).starts_with("\r\n");
+    if (is_control(point) && !ends_line && point != '\t') {
+      result += fmt::format("\\u{:04x}", static_cast<uint32_t>(point));
+    } else {
+      result += point > kLastCodePoint ? kReplacement : bytes;
+    }
+    return true;
+  });
+  return result;
+}
+
 size_t display_width(std::string_view text) {
   size_t width = 0;
   each_character(text, [&](char32_t point, std::string_view) {

@@ -11,6 +11,8 @@ inline constexpr char32_t kLastCodePoint = 0x10ffff;
 std::string valid_utf8(std::string_view text, char32_t highest = kLastCodePoint);
 // Also writes control characters as escapes, so that a terminal shows them instead of obeying them.
 std::string printable(std::string_view text);
+// For a whole file that goes to a terminal: it keeps line ends and tabs. The escapes are those of JSON.
+std::string harmless_on_terminal(std::string_view text);
 
 // These take printable text, and count terminal columns.
 size_t display_width(std::string_view text);

@@ -62,6 +62,10 @@ std::vector<std::string> LiveRun::refresh() {
       if (member->state != State::gone && member->state != State::ended) {
         member->log.refresh();
         member->state = state_of(member->log);
+        if (member->state == State::gone) {
+          member->log.tail().settle();
+          member->log.refresh();
+        }
       }
     } catch (const Error& error) {
       problems.emplace_back(error.what());

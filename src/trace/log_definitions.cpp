@@ -72,6 +72,7 @@ void LogDefinitions::define(const log::DeviceRecord& record) {
                         .ordinal = record.ordinal,
                         .uuid = std::string(record.uuid),
                         .driver = std::string(record.driver),
+                        .platform = std::string(record.platform),
                         .compute_units = record.compute_units,
                         .clock_mhz = record.clock_mhz,
                         .memory_bytes = record.memory_bytes,

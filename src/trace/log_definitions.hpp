@@ -22,6 +22,7 @@ class LogDefinitions {
     bool is_coarse = false;
     ClockSamples samples;
     ClockFit fit;
+    StampCheck stamps;
   };
   struct QueueState {
     Queue* queue = nullptr;

@@ -1,6 +1,7 @@
 // A clprof log as an input.
 #include <fmt/core.h>
 
+#include <csignal>
 #include <numeric>
 
 #include "support/units.hpp"
@@ -21,6 +22,7 @@ class Surveyor final : public LogJoiner::Receiver {
 
   void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
     if (commands_++ % kCommandsInBatch == 0) earliest_calls_.push_back(kLongestRun);
+    if (command.status == Status::ok) queue.clock->stamps.add(times);
     if (command.status != Status::ok || !are_possible(times, lifetime_)) return;
     const bool has_call = command.call_start != kNoTime;
     earliest_calls_.back() = std::min(earliest_calls_.back(), has_call ? command.call_start : 0);
@@ -53,7 +55,9 @@ class Resolver final : public LogJoiner::Receiver {
   void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
     if (commands_++ % kCommandsInBatch == 0 && commands_ / kCommandsInBatch < earliest_starts_.size())
       visitor_.none_starts_before(start_ + earliest_starts_[commands_ / kCommandsInBatch]);
-    if (command.status == Status::ok && !are_possible(times, lifetime_)) command.status = Status::invalid;
+    if (command.status == Status::ok &&
+        (!are_possible(times, lifetime_) || queue.clock->stamps.are_placeholders()))
+      command.status = Status::invalid;
     if (command.status == Status::ok) queue.placer.place(command, times, queue.clock->fit);
     if (start_ != 0)
       shift({&command.call_start, &command.call_end, &command.queued, &command.submit, &command.start});
@@ -93,6 +97,8 @@ class LogSource final : public Source {
                .format = fmt::format("clprof log {}.{}", reader_.header().major, reader_.header().minor),
                .file_size = reader_.file_size(),
                .ended = reader_.status(log::Status::ended) != 0,
+               .signal = static_cast<int>(reader_.status(log::Status::signal) % NSIG),
+               .may_lack_its_tail = reader_.status(log::Status::tail_missing) != 0,
                .dropped = reader_.status(log::Status::dropped)};
   }
 
@@ -158,6 +164,13 @@ class LogSource final : public Source {
                                  damage.cut_short ? "cut short" : "damaged", format_count(damage.chunks),
                                  counted(reader_.chunks(), "chunk"),
                                  format_bytes(damage.chunks * log::kSlotSize)));
+    }
+    for (const LogDefinitions::Clock& clock : definitions_->clocks()) {
+      if (!clock.stamps.are_placeholders()) continue;
+      const Device& device = *clock.device;
+      gaps.push_back(fmt::format("the driver of {}{}{} gives placeholders, not times; try a newer one",
+                                 device.name, device.platform.empty() ? "" : ", " + device.platform,
+                                 device.driver.empty() ? "" : " " + device.driver + ","));
     }
     if (damage.status_words) gaps.emplace_back("the header's counts are damaged");
     // In a live log, a completion can be seen before its call is.

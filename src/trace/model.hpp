@@ -56,6 +56,7 @@ struct Device {
   uint32_t ordinal = 0;
   std::string uuid;
   std::string driver;
+  std::string platform;
   uint32_t compute_units = 0;
   uint32_t clock_mhz = 0;
   uint64_t memory_bytes = 0;

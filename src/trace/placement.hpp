@@ -20,6 +20,28 @@ inline bool are_possible(const log::DeviceTimes& times, Time lifetime) {
          times.end - first_stamp(times) <= static_cast<uint64_t>(std::min(lifetime, kLongestRun) + kHour);
 }
 
+// Tells a driver that has no clock from the times of a device's commands. Its times are all tiny, or never
+// change.
+class StampCheck {
+ public:
+  void add(const log::DeviceTimes& times) {
+    if (commands_++ == 0) first_ = times;
+    latest_end_ = std::max(latest_end_, times.end);
+    has_changed_ |= times.start != first_.start || times.end != first_.end;
+  }
+  bool are_placeholders() const {
+    constexpr uint64_t kLeastReading = 100;
+    return latest_end_ != 0 &&
+           (latest_end_ < kLeastReading || (!has_changed_ && commands_ > 1 && first_.end > first_.start));
+  }
+
+ private:
+  log::DeviceTimes first_;
+  uint64_t commands_ = 0;
+  uint64_t latest_end_ = 0;
+  bool has_changed_ = false;
+};
+
 // Places one queue's commands, which it must be given in the order of their collection.
 class QueuePlacer {
  public:

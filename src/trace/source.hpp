@@ -23,6 +23,8 @@ struct SourceReport {
   uint64_t file_size = 0;
   const Process* process = nullptr;
   bool ended = true;
+  int signal = 0;  // that killed it, if that is known
+  bool may_lack_its_tail = false;
   uint64_t dropped = 0;
   // Damage and losses, each as a phrase for the user. Any of them makes the run incomplete.
   std::vector<std::string> gaps;

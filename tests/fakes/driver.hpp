@@ -28,9 +28,11 @@ struct Script {
   bool spoils_errno;     // in queries and reference counting
   bool counts_events;    // prints how many are alive at the very end, and to stderr how many were made
   bool refuses_profiling;
-  bool holds_back;    // all but a queue's first command stay CL_SUBMITTED
-  bool careless;      // answers a query about a kernel that it does not know with the 32-bit number 1
-  bool wants_device;  // for a query about a kernel's groups, as if the context had several
+  bool holds_back;        // all but a queue's first command stay CL_SUBMITTED
+  bool counts_questions;  // prints how often the program's own threads asked about such a command
+  bool frozen;            // all commands have the same times
+  bool careless;          // answers a query about a kernel that it does not know with the 32-bit number 1
+  bool wants_device;      // for a query about a kernel's groups, as if the context had several
 };
 extern const Script script;
 

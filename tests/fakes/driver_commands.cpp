@@ -1,4 +1,6 @@
 // Queues and events. A queue serves one thread at a time, and its commands never overlap.
+#include <pthread.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -28,8 +30,11 @@ namespace {
 
 std::atomic<int64_t> live_events = 0;
 std::atomic<int64_t> events_made = 0;
+std::atomic<int64_t> questions = 0;
 
 [[gnu::destructor]] void report_events() {
+  if (script.counts_questions)
+    std::printf("questions about unfinished events from the program's threads: %ld\n", questions.load());
   if (!script.counts_events) return;
   std::printf("live events: %ld\n", live_events.load());
   std::fprintf(stderr, "fake driver: %ld events made\n", events_made.load());
@@ -72,13 +77,27 @@ cl_int event_info(cl_event event, cl_event_info what, size_t capacity, void* out
   }
 }
 
+void count_question(cl_event event) {
+  if (event->status == CL_COMPLETE) return;
+  std::array<char, 16> thread{};
+  pthread_getname_np(pthread_self(), thread.data(), thread.size());
+  questions += std::string_view(thread.data()) != "clprof";
+}
+
+cl_int counted_event_info(cl_event event, cl_event_info what, size_t capacity, void* out, size_t* size_out) {
+  count_question(event);
+  return event_info(event, what, capacity, out, size_out);
+}
+
 cl_int read_time(cl_event event, cl_profiling_info what, size_t capacity, void* out, size_t* size_out) {
   const size_t stage = what - CL_PROFILING_COMMAND_QUEUED;
   return stage < 4 ? Reply{capacity, out, size_out}.value(event->times[stage]) : CL_INVALID_VALUE;
 }
 
 cl_int profiling_info(cl_event event, cl_profiling_info what, size_t capacity, void* out, size_t* size_out) {
-  if (!event->profiled || event->fault == Fault::refused) return CL_PROFILING_INFO_NOT_AVAILABLE;
+  count_question(event);
+  if (!event->profiled || event->status != CL_COMPLETE || event->fault == Fault::refused)
+    return CL_PROFILING_INFO_NOT_AVAILABLE;
   return event->fault == Fault::unwritten ? CL_SUCCESS : read_time(event, what, capacity, out, size_out);
 }
 
@@ -125,6 +144,7 @@ void stamp(_cl_event& event, _cl_command_queue& queue) {
   if (event.fault == Fault::end_before_start) std::swap(start, end);
   if (event.fault == Fault::start_before_submit) submitted = start + 10;
   if (event.fault == Fault::zeros || script.stuck) event.times = {};
+  if (script.frozen) event.times = {1000, 2000, 3000, 4000};
 }
 
 // With no clock to read. The gaps are of a real device's order, so that the log has a likely size.
@@ -178,14 +198,17 @@ void add_commands(cl_icd_dispatch& table) {
   table.clGetCommandQueueInfo = queue_info;
   table.clSetCommandQueueProperty = set_queue_property;
   table.clReleaseCommandQueue = [](cl_command_queue) { return enter(), CL_SUCCESS; };
-  table.clGetEventInfo = scripted<event_info>;
+  table.clGetEventInfo = scripted<counted_event_info>;
   table.clGetEventProfilingInfo = scripted<profiling_info>;
   table.clRetainEvent = scripted<retain_event>;
   table.clReleaseEvent = scripted<release_event>;
   table.clSetEventCallback = set_callback;
   table.clEnqueueNativeKernel = native_kernel;
   table.clEnqueueNDRangeKernel = command;
+  table.clEnqueueTask = command;
   table.clEnqueueReadBuffer = command;
+  table.clEnqueueWriteBuffer = command;
+  table.clEnqueueMarkerWithWaitList = command;
   table.clEnqueueMigrateMemObjects = command;
   table.clEnqueueAcquireGLObjects = command;
   table.clEnqueueReleaseGLObjects = command;

@@ -44,6 +44,9 @@ void* allocate_on_device(cl_context, cl_device_id, const void*, size_t size, cl_
   return allocate(size, error);
 }
 void* allocate_svm(cl_context, cl_bitfield, size_t size, cl_uint) { return allocate(size, nullptr); }
+void* allocate_typed(cl_context, const void*, cl_uint, size_t size, cl_int* error) {
+  return allocate(size, error);
+}
 cl_int free_memory(cl_context, void*) { return CL_SUCCESS; }
 
 struct CommandBuffer {
@@ -102,6 +105,13 @@ void* find_extension(const char* name) {
       {"clEnqueueReleaseVA_APIMediaSurfacesINTEL", echo<6>()},
       {"clEnqueueAcquireGrallocObjectsIMG", echo<6>()},
       {"clEnqueueReleaseGrallocObjectsIMG", echo<6>()},
+      {"clEnqueueReadGlobalVariableINTEL", echo<10>()},
+      {"clEnqueueWriteGlobalVariableINTEL", echo<10>()},
+      {"clEnqueueCopyBufferP2PAMD", echo<9>()},
+      {"clSVMAllocWithPropertiesKHR", address(allocate_typed)},
+      {"clEnqueueSVMMemcpyRectPOCL", echo<14>()},
+      {"clEnqueueSVMMemFillRectPOCL", echo<12>()},
+      {"clEnqueueNDCountKernelINTEL", echo<9>()},
       {"clEnqueueNoveltyFAKE", echo<3>()},
   };
   const auto found = functions.find(name);

@@ -49,6 +49,8 @@ const int64_t kLoadTime = host_time();
     .counts_events = number("FAKE_CL_COUNTS_EVENTS") != 0,
     .refuses_profiling = number("FAKE_CL_REFUSES_PROFILING") != 0,
     .holds_back = number("FAKE_CL_HOLDS_BACK") != 0,
+    .counts_questions = number("FAKE_CL_COUNTS_QUESTIONS") != 0,
+    .frozen = number("FAKE_CL_FROZEN") != 0,
     .careless = number("FAKE_CL_CARELESS") != 0,
     .wants_device = number("FAKE_CL_WANTS_DEVICE") != 0,
 };

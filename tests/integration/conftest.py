@@ -6,11 +6,17 @@ from types import SimpleNamespace
 import pytest
 from cuda_scenarios import replayed
 from harness import BUILD, SCRIPTS, TIMEOUT, Workspace
+from scenarios import Driver
 
 
 @pytest.fixture
 def work(tmp_path):
     return Workspace(tmp_path)
+
+
+@pytest.fixture(params=["PoCL", "rusticl", "Intel"])
+def driver(request):
+    return Driver(request.param)
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ PROGRAM_SOURCES = ROOT / "tests" / "programs"
 DATA = ROOT / "tests" / "data"
 
 # Only ends a hang.
-TIMEOUT = 180
+TIMEOUT = int(os.environ.get("TEST_TIMEOUT", "180"))
 
 csv.field_size_limit(1 << 24)
 

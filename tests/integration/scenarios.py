@@ -1,12 +1,18 @@
 """Names the programs and fakes that the shim's tests run."""
 
+import os
+import subprocess
 import time
+from functools import cache
+from pathlib import Path
 
+import pytest
 from harness import FAKES, PROGRAMS, TIMEOUT
 
 COMMANDS = PROGRAMS / "commands"
 ENDURANCE = PROGRAMS / "endurance"
 EXTENSIONS = PROGRAMS / "extensions"
+FRAGILE = PROGRAMS / "fragile"
 LAUNCH = PROGRAMS / "launch"
 LIFECYCLE = PROGRAMS / "lifecycle"
 OPENER = PROGRAMS / "opener"
@@ -14,6 +20,38 @@ TRANSPARENCY = PROGRAMS / "transparency"
 
 # The tests know PoCL's answers, so a machine's other drivers stay out.
 POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
+
+
+def real_driver(name):
+    """The environment for a driver that runs on the processor. tools/setup/drivers.sh installs the last two."""
+    if name == "PoCL":
+        return POCL
+    variable = {"rusticl": "TEST_RUSTICL", "Intel": "TEST_INTEL_OPENCL"}[name]
+    if not (path := os.environ.get(variable)):
+        pytest.skip(f"{variable} is not set")
+    if name == "rusticl":
+        return {"OCL_ICD_VENDORS": path, "RUSTICL_ENABLE": "llvmpipe", "LP_CL": 1}
+    return {"LD_LIBRARY_PATH": path, "OCL_ICD_VENDORS": "/nonexistent", "OCL_ICD_FILENAMES": f"{path}/libintelocl.so"}
+
+
+@cache
+def has_clock(name):
+    """By the driver's own answers. Mesa 22 has none."""
+    env = os.environ | {variable: str(value) for variable, value in real_driver(name).items()}
+    return subprocess.check_output([FRAGILE, "has_clock"], env=env, timeout=TIMEOUT) == b"has clock: 1\n"
+
+
+class Driver(dict):
+    """A real driver's environment. A command that has run has `status`, and is counted under `timed`."""
+
+    def __init__(self, name):
+        super().__init__(real_driver(name))
+        self.name, self.has_clock = name, has_clock(name)
+        self.status, self.timed = ("ok", "timed") if self.has_clock else ("invalid", "invalid")
+
+    def skip_on(self, name, reason):
+        if self.name == name:
+            pytest.skip(f"{name}: {reason}")
 
 
 def fake(**script):
@@ -27,6 +65,17 @@ def unchanged_output(work, *command, env=POCL):
     alone = work.run(*command, env=env).stdout
     assert work.record(*command, env=env).stdout == alone
     return alone
+
+
+def tails(work):
+    """Those in /dev/shm that belong to this folder's logs."""
+    found = []
+    for tail in Path("/dev/shm").glob("clprof-*"):
+        try:
+            found += [tail] if bytes(work.folder) in tail.read_bytes()[:8192] else []
+        except OSError:  # another test's has gone, or it is another user's
+            continue
+    return found
 
 
 def wait_until(condition):

@@ -9,23 +9,24 @@ from outputs import columns, counts, shown
 from scenarios import COMMANDS, EXTENSIONS, LAUNCH, POCL, fake, unchanged_output
 
 
-def transfers(work):
+def transfers(work, status="ok"):
     """Each command's function without `clEnqueue`, its kind and its bytes. All must be timed."""
     rows = work.rows()
-    assert {row["status"] for row in rows} == {"ok"}
+    assert {row["status"] for row in rows} == {status}
     return [
         (call.removeprefix("clEnqueue"), kind, int(size or 0))
         for call, kind, size in columns(rows, "call", "kind", "bytes")
     ]
 
 
-def test_kernel_geometry(work):
-    work.record(COMMANDS, "kernels", env=POCL)
+def test_kernel_geometry(work, driver):
+    driver.skip_on("rusticl", "it crashes on a native kernel")
+    work.record(COMMANDS, "kernels", env=driver)
     rows = work.rows()
     assert columns(rows, "call", "kind", "name", "status") == [
-        *[("clEnqueueNDRangeKernel", "kernel", "first", "ok")] * 3,
-        ("clEnqueueTask", "kernel", "second", "ok"),
-        ("clEnqueueNativeKernel", "kernel", "native kernel", "ok"),
+        *[("clEnqueueNDRangeKernel", "kernel", "first", driver.status)] * 3,
+        ("clEnqueueTask", "kernel", "second", driver.status),
+        ("clEnqueueNativeKernel", "kernel", "native kernel", driver.status),
     ]
 
     def sizes(what):
@@ -36,8 +37,9 @@ def test_kernel_geometry(work):
     assert sizes("grid") == ["", "8 6 1", "2 2 2", "1 1 1", ""]
 
 
-def test_local_memory(work):
-    assert unchanged_output(work, COMMANDS, "local_memory") == "result: 42\n"
+def test_local_memory(work, driver):
+    driver.skip_on("rusticl", "it does not count local arguments")
+    assert unchanged_output(work, COMMANDS, "local_memory", env=driver) == "result: 42\n"
     assert columns(work.kernels(), "static_shared_bytes", "dynamic_shared_bytes") == [
         ("128", "256"),
         *[("128", "1024")] * 3,
@@ -54,9 +56,10 @@ def test_a_kernels_context_is_followed_only_if_it_is_a_handle(work, script, size
     assert columns(work.rows(), "status", "static_shared_bytes") == [("ok", size)]
 
 
-def test_a_launch_that_breaks_a_loops_pattern_is_recorded_as_itself(work):
+def test_a_launch_that_breaks_a_loops_pattern_is_recorded_as_itself(work, driver):
+    driver.skip_on("rusticl", "it does not count local arguments")
     expected = [
-        tuple(line.split(",")) for line in work.record(COMMANDS, "near_repeats", env=POCL).stdout.split()
+        tuple(line.split(",")) for line in work.record(COMMANDS, "near_repeats", env=driver).stdout.split()
     ]
     sizes = [f"{what}_{axis}" for what in ("global", "block") for axis in "xyz"]
     assert columns(work.rows(), "name", "queue", *sizes, "dynamic_shared_bytes") == expected
@@ -64,15 +67,15 @@ def test_a_launch_that_breaks_a_loops_pattern_is_recorded_as_itself(work):
     assert sum(waits for _, waits in waiting(work)) == 1
 
 
-def test_reused_kernel_handles_get_their_new_names(work):
-    names = work.record(COMMANDS, "reused_handles", env=POCL).stdout.split()
+def test_reused_kernel_handles_get_their_new_names(work, driver):
+    names = work.record(COMMANDS, "reused_handles", env=driver).stdout.split()
     assert len(names) == 80
     assert columns(work.rows(), "name") == [(name,) for name in names]
 
 
-def test_buffers(work):
-    assert unchanged_output(work, COMMANDS, "buffers") == "mapped value: 7\n"
-    assert transfers(work) == [
+def test_buffers(work, driver):
+    assert unchanged_output(work, COMMANDS, "buffers", env=driver) == "mapped value: 7\n"
+    assert transfers(work, driver.status) == [
         ("WriteBuffer", "copy_h2d", 100),
         ("WriteBuffer", "copy_h2d", 101),
         ("ReadBuffer", "copy_d2h", 102),
@@ -89,9 +92,9 @@ def test_buffers(work):
     assert columns(work.rows(), "name")[0] == ("copy host to device",)
 
 
-def test_images(work):
-    work.record(COMMANDS, "images", env=POCL)
-    assert transfers(work) == [
+def test_images(work, driver):
+    work.record(COMMANDS, "images", env=driver)
+    assert transfers(work, driver.status) == [
         ("WriteImage", "copy_h2d", 40),
         ("ReadImage", "copy_d2h", 80),
         ("CopyImage", "copy_d2d", 120),
@@ -103,9 +106,10 @@ def test_images(work):
     ]
 
 
-def test_shared_virtual_memory(work):
-    work.record(COMMANDS, "shared_memory", env=POCL)
-    assert transfers(work) == [
+def test_shared_virtual_memory(work, driver):
+    driver.skip_on("rusticl", "it has no shared memory")
+    work.record(COMMANDS, "shared_memory", env=driver)
+    assert transfers(work, driver.status) == [
         ("SVMMemcpy", "copy_h2d", 100),
         ("SVMMemcpy", "copy_d2h", 101),
         ("SVMMemcpy", "copy_d2d", 102),
@@ -118,15 +122,15 @@ def test_shared_virtual_memory(work):
     ]
 
 
-def test_markers_and_barriers(work):
-    work.record(COMMANDS, "markers", env=POCL)
+def test_markers_and_barriers(work, driver):
+    work.record(COMMANDS, "markers", env=driver)
     assert columns(work.rows(), "call", "kind", "status") == [
-        ("clEnqueueMarker", "marker", "ok"),
-        ("clEnqueueMarkerWithWaitList", "marker", "ok"),
-        ("clEnqueueBarrierWithWaitList", "marker", "ok"),
+        ("clEnqueueMarker", "marker", driver.status),
+        ("clEnqueueMarkerWithWaitList", "marker", driver.status),
+        ("clEnqueueBarrierWithWaitList", "marker", driver.status),
         ("clEnqueueBarrier", "marker", "untimed"),
     ]
-    assert counts(work, "complete") == (True,)
+    assert counts(work, "complete") == (driver.has_clock,)
 
 
 def waiting(work):
@@ -134,10 +138,10 @@ def waiting(work):
     return [(site.call.removeprefix("clEnqueue"), bool(site.flags & WAITS)) for site in command_sites(log)]
 
 
-def test_a_wait_list_is_noted(work):
-    work.record(COMMANDS, "wait_lists", env=POCL)
+def test_a_wait_list_is_noted(work, driver):
+    work.record(COMMANDS, "wait_lists", env=driver)
     calls = ["NDRangeKernel", "Task", "ReadBuffer", "MapBuffer", "UnmapMemObject", "BarrierWithWaitList"]
-    assert waiting(work) == [("Marker", False), *[(call, waits) for waits in (False, True) for call in calls]]
+    assert waiting(work) == [("Marker", False), *[(call, waits) for waits in (False, driver.has_clock) for call in calls]]
 
 
 def test_the_wait_list_of_an_extension_is_noted(work):
@@ -183,10 +187,17 @@ def test_other_extensions(work):
         ("WriteHostPipeINTEL", "copy_h2d", 105),
         ("MigrateMemObjectEXT", "migrate", 640),
         ("GenerateMipmapIMG", "other", 0),
+        ("ReadGlobalVariableINTEL", "copy_d2h", 106),
+        ("WriteGlobalVariableINTEL", "copy_h2d", 107),
+        ("CopyBufferP2PAMD", "copy_p2p", 108),
+        ("SVMMemcpyRectPOCL", "copy_d2h", 24),
+        ("SVMMemFillRectPOCL", "fill", 24),
+        ("NDCountKernelINTEL", "kernel", 0),
         ("WaitSemaphoresKHR", "marker", 0),
         ("SignalSemaphoresKHR", "marker", 0),
         *[(verb + objects, "other", 0) for objects in shared_objects for verb in ("Acquire", "Release")],
     ]
+    assert columns(work.kernels(), "name", "grid_z", "global_z") == [("first", "4", "16")]
 
 
 def test_unknown_extension_command_works_and_is_reported_once(work):
@@ -197,24 +208,27 @@ def test_unknown_extension_command_works_and_is_reported_once(work):
     assert counts(work, "timed", "complete") == (1, False)
 
 
-@pytest.mark.parametrize("driver", [POCL, fake()], ids=["PoCL", "fake"])
-def test_command_buffer_with_and_without_a_queue(work, driver):
-    unchanged_output(work, EXTENSIONS, "command_buffer", env=driver)
+@pytest.mark.parametrize("env", [POCL, fake()], ids=["PoCL", "fake"])
+def test_command_buffer_with_and_without_a_queue(work, env):
+    unchanged_output(work, EXTENSIONS, "command_buffer", env=env)
     rows = work.rows()
     assert columns(rows, "name", "status") == [("command buffer: first, second", "ok")] * 2
     assert rows[0]["queue"] == rows[1]["queue"] != ""
 
 
-def test_failed_command_has_no_times(work):
-    assert shown(unchanged_output(work, COMMANDS, "failed_command"))["failed"] == "1"
+def test_failed_command_has_no_times(work, driver):
+    driver.skip_on("Intel", "it calls the failed command complete")
+    assert shown(unchanged_output(work, COMMANDS, "failed_command", env=driver))["failed"] == "1"
     done, failed = work.rows()
-    assert (done["name"], done["status"]) == ("first", "ok")
+    assert (done["name"], done["status"]) == ("first", driver.status)
     assert (failed["name"], failed["status"], failed["duration_ns"]) == ("second", "failed", "")
 
 
-def test_out_of_order_commands_are_timed_past_a_stuck_one(work):
-    work.record(COMMANDS, "overtaken", env=POCL)
-    assert columns(work.rows(), "name", "status") == [("second", "unfinished"), *[("first", "ok")] * 200]
+def test_out_of_order_commands_are_timed_past_a_stuck_one(work, driver):
+    driver.skip_on("rusticl", "it has no such queues")
+    driver.skip_on("Intel", "it aborts at an exit with such work, alone too")
+    work.record(COMMANDS, "overtaken", env=driver)
+    assert columns(work.rows(), "name", "status") == [("second", "unfinished"), *[("first", driver.status)] * 200]
 
 
 def test_sizes_that_never_repeat(work):
@@ -222,9 +236,9 @@ def test_sizes_that_never_repeat(work):
     assert columns(work.rows(), "global_x") == [(str(size),) for size in range(1, 2001)]
 
 
-def test_host_calls_are_timed(work):
-    work.record(COMMANDS, "markers", env=POCL)
-    work.record(COMMANDS, "buffers", env=POCL)
+def test_host_calls_are_timed(work, driver):
+    work.record(COMMANDS, "markers", env=driver)
+    work.record(COMMANDS, "buffers", env=driver)
     file = converted(work, *work.logs())  # the one export that lists host calls
     ranges = "SELECT value FROM CUPTI_ACTIVITY_KIND_MARKER JOIN StringTable ON name = StringTable._id_"
     calls = Counter(name.partition(" ")[0] for (name,) in query(file, ranges))
@@ -232,20 +246,20 @@ def test_host_calls_are_timed(work):
     assert {name: calls[name] for name in expected} == expected
 
 
-def test_sixteen_threads(work):
-    threads = work.record(LAUNCH, "sixteen_threads", 200, env=POCL).stdout.split()
+def test_sixteen_threads(work, driver):
+    threads = work.record(LAUNCH, "sixteen_threads", 200, env=driver).stdout.split()
     rows = work.rows()
     assert len(set(threads)) == 16
     assert Counter(columns(rows, "thread", "name", "status")) == {
-        (thread, name, "ok"): 200 for thread in threads for name in ("first", "second")
+        (thread, name, driver.status): 200 for thread in threads for name in ("first", "second")
     }
     assert sorted(Counter(row["queue"] for row in rows).values()) == [200] * 16 + [3200]
     assert len({row["id"] for row in rows}) == len(rows)
 
 
-def test_launch_from_an_event_callback(work):
-    work.record(LAUNCH, "from_callbacks", 100, 100, env=POCL)
-    assert Counter(columns(work.rows(), "name", "status")) == {("first", "ok"): 100, ("second", "ok"): 100}
+def test_launch_from_an_event_callback(work, driver):
+    work.record(LAUNCH, "from_callbacks", 100, 100, env=driver)
+    assert Counter(columns(work.rows(), "name", "status")) == {("first", driver.status): 100, ("second", driver.status): 100}
 
 
 @pytest.mark.parametrize(("when", "callbacks"), [("at_once", 100), ("late", 99), ("never", 0)])
@@ -257,9 +271,9 @@ def test_callbacks_at_any_time_leak_no_event(work, when, callbacks):
     assert counts(work, "launched", "timed") == (100 + callbacks, 100 + callbacks)
 
 
-def test_program_that_only_polls(work):
-    work.record(LAUNCH, "polling", 500, env=POCL)
-    assert counts(work, "launched", "timed") == (500, 500)
+def test_program_that_only_polls(work, driver):
+    work.record(LAUNCH, "polling", 500, env=driver)
+    assert counts(work, "launched", driver.timed) == (500, 500)
 
 
 @pytest.mark.parametrize("properties", [0, 1], ids=["in order", "out of order"])

@@ -11,7 +11,7 @@ from scenarios import ENDURANCE, LAUNCH, LIFECYCLE, fake
 
 COMMANDS = 100_000
 
-either_io = pytest.mark.parametrize("io", ["map", "write"])
+either_io = pytest.mark.parametrize("io", ["auto", "map"])
 
 
 def record_too_much(work, env, **options):

@@ -5,7 +5,7 @@ import signal
 from array import array
 
 import pytest
-from scenarios import ENDURANCE, fake
+from scenarios import ENDURANCE, fake, tails
 
 # In microseconds, well over the flush period of 50 ms. The later ones are for a machine that stalls.
 LATE_DELAYS = (150_000, 400_000, 900_000, 900_000)
@@ -29,6 +29,8 @@ def killed_run(work, scenario, delay, io):
     """Every thread's enqueues that had returned, and those that are in the log."""
     work.record(ENDURANCE, scenario, delay, env=fake() | {"CLPROF_IO": io}, status=-signal.SIGKILL)
     returned = array("q", (work.folder / "returned").read_bytes())
+    for tail in tails(work) if io == "write" else []:
+        tail.unlink()
     rows = ""
     for log in work.logs():
         result = work.clprof("convert", log, "-o", "-")
@@ -53,19 +55,24 @@ def assert_none_invented(returned, logged):
 
 def test_no_launch_is_lost_in_500_kills(work):
     busy_runs = 0
-    for returned, logged in killed_runs(work, "killed_while_launching", 500, 6000, "map"):
+    for returned, logged in killed_runs(work, "killed_while_launching", 500, 6000, "auto"):
         assert_none_lost(returned, logged)
         busy_runs += any(returned)
     assert busy_runs > 0
 
 
 def test_a_kill_while_the_log_is_made_leaves_none_or_one_that_reads(work):
-    for returned, logged in killed_runs(work, "killed_while_starting", 100, 3000, "map"):
+    for returned, logged in killed_runs(work, "killed_while_starting", 100, 3000, "auto"):
         assert_none_lost(returned, logged)
-    assert_none_lost(*late_run(work, "killed_while_starting", "map"))
+    assert_none_lost(*late_run(work, "killed_while_starting", "auto"))
 
 
-def test_a_log_written_in_batches_reads_and_invents_nothing(work):
+def test_a_mapped_log_loses_nothing_either(work):
+    for returned, logged in killed_runs(work, "killed_while_launching", 50, 6000, "map"):
+        assert_none_lost(returned, logged)
+
+
+def test_a_log_without_its_tail_reads_and_invents_nothing(work):
     for returned, logged in killed_runs(work, "killed_while_launching", 100, 10_000, "write"):
         assert_none_invented(returned, logged)
     assert_none_invented(*late_run(work, "killed_while_launching", "write"))

@@ -14,15 +14,15 @@ from stack_scenarios import STACKS
     ("how", "status"),
     [("abort", -signal.SIGABRT), ("segfault", -signal.SIGSEGV), ("kill", -signal.SIGKILL), ("_exit", 7)],
 )
-@pytest.mark.parametrize("io", ["map", "write"])
-def test_sudden_end_keeps_all_finished_commands(work, how, status, io):
-    work.record(LIFECYCLE, "sudden_end", how, env=POCL | {"CLPROF_IO": io}, status=status)
-    assert counts(work, "launched", "timed", "complete") == (1000, 1000, False)
+@pytest.mark.parametrize("io", ["auto", "map"])
+def test_sudden_end_keeps_all_finished_commands(work, driver, how, status, io):
+    work.record(LIFECYCLE, "sudden_end", how, env=driver | {"CLPROF_IO": io}, status=status)
+    assert counts(work, "launched", driver.timed, "complete") == (1000, 1000, how == "_exit" and driver.has_clock)
 
 
-def test_exit_with_no_wait_after_releasing_everything(work):
-    work.record(LIFECYCLE, "release_and_exit", env=POCL)
-    assert counts(work, "launched", "timed", "complete") == (11, 11, True)
+def test_exit_with_no_wait_after_releasing_everything(work, driver):
+    work.record(LIFECYCLE, "release_and_exit", env=driver)
+    assert counts(work, "launched", driver.timed, "complete") == (11, 11, driver.has_clock)
 
 
 @pytest.mark.parametrize("scenario", ["return_from_main", "exit_from_thread", "main_thread_ends_first"])
@@ -36,12 +36,13 @@ def test_a_layer_that_a_worker_loaded_does_not_outlive_the_main_thread(work):
     assert counts(work, "launched", "timed", "complete") == (10, 10, True)
 
 
-def test_commands_from_an_exit_handler(work):
-    work.record(LIFECYCLE, "launch_in_exit_handler", env=POCL)
-    assert counts(work, "launched", "timed", "complete") == (10, 10, True)
+def test_commands_from_an_exit_handler(work, driver):
+    driver.skip_on("rusticl", "it uses a compiler that has been destroyed by then, alone too")
+    work.record(LIFECYCLE, "launch_in_exit_handler", env=driver)
+    assert counts(work, "launched", driver.timed, "complete") == (10, 10, driver.has_clock)
 
 
-@pytest.mark.parametrize("io", ["map", "write"])
+@pytest.mark.parametrize("io", ["auto", "map"])
 def test_exit_from_a_signal_handler_does_not_hang(work, io):
     for microseconds in range(500, 5500, 500):
         env = fake() | {"CLPROF_IO": io}
@@ -50,24 +51,26 @@ def test_exit_from_a_signal_handler_does_not_hang(work, io):
     assert work.info()["launched"] >= 10 * 100
 
 
-def test_exit_does_not_wait_for_a_user_event(work):
-    work.record(LIFECYCLE, "stuck_kernel", env=POCL, input="")
-    assert columns(work.rows(), "name", "status") == [("first", "ok")] * 10 + [("second", "unfinished")]
+def test_exit_does_not_wait_for_a_user_event(work, driver):
+    driver.skip_on("rusticl", "a flush behind a user event hangs, alone too")
+    work.record(LIFECYCLE, "stuck_kernel", env=driver, input="")
+    assert columns(work.rows(), "name", "status") == [("first", driver.status)] * 10 + [("second", "unfinished")]
 
 
-@pytest.mark.parametrize("io", ["map", "write"])
-def test_killed_log_names_the_kernel_in_flight(work, start, io):
-    process = start(LIFECYCLE, "stuck_kernel", env=POCL | {"CLPROF_IO": io})
+@pytest.mark.parametrize("io", ["auto", "map"])
+def test_killed_log_names_the_kernel_in_flight(work, driver, start, io):
+    driver.skip_on("rusticl", "a flush behind a user event hangs, alone too")
+    process = start(LIFECYCLE, "stuck_kernel", env=driver | {"CLPROF_IO": io})
     assert process.stdout.readline() == "ready\n"
-    wait_until(lambda: counts(work, "launched", "timed") == (11, 10))  # the background thread's work
+    wait_until(lambda: counts(work, "launched", driver.timed) == (11, 10))  # the background thread's work
     process.kill()
     assert process.wait() == -signal.SIGKILL
-    assert counts(work, "timed", "unfinished", "complete") == (10, 1, False)
+    assert counts(work, driver.timed, "unfinished", "complete") == (10, 1, False)
     assert [command["name"] for command in work.info()["in_flight"]] == ["second"]
 
 
-def test_blocking_call_is_logged_before_it_returns(work, start):
-    process = start(LIFECYCLE, "stuck_read", env=POCL)
+def test_blocking_call_is_logged_before_it_returns(work, driver, start):
+    process = start(LIFECYCLE, "stuck_read", env=driver)
     wait_until(
         lambda: (
             "clEnqueueReadBuffer" in work.clprof("convert", ".", "--to", "csv", "-o", "-", status=None).stdout
@@ -78,11 +81,12 @@ def test_blocking_call_is_logged_before_it_returns(work, start):
     assert columns(work.rows(), "kind", "bytes", "status") == [("copy_d2h", "1", "unfinished")]
 
 
-def test_four_killed_ranks(work, start):
-    ranks = [start(LIFECYCLE, "stuck_kernel", env=POCL | {"OMPI_COMM_WORLD_RANK": rank}) for rank in range(4)]
+def test_four_killed_ranks(work, driver, start):
+    driver.skip_on("rusticl", "a flush behind a user event hangs, alone too")
+    ranks = [start(LIFECYCLE, "stuck_kernel", env=driver | {"OMPI_COMM_WORLD_RANK": rank}) for rank in range(4)]
     for process in ranks:
         assert process.stdout.readline() == "ready\n"
-    wait_until(lambda: counts(work, "launched", "timed") == (44, 40))
+    wait_until(lambda: counts(work, "launched", driver.timed) == (44, 40))
     for process in ranks:
         process.kill()
         process.wait()
@@ -97,7 +101,7 @@ def test_children_that_launch_nothing_leave_nothing(work):
     assert counts(work, "launched", "timed", "complete") == (launched, launched, True)
 
 
-@pytest.mark.parametrize("io", ["map", "write"])
+@pytest.mark.parametrize("io", ["auto", "map"])
 def test_children_that_launch_get_their_own_logs(work, io):
     result = work.record(LIFECYCLE, "fork_while_launching", 200, 1, env=fake() | {"CLPROF_IO": io})
     launched = int(shown(result.stdout)["launched"])
@@ -116,18 +120,19 @@ def test_a_child_can_load_a_library_though_a_stack_was_being_read_at_the_fork(wo
     assert work.info()["complete"]
 
 
-def test_terminated_worker_leaves_the_parents_log_intact(work):
-    assert unchanged_output(work, LIFECYCLE, "terminated_worker") == "worker's signal: 15\n"
+def test_terminated_worker_leaves_the_parents_log_intact(work, driver):
+    assert unchanged_output(work, LIFECYCLE, "terminated_worker", env=driver) == "worker's signal: 15\n"
     assert len(work.logs()) == 1
-    assert counts(work, "launched", "timed", "complete") == (10, 10, True)
+    assert counts(work, "launched", driver.timed, "complete") == (10, 10, driver.has_clock)
 
 
-def test_exec_starts_another_log(work):
-    work.record(LIFECYCLE, "exec", LAUNCH, "plain", 7, env=POCL)
-    assert sorted(work.info(log)["timed"] for log in work.logs()) == [5, 7]
+def test_exec_starts_another_log(work, driver):
+    work.record(LIFECYCLE, "exec", LAUNCH, "plain", 7, env=driver)
+    assert sorted(work.info(log)[driver.timed] for log in work.logs()) == [5, 7]
+    assert work.info()["complete"] == driver.has_clock
 
 
-def test_log_is_closed_on_exec(work):
-    listing = work.record(LIFECYCLE, "exec", "/bin/ls", "-l", "/proc/self/fd/", env=POCL).stdout
+def test_log_is_closed_on_exec(work, driver):
+    listing = work.record(LIFECYCLE, "exec", "/bin/ls", "-l", "/proc/self/fd/", env=driver).stdout
     assert "pipe:" in listing
     assert ".clprof" not in listing

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 from harness import SCRIPTS, SHIM, SYSTEM_PYTHON, TIMEOUT, table
-from scenarios import LAUNCH, POCL, fake, wait_until
+from scenarios import FRAGILE, LAUNCH, POCL, fake, wait_until
 
 # The ranks talk through shared memory, and mpirun through the loopback interface.
 ON_THIS_MACHINE = (
@@ -76,6 +76,7 @@ LAUNCHERS = {
     "srun with PMIx": (SRUN | {"PMIX_RANK": 1}, 1, "ranks 0, 2 (of 3 ranks)"),
     "only the job's size": ({"SLURM_PROCID": 1, "SLURM_NTASKS": 2}, 1, "rank 0 (of 2 ranks)"),
     "a batch script": ({"SLURM_PROCID": 0, "SLURM_NTASKS": 8}, 0, None),
+    "the shell of srun --pty": ({"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 4, "SLURM_PTY_PORT": 9}, 0, None),
     "torchrun": ({"RANK": 0, "LOCAL_RANK": 0, "WORLD_SIZE": 2}, 0, "rank 1 (of 2 ranks)"),
     "torchrun under srun": (SRUN | {"RANK": 5, "WORLD_SIZE": 12}, 5, "ranks 0-4, 6-11 (of 12 ranks)"),
     "MPICH": ({"PMI_RANK": 3, "PMI_SIZE": 4}, 3, "ranks 0-2 (of 4 ranks)"),
@@ -94,6 +95,61 @@ def test_the_rank_and_size_come_from_the_innermost_launcher(work, launcher):
     info = work.info(".")
     assert [log["rank"] for log in info["logs"]] == [rank]
     assert info["problems"] == ([f"no readable log for {missing}"] if missing else [])
+
+
+def mpirun(ranks):
+    return ["mpirun.openmpi", "--allow-run-as-root", *ON_THIS_MACHINE.split(), "-n", ranks, "-x", f"LD_PRELOAD={SHIM}"]
+
+
+def ranks_and_problems(work):
+    info = work.info(".")
+    return sorted(log["rank"] for log in info["logs"]), info["problems"]
+
+
+needs_mpi = pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="Debian's Open MPI is not installed")
+NO_DEVICE_SEARCH = {"HWLOC_COMPONENTS": "-gl,-opencl"}
+
+
+@needs_mpi
+@pytest.mark.parametrize("stale", [{"RANK": 0, "WORLD_SIZE": 8}, SRUN | {"PMIX_RANK": 1, "PMI_RANK": 1}], ids=["pod", "srun"])
+def test_variables_from_further_out_do_not_hide_mpiruns(work, stale):
+    work.run(*mpirun(3), LAUNCH, "plain", 1, env=fake() | NO_DEVICE_SEARCH | stale)
+    assert ranks_and_problems(work) == ([0, 1, 2], [])
+
+
+@pytest.mark.parametrize(("daemon", "stale", "own"), [("slurmstepd", "RANK", "SLURM_PROCID"), ("hydra_pmi_proxy", "PMIX_RANK", "PMI_RANK")])
+def test_a_launcher_that_passes_on_a_stale_variable_is_known_by_its_name(work, daemon, stale, own):
+    """Its own environment has neither."""
+    shutil.copy("/bin/sh", work.folder / daemon)
+    work.run(f"./{daemon}", "-c", f'LD_PRELOAD={SHIM} {stale}=0 {own}=2 "$0" plain 1; true', LAUNCH, env=fake())
+    assert ranks_and_problems(work)[0] == [2]
+
+
+@needs_mpi
+def test_a_rank_that_uses_no_device_is_not_missing(work):
+    script = """
+import subprocess
+from mpi4py import MPI
+if MPI.COMM_WORLD.rank != 0:
+    import bare_opencl as cl
+    cl.launch(*cl.sized(1)), cl.finish()
+subprocess.run("true")
+MPI.COMM_WORLD.barrier()"""
+    env = fake() | NO_DEVICE_SEARCH | {"PYTHONPATH": SCRIPTS}
+    work.run(*mpirun(3), "sh", "-c", '"$@"; true', "wrapper", SYSTEM_PYTHON, "-c", script, env=env)
+    assert ranks_and_problems(work) == ([0, 1, 2], [])
+
+
+@needs_mpi
+def test_a_job_that_uses_no_device_leaves_no_file(work):
+    work.run(*mpirun(2), "true", env=NO_DEVICE_SEARCH)
+    assert work.files() == []
+
+
+def test_two_processes_that_live_as_one_rank_are_named(work):
+    inner = f"{LAUNCH} plain 1"
+    work.record(FRAGILE, "interrupted", inner, env=fake() | {"RANK": 0, "CLPROF_OUTPUT": "logs/"})
+    assert "ran at the same time as rank 0" in by_rank(work).stderr
 
 
 def test_missing_and_empty_ranks_are_named_and_the_others_reported(work):

@@ -1,14 +1,18 @@
 """`clprof run` stands between a program and its caller, and neither should notice."""
 
+import contextlib
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import SCRIPTS, SHIM, TIMEOUT, TOOL
+from scenarios import wait_until
 
 LAUNCH = (sys.executable, SCRIPTS / "launch.py")
 
@@ -52,32 +56,89 @@ def test_a_program_that_dies_of_a_signal_still_gets_its_summary(work, number):
     result = work.clprof("run", "--", sys.executable, "-c", code, 5, status=None)
     assert shell_status(result.returncode) == 128 + number
     assert "tick" in result.stderr
-    assert (work.info()["timed"], work.info()["complete"]) == (5, False)
+    assert (work.info()["timed"], work.info()["complete"]) == (5, number == signal.SIGTERM)
 
 
-WAIT_FOR_SIGNAL = """
-import signal, sys
-number = int(sys.argv[1])
-signal.pthread_sigmask(signal.SIG_BLOCK, [number])
-print("ready", flush=True)
-sys.exit(7 if signal.sigtimedwait([number], 60) else 1)
+# It takes signals at once, so that none hides a second. The last that it is sent ends it.
+COUNT_SIGNALS = """
+import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+print(os.getpid(), flush=True)
+while (number := signal.sigwaitinfo(signal.valid_signals()).si_signo) != signal.SIGRTMAX:
+    print(int(number), flush=True)
 """
 
 
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"])
-def test_a_signal_sent_to_clprof_reaches_the_program(work, name):
-    number = signal.Signals[name]
-    with subprocess.Popen(
-        [TOOL, "run", "--", sys.executable, "-c", WAIT_FOR_SIGNAL, str(int(number))],
-        cwd=work.folder,
-        env=work.environment(preload=False),
-        stdout=subprocess.PIPE,
-        # A shell starts its background jobs with some of these ignored.
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
-    ) as process:
-        assert process.stdout.readline() == b"ready\n"
-        process.send_signal(number)
-        assert process.wait(TIMEOUT) == 7
+@pytest.fixture
+def running(work):
+    """Starts `clprof run` on Python code as a shell would, in a group of its own. Returns it and its program's id."""
+    processes = []
+
+    def start(code):
+        command = [TOOL, "run", "--", sys.executable, "-c", code]
+        options = {"cwd": work.folder, "env": work.environment(preload=False), "text": True, "process_group": 0}
+        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, **options))
+        return processes[-1], int(processes[-1].stdout.readline())
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate(timeout=TIMEOUT)
+
+
+def to_each_process(leader, number):
+    """As Slurm and systemd do."""
+    children = Path(f"/proc/{leader}/task/{leader}/children").read_text().split()
+    for process in [*map(int, children), leader]:
+        os.kill(process, number)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg, to_each_process], ids=lambda send: send.__name__)
+def test_each_signal_reaches_the_program_once(running, send):
+    process, _ = running(COUNT_SIGNALS)
+    names = "HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM CHLD CONT TSTP XCPU WINCH PWR RTMIN".split()
+    for number in (signal.Signals[f"SIG{name}"] for name in names):
+        send(process.pid, number)
+        assert int(process.stdout.readline()) == number
+    process.send_signal(signal.SIGRTMAX)
+    assert process.stdout.read() == "" and process.wait(TIMEOUT) == 0
+
+
+def state_of(process):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{process}/stat").read_text().rpartition(") ")[2][0]
+    return "Z"
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=lambda send: send.__name__)
+def test_stopping_continuing_and_killing_apply_to_both(running, send):
+    code = "import os, signal; signal.signal(signal.SIGTSTP, signal.SIG_DFL); print(os.getpid(), flush=True); signal.pause()"
+    process, program = running(code)
+    for number, state in [(signal.SIGTSTP, "T"), (signal.SIGCONT, "S"), (signal.SIGKILL, "Z")]:
+        send(process.pid, number)
+        wait_until(lambda state=state: state_of(process.pid) == state_of(program) == state)
+    assert process.wait(TIMEOUT) == -signal.SIGKILL
+
+
+def test_a_path_that_the_loader_would_split_changes_no_search_path(work):
+    folder = work.folder / "my tools: clprof"
+    folder.mkdir()
+    for file in (TOOL, SHIM):
+        shutil.copy(file, folder)
+    env = {"XDG_CACHE_HOME": work.folder / "cache", "LD_LIBRARY_PATH": "", "COMPUTE_PROFILE": 1}
+    script = f'echo "[$LD_LIBRARY_PATH]"; {shlex.join(map(str, LAUNCH))} 3'
+    result = work.run(folder / "clprof", "run", "--", "sh", "-c", script, env=env)
+    assert result.stdout == "[]\nlaunched 3\n" and "tick" in result.stderr
+    assert "opencl_profile_0.log" in work.files()
+
+
+def test_with_no_log_the_cause_is_named(work):
+    assert "no GPU call was seen" in work.clprof("run", "true").stderr
+    assert "no log could be written in /proc/sys" in work.clprof("run", "-o", "/proc/sys/logs/", "true").stderr
+    os.mkfifo(work.folder / "gate")
+    said = work.clprof("run", "--", "sh", "-c", "(read -r _ <gate) >/dev/null 2>&1 &").stderr
+    (work.folder / "gate").write_text("\n")
+    assert "has left process" in said
 
 
 @pytest.mark.parametrize("setup", [":", "trap '' HUP INT PIPE"])

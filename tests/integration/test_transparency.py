@@ -10,18 +10,19 @@ from scenarios import EXTENSIONS, LAUNCH, TRANSPARENCY, fake, unchanged_output
 CL_QUEUE_PROPERTIES = 0x1093
 
 
-def test_forced_profiling_is_hidden(work):
-    assert shown(unchanged_output(work, TRANSPARENCY, "queues")) == {
-        "old": "0 -7 []",
+def test_forced_profiling_is_hidden(work, driver):
+    refusal = 0 if driver.name == "rusticl" else -7
+    assert shown(unchanged_output(work, TRANSPARENCY, "queues", env=driver)) == {
+        "old": f"0 {refusal} []",
         "old, profiled": "2 0 []",
-        "null list": "0 -7 []",
-        "empty list": "0 -7 [0]",
-        "no flags": f"0 -7 [{CL_QUEUE_PROPERTIES} 0 0]",
-        "out of order": f"1 -7 [{CL_QUEUE_PROPERTIES} 1 0]",
+        "null list": f"0 {refusal} []",
+        "empty list": f"0 {refusal} [0]",
+        "no flags": f"0 {refusal} [{CL_QUEUE_PROPERTIES} 0 0]",
+        "out of order": f"1 {refusal} [{CL_QUEUE_PROPERTIES} 1 0]",
         "profiled": f"2 0 [{CL_QUEUE_PROPERTIES} 2 0]",
     }
     rows = work.rows()
-    assert columns(rows, "status") == [("ok",)] * 7
+    assert columns(rows, "status") == [(driver.status,)] * 7
     assert len({row["queue"] for row in rows}) == 7
 
 
@@ -45,34 +46,37 @@ def test_driver_that_refuses_profiling_still_gives_a_queue(work):
     assert columns(work.rows(), "name", "status") == [("first", "untimed")] * 3
 
 
-def test_reference_counts(work):
-    seen = shown(unchanged_output(work, TRANSPARENCY, "reference_counts"))
+def test_reference_counts(work, driver):
+    seen = shown(unchanged_output(work, TRANSPARENCY, "reference_counts", env=driver))
     assert (seen["finished event"], seen["queue"]) == ("1", "1")
 
 
-def test_null_arguments_give_the_same_errors(work):
-    seen = shown(unchanged_output(work, TRANSPARENCY, "bad_arguments"))
+def test_null_arguments_give_the_same_errors(work, driver):
+    seen = shown(unchanged_output(work, TRANSPARENCY, "bad_arguments", env=driver))
     assert seen["null clEnqueueNDRangeKernel"] == "-36"
     assert seen["clEnqueueReadBuffer"] == "-38"
-    assert seen["clEnqueueMarker"] == "-30"
+    assert seen["clEnqueueMarker"] == ("0" if driver.name == "rusticl" else "-30")
 
 
-def test_rejected_commands_leave_no_event_and_no_row(work):
-    seen = shown(unchanged_output(work, TRANSPARENCY, "rejected_commands"))
+def test_rejected_commands_leave_no_event_and_no_row(work, driver):
+    driver.skip_on("rusticl", "it aborts on these arguments, alone too")
+    seen = shown(unchanged_output(work, TRANSPARENCY, "rejected_commands", env=driver))
     assert seen.pop("event untouched") == "1"
     assert (seen["kernel"], seen["read"], seen["map"], seen["marker"]) == ("-53", "-30", "-30", "-30")
-    assert counts(work, "launched", "rejected", "complete") == (0, 6, True)
+    assert counts(work, "launched", "rejected", "complete") == (0, 6, driver.has_clock)
     assert work.rows() == []
 
 
-def test_command_buffer_on_an_unlike_queue_is_still_refused(work):
-    assert unchanged_output(work, EXTENSIONS, "command_buffer_on_unlike_queue") == "status: -1140\n"
+def test_command_buffer_on_an_unlike_queue_gets_the_drivers_answer(work, driver):
+    driver.skip_on("rusticl", "it has no command buffers")
+    output = unchanged_output(work, EXTENSIONS, "command_buffer_on_unlike_queue", env=driver)
+    assert output == f"status: {-1140 if driver.name == 'PoCL' else 0}\n"
 
 
 @pytest.mark.parametrize(
     "settings",
     [{}, {"CLPROF_IO": "write"}, {"CLPROF_MAX_SIZE": "128K"}, {"CLPROF_OUTPUT": "/dev/null/folder/"}],
-    ids=["mapped", "batches", "stopped", "no log"],
+    ids=["default", "eager", "stopped", "no log"],
 )
 def test_errno_is_kept(work, settings):
     output = unchanged_output(work, TRANSPARENCY, "error_number", env=fake(spoils_errno=1) | settings)
@@ -84,7 +88,7 @@ def test_exception_passes_through_a_hook(work):
     assert columns(work.rows(), "name", "status") == [("native kernel", "ok")]
 
 
-@pytest.mark.parametrize("io", ["map", "write"])
+@pytest.mark.parametrize("io", ["auto", "map"])
 def test_cancellation_passes_through_a_hook_and_starts_in_none(work, io):
     output = unchanged_output(work, TRANSPARENCY, "cancellation", env=fake() | {"CLPROF_IO": io})
     assert shown(output) == {"unwound after launches": "20000", "cancelled": "1"}

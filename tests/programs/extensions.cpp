@@ -1,17 +1,9 @@
 // Functions that the driver hands out by name.
-#include <cstdint>
+#include <array>
 
 #include "program.hpp"
 
 namespace {
-
-// Every argument is widened to a word, which spares us declarations that differ between header releases.
-template <class Result = cl_int, class... Args>
-Result call(const Device& device, const char* name, Args... args) {
-  void* const function = clGetExtensionFunctionAddressForPlatform(device.platform, name);
-  require(function != nullptr, name, 0, __LINE__);
-  return reinterpret_cast<Result (*)(decltype((uintptr_t)args)...)>(function)((uintptr_t)args...);
-}
 
 void unified_memory() {
   const Device device;
@@ -52,6 +44,14 @@ void other_vendors() {
   enqueue("clEnqueueWriteHostPipeINTEL", device.program, "pipe", CL_FALSE, &host, 105);
   enqueue("clEnqueueMigrateMemObjectEXT", 1, &buffer, 0);
   enqueue("clEnqueueGenerateMipmapIMG", buffer, buffer, 3, 4, 5);
+  const std::array<size_t, 3> region{2, 3, 4};
+  enqueue("clEnqueueReadGlobalVariableINTEL", device.program, "name", CL_TRUE, 106, 1, &host);
+  enqueue("clEnqueueWriteGlobalVariableINTEL", device.program, "name", CL_FALSE, 107, 1, &host);
+  enqueue("clEnqueueCopyBufferP2PAMD", buffer, buffer, 1, 2, 108);
+  void* typed = call<void*>(device, "clSVMAllocWithPropertiesKHR", device.context, 0, 0, 4096, nullptr);
+  enqueue("clEnqueueSVMMemcpyRectPOCL", CL_TRUE, &host, typed, 1, 2, region.data(), 3, 4, 5, 6);
+  enqueue("clEnqueueSVMMemFillRectPOCL", typed, 1, region.data(), 2, 3, &host, 1, 24);
+  enqueue("clEnqueueNDCountKernelINTEL", device.first, 3, 0, region.data(), region.data());
   for (const char* name : {"clEnqueueWaitSemaphoresKHR", "clEnqueueSignalSemaphoresKHR"})
     enqueue(name, 1, 2, 3);
   for (const char* name :

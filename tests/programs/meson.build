@@ -5,7 +5,7 @@ program_include = include_directories('.')
 # Unoptimized, because they build sooner and nothing here is timed.
 program = {'override_options': ['optimization=0']}
 
-foreach name : ['commands', 'endurance', 'extensions', 'launch', 'lifecycle', 'transparency']
+foreach name : ['commands', 'endurance', 'extensions', 'fragile', 'launch', 'lifecycle', 'transparency']
   executable(name, name + '.cpp', dependencies: [opencl, threads, dl], kwargs: program)
 endforeach
 

@@ -7,6 +7,7 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_icd.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -107,6 +108,15 @@ struct Device {
     return handle;
   }
 };
+
+// Calls an extension function. Every argument is widened to a word, which spares us declarations that differ
+// between header releases.
+template <class Result = cl_int, class... Args>
+Result call(const Device& device, const char* name, Args... args) {
+  void* const function = clGetExtensionFunctionAddressForPlatform(device.platform, name);
+  require(function != nullptr, name, 0, __LINE__);
+  return reinterpret_cast<Result (*)(decltype((uintptr_t)args)...)>(function)((uintptr_t)args...);
+}
 
 // `info<cl_uint>(clGetEventInfo, event, CL_EVENT_REFERENCE_COUNT)`
 template <class Value, class Getter, class Handle>

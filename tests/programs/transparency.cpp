@@ -173,8 +173,6 @@ void bad_arguments() {
   ON_QUEUE(clEnqueueWaitForEvents);
   ON_QUEUE(clEnqueueAcquireGLObjects);
   ON_QUEUE(clEnqueueReleaseGLObjects);
-  ON_QUEUE(clEnqueueAcquireEGLObjectsKHR);
-  ON_QUEUE(clEnqueueReleaseEGLObjectsKHR);
   TRY(clCreateImage, device.context);
   TRY(clCreateImageWithProperties, device.context);
   TRY(clCreateImage2D, device.context);

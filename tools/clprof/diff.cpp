@@ -111,10 +111,10 @@ int diff(const Options& options) {
     print(comparison_csv(comparison));
   } else {
     const Terminal terminal(STDOUT_FILENO);
-    print(comparison_table(comparison, options.by, terminal, options.all_rows) + "\n" +
-          wrapped(fmt::format("Wall time, start-up included: {} to {}", format_duration(before.wall),
-                              format_duration(after.wall)),
-                  terminal));
+    print_styled(comparison_table(comparison, options.by, terminal, options.all_rows) + "\n" +
+                 wrapped(fmt::format("Wall time, start-up included: {} to {}", format_duration(before.wall),
+                                     format_duration(after.wall)),
+                         terminal));
   }
   for (const analysis::Change* row : regressions)
     notice(fmt::format("slower by more than {}%: {}", *limit, describe(*row)));

@@ -69,7 +69,8 @@ int examine(const Options& options) {
   const bool has_library = examine_library(checkup);
   const Verdict verdict{.opencl = examine_opencl(checkup) && has_library,
                         .cuda = examine_cuda(checkup) && has_library};
-  print(options.format == "json" ? to_text(as_json(checkup, verdict)) : as_text(checkup, verdict));
+  print_as(options.format,
+           options.format == "json" ? to_text(as_json(checkup, verdict)) : as_text(checkup, verdict));
   return verdict.opencl || verdict.cuda ? 0 : 1;
 }
 

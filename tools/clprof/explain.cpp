@@ -30,7 +30,7 @@ int explain(const Options& options) {
     for (const std::string& limit : explanation.limits) notice(limit);
     print(explanation_as_csv(explanation));
   } else {
-    print(explanation_as_text(explanation, Terminal(STDOUT_FILENO), options.all_rows));
+    print_styled(explanation_as_text(explanation, Terminal(STDOUT_FILENO), options.all_rows));
   }
   return 0;
 }

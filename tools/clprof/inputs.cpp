@@ -112,6 +112,7 @@ void report_problems(const trace::Trace& trace, const analysis::Completeness& co
     notice(path + ": skipped, as this log was given already");
   for (const std::string& problem : completeness.problems()) notice(problem);
   if (const auto limit = analysis::alignment_limit(trace)) notice(*limit);
+  if (const auto shared = analysis::shared_ranks(trace)) notice(*shared);
   std::set<std::string> said;
   for (const trace::SourceReport* report : trace.reports()) {
     for (const std::string& each : report->notices) {

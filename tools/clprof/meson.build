@@ -22,6 +22,7 @@ tool = executable(
     'report.cpp',
     'run.cpp',
     'screen.cpp',
+    'signal_witness.cpp',
     'source_text.cpp',
     'steps_view.cpp',
     'summary.cpp',

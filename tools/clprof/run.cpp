@@ -4,10 +4,12 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <random>
 
 #include "command.hpp"
 #include "launch.hpp"
+#include "log/tail_file.hpp"
 #include "settings/output_pattern.hpp"
 #include "settings/settings.hpp"
 #include "summary_view.hpp"
@@ -73,6 +75,33 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   return paths;
 }
 
+// A daemon, say. It has inherited the run's id.
+std::optional<std::string> process_left_running(const std::string& run_id) {
+  std::error_code ignored;
+  for (const auto& folder : std::filesystem::directory_iterator("/proc", ignored)) {
+    std::ifstream variables(folder.path() / "environ");
+    for (std::string entry; std::getline(variables, entry, '\0');) {
+      if (entry == fmt::format("{}={}", settings::kRunIdVariable, run_id)) return folder.path().filename();
+    }
+  }
+  return std::nullopt;
+}
+
+std::string why_no_log(const std::string& pattern, const std::string& run_id) {
+  if (const auto process = process_left_running(run_id))
+    return fmt::format(
+        "there is no log yet, but the program has left process {} running; use clprof summary later",
+        *process);
+  std::filesystem::path folder = std::filesystem::path(pattern).parent_path();
+  for (std::error_code ignored; folder.has_relative_path() && !std::filesystem::exists(folder, ignored);)
+    folder = folder.parent_path();
+  if (access((folder / ".").c_str(), W_OK) != 0)
+    return fmt::format("no log could be written in {}: {}", folder.string(), std::strerror(errno));
+  return "there is no log, as no GPU call was seen. A program that is static, setuid, in a container or "
+         "started "
+         "without LD_PRELOAD is out of sight";
+}
+
 void print_summary(const std::vector<std::string>& logs) {
   trace::Trace trace(logs);
   const std::string text =
@@ -92,13 +121,16 @@ int run(const Options& options) {
   setenv(settings::kRunIdVariable, run_id.c_str(), 1);
   for (const auto& [name, value] : preload_variables()) setenv(name, value.c_str(), 1);
 
-  const int status = run_program(options.program);
+  const auto [process, status] = run_program(options.program);
   std::signal(SIGPIPE, SIG_IGN);
   try {
+    if (const auto settled = log::settle_tail(process, status); settled && settled->wants_legacy_logs)
+      run_program(
+          {"/proc/self/exe", "convert", "--to", "compute-profile", "--as-driver", settled->log_path.data()});
     if (const auto logs = trace::logs_of_run(files_matching(pattern), run_id); !logs.empty()) {
       print_summary(logs);
     } else if (!failed_to_start(status)) {
-      notice("no log was written: the program made no GPU calls, or the log could not be created");
+      notice(why_no_log(pattern, run_id));
     }
   } catch (const std::exception& error) {  // the exit status is the program's, whatever happens here
     notice(error.what());

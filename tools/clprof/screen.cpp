@@ -76,7 +76,7 @@ void Screen::draw(const std::string& text) const {
     if (!std::getline(lines, line)) line.clear();
     codes += "\033[" + std::to_string(row) + "H\033[2K" + line;
   }
-  print(codes);
+  print_styled(codes);
 }
 
 bool Screen::wait(std::chrono::nanoseconds time) {

@@ -40,8 +40,8 @@ int summarize_steps(const Options& options) {
   } else {
     const Terminal terminal(STDOUT_FILENO);
     const std::string table = steps_table(steps, terminal, options.style.all_rows);
-    print((table.empty() ? "" : table + "\n") + describe_steps(steps, terminal) +
-          wrapped(completeness.verdict(), terminal));
+    print_styled((table.empty() ? "" : table + "\n") + describe_steps(steps, terminal) +
+                 wrapped(completeness.verdict(), terminal));
   }
   return 0;
 }
@@ -50,9 +50,9 @@ int summarize(const Options& options) {
   if (options.steps.is_grouping(options.by)) return summarize_steps(options);
   trace::Trace trace = options.inputs.open();
   const SummaryView view(trace, row_named(analysis::groupings(), options.by));
-  print(options.format == "csv"    ? view.csv()
-        : options.format == "json" ? view.json()
-                                   : view.text(Terminal(STDOUT_FILENO), options.style));
+  print_as(options.format, options.format == "csv"    ? view.csv()
+                           : options.format == "json" ? view.json()
+                                                      : view.text(Terminal(STDOUT_FILENO), options.style));
   return 0;
 }
 

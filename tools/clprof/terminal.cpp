@@ -38,6 +38,10 @@ void notice(std::string_view message) {
 }
 
 void print(std::string_view text) {
+  isatty(STDOUT_FILENO) ? print_styled(harmless_on_terminal(text)) : print_styled(text);
+}
+
+void print_styled(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw_system_error("standard output", "write");
   }

@@ -18,6 +18,13 @@ struct Terminal {
 // One line on stderr, made safe to display.
 void notice(std::string_view message);
 // Throws Error if stdout cannot take it.
+// On a terminal, control codes are escaped.
 void print(std::string_view text);
+// For text whose names are already printable, and whose other codes are ours.
+void print_styled(std::string_view text);
+// Either, by the value of --format.
+inline void print_as(std::string_view format, std::string_view text) {
+  format == "text" ? print_styled(text) : print(text);
+}
 
 }  // namespace clprof::cli

@@ -122,13 +122,13 @@ int top(const Options& options) {
     } while (screen.wait(std::chrono::nanoseconds(*interval)) && update());
   } else {
     for (; goes_on; goes_on = update()) {
-      print(frame(kPlainHeight) + (options.format == "text" ? "\n" : ""));
+      print_as(options.format, frame(kPlainHeight) + (options.format == "text" ? "\n" : ""));
       std::this_thread::sleep_for(std::chrono::nanoseconds(*interval));
     }
   }
   for (const std::string& problem : watcher.problems()) notice(problem);
   if (!run.has_logs()) return 1;
-  print(frame(kPlainHeight));
+  print_as(options.format, frame(kPlainHeight));
   return 0;
 }
 

@@ -5,9 +5,9 @@ tsan_build=$build-thread
 fuzz_targets=(pattern config legacy_log live_log log)
 sanitized_hosts=(
   shim/libclprof.so tests/sanitized/libplain_dlsym.so
-  tests/fakes/{libfake_driver.so,cuda/libcupti{.so.13,-older11.so.11,-older12.so.12}}
-  tests/programs/{endurance,launch,lifecycle}
-  tests/programs/cuda/{script,libguest.so,libguest_with_dlopen.so,libnvidia-opencl.so}
+  tests/fakes/{libfake_driver.so,cuda/libcupti{.so.13,-older11.so.11,-older12.so.12,-newer.so.13}}
+  tests/programs/{endurance,fragile,launch,lifecycle}
+  tests/programs/cuda/{script,libguest.so,libguest_of_newer.so,libguest_with_dlopen.so,libnvidia-opencl.so}
 )
 
 export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1

@@ -78,6 +78,7 @@ std::set<std::string> notices_of(const trace::Trace& trace,
   for (const trace::SourceReport* report : reports)
     notices.insert(report->notices.begin(), report->notices.end());
   if (const auto limit = analysis::alignment_limit(trace)) notices.insert(*limit);
+  if (const auto shared = analysis::shared_ranks(trace)) notices.insert(*shared);
   return notices;
 }
 
