@@ -92,10 +92,10 @@ void Enqueue::rejected(Enqueue command, uint64_t start, cl_int status) {
 void Enqueue::let_go(Enqueue command, Ticket ticket, cl_event own) {
   const KeepErrno keep_errno;
   if (ticket.id == 0) Session::count_dropped();
-  if (command.queue && command.touches_host()) command.queue->may_touch_unseen = true;
-  for (cl_event event : {own, command.lead}) {
-    if (event) command.cl.clReleaseEvent(event);
-  }
+  if (command.kind != Kind::kernel && command.queue && command.touches_host())
+    command.queue->may_touch_unseen = true;
+  if (own) command.cl.clReleaseEvent(own);
+  if (command.lead) command.cl.clReleaseEvent(command.lead);
 }
 
 }  // namespace clprof::shim::opencl

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures the CPU time of a training step of the real PyTorch, on the stand-in for CUDA.
 
-No GPU takes part, so this is the host's share of the cost only. It fails if the step was not recorded in full,
-never on time.
+No GPU takes part, so this is the host's share of the cost only. It fails if the step was not recorded in
+full, never on time.
 """
 
 import argparse
@@ -26,7 +26,10 @@ GOAL = 1.25
 def contenders(build: Path) -> dict[str, tuple[dict[str, str], str]]:
     """Each one's variables, and what torch.profiler records."""
     clprof = {"LD_PRELOAD": str(build / "shim/libclprof.so"), "CLPROF_OUTPUT": "default.clprof"}
-    bare = {"CUDA_INJECTION64_PATH": str(build / "tests/gpu/libbare_cupti.so"), "BARE_CUPTI": "libcupti.so.13"}
+    bare = {
+        "CUDA_INJECTION64_PATH": str(build / "tests/gpu/libbare_cupti.so"),
+        "BARE_CUPTI": "libcupti.so.13",
+    }
     return {
         "alone": ({}, "none"),
         "bare CUPTI": (bare, "none"),
@@ -97,9 +100,11 @@ def main() -> None:
         title = f"PyTorch {python.parent.name}, on a stand-in"
         print(f"{title:<32}{'CPU ms a step':>14}{'to alone':>10}{'quartiles':>16}")
         for name, each in times.items():
-            low, ratio, high = statistics.quantiles([a / b for a, b in zip(each, times["alone"], strict=True)])
-            goal = f"  goal {GOAL}x" if name == "clprof" else ""
-            print(f"  {name:<30}{statistics.median(each) / 1e6:14.2f}{ratio:9.2f}x{low:8.2f} to {high:.2f}{goal}")
+            low, ratio, high = statistics.quantiles(
+                [a / b for a, b in zip(each, times["alone"], strict=True)]
+            )
+            figures = f"{statistics.median(each) / 1e6:14.2f}{ratio:9.2f}x{low:8.2f} to {high:.2f}"
+            print(f"  {name:<30}{figures}" + (f"  goal {GOAL}x" if name == "clprof" else ""))
 
 
 if __name__ == "__main__":

@@ -131,7 +131,9 @@ def driver_api_without_cupti(work: Workspace) -> None:
     output = work.record(program("driver", "direct"), CLPROF_CUPTI="none")
     require_counts(work.rows(), output.counts)
     info = work.info()
-    require_equal("coarse times, and complete", (info["coarse"], info["complete"]), (output.counts["tick"], False))
+    require_equal(
+        "coarse times, and complete", (info["coarse"], info["complete"]), (output.counts["tick"], False)
+    )
 
 
 @case("cuda")

@@ -41,8 +41,18 @@ def write_junit(path: Path, results: dict[str, tuple[str, str]]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"or a part, which takes under ten minutes: {', '.join(PARTS)}. Default: all of {', '.join(CASES)}")
-    parser.add_argument("--stand-in", type=Path, metavar="FOLDER", help="run the cases that need no hardware, on this stand-in for CUDA")
+    parser.add_argument(
+        "cases",
+        nargs="*",
+        metavar="CASE",
+        help=f"or a part, of under ten minutes: {', '.join(PARTS)}. Default: all of {', '.join(CASES)}",
+    )
+    parser.add_argument(
+        "--stand-in",
+        type=Path,
+        metavar="FOLDER",
+        help="run the cases that need no hardware, on this stand-in for CUDA",
+    )
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave logs and output below this folder")
     parser.add_argument("--junitxml", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_args()

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from cuda_scenarios import replayed
-from harness import BUILD, SCRIPTS, TIMEOUT, Workspace
+from harness import BUILD, PROGRAMS, SCRIPTS, TIMEOUT, Workspace
 from scenarios import Driver
 
 
@@ -59,6 +59,15 @@ def sample(tmp_path_factory):
 def long_sample(tmp_path_factory):
     """A log of several chunks. Only to be read."""
     return recorded(tmp_path_factory.mktemp("long_sample"), SCRIPTS / "launch.py", 20_000)
+
+
+@pytest.fixture(scope="session")
+def fixed_sample(tmp_path_factory):
+    """The same, but made up, so that each byte is always in the same place."""
+    work = Workspace(tmp_path_factory.mktemp("fixed_sample"))
+    work.run(PROGRAMS / "made_up_training", "steps=2000", "kernels=10")
+    (log,) = work.logs()
+    return SimpleNamespace(log=log, rows=work.rows())
 
 
 @pytest.fixture(scope="session")

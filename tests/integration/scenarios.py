@@ -23,7 +23,7 @@ POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
 
 
 def real_driver(name):
-    """The environment for a driver that runs on the processor. tools/setup/drivers.sh installs the last two."""
+    """A driver that runs on the processor. tools/setup/drivers.sh installs all but PoCL."""
     if name == "PoCL":
         return POCL
     variable = {"rusticl": "TEST_RUSTICL", "Intel": "TEST_INTEL_OPENCL"}[name]
@@ -31,7 +31,11 @@ def real_driver(name):
         pytest.skip(f"{variable} is not set")
     if name == "rusticl":
         return {"OCL_ICD_VENDORS": path, "RUSTICL_ENABLE": "llvmpipe", "LP_CL": 1}
-    return {"LD_LIBRARY_PATH": path, "OCL_ICD_VENDORS": "/nonexistent", "OCL_ICD_FILENAMES": f"{path}/libintelocl.so"}
+    return {
+        "LD_LIBRARY_PATH": path,
+        "OCL_ICD_VENDORS": "/nonexistent",
+        "OCL_ICD_FILENAMES": f"{path}/libintelocl.so",
+    }
 
 
 @cache

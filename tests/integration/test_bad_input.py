@@ -103,15 +103,15 @@ def test_an_empty_log_in_a_folder_is_named_and_the_others_are_read(work, sample)
 
 
 @pytest.mark.parametrize("offset", [0, CHUNK_HEADER_SIZE + 1000], ids=["chunk header", "records"])
-def test_damage_costs_one_chunk_and_is_reported(work, long_sample, offset):
-    log = long_sample.log.read_bytes()
+def test_damage_costs_one_chunk_and_is_reported(work, fixed_sample, offset):
+    log = fixed_sample.log.read_bytes()
     assert len(log) > 4 * SLOT_SIZE
-    # The second chunk of the program's own thread; where the background thread's lies is up to chance.
+    # The second chunk of the first thread.
     starts = range(SLOT_SIZE, len(log), SLOT_SIZE)
     start = next(at for at in starts if struct.unpack_from("<IQ", log, at + 4) == (1, 1))
     name = work.save("bad.clprof", flipped(log, start + offset))
 
-    whole, left = timed(long_sample.rows), timed(work.rows(name))
+    whole, left = timed(fixed_sample.rows), timed(work.rows(name))
     assert left < whole
     assert {min(whole), max(whole)} <= left
     full_chunks = len(log) // SLOT_SIZE - 3
@@ -124,8 +124,8 @@ def test_damage_costs_one_chunk_and_is_reported(work, long_sample, offset):
     work.clprof("info", "--strict", name, status=1)
 
 
-def test_a_cut_log_gives_all_before_the_cut(work, long_sample):
-    log, whole = long_sample.log.read_bytes(), timed(long_sample.rows)
+def test_a_cut_log_gives_all_before_the_cut(work, fixed_sample):
+    log, whole = fixed_sample.log.read_bytes(), timed(fixed_sample.rows)
     earlier = set()
     for size in (SLOT_SIZE + 1000, 2 * SLOT_SIZE, 2 * SLOT_SIZE + 5001, 4 * SLOT_SIZE + 7):
         name = work.save("bad.clprof", log[:size])
@@ -174,10 +174,10 @@ def test_an_output_in_a_missing_folder_gets_one_line(work, sample, output):
 
 @each_output
 @pytest.mark.parametrize("handling", [signal.SIG_IGN, signal.SIG_DFL], ids=["error", "signal"])
-def test_a_write_that_fails_halfway_leaves_the_old_output(work, long_sample, output, handling):
+def test_a_write_that_fails_halfway_leaves_the_old_output(work, fixed_sample, output, handling):
     work.save(output, b"an earlier result")
     result = work.clprof(
-        "convert", long_sample.log, "-o", output, preexec_fn=limit_file_size(200_000, handling), status=1
+        "convert", fixed_sample.log, "-o", output, preexec_fn=limit_file_size(200_000, handling), status=1
     )
     assert len(result.stderr.splitlines()) == 1
     assert work.files() == [output]

@@ -141,7 +141,7 @@ def waiting(work):
 def test_a_wait_list_is_noted(work, driver):
     work.record(COMMANDS, "wait_lists", env=driver)
     calls = ["NDRangeKernel", "Task", "ReadBuffer", "MapBuffer", "UnmapMemObject", "BarrierWithWaitList"]
-    assert waiting(work) == [("Marker", False), *[(call, waits) for waits in (False, driver.has_clock) for call in calls]]
+    assert waiting(work) == [("Marker", False), *[(call, waits) for waits in (False, True) for call in calls]]
 
 
 def test_the_wait_list_of_an_extension_is_noted(work):
@@ -228,7 +228,10 @@ def test_out_of_order_commands_are_timed_past_a_stuck_one(work, driver):
     driver.skip_on("rusticl", "it has no such queues")
     driver.skip_on("Intel", "it aborts at an exit with such work, alone too")
     work.record(COMMANDS, "overtaken", env=driver)
-    assert columns(work.rows(), "name", "status") == [("second", "unfinished"), *[("first", driver.status)] * 200]
+    assert columns(work.rows(), "name", "status") == [
+        ("second", "unfinished"),
+        *[("first", driver.status)] * 200,
+    ]
 
 
 def test_sizes_that_never_repeat(work):
@@ -259,7 +262,10 @@ def test_sixteen_threads(work, driver):
 
 def test_launch_from_an_event_callback(work, driver):
     work.record(LAUNCH, "from_callbacks", 100, 100, env=driver)
-    assert Counter(columns(work.rows(), "name", "status")) == {("first", driver.status): 100, ("second", driver.status): 100}
+    assert Counter(columns(work.rows(), "name", "status")) == {
+        ("first", driver.status): 100,
+        ("second", driver.status): 100,
+    }
 
 
 @pytest.mark.parametrize(("when", "callbacks"), [("at_once", 100), ("late", 99), ("never", 0)])

@@ -1,7 +1,17 @@
 """A program's own profiler, the guest, beside clprof."""
 
 import pytest
-from cuda_scenarios import CUPTI, GUEST, GUEST_OF_NEWER, GUEST_WITH_DLOPEN, NO_CUPTI, SCRIPT, WITH_CUPTI, needs_cuda, play
+from cuda_scenarios import (
+    CUPTI,
+    GUEST,
+    GUEST_OF_NEWER,
+    GUEST_WITH_DLOPEN,
+    NO_CUPTI,
+    SCRIPT,
+    WITH_CUPTI,
+    needs_cuda,
+    play,
+)
 from harness import SHIM
 from outputs import complaints, counts, shown, tally
 from scenarios import unchanged_output

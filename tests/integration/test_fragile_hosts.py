@@ -41,7 +41,11 @@ def test_exit_does_not_wait_for_work_that_uses_the_programs_memory(work, how):
     ("command", "cause", "left"),
     [
         (": > run.clprof", "emptied or overwritten", b""),
-        ("head -c 999999 /dev/zero | tr '\\0' x > other; cp other run.clprof", "emptied or overwritten", b"x" * 999_999),
+        (
+            "head -c 999999 /dev/zero | tr '\\0' x > other; cp other run.clprof",
+            "emptied or overwritten",
+            b"x" * 999_999,
+        ),
         ("rm run.clprof", "deleted", None),
     ],
     ids=["emptied", "overwritten", "deleted"],

@@ -11,7 +11,9 @@ SAMPLES = sorted(DATA.glob("v*.clprof"))
 
 
 def test_there_are_samples():
-    assert {"v1.0-opencl", "v1.0-cuda", "v1.1-opencl", "v1.2-pytorch", "v1.99-later"} <= {sample.stem for sample in SAMPLES}
+    assert {"v1.0-opencl", "v1.0-cuda", "v1.1-opencl", "v1.2-pytorch", "v1.99-later"} <= {
+        sample.stem for sample in SAMPLES
+    }
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.stem)

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from harness import SHIM
 from outputs import columns, counts, shown
-from scenarios import LAUNCH, LIFECYCLE, POCL, fake, unchanged_output, wait_until
+from scenarios import LAUNCH, LIFECYCLE, fake, unchanged_output, wait_until
 from stack_scenarios import STACKS
 
 
@@ -17,7 +17,11 @@ from stack_scenarios import STACKS
 @pytest.mark.parametrize("io", ["auto", "map"])
 def test_sudden_end_keeps_all_finished_commands(work, driver, how, status, io):
     work.record(LIFECYCLE, "sudden_end", how, env=driver | {"CLPROF_IO": io}, status=status)
-    assert counts(work, "launched", driver.timed, "complete") == (1000, 1000, how == "_exit" and driver.has_clock)
+    assert counts(work, "launched", driver.timed, "complete") == (
+        1000,
+        1000,
+        how == "_exit" and driver.has_clock,
+    )
 
 
 def test_exit_with_no_wait_after_releasing_everything(work, driver):
@@ -54,7 +58,9 @@ def test_exit_from_a_signal_handler_does_not_hang(work, io):
 def test_exit_does_not_wait_for_a_user_event(work, driver):
     driver.skip_on("rusticl", "a flush behind a user event hangs, alone too")
     work.record(LIFECYCLE, "stuck_kernel", env=driver, input="")
-    assert columns(work.rows(), "name", "status") == [("first", driver.status)] * 10 + [("second", "unfinished")]
+    assert columns(work.rows(), "name", "status") == [("first", driver.status)] * 10 + [
+        ("second", "unfinished")
+    ]
 
 
 @pytest.mark.parametrize("io", ["auto", "map"])
@@ -83,7 +89,9 @@ def test_blocking_call_is_logged_before_it_returns(work, driver, start):
 
 def test_four_killed_ranks(work, driver, start):
     driver.skip_on("rusticl", "a flush behind a user event hangs, alone too")
-    ranks = [start(LIFECYCLE, "stuck_kernel", env=driver | {"OMPI_COMM_WORLD_RANK": rank}) for rank in range(4)]
+    ranks = [
+        start(LIFECYCLE, "stuck_kernel", env=driver | {"OMPI_COMM_WORLD_RANK": rank}) for rank in range(4)
+    ]
     for process in ranks:
         assert process.stdout.readline() == "ready\n"
     wait_until(lambda: counts(work, "launched", driver.timed) == (44, 40))

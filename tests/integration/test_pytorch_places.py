@@ -38,7 +38,10 @@ def test_planted_layers_have_their_lines_and_modules(work, release, settings):
     assert (wave["class"], wave["forward_ns"], wave["backward_ns"]) == ("Sines", "15000", "30000")
     assert table["first"]["class"] == "Linear"
     by_line = {row["name"]: row for row in work.csv("summary", *work.logs(), "--by", "line")}
-    assert (by_line[run.line("sine")]["forward_ns"], by_line[run.line("sine")]["backward_ns"]) == ("21000", "42000")
+    assert (by_line[run.line("sine")]["forward_ns"], by_line[run.line("sine")]["backward_ns"]) == (
+        "21000",
+        "42000",
+    )
     assert len(work.kernels(*work.logs(), "--module", "stages.1*")) == 51
     stacks = [functions(stack) for stack in folded(work)]
     assert any({"Planted", "stages.1", "stages.1.wave", "SinBackward0"} <= set(stack) for stack in stacks)
@@ -93,7 +96,10 @@ def test_operators_of_one_line_are_told_apart(work, release, shapes):
 def test_backward_kernels_lie_in_the_ranges_around_their_own_call(work, release):
     run = record(work, release, "ranges")
     assert [row["range"] for row in run.at("in ranges")] == ["step > forward", "step > backward"]
-    assert Counter(row["range"] for row in run.at("on a thread") if is_backward(row)) == {"left": 20, "right": 20}
+    assert Counter(row["range"] for row in run.at("on a thread") if is_backward(row)) == {
+        "left": 20,
+        "right": 20,
+    }
 
 
 def test_compiled_kernels_name_their_region(work, release):

@@ -1,4 +1,4 @@
-"""What the library assumes of PyTorch's private layout, and what it does with a release that it does not know."""
+"""What the library assumes of PyTorch's private layout, and what it does with an unknown release."""
 
 import os
 from pathlib import Path
@@ -41,7 +41,18 @@ def test_the_layout_is_that_of_the_wheels_own_headers(work, release):
 @pytest.mark.parametrize("version", ["2.99.0", "3.0.0", "2.13.0a0+git1234"])
 def test_an_unknown_release_gets_one_notice_and_still_has_operators(work, version):
     library = wheel(work, RELEASES[0]) / "lib" / "libtorch_cpu.so"
-    compile_cpp(work, "-shared", "-fPIC", "-xc++", "-", "-xnone", library, f"-Wl,-rpath,{library.parent}", "-oother_release.so", input=OTHER_RELEASE)
+    compile_cpp(
+        work,
+        "-shared",
+        "-fPIC",
+        "-xc++",
+        "-",
+        "-xnone",
+        library,
+        f"-Wl,-rpath,{library.parent}",
+        "-oother_release.so",
+        input=OTHER_RELEASE,
+    )
     script = work.save("train.py", TRAINING)
     result = work.clprof("run", "--shapes", pytorch(RELEASES[0]), script, version)
     (notice,) = complaints(result)

@@ -98,7 +98,15 @@ def test_the_rank_and_size_come_from_the_innermost_launcher(work, launcher):
 
 
 def mpirun(ranks):
-    return ["mpirun.openmpi", "--allow-run-as-root", *ON_THIS_MACHINE.split(), "-n", ranks, "-x", f"LD_PRELOAD={SHIM}"]
+    return [
+        "mpirun.openmpi",
+        "--allow-run-as-root",
+        *ON_THIS_MACHINE.split(),
+        "-n",
+        ranks,
+        "-x",
+        f"LD_PRELOAD={SHIM}",
+    ]
 
 
 def ranks_and_problems(work):
@@ -106,22 +114,31 @@ def ranks_and_problems(work):
     return sorted(log["rank"] for log in info["logs"]), info["problems"]
 
 
-needs_mpi = pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="Debian's Open MPI is not installed")
+needs_mpi = pytest.mark.skipif(
+    not shutil.which("mpirun.openmpi"), reason="Debian's Open MPI is not installed"
+)
 NO_DEVICE_SEARCH = {"HWLOC_COMPONENTS": "-gl,-opencl"}
 
 
 @needs_mpi
-@pytest.mark.parametrize("stale", [{"RANK": 0, "WORLD_SIZE": 8}, SRUN | {"PMIX_RANK": 1, "PMI_RANK": 1}], ids=["pod", "srun"])
+@pytest.mark.parametrize(
+    "stale", [{"RANK": 0, "WORLD_SIZE": 8}, SRUN | {"PMIX_RANK": 1, "PMI_RANK": 1}], ids=["pod", "srun"]
+)
 def test_variables_from_further_out_do_not_hide_mpiruns(work, stale):
     work.run(*mpirun(3), LAUNCH, "plain", 1, env=fake() | NO_DEVICE_SEARCH | stale)
     assert ranks_and_problems(work) == ([0, 1, 2], [])
 
 
-@pytest.mark.parametrize(("daemon", "stale", "own"), [("slurmstepd", "RANK", "SLURM_PROCID"), ("hydra_pmi_proxy", "PMIX_RANK", "PMI_RANK")])
+@pytest.mark.parametrize(
+    ("daemon", "stale", "own"),
+    [("slurmstepd", "RANK", "SLURM_PROCID"), ("hydra_pmi_proxy", "PMIX_RANK", "PMI_RANK")],
+)
 def test_a_launcher_that_passes_on_a_stale_variable_is_known_by_its_name(work, daemon, stale, own):
     """Its own environment has neither."""
     shutil.copy("/bin/sh", work.folder / daemon)
-    work.run(f"./{daemon}", "-c", f'LD_PRELOAD={SHIM} {stale}=0 {own}=2 "$0" plain 1; true', LAUNCH, env=fake())
+    work.run(
+        f"./{daemon}", "-c", f'LD_PRELOAD={SHIM} {stale}=0 {own}=2 "$0" plain 1; true', LAUNCH, env=fake()
+    )
     assert ranks_and_problems(work)[0] == [2]
 
 

@@ -71,12 +71,17 @@ while (number := signal.sigwaitinfo(signal.valid_signals()).si_signo) != signal.
 
 @pytest.fixture
 def running(work):
-    """Starts `clprof run` on Python code as a shell would, in a group of its own. Returns it and its program's id."""
+    """Starts `clprof run` on Python code in a group of its own. Returns it and its program's id."""
     processes = []
 
     def start(code):
         command = [TOOL, "run", "--", sys.executable, "-c", code]
-        options = {"cwd": work.folder, "env": work.environment(preload=False), "text": True, "process_group": 0}
+        options = {
+            "cwd": work.folder,
+            "env": work.environment(preload=False),
+            "text": True,
+            "process_group": 0,
+        }
         processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, **options))
         return processes[-1], int(processes[-1].stdout.readline())
 
@@ -112,7 +117,8 @@ def state_of(process):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=lambda send: send.__name__)
 def test_stopping_continuing_and_killing_apply_to_both(running, send):
-    code = "import os, signal; signal.signal(signal.SIGTSTP, signal.SIG_DFL); print(os.getpid(), flush=True); signal.pause()"
+    code = "import os, signal; signal.signal(signal.SIGTSTP, signal.SIG_DFL)\n"
+    code += "print(os.getpid(), flush=True); signal.pause()"
     process, program = running(code)
     for number, state in [(signal.SIGTSTP, "T"), (signal.SIGCONT, "S"), (signal.SIGKILL, "Z")]:
         send(process.pid, number)
@@ -134,7 +140,9 @@ def test_a_path_that_the_loader_would_split_changes_no_search_path(work):
 
 def test_with_no_log_the_cause_is_named(work):
     assert "no GPU call was seen" in work.clprof("run", "true").stderr
-    assert "no log could be written in /proc/sys" in work.clprof("run", "-o", "/proc/sys/logs/", "true").stderr
+    assert (
+        "no log could be written in /proc/sys" in work.clprof("run", "-o", "/proc/sys/logs/", "true").stderr
+    )
     os.mkfifo(work.folder / "gate")
     said = work.clprof("run", "--", "sh", "-c", "(read -r _ <gate) >/dev/null 2>&1 &").stderr
     (work.folder / "gate").write_text("\n")

@@ -12,8 +12,15 @@ from scenarios import FRAGILE, fake
 # ESC, BEL, a carriage return, and the one-character form of ESC [.
 NAME = "a\x1b[31m\x07\rb\x9b31mc"
 COMMANDS = [
-    *(f"{command} --format {format}" for command in ("summary", "explain", "diff . .") for format in ("text", "csv", "json")),
-    *(f"convert --to {format} -o -" for format in ("csv", "folded", "chrome", "compute-profile", "pstats", "perfetto", "nvvp")),
+    *(
+        f"{command} --format {format}"
+        for command in ("summary", "explain", "diff . .")
+        for format in ("text", "csv", "json")
+    ),
+    *(
+        f"convert --to {format} -o -"
+        for format in ("csv", "folded", "chrome", "compute-profile", "pstats", "perfetto", "nvvp")
+    ),
     "convert --to csv -o /dev/stdout",
     "summary --by step --format csv",
     "info",
@@ -34,8 +41,16 @@ def named(tmp_path_factory):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_no_code_of_a_name_reaches_the_terminal(named, command):
     screen, line = pty.openpty()
-    options = {"cwd": named.folder, "env": named.environment(False, {"NO_COLOR": 1}), "stdout": line, "stderr": line}
-    with subprocess.Popen([TOOL, *command.split()], **options) as process, open(screen, "rb", buffering=0) as shown:
+    options = {
+        "cwd": named.folder,
+        "env": named.environment(False, {"NO_COLOR": 1}),
+        "stdout": line,
+        "stderr": line,
+    }
+    with (
+        subprocess.Popen([TOOL, *command.split()], **options) as process,
+        open(screen, "rb", buffering=0) as shown,
+    ):
         os.close(line)
         text = b""
         with contextlib.suppress(OSError):  # a terminal's end is an error

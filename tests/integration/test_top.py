@@ -126,9 +126,9 @@ def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
     assert frame["devices"][0]["busy_ns"] == pytest.approx(summary["devices"][0]["busy_ns"], rel=0.01)
 
 
-def test_filters_and_damage(work, long_sample):
-    assert work.json("top", long_sample.log, "--name", "absent")["rows"] == []
-    content = bytearray(long_sample.log.read_bytes())
+def test_filters_and_damage(work, fixed_sample):
+    assert work.json("top", fixed_sample.log, "--name", "absent")["rows"] == []
+    content = bytearray(fixed_sample.log.read_bytes())
     content[2 * 65536 + 100] ^= 0xFF
     (work.folder / "damaged.clprof").write_bytes(content)
     assert "1 chunk damaged" in work.clprof("top", "damaged.clprof").stdout

@@ -54,16 +54,17 @@ def test_reference_counts(work, driver):
 def test_null_arguments_give_the_same_errors(work, driver):
     seen = shown(unchanged_output(work, TRANSPARENCY, "bad_arguments", env=driver))
     assert seen["null clEnqueueNDRangeKernel"] == "-36"
-    assert seen["clEnqueueReadBuffer"] == "-38"
+    assert seen["clEnqueueReadBuffer"] == ("-30" if driver.name == "Intel" else "-38")
     assert seen["clEnqueueMarker"] == ("0" if driver.name == "rusticl" else "-30")
 
 
 def test_rejected_commands_leave_no_event_and_no_row(work, driver):
     driver.skip_on("rusticl", "it aborts on these arguments, alone too")
+    driver.skip_on("Intel", "it accepts one of them")
     seen = shown(unchanged_output(work, TRANSPARENCY, "rejected_commands", env=driver))
     assert seen.pop("event untouched") == "1"
     assert (seen["kernel"], seen["read"], seen["map"], seen["marker"]) == ("-53", "-30", "-30", "-30")
-    assert counts(work, "launched", "rejected", "complete") == (0, 6, driver.has_clock)
+    assert counts(work, "launched", "rejected", "complete") == (0, 6, True)
     assert work.rows() == []
 
 

@@ -25,7 +25,7 @@ install_pytorch() {
     return
   fi
   download_pytorch "$@"
-  rm -rf "$folder/lib"
+  rm -rf "${folder:?}/lib"
   "$system_python" "$root/tests/fakes/cuda/make_libraries.py" "$stand_ins" "$prefix"/lib/python3*/site-packages/torch/lib \
     "$folder/lib"
   # cuDNN's graph API has no stand-in. Compiled kernels and bytecode are kept, but not among the user's.

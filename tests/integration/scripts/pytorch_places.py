@@ -78,7 +78,8 @@ class Witness:
     def __init__(self, model):
         self.open, self.owners = [], {}
         for path, module in model.named_modules():
-            module.register_forward_pre_hook(lambda *_, path=path or type(model).__name__: self.enter(path))
+            name = path or type(model).__name__
+            module.register_forward_pre_hook(lambda *_, name=name: self.enter(name))
             module.register_forward_hook(lambda *_: self.leave())
 
     def enter(self, path):
@@ -116,7 +117,9 @@ def train(model, *inputs):
             optimizer.step()  # optimizer
         torch.cuda.synchronize()
     events = profiler.profiler.kineto_results.events()
-    on_device = [each for each in events if each.device_type().name == "CUDA" and not each.is_user_annotation()]
+    on_device = [
+        each for each in events if each.device_type().name == "CUDA" and not each.is_user_annotation()
+    ]
     kernels = Counter(each.name() for each in on_device if not each.name().startswith("Mem"))
     print("kernels:", sorted(kernels.values()))
 
