@@ -25,6 +25,7 @@ constexpr Launcher kLaunchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", " orted prted orterun prterun mpirun.openmpi "},
     {"PMIX_RANK", kSlurmStepSize},  // PMIx has no variable of its own for the size
     {"PMI_RANK", "PMI_SIZE", " hydra_pmi_proxy "},
+    {"PMI_ID", "PMI_SIZE", " hydra_pmi_proxy "},  // with its option -pmi-port
     {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", " mpispawn "},
     {"PALS_RANKID", "PMI_SIZE", " palsd "},
     {"SLURM_PROCID", kSlurmStepSize, " slurmstepd "},

@@ -19,6 +19,7 @@ constexpr size_t kFarBehind = 8192;
 constexpr size_t kSearched = 1024;
 // A command that has failed has no times, and some drivers finish one only when they are asked.
 constexpr uint64_t kStallBeforeAsking = kSecond;
+constexpr size_t kAllHaveEnded = SIZE_MAX;  // in place of a patience
 constexpr uint64_t kIdMask = ~(PendingCommands::kTouchesHost | PendingCommands::kHasLead);
 
 constinit std::atomic<uint64_t> batches_polled = 0;
@@ -31,7 +32,12 @@ uint64_t writer_of(uint64_t id) { return (id & kIdMask) >> log::kCallNumberBits;
 class PendingCommands::Collector {
  public:
   Collector(PendingCommands& commands, const Driver& cl, ThreadLog& log, size_t patience)
-      : commands_(commands), cl_(cl), log_(log), logged_at_(commands.held_logged_at_), patience_(patience) {}
+      : commands_(commands),
+        cl_(cl),
+        log_(log),
+        logged_at_(commands.held_logged_at_),
+        all_have_ended_(patience == kAllHaveEnded),
+        patience_(patience) {}
   ~Collector() { write_batch(); }
 
   // Returns where it stopped: at the end, or on running out of patience.
@@ -70,6 +76,12 @@ class PendingCommands::Collector {
                         CL_SUCCESS;
   }
 
+  // rusticl marks the earlier commands as complete only after a wait for the last has returned.
+  [[gnu::noinline, gnu::cold]] bool is_only_late(cl_event event, cl_int error, cl_int status) const {
+    return all_have_ended_ && error == CL_SUCCESS && status > CL_COMPLETE &&
+           query<cl_ulong>(cl_, &Driver::clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END) != 0;
+  }
+
   template <bool kMarksCalls>
   Command* fill_batch(Command* at, const Command* end) {
     const cl_icd_dispatch& next = cl_.callable();
@@ -81,7 +93,7 @@ class PendingCommands::Collector {
       const cl_int error =
           next.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
       if (kMarksCalls) forwarding = 0;
-      if ((error | status) != 0) [[unlikely]] {
+      if ((error | status) != 0 && !is_only_late(event, error, status)) [[unlikely]] {
         note_incomplete(*at, error, status);
         if (patience_ == 0) return at + 1;
         continue;
@@ -159,6 +171,7 @@ class PendingCommands::Collector {
   const Driver& cl_;
   ThreadLog& log_;
   const uint64_t logged_at_;
+  const bool all_have_ended_;
   size_t patience_;
   Outcome outcome_;
   std::optional<OwnTime> own_time_;
@@ -294,7 +307,7 @@ void PendingCommands::collect(const Driver& cl, Finished finished) {
   const std::span known = up_to(finished);
   if (known.empty()) return;
   Command* const end = known.data() + known.size();
-  Collector collector(*this, cl, *log, SIZE_MAX);
+  Collector collector(*this, cl, *log, kAllHaveEnded);
   if (finished.count != 0) {
     collector.sweep(known.data(), end);
   } else {

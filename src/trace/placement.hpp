@@ -20,8 +20,8 @@ inline bool are_possible(const log::DeviceTimes& times, Time lifetime) {
          times.end - first_stamp(times) <= static_cast<uint64_t>(std::min(lifetime, kLongestRun) + kHour);
 }
 
-// Tells a driver that has no clock from the times of a device's commands. Its times are all tiny, or never
-// change.
+// Tells a driver that has no clock from the times of a device's commands. Its times only number the stages,
+// or never change.
 class StampCheck {
  public:
   void add(const log::DeviceTimes& times) {
@@ -30,7 +30,7 @@ class StampCheck {
     has_changed_ |= times.start != first_.start || times.end != first_.end;
   }
   bool are_placeholders() const {
-    constexpr uint64_t kLeastReading = 100;
+    constexpr uint64_t kLeastReading = 8;
     return latest_end_ != 0 &&
            (latest_end_ < kLeastReading || (!has_changed_ && commands_ > 1 && first_.end > first_.start));
   }

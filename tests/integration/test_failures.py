@@ -87,7 +87,7 @@ def test_size_cap(work, io, kib):
     (log,) = work.logs()
     assert log.stat().st_size <= kib * 1024
     info = assert_stopped(work, log, result, "CLPROF_MAX_SIZE")
-    assert info["timed"] > 0 or kib < 64  # the first 64 KiB hold only definitions
+    assert info["timed"] > 0 or kib <= 128  # one slot has the definitions, and the next the calls
 
 
 @pytest.mark.parametrize("folder", ["/proc/self/", "/dev/null/logs/"])

@@ -80,6 +80,7 @@ LAUNCHERS = {
     "torchrun": ({"RANK": 0, "LOCAL_RANK": 0, "WORLD_SIZE": 2}, 0, "rank 1 (of 2 ranks)"),
     "torchrun under srun": (SRUN | {"RANK": 5, "WORLD_SIZE": 12}, 5, "ranks 0-4, 6-11 (of 12 ranks)"),
     "MPICH": ({"PMI_RANK": 3, "PMI_SIZE": 4}, 3, "ranks 0-2 (of 4 ranks)"),
+    "MPICH with a port": ({"PMI_ID": 3}, 3, None),
     "another launcher's size": (SRUN | {"RANK": 0}, 0, None),
     "a size that is no number": ({"RANK": 1, "WORLD_SIZE": "4x"}, 1, None),
     "a size below the rank": ({"RANK": 4, "WORLD_SIZE": 4}, 4, None),

@@ -55,7 +55,7 @@ def test_null_arguments_give_the_same_errors(work, driver):
     seen = shown(unchanged_output(work, TRANSPARENCY, "bad_arguments", env=driver))
     assert seen["null clEnqueueNDRangeKernel"] == "-36"
     assert seen["clEnqueueReadBuffer"] == ("-30" if driver.name == "Intel" else "-38")
-    assert seen["clEnqueueMarker"] == ("0" if driver.name == "rusticl" else "-30")
+    assert seen["clEnqueueMarker"] == ("-30" if driver.name == "PoCL" else "0")
 
 
 def test_rejected_commands_leave_no_event_and_no_row(work, driver):

@@ -36,7 +36,8 @@ CUptiResult subscribe(Subscriber* handle, CUpti_CallbackFunc callback, void* dat
 }
 
 CUptiResult timestamp(Subscriber subscriber, uint64_t* time) {
-  return check(subscriber) ?: cuptiGetTimestamp(time);
+  if (const CUptiResult result = check(subscriber)) return result;
+  return cuptiGetTimestamp(time);
 }
 
 CUptiResult register_buffers(Subscriber subscriber, Request to_request, Complete to_complete) {
@@ -48,11 +49,13 @@ CUptiResult register_buffers(Subscriber subscriber, Request to_request, Complete
 }
 
 CUptiResult enable(Subscriber subscriber, CUpti_ActivityKind kind, void*) {
-  return check(subscriber) ?: cuptiActivityEnable(kind);
+  if (const CUptiResult result = check(subscriber)) return result;
+  return cuptiActivityEnable(kind);
 }
 
 CUptiResult disable(Subscriber subscriber, CUpti_ActivityKind kind, void*) {
-  return check(subscriber) ?: cuptiActivityDisable(kind);
+  if (const CUptiResult result = check(subscriber)) return result;
+  return cuptiActivityDisable(kind);
 }
 
 CUptiResult set_attribute(Subscriber subscriber, int attribute, size_t* size, void* value) {
@@ -64,15 +67,18 @@ CUptiResult set_attribute(Subscriber subscriber, int attribute, size_t* size, vo
 }
 
 CUptiResult next_record(Subscriber subscriber, uint8_t* buffer, size_t used, CUpti_Activity** record) {
-  return check(subscriber) ?: cuptiActivityGetNextRecord(buffer, used, record);
+  if (const CUptiResult result = check(subscriber)) return result;
+  return cuptiActivityGetNextRecord(buffer, used, record);
 }
 
 CUptiResult push_id(Subscriber subscriber, CUpti_ExternalCorrelationKind kind, uint64_t id) {
-  return check(subscriber) ?: cuptiActivityPushExternalCorrelationId(kind, id);
+  if (const CUptiResult result = check(subscriber)) return result;
+  return cuptiActivityPushExternalCorrelationId(kind, id);
 }
 
 CUptiResult pop_id(Subscriber subscriber, CUpti_ExternalCorrelationKind kind, uint64_t* id) {
-  return check(subscriber) ?: cuptiActivityPopExternalCorrelationId(kind, id);
+  if (const CUptiResult result = check(subscriber)) return result;
+  return cuptiActivityPopExternalCorrelationId(kind, id);
 }
 
 }  // namespace fake_cuda::v2
