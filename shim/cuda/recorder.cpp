@@ -12,6 +12,7 @@
 #include "core/own_time.hpp"
 #include "core/per_process.hpp"
 #include "core/process.hpp"
+#include "core/side_job.hpp"
 #include "core/window.hpp"
 #include "cuda/activity.hpp"
 #include "cuda/call_table.hpp"
@@ -136,24 +137,19 @@ std::pair<Mode, std::string> try_each_cupti() {
   return {Mode::events, problem};
 }
 
-void* synchronize_all(void*) {
+void synchronize_all() {
   const OwnCalls own;
   guarded([] {
     for (CUcontext context : live_contexts()) {
       if (driver().cuCtxSetCurrent(context) == CUDA_SUCCESS) driver().cuCtxSynchronize();
     }
   });
-  return nullptr;
 }
 
-// Without the wait, work still queued would come back with no times. It cannot be interrupted, so it gets a
-// thread.
+// Without the wait, work still queued would come back with no times.
 void drain(uint64_t deadline) {
   hub::flush(0);
-  if (pthread_t waiter; now() < deadline && pthread_create(&waiter, nullptr, synchronize_all, nullptr) == 0) {
-    const timespec limit = as_timespec(deadline);
-    if (pthread_clockjoin_np(waiter, nullptr, CLOCK_MONOTONIC, &limit) != 0) pthread_detach(waiter);
-  }
+  if (now() < deadline) run_side_job(synchronize_all, deadline);
   hub::flush(0);
   hub::flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }

@@ -15,8 +15,8 @@
 #include "core/patching.hpp"
 #include "core/private_library.hpp"
 #include "core/safe_memory.hpp"
+#include "core/side_job.hpp"
 #include "log/descriptor.hpp"
-#include "log/file_thread.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
@@ -59,14 +59,14 @@ long no_system_call(Word number, Word, Word address) {
 
 // libunwind has _Unwind_ functions of its own. If it were linked, or global, they would replace libgcc's in a
 // host like Python, and break its exceptions and pthread_exit.
-void* load(void*) {
+void load() {
   log::leave_hosts_descriptors();
   try {
     const HoldOffForks hold;
     void* const library = load_privately("libunwind.so.8");
     void* const function = library ? libc_dlsym()(library, "unw_backtrace") : nullptr;
     is_missing = !function;
-    if (!function) return nullptr;
+    if (!function) return;
     Pretence<no_pipe>::stand_in_for(library, "pipe");
     Pretence<no_read>::stand_in_for(library, "read");
     Pretence<no_open>::stand_in_for(library, "open");
@@ -75,7 +75,6 @@ void* load(void*) {
     libunwind = reinterpret_cast<Backtrace>(function);
   } catch (const std::bad_alloc&) {  // libgcc's unwinder goes on serving
   }
-  return nullptr;
 }
 
 // The dynamic loader opens files, so it gets a thread. That waits for the loader's lock, which the caller may
@@ -83,10 +82,7 @@ void* load(void*) {
 void start_loading() {
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: loading libunwind");
-  const timespec limit = as_timespec(now() + 20 * kMillisecond);
-  if (pthread_t thread; log::start_deaf_thread(thread, load, nullptr) &&
-                        pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &limit) != 0)
-    pthread_detach(thread);
+  run_side_job(load, now() + 20 * kMillisecond);
 }
 
 size_t unwind_with_libgcc(std::span<void*> addresses) {

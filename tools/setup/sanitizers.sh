@@ -23,7 +23,8 @@ configure_sanitized() {
 
 configure_sanitizers() {
   install_packages "${build_packages[@]}" "${test_packages[@]}" "${sanitizer_packages[@]}"
-  configure_sanitized "$asan_build" address,undefined -fsanitize=fuzzer-no-link
+  # The library spells out the types of functions that the build's headers may lack.
+  configure_sanitized "$asan_build" address,undefined "-fsanitize=fuzzer-no-link -fno-sanitize=function"
   configure_sanitized "$tsan_build" thread
 }
 
