@@ -5,10 +5,18 @@
 
 namespace clprof::shim::opencl {
 
+namespace {
+
+void note_flags(cl_mem_flags flags) {
+  if (flags & CL_MEM_USE_HOST_PTR) note_shared_memory();
+}
+
+}  // namespace
+
 // `a0` is the context or program; with a null one the driver only refuses, which is no reason to open a log.
 #define CLPROF_CREATE(function, count, last, kind, flags, bytes)                                        \
   CLPROF_RESULT(function) hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {            \
-    if ((flags)&CL_MEM_USE_HOST_PTR) note_shared_memory();                                              \
+    note_flags(flags);                                                                                  \
     const auto create = [&](cl_int* error) { return cl.function(CLPROF_ARGS(function, last), error); }; \
     return a0 ? timed_creation(#function, kind, bytes, a##last, create) : create(a##last);              \
   }

@@ -19,7 +19,7 @@ from pathlib import Path
 from contenders import environment
 
 STEP = Path(__file__).resolve().parents[1] / "gpu" / "scripts" / "training_step.py"
-STEPS_IN_ROUND = 20
+STEPS_IN_ROUND = 12
 GOAL = 1.25
 
 
@@ -87,7 +87,7 @@ def measure(build: Path, python: Path, rounds: int) -> dict[str, list[float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
-    parser.add_argument("--full", action="store_true", help="30 rounds on each PyTorch, not 4 on one")
+    parser.add_argument("--full", action="store_true", help="40 rounds on each PyTorch, not 4 on one")
     options = parser.parse_args()
     build = options.build.resolve()
     # The forward and backward passes have different threads, and moving between cores makes their times vary.
@@ -96,7 +96,7 @@ def main() -> None:
     if not pythons:
         print("PyTorch is skipped: tools/dev test installs it.")
     for python in pythons if options.full else pythons[:1]:
-        times = measure(build, python, 30 if options.full else 4)
+        times = measure(build, python, 40 if options.full else 4)
         title = f"PyTorch {python.parent.name}, on a stand-in"
         print(f"{title:<32}{'CPU ms a step':>14}{'to alone':>10}{'quartiles':>16}")
         for name, each in times.items():

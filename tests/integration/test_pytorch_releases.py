@@ -35,7 +35,7 @@ def compile_cpp(work, *arguments, **options):
 @each_pytorch
 def test_the_layout_is_that_of_the_wheels_own_headers(work, release):
     flags = ["-fsyntax-only", "-fno-access-control", "-w", "-DNDEBUG", f"-I{ROOT / 'shim'}"]
-    compile_cpp(work, *flags, f"-I{wheel(work, release) / 'include'}", SCRIPTS / "torch_layout.cpp")
+    compile_cpp(work, *flags, f"-I{wheel(work, release) / 'include'}", "-xc++", SCRIPTS / "torch_layout.hpp")
 
 
 @pytest.mark.parametrize("version", ["2.99.0", "3.0.0", "2.13.0a0+git1234"])

@@ -72,7 +72,7 @@ dev_fuzz() {
 sanitized_shim_tests() {
   prerequisite ninja -C "$2" "${sanitized_hosts[@]}"
   # The symbolizer would inherit the preload, which only a sanitized program can load.
-  local tsan=halt_on_error=1:symbolize=0:die_after_fork=0:report_thread_leaks=0:suppressions=$root/tests/sanitized/tsan.supp
+  local tsan=halt_on_error=1:symbolize=0:atexit_sleep_ms=0:die_after_fork=0:report_thread_leaks=0:suppressions=$root/tests/sanitized/tsan.supp
   step "$1" env -C "$root/tests/integration" CLPROF_BUILD="$build" CLPROF_SANITIZED_BUILD="$2" \
     ASAN_OPTIONS=detect_leaks=0:symbolize=0 TSAN_OPTIONS="$tsan" \
     "${fixed_addresses[@]}" "$venv/bin/python" -m pytest \

@@ -18,7 +18,8 @@ CUresult make_current(int device) {
   static std::mutex mutex;
   static std::array<CUcontext, 8> contexts{};
   CUdevice checked = 0;
-  if (const CUresult result = cuInit(0) ?: cuDeviceGet(&checked, device)) return result;
+  if (const CUresult result = cuInit(0)) return result;
+  if (const CUresult result = cuDeviceGet(&checked, device)) return result;
   const std::lock_guard lock(mutex);
   if (!contexts[device]) cuDevicePrimaryCtxRetain(&contexts[device], device);
   current_device = device;
@@ -56,7 +57,10 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
   return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceCount(int* count) { return report(cuInit(0) ?: cuDeviceGetCount(count)); }
+cudaError_t cudaGetDeviceCount(int* count) {
+  if (const CUresult result = cuInit(0)) return report(result);
+  return report(cuDeviceGetCount(count));
+}
 cudaError_t cudaSetDevice(int device) { return report(make_current(device)); }
 
 cudaError_t cudaGetDevice(int* device) {
@@ -65,7 +69,8 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
-  return report(cuInit(0) ?: cuDeviceGetAttribute(value, static_cast<CUdevice_attribute>(attribute), device));
+  if (const CUresult result = cuInit(0)) return report(result);
+  return report(cuDeviceGetAttribute(value, static_cast<CUdevice_attribute>(attribute), device));
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {

@@ -48,7 +48,8 @@ CUdeviceptr on_device(const void* pointer) { return std::bit_cast<CUdeviceptr>(p
 
 cudaError_t copy_and_wait(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                           cudaStream_t stream) {
-  return cudaMemcpyAsync(to, from, bytes, kind, stream) ?: cudaStreamSynchronize(stream);
+  if (const cudaError_t error = cudaMemcpyAsync(to, from, bytes, kind, stream)) return error;
+  return cudaStreamSynchronize(stream);
 }
 
 }  // namespace
