@@ -25,6 +25,7 @@ def test_sudden_end_keeps_all_finished_commands(work, driver, how, status, io):
 
 
 def test_exit_with_no_wait_after_releasing_everything(work, driver):
+    driver.skip_on("rusticl", "it may crash at such an exit, alone too")
     work.record(LIFECYCLE, "release_and_exit", env=driver)
     assert counts(work, "launched", driver.timed, "complete") == (11, 11, driver.has_clock)
 

@@ -46,6 +46,9 @@ inline int run_scenario(char** argv, std::initializer_list<Scenario> scenarios) 
     if (!argv[1] || std::strcmp(argv[1], scenario.name) != 0) continue;
     arguments = argv + 2;
     scenario.run();
+    // rusticl's exit handler destroys what its own thread may still use, which crashes one run in three on a
+    // busy machine.
+    if (std::getenv("RUSTICL_ENABLE")) std::_Exit(std::fflush(stdout));
     return 0;
   }
   for (const Scenario& scenario : scenarios) std::fprintf(stderr, "%s %s\n", argv[0], scenario.name);
