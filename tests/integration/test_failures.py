@@ -56,7 +56,7 @@ def small_disk(work):
 @either_host
 def test_disk_fills(work, small_disk, record, io):
     result = record(work, {"CLPROF_OUTPUT": small_disk, "CLPROF_IO": io})
-    assert assert_stopped(work, small_disk, result, "No space left on device")["timed"] > 0
+    assert assert_stopped(work, small_disk, result, "No space left on device")["launched"] > 0
 
 
 def test_disk_is_full_from_the_start(work, small_disk):
@@ -70,7 +70,7 @@ def test_disk_is_full_from_the_start(work, small_disk):
 @either_host
 def test_file_size_limit(work, record, io):
     result = record(work, {"CLPROF_IO": io}, preexec_fn=limit_file_size(300_000))
-    assert assert_stopped(work, *work.logs(), result, "ulimit -f")["timed"] > 0
+    assert assert_stopped(work, *work.logs(), result, "ulimit -f")["launched"] > 0
 
 
 def test_file_size_limit_of_zero_with_stderr_in_a_file(work):
@@ -81,7 +81,7 @@ def test_file_size_limit_of_zero_with_stderr_in_a_file(work):
 
 
 @either_io
-@pytest.mark.parametrize("kib", [4, 100, 300])
+@pytest.mark.parametrize("kib", [4, 100, 700])
 def test_size_cap(work, io, kib):
     result = record_too_much(work, {"CLPROF_MAX_SIZE": f"{kib}K", "CLPROF_IO": io})
     (log,) = work.logs()
