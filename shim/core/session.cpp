@@ -30,7 +30,7 @@ std::string stop_cause(const log::LogFile& file) {
     case StopReason::size_cap: return "it has reached CLPROF_MAX_SIZE";
     case StopReason::file_size_limit: return "it has reached the file size limit (ulimit -f)";
     case StopReason::out_of_memory: return "memory has run out";
-    case StopReason::overwritten: return "something else has emptied or overwritten it, so all of it is lost";
+    case StopReason::overwritten: return "something else has shortened, emptied or overwritten it";
     case StopReason::deleted: return "it has been deleted";
     default: return std::generic_category().message(file.stop_error());
   }
