@@ -21,8 +21,8 @@ bool has_children() {
 }
 
 bool is_beside_a_recent_log() {
-  constexpr uint64_t kSlack =
-      60 * kSecond;  // ranks start at different times, and a file server has its own clock
+  // Ranks start at different times, and a file server has its own clock.
+  constexpr uint64_t kSlack = 60 * kSecond;
   const auto since =
       static_cast<time_t>((now(CLOCK_REALTIME) - (now() - process_start_time()) - kSlack) / kSecond);
   const std::string path = log_path(options()), folder = path.substr(0, path.rfind('/') + 1);

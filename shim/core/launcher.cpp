@@ -91,8 +91,8 @@ std::optional<Rank> launcher_rank() {
   const uint32_t rank = number_in(launcher.rank).value_or(0);
   std::optional<uint32_t> size = number_in(launcher.world_size);
   if (launcher.world_size == kSlurmStepSize) {
-    const bool is_slurms =
-        !number_in(kSlurm.rank) || lineage.setter_of(kSlurm.rank) == lineage.setter_of(launcher.rank);
+    const bool is_slurms = &launcher == &kSlurm || !number_in(kSlurm.rank) ||
+                           lineage.setter_of(kSlurm.rank) == lineage.setter_of(launcher.rank);
     size = is_slurms ? slurms_size(rank) : std::nullopt;
   }
   return Rank{rank, size && *size > rank ? *size : 0, launcher.rank};

@@ -147,11 +147,10 @@ uint64_t take_flops(std::span<Level> levels) {
 
 }  // namespace
 
-bool follow_operators() {
-  if (is_followed()) return true;
+void follow_operators() {
+  if (is_followed()) return;
   const Library* const torch = find_library(true);
-  if (!torch) return false;
-  if (is_following.exchange(true)) return true;
+  if (!torch || is_following.exchange(true)) return;
   wants_shapes = options().shapes;
   if (const Python* const python = Python::find()) follow_modules(*python);
   follow_regions(*torch);
@@ -163,7 +162,6 @@ bool follow_operators() {
   Compiling::begin("libtorch_python", "_PyInterpreterState_SetEvalFrameFunc");
   torch->add(kBackwardScope, {.begin = begin_node});
   ++address_epoch;
-  return true;
 }
 
 Context Context::of_call(bool is_command) {

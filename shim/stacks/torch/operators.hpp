@@ -8,8 +8,8 @@
 
 namespace clprof::shim::stacks::torch {
 
-// False if PyTorch is not loaded, or is not a release that we know. Later calls are cheap.
-bool follow_operators();
+// It does nothing if PyTorch is not loaded, or is not a release that we know. Later calls are cheap.
+void follow_operators();
 inline constinit std::atomic<bool> is_following = false;
 inline bool is_followed() { return is_following.load(std::memory_order_acquire); }
 
