@@ -15,8 +15,8 @@ shim = shared_library(
   'clprof',
   'backends.cpp',
   # Not in the archive, whose symbols --exclude-libs hides.
-  'core/dlsym_hook.cpp',
-  'core/endings.cpp',
+  'core/linking/dlsym_hook.cpp',
+  'core/process/endings.cpp',
   objects: shim_objects,
   link_whole: shim_core,
   cpp_args: cuda_define,

@@ -6,10 +6,10 @@
 
 #include <system_error>
 
-#include "core/clock.hpp"
+#include "core/basics/clock.hpp"
 #include "core/diagnostics.hpp"
-#include "core/launcher.hpp"
-#include "core/process.hpp"
+#include "core/process/launcher.hpp"
+#include "core/process/process.hpp"
 #include "settings/output_pattern.hpp"
 
 namespace clprof::shim {

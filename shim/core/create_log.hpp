@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "log/log_file.hpp"
+#include "log/write/log_file.hpp"
 #include "settings/settings.hpp"
 
 namespace clprof::shim {

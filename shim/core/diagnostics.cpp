@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "core/process.hpp"
+#include "core/process/process.hpp"
 #include "log/descriptor.hpp"
 
 namespace clprof::shim {

@@ -12,10 +12,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/clock.hpp"
+#include "core/basics/clock.hpp"
 #include "core/diagnostics.hpp"
-#include "core/hidden_process.hpp"
-#include "core/libraries.hpp"
+#include "core/linking/libraries.hpp"
+#include "core/process/hidden_process.hpp"
 
 namespace clprof::shim {
 namespace {

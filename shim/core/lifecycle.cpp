@@ -8,15 +8,15 @@
 #include <bit>
 #include <cstdlib>
 
+#include "core/basics/keep_errno.hpp"
+#include "core/basics/spare_stack.hpp"
 #include "core/diagnostics.hpp"
-#include "core/endings.hpp"
-#include "core/fork_gate.hpp"
-#include "core/idle_rank.hpp"
-#include "core/keep_errno.hpp"
+#include "core/linking/fork_gate.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
-#include "core/process.hpp"
-#include "core/spare_stack.hpp"
+#include "core/process/endings.hpp"
+#include "core/process/idle_rank.hpp"
+#include "core/process/process.hpp"
 #include "core/thread_log.hpp"
 
 namespace clprof::shim {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/libraries.hpp"
+#include "core/linking/libraries.hpp"
 
 namespace clprof::shim {
 

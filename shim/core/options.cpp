@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "core/basics/per_process.hpp"
 #include "core/diagnostics.hpp"
-#include "core/per_process.hpp"
-#include "core/process.hpp"
-#include "log/file_thread.hpp"
+#include "core/process/process.hpp"
+#include "log/write/file_thread.hpp"
 
 namespace clprof::shim {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "core/basics/per_process.hpp"
 #include "core/lifecycle.hpp"
-#include "core/per_process.hpp"
 #include "core/thread_log.hpp"
 
 namespace clprof::shim {

@@ -1,7 +1,7 @@
 // Our own slow work on a thread of the program, so that the tool does not blame the program for it.
 #pragma once
 
-#include "core/clock.hpp"
+#include "core/basics/clock.hpp"
 
 namespace clprof::shim {
 

@@ -4,16 +4,16 @@
 
 #include <system_error>
 
-#include "core/clock.hpp"
+#include "core/basics/clock.hpp"
+#include "core/basics/per_process.hpp"
 #include "core/create_log.hpp"
 #include "core/diagnostics.hpp"
-#include "core/launcher.hpp"
 #include "core/legacy_log.hpp"
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
-#include "core/per_process.hpp"
-#include "core/process.hpp"
+#include "core/process/launcher.hpp"
+#include "core/process/process.hpp"
 #include "core/thread_log.hpp"
 #include "core/window.hpp"
 

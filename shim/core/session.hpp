@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "core/site.hpp"
-#include "log/chunk_writer.hpp"
+#include "log/write/chunk_writer.hpp"
 
 namespace clprof::shim {
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "core/per_process.hpp"
+#include "core/basics/per_process.hpp"
 
 namespace clprof::shim {
 namespace {

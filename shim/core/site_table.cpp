@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/hashing.hpp"
+#include "core/basics/hashing.hpp"
 
 namespace clprof::shim {
 namespace {

@@ -5,9 +5,9 @@
 #include <bit>
 #include <utility>
 
-#include "core/hashing.hpp"
+#include "core/basics/hashing.hpp"
+#include "core/basics/per_process.hpp"
 #include "core/own_time.hpp"
-#include "core/per_process.hpp"
 
 namespace clprof::shim {
 namespace {

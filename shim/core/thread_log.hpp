@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/clock.hpp"
-#include "core/digest_map.hpp"
+#include "core/basics/clock.hpp"
+#include "core/basics/digest_map.hpp"
 #include "core/sampler.hpp"
 #include "core/session.hpp"
 #include "core/site_table.hpp"

@@ -1,11 +1,11 @@
 #include "core/window.hpp"
 
-#include "core/clock.hpp"
+#include "core/basics/clock.hpp"
+#include "core/basics/per_process.hpp"
 #include "core/diagnostics.hpp"
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
-#include "core/per_process.hpp"
-#include "core/process.hpp"
+#include "core/process/process.hpp"
 #include "core/session.hpp"
 
 namespace clprof::shim::window {

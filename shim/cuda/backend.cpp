@@ -1,11 +1,11 @@
 #include "cuda/backend.hpp"
 
 #include "cuda/calls.hpp"
-#include "cuda/cupti_exports.hpp"
 #include "cuda/devices.hpp"
 #include "cuda/event_timing.hpp"
 #include "cuda/graph_stacks.hpp"
-#include "cuda/guest.hpp"
+#include "cuda/guest/cupti_exports.hpp"
+#include "cuda/guest/guest.hpp"
 #include "cuda/recorder.hpp"
 
 namespace clprof::shim::cuda {

@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "core/basics/per_process.hpp"
 #include "core/lifecycle.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
-#include "core/per_process.hpp"
 #include "core/thread_log.hpp"
 #include "cuda/call_table.hpp"
 #include "cuda/correlation.hpp"

@@ -4,9 +4,9 @@
 #include <set>
 #include <utility>
 
-#include "core/hashing.hpp"
-#include "core/per_process.hpp"
-#include "core/per_thread.hpp"
+#include "core/basics/hashing.hpp"
+#include "core/basics/per_process.hpp"
+#include "core/basics/per_thread.hpp"
 #include "cuda/hub.hpp"
 
 namespace clprof::shim::cuda {

@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "core/libraries.hpp"
+#include "core/basics/spare_stack.hpp"
 #include "core/lifecycle.hpp"
-#include "core/spare_stack.hpp"
+#include "core/linking/libraries.hpp"
 #include "cuda/event_timing.hpp"
 #include "cuda/recorder.hpp"
 

@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
-#include "core/keep_errno.hpp"
+#include "core/basics/keep_errno.hpp"
+#include "core/basics/per_process.hpp"
 #include "core/lifecycle.hpp"
-#include "core/per_process.hpp"
 #include "core/thread_log.hpp"
 #include "cuda/devices.hpp"
 #include "stacks/breakpoint.hpp"

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/per_process.hpp"
+#include "core/basics/per_process.hpp"
 
 namespace clprof::shim::cuda {
 namespace {

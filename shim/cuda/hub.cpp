@@ -2,15 +2,15 @@
 
 #include <cstdlib>
 
-#include "core/clock.hpp"
-#include "core/keep_errno.hpp"
+#include "core/basics/clock.hpp"
+#include "core/basics/keep_errno.hpp"
+#include "core/basics/per_process.hpp"
+#include "core/basics/spare_stack.hpp"
 #include "core/lifecycle.hpp"
-#include "core/per_process.hpp"
 #include "core/session.hpp"
-#include "core/spare_stack.hpp"
 #include "cuda/activity.hpp"
 #include "cuda/calls.hpp"
-#include "cuda/guest.hpp"
+#include "cuda/guest/guest.hpp"
 
 namespace clprof::shim::cuda::hub {
 namespace {

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <memory>
 
-#include "core/libraries.hpp"
-#include "core/private_library.hpp"
+#include "core/linking/libraries.hpp"
+#include "core/linking/private_library.hpp"
 #include "core/session.hpp"
 
 namespace clprof::shim::cuda {

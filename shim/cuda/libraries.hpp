@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/shared_functions.hpp"
+#include "cuda/guest/shared_functions.hpp"
 
 namespace clprof::shim::cuda {
 

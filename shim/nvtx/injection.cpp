@@ -6,13 +6,13 @@
 #include <array>
 #include <cstring>
 
+#include "core/basics/keep_errno.hpp"
+#include "core/basics/per_thread.hpp"
+#include "core/basics/spare_stack.hpp"
+#include "core/basics/utf8.hpp"
 #include "core/diagnostics.hpp"
-#include "core/keep_errno.hpp"
-#include "core/per_thread.hpp"
-#include "core/process.hpp"
+#include "core/process/process.hpp"
 #include "core/session.hpp"
-#include "core/spare_stack.hpp"
-#include "core/utf8.hpp"
 #include "nvtx/backend.hpp"
 #include "nvtx/payloads.hpp"
 #include "nvtx/ranges.hpp"

@@ -6,8 +6,8 @@
 #include <map>
 #include <optional>
 
-#include "core/per_process.hpp"
-#include "core/utf8.hpp"
+#include "core/basics/per_process.hpp"
+#include "core/basics/utf8.hpp"
 
 namespace clprof::shim::nvtx {
 namespace {

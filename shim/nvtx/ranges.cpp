@@ -7,9 +7,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/basics/per_process.hpp"
+#include "core/basics/per_thread.hpp"
 #include "core/diagnostics.hpp"
-#include "core/per_process.hpp"
-#include "core/per_thread.hpp"
 #include "core/thread_log.hpp"
 
 namespace clprof::shim::nvtx {

@@ -1,11 +1,11 @@
 #include "opencl/backend.hpp"
 
-#include "opencl/command_buffers.hpp"
 #include "opencl/devices.hpp"
+#include "opencl/extensions/command_buffers.hpp"
 #include "opencl/kernels.hpp"
 #include "opencl/memory.hpp"
 #include "opencl/queues.hpp"
-#include "opencl/routes.hpp"
+#include "opencl/routes/routes.hpp"
 #include "opencl/unprofiled.hpp"
 
 namespace clprof::shim::opencl {

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "core/per_process.hpp"
+#include "core/basics/per_process.hpp"
 
 namespace clprof::shim::opencl {
 namespace {

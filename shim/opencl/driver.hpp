@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string>
 
-#include "core/keep_errno.hpp"
+#include "core/basics/keep_errno.hpp"
 #include "opencl/hook_list.hpp"
 
 namespace clprof::shim::opencl {

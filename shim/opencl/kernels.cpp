@@ -1,7 +1,7 @@
 // Kernel objects, and their launches.
 #include "opencl/kernels.hpp"
 
-#include "opencl/kernel_launch.hpp"
+#include "opencl/hooks/kernel_launch.hpp"
 
 namespace clprof::shim::opencl {
 namespace {

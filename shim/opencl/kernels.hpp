@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/handle_map.hpp"
+#include "core/basics/handle_map.hpp"
 #include "core/site.hpp"
 #include "opencl/driver.hpp"
 

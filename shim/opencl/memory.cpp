@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/hashing.hpp"
-#include "core/per_process.hpp"
+#include "core/basics/hashing.hpp"
+#include "core/basics/per_process.hpp"
 #include "core/session.hpp"
 
 namespace clprof::shim::opencl {

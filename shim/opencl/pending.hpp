@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "core/light_mutex.hpp"
+#include "core/basics/light_mutex.hpp"
 #include "core/thread_log.hpp"
 #include "opencl/driver.hpp"
 

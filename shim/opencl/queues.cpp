@@ -3,7 +3,7 @@
 #include "core/lifecycle.hpp"
 #include "core/own_time.hpp"
 #include "opencl/devices.hpp"
-#include "opencl/routes.hpp"
+#include "opencl/routes/routes.hpp"
 
 namespace clprof::shim::opencl {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/handle_map.hpp"
+#include "core/basics/handle_map.hpp"
 #include "opencl/pending.hpp"
 
 namespace clprof::shim::opencl {

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "core/basics/per_process.hpp"
 #include "core/own_time.hpp"
-#include "core/per_process.hpp"
 
 namespace clprof::shim::opencl {
 namespace {

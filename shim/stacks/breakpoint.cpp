@@ -4,7 +4,7 @@
 
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
-#include "core/process.hpp"
+#include "core/process/process.hpp"
 #include "stacks/capture.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/stack_tree.hpp"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/basics/per_thread.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
-#include "core/per_thread.hpp"
 #include "stacks/breakpoint.hpp"
 #include "stacks/entry_points.hpp"
 #include "stacks/modules.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/safe_memory.hpp"
+#include "core/basics/safe_memory.hpp"
 #include "core/site.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/unwinder.hpp"

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "core/hashing.hpp"
+#include "core/basics/hashing.hpp"
 #include "log/records.hpp"
 
 namespace clprof::shim::stacks {

@@ -8,9 +8,9 @@
 #include <memory>
 #include <span>
 
-#include "core/fork_gate.hpp"
+#include "core/linking/fork_gate.hpp"
 #include "log/descriptor.hpp"
-#include "log/file_thread.hpp"
+#include "log/write/file_thread.hpp"
 
 namespace clprof::shim::stacks {
 namespace {

@@ -8,11 +8,11 @@
 #include <set>
 #include <string>
 
+#include "core/basics/safe_memory.hpp"
+#include "core/basics/utf8.hpp"
 #include "core/diagnostics.hpp"
-#include "core/libraries.hpp"
-#include "core/safe_memory.hpp"
+#include "core/linking/libraries.hpp"
 #include "core/site.hpp"
-#include "core/utf8.hpp"
 
 namespace clprof::shim::stacks {
 namespace {

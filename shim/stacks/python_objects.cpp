@@ -3,8 +3,8 @@
 #include <array>
 #include <cstring>
 
-#include "core/safe_memory.hpp"
-#include "core/utf8.hpp"
+#include "core/basics/safe_memory.hpp"
+#include "core/basics/utf8.hpp"
 
 namespace clprof::shim::stacks {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "core/clock.hpp"
-#include "core/per_process.hpp"
+#include "core/basics/clock.hpp"
+#include "core/basics/per_process.hpp"
 #include "stacks/modules.hpp"
 
 namespace clprof::shim::stacks {

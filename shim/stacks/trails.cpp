@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "core/fork_gate.hpp"
-#include "core/keep_errno.hpp"
+#include "core/basics/keep_errno.hpp"
+#include "core/linking/fork_gate.hpp"
 #include "stacks/frame.hpp"
 
 namespace clprof::shim::stacks {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/digest_map.hpp"
+#include "core/basics/digest_map.hpp"
 
 namespace clprof::shim::stacks {
 

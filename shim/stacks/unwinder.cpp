@@ -7,15 +7,15 @@
 
 #include <atomic>
 
+#include "core/basics/keep_errno.hpp"
+#include "core/basics/safe_memory.hpp"
+#include "core/basics/side_job.hpp"
 #include "core/diagnostics.hpp"
-#include "core/fork_gate.hpp"
-#include "core/keep_errno.hpp"
-#include "core/libraries.hpp"
+#include "core/linking/fork_gate.hpp"
+#include "core/linking/libraries.hpp"
+#include "core/linking/patching.hpp"
+#include "core/linking/private_library.hpp"
 #include "core/own_time.hpp"
-#include "core/patching.hpp"
-#include "core/private_library.hpp"
-#include "core/safe_memory.hpp"
-#include "core/side_job.hpp"
 #include "log/descriptor.hpp"
 
 namespace clprof::shim::stacks {

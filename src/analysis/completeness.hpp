@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/trace.hpp"
+#include "model/trace.hpp"
 
 namespace clprof::analysis {
 

@@ -1,7 +1,7 @@
 #include "analysis/places.hpp"
 
 #include "support/text.hpp"
-#include "trace/names.hpp"
+#include "symbols/names.hpp"
 
 namespace clprof::analysis {
 

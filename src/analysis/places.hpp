@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "trace/model.hpp"
-#include "trace/per_index.hpp"
+#include "model/model.hpp"
+#include "model/per_index.hpp"
 
 namespace clprof::analysis {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/sampling.hpp"
-#include "trace/trace.hpp"
+#include "model/trace.hpp"
 
 namespace clprof::analysis {
 

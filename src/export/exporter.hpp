@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "export/csv_style.hpp"
+#include "export/tables/csv_style.hpp"
+#include "model/trace.hpp"
 #include "support/output_file.hpp"
-#include "trace/trace.hpp"
 
 namespace clprof::exports {
 

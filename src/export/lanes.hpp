@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "trace/model.hpp"
+#include "model/model.hpp"
 
 namespace clprof::exports {
 

@@ -1,30 +1,19 @@
-json = dependency('nlohmann_json')
-
-export_dep = declare_dependency(
-  link_with: static_library(
-    'export',
-    files(
-      'chrome.cpp',
-      'compute_profile.cpp',
-      'compute_profile_rows.cpp',
-      'csv.cpp',
-      'csv_text.cpp',
-      'explanation_json.cpp',
-      'exporter.cpp',
-      'folded.cpp',
-      'lanes.cpp',
-      'nvprof_schema.cpp',
-      'nvvp.cpp',
-      'nvvp_rows.cpp',
-      'perfetto.cpp',
-      'pstats.cpp',
-      'sqlite.cpp',
-      'timeline.cpp',
-      'timeline_tracks.cpp',
-    ),
-    dependencies: [analysis_dep, json, settings_dep, sqlite],
-  ),
-  dependencies: [analysis_dep, json],
+library_sources += files(
+  'exporter.cpp',
+  'lanes.cpp',
+  'compute_profile/compute_profile.cpp',
+  'compute_profile/rows.cpp',
+  'json/explanation.cpp',
+  'nvvp/nvprof_schema.cpp',
+  'nvvp/nvvp.cpp',
+  'nvvp/rows.cpp',
+  'nvvp/sqlite.cpp',
+  'stacks/folded.cpp',
+  'stacks/pstats.cpp',
+  'tables/csv.cpp',
+  'tables/csv_text.cpp',
+  'timelines/chrome.cpp',
+  'timelines/perfetto.cpp',
+  'timelines/timeline.cpp',
+  'timelines/tracks.cpp',
 )
-
-subdir('report')

@@ -3,7 +3,7 @@ log_format = static_library('log_format', files('checksum.cpp', 'descriptor.cpp'
 log_writer_dep = declare_dependency(
   link_with: static_library(
     'log_writer',
-    files('chunk_writer.cpp', 'file_thread.cpp', 'log_file.cpp', 'tail_writer.cpp'),
+    files('write/chunk_writer.cpp', 'write/file_thread.cpp', 'write/log_file.cpp', 'write/tail_writer.cpp'),
     include_directories: src_include,
     link_with: log_format,
     kwargs: in_shim,
@@ -12,12 +12,4 @@ log_writer_dep = declare_dependency(
   dependencies: threads,
 )
 
-log_reader_dep = declare_dependency(
-  link_with: static_library(
-    'log_reader',
-    files('chunk_decoder.cpp', 'event_merge.cpp', 'log_reader.cpp', 'log_tail.cpp'),
-    link_with: log_format,
-    dependencies: support_dep,
-  ),
-  dependencies: support_dep,
-)
+log_reader_sources = files('read/chunk_decoder.cpp', 'read/event_merge.cpp', 'read/log_reader.cpp', 'read/log_tail.cpp')

@@ -1,12 +1,7 @@
-fmt = dependency('fmt')
-
-support_dep = declare_dependency(
-  link_with: static_library(
-    'support',
-    files('file.cpp', 'output_file.cpp', 'progress.cpp', 'text.cpp', 'units.cpp'),
-    include_directories: src_include,
-    dependencies: fmt,
-  ),
-  include_directories: src_include,
-  dependencies: [fmt, threads],
+library_sources += files(
+  'file.cpp',
+  'output_file.cpp',
+  'progress.cpp',
+  'text.cpp',
+  'units.cpp',
 )

@@ -6,7 +6,7 @@
 #include <deque>
 #include <random>
 
-#include "log/chunk_writer.hpp"
+#include "log/write/chunk_writer.hpp"
 
 namespace {
 

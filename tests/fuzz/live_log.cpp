@@ -1,7 +1,7 @@
 // An input is that of the `log` target. It is written half a chunk at a time, and followed as `top` does.
 #include <utility>
 
-#include "analysis/activity.hpp"
+#include "analysis/live/snapshot.hpp"
 #include "log_input.hpp"
 #include "support/error.hpp"
 

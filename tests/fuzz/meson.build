@@ -5,16 +5,16 @@ read_through = declare_dependency(
   link_with: static_library(
     'read_through',
     'read_through.cpp',
-    dependencies: report_dep,
+    dependencies: library_dep,
     build_by_default: false,
   ),
-  dependencies: [report_dep, settings_dep],
+  dependencies: library_dep,
 )
 
 foreach name : ['log', 'legacy_log']
   executable(name, name + '.cpp', dependencies: read_through, kwargs: fuzzer)
 endforeach
-executable('live_log', 'live_log.cpp', dependencies: [analysis_dep, settings_dep], kwargs: fuzzer)
+executable('live_log', 'live_log.cpp', dependencies: library_dep, kwargs: fuzzer)
 foreach name : ['config', 'pattern']
   executable(name, name + '.cpp', dependencies: settings_dep, kwargs: fuzzer)
 endforeach

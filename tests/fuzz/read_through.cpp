@@ -1,15 +1,15 @@
 #include "read_through.hpp"
 
-#include "analysis/busy_time.hpp"
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 #include "analysis/completeness.hpp"
-#include "analysis/host_time.hpp"
 #include "analysis/ranks.hpp"
-#include "analysis/summary.hpp"
-#include "export/explanation_json.hpp"
+#include "analysis/summary/busy_time.hpp"
+#include "analysis/summary/groups.hpp"
+#include "analysis/summary/host_time.hpp"
 #include "export/exporter.hpp"
-#include "export/report/report.hpp"
+#include "export/json/explanation.hpp"
 #include "fuzz.hpp"
+#include "report/report.hpp"
 #include "support/error.hpp"
 
 namespace clprof::fuzz {

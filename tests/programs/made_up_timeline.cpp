@@ -1,5 +1,5 @@
 // Exports a run with what no driver gives on demand, and prints the notices.
-// Usage: made_up_timeline FORMAT OUT. tests/integration/test_timelines.py knows these numbers.
+// Usage: made_up_timeline FORMAT OUT. tests/integration/export/test_timelines.py knows these numbers.
 #include <cstdio>
 
 #include "export/exporter.hpp"

@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "log/chunk_writer.hpp"
+#include "log/write/chunk_writer.hpp"
 
 namespace {
 

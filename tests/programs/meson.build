@@ -27,5 +27,5 @@ shared_library('plugin', plugin_source, dependencies: [opencl, dl], kwargs: prog
 shared_library('interposer', 'interposer.cpp', dependencies: dl, kwargs: program)
 
 subdir('stacks')
-executable('made_up_timeline', 'made_up_timeline.cpp', dependencies: export_dep, kwargs: program)
+executable('made_up_timeline', 'made_up_timeline.cpp', dependencies: library_dep, kwargs: program)
 executable('made_up_training', 'made_up_training.cpp', dependencies: log_writer_dep, kwargs: program)

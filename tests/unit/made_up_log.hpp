@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "log/chunk_writer.hpp"
-#include "trace/trace.hpp"
+#include "log/write/chunk_writer.hpp"
+#include "model/trace.hpp"
 
 namespace clprof::test {
 

@@ -13,7 +13,7 @@
 #include "signal_witness.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
-#include "terminal.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace {

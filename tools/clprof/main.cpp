@@ -1,10 +1,10 @@
 #include <CLI/CLI.hpp>
 #include <deque>
 
-#include "command.hpp"
-#include "reference.hpp"
+#include "arguments/command.hpp"
+#include "manual/reference.hpp"
 #include "support/error.hpp"
-#include "terminal.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace {

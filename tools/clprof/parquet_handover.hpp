@@ -1,7 +1,7 @@
 // How `clprof convert` passes its job to clprof-parquet, which is apart so that clprof needs no Arrow.
 #pragma once
 
-#include "inputs.hpp"
+#include "arguments/input_flags.hpp"
 
 namespace clprof::cli {
 

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "input/discovery.hpp"
 #include "support/error.hpp"
-#include "trace/discovery.hpp"
 
 namespace clprof::cli {
 

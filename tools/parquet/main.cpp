@@ -5,7 +5,7 @@
 #include "protect_recordings.hpp"
 #include "rows.hpp"
 #include "support/error.hpp"
-#include "terminal.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::parquet_tool {
 namespace {

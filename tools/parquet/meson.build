@@ -31,9 +31,9 @@ if arrow.found()
   executable(
     'clprof-parquet',
     files('main.cpp', 'parquet_file.cpp', 'rows.cpp'),
-    objects: tool.extract_objects('inputs.cpp', 'parquet_handover.cpp', 'terminal.cpp'),
+    objects: tool.extract_objects('arguments/input_flags.cpp', 'parquet_handover.cpp', 'terminal/terminal.cpp'),
     include_directories: include_directories('../clprof'),
-    dependencies: [analysis_dep, export_dep, settings_dep, arrow],
+    dependencies: [library_dep, arrow],
     link_depends: arrow_copies,
     build_rpath: arrow_libraries.length() > 0 ? '$ORIGIN/../../arrow/lib' : '',
     install_rpath: arrow_libraries.length() > 0 ? '$ORIGIN' / library_from_bin / 'clprof' : '',

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "export/columns.hpp"
+#include "export/tables/columns.hpp"
 #include "parquet_file.hpp"
 #include "support/text.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/start_order.hpp"
 #include "support/output_file.hpp"
-#include "trace/start_order.hpp"
 
 namespace clprof::parquet_tool {
 

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <list>
 
-#include "core/keep_errno.hpp"
-#include "core/per_process.hpp"
-#include "core/per_thread.hpp"
+#include "core/basics/keep_errno.hpp"
+#include "core/basics/per_process.hpp"
+#include "core/basics/per_thread.hpp"
 #include "stacks/capture.hpp"
 #include "stacks/torch/interception.hpp"
 

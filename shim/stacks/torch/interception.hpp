@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "core/patching.hpp"
+#include "core/linking/patching.hpp"
 #include "stacks/modules.hpp"
 
 namespace clprof::shim::stacks::torch {

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "core/diagnostics.hpp"
-#include "core/libraries.hpp"
+#include "core/linking/libraries.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/torch/symbols.hpp"
 

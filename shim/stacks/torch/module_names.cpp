@@ -5,10 +5,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/digest_map.hpp"
+#include "core/basics/digest_map.hpp"
+#include "core/basics/per_process.hpp"
+#include "core/basics/per_thread.hpp"
 #include "core/own_time.hpp"
-#include "core/per_process.hpp"
-#include "core/per_thread.hpp"
 #include "core/site.hpp"
 #include "log/descriptor.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/basics/per_thread.hpp"
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
-#include "core/per_thread.hpp"
 #include "core/session.hpp"
 #include "stacks/python.hpp"
 #include "stacks/torch/backward.hpp"

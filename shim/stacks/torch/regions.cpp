@@ -1,6 +1,6 @@
 #include "stacks/torch/regions.hpp"
 
-#include "core/keep_errno.hpp"
+#include "core/basics/keep_errno.hpp"
 #include "core/session.hpp"
 #include "nvtx/ranges.hpp"
 

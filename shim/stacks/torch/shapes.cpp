@@ -4,8 +4,8 @@
 #include <span>
 #include <unordered_set>
 
+#include "core/basics/per_process.hpp"
 #include "core/diagnostics.hpp"
-#include "core/per_process.hpp"
 #include "core/site.hpp"
 #include "stacks/frame.hpp"
 #include "stacks/torch/library.hpp"

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/per_process.hpp"
+#include "core/basics/per_process.hpp"
 #include "core/site.hpp"
 #include "stacks/modules.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/explanation.hpp"
+#include "analysis/explain/explanation.hpp"
 #include "made_up_run.hpp"
 
 namespace clprof::test {

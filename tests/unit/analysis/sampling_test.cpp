@@ -3,10 +3,10 @@
 #include <functional>
 #include <random>
 
-#include "analysis/busy_time.hpp"
 #include "analysis/ranks.hpp"
-#include "analysis/summary.hpp"
-#include "analysis/timing_cost.hpp"
+#include "analysis/summary/busy_time.hpp"
+#include "analysis/summary/groups.hpp"
+#include "analysis/summary/timing_cost.hpp"
 #include "made_up_log.hpp"
 #include "scratch.hpp"
 

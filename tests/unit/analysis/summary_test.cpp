@@ -1,10 +1,10 @@
-#include "analysis/summary.hpp"
+#include "analysis/summary/groups.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "analysis/busy_time.hpp"
+#include "analysis/summary/busy_time.hpp"
 #include "made_up_log.hpp"
 #include "scratch.hpp"
 

@@ -1,4 +1,4 @@
-#include "analysis/tensor_cores.hpp"
+#include "analysis/tensor_cores/tensor_cores.hpp"
 
 #include <gmock/gmock.h>
 

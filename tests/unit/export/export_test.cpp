@@ -5,9 +5,9 @@
 #include <set>
 #include <sstream>
 
-#include "export/csv_text.hpp"
-#include "export/decimal_writer.hpp"
 #include "export/exporter.hpp"
+#include "export/tables/csv_text.hpp"
+#include "export/tables/decimal_writer.hpp"
 #include "made_up_log.hpp"
 #include "scratch.hpp"
 

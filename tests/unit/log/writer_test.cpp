@@ -3,8 +3,8 @@
 #include <random>
 #include <thread>
 
-#include "log/chunk_writer.hpp"
-#include "log/log_reader.hpp"
+#include "log/read/log_reader.hpp"
+#include "log/write/chunk_writer.hpp"
 #include "scratch.hpp"
 
 namespace clprof::log {

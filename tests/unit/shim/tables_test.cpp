@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "core/handle_map.hpp"
+#include "core/basics/handle_map.hpp"
 #include "core/site_table.hpp"
 
 namespace clprof::shim {

@@ -1,0 +1,92 @@
+// Lets each backend answer the host's look-ups of its own names. All others go on untouched.
+#include "core/linking/dlsym_hook.hpp"
+
+#include "core/basics/keep_errno.hpp"
+#include "core/lifecycle.hpp"
+#include "core/session.hpp"
+
+namespace clprof::shim {
+namespace {
+
+bool is_upper(char letter) { return letter >= 'A' && letter <= 'Z'; }
+
+// clFinish, cuInit, cuptiSubscribe. By hand: this may run before a sanitizer has set up its libc functions.
+bool is_gpu_name(const char* name) {
+  if (!name || name[0] != 'c' || (name[1] != 'l' && name[1] != 'u')) return false;
+  return is_upper(name[2]) || (name[2] == 'p' && name[3] == 't' && name[4] == 'i');
+}
+
+// PyInit_, InitializeInjection.
+bool is_entry_point(const char* name) {
+  return name && ((name[0] == 'P' && name[1] == 'y' && name[2] == 'I') ||
+                  (name[0] == 'I' && name[1] == 'n' && name[2] == 'i'));
+}
+
+}  // namespace
+
+Dlsym hide_export_from_next(const char* name, const void* caller) {
+  if (!precedes_us(caller) || !is_ours(libc_dlsym()(RTLD_DEFAULT, name)) || find_next(name)) return nullptr;
+  return [](void*, const char* wanted) { return find_next(wanted); };
+}
+
+// Leaves dlerror as the plain look-up would.
+void* look_up_replacing(void* handle, const char* name, const void* caller, Replace replace) {
+  const log::QuietScope quiet;
+  void* found = libc_dlsym()(handle, name);
+  if (!found) return nullptr;
+  guarded([&] {
+    const bool is_private = is_ours(found) && !find_next(name);
+    if (is_private) found = handle == RTLD_DEFAULT ? find_near(caller, name) : nullptr;
+    if (found && !is_ours(found)) found = replace({handle, name, found, is_private});
+  });
+  if (!found) return find_next(name);
+  dlerror();
+  return found;
+}
+
+extern "C" [[gnu::used]] Dlsym clprof_choose_dlsym(void* handle, const char* name, const void* caller) {
+  if (is_gpu_name(name)) {
+    for (const Backend* backend : backends()) {
+      if (const Dlsym claimed = backend->claim_dlsym(handle, name, caller)) return claimed;
+    }
+  }
+  if (is_entry_point(name)) {
+    const KeepErrno keep_errno;
+    guarded([&] {
+      for (const Backend* backend : backends()) backend->before_entry_point(handle, name);
+    });
+  }
+  static constinit std::atomic<Dlsym> next;  // another preload's, if there is one
+  if (!next.load(std::memory_order_relaxed)) next = reinterpret_cast<Dlsym>(find_next("dlsym"));
+  return next.load(std::memory_order_relaxed);
+}
+
+}  // namespace clprof::shim
+
+// dlsym works out RTLD_NEXT and RTLD_DEFAULT from its return address, so it must be jumped to, not called.
+asm(R"(
+  .pushsection .text
+  .globl dlsym
+  .type dlsym, @function
+dlsym:
+  .cfi_startproc
+  endbr64
+  mov (%rsp), %rdx
+  push %rdi
+  .cfi_adjust_cfa_offset 8
+  push %rsi
+  .cfi_adjust_cfa_offset 8
+  sub $8, %rsp
+  .cfi_adjust_cfa_offset 8
+  call clprof_choose_dlsym
+  add $8, %rsp
+  .cfi_adjust_cfa_offset -8
+  pop %rsi
+  .cfi_adjust_cfa_offset -8
+  pop %rdi
+  .cfi_adjust_cfa_offset -8
+  jmp *%rax
+  .cfi_endproc
+  .size dlsym, . - dlsym
+  .popsection
+)");

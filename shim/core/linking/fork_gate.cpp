@@ -1,0 +1,49 @@
+#include "core/linking/fork_gate.hpp"
+
+#include <sched.h>
+
+#include <atomic>
+
+#include "core/basics/clock.hpp"
+
+namespace clprof::shim {
+namespace {
+
+constexpr uint64_t kWaitLimit = 200 * kMillisecond;
+
+constinit std::atomic<int> walks = 0;
+constinit std::atomic<int> forks = 0;
+
+// False if the deadline came first. Not a sleep, at which the thread could be cancelled.
+bool wait_for_none(const std::atomic<int>& count, uint64_t deadline) {
+  for (; count > 0; sched_yield()) {
+    if (now() > deadline) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+HoldOffForks::HoldOffForks() {
+  ++walks;
+  for (uint64_t deadline = 0; forks > 0;) {
+    if (deadline == 0) deadline = now() + kWaitLimit;
+    --walks;
+    const bool has_passed = wait_for_none(forks, deadline);
+    ++walks;
+    if (!has_passed) return;
+  }
+}
+
+HoldOffForks::~HoldOffForks() { --walks; }
+
+void close_gate_before_fork() {
+  ++forks;
+  wait_for_none(walks, now() + kWaitLimit);
+}
+
+void open_gate_in_parent() { --forks; }
+
+void open_gate_in_child() { forks = walks = 0; }
+
+}  // namespace clprof::shim

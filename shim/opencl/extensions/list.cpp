@@ -1,0 +1,176 @@
+// The extension functions that we record. Parameters are numbered as in the OpenCL registry.
+#include "opencl/enqueue.hpp"
+#include "opencl/extensions/command_buffers.hpp"
+#include "opencl/hooks/host_call.hpp"
+#include "opencl/hooks/queues.hpp"
+#include "opencl/kernels.hpp"
+#include "opencl/memory.hpp"
+
+namespace clprof::shim::opencl {
+namespace {
+
+constexpr size_t kNone = 0;  // parameter 0 is the queue, so never a size or a flag
+
+// The queue comes first and the event last.
+Word record(const ExtensionCall& call, size_t blocking_at, auto&& describe) {
+  const bool blocking = blocking_at != kNone && call.get<cl_bool>(blocking_at) != CL_FALSE;
+  return enqueue(
+      call.cl, {call.name, call.get<cl_command_queue>(0), call.waits(), call.last<cl_event*>(), blocking},
+      describe, [&](cl_event* event) { return static_cast<cl_int>(call.forward_with_last(event)); });
+}
+
+template <Kind kKind, size_t kSizeAt, size_t kBlockingAt = kNone>
+Word sized(const ExtensionCall& call) {
+  return record(call, kBlockingAt, [&] { return command_site(kKind, call.get<size_t>(kSizeAt)); });
+}
+
+// Named after its function.
+template <Kind kKind = Kind::other>
+Word plain(const ExtensionCall& call) {
+  return record(call, kNone, [&] { return command_site(kKind, 0, call.name); });
+}
+
+Word copy(const ExtensionCall& call) {
+  return record(call, 1, [&] {
+    return pointer_copy_site(call.get<void*>(2), call.get<void*>(3), call.get<size_t>(4));
+  });
+}
+
+Word copy_rectangle(const ExtensionCall& call) {
+  return record(call, 1, [&] {
+    return pointer_copy_site(call.get<void*>(2), call.get<void*>(3), region_size(call.get<const size_t*>(6)));
+  });
+}
+
+Word fill_rectangle(const ExtensionCall& call) {
+  return record(call, kNone,
+                [&] { return command_site(Kind::fill, region_size(call.get<const size_t*>(3))); });
+}
+
+// It is given the number of groups, not of items.
+Word launch_groups(const ExtensionCall& call) {
+  return record(call, kNone, [&] {
+    Site site = kernel_site(call.cl, call.get<cl_command_queue>(0), call.get<cl_kernel>(1),
+                            call.get<cl_uint>(2), call.get<const size_t*>(4), call.get<const size_t*>(5));
+    for (size_t axis = 0; axis < 3; ++axis) site.shape.global[axis] *= site.shape.block[axis];
+    return site;
+  });
+}
+
+// For a function that can be given a pointer into the host's memory.
+template <Word (*kHandle)(const ExtensionCall&)>
+Word sharing(const ExtensionCall& call) {
+  note_shared_memory();
+  return kHandle(call);
+}
+
+Word forward(const ExtensionCall& call) { return call.forward(); }
+
+Word map(const ExtensionCall& call) {
+  note_mapping(call.get<void*>(3), call.get<size_t>(4));
+  return sized<Kind::map, 4, 1>(call);
+}
+
+Word unmap(const ExtensionCall& call) {
+  return record(call, kNone, [&] { return command_site(Kind::unmap, mapping_size(call.get<void*>(1))); });
+}
+
+Word migrate_objects(const ExtensionCall& call) {
+  return record(call, kNone, [&] {
+    return command_site(Kind::migrate, total_size(call.cl, call.get<cl_uint>(1), call.get<const cl_mem*>(2)));
+  });
+}
+
+enum class Place : uint8_t { device_pointer, elsewhere };
+
+template <size_t kSizeAt, Place kPlace>
+Word allocate(const ExtensionCall& call) {
+  const auto size = call.get<size_t>(kSizeAt);
+  void* const memory =
+      timed_creation(call.name, Kind::allocation, size, call.last<cl_int*>(),
+                     [&](cl_int* error) { return reinterpret_cast<void*>(call.forward_with_last(error)); });
+  if (kPlace == Place::device_pointer) note_device_memory(memory, size);
+  return reinterpret_cast<Word>(memory);
+}
+
+Word allocate_svm(const ExtensionCall& call) {
+  const HostCall host_call =
+      begin_host_call({.call = call.name, .kind = Kind::allocation, .shape = {.bytes = call.get<size_t>(2)}});
+  const Word memory = call.forward();
+  host_call.returned(memory != 0 ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  note_device_memory(reinterpret_cast<void*>(memory), call.get<size_t>(2));
+  return memory;
+}
+
+template <size_t kPointerAt = 1>
+Word free_memory(const ExtensionCall& call) {
+  forget_device_memory(call.get<void*>(kPointerAt));
+  return call.forward();
+}
+
+Word create_queue_with_properties(const ExtensionCall& call) {
+  const auto create = [&](const cl_queue_properties* list, cl_int* error) {
+    call.arguments[2] = reinterpret_cast<Word>(list);
+    return reinterpret_cast<cl_command_queue>(call.forward_with_last(error));
+  };
+  return reinterpret_cast<Word>(
+      create_queue(call.cl, call.get<const cl_queue_properties*>(2), call.last<cl_int*>(), std::ref(create)));
+}
+
+constexpr auto kExtensions = std::to_array<Extension>({
+    {"clCreateCommandQueueWithPropertiesKHR", 4, create_queue_with_properties},
+    {"clCreateCommandBufferKHR", 4, create_command_buffer},
+    {"clCommandNDRangeKernelKHR", 12, add_kernel_to_command_buffer},
+    {"clEnqueueCommandBufferKHR", 6, enqueue_command_buffer},
+
+    {"clHostMemAllocINTEL", 5, allocate<2, Place::elsewhere>},
+    {"clDeviceMemAllocINTEL", 6, allocate<3, Place::device_pointer>},
+    {"clSharedMemAllocINTEL", 6, allocate<3, Place::device_pointer>},
+    {"clCreateBufferWithPropertiesINTEL", 6, allocate<3, Place::elsewhere>},
+    {"clMemFreeINTEL", 2, free_memory<>},
+    {"clMemBlockingFreeINTEL", 2, free_memory<>},
+    {"clEnqueueMemcpyINTEL", 8, copy},
+    {"clEnqueueMemFillINTEL", 8, sharing<sized<Kind::fill, 4>>},
+    {"clEnqueueMemsetINTEL", 7, sharing<sized<Kind::fill, 3>>},
+    {"clEnqueueMigrateMemINTEL", 7, sized<Kind::migrate, 2>},
+    {"clEnqueueMemAdviseINTEL", 7, plain<>},
+    {"clEnqueueReadHostPipeINTEL", 9, sized<Kind::copy_d2h, 5, 3>},
+    {"clEnqueueWriteHostPipeINTEL", 9, sized<Kind::copy_h2d, 5, 3>},
+    {"clEnqueueReadGlobalVariableINTEL", 10, sized<Kind::copy_d2h, 4, 3>},
+    {"clEnqueueWriteGlobalVariableINTEL", 10, sized<Kind::copy_h2d, 4, 3>},
+    {"clEnqueueNDCountKernelINTEL", 9, launch_groups},
+    {"clSetKernelArgMemPointerINTEL", 3, sharing<forward>},
+
+    {"clSVMAllocWithPropertiesKHR", 5, allocate<3, Place::device_pointer>},
+    {"clSVMFreeWithPropertiesKHR", 4, free_memory<3>},
+    {"clEnqueueSVMMemcpyRectPOCL", 14, copy_rectangle},
+    {"clEnqueueSVMMemFillRectPOCL", 12, sharing<fill_rectangle>},
+    {"clEnqueueCopyBufferP2PAMD", 9, sized<Kind::copy_p2p, 5>},
+
+    {"clImportMemoryARM", 6, sharing<forward>},
+    {"clSetKernelArgSVMPointerARM", 3, sharing<forward>},
+    {"clSVMAllocARM", 4, allocate_svm},
+    {"clSVMFreeARM", 2, free_memory<>},
+    {"clEnqueueSVMFreeARM", 8, plain<>},
+    {"clEnqueueSVMMemcpyARM", 8, copy},
+    {"clEnqueueSVMMemFillARM", 8, sharing<sized<Kind::fill, 4>>},
+    {"clEnqueueSVMMapARM", 8, map},
+    {"clEnqueueSVMUnmapARM", 5, unmap},
+
+    {"clEnqueueMigrateMemObjectEXT", 7, migrate_objects},
+    {"clEnqueueGenerateMipmapIMG", 9, plain<>},
+    {"clEnqueueWaitSemaphoresKHR", 7, plain<Kind::marker>},
+    {"clEnqueueSignalSemaphoresKHR", 7, plain<Kind::marker>},
+    {"clEnqueueAcquireExternalMemObjectsKHR", 6, plain<>},
+    {"clEnqueueReleaseExternalMemObjectsKHR", 6, plain<>},
+    {"clEnqueueAcquireVA_APIMediaSurfacesINTEL", 6, plain<>},
+    {"clEnqueueReleaseVA_APIMediaSurfacesINTEL", 6, plain<>},
+    {"clEnqueueAcquireGrallocObjectsIMG", 6, plain<>},
+    {"clEnqueueReleaseGrallocObjectsIMG", 6, plain<>},
+});
+
+}  // namespace
+
+std::span<const Extension> known_extensions() { return kExtensions; }
+
+}  // namespace clprof::shim::opencl

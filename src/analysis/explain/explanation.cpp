@@ -1,0 +1,137 @@
+#include "analysis/explain/explanation.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/summary/groups.hpp"
+#include "analysis/sweeps/device_sweep.hpp"
+#include "support/units.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+using trace::Status;
+
+// The site on which each rank spent the most device time.
+class BusiestSites final : public trace::Visitor {
+ public:
+  void command(const trace::Command& command) override {
+    if (command.status != Status::ok) return;
+    Time& total = totals_.get(*command.site);
+    total = saturating_add(total, command.duration);
+  }
+
+  const trace::Site* of_rank(const trace::Model& model, uint32_t rank) {
+    const trace::Site* busiest = nullptr;
+    for (const trace::Site& site : model.sites) {
+      if (site.process->rank == rank && (!busiest || totals_.get(site) > totals_.get(*busiest)))
+        busiest = &site;
+    }
+    return busiest;
+  }
+
+ private:
+  trace::PerIndex<Time> totals_;
+};
+
+std::string headline(const Explanation& explanation) {
+  const auto& devices = explanation.devices;
+  if (devices.empty()) return "No device ran a command.";
+  const DeviceLedger& ledger =
+      *std::ranges::max_element(devices, {}, [](const auto& each) { return each.busy(); });
+  const Time steady = ledger.wall(Phase::steady), unknown = ledger.total(Phase::steady, Cause::unknown);
+  const bool is_unclear = unknown > steady / 10;
+  std::string text =
+      fmt::format("The {}device was busy for {}{:.0f}% of the {} run, and {:.0f}% of its {} steady state.",
+                  devices.size() > 1 ? "busiest " : "", is_unclear ? "at least " : "",
+                  percent_of(ledger.busy(), ledger.wall()), format_duration(ledger.wall()),
+                  percent_of(ledger.busy(Phase::steady), steady), format_duration(steady));
+  if (!explanation.advice.empty()) {
+    const Advice& first = explanation.advice.front();
+    return text + fmt::format(" {}: up to {} could be saved.", first.title, format_duration(first.saves));
+  }
+  if (is_unclear)
+    return text + fmt::format(" The log cannot account for {:.0f}% of that.", percent_of(unknown, steady));
+  const auto is_idle = [](const Part& part) {
+    return part.phase == Phase::steady && part.cause > Cause::transfer;
+  };
+  if (const auto idle = std::ranges::find_if(ledger.parts, is_idle);
+      idle != ledger.parts.end() && idle->time > std::max(steady / 4, ledger.wall() / 100)) {
+    return text +
+           fmt::format(" Its longest idle time, {}: {}.", format_duration(idle->time), idle->describe());
+  }
+  if (const Time start_up = ledger.wall(Phase::start_up); start_up > ledger.wall() / 2)
+    return text + fmt::format(" Most of the run, {}, is start-up.", format_duration(start_up));
+  return text + " Nothing stands out to change.";
+}
+
+std::vector<std::string> limits(const trace::Trace& trace, const Completeness& counts) {
+  std::vector<std::string> all;
+  const auto& sites = trace.model().sites;
+  if (std::ranges::any_of(sites, &trace::Site::sampled)) {
+    all.push_back(
+        fmt::format("The log is sampled: {} of {} have no times. From the launch of one until its queue is "
+                    "known to be empty, "
+                    "busy cannot be told from idle, so that time is unknown, and advice on it is missing or "
+                    "too small. Record "
+                    "without CLPROF_SAMPLE for a full account.",
+                    format_count(counts.count(Status::untimed)), counted(counts.launched(), "command")));
+  } else if (const uint64_t untimed = counts.launched() - counts.count(Status::ok); untimed != 0) {
+    all.push_back(fmt::format("Times are lacking for {}. Where they may have run, the cause is unknown.",
+                              counted(untimed, "command")));
+  }
+  if (counts.dropped() != 0)
+    all.push_back(
+        fmt::format("The log lacks {}, whose time may show as idle.", counted(counts.dropped(), "command")));
+  if (counts.coarse() != 0)
+    all.emplace_back(
+        "Commands were timed by events around them, so some launch latency shows as kernel time.");
+  if (trace.filter().splits_operators() || !trace.filter().modules.empty())
+    all.emplace_back("Commands that the filters leave out count as idle time.");
+  if (counts.launched() != 0 &&
+      std::ranges::none_of(sites, [](const auto& site) { return site.users_frame; }))
+    all.emplace_back("The log has no source lines, so places are named by their commands.");
+  return all;
+}
+
+}  // namespace
+
+Explanation explain(trace::Trace& trace, const ExplainOptions& options) {
+  Explanation result{&trace.model(), std::make_unique<Places>(), Completeness(trace)};
+  TensorCores tensor_cores;
+  RankTotals ranks(trace);
+  BusiestSites busiest;
+  DeviceSweep sweep(trace, *result.places, tensor_cores);
+  {
+    StepFinder steps(trace, options.steps);
+    trace.read({&result.completeness, &tensor_cores, &ranks, &busiest, &steps, &sweep});
+    result.steps = steps.result(options.most_step_rows);
+  }
+  std::deque<Account> accounts = sweep.run(result.steps.steady_from.value_or(0));
+
+  std::vector<DeviceFindings> findings;
+  findings.reserve(accounts.size());
+  result.devices.reserve(accounts.size());
+  for (Account& account : accounts)
+    findings.push_back(
+        {&result.devices.emplace_back(account.book.finish(options.most_parts)), &account.losses});
+  const std::optional<RankSpread> spread = ranks.spread();
+  result.advice = advise(findings, spread);
+  for (Advice& advice : result.advice) {
+    if (advice.rule == Rule::unbalanced_rank)
+      advice.place = result.places->of(busiest.of_rank(trace.model(), spread->slowest.rank));
+  }
+
+  result.tensor_cores = tensor_cores.report(trace.model());
+  result.limits = limits(trace, result.completeness);
+  for (auto* rows : {&result.tensor_cores.kernels, &result.tensor_cores.operators}) {
+    if (rows->size() <= options.most_tensor_rows) continue;
+    result.limits.push_back(fmt::format("Tensor-core use is listed for the {} largest of {} {}.",
+                                        format_count(options.most_tensor_rows), format_count(rows->size()),
+                                        rows == &result.tensor_cores.kernels ? "kernels" : "operators"));
+    rows->resize(options.most_tensor_rows);
+  }
+  result.headline = headline(result);
+  return result;
+}
+
+}  // namespace clprof::analysis

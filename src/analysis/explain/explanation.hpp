@@ -1,0 +1,34 @@
+// Where a run's wall time went, and what to change.
+#pragma once
+
+#include "analysis/advice/advice.hpp"
+#include "analysis/completeness.hpp"
+#include "analysis/steps/steps.hpp"
+#include "analysis/tensor_cores/tensor_cores.hpp"
+
+namespace clprof::analysis {
+
+struct ExplainOptions {
+  StepHint steps;
+  size_t most_step_rows = 500;
+  size_t most_parts = 40;  // in each phase of each device
+  size_t most_tensor_rows = 500;
+};
+
+// It points into the trace's model.
+struct Explanation {
+  const trace::Model* model = nullptr;
+  std::unique_ptr<Places> places;
+  Completeness completeness;
+  std::string headline;
+  std::vector<DeviceLedger> devices;
+  std::vector<Advice> advice;
+  Steps steps;
+  TensorReport tensor_cores;
+  std::vector<std::string> limits;  // what this log cannot tell
+};
+
+// Reads the trace once.
+Explanation explain(trace::Trace& trace, const ExplainOptions& options = {});
+
+}  // namespace clprof::analysis

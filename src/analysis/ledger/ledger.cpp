@@ -1,0 +1,160 @@
+#include "analysis/ledger/ledger.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace clprof::analysis {
+namespace {
+
+// Past so many, a new combination of lines is booked under its cause alone.
+constexpr size_t kMostOpenParts = 20'000;
+
+std::string at(const Place* place) { return place && !place->source.empty() ? " at " + place->label : ""; }
+
+// "line 40" where the file has just been named.
+std::string beside(const Place& place, const Place* named) {
+  const bool is_same_file =
+      named && !named->source.empty() && !place.source.empty() && named->frame->file == place.frame->file;
+  return is_same_file ? fmt::format("line {}", place.frame->line) : place.label;
+}
+
+std::string around(const Part& part) {
+  if (!part.next || part.next == part.place) return "";
+  const std::string next = beside(*part.next, part.place);
+  if (!part.after || part.after == part.next) return ", before " + next;
+  return fmt::format(", between {} and {}", beside(*part.after, part.place), next);
+}
+
+std::string describe_host(const Part& part) {
+  if (!part.place) return part.after ? "host code after " + part.after->label : "host code";
+  if (!part.after) return "host code before " + part.place->label;
+  if (part.after == part.place) return "host code between launches of " + part.place->label;
+  return fmt::format("host code between {} and {}", part.after->label, beside(*part.place, part.after));
+}
+
+}  // namespace
+
+std::string_view to_string(Cause cause) {
+  constexpr std::array<std::string_view, kCauses> kWords{
+      "kernel", "transfer",   "launch_latency", "dependency", "host",
+      "build",  "allocation", "blocking_call",  "profiler",   "unknown"};
+  return kWords[static_cast<size_t>(cause)];
+}
+
+std::string_view to_string(Phase phase) {
+  return phase == Phase::start_up ? "start-up" : phase == Phase::steady ? "steady" : "wind-down";
+}
+
+std::string Part::describe() const {
+  if (is_remainder) return "on other lines";
+  const auto named = [&](const char* otherwise) {
+    return (site ? short_name(*site) : otherwise) + at(place);
+  };
+
+  switch (cause) {
+    case Cause::kernel: return named("kernels");
+    case Cause::transfer: return named("copies and fills");
+    case Cause::launch_latency: return "from launch to start of " + named("commands");
+    case Cause::dependency: return "events awaited by " + named("commands");
+    case Cause::host: return describe_host(*this);
+    case Cause::build: return named("builds") + around(*this);
+    case Cause::allocation: return named("allocations") + around(*this);
+    case Cause::blocking_call: return "still in " + named("waits") + around(*this);
+    case Cause::profiler: return "clprof's own work";
+    case Cause::unknown: break;
+  }
+  return place ? "the log lacks times for " + named("commands") : "the log does not show what went on";
+}
+
+Time DeviceLedger::wall(Phase phase) const {
+  const auto& times = totals[static_cast<size_t>(phase)];
+  return std::accumulate(times.begin(), times.end(), Time{0});
+}
+
+Time DeviceLedger::wall() const {
+  return wall(Phase::start_up) + wall(Phase::steady) + wall(Phase::wind_down);
+}
+
+Time DeviceLedger::busy() const {
+  return busy(Phase::start_up) + busy(Phase::steady) + busy(Phase::wind_down);
+}
+
+Bookkeeper::Bookkeeper(const trace::Device& device, const Spans& recorded, Time steady_from,
+                       Time steady_until, Places& places)
+    : recorded_(recorded), places_(places) {
+  const Time begin = recorded.front().first, end = recorded.back().second;
+  steady_until = std::clamp(steady_until, begin, end);
+  ledger_ = {.device = &device,
+             .phase_bounds = {begin, std::clamp(steady_from, begin, steady_until), steady_until, end}};
+}
+
+Phase Bookkeeper::phase_at(Time time) const {
+  return time < ledger_.phase_bounds[1]   ? Phase::start_up
+         : time < ledger_.phase_bounds[2] ? Phase::steady
+                                          : Phase::wind_down;
+}
+
+Time Bookkeeper::recorded(Time from, Time until) const {
+  Time total = 0;
+  auto span = std::ranges::upper_bound(recorded_, from, {}, &Spans::value_type::second);
+  for (; span != recorded_.end() && span->first < until; ++span)
+    total += std::max<Time>(std::min(until, span->second) - std::max(from, span->first), 0);
+  return total;
+}
+
+Part& Bookkeeper::part_for(Phase phase, const Reason& reason) {
+  Part part{.cause = reason.cause,
+            .phase = phase,
+            .place = places_.of(reason.site),
+            .after = places_.of(reason.after),
+            .next = places_.of(reason.next),
+            .site = reason.site};
+  const auto number = [](const Place* place) { return place ? static_cast<uint32_t>(place->index) : 0; };
+  Key key{static_cast<uint32_t>(phase) << 8 | static_cast<uint32_t>(reason.cause), number(part.place),
+          number(part.after), number(part.next)};
+  if (parts_.size() >= kMostOpenParts && !parts_.contains(key)) {
+    part = {.cause = reason.cause, .phase = phase, .is_remainder = true};
+    key = {key[0], UINT32_MAX};
+  }
+  return parts_.try_emplace(key, part).first->second;
+}
+
+void Bookkeeper::book(Time from, Time until, const Reason& reason, bool is_new) {
+  for (const Phase phase : kPhases) {
+    const auto index = static_cast<size_t>(phase);
+    const Time first = std::max(from, ledger_.phase_bounds[index]);
+    const Time last = std::min(until, ledger_.phase_bounds[index + 1]);
+    const Time time = first < last ? recorded(first, last) : 0;
+    if (time == 0) continue;
+    Part& part = part_for(phase, reason);
+    part.time += time;
+    part.count += is_new || part.count == 0;
+    if (part.site && (part.site->name != reason.site->name ||
+                      (part.site->kind != trace::Kind::kernel && part.site->call != reason.site->call)))
+      part.site = nullptr;
+    ledger_.totals[index][static_cast<size_t>(reason.cause)] += time;
+  }
+}
+
+DeviceLedger Bookkeeper::finish(size_t most_parts) {
+  std::vector<std::pair<Key, Part>> all(parts_.begin(), parts_.end());
+  std::ranges::sort(all, {}, [](const auto& each) { return std::pair(-each.second.time, each.first); });
+  std::array<size_t, kPhases.size()> kept{};
+  std::map<std::pair<Phase, Cause>, Part> remainders;
+  for (const auto& [key, part] : all) {
+    if (!part.is_remainder && kept[static_cast<size_t>(part.phase)]++ < most_parts) {
+      ledger_.parts.push_back(part);
+      continue;
+    }
+    Part& rest = remainders[{part.phase, part.cause}];
+    rest = {part.cause, part.phase, rest.time + part.time, rest.count + part.count};
+    rest.is_remainder = true;
+  }
+  for (const auto& [key, rest] : remainders) ledger_.parts.push_back(rest);
+  std::ranges::stable_sort(ledger_.parts, std::greater(), &Part::time);
+  return std::move(ledger_);
+}
+
+}  // namespace clprof::analysis

@@ -1,0 +1,133 @@
+#include "analysis/live/snapshot.hpp"
+
+#include "analysis/summary/groups.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+using Open = ActivitySnapshot::Open;
+using trace::Status;
+
+// The library collects finished commands this often, so the last tick of a running program is not whole.
+constexpr Time kTick = 100'000'000;
+
+class OpenGatherer final : public trace::Visitor {
+ public:
+  void command(const trace::Command& command) override { add(commands_, *command.site, command.call_start); }
+  void host_call(const trace::HostCall& call) override {
+    if (!trace::is_annotation(call.site->kind)) add(calls_, *call.site, call.start);
+  }
+
+  std::vector<Open> commands() const { return oldest_first(commands_); }
+  std::vector<Open> calls() const { return oldest_first(calls_); }
+
+ private:
+  using Groups = std::map<size_t, Open>;
+
+  static void add(Groups& groups, const trace::Site& site, Time since) {
+    Open& open = groups[site.index];
+    open = {&site, open.count + 1, std::max(open.oldest, site.process->end - since)};
+  }
+
+  static std::vector<Open> oldest_first(const Groups& by_site) {
+    std::map<std::pair<std::string_view, std::string>, Open> by_line;
+    for (const auto& [index, each] : by_site) {
+      Open& open = by_line[{*each.site->name, each.site->source_line()}];
+      open = {each.site, open.count + each.count, std::max(open.oldest, each.oldest)};
+    }
+    std::vector<Open> all;
+    all.reserve(by_line.size());
+    for (const auto& [key, open] : by_line) all.push_back(open);
+    std::ranges::stable_sort(all, std::greater(), &Open::oldest);
+    return all;
+  }
+
+  Groups commands_, calls_;
+};
+
+}  // namespace
+
+void Counts::add(const Counts& more) {
+  *this = {calls + more.calls, timed + more.timed, left_out + more.left_out, bytes + more.bytes,
+           saturating_add(time, more.time)};
+}
+
+Time Counts::estimated_time() const {
+  if (left_out == 0 || timed == 0) return time;
+  const double scale = static_cast<double>(timed + left_out) / static_cast<double>(timed);
+  return static_cast<Time>(std::min<double>(static_cast<double>(time) * scale, trace::kLongestRun));
+}
+
+void Activity::Busy::merge(Time since) {
+  constexpr size_t kBatch = 1 << 16;
+  std::ranges::sort(intervals);
+  size_t kept = 0;
+  for (const auto& [start, end] : intervals) {
+    if (end <= since) continue;
+    if (kept != 0 && start <= intervals[kept - 1].second) {
+      intervals[kept - 1].second = std::max(intervals[kept - 1].second, end);
+    } else {
+      intervals[kept++] = {start, end};
+    }
+  }
+  intervals.resize(kept);
+  next_merge = 2 * kept + kBatch;
+}
+
+void Activity::command(const trace::Command& command) {
+  const trace::Site& site = *command.site;
+  const bool is_timed = command.status == Status::ok;
+  const Counts one{1, is_timed, command.status == Status::untimed && site.sampled,
+                   trace::is_copy(site.kind) ? command.shape.bytes : 0, command.duration};
+  Named& named = *name_of_site_.get(site, [&] { return &names_[site.name]; });
+  named.site = &site;
+  named.total.add(one);
+  Busy& busy = devices_[command.device().index];
+
+  const Time time = is_timed ? command.end() : command.call_start;
+  if (time < since_ || time == trace::kNoTime) return;
+  named.by_tick[time / kTick].add(one);
+  if (!is_timed) return;
+  busy.intervals.emplace_back(command.start, command.end());
+  if (busy.intervals.size() > busy.next_merge) busy.merge(since_);
+}
+
+ActivitySnapshot Activity::update(trace::LiveRun& run) {
+  const auto whole_until = [&] {
+    return run.is_over() ? run.now() : std::max<Time>(run.now() / kTick - 1, 0) * kTick;
+  };
+  since_ = std::max<Time>(whole_until() - kWindow, 0) / kTick * kTick;
+  run.read(*this);
+  const Time until = whole_until();
+  since_ = std::max<Time>(until - kWindow, 0) / kTick * kTick;
+
+  ActivitySnapshot snapshot{.now = run.now(), .window = until - since_};
+  for (auto& [name, named] : names_) {
+    named.by_tick.erase(named.by_tick.begin(), named.by_tick.lower_bound(since_ / kTick));
+    ActivitySnapshot::Row row{.site = named.site, .total = named.total};
+    for (const auto& [tick, counts] : named.by_tick) {
+      if (run.is_over() || tick < until / kTick) row.recent.add(counts);
+    }
+    snapshot.recent.add(row.recent);
+    snapshot.total.add(row.total);
+    snapshot.rows.push_back(row);
+  }
+  std::ranges::sort(snapshot.rows, {}, [](const ActivitySnapshot::Row& row) {
+    return std::tuple(-row.recent.estimated_time(), -row.total.estimated_time(),
+                      std::string_view(*row.site->name));
+  });
+  for (auto& [index, busy] : devices_) {
+    busy.merge(since_);
+    Time time = 0;
+    for (const auto& [start, end] : busy.intervals)
+      time += std::max<Time>(std::min(end, until) - std::max(start, since_), 0);
+    snapshot.devices.push_back({&run.model().devices[index], time});
+  }
+  OpenGatherer open;
+  run.visit_open(open);
+  snapshot.in_flight = open.commands();
+  snapshot.open_calls = open.calls();
+  return snapshot;
+}
+
+}  // namespace clprof::analysis

@@ -1,0 +1,84 @@
+// What a running program has been doing in the last seconds.
+#pragma once
+
+#include <map>
+
+#include "input/live/live_run.hpp"
+
+namespace clprof::analysis {
+
+using trace::Time;
+
+struct Counts {
+  uint64_t calls = 0;  // those that have finished, or that sampling left out
+  uint64_t timed = 0;
+  uint64_t left_out = 0;
+  uint64_t bytes = 0;  // copied
+  Time time = 0;
+
+  void add(const Counts& more);
+  // With that of the calls that sampling left out.
+  Time estimated_time() const;
+};
+
+struct ActivitySnapshot {
+  struct Row {
+    const trace::Site* site = nullptr;  // the latest with its name
+    Counts recent;
+    Counts total;
+  };
+  struct DeviceShare {
+    const trace::Device* device = nullptr;
+    Time busy = 0;
+  };
+  // Commands in flight, or calls that have not returned, with one name and line.
+  struct Open {
+    const trace::Site* site = nullptr;
+    uint64_t count = 0;
+    Time oldest = 0;  // its age
+  };
+
+  Time now = 0;
+  Time window = 0;  // how far back `recent` and `busy` reach
+  Counts recent;
+  Counts total;
+  std::vector<Row> rows;  // the hottest first
+  std::vector<DeviceShare> devices;
+  std::vector<Open> in_flight;  // the oldest first
+  std::vector<Open> open_calls;
+
+  double per_second(uint64_t amount) const { return share(static_cast<Time>(amount)) * 1e9; }
+  double share(Time time) const {
+    return window > 0 ? static_cast<double>(time) / static_cast<double>(window) : 0;
+  }
+};
+
+class Activity final : trace::Visitor {
+ public:
+  static constexpr Time kWindow = 5'000'000'000;
+
+  // Reads what the run's last refresh found.
+  ActivitySnapshot update(trace::LiveRun& run);
+
+ private:
+  struct Named {
+    const trace::Site* site = nullptr;
+    Counts total;
+    std::map<Time, Counts> by_tick;
+  };
+  struct Busy {
+    std::vector<std::pair<Time, Time>> intervals;
+    size_t next_merge = 0;
+
+    void merge(Time since);
+  };
+
+  void command(const trace::Command& command) override;
+
+  Time since_ = 0;
+  std::map<const std::string*, Named> names_;
+  trace::PerIndex<Named*> name_of_site_;
+  std::map<size_t, Busy> devices_;
+};
+
+}  // namespace clprof::analysis

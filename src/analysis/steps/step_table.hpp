@@ -1,0 +1,129 @@
+// The times of steps, once it is known where each begins.
+#pragma once
+
+#include "analysis/distribution.hpp"
+#include "model/model.hpp"
+#include "support/external_sorter.hpp"
+
+namespace clprof::analysis {
+
+using trace::Time;
+
+// A command, or a range, as far as steps care.
+struct Launch {
+  const trace::Site* site = nullptr;
+  Time called = 0;
+  Time end = 0;        // on the device if that is known, or else of the call
+  Time duration = -1;  // negative if it has none
+  uint64_t bytes = 0;
+};
+
+// The timed commands of a step.
+struct StepWork {
+  uint64_t calls = 0;
+  uint64_t bytes = 0;
+  Time total = 0;
+  Time min = trace::kNoTime;
+  Time max = 0;
+
+  void add(const StepWork& other);
+};
+
+enum class StepMark : uint64_t { none, warm_up, outlier };
+std::string_view to_string(StepMark mark);
+
+// One step, or several in a row. A step ends with its last command, and lasts from the end of the one before.
+struct StepRow {
+  uint64_t first = 0;  // counted from 1
+  uint64_t last = 0;
+  Time start = 0;
+  Time wall = 0;
+  Time longest = 0;
+  uint64_t launches = 0;
+  StepWork work;
+  Time median = -1;  // of its commands; negative if not known
+  Time p99 = -1;
+  StepMark mark = StepMark::none;
+
+  uint64_t steps() const { return last - first + 1; }
+};
+
+struct Steps {
+  std::string basis;  // how they were found, or why none were
+  bool inferred = false;
+  bool on_host_clock = false;  // steps end with their last launch, as the log is sampled
+  uint64_t count = 0;
+  uint64_t warm_up = 0;
+  uint64_t outliers = 0;
+  Time median = 0;
+  Time spread = 0;  // between the quartiles
+  // Of the steps after warm-up.
+  Time steady_wall = 0;
+  double steady_squares = 0;
+  // Where warm-up ends, unless much of the run comes before the first step.
+  std::optional<Time> steady_from;
+  std::vector<StepRow> rows;
+  std::vector<StepRow> slowest;  // single steps, of the outliers
+  StepWork outside;
+  uint64_t launches_outside = 0;
+};
+
+// Receives launches in order, and is told where steps begin.
+class StepTable {
+ public:
+  // A step runs from the end of the one before, or from `earliest` if that is later.
+  void begin(Time earliest);
+  // The step lasts at least until then.
+  void extend(Time until) { step_.end = std::max(step_.end, until); }
+  void add(const Launch& launch);
+  // What follows is in no step, unless another begins and `resume` is called first.
+  void suspend() { is_suspended_ = true; }
+  void resume();
+  // The step that is open turned out not to be one.
+  void abandon();
+
+  uint64_t launches_in_step() const { return step_.launches; }
+  bool has_begun() const { return is_open_ || rows_.size() != 0; }
+
+  // A first step with another number of launches is warm-up, however long it takes.
+  void expect_launches(uint64_t usual) { usual_launches_ = usual; }
+
+  // Call once.
+  Steps finish(size_t most_rows);
+
+ private:
+  struct Tally {
+    uint64_t launches = 0;
+    Time first_start = trace::kNoTime;
+    Time end = 0;
+    StepWork work;
+    Distribution durations;
+
+    void take(Tally& other);
+    void clear();
+  };
+  struct Key {
+    uint64_t operator()(const StepRow& row) const { return row.first; }
+  };
+
+  void close();
+  void add_row();
+  void set_aside(Tally& tally);
+
+  Tally step_;
+  Tally aside_;
+  bool is_open_ = false;
+  bool is_suspended_ = true;
+  Time earliest_ = 0;
+  Time last_end_ = 0;
+  Time last_end_aside_ = 0;
+  uint64_t usual_launches_ = 0;
+  uint64_t kernels_ = 0;
+  uint64_t kernels_before_ = 0;
+  Steps steps_;
+  Distribution walls_;
+  // They can be judged only once the median is known, and may be too many to hold.
+  ExternalSorter<StepRow, Key> rows_{8 << 20};
+};
+
+}  // namespace clprof::analysis

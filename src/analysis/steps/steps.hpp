@@ -1,0 +1,56 @@
+// Cuts a run into the passes of its main loop.
+#pragma once
+
+#include "analysis/steps/step_table.hpp"
+#include "model/trace.hpp"
+#include "support/external_sorter.hpp"
+
+namespace clprof::analysis {
+
+// The user's word on what makes a step. With none set, it is inferred.
+struct StepHint {
+  std::string range;   // a glob
+  std::string kernel;  // a glob
+  std::string line;    // "file:line"; the file's folders may be left out
+};
+
+// Steps are those of the process with the most commands. A command belongs to the step that launched it.
+class StepFinder final : public trace::Visitor {
+ public:
+  // A period is looked for in this many launches.
+  static constexpr size_t kLaunchesSearched = 1 << 20;
+
+  StepFinder(const trace::Trace& trace, StepHint hint) : trace_(trace), hint_(std::move(hint)) {}
+
+  void command(const trace::Command& command) override;
+  void host_call(const trace::HostCall& call) override;
+
+  // Call once. With more steps than `most_rows`, a row stands for several.
+  Steps result(size_t most_rows);
+
+ private:
+  struct Key {
+    std::pair<Time, Time> operator()(const Launch& launch) const { return {launch.called, launch.end}; }
+  };
+  struct ProcessTally {
+    uint64_t commands = 0;
+    uint64_t on_line = 0;  // that of the hint
+    bool is_sampled = false;
+  };
+
+  bool matches_hint(const trace::Site& site);
+  const trace::Process* main_process();
+  void drain(const trace::Process& process, auto&& visit);
+  // Each returns how it found the steps, or why it found none.
+  std::string cut_at_ranges(const trace::Process& process, StepTable& table);
+  std::string cut_at_launches(const trace::Process& process, StepTable& table);
+  std::string cut_by_period(const trace::Process& process, StepTable& table);
+
+  const trace::Trace& trace_;
+  StepHint hint_;
+  trace::PerIndex<bool> matches_;
+  trace::PerIndex<ProcessTally> processes_;
+  ExternalSorter<Launch, Key> launches_{12 << 20};
+};
+
+}  // namespace clprof::analysis

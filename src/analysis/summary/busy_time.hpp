@@ -1,0 +1,55 @@
+#pragma once
+
+#include "analysis/sampling.hpp"
+#include "model/model.hpp"
+#include "support/external_sorter.hpp"
+
+namespace clprof::analysis {
+
+struct DeviceUse {
+  const trace::Device* device = nullptr;
+  Time busy = 0;  // with timed commands
+  Time last_end = 0;
+  Estimate untimed;          // what sampling left out
+  bool may_overlap = false;  // those commands may have run beside others
+
+  bool is_estimate() const { return untimed.commands != 0; }
+  // With the untimed commands laid end to end.
+  Time estimated_busy() const { return saturating_add(busy, untimed.time()); }
+};
+
+// For each device, the time in which at least one command ran.
+class BusyTime final : public trace::Visitor {
+ public:
+  // Time after `until` does not count.
+  explicit BusyTime(const trace::Model& model, Time until = trace::kNoTime) : model_(model), until_(until) {}
+
+  void command(const trace::Command& command) override {
+    untimed_.command(command);
+    if (command.status != trace::Status::ok) return;
+    intervals_.add({command.device().index, command.start, std::min(command.end(), until_)});
+  }
+  void none_starts_before(Time time) override;
+  // Call once. Devices that ran nothing are left out.
+  std::vector<DeviceUse> result();
+
+ private:
+  struct Interval {
+    size_t device;
+    Time start;
+    Time end;
+  };
+  struct Key {
+    Time operator()(const Interval& interval) const { return interval.start; }
+  };
+
+  void count(const Interval& interval);
+
+  const trace::Model& model_;
+  Time until_;
+  std::vector<DeviceUse> uses_ = std::vector<DeviceUse>(model_.devices.size());
+  UntimedWork untimed_;
+  ExternalSorter<Interval, Key> intervals_{12 << 20};
+};
+
+}  // namespace clprof::analysis

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "analysis/distribution.hpp"
+#include "analysis/sampling.hpp"
+#include "model/model.hpp"
+#include "model/per_index.hpp"
+
+namespace clprof::analysis {
+
+using trace::Time;
+
+// A way to group commands: one value of `--by`.
+struct Grouping {
+  const char* name;
+  // It is asked once for each site and set of ranges.
+  std::string (*key)(const trace::Model& model, const trace::Command& command);
+  bool uses_ranges = false;
+  bool shows_passes = false;  // forward and backward time
+  bool shows_flops = false;
+};
+std::span<const Grouping> groupings();
+
+// The label, with the host in front if there are several.
+std::string device_title(const trace::Model& model, const trace::Device& device);
+
+struct SummaryRow {
+  std::string name;
+  std::optional<trace::Kind> kind;  // none if they differ
+  uint64_t calls = 0;               // exact: those that were timed, and those that sampling left out
+  Time total = 0;
+  Time backward = 0;        // the part of the total that is PyTorch's backward pass
+  bool has_passes = false;  // an optimizer's line, say, is neither forward nor backward
+  double flops = 0;
+  double percent = 0;
+  Time min = trace::kNoTime;
+  Time median = 0;
+  Time p99 = 0;
+  Time max = 0;
+  bool quantiles_are_exact = true;
+  std::optional<uint64_t> bytes;
+  uint64_t copied_bytes = 0;
+  Time copy_time = 0;
+  const trace::Site* main_site = nullptr;  // one on the source line that has the most time
+  size_t lines = 0;
+
+  // With fewer `timed` than `calls`, the times are estimates, and `min` and `max` are those of the timed.
+  // With none, the quantiles are zero.
+  uint64_t timed = 0;
+  Time error = 0;            // half the width of the total's 95% interval
+  uint64_t unestimated = 0;  // calls that the total leaves out, since too few like them were timed
+
+  bool is_estimate() const { return timed != calls; }
+  Time mean() const { return total / static_cast<Time>(calls); }
+  // Bytes a second, over the copies and fills.
+  std::optional<double> bandwidth() const;
+  // Meaningful only where the row holds all the commands of its operators, and no others.
+  std::optional<double> flops_per_second() const;
+  std::optional<Time> forward_time() const {
+    return has_passes ? std::optional(total - backward) : std::nullopt;
+  }
+  std::optional<Time> backward_time() const {
+    return has_passes || backward != 0 ? std::optional(backward) : std::nullopt;
+  }
+};
+
+// Device time by group. Commands with valid times count, and so do those that sampling left out.
+class Summary final : public trace::Visitor {
+ public:
+  // Past `exact_limit` durations in all, the large groups' quantiles become estimates.
+  Summary(const trace::Model& model, const Grouping& grouping, size_t exact_limit = 4'000'000)
+      : model_(model), grouping_(grouping), exact_limit_(exact_limit), next_check_(exact_limit) {}
+
+  void command(const trace::Command& command) override;
+  // The largest total first.
+  std::vector<SummaryRow> rows();
+
+ private:
+  struct Line {
+    const trace::Site* site = nullptr;
+    Time total = 0;
+  };
+  // A group's sampled commands of one family of sites.
+  struct Stratum {
+    Draws draws;
+    Line* line = nullptr;
+    bool copies = false;
+  };
+  struct Group {
+    SummaryRow row;
+    Distribution durations;
+    Distribution drawn;  // apart, since each stands for several
+    std::map<std::string, Line> lines;
+    std::map<size_t, Stratum> strata;  // by the family's index
+  };
+  struct Place {
+    Group* group = nullptr;
+    Line* line = nullptr;
+    Stratum* stratum = nullptr;
+    const std::string* ranges = nullptr;
+  };
+  Place place_for(const trace::Command& command);
+  void bound_memory();
+  SummaryRow row_of(Group& group) const;
+
+  const trace::Model& model_;
+  const Grouping& grouping_;
+  size_t exact_limit_;
+  size_t next_check_;
+  size_t kept_values_ = 0;
+  std::map<std::string, Group> groups_;
+  trace::PerIndex<Place> place_of_site_;
+  UntimedWork untimed_;
+};
+
+}  // namespace clprof::analysis

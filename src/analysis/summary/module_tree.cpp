@@ -1,0 +1,69 @@
+#include "analysis/summary/module_tree.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace clprof::analysis {
+namespace {
+
+// The last part of a longer path holds all the rest.
+constexpr size_t kMostLevels = 64;
+
+std::vector<std::string> levels_of(const trace::TorchModule& module) {
+  std::vector<std::string> levels{*module.model->name};
+  for (std::string_view rest = *module.path; !rest.empty();) {
+    const size_t dot = levels.size() < kMostLevels ? std::min(rest.find('.'), rest.size()) : rest.size();
+    levels.emplace_back(rest.substr(0, dot));
+    rest.remove_prefix(std::min(dot + 1, rest.size()));
+  }
+  return levels;
+}
+
+std::vector<ModuleNode> longest_first(const std::vector<ModuleNode>& nodes) {
+  std::vector<size_t> order(nodes.size()), place(nodes.size());
+  std::iota(order.begin(), order.end(), 0);
+  // A parent is made before its children and is at least as long, so it stays ahead of them.
+  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return nodes[i].total; });
+  std::vector<ModuleNode> sorted;
+  for (const size_t index : order) {
+    place[index] = sorted.size();
+    sorted.push_back(nodes[index]);
+    sorted.back().parent = place[nodes[index].parent];
+  }
+  return sorted;
+}
+
+}  // namespace
+
+std::vector<ModuleNode> module_tree(const trace::Model& model, std::span<const SummaryRow> rows) {
+  std::vector<ModuleNode> nodes(1);
+  std::map<std::pair<size_t, std::string>, size_t> children;
+  for (const SummaryRow& row : rows) {
+    const auto add_to = [&](ModuleNode& node) {
+      node.calls += row.calls;
+      node.total = saturating_add(node.total, row.total);
+      node.backward = saturating_add(node.backward, row.backward);
+    };
+    const trace::TorchModule* const module = row.main_site->module;
+    size_t at = 0;
+    add_to(nodes[at]);
+    for (const std::string& level : module ? levels_of(*module) : std::vector{row.name}) {
+      const auto [child, is_new] = children.try_emplace({at, level}, nodes.size());
+      if (is_new) nodes.push_back({.parent = at, .name = level});
+      add_to(nodes[at = child->second]);
+    }
+    nodes[at].own = saturating_add(nodes[at].own, row.total);
+    if (!nodes[at].main_site) nodes[at].main_site = row.main_site;
+  }
+  for (const trace::TorchModule& module : model.torch_modules) {
+    size_t at = 0;
+    const bool is_there = std::ranges::all_of(levels_of(module), [&](const std::string& level) {
+      const auto child = children.find({at, level});
+      return child != children.end() && (at = child->second) != 0;
+    });
+    if (is_there) nodes[at].class_name = *module.class_name;
+  }
+  return longest_first(nodes);
+}
+
+}  // namespace clprof::analysis

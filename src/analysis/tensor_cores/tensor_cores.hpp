@@ -1,0 +1,57 @@
+// Whether kernels use tensor cores. CUPTI's records do not say, so this goes by the names that NVIDIA's
+// libraries and PyTorch give them.
+#pragma once
+
+#include <map>
+
+#include "model/model.hpp"
+#include "model/per_index.hpp"
+
+namespace clprof::analysis {
+
+using trace::Time;
+
+enum class TensorUse : uint8_t { yes, no, unknown };
+std::string_view to_string(TensorUse use);
+
+struct TensorVerdict {
+  TensorUse use = TensorUse::unknown;
+  std::string rule;        // what matched, and what that means
+  bool could_use = false;  // a matrix product that leaves the device's tensor cores idle
+};
+
+// `compute_capability` is zero if unknown.
+TensorVerdict judge_tensor_use(const std::string& kernel, uint32_t compute_capability);
+
+// A kernel or an operator. An operator uses tensor cores if any of its kernels does.
+struct TensorRow {
+  std::string name;
+  TensorUse use = TensorUse::unknown;
+  std::string rule;
+  std::array<Time, 3> time{};  // by TensorUse
+
+  Time time_of(TensorUse which) const { return time[static_cast<size_t>(which)]; }
+  Time total() const;
+};
+
+struct TensorReport {
+  TensorRow all;
+  // The largest total first.
+  std::vector<TensorRow> kernels;
+  std::vector<TensorRow> operators;
+};
+
+// Only CUDA kernels count: OpenCL has no names to go by.
+class TensorCores final : public trace::Visitor {
+ public:
+  void command(const trace::Command& command) override;
+  const TensorVerdict& verdict(const trace::Site& site);
+  TensorReport report(const trace::Model& model);
+
+ private:
+  std::map<std::pair<const std::string*, uint32_t>, TensorVerdict> verdicts_;
+  trace::PerIndex<const TensorVerdict*> verdict_of_site_;
+  trace::PerIndex<std::optional<Time>> time_of_site_;
+};
+
+}  // namespace clprof::analysis

@@ -1,0 +1,196 @@
+#include <fmt/core.h>
+
+#include <bitset>
+
+#include "export/exporter.hpp"
+#include "export/tables/columns.hpp"
+#include "export/tables/csv_text.hpp"
+#include "export/tables/decimal_writer.hpp"
+#include "model/per_index.hpp"
+#include "model/start_order.hpp"
+#include "support/block_writer.hpp"
+#include "support/units.hpp"
+
+namespace clprof::exports {
+namespace {
+
+constexpr size_t kMostForNumbers = 1024;
+constexpr size_t kMostTemplateBytes = 32 << 20;
+constexpr uint64_t kSpreadsheetRows = 1'048'576;
+// Text is copied in whole steps, so that a short piece takes one move. Both ends have this much to spare.
+constexpr size_t kCopyStep = 32;
+
+// Nearly always, all of a site's commands have one shape, so that its columns repeat as well.
+enum class Repeats : uint8_t { site, site_and_shape };
+
+template <Repeats repeats, class Column>
+constexpr bool kIsRepeated = kIsSiteColumn<Column> ||
+                             (repeats == Repeats::site_and_shape && FollowsShape<Column>);
+
+// The repeated columns as text: one piece for each stretch of them, with its separators.
+struct RowTemplate {
+  std::string text;
+  std::vector<uint32_t> sizes;
+  trace::Shape shape;
+};
+
+std::string repeated_field(std::string_view text) { return csv_field(text); }
+std::string repeated_field(Number number) { return number ? std::to_string(*number) : ""; }
+
+template <Repeats repeats>
+RowTemplate make_template(const trace::Command& command, char separator) {
+  RowTemplate row{.shape = command.shape};
+  bool is_in_piece = false;
+  const auto add = [&](const auto& value) {
+    const std::string field = repeated_field(value) + separator;
+    if (!is_in_piece) row.sizes.push_back(0);
+    row.sizes.back() += field.size();
+    row.text += field;
+  };
+  each_column([&]<class Column>(const Column& column) {
+    if constexpr (kIsSiteColumn<Column>) {
+      add(column.value(*command.site));
+    } else if constexpr (kIsRepeated<repeats, Column>) {
+      add(column.value(command));
+    }
+    is_in_piece = kIsRepeated<repeats, Column>;
+  });
+  row.text.append(kCopyStep, ' ');
+  return row;
+}
+
+char* put_piece(char* out, const char* piece, size_t size) {
+  for (size_t done = 0; done < size; done += kCopyStep) std::memcpy(out + done, piece + done, kCopyStep);
+  return out + size;
+}
+
+char* put_word(char* out, std::string_view word) {
+  for (const char letter : word) *out++ = letter;
+  return out;
+}
+
+class CsvExporter final : public Exporter {
+ public:
+  CsvExporter(OutputFile& out, const CsvStyle& style) : out_(out), style_(style) { write_header(); }
+
+  void command(const trace::Command& command) override { order_.command(command); }
+  void none_starts_before(trace::Time time) override {
+    order_.drain_before(time, [this](const trace::Command& command) { write_row(command); });
+  }
+
+  std::vector<std::string> finish() override {
+    order_.drain([this](const trace::Command& command) { write_row(command); });
+    out_.finish();
+    if (rows_ < kSpreadsheetRows) return {};
+    return {fmt::format(
+        "{} are more than a spreadsheet holds ({} with the header); --from, --until and --name cut it down",
+        counted(rows_, "row"), format_count(kSpreadsheetRows))};
+  }
+
+ private:
+  void write_header() {
+    std::string header;
+    size_t index = 0;
+    each_column([&](const auto& column) {
+      std::string name = column.name;
+      const bool is_time = name.ends_with("_ns");
+      if (is_time) name.replace(name.rfind('_') + 1, std::string::npos, style_.time_unit.name);
+      has_fraction_.set(index++, is_time && style_.time_unit.nanoseconds != 1);
+      header += name + style_.dialect.separator;
+    });
+    header.pop_back();
+    header += kCsvLineEnd;
+    out_.advance_to(put_word(out_.reserve(header.size()), header));
+  }
+
+  template <Repeats repeats>
+  const RowTemplate& template_for(const trace::Command& command) {
+    const RowTemplate& row = templates_[static_cast<size_t>(repeats)].get(*command.site);
+    return row.text.empty() ? add_template<repeats>(command) : row;
+  }
+
+  // Many sites may share one long name, so their templates are not all kept.
+  template <Repeats repeats>
+  [[gnu::noinline]] const RowTemplate& add_template(const trace::Command& command) {
+    RowTemplate row = make_template<repeats>(command, style_.dialect.separator);
+    if ((template_bytes_ += row.text.size()) > kMostTemplateBytes) {
+      templates_ = {};
+      template_bytes_ = 0;
+    }
+    return templates_[static_cast<size_t>(repeats)].get(*command.site) = std::move(row);
+  }
+
+  [[gnu::noinline]] void use_ranges(const std::string* ranges) {
+    ranges_ = ranges;
+    ranges_field_ = ranges ? csv_field(*ranges) : "";
+    ranges_field_.append(kCopyStep, ' ');
+  }
+
+  void write_row(const trace::Command& command) {
+    const RowTemplate& row = template_for<Repeats::site_and_shape>(command);
+    if (row.shape == command.shape) return fill_in<Repeats::site_and_shape>(row, command);
+    fill_in<Repeats::site>(template_for<Repeats::site>(command), command);
+  }
+
+  template <Repeats repeats>
+  [[gnu::flatten]] void fill_in(const RowTemplate& row, const trace::Command& command) {
+    if (command.ranges != ranges_) use_ranges(command.ranges);
+    char* out = out_.reserve(row.text.size() + ranges_field_.size() + kMostForNumbers);
+    const char* piece = row.text.data();
+    const uint32_t* piece_size = row.sizes.data();
+    const char separator = style_.dialect.separator;
+    const auto has_fraction = has_fraction_;
+    size_t index = 0;
+    bool is_in_piece = false;
+    each_column([&]<class Column>(const Column& column) {
+      if constexpr (!kIsRepeated<repeats, Column>) {
+        out = put_field(out, column.value(command), has_fraction[index]);
+        *out++ = separator;
+      } else if (!is_in_piece) {
+        out = put_piece(out, piece, *piece_size);
+        piece += *piece_size++;
+      }
+      is_in_piece = kIsRepeated<repeats, Column>;
+      ++index;
+    });
+    out_.advance_to(put_word(out - 1, kCsvLineEnd));
+    ++rows_;
+  }
+
+  char* put_field(char* out, const std::string* ranges, bool) const {
+    return ranges ? put_piece(out, ranges_field_.data(), ranges_field_.size() - kCopyStep) : out;
+  }
+  static char* put_field(char* out, std::string_view word, bool) { return put_word(out, word); }
+  char* put_field(char* out, Number number, bool has_fraction) {
+    return !number ? out : has_fraction ? put_time(out, *number) : decimal_.put(out, *number);
+  }
+
+  // In integers, so that every digit is kept.
+  [[gnu::noinline]] char* put_time(char* out, uint64_t time) {
+    const uint64_t unit = style_.time_unit.nanoseconds;
+    char* const mark = decimal_.put(out, time / unit);
+    // Its leading 1 keeps the fraction's zeros, and gives way to the mark.
+    out = decimal_.put(mark, unit + time % unit);
+    *mark = style_.dialect.decimal_mark;
+    return out;
+  }
+
+  BlockWriter out_;
+  CsvStyle style_;
+  std::bitset<kColumnCount> has_fraction_;
+  trace::StartOrder order_;
+  std::array<trace::PerIndex<RowTemplate>, 2> templates_;  // by what repeats
+  size_t template_bytes_ = 0;
+  const std::string* ranges_ = nullptr;
+  std::string ranges_field_;
+  DecimalWriter decimal_;
+  uint64_t rows_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Exporter> create_csv(const trace::Model&, OutputFile& out, const Options& options) {
+  return std::make_unique<CsvExporter>(out, options.csv);
+}
+
+}  // namespace clprof::exports

@@ -1,0 +1,166 @@
+#include "export/timelines/timeline.hpp"
+
+#include <unordered_map>
+
+#include "export/not_shown.hpp"
+#include "export/timelines/order.hpp"
+#include "export/timelines/tracks.hpp"
+#include "support/text.hpp"
+
+namespace clprof::exports::timeline {
+namespace {
+
+using trace::Command;
+using trace::Kind;
+using trace::Site;
+
+// Null where a site has none.
+struct SiteTexts {
+  Text name;
+  Text kind;
+  Text call;
+  Text api;  // null for that of a later version
+  Text operators;
+  Text shapes;
+  Text module;
+  Text source;
+};
+
+class TimelineExporter final : public Exporter {
+ public:
+  TimelineExporter(const trace::Model& model, std::unique_ptr<Writer> writer)
+      : model_(model), writer_(std::move(writer)) {}
+
+  void command(const Command& command) override {
+    if (command.status != trace::Status::ok) return not_shown_.add(trace::to_string(command.status));
+    order_.add({.command = command});
+  }
+
+  void host_call(const trace::HostCall& call) override {
+    const bool is_unfinished = call.end == trace::kNoTime;
+    const trace::Time end = std::max(is_unfinished ? call.site->process->end : call.end, call.start);
+    order_.add({.command = {.site = call.site,
+                            .call_id = call.call_id,
+                            .start = call.start,
+                            .duration = end - call.start,
+                            .thread = call.thread},
+                .error = call.error,
+                .is_on_host = true,
+                .is_unfinished = is_unfinished});
+  }
+
+  std::vector<std::string> finish() override {
+    Tracks tracks(model_, *writer_);
+    order_.drain([&](const Event& event) { write(event, tracks); });
+    writer_->finish();
+    std::vector<std::string> notices = not_shown_.notices("the timeline");
+    if (crowded_out_calls_ != 0) {
+      notices.push_back(fmt::format("the timeline cannot show {} beyond the {} lanes of a thread",
+                                    counted(crowded_out_calls_, "host slice"),
+                                    format_count(Tracks::kMaxLanes)));
+    }
+    return notices;
+  }
+
+ private:
+  void write(const Event& event, Tracks& tracks) {
+    const Command& command = event.command;
+    const Site& site = *command.site;
+    const Track* const track =
+        event.is_on_host ? tracks.on_thread(*site.process, command.thread, command.start, command.end())
+                         : tracks.on_queue(command.queue(), command.start, command.end());
+    if (!track) {
+      if (!event.is_on_host) return not_shown_.add("beyond the last lane of their queue");
+      ++crowded_out_calls_;
+      return;
+    }
+    const SiteTexts& texts = sites_.get(site, [&] { return texts_of(site); });
+    const bool is_call = event.is_on_host && !trace::is_annotation(site.kind);
+    arguments_.clear();
+    event.is_on_host ? describe_on_host(event, texts) : describe_on_device(command, texts);
+    add("operator", texts.operators);
+    add("shapes", texts.shapes);
+    add("module", texts.module);
+    add("source", texts.source);
+    const Text name = is_call ? texts.call : texts.name;
+    writer_->slice({.track = track,
+                    .name = name ? name : text("unnamed"),
+                    .category = is_call && site.kind != Kind::profiler && texts.api ? texts.api : texts.kind,
+                    .start = command.start,
+                    .duration = command.duration,
+                    .is_instant = site.kind == Kind::mark,
+                    .incoming = event.incoming,
+                    .outgoing = event.outgoing,
+                    .arguments = arguments_});
+  }
+
+  void describe_on_host(const Event& event, const SiteTexts& texts) {
+    const Kind kind = event.command.site->kind;
+    if (trace::is_annotation(kind)) add("domain", texts.call);
+    if (log::is_command(kind)) add("command", texts.name);
+    if (event.error != 0) arguments_.push_back({"error", int64_t{event.error}});
+    if (event.is_unfinished) add("status", text(trace::to_string(trace::Status::unfinished)));
+  }
+
+  // The names are the CSV's.
+  void describe_on_device(const Command& command, const SiteTexts& texts) {
+    static constexpr std::array kGlobal{"global_x", "global_y", "global_z"},
+        kGrid{"grid_x", "grid_y", "grid_z"}, kBlock{"block_x", "block_y", "block_z"};
+    add("id", command.id);
+    add("call", texts.call);
+    add("bytes", command.shape.bytes);
+    for (size_t axis = 0; axis < 3; ++axis) add(kGlobal[axis], command.shape.global[axis]);
+    for (size_t axis = 0; axis < 3; ++axis) add(kGrid[axis], command.grid(axis));
+    for (size_t axis = 0; axis < 3; ++axis) add(kBlock[axis], command.shape.block[axis]);
+    add("registers", command.site->registers);
+    add("static_shared_bytes", command.site->static_shared);
+    add("dynamic_shared_bytes", command.shape.dynamic_shared);
+    add("graph", command.site->graph);
+    add("range", text(command.ranges));
+  }
+
+  // Zero and null are unknown, and left out.
+  void add(const char* name, uint64_t value) {
+    if (value != 0) arguments_.push_back({name, value});
+  }
+  void add(const char* name, Text value) {
+    if (value) arguments_.push_back({name, value});
+  }
+
+  SiteTexts texts_of(const Site& site) {
+    return {.name = text(site.name),
+            .kind = text(trace::to_string(site.kind)),
+            .call = text(site.call),
+            .api = text(trace::to_string(site.api)),
+            .operators = text(site.operators),
+            .shapes = text(site.shapes),
+            .module = text(site.module_name()),
+            .source = text(site.source_line())};
+  }
+
+  Text text(std::string_view raw) { return raw.empty() ? nullptr : &*texts_.insert(valid_utf8(raw)).first; }
+  Text text(const std::string* raw) {
+    if (!raw) return nullptr;
+    const auto [entry, is_new] = model_texts_.try_emplace(raw);
+    if (is_new) entry->second = text(*raw);
+    return entry->second;
+  }
+
+  const trace::Model& model_;
+  std::unique_ptr<Writer> writer_;
+  Order order_;
+  trace::PerIndex<SiteTexts> sites_;
+  std::unordered_set<std::string> texts_;
+  std::unordered_map<const std::string*, Text> model_texts_;
+  std::vector<Argument> arguments_;
+  NotShown not_shown_;
+  uint64_t crowded_out_calls_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Exporter> create_exporter(const trace::Model& model, std::unique_ptr<Writer> writer) {
+  return std::make_unique<TimelineExporter>(model, std::move(writer));
+}
+
+}  // namespace clprof::exports::timeline

@@ -1,0 +1,87 @@
+#include "export/timelines/tracks.hpp"
+
+#include <fmt/core.h>
+
+#include "support/text.hpp"
+
+namespace clprof::exports::timeline {
+namespace {
+
+using Type = Track::Type;
+
+// Perfetto drops slices that are 255 deep.
+constexpr size_t kDeepestNesting = 128;
+
+std::string with_lane(const std::string& name, size_t lane) {
+  return lane == 0 ? name : fmt::format("{} (lane {})", name, lane + 1);
+}
+
+std::string thread_name(const trace::Process& process, uint32_t thread) {
+  const auto named = process.thread_names.find(thread);
+  if (named != process.thread_names.end()) return named->second;
+  return thread == 0 ? "unknown thread" : fmt::format("thread {}", thread);
+}
+
+}  // namespace
+
+uint32_t Tracks::made_up_id() { return trace::kAboveAnyPid + ++made_up_ids_; }
+
+// Processes on different hosts, or before and after exec, may share a number. Viewers would merge them.
+uint32_t Tracks::claim_id(uint32_t wanted) {
+  return wanted != 0 && wanted < trace::kAboveAnyPid && real_ids_.insert(wanted).second ? wanted
+                                                                                        : made_up_id();
+}
+
+const Track* Tracks::add(Track track) {
+  track.name = valid_utf8(track.name);
+  writer_.track(tracks_.emplace_back(std::move(track)));
+  return &tracks_.back();
+}
+
+const Track& Tracks::process_track(const trace::Process& process) {
+  return *processes_.get(process, [&] {
+    const uint32_t id = claim_id(process.pid);
+    std::string name = process.title();
+    if (has_several_hosts_ && !process.host.empty()) name += " on " + process.host;
+    if (process.pid != 0 && id != process.pid) name += fmt::format(" (pid {})", process.pid);
+    return add({Type::process, id, 0, id, name});
+  });
+}
+
+const Track& Tracks::device_track(const trace::Queue& queue) {
+  const Track*& track = devices_[{queue.process->index, queue.device->index}];
+  if (!track) {
+    const Track& process = process_track(*queue.process);
+    track = add({Type::device, made_up_id(), process.id, process.id, queue.device->label(), process.name});
+  }
+  return *track;
+}
+
+const Track* Tracks::on_thread(const trace::Process& process, uint32_t thread, trace::Time start,
+                               trace::Time end) {
+  Row& row = threads_.try_emplace({process.index, thread}, Row{{kMaxLanes, kDeepestNesting}}).first->second;
+  const std::optional<size_t> lane = row.lanes.place(start, end);
+  if (!lane) return nullptr;
+  if (*lane == row.tracks.size()) {
+    const uint32_t pid = process_track(process).id;
+    const std::string name = with_lane(thread_name(process, thread), *lane);
+    row.tracks.push_back(
+        *lane == 0 ? add({Type::thread, thread == process.pid ? pid : claim_id(thread), pid, pid, name})
+                   : add({Type::overflow, made_up_id(), row.tracks.front()->id, pid, name}));
+  }
+  return row.tracks[*lane];
+}
+
+const Track* Tracks::on_queue(const trace::Queue& queue, trace::Time start, trace::Time end) {
+  Row& row = queues_.get(queue, [] { return Row{{kMaxLanes, 1}}; });
+  const std::optional<size_t> lane = row.lanes.place(start, end);
+  if (!lane) return nullptr;
+  if (*lane == row.tracks.size()) {
+    const Track& device = device_track(queue);
+    row.tracks.push_back(
+        add({Type::queue, made_up_id(), device.id, device.process, with_lane(queue.label(), *lane)}));
+  }
+  return row.tracks[*lane];
+}
+
+}  // namespace clprof::exports::timeline

@@ -1,0 +1,241 @@
+#include "input/clprof/definitions.hpp"
+
+#include "input/formats.hpp"
+#include "support/error.hpp"
+#include "symbols/attribution.hpp"
+
+namespace clprof::trace {
+namespace {
+
+constexpr size_t kMaxLossReasons = 100;
+constexpr size_t kSpareSiteIds = 1024;
+
+template <class... Records>
+void with_record(const log::Entry& entry, auto&& use) {
+  const auto use_if_set = [&](const auto& record) {
+    if (record) use(*record);
+  };
+  (use_if_set(entry.as<Records>()), ...);
+}
+
+}  // namespace
+
+LogDefinitions::LogDefinitions(Model& model, std::string path)
+    : path_(std::move(path)),
+      model_(model),
+      names_(model, path_),
+      process_(model.add(Process{})),
+      stacks_(model, names_) {
+  process_.recorded = {{0, kNoTime}};
+}
+
+void LogDefinitions::add(const log::Entry& entry) {
+  with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
+              log::LossRecord, log::WindowRecord, log::ModuleRecord, log::FrameRecord, log::LabelRecord,
+              log::LegacyRecord>(entry, [this](const auto& record) { define(record); });
+}
+
+LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader) : LogDefinitions(model, reader.path()) {
+  reader.read_definitions([this](const log::Entry& entry) { add(entry); });
+  strings_ = {};
+  handles_ = {};
+  families_ = {};
+  users_frames_ = {};
+  stacks_.finish();
+  if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
+}
+
+void LogDefinitions::define(const log::ProcessRecord& record) {
+  process_.host = record.host;
+  process_.pid = record.pid;
+  process_.command = record.command;
+  process_.folder = record.folder;
+  process_.start_wall_time = record.start_wall_time;
+  if (record.rank_plus_one != 0) process_.rank = record.rank_plus_one - 1;
+  process_.world_size = record.world_size;
+  epoch_ = {std::string(record.boot_id), record.start_time, record.start_wall_time};
+}
+
+void LogDefinitions::define(const log::StringRecord& record) {
+  auto& [pieces, whole] = strings_[record.id];
+  if (!whole && record.offset == pieces.size())
+    pieces += record.text.substr(0, log::kMaxString - pieces.size());
+}
+
+void LogDefinitions::define(const log::DeviceRecord& record) {
+  if (clocks_.size() == kMaxDevices)
+    throw Error("{}: has over {} devices, which is too many", path_, kMaxDevices);
+  const Device& device =
+      model_.add(Device{.api = record.api,
+                        .host = process_.host,
+                        .name = std::string(record.name.empty() ? "unknown device" : record.name),
+                        .ordinal = record.ordinal,
+                        .uuid = std::string(record.uuid),
+                        .driver = std::string(record.driver),
+                        .platform = std::string(record.platform),
+                        .compute_units = record.compute_units,
+                        .clock_mhz = record.clock_mhz,
+                        .memory_bytes = record.memory_bytes,
+                        .compute_capability = record.compute_capability});
+  clock_of_device_[record.id] = &clocks_.emplace_back(
+      Clock{.device = &device, .is_host_clock = record.uses_host_clock, .is_coarse = record.is_coarse});
+}
+
+void LogDefinitions::define(const log::QueueRecord& record) {
+  Clock& device_clock = clock(record.device);
+  Queue& queue = model_.add(Queue{.process = &process_,
+                                  .device = device_clock.device,
+                                  .number = record.number,
+                                  .out_of_order = record.out_of_order,
+                                  .is_coarse = device_clock.is_coarse,
+                                  .context = record.context});
+  queues_[record.id] = {.queue = &queue, .clock = &device_clock};
+}
+
+void LogDefinitions::define(const log::SiteRecord& record) {
+  QueueState* const state =
+      record.queue != 0 || log::is_command(record.kind) ? &queue(record.queue) : nullptr;
+  const std::string* const symbol = text(record.name, default_name(record.kind));
+  const Frame* const stack = stacks_.frame(record.stack);
+  const auto [users, is_new] = users_frames_.try_emplace(stack);
+  if (is_new) users->second = users_frame(stack, model_.skipped_packages);
+  Site& site = model_.add(Site{.api = record.api,
+                               .kind = record.kind,
+                               .process = &process_,
+                               .queue = state ? state->queue : nullptr,
+                               .call = text(record.call, ""),
+                               .name = record.api == Api::cuda ? names_.demangled(symbol) : symbol,
+                               .symbol = symbol,
+                               .call_number = record.call_number,
+                               .graph = record.graph,
+                               .blocking = (record.flags & log::site_flag::kBlocking) != 0,
+                               .waits = (record.flags & log::site_flag::kWaits) != 0,
+                               .sampled = (record.flags & log::site_flag::kSampled) != 0,
+                               .static_shared = record.static_shared,
+                               .registers = record.registers,
+                               .source = record.source,
+                               .target = record.target,
+                               .stack = stack,
+                               .users_frame = users->second,
+                               .operators = names_.path(operator_names(stack))});
+  place_in_torch_model(site);
+  const bool is_near = record.id < 2 * (site_states_.size() + 1) + kSpareSiteIds;
+  if (is_near && record.id >= sites_.size()) sites_.resize(record.id + 1);
+  (is_near ? sites_[record.id] : far_sites_[record.id]) =
+      &site_states_.emplace_back(SiteState{&site, state, record.shape, record.flags});
+  if (site.sampled || (site.api == Api::opencl && log::is_command(site.kind))) join_family(site, record);
+}
+
+void LogDefinitions::join_family(Site& site, log::SiteRecord record) {
+  record.id = 0;
+  record.flags &= ~(log::site_flag::kSampled | log::site_flag::kUntimed);
+  std::string key(log::fields_size(record), '\0');
+  log::put_fields(reinterpret_cast<uint8_t*>(key.data()), record);
+  std::vector<Site*>& family = families_[key];
+  family.push_back(&site);
+  site.family = family.front()->family;
+  if (!site.sampled || site.family) return;
+  for (Site* member : family) member->family = family.front();
+}
+
+void LogDefinitions::define(const log::LossRecord& record) {
+  const auto same =
+      std::ranges::find_if(losses_, [&](const auto& loss) { return loss.first == record.reason; });
+  if (same != losses_.end()) {
+    same->second += record.count;
+  } else if (losses_.size() < kMaxLossReasons) {
+    losses_.emplace_back(record.reason, record.count);
+  } else {
+    losses_.back().second += record.count;
+  }
+}
+
+void LogDefinitions::define(const log::FrameRecord& record) {
+  stacks_.define(record, [this](uint32_t id) { return text(id, ""); });
+}
+
+void LogDefinitions::define(const log::LegacyRecord& record) {
+  process_.legacy_requests.push_back(
+      {record.api, record.csv, std::string(record.path), std::string(record.config)});
+}
+
+// A CUDA stream can be named before we know which queue it is.
+void LogDefinitions::define(const log::LabelRecord& record) {
+  if (record.thread != 0) {
+    process_.thread_names[record.thread] = record.text;
+    return;
+  }
+  Handle& handle = handles_[record.handle];
+  if (!record.text.empty()) {
+    handle.name = record.text;
+  } else {
+    Queue* const tied = record.queue != 0 ? queue(record.queue).queue : nullptr;
+    if (handle.queue != tied && (handle.queue || !tied)) handle.name.clear();  // the handle has been reused
+    handle.queue = tied;
+  }
+  if (handle.queue && !handle.name.empty()) handle.queue->name = handle.name;
+}
+
+void LogDefinitions::define(const log::WindowRecord& record) {
+  auto& spans = process_.recorded;
+  const bool was_open = spans.back().second == kNoTime;
+  const Time time = std::max(since_start(record.time), was_open ? spans.back().first : spans.back().second);
+  if (record.is_open && !was_open) spans.emplace_back(time, kNoTime);
+  if (!record.is_open && was_open) spans.back().second = time;
+}
+
+const Site& LogDefinitions::joined(const SiteState& call, const SiteState& command) {
+  const Site*& site = joined_[call.site->index << 32 | command.site->index];
+  if (!site) {
+    Site both = *command.site;
+    both.call = call.site->call;
+    both.call_number = call.site->call_number;
+    both.blocking = call.site->blocking;
+    if (!both.stack) {  // a graph's node has the stack of its capture
+      both.stack = call.site->stack;
+      both.users_frame = call.site->users_frame;
+      both.operators = call.site->operators;
+      place_in_torch_model(both);
+    }
+    site = &model_.add(both);
+  }
+  return *site;
+}
+
+LogDefinitions::Clock& LogDefinitions::clock(uint32_t device_id) {
+  if (!clock_of_device_.contains(device_id)) define(log::DeviceRecord{.id = device_id});
+  return *clock_of_device_[device_id];
+}
+
+LogDefinitions::QueueState& LogDefinitions::queue(uint32_t id) {
+  if (!queues_.contains(id)) define(log::QueueRecord{.id = id});
+  return queues_[id];
+}
+
+const std::string* LogDefinitions::text(uint32_t id, std::string_view otherwise) {
+  const auto found = strings_.find(id);
+  if (found == strings_.end()) return model_.intern(std::string(otherwise));
+  auto& [pieces, whole] = found->second;
+  if (!whole) whole = model_.intern(std::move(pieces));
+  return whole;
+}
+
+const LogDefinitions::SiteState& LogDefinitions::unusual_site(uint32_t id) {
+  if (const auto far = far_sites_.find(id); far != far_sites_.end()) return *far->second;
+  if (!lost_site_.site) {
+    lost_site_.queue = &queue(0);
+    const std::string* const name = text(0, "unknown (its definition is damaged)");
+    lost_site_.site = &model_.add(Site{.process = &process_,
+                                       .queue = lost_site_.queue->queue,
+                                       .call = text(0, ""),
+                                       .name = name,
+                                       .symbol = name});
+  }
+  return lost_site_;
+}
+
+void LogDefinitions::reset_placers() {
+  for (auto& [id, state] : queues_) state.placer = {};
+}
+
+}  // namespace clprof::trace

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <algorithm>
+#include <unordered_map>
+#include <vector>
+
+#include "input/clprof/clock_fit.hpp"
+#include "input/clprof/placement.hpp"
+#include "input/clprof/stacks.hpp"
+#include "input/derived_names.hpp"
+#include "log/read/log_reader.hpp"
+#include "model/input.hpp"
+
+namespace clprof::trace {
+
+// Turns a log's ids into the model's objects. An id whose definition was lost gets a stand-in.
+class LogDefinitions {
+ public:
+  struct Clock {
+    const Device* device = nullptr;
+    bool is_host_clock = false;
+    bool is_coarse = false;
+    ClockSamples samples;
+    ClockFit fit;
+    StampCheck stamps;
+  };
+  struct QueueState {
+    Queue* queue = nullptr;
+    Clock* clock = nullptr;
+    QueuePlacer placer;
+  };
+  struct SiteState {
+    const Site* site = nullptr;
+    QueueState* queue = nullptr;
+    Shape shape;
+    uint8_t flags = 0;
+  };
+
+  LogDefinitions(Model& model, log::LogReader& reader);
+  // For a log that is still being written: definitions are added as they come.
+  LogDefinitions(Model& model, std::string path);
+  void add(const log::Entry& entry);
+
+  // Host time since the start of the process.
+  Time since_start(uint64_t host_time) const {
+    return std::clamp<Time>(static_cast<Time>(host_time - epoch_.host_time), 0, kLongestRun);
+  }
+
+  const SiteState& site(uint32_t id) {
+    return id < sites_.size() && sites_[id] ? *sites_[id] : unusual_site(id);
+  }
+
+  // The site of a command that the driver described, completed from the call that made it.
+  const Site& joined(const SiteState& call, const SiteState& command);
+
+  Model& model() { return model_; }
+  DerivedNames& names() { return names_; }
+  const std::vector<std::string>& notices() const { return stacks_.notices(); }
+  Process& process() { return process_; }
+  const Epoch& epoch() const { return epoch_; }
+  std::deque<Clock>& clocks() { return clocks_; }
+  void reset_placers();
+  // From the log's loss records: each reason, with its number of commands.
+  const std::vector<std::pair<std::string, uint64_t>>& losses() const { return losses_; }
+
+ private:
+  void define(const log::ProcessRecord& record);
+  void define(const log::StringRecord& record);
+  void define(const log::DeviceRecord& record);
+  void define(const log::QueueRecord& record);
+  void define(const log::SiteRecord& record);
+  void define(const log::LossRecord& record);
+  void define(const log::ModuleRecord& record) { stacks_.define(record); }
+  void define(const log::FrameRecord& record);
+  void define(const log::LabelRecord& record);
+  void define(const log::LegacyRecord& record);
+  void define(const log::WindowRecord& record);
+  void join_family(Site& site, log::SiteRecord record);
+  Clock& clock(uint32_t device_id);
+  QueueState& queue(uint32_t id);
+  const std::string* text(uint32_t id, std::string_view otherwise);
+  const SiteState& unusual_site(uint32_t id);
+
+  std::string path_;
+  Model& model_;
+  DerivedNames names_;
+  Process& process_;
+  Epoch epoch_;
+  LogStacks stacks_;
+  struct Handle {
+    Queue* queue = nullptr;
+    std::string name;
+  };
+  std::unordered_map<uint64_t, Handle> handles_;
+  struct Text {
+    std::string pieces;
+    const std::string* whole = nullptr;  // from its first use
+  };
+  std::unordered_map<uint32_t, Text> strings_;
+  std::unordered_map<const Frame*, const Frame*> users_frames_;  // by the innermost
+  std::deque<Clock> clocks_;
+  std::unordered_map<uint32_t, Clock*> clock_of_device_;
+  std::unordered_map<uint32_t, QueueState> queues_;
+  std::deque<SiteState> site_states_;  // calls in flight point to them
+  std::vector<const SiteState*> sites_;
+  std::unordered_map<uint32_t, const SiteState*> far_sites_;  // whose ids would leave `sites_` mostly empty
+  std::unordered_map<std::string, std::vector<Site*>> families_;  // by the fields that they share
+  SiteState lost_site_;
+  std::unordered_map<uint64_t, const Site*> joined_;
+  std::vector<std::pair<std::string, uint64_t>> losses_;
+};
+
+}  // namespace clprof::trace

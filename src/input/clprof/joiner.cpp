@@ -1,0 +1,193 @@
+#include "input/clprof/joiner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace clprof::trace {
+
+using Type = log::Entry::Type;
+namespace flag = log::site_flag;
+
+constexpr size_t kSettledCallsKept = 16384;
+
+inline Time LogJoiner::since_start(uint64_t host_time) {
+  const Time time = definitions_.since_start(host_time);
+  latest_time_ = std::max(latest_time_, time);
+  return time;
+}
+
+[[gnu::always_inline]] inline void LogJoiner::take(const log::Entry& entry) {
+  switch (entry.type) {
+    case Type::call:
+    case Type::call_entered: return begin(entry);
+    case Type::call_returned:
+      if (Call* const call = calls_.find(entry.id); call && call->end == kNoTime) {
+        call->end = std::max(since_start(entry.end), call->start);
+        returned(entry.id, *call, entry.error);
+      }
+      return;
+    case Type::completion:
+      return entry.site != 0 ? settle_reported(entry) : settle(entry.id, Status::ok, entry.times);
+    case Type::tagged:
+      if (const auto failure = entry.as<log::FailureRecord>()) settle(failure->id, Status::failed, {});
+      return;
+  }
+}
+
+void LogJoiner::add(const log::Entry& entry) { take(entry); }
+
+void LogJoiner::add_all(log::LogReader& reader, Progress& progress) {
+  reader.read_events([this](const log::Entry& entry) { take(entry); },
+                     [&](uint64_t bytes) { progress.advance(bytes); });
+}
+
+inline void LogJoiner::count_call(uint64_t id) {
+  if (id >= log::kDriverIdBase / 2) return;
+  if (id >> log::kCallNumberBits != last_writer_) {
+    last_writer_ = id >> log::kCallNumberBits;
+    last_numbering_ = &numberings_[last_writer_];
+  }
+  ++last_numbering_->seen;
+  last_numbering_->highest =
+      std::max(last_numbering_->highest, id & ((uint64_t{1} << log::kCallNumberBits) - 1));
+}
+
+[[gnu::flatten]] inline void LogJoiner::begin(const log::Entry& entry) {
+  count_call(entry.id);
+  Call* const old = calls_.find(entry.id);
+  // One runtime call can make several driver calls under one id, and their commands all follow.
+  if (old && old->command_id != 0 && !(old->site->flags & flag::kReportedByDriver))
+    emit_command(*old, Status::unfinished);
+
+  const LogDefinitions::SiteState& site = definitions_.site(entry.site);
+  const bool is_command = log::is_command(site.site->kind);
+  Call& call = old ? *old : calls_.add(entry.id);
+  call.site = &site;
+  call.command_id = is_command ? ++commands_ : 0;
+  call.thread = entry.thread;
+  call.start = since_start(entry.start);
+  call.end = entry.type == Type::call ? std::max(since_start(entry.end), call.start) : kNoTime;
+  call.shape = entry.shape_or(site.shape);
+  call.ranges = is_command ? ranges_.path(entry.thread, site.site->backward ? site.site->backward->thread : 0)
+                           : nullptr;
+  call.has_commands = false;
+  if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
+  if (call.end != kNoTime) returned(entry.id, call, 0);
+}
+
+inline void LogJoiner::returned(uint64_t id, Call& call, int32_t error) {
+  if (call.site->site->kind == Kind::range) ranges_.close(call.thread, id);
+  emit_call(call, error);
+  emit_early(id, &call);
+  const bool made_command = call.command_id != 0 && error == 0;
+  if (made_command && !(call.site->flags & flag::kUntimed)) return;
+  if (made_command) emit_command(call, Status::untimed);
+  calls_.erase(id);
+}
+
+[[gnu::flatten]] inline void LogJoiner::settle(uint64_t id, Status status, const log::DeviceTimes& times) {
+  const Call* const call = calls_.find(id);
+  if (!call || call->command_id == 0) {
+    ++orphans_;
+    return;
+  }
+  emit_command(*call, status, times);
+  calls_.erase(id);
+}
+
+void LogJoiner::settle_reported(const log::Entry& entry) {
+  Call* call = calls_.find(entry.id);
+  if (call && call->command_id == 0) call = nullptr;
+  if (call && call->end == kNoTime) {
+    early_.emplace(entry.id, entry);
+    return;
+  }
+  emit_reported(entry, call);
+  while (settled_.size() > kSettledCallsKept) {
+    if (const Call* const old = calls_.find(settled_.front()); old && old->has_commands)
+      calls_.erase(settled_.front());
+    settled_.pop_front();
+  }
+}
+
+inline void LogJoiner::emit_early(uint64_t id, Call* call) {
+  if (early_.empty()) return;
+  const auto [first, last] = early_.equal_range(id);
+  for (auto each = first; each != last; ++each) emit_reported(each->second.get(), call);
+  early_.erase(first, last);
+}
+
+void LogJoiner::emit_reported(const log::Entry& entry, Call* call) {
+  const LogDefinitions::SiteState& described = definitions_.site(entry.site);
+  if (!described.queue) {
+    ++orphans_;
+    return;
+  }
+  const bool is_first = call && !std::exchange(call->has_commands, true);
+  if (is_first) settled_.push_back(entry.id);
+  Command command{.site = call ? &definitions_.joined(*call->site, described) : described.site,
+                  .id = is_first ? call->command_id : ++commands_,
+                  .shape = entry.shape_or(described.shape),
+                  .status = described.flags & flag::kCutShort ? Status::unfinished : Status::ok};
+  if (call) {
+    command.call_id = call->command_id;
+    command.call_start = call->start;
+    command.call_end = call->end;
+    command.thread = call->thread;
+    command.ranges = call->ranges;
+  }
+  receiver_.command(command, entry.times, *described.queue);
+}
+
+uint64_t LogJoiner::missing_calls() const {
+  uint64_t missing = 0;
+  for (const auto& [writer, numbering] : numberings_)
+    missing += numbering.highest - std::min(numbering.seen, numbering.highest);
+  return missing;
+}
+
+void LogJoiner::report_open() {
+  calls_.each([this](uint64_t, const Call& call) { emit_unfinished(call); });
+}
+
+void LogJoiner::emit_unfinished(const Call& call) {
+  if (call.end == kNoTime) emit_call(call, 0);
+  if (call.command_id != 0 && !call.has_commands) emit_command(call, Status::unfinished);
+}
+
+void LogJoiner::finish() {
+  std::vector<std::pair<Time, uint64_t>> left;
+  calls_.each([&](uint64_t id, const Call& call) { left.emplace_back(call.start, id); });
+  std::ranges::sort(left);
+  for (const auto& [start, id] : left) {
+    Call& call = *calls_.find(id);
+    emit_early(id, &call);
+    emit_unfinished(call);
+  }
+  calls_ = {};
+}
+
+inline void LogJoiner::emit_call(const Call& call, int32_t error) {
+  HostCall host_call{.site = call.site->site,
+                     .call_id = error == 0 ? call.command_id : 0,
+                     .thread = call.thread,
+                     .error = error == log::kNoCommand ? 0 : error,
+                     .start = call.start,
+                     .end = call.end};
+  receiver_.host_call(host_call);
+}
+
+inline void LogJoiner::emit_command(const Call& call, Status status, const log::DeviceTimes& times) {
+  Command command{.site = call.site->site,
+                  .id = call.command_id,
+                  .call_id = call.command_id,
+                  .call_start = call.start,
+                  .call_end = call.end,
+                  .shape = call.shape,
+                  .ranges = call.ranges,
+                  .thread = call.thread,
+                  .status = status};
+  receiver_.command(command, times, *call.site->queue);
+}
+
+}  // namespace clprof::trace

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "input/clprof/definitions.hpp"
+#include "input/clprof/id_map.hpp"
+#include "input/clprof/open_ranges.hpp"
+
+namespace clprof::trace {
+
+// Pairs each call in a log with its return and its device times. It holds only the commands in flight.
+// Times are the host's, since the start of the process.
+class LogJoiner {
+ public:
+  class Receiver {
+   public:
+    virtual ~Receiver() = default;
+    // `command` has no device times yet; `times` is meaningful if its status is ok.
+    virtual void command(Command& command, const log::DeviceTimes& times,
+                         LogDefinitions::QueueState& queue) = 0;
+    virtual void host_call(HostCall& call) = 0;
+  };
+
+  LogJoiner(LogDefinitions& definitions, Receiver& receiver)
+      : definitions_(definitions), receiver_(receiver), ranges_(definitions.names()) {}
+
+  void add(const log::Entry& entry);
+  // The same for all of a log's events, only faster.
+  void add_all(log::LogReader& reader, Progress& progress);
+  // Hands over what never finished.
+  void finish();
+  // Shows what has not finished yet, in no order, and goes on waiting for it.
+  void report_open();
+  bool is_open(uint64_t id) { return calls_.find(id); }
+
+  // Completions whose call is not in the log.
+  uint64_t orphans() const { return orphans_; }
+  // Gaps in the numbering of calls. Those lost from a thread's last chunk leave none.
+  uint64_t missing_calls() const;
+  Time latest_time() const { return latest_time_; }
+
+ private:
+  struct Call {
+    const LogDefinitions::SiteState* site;
+    uint64_t command_id;
+    uint32_t thread;
+    Time start;
+    Time end;
+    Shape shape;
+    const std::string* ranges;
+    bool has_commands = false;
+  };
+
+  Time since_start(uint64_t host_time);
+  void take(const log::Entry& entry);
+  void count_call(uint64_t id);
+  void begin(const log::Entry& entry);
+  void returned(uint64_t id, Call& call, int32_t error);
+  void settle(uint64_t id, Status status, const log::DeviceTimes& times);
+  [[gnu::noinline]] void settle_reported(const log::Entry& entry);
+  [[gnu::noinline]] void emit_reported(const log::Entry& entry, Call* call);
+  void emit_early(uint64_t id, Call* call);
+  void emit_unfinished(const Call& call);
+  void emit_call(const Call& call, int32_t error);
+  void emit_command(const Call& call, Status status, const log::DeviceTimes& times = {});
+
+  LogDefinitions& definitions_;
+  Receiver& receiver_;
+  OpenRanges ranges_;
+  IdMap<Call> calls_;
+  // A call that the driver reports on may have more commands to come, so the latest such are kept.
+  std::deque<uint64_t> settled_;
+  // Completions that came before their call had returned.
+  std::multimap<uint64_t, log::KeptEntry> early_;
+  struct Numbering {
+    uint64_t seen = 0;
+    uint64_t highest = 0;
+  };
+  std::unordered_map<uint64_t, Numbering> numberings_;  // by writer
+  uint64_t last_writer_ = UINT64_MAX;
+  Numbering* last_numbering_ = nullptr;
+  uint64_t commands_ = 0;
+  uint64_t orphans_ = 0;
+  Time latest_time_ = 0;
+};
+
+}  // namespace clprof::trace

@@ -1,0 +1,205 @@
+// A clprof log as an input.
+#include <fmt/core.h>
+
+#include <csignal>
+#include <numeric>
+
+#include "input/clprof/joiner.hpp"
+#include "input/formats.hpp"
+#include "support/units.hpp"
+
+namespace clprof::trace {
+namespace {
+
+using QueueState = LogDefinitions::QueueState;
+
+constexpr uint64_t kCommandsInBatch = 1024;
+
+// The first pass: gathers the bounds that the clocks are fitted to, and the earliest call of each batch.
+class Surveyor final : public LogJoiner::Receiver {
+ public:
+  explicit Surveyor(Time lifetime) : lifetime_(lifetime) {}
+
+  void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+    if (commands_++ % kCommandsInBatch == 0) earliest_calls_.push_back(kLongestRun);
+    if (command.status == Status::ok) queue.clock->stamps.add(times);
+    if (command.status != Status::ok || !are_possible(times, lifetime_)) return;
+    const bool has_call = command.call_start != kNoTime;
+    earliest_calls_.back() = std::min(earliest_calls_.back(), has_call ? command.call_start : 0);
+    if (!has_call || queue.clock->is_host_clock) return;
+    const uint64_t first = first_stamp(times);
+    const bool is_bounded = first == times.queued && command.call_end != kNoTime;
+    queue.clock->samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
+  }
+  void host_call(HostCall&) override {}
+
+  // For each batch, a time before which no command from there on starts, since none starts before its call.
+  std::vector<Time> earliest_starts() && {
+    std::partial_sum(earliest_calls_.rbegin(), earliest_calls_.rend(), earliest_calls_.rbegin(),
+                     [](Time a, Time b) { return std::min(a, b); });
+    return std::move(earliest_calls_);
+  }
+
+ private:
+  Time lifetime_;
+  uint64_t commands_ = 0;
+  std::vector<Time> earliest_calls_;
+};
+
+// The second pass: puts everything on the run's axis.
+class Resolver final : public LogJoiner::Receiver {
+ public:
+  Resolver(Visitor& visitor, Time start, Time lifetime, const std::vector<Time>& earliest_starts)
+      : visitor_(visitor), start_(start), lifetime_(lifetime), earliest_starts_(earliest_starts) {}
+
+  void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+    if (commands_++ % kCommandsInBatch == 0 && commands_ / kCommandsInBatch < earliest_starts_.size())
+      visitor_.none_starts_before(start_ + earliest_starts_[commands_ / kCommandsInBatch]);
+    if (command.status == Status::ok &&
+        (!are_possible(times, lifetime_) || queue.clock->stamps.are_placeholders()))
+      command.status = Status::invalid;
+    if (command.status == Status::ok) queue.placer.place(command, times, queue.clock->fit);
+    if (start_ != 0)
+      shift({&command.call_start, &command.call_end, &command.queued, &command.submit, &command.start});
+    visitor_.command(command);
+  }
+  void host_call(HostCall& call) override {
+    if (start_ != 0) shift({&call.start, &call.end});
+    visitor_.host_call(call);
+  }
+
+ private:
+  void shift(std::initializer_list<Time*> times) const {
+    for (Time* time : times) *time += *time == kNoTime ? 0 : start_;
+  }
+
+  Visitor& visitor_;
+  Time start_;
+  Time lifetime_;
+  const std::vector<Time>& earliest_starts_;
+  uint64_t commands_ = 0;
+};
+
+std::string_view stop_cause(log::StopReason reason) {
+  switch (reason) {
+    case log::StopReason::size_cap: return "the log reached CLPROF_MAX_SIZE";
+    case log::StopReason::file_size_limit: return "the log reached the file size limit";
+    case log::StopReason::disk_full: return "the disk was full";
+    case log::StopReason::out_of_memory: return "memory ran out";
+    default: return "the log could not be written";
+  }
+}
+
+class LogSource final : public Source {
+ public:
+  explicit LogSource(const std::string& path) : reader_(path) {
+    report_ = {.path = path,
+               .format = fmt::format("clprof log {}.{}", reader_.header().major, reader_.header().minor),
+               .file_size = reader_.file_size(),
+               .ended = reader_.status(log::Status::ended) != 0,
+               .signal = static_cast<int>(reader_.status(log::Status::signal) % NSIG),
+               .may_lack_its_tail = reader_.status(log::Status::tail_missing) != 0,
+               .dropped = reader_.status(log::Status::dropped)};
+  }
+
+  uint64_t identity() const override { return reader_.header().file_id; }
+  uint64_t work() const override { return reader_.event_bytes(); }
+  Epoch epoch() const override { return definitions_->epoch(); }
+  const SourceReport& report() const override { return report_; }
+
+  void survey(Model& model, Progress& progress) override {
+    definitions_.emplace(model, reader_);
+    report_.process = &definitions_->process();
+    report_.notices = definitions_->notices();
+    lifetime_ = static_cast<Time>(reader_.status(log::Status::alive_ns));
+    Surveyor surveyor(lifetime_);
+    LogJoiner joiner(*definitions_, surveyor);
+    joiner.add_all(reader_, progress);
+    joiner.finish();
+    definitions_->process().end = std::max(lifetime_, joiner.latest_time());
+    earliest_starts_ = std::move(surveyor).earliest_starts();
+    fit_clocks();
+    report_gaps(joiner);
+  }
+
+  void begin_at(Time start) override {
+    Process& process = definitions_->process();
+    process.start = start;
+    process.end += start;
+    for (auto& [from, until] : process.recorded) {
+      from += start;
+      if (until != kNoTime) until += start;
+    }
+  }
+
+  void read(Visitor& visitor, Progress& progress) override {
+    definitions_->reset_placers();
+    Resolver resolver(visitor, definitions_->process().start, lifetime_, earliest_starts_);
+    LogJoiner joiner(*definitions_, resolver);
+    joiner.add_all(reader_, progress);
+    joiner.finish();
+  }
+
+ private:
+  void fit_clocks() {
+    for (LogDefinitions::Clock& clock : definitions_->clocks()) {
+      const auto known = [](uint64_t reading_at_start, Time error) {
+        return ClockFit({{.offset = static_cast<int64_t>(0 - reading_at_start)}}, false, error);
+      };
+      // With no call to go by, the best guess is CUPTI's default, the wall clock.
+      clock.fit = clock.is_host_clock     ? known(epoch().host_time, 0)
+                  : clock.samples.empty() ? known(epoch().wall_time, -1)
+                                          : clock.samples.fit();
+      clock.samples = {};
+      report_.clocks.push_back(
+          {clock.device, clock.fit.error(), clock.fit.drift(), clock.fit.segments(), clock.is_coarse});
+    }
+  }
+
+  void report_gaps(const LogJoiner& joiner) {
+    auto& gaps = report_.gaps;
+    const log::Damage& damage = reader_.damage();
+    if (damage.chunks != 0) {
+      gaps.push_back(fmt::format("the file is {}: {} of {} (up to {}) could not be read in full",
+                                 damage.cut_short ? "cut short" : "damaged", format_count(damage.chunks),
+                                 counted(reader_.chunks(), "chunk"),
+                                 format_bytes(damage.chunks * log::kSlotSize)));
+    }
+    for (const LogDefinitions::Clock& clock : definitions_->clocks()) {
+      if (!clock.stamps.are_placeholders()) continue;
+      const Device& device = *clock.device;
+      gaps.push_back(fmt::format("the driver of {}{}{} gives placeholders, not times; try a newer one",
+                                 device.name, device.platform.empty() ? "" : ", " + device.platform,
+                                 device.driver.empty() ? "" : " " + device.driver + ","));
+    }
+    if (damage.status_words) gaps.emplace_back("the header's counts are damaged");
+    // In a live log, a completion can be seen before its call is.
+    const uint64_t missing = std::max(joiner.orphans(), damage.any() ? joiner.missing_calls() : 0);
+    if (missing != 0 && (report_.ended || damage.any())) {
+      gaps.push_back(fmt::format("at least {} missing; commands whose times were lost count as unfinished",
+                                 counted(missing, "call")));
+      report_.dropped += missing;
+    }
+    if (const auto reason = static_cast<log::StopReason>(reader_.status(log::Status::stop_reason));
+        reason != log::StopReason::none) {
+      gaps.push_back(fmt::format("recording stopped early, as {}: {} dropped", stop_cause(reason),
+                                 counted(reader_.status(log::Status::dropped), "command")));
+    }
+    for (const auto& [reason, count] : definitions_->losses()) {
+      gaps.push_back(count == 0 ? reason : fmt::format("{} ({})", reason, counted(count, "command")));
+      report_.dropped += count;
+    }
+  }
+
+  log::LogReader reader_;
+  std::optional<LogDefinitions> definitions_;
+  SourceReport report_;
+  Time lifetime_ = 0;
+  std::vector<Time> earliest_starts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_log(const std::string& path) { return std::make_unique<LogSource>(path); }
+
+}  // namespace clprof::trace

@@ -1,0 +1,58 @@
+// From the times that a driver gave to times on the host's axis.
+#pragma once
+
+#include <algorithm>
+
+#include "input/clprof/clock_fit.hpp"
+#include "model/model.hpp"
+
+namespace clprof::trace {
+
+// The earliest stamp that a command has.
+inline uint64_t first_stamp(const log::DeviceTimes& times) {
+  return times.queued != 0 && times.queued < times.start ? times.queued : times.start;
+}
+
+// False for zeros, an end before its start, or a span of over an hour more than the process has lived.
+inline bool are_possible(const log::DeviceTimes& times, Time lifetime) {
+  constexpr Time kHour = 3'600'000'000'000;
+  return times.start != 0 && times.end >= times.start &&
+         times.end - first_stamp(times) <= static_cast<uint64_t>(std::min(lifetime, kLongestRun) + kHour);
+}
+
+// Tells a driver that has no clock from the times of a device's commands. Its times only number the stages,
+// or never change.
+class StampCheck {
+ public:
+  void add(const log::DeviceTimes& times) {
+    if (commands_++ == 0) first_ = times;
+    latest_end_ = std::max(latest_end_, times.end);
+    has_changed_ |= times.start != first_.start || times.end != first_.end;
+  }
+  bool are_placeholders() const {
+    constexpr uint64_t kLeastReading = 8;
+    return latest_end_ != 0 &&
+           (latest_end_ < kLeastReading || (!has_changed_ && commands_ > 1 && first_.end > first_.start));
+  }
+
+ private:
+  log::DeviceTimes first_;
+  uint64_t commands_ = 0;
+  uint64_t latest_end_ = 0;
+  bool has_changed_ = false;
+};
+
+// Places one queue's commands, which it must be given in the order of their collection.
+class QueuePlacer {
+ public:
+  // Fills in the device times, on the axis of the command's call times. It keeps the duration exact, never
+  // starts a command before its call, and keeps apart the commands that the driver kept apart.
+  void place(Command& command, const log::DeviceTimes& times, const ClockFit& clock);
+
+ private:
+  uint64_t last_raw_end_ = 0;
+  uint64_t last_raw_queued_ = 0;
+  Time last_end_ = 0;
+};
+
+}  // namespace clprof::trace

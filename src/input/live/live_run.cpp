@@ -1,0 +1,113 @@
+#include "input/live/live_run.hpp"
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include "support/error.hpp"
+
+namespace clprof::trace {
+namespace {
+
+using State = LiveRun::State;
+
+// The library marks its log every tenth of a second.
+constexpr uint64_t kSilence = 2'000'000'000;
+
+const std::string& own_boot_id() {
+  static const std::string boot_id = [] {
+    std::string text;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> text;
+    return text;
+  }();
+  return boot_id;
+}
+
+// A process in a container has another id here, so only silence makes its absence count.
+State state_of(LiveLog& log) {
+  if (log.tail().status(log::Status::ended)) return State::ended;
+  const Process& process = log.process();
+  const auto now = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  if (process.start_wall_time + (process.end - process.start) + kSilence > static_cast<uint64_t>(now))
+    return State::running;
+  if (log.epoch().boot_id != own_boot_id()) return State::silent;
+  // A killed process lingers until its parent has waited for it.
+  std::string status;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process.pid)), status);
+  const bool is_there = status.empty() ? kill(static_cast<pid_t>(process.pid), 0) == 0 || errno == EPERM
+                                       : status.find(") Z ") == std::string::npos;
+  return is_there ? State::silent : State::gone;
+}
+
+}  // namespace
+
+LiveRun::LiveRun(Filter filter, std::vector<std::string> skipped_packages) : filter_(std::move(filter)) {
+  model_.skipped_packages = std::move(skipped_packages);
+}
+
+void LiveRun::follow(const std::string& path) {
+  std::error_code ignored;
+  const std::string file = std::filesystem::weakly_canonical(path, ignored);
+  if (files_.contains(file)) return;
+  members_.push_back(std::make_unique<Member>(model_, path));
+  files_.insert(file);
+}
+
+std::vector<std::string> LiveRun::refresh() {
+  std::vector<std::string> problems;
+  uint64_t earliest = UINT64_MAX;
+  for (const auto& member : members_) {
+    try {
+      if (member->state != State::gone && member->state != State::ended) {
+        member->log.refresh();
+        member->state = state_of(member->log);
+        if (member->state == State::gone) {
+          member->log.tail().settle();
+          member->log.refresh();
+        }
+      }
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+      member->state = State::gone;
+    }
+    if (const uint64_t start = member->log.process().start_wall_time; start != 0)
+      earliest = std::min(earliest, start);
+  }
+  if (origin_ == 0 && earliest != UINT64_MAX) origin_ = earliest;
+  for (const auto& member : members_) {
+    const uint64_t start = std::max(member->log.process().start_wall_time, origin_) - origin_;
+    member->log.begin_at(static_cast<Time>(std::min<uint64_t>(start, kLongestRun)));
+    now_ = std::max(now_, member->log.process().end);
+  }
+  return problems;
+}
+
+void LiveRun::read(Visitor& visitor) {
+  FilteringVisitor filtered(filter_, visitor);
+  for (const auto& member : members_) {
+    member->log.read(filtered);
+    now_ = std::max(now_, member->log.process().end);
+  }
+}
+
+void LiveRun::visit_open(Visitor& visitor) {
+  FilteringVisitor filtered(filter_, visitor);
+  for (const auto& member : members_) member->log.visit_open(filtered);
+}
+
+std::vector<LiveRun::Member*> LiveRun::members() const {
+  std::vector<Member*> kept;
+  for (const auto& member : members_) {
+    if (filter_.keeps(member->log.process())) kept.push_back(member.get());
+  }
+  return kept;
+}
+
+bool LiveRun::is_over() const {
+  return has_logs() && std::ranges::all_of(members_, [](const auto& member) {
+           return member->state == State::ended || member->state == State::gone;
+         });
+}
+
+}  // namespace clprof::trace

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "input/live/live_log.hpp"
+#include "model/filter.hpp"
+
+namespace clprof::trace {
+
+// The logs of a running job, on one time axis. More may join while it runs.
+class LiveRun {
+ public:
+  enum class State : uint8_t {
+    running,
+    silent,  // its log has not changed for a while: it is stopped, or was killed on another host
+    gone,    // it was killed, or its log can no longer be read
+    ended
+  };
+  struct Member {
+    Member(Model& model, const std::string& path) : log(model, path) {}
+
+    LiveLog log;
+    State state = State::running;
+  };
+
+  LiveRun(Filter filter, std::vector<std::string> skipped_packages);
+
+  // Does nothing if the log is followed already. Throws Error if it cannot be read.
+  void follow(const std::string& path);
+  // Looks for new data, and moves `now` up to it. Returns what went wrong with any log.
+  std::vector<std::string> refresh();
+  // These stream all that the filter keeps.
+  void read(Visitor& visitor);
+  void visit_open(Visitor& visitor);
+
+  // When some process was last known to be alive.
+  Time now() const { return now_; }
+  bool is_over() const;
+  const Model& model() const { return model_; }
+  bool has_logs() const { return !members_.empty(); }
+  // Those of the ranks that the filter keeps.
+  std::vector<Member*> members() const;
+
+ private:
+  Model model_;
+  Filter filter_;
+  std::vector<std::unique_ptr<Member>> members_;
+  std::unordered_set<std::string> files_;
+  uint64_t origin_ = 0;  // wall time
+  Time now_ = 0;
+};
+
+}  // namespace clprof::trace

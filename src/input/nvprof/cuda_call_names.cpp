@@ -1,0 +1,66 @@
+#include "input/nvprof/cuda_call_names.hpp"
+
+#include <span>
+
+#include "log/cuda_calls.hpp"
+
+namespace clprof::trace {
+namespace {
+
+struct NumberedCall {
+  int64_t number;
+  const char* name;
+};
+
+constexpr NumberedCall kRuntimeCalls[] = {
+    {13, "cudaLaunch"},
+    {20, "cudaMalloc"},
+    {21, "cudaMallocPitch"},
+    {22, "cudaFree"},
+    {25, "cudaMallocHost"},
+    {26, "cudaFreeHost"},
+    {27, "cudaHostAlloc"},
+    {31, "cudaMemcpy"},
+    {32, "cudaMemcpy2D"},
+    {39, "cudaMemcpyToSymbol"},
+    {40, "cudaMemcpyFromSymbol"},
+    {41, "cudaMemcpyAsync"},
+    {44, "cudaMemcpy2DAsync"},
+    {49, "cudaMemset"},
+    {51, "cudaMemsetAsync"},
+    {126, "cudaThreadSynchronize"},
+    {131, "cudaStreamSynchronize"},
+    {137, "cudaEventSynchronize"},
+    {144, "cudaMemcpy3D"},
+    {145, "cudaMemcpy3DAsync"},
+    {160, "cudaMemcpyPeer"},
+    {161, "cudaMemcpyPeerAsync"},
+    {165, "cudaDeviceSynchronize"},
+    {206, "cudaMallocManaged"},
+    {211, "cudaLaunchKernel"},
+    {269, "cudaLaunchCooperativeKernel"},
+    {311, "cudaGraphLaunch"},
+    {430, "cudaLaunchKernelExC"},
+};
+
+#define X(function, id, per_thread_id, description) {id, #function}, {per_thread_id, #function},
+constexpr NumberedCall kDriverCalls[] = {CLPROF_CUDA_CALLS(X)};
+#undef X
+
+}  // namespace
+
+std::string cuda_call_name(bool is_runtime, int64_t number) {
+  for (const NumberedCall& call : is_runtime ? std::span<const NumberedCall>(kRuntimeCalls) : kDriverCalls) {
+    if (call.number == number && number != 0) return call.name;
+  }
+  return (is_runtime ? "runtime call " : "driver call ") + std::to_string(number);
+}
+
+std::optional<Kind> host_call_kind(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  if (has("Synchronize")) return Kind::sync;
+  if (has("Alloc") || has("Malloc") || has("Free")) return Kind::allocation;
+  return has("Load") ? std::optional(Kind::build) : std::nullopt;
+}
+
+}  // namespace clprof::trace

@@ -1,0 +1,19 @@
+#include "log/read/chunk_decoder.hpp"
+
+namespace clprof::log {
+
+bool ChunkDecoder::read_tagged(Entry& entry) {
+  const uint64_t number = in_.varint();
+  const auto tag = static_cast<Tag>(number <= UINT8_MAX ? number : 0);
+  const std::string_view body = in_.sized_bytes();
+  if (tag == Tag::thread) {
+    thread_ = read_fields<ThreadRecord>(body).thread;
+    return false;
+  }
+  entry.type = Entry::Type::tagged;
+  entry.tag = tag;
+  entry.body = body;
+  return tag != Tag::shape;
+}
+
+}  // namespace clprof::log

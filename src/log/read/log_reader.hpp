@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "log/read/chunk_decoder.hpp"
+#include "support/file.hpp"
+
+namespace clprof::log {
+
+// What could not be read.
+struct Damage {
+  uint64_t chunks = 0;  // damaged or missing, in whole or in part
+  bool cut_short = false;
+  bool status_words = false;
+
+  bool any() const { return chunks != 0 || cut_short || status_words; }
+};
+
+// Whether `header` is a chunk's, and counts no more bytes than its slot holds.
+bool is_valid(const ChunkHeader& header, uint64_t slot);
+
+// A snapshot of a log, which may be live, killed, cut or damaged. Every pass sees the same records.
+// It holds no descriptor between passes, so that any number can be open.
+class LogReader {
+ public:
+  using Visit = std::function<void(const Entry&)>;
+  enum class Extent : uint8_t { whole, first_slot };
+
+  // The most that the merge holds: a full chunk for each of 16,384 threads that write at once.
+  static constexpr uint64_t kMostOpenBytes = 1 << 30;
+
+  static bool has_magic(std::string_view first_bytes);
+
+  // Throws Error if this is not a log that this version can read.
+  explicit LogReader(std::string path, Extent extent = Extent::whole);
+
+  void read_definitions(const Visit& visit);
+  // All other records, merged by time. `progress` is told of the bytes consumed.
+  // They are decoded on another thread, but both are called on this one.
+  void read_events(auto&& visit, const std::function<void(uint64_t)>& progress = {}) {
+    const auto visit_all = [&](std::span<const Entry> entries) {
+      for (const Entry& entry : entries) visit(entry);
+    };
+    merge_events(visit_all, progress);
+  }
+
+  const std::string& path() const { return path_; }
+  const FileHeader& header() const { return header_; }
+  uint64_t status(Status which) const { return status_value(header_.status[static_cast<size_t>(which)]); }
+  uint64_t file_size() const { return file_size_; }
+  uint64_t chunks() const {
+    return std::max<uint64_t>(status(Status::slots), definitions_.size() + events_.size());
+  }
+  uint64_t event_bytes() const;
+  uint64_t first_event_time() const { return events_.empty() ? 0 : events_.front().header.base_time; }
+  // Complete once both kinds of record have been read.
+  const Damage& damage() const { return damage_; }
+
+ private:
+  struct Chunk {
+    uint64_t slot = 0;
+    ChunkHeader header;
+    bool damaged = false;
+  };
+  class Merge;
+
+  void merge_events(const std::function<void(std::span<const Entry>)>& visit,
+                    const std::function<void(uint64_t)>& progress);
+  void read_header(const File& file);
+  void index_chunks(const File& file, uint64_t slot_limit);
+  std::string load(const File& file, Chunk& chunk);
+  void mark_damaged(Chunk& chunk);
+
+  std::string path_;
+  FileHeader header_;
+  uint64_t file_size_ = 0;
+  std::vector<Chunk> definitions_;
+  std::vector<Chunk> events_;
+  Damage damage_;
+};
+
+}  // namespace clprof::log

@@ -1,0 +1,130 @@
+#include "log/write/chunk_writer.hpp"
+
+namespace clprof::log {
+namespace {
+
+[[gnu::always_inline]] inline uint8_t* put_completion(uint8_t* const at, DeltaState& last, uint64_t id,
+                                                      const DeviceTimes times, uint32_t site) {
+  const bool has_queued = (times.queued | times.submit) != 0;
+  unsigned first = head::kCompletion | head::kCompletionHasQueued;
+  uint8_t* out = at + 1;
+  if (id != last.completion_id + 1) [[unlikely]] {
+    first |= id == last.completion_id ? head::kCompletionSameId : head::kCompletionHasId;
+    if (id != last.completion_id) out = put_varint(out, zigzag(id, last.completion_id));
+  }
+  last.completion_id = id;
+  if (site != 0) {
+    first |= head::kCompletionHasSite;
+    out = put_varint(out, zigzag(site, last.completion_site));
+    last.completion_site = site;
+  }
+  // On a busy queue a command follows the previous one's end; on an idle one, its own earlier stage.
+  const auto put_nearer = [&](uint64_t time, uint64_t stage, uint8_t from_last_end) {
+    const bool is_nearer_end = !is_shortly_after(time, stage) && zigzag(time, last.end) < zigzag(time, stage);
+    if (is_nearer_end) [[unlikely]] {
+      first |= from_last_end;
+      out = put_delta(out, time, last.end);
+    } else {
+      out = put_delta(out, time, stage);
+    }
+  };
+  if (has_queued) [[likely]] {
+    out = put_delta(out, times.queued, last.queued);
+    last.queued = times.queued;
+    put_nearer(times.submit, times.queued, head::kSubmitFromLastEnd);
+  } else {
+    first &= ~head::kCompletionHasQueued;
+  }
+  put_nearer(times.start, times.submit, head::kStartFromLastEnd);
+  last.end = times.end;
+  *at = first;
+  return put_varint(out, times.end - times.start);
+}
+
+}  // namespace
+
+bool ChunkWriter::next_chunk() {
+  at_ = end_ = nullptr;
+  slot_ = file_.next_slot(slot_, id_, sequence_++, latest_);
+  if (!slot_) return false;
+  header_ = slot_->header();
+  at_ = slot_->payload();
+  end_ = slot_->memory + slot_->size;
+  crc_ = ~committed_crc(header_->commit);
+  last_ = {.time = latest_};
+  return thread_ == 0 || record(ThreadRecord{thread_});
+}
+
+// Room for the record that uses the shape is reserved too: they must share a chunk.
+bool ChunkWriter::put_shape(Shape shape) {
+  const size_t size = fields_size(shape);
+  return reserve(size + 2 + kMaxVarint + kMaxCompactRecord) && commit(put_tagged(shape, size));
+}
+
+bool ChunkWriter::call_returned(uint64_t id, uint64_t end, int32_t error) {
+  if (!reserve(kMaxCompactRecord)) return false;
+  uint8_t first = head::kReturn;
+  uint8_t* out = at_ + 1;
+  if (id != last_.call_id) {
+    first |= head::kReturnHasId;
+    out = put_varint(out, zigzag(id, last_.call_id));
+  }
+  out = put_varint(out, zigzag(end, last_.time));
+  if (error != 0) {
+    first |= head::kReturnHasError;
+    out = put_varint(out, zigzag(static_cast<uint64_t>(error), 0));
+  }
+  *at_ = first;
+  advance_to(end);
+  return commit(out);
+}
+
+bool ChunkWriter::completion(uint64_t id, const DeviceTimes& times, uint32_t site, const Shape* shape) {
+  return reserve_for(shape) && commit(put_completion(at_, last_, id, times, site));
+}
+
+bool ChunkWriter::completions(std::span<const Completion> all) {
+  while (!all.empty()) {
+    if (!reserve(kMaxCompactRecord)) return false;
+    const size_t fitting = std::min<size_t>(all.size(), (end_ - at_) / kMaxCompactRecord);
+    DeltaState last = last_;  // a copy, which the stores of bytes cannot alias
+    uint8_t* out = at_;
+    for (const Completion& each : all.first(fitting)) out = put_completion(out, last, each.id, each.times, 0);
+    last_ = last;
+    commit(out);
+    all = all.subspan(fitting);
+  }
+  return true;
+}
+
+bool ChunkWriter::time(uint64_t now) {
+  if (!reserve(kMaxCompactRecord)) return false;
+  *at_ = head::kTime;
+  uint8_t* out = put_varint(at_ + 1, zigzag(now, last_.time));
+  advance_to(now);
+  return commit(out);
+}
+
+bool ChunkWriter::string(uint32_t id, std::string_view text) {
+  text = text.substr(0, kMaxString);
+  uint32_t offset = 0;
+  do {
+    if (!record(StringRecord{id, offset, text.substr(offset, kMaxStringPiece)})) return false;
+    offset += kMaxStringPiece;
+  } while (offset < text.size());
+  return true;
+}
+
+void ChunkWriter::set_thread(uint32_t thread) {
+  thread_ = thread;
+  if (slot_) record(ThreadRecord{thread});
+}
+
+bool ChunkWriter::trim() {
+  if (!slot_ || !file_.trim(slot_)) return false;
+  slot_ = nullptr;
+  at_ = end_ = nullptr;
+  return true;
+}
+
+}  // namespace clprof::log

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <span>
+
+#include "log/checksum.hpp"
+#include "log/fields.hpp"
+#include "log/write/log_file.hpp"
+
+namespace clprof::log {
+
+struct Completion {
+  uint64_t id;
+  DeviceTimes times;
+};
+
+// Encodes records into a chain of chunks. One thread uses it at a time; each method publishes what it
+// wrote. Methods return false once the log has no more room.
+class ChunkWriter {
+ public:
+  ChunkWriter(LogFile& file, uint32_t id, uint64_t time) : file_(file), id_(id), latest_(time) {}
+  ChunkWriter(const ChunkWriter&) = delete;
+  ChunkWriter& operator=(const ChunkWriter&) = delete;
+
+  // A call that has returned. `shape`, if given, replaces that of the site.
+  [[gnu::always_inline]] bool call(uint64_t id, uint32_t site, const Shape* shape, uint64_t start,
+                                   uint64_t end) {
+    if (!reserve_for(shape)) return false;
+    uint8_t* out = put_call(0, id, site, start);
+    out = put_varint(out, end - start);
+    advance_to(end);
+    return commit(out);
+  }
+
+  // A call that is under way. `call_returned` follows.
+  bool call_entered(uint64_t id, uint32_t site, const Shape* shape, uint64_t start) {
+    if (!reserve_for(shape)) return false;
+    uint8_t* out = put_call(head::kCallOpen, id, site, start);
+    advance_to(start);
+    return commit(out);
+  }
+
+  bool call_returned(uint64_t id, uint64_t end, int32_t error);
+
+  // The device times of call `id`. With a `site`, the device's own account of what ran.
+  bool completion(uint64_t id, const DeviceTimes& times, uint32_t site = 0, const Shape* shape = nullptr);
+  bool completions(std::span<const Completion> all);
+
+  // Readers merge chunks by time, so a completion must come at a later time than its call.
+  bool time(uint64_t now);
+  uint64_t latest_time() const { return latest_; }
+
+  template <class Record>
+  bool record(Record record) {
+    const size_t size = fields_size(record);
+    return reserve(size + 2 + kMaxVarint) && commit(put_tagged(record, size));
+  }
+
+  bool string(uint32_t id, std::string_view text);
+  void set_thread(uint32_t thread);
+  // Shortens the file if this writer has its last slot. Later records start another chunk.
+  bool trim();
+
+  uint32_t id() const { return id_; }
+
+ private:
+  bool reserve(size_t size) {
+    return static_cast<size_t>(end_ - at_) >= size ||
+           (next_chunk() && static_cast<size_t>(end_ - at_) >= size);
+  }
+  bool reserve_for(const Shape* shape) { return shape ? put_shape(*shape) : reserve(kMaxCompactRecord); }
+  bool next_chunk();
+  bool put_shape(Shape shape);
+
+  template <class Record>
+  uint8_t* put_tagged(Record& record, size_t size) {
+    at_[0] = head::kTagged;
+    return put_fields(put_varint(put_varint(at_ + 1, static_cast<uint64_t>(Record::kTag)), size), record);
+  }
+
+  uint8_t* put_call(uint8_t flags, uint64_t id, uint32_t site, uint64_t start) {
+    uint8_t* const first = at_;
+    uint8_t* out = first + 1;
+    if (id != last_.call_id + 1) [[unlikely]] {
+      flags |= head::kCallHasId;
+      out = put_varint(out, zigzag(id, last_.call_id));
+    }
+    const uint64_t site_delta = zigzag(site, last_.call_site);
+    if (site_delta >= head::kCallSiteMask) out = put_varint(out, site_delta);
+    last_.call_id = id;
+    last_.call_site = site;
+    *first = head::kCall | flags | std::min<uint64_t>(site_delta, head::kCallSiteMask);
+    return put_delta(out, start, last_.time);
+  }
+
+  void advance_to(uint64_t time) {
+    last_.time = time;
+    latest_ = std::max(latest_, time);
+  }
+
+  bool commit(uint8_t* out) {
+    crc_ = crc_extend(crc_, at_, out - at_);
+    at_ = out;
+    const auto used = static_cast<uint32_t>(out - reinterpret_cast<uint8_t*>(header_ + 1));
+    std::atomic_ref(header_->commit).store(commit_word(used, ~crc_), std::memory_order_release);
+    return true;
+  }
+
+  LogFile& file_;
+  const uint32_t id_;
+  uint32_t thread_ = 0;
+  uint64_t sequence_ = 0;
+  uint64_t latest_;
+  Slot* slot_ = nullptr;
+  ChunkHeader* header_ = nullptr;
+  uint8_t* at_ = nullptr;
+  uint8_t* end_ = nullptr;
+  uint32_t crc_ = 0;
+  DeltaState last_;
+};
+
+}  // namespace clprof::log

@@ -1,0 +1,284 @@
+#include "log/write/log_file.hpp"
+
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "log/checksum.hpp"
+
+namespace clprof::log {
+namespace {
+
+constexpr int kOverSizeCap = -1, kOverwritten = -2, kDeleted = -3;
+
+bool is_local(int descriptor) {
+  struct statfs system {};
+  if (fstatfs(descriptor, &system) != 0) return false;
+  constexpr long kZfs = 0x2fc12fc1;
+  constexpr auto kLocal = std::to_array<long>(
+      {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, kZfs});
+  return std::ranges::find(kLocal, system.f_type) != kLocal.end();
+}
+
+StopReason reason_for(int error) {
+  switch (error) {
+    case kOverSizeCap: return StopReason::size_cap;
+    case kOverwritten: return StopReason::overwritten;
+    case kDeleted: return StopReason::deleted;
+    case EFBIG: return StopReason::file_size_limit;
+    case ENOSPC:
+    case EDQUOT: return StopReason::disk_full;
+    case ENOMEM: return StopReason::out_of_memory;
+    default: return StopReason::write_error;
+  }
+}
+
+uint64_t file_size_limit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
+}  // namespace
+
+// A signal handler may call exit, which takes the lock.
+auto LogFile::on_file_thread(auto&& work) {
+  const QuietScope quiet(QuietScope::Defer::all);
+  const std::lock_guard lock(mutex_);
+  return thread_.run(work);
+}
+
+LogFile::LogFile(const std::string& path, uint64_t file_id, FileOptions options)
+    : file_id_(file_id), options_(options) {
+  if (const int error = on_file_thread([&] { return create(path); }))
+    throw std::system_error(error, std::generic_category());
+}
+
+int LogFile::create(const std::string& path) {
+  FileHeader header{.file_id = file_id_};
+  header.crc = header_crc(header);
+  if (const int error = file_.create(path, {reinterpret_cast<const char*>(&header), sizeof header}))
+    return error;
+  if (options_.io != IoMode::map) tail_.create(path, file_id_, options_.wants_legacy_logs);
+  gains_by_flushing_ =
+      options_.io == IoMode::write || (options_.io == IoMode::automatic && !is_local(file_.number()));
+  if (const int error = grow()) {
+    unlink(path.c_str());
+    tail_.remove();
+    return error;
+  }
+  header_ = new (slots_.front().memory) FileHeader(header);
+  return 0;
+}
+
+LogFile::~LogFile() {
+  finish();
+  for (const Slot& slot : slots_) {
+    if (!slot.frame) munmap(slot.memory, slot.size);
+  }
+  tail_.unmap();
+}
+
+// Writing zeros first makes a full disk an error here, while the commands that are lost can still be counted.
+int LogFile::grow() {
+  static std::array<uint8_t, kSlotSize> zeros;  // not const, so that it takes no room in the library
+  const uint64_t offset = slot_count_ * kSlotSize;
+  const uint64_t cap = std::max(options_.max_size, FileOptions::kLeastMaxSize), limit = file_size_limit();
+  if (cap < offset + FileOptions::kLeastMaxSize) return kOverSizeCap;
+  if (limit < offset + FileOptions::kLeastMaxSize) return EFBIG;
+  const size_t size = std::min<uint64_t>(kSlotSize, std::min(cap, limit) - offset);
+
+  if (const int error = check_file()) return error;
+  if (const int error =
+          file_.write(zeros.data(), offset + size - chunk_offset(slot_count_), chunk_offset(slot_count_))) {
+    [[maybe_unused]] const int ignored = ftruncate(file_.number(), size_);
+    return error;
+  }
+  size_ = offset + size;
+
+  try {
+    std::list<Slot> fresh{{.index = slot_count_, .size = size}};
+    find_memory(fresh.front());
+    if (fresh.front().memory == MAP_FAILED) return ENOMEM;
+    slots_.splice(slots_.end(), fresh);
+  } catch (const std::bad_alloc&) {
+    return ENOMEM;
+  }
+  ++slot_count_;
+  return 0;
+}
+
+void LogFile::find_memory(Slot& slot) {
+  void* memory = options_.io == IoMode::map ? file_.map(slot.size, slot.index * kSlotSize) : nullptr;
+  slot.mapped = memory != nullptr;
+  slot.frame = slot.mapped ? nullptr : tail_.take();
+  if (slot.frame) memory = slot.frame->bytes.data();
+  if (!memory) {
+    gains_by_flushing_ = has_slot_outside_tail_ = true;
+    memory = mmap(nullptr, slot.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
+  slot.memory = static_cast<uint8_t*>(memory);
+}
+
+// Whatever has taken the log's place is not ours to write to.
+int LogFile::check_file() {
+  if (is_lost_) return stop_error_;
+  if (const int error = file_.verify()) return error;
+  struct stat status {};
+  if (fstat(file_.number(), &status) != 0) return errno;
+  uint64_t id = 0;
+  const bool is_intact = static_cast<uint64_t>(status.st_size) >= size_ &&
+                         file_.read(&id, sizeof id, offsetof(FileHeader, file_id)) == sizeof id &&
+                         id == file_id_;
+  // Some file systems count no links.
+  const bool had_a_name = std::exchange(has_a_name_, status.st_nlink != 0);
+  if (is_intact && (has_a_name_ || !had_a_name)) return 0;
+  is_lost_ = true;
+  stop_error_ = is_intact ? kDeleted : kOverwritten;
+  stop_reason_ = reason_for(stop_error_);
+  tail_.remove();
+  return stop_error_;
+}
+
+Slot* LogFile::next_slot(Slot* full, uint32_t writer, uint64_t sequence, uint64_t base_time) {
+  if (!full && stop_reason() != StopReason::none) return nullptr;
+  return on_file_thread([&]() -> Slot* {
+    if (full) retire(full);
+    if (stop_reason() != StopReason::none) return nullptr;
+
+    ChunkHeader header{.writer = writer, .sequence = sequence, .base_time = base_time};
+    header.commit = commit_word(0, ~chunk_crc_start(file_id_, header));
+    int error = std::exchange(first_slot_taken_, true) ? grow() : check_file();
+    if (error == 0) error = file_.write(&header, sizeof header, chunk_offset(slots_.back().index));
+    stop_on(error);
+    if (error != 0) return nullptr;
+    Slot& slot = slots_.back();
+    if (!slot.mapped) *slot.header() = header;
+    if (slot.frame) std::atomic_ref(slot.frame->slot_plus_one) = slot.index + 1;
+    slot.flushed_commit = header.commit;
+    raise_status(Status::slots, slot_count_);
+    if (!slot.mapped) raise_status(Status::tail_missing, has_slot_outside_tail_ ? kSomeOutsideTail : 1);
+    return &slot;
+  });
+}
+
+void LogFile::retire(Slot* slot) {
+  if (!slot->mapped) stop_on(write_committed());
+  if (slot->index == 0) return;
+  slot->frame ? tail_.give_back(slot->frame) : void(munmap(slot->memory, slot->size));
+  slots_.remove_if([slot](const Slot& each) { return &each == slot; });
+}
+
+bool LogFile::trim(Slot* slot) {
+  return on_file_thread([&] {
+    if (slot->index + 1 != slot_count_ || check_file() != 0) return false;
+    const uint64_t size =
+        chunk_offset(slot->index) + sizeof(ChunkHeader) + committed_bytes(slot->header()->commit);
+    retire(slot);
+    if (ftruncate(file_.number(), size) == 0) size_ = size;
+    return true;
+  });
+}
+
+void LogFile::flush() {
+  on_file_thread([this] {
+    stop_on(write_committed());
+    tail_.touch();
+  });
+}
+
+void LogFile::finish() {
+  on_file_thread([this] {
+    status(Status::tail_missing) = 0;
+    stop_on(write_committed());
+    if (const int error = file_.late_error()) {
+      stop_on(error);
+      write_committed();  // so that the log says so too, if it can
+    }
+    tail_.remove();
+    gains_by_flushing_ = true;
+  });
+}
+
+void LogFile::stop_thread() {
+  on_file_thread([this] {
+    file_.close();
+    tail_.close();
+  });
+  const QuietScope quiet(QuietScope::Defer::all);
+  const std::lock_guard lock(mutex_);
+  thread_.stop();
+}
+
+void LogFile::abandon() {
+  file_.close();
+  tail_.close();
+}
+
+// Definitions are looked at last and written first, so that no record is in the file before its own.
+int LogFile::write_committed() {
+  if (const int error = check_file()) return error;
+  const auto each_buffer = [this](bool definitions, auto&& visit) {
+    for (Slot& slot : slots_) {
+      if (!slot.mapped && (slot.header()->writer == kDefinitionWriter) == definitions) visit(slot);
+    }
+  };
+  const auto look = [](Slot& slot) {
+    slot.commit_to_flush = std::atomic_ref(slot.header()->commit).load(std::memory_order_acquire);
+  };
+  int error = 0;
+  const auto write = [&](Slot& slot) {
+    const uint64_t commit = slot.commit_to_flush;
+    if (error != 0 || commit == slot.flushed_commit) return;
+    const uint64_t offset = chunk_offset(slot.index);
+    const uint32_t from = committed_bytes(slot.flushed_commit);
+    error = file_.write(slot.payload() + from, committed_bytes(commit) - from,
+                        offset + sizeof(ChunkHeader) + from);
+    if (error == 0) error = file_.write(&commit, sizeof commit, offset + offsetof(ChunkHeader, commit));
+    if (error == 0) slot.flushed_commit = commit;
+  };
+  each_buffer(false, look);
+  each_buffer(true, look);
+  each_buffer(true, write);
+  each_buffer(false, write);
+
+  if (slots_.front().mapped) return error;
+  decltype(flushed_status_) words{};
+  for (size_t i = 0; i < words.size(); ++i) words[i] = status(static_cast<Status>(i)).load();
+  if (words == flushed_status_) return error;
+  const int status_error = file_.write(words.data(), sizeof words, offsetof(FileHeader, status));
+  if (status_error == 0) flushed_status_ = words;
+  return error != 0 ? error : status_error;
+}
+
+std::atomic_ref<uint64_t> LogFile::status(Status which) {
+  return std::atomic_ref(header_->status[static_cast<size_t>(which)]);
+}
+
+void LogFile::raise_status(Status which, uint64_t value) {
+  const auto word = status(which);
+  uint64_t old = word.load(std::memory_order_relaxed);
+  while (status_value(old) < value && !word.compare_exchange_weak(old, status_word(value))) {
+  }
+}
+
+void LogFile::stop_on(int error) {
+  if (error != 0) stop(reason_for(error), error);
+}
+
+void LogFile::stop(StopReason reason, int error) {
+  int no_error = 0;
+  stop_error_.compare_exchange_strong(no_error, error);
+  StopReason running = StopReason::none;
+  if (stop_reason_.compare_exchange_strong(running, reason)) {
+    raise_status(Status::stop_reason, static_cast<uint64_t>(reason));
+  }
+}
+
+}  // namespace clprof::log

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <string>
+
+#include "log/file_options.hpp"
+#include "log/write/file_thread.hpp"
+#include "log/write/tail_writer.hpp"
+
+namespace clprof::log {
+
+// The memory behind one slot. Unless it maps the log itself, `LogFile::flush` copies it out.
+struct Slot {
+  uint64_t index = 0;
+  uint8_t* memory = nullptr;
+  size_t size = 0;
+  bool mapped = false;
+  TailFrame* frame = nullptr;
+  uint64_t flushed_commit = 0;
+  uint64_t commit_to_flush = 0;
+
+  ChunkHeader* header() const {
+    return reinterpret_cast<ChunkHeader*>(memory + chunk_offset(index) % kSlotSize);
+  }
+  uint8_t* payload() const { return reinterpret_cast<uint8_t*>(header() + 1); }
+};
+
+// A log being written: hands out slots, and keeps the status words. Safe to use from any thread.
+class LogFile {
+ public:
+  // Never overwrites. Throws std::system_error, and then leaves no file.
+  LogFile(const std::string& path, uint64_t file_id, FileOptions options);
+  ~LogFile();
+
+  // Retires `full`, if any, and starts a chunk. Null once the log has stopped growing.
+  Slot* next_slot(Slot* full, uint32_t writer, uint64_t sequence, uint64_t base_time);
+  // If `slot` is the file's last, gives back its unused space and retires it.
+  bool trim(Slot* slot);
+  // Writes out what is committed, and notices a log that has been lost.
+  void flush();
+  // Whether a kill would lose what has not been flushed, or hide it from the machines that share the folder.
+  bool gains_by_flushing() const { return gains_by_flushing_.load(std::memory_order_relaxed); }
+  // The last flush. It also learns of the errors that a file server reports late.
+  void finish();
+
+  // Status values only grow.
+  void raise_status(Status which, uint64_t value);
+  void stop(StopReason reason, int error = 0);
+  StopReason stop_reason() const { return stop_reason_.load(std::memory_order_relaxed); }
+  int stop_error() const { return stop_error_; }
+
+  uint64_t file_id() const { return file_id_; }
+  // So that the process can end with the last of its own threads.
+  void stop_thread();
+  bool has_thread() const { return thread_.is_running(); }
+  // For the child of a fork, which must not keep the file open.
+  void abandon();
+
+ private:
+  auto on_file_thread(auto&& work);
+  int create(const std::string& path);
+  int grow();
+  void find_memory(Slot& slot);
+  int check_file();
+  int write_committed();
+  void retire(Slot* slot);
+  void stop_on(int error);
+  std::atomic_ref<uint64_t> status(Status which);
+
+  const uint64_t file_id_;
+  const FileOptions options_;
+  std::mutex mutex_;
+  FileThread thread_;
+  Descriptor file_;
+  TailWriter tail_;
+  std::list<Slot> slots_;  // the first holds the file header, and lives as long as the file
+  FileHeader* header_ = nullptr;
+  uint64_t slot_count_ = 0;
+  uint64_t size_ = 0;
+  bool first_slot_taken_ = false;
+  bool has_a_name_ = false;
+  bool is_lost_ = false;
+  bool has_slot_outside_tail_ = false;
+  std::array<uint64_t, 8> flushed_status_{};
+  std::atomic<bool> gains_by_flushing_ = false;
+  std::atomic<StopReason> stop_reason_ = StopReason::none;
+  std::atomic<int> stop_error_ = 0;
+};
+
+}  // namespace clprof::log

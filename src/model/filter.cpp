@@ -1,0 +1,57 @@
+#include "model/filter.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace clprof::trace {
+namespace {
+
+bool any_or_none(const auto& wanted, auto&& matches) {
+  return wanted.empty() || std::ranges::any_of(wanted, matches);
+}
+
+bool keeps_site(const Filter& filter, const Site& site) {
+  const auto is_device = [&](const std::string& wanted) {
+    const Device& device = *site.queue->device;
+    return wanted == std::to_string(device.ordinal) || wanted == device.label() ||
+           matches_glob(wanted, device.name);
+  };
+  const auto is_in_module = [&](const std::string& glob) {
+    const std::string name = site.module_name();
+    return site.module && (matches_glob(glob, name) || matches_glob(glob + ".*", name) ||
+                           matches_glob(glob, *site.module->model->name));
+  };
+  if (!filter.keeps(*site.process) || (site.queue && !any_or_none(filter.devices, is_device))) return false;
+  return !log::is_command(site.kind) ||
+         (any_or_none(filter.modules, is_in_module) &&
+          any_or_none(filter.kinds, [&](Kind kind) { return kind == site.kind; }) &&
+          any_or_none(filter.names, [&](const std::string& glob) { return matches_glob(glob, *site.name); }));
+}
+
+}  // namespace
+
+bool Filter::keeps_all() const {
+  return names.empty() && modules.empty() && kinds.empty() && devices.empty() && ranks.empty() && from == 0 &&
+         until == kNoTime;
+}
+
+bool Filter::keeps(const Process& process) const {
+  return any_or_none(ranks, [&](uint32_t rank) { return process.rank == rank; });
+}
+
+bool FilteringVisitor::keeps(const Site& site, Time time) {
+  return time >= filter_.from && (time < filter_.until || filter_.until == kNoTime) &&
+         kept_sites_.get(site, [&] { return keeps_site(filter_, site); });
+}
+
+void FilteringVisitor::command(const Command& command) {
+  if (keeps(*command.site, command.start != kNoTime ? command.start : command.call_start))
+    next_.command(command);
+}
+
+void FilteringVisitor::host_call(const HostCall& call) {
+  if (keeps(*call.site, call.start)) next_.host_call(call);
+}
+
+}  // namespace clprof::trace

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "model/model.hpp"
+#include "model/per_index.hpp"
+
+namespace clprof::trace {
+
+// Which commands to keep: those that match some value of every list that is not empty.
+struct Filter {
+  std::vector<std::string> names;    // globs
+  std::vector<std::string> modules;  // globs; those inside a matching one count too
+  std::vector<Kind> kinds;
+  std::vector<std::string> devices;  // ordinals, or globs of the name
+  std::vector<uint32_t> ranks;
+  Time from = 0;
+  Time until = kNoTime;
+  bool wants_whole_job = false;  // the user named a folder or nothing, and did not pick logs
+
+  bool keeps_all() const;
+  // Whether it may keep only some of an operator's commands.
+  bool splits_operators() const { return !names.empty() || !kinds.empty(); }
+  bool keeps(const Process& process) const;
+};
+
+// Passes on what the filter keeps. A command's time is its start, or its call's if it has none. Waits, builds
+// and allocations are not commands, so name, module and kind do not apply to them.
+class FilteringVisitor final : public Visitor {
+ public:
+  FilteringVisitor(const Filter& filter, Visitor& next) : filter_(filter), next_(next) {}
+
+  void command(const Command& command) override;
+  void host_call(const HostCall& call) override;
+  void none_starts_before(Time time) override { next_.none_starts_before(time); }
+
+ private:
+  bool keeps(const Site& site, Time time);
+
+  const Filter& filter_;
+  Visitor& next_;
+  PerIndex<bool> kept_sites_;
+};
+
+}  // namespace clprof::trace

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/model.hpp"
+#include "support/progress.hpp"
+
+namespace clprof::trace {
+
+struct ClockReport {
+  const Device* device = nullptr;
+  Time error = 0;  // negative if unknown
+  double drift = 0;
+  size_t pieces = 1;
+  bool is_coarse = false;
+};
+
+// What an input says about itself.
+struct SourceReport {
+  std::string path;
+  std::string format;
+  uint64_t file_size = 0;
+  const Process* process = nullptr;
+  bool ended = true;
+  int signal = 0;  // that killed it, if that is known
+  bool may_lack_its_tail = false;
+  uint64_t dropped = 0;
+  // Damage and losses, each as a phrase for the user. Any of them makes the run incomplete.
+  std::vector<std::string> gaps;
+  // Worth knowing, but no loss of commands.
+  std::vector<std::string> notices;
+  std::vector<ClockReport> clocks;
+};
+
+// When a source began, to set it beside others.
+struct Epoch {
+  std::string boot_id;  // sources with the same one share the host clock
+  uint64_t host_time = 0;
+  uint64_t wall_time = 0;  // zero if unknown
+};
+
+// One input, of any format.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // The same for two copies of one recording.
+  virtual uint64_t identity() const = 0;
+  // How much `survey` and `read` each advance the progress.
+  virtual uint64_t work() const = 0;
+  // Adds processes, devices, queues and sites to the model, and completes the report.
+  virtual void survey(Model& model, Progress& progress) = 0;
+  virtual Epoch epoch() const = 0;
+  // Sets where on the run's axis this source begins.
+  virtual void begin_at(Time start) = 0;
+  virtual void read(Visitor& visitor, Progress& progress) = 0;
+  virtual const SourceReport& report() const = 0;
+};
+
+}  // namespace clprof::trace

@@ -1,0 +1,5 @@
+library_sources += files(
+  'filter.cpp',
+  'model.cpp',
+  'trace.cpp',
+)

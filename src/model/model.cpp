@@ -1,0 +1,98 @@
+#include "model/model.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace clprof::trace {
+namespace {
+
+struct KindWords {
+  Kind kind;
+  std::string_view word;
+  std::string_view name;
+};
+
+constexpr auto kKinds = std::to_array<KindWords>({
+    {Kind::other, "other", "other command"},
+    {Kind::kernel, "kernel", "unknown kernel"},
+    {Kind::copy_h2d, "copy_h2d", "copy host to device"},
+    {Kind::copy_d2h, "copy_d2h", "copy device to host"},
+    {Kind::copy_d2d, "copy_d2d", "copy device to device"},
+    {Kind::copy_h2h, "copy_h2h", "copy host to host"},
+    {Kind::copy_p2p, "copy_p2p", "copy peer to peer"},
+    {Kind::fill, "fill", "fill memory"},
+    {Kind::map, "map", "map memory"},
+    {Kind::unmap, "unmap", "unmap memory"},
+    {Kind::migrate, "migrate", "migrate memory"},
+    {Kind::marker, "marker", "marker"},
+    {Kind::sync, "sync", "wait"},
+    {Kind::build, "build", "build"},
+    {Kind::allocation, "allocation", "allocation"},
+    {Kind::range, "range", "unnamed"},
+    {Kind::mark, "mark", "unnamed"},
+    {Kind::profiler, "profiler", "clprof"},
+});
+
+// A kind from a later version reads as "other".
+const KindWords& words_for(Kind kind) {
+  const auto* found = std::ranges::find(kKinds, kind, &KindWords::kind);
+  return found != kKinds.end() ? *found : kKinds.front();
+}
+
+}  // namespace
+
+std::string Process::title() const {
+  constexpr size_t kLongestCommand = 200;
+  const std::string shown = command.empty() ? "unknown" : command.substr(0, kLongestCommand);
+  return rank ? "rank " + std::to_string(*rank) + ": " + shown : shown;
+}
+
+std::string Queue::numbered() const {
+  return (device->api == Api::cuda ? "stream " : "queue ") + std::to_string(number);
+}
+
+std::string Device::label() const { return name + " (" + std::to_string(ordinal) + ")"; }
+
+std::string TorchModule::name() const {
+  return path->empty() ? *model->name : model->shares_a_path ? *model->name + "." + *path : *path;
+}
+
+std::string TorchModule::title() const {
+  return path->empty() ? *model->name : *path + " (" + *class_name + ")";
+}
+
+const Device& Model::add(Device device) {
+  const auto identity = [](const Device& each) {
+    return std::tie(each.host, each.api, each.name, each.uuid);
+  };
+  for (const Device& known : devices) {
+    // Processes that see different sets of devices number them differently, so a UUID overrules the ordinal.
+    if (identity(known) == identity(device) && (!device.uuid.empty() || known.ordinal == device.ordinal))
+      return known;
+  }
+  return append(devices, std::move(device));
+}
+
+bool Model::has_several_hosts() const {
+  const auto first = std::ranges::find_if(processes, [](const Process& each) { return !each.host.empty(); });
+  return std::any_of(first, processes.end(),
+                     [&](const Process& each) { return !each.host.empty() && each.host != first->host; });
+}
+
+std::string_view to_string(Kind kind) { return words_for(kind).word; }
+
+std::string_view default_name(Kind kind) { return words_for(kind).name; }
+
+std::optional<Kind> command_kind_named(std::string_view name) {
+  const auto* found = std::ranges::find(kKinds, name, &KindWords::word);
+  return found != kKinds.end() && log::is_command(found->kind) ? std::optional(found->kind) : std::nullopt;
+}
+
+std::string_view to_string(Status status) {
+  static constexpr std::array<std::string_view, 5> kWords{"ok", "failed", "unfinished", "untimed", "invalid"};
+  return kWords[static_cast<size_t>(status)];
+}
+
+std::string_view to_string(Api api) { return api == Api::opencl ? "opencl" : api == Api::cuda ? "cuda" : ""; }
+
+}  // namespace clprof::trace

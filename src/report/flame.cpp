@@ -1,0 +1,103 @@
+#include "report/flame.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "support/units.hpp"
+#include "symbols/attribution.hpp"
+
+namespace clprof::exports::report {
+namespace {
+
+using trace::Frame;
+
+struct Node {
+  size_t parent = 0;
+  const Frame* frame = nullptr;
+  const trace::Site* command = nullptr;  // in place of a frame
+  uint64_t calls = 0;
+  uint64_t nanoseconds = 0;
+};
+
+class Tree {
+ public:
+  size_t child(size_t parent, const Frame& frame) {
+    return child({parent, frame.function, frame.line == 0 ? nullptr : frame.file, frame.line},
+                 {.parent = parent, .frame = &frame});
+  }
+  size_t child(size_t parent, const trace::Site& command) {
+    return child({parent, nullptr, command.name, 0}, {.parent = parent, .command = &command});
+  }
+
+  std::deque<Node> nodes{1};
+
+ private:
+  // The model holds each text once, so addresses tell texts apart.
+  using Key = std::tuple<size_t, const std::string*, const std::string*, uint32_t>;
+
+  size_t child(const Key& key, const Node& node) {
+    const auto [entry, is_new] = children_.try_emplace(key, nodes.size());
+    if (is_new) nodes.push_back(node);
+    return entry->second;
+  }
+
+  std::map<Key, size_t> children_;
+};
+
+std::string_view role_of(const Frame& frame, const trace::Model& model) {
+  if (frame.kind == trace::FrameKind::operation) return "operator";
+  if (frame.kind == trace::FrameKind::torch_module) return "module";
+  if (frame.kind == trace::FrameKind::backward) return "backward";
+  return trace::users_frame(&frame, model.skipped_packages) == &frame ? "program" : "library";
+}
+
+Json node_as_json(const Node& node, size_t parent, const trace::Model& model) {
+  Json json = {{"parent", parent}, {"calls", node.calls}, {"ns", node.nanoseconds}};
+  if (node.command) {
+    json["name"] = short_name(*node.command->name);
+    json["kind"] = trace::to_string(node.command->kind);
+  } else if (node.frame) {
+    json["name"] = node.frame->module ? text(*node.frame->function) : short_name(*node.frame->function);
+    json["role"] = role_of(*node.frame, model);
+    json["source"] = text(node.frame->source());
+  }
+  return json;
+}
+
+}  // namespace
+
+Omissions Flame::finish() {
+  Tree tree;
+  each_path([&](const Total& total, const auto& frames) {
+    const auto count = [&](size_t index) {
+      tree.nodes[index].calls += total.calls;
+      uint64_t& sum = tree.nodes[index].nanoseconds;
+      if (__builtin_add_overflow(sum, total.nanoseconds, &sum)) sum = UINT64_MAX;
+      return index;
+    };
+    size_t at = count(0);
+    for (const Frame* frame : frames) at = count(tree.child(at, *frame));
+    count(tree.child(at, *total.site));
+  });
+
+  // A parent is made before its children and is at least as wide, so it stays ahead of them.
+  std::vector<size_t> widest_first(tree.nodes.size()), place(tree.nodes.size());
+  std::iota(widest_first.begin(), widest_first.end(), 0);
+  std::ranges::stable_sort(widest_first, std::greater(), [&](size_t i) { return tree.nodes[i].nanoseconds; });
+  BoundedList shown(bytes_);
+  Omissions omissions;
+  for (const size_t index : widest_first) {
+    const Node& node = tree.nodes[index];
+    place[index] = shown.size();
+    if (shown.add(node_as_json(node, place[node.parent], model_))) continue;
+    omissions.push_back(fmt::format("The flame graph leaves out {}, none with more than {} of device time.",
+                                    counted(tree.nodes.size() - shown.size(), "frame"),
+                                    format_duration(node.nanoseconds)));
+    break;
+  }
+  nodes_ = shown.take();
+  return omissions;
+}
+
+}  // namespace clprof::exports::report

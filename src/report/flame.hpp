@@ -1,0 +1,24 @@
+#pragma once
+
+#include "export/stacks/stack_totals.hpp"
+#include "report/page_data.hpp"
+
+namespace clprof::exports::report {
+
+// Device time as a tree of call paths, each of which ends in a command.
+class Flame final : public StackTotals {
+ public:
+  Flame(const trace::Model& model, size_t bytes) : model_(model), bytes_(bytes) {}
+
+  // Returns what was left out.
+  Omissions finish() override;
+  // After `finish`: the widest nodes, each after its parent. The first is the root.
+  Json take() { return std::move(nodes_); }
+
+ private:
+  const trace::Model& model_;
+  size_t bytes_;
+  Json nodes_;
+};
+
+}  // namespace clprof::exports::report

@@ -1,0 +1,108 @@
+#include "report/report.hpp"
+
+#include "export/json/explanation.hpp"
+#include "report/findings.hpp"
+#include "report/flame.hpp"
+#include "report/page.hpp"
+#include "report/run_facts.hpp"
+#include "report/tables.hpp"
+#include "report/timeline/timeline.hpp"
+#include "support/error.hpp"
+#include "support/units.hpp"
+
+namespace clprof::exports::report {
+namespace {
+
+// The most that each part may take, in hundredths of the room. The timeline gets all that they leave.
+constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kFlameShare = 8, kRunShare = 3,
+                 kSourcesShare = 2;
+constexpr size_t kRoomForOmissions = 4000;
+
+// The tables that one reading of the trace fills. Each may hold millions of durations.
+class TableBatch final : public trace::Visitor {
+ public:
+  TableBatch(const trace::Model& model, std::span<const analysis::Grouping* const> groupings) {
+    for (const analysis::Grouping* grouping : groupings)
+      summaries_.emplace_back(grouping, std::make_unique<analysis::Summary>(model, *grouping));
+  }
+
+  void command(const trace::Command& command) override {
+    for (auto& [grouping, summary] : summaries_) summary->command(command);
+  }
+
+  void drain(auto&& visit) {
+    for (auto& [grouping, summary] : summaries_) {
+      visit(*grouping, summary->rows());
+      summary.reset();
+    }
+  }
+
+ private:
+  std::vector<std::pair<const analysis::Grouping*, std::unique_ptr<analysis::Summary>>> summaries_;
+};
+
+}  // namespace
+
+analysis::ExplainOptions explain_options(const trace::Model& model, size_t limit, analysis::StepHint steps) {
+  // Bytes of the page for each row of steps, and for each part in each phase of a device.
+  constexpr size_t kBytesPerStepRow = 8000, kBytesPerPart = 5000, kFewestParts = 3;
+  analysis::ExplainOptions options{.steps = std::move(steps)};
+  options.most_step_rows = std::min(options.most_step_rows, limit / kBytesPerStepRow);
+  const size_t devices = std::max<size_t>(model.devices.size(), 1);
+  options.most_parts = std::clamp(limit / kBytesPerPart / devices, kFewestParts, options.most_parts);
+  return options;
+}
+
+Omissions write_page(trace::Trace& trace, const analysis::Explanation& explanation, const Options& options,
+                     OutputFile& out) {
+  const trace::Model& model = trace.model();
+  const size_t room = options.limit - 1 - kPageBeforeData.size() - kPageAfterData.size();
+  const auto share = [&](size_t hundredths) { return room / 100 * hundredths; };
+  SourceLines sources(options.read_line, share(kSourcesShare));
+  Omissions omissions;
+  Json data = {{"version", CLPROF_VERSION}, {"limit_bytes", options.limit}, {"tables", Json::array()}};
+  data["findings"] =
+      findings_for_page(explanation_as_json(explanation), model, share(kFindingsShare), sources, omissions);
+
+  const std::vector<const analysis::Grouping*> groupings = useful_groupings(model);
+  const size_t half = (groupings.size() + 1) / 2;
+  const auto add_table = [&](const analysis::Grouping& grouping, std::vector<analysis::SummaryRow> rows) {
+    if (trace.filter().splits_operators()) {
+      for (analysis::SummaryRow& row : rows) row.flops = 0;
+    }
+    if (grouping.name == std::string_view("module"))
+      data["modules"] = module_tree_as_json(model, rows, share(kModulesShare), sources, omissions);
+    data["tables"].push_back(
+        table_as_json(grouping, rows, share(kTablesShare) / groupings.size(), sources, omissions));
+  };
+
+  Census census;
+  {
+    TableBatch tables(model, std::span(groupings).first(half));
+    Flame flame(model, share(kFlameShare));
+    trace.read({&census, &tables, &flame});
+    tables.drain(add_table);
+    for (std::string& each : flame.finish()) omissions.push_back(std::move(each));
+    data["flame"] = flame.take();
+  }
+  data["run"] = run_as_json(trace, explanation.completeness, share(kRunShare), sources);
+
+  Timeline timeline(trace, census, room);
+  TableBatch tables(model, std::span(groupings).subspan(half));
+  trace.read({&timeline.visitor(), &tables});
+  tables.drain(add_table);
+  const size_t taken = serialized(data).size() + share(kSourcesShare) + kRoomForOmissions;
+  data["timeline"] = timeline.finish(room - std::min(taken, room), sources, omissions);
+  data["sources"] = sources.take();
+  data["omissions"] = omissions;
+
+  const std::string json = serialized(data);
+  if (json.size() > room)
+    throw Error("{}: this run does not fit in {}; raise --max-size", out.name(), format_bytes(options.limit));
+  out.write(kPageBeforeData);
+  out.write(json);
+  out.write(kPageAfterData);
+  return omissions;
+}
+
+}  // namespace clprof::exports::report

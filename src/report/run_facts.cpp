@@ -1,0 +1,131 @@
+#include "report/run_facts.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "analysis/ranks.hpp"
+#include "support/units.hpp"
+
+namespace clprof::exports::report {
+namespace {
+
+using trace::Status;
+
+constexpr size_t kLists = 7;
+
+// The first `items` that fit, and the `count` of all, which may be more than are at hand.
+Json list_of(const auto& items, uint64_t count, size_t bytes, auto&& as_json) {
+  BoundedList list(bytes);
+  for (const auto& item : items) {
+    if (!list.add(as_json(item))) break;
+  }
+  return {{"count", count}, {"items", list.take()}};
+}
+
+std::string filter_as_flags(const trace::Filter& filter) {
+  std::vector<std::string> flags;
+  for (const std::string& name : filter.names) flags.push_back("--name " + name);
+  for (const std::string& module : filter.modules) flags.push_back("--module " + module);
+  for (const trace::Kind kind : filter.kinds)
+    flags.push_back(fmt::format("--kind {}", trace::to_string(kind)));
+  for (const std::string& device : filter.devices) flags.push_back("--device " + device);
+  if (!filter.ranks.empty()) flags.push_back(fmt::format("--rank {}", fmt::join(filter.ranks, ",")));
+  if (filter.from != 0) flags.push_back(fmt::format("--from {}s", filter.from / 1e9));
+  if (filter.until != trace::kNoTime) flags.push_back(fmt::format("--until {}s", filter.until / 1e9));
+  return text(fmt::format("{}", fmt::join(flags, " ")));
+}
+
+Json log_as_json(const trace::SourceReport* report) {
+  const trace::Process& process = *report->process;
+  Json json = {{"file", text(trace::file_name(report->path))},
+               {"format", text(report->format)},
+               {"bytes", report->file_size},
+               {"host", text(process.host)},
+               {"pid", process.pid},
+               {"ns", process.end - process.start},
+               {"ended", report->ended}};
+  if (process.rank) json["rank"] = *process.rank;
+  return json;
+}
+
+Json device_as_json(const trace::ClockReport& clock) {
+  const trace::Device& device = *clock.device;
+  return {{"name", text(device.label())},          {"host", text(device.host)},
+          {"api", trace::to_string(device.api)},   {"driver", text(device.driver)},
+          {"compute_units", device.compute_units}, {"memory_bytes", device.memory_bytes},
+          {"clock_error_ns", clock.error}};
+}
+
+// Each device once, with its least certain clock.
+std::vector<trace::ClockReport> clocks_of(const std::vector<const trace::SourceReport*>& reports) {
+  std::map<size_t, trace::ClockReport> worst;
+  for (const trace::SourceReport* report : reports) {
+    for (const trace::ClockReport& clock : report->clocks) {
+      trace::Time& error = worst.try_emplace(clock.device->index, clock).first->second.error;
+      error = error < 0 || clock.error < 0 ? -1 : std::max(error, clock.error);
+    }
+  }
+  std::vector<trace::ClockReport> clocks;
+  clocks.reserve(worst.size());
+  for (const auto& [index, clock] : worst) clocks.push_back(clock);
+  return clocks;
+}
+
+std::set<std::string> notices_of(const trace::Trace& trace,
+                                 const std::vector<const trace::SourceReport*>& reports) {
+  std::set<std::string> notices;
+  for (const trace::SourceReport* report : reports)
+    notices.insert(report->notices.begin(), report->notices.end());
+  if (const auto limit = analysis::alignment_limit(trace)) notices.insert(*limit);
+  if (const auto shared = analysis::shared_ranks(trace)) notices.insert(*shared);
+  return notices;
+}
+
+}  // namespace
+
+Json run_as_json(const trace::Trace& trace, const analysis::Completeness& completeness, size_t bytes,
+                 SourceLines& sources) {
+  std::vector<const trace::SourceReport*> reports = trace.reports();
+  std::erase_if(reports,
+                [&](const auto* each) { return !each->process || !trace.filter().keeps(*each->process); });
+  const trace::Process none;
+  const trace::Process& first = reports.empty() ? none : *reports.front()->process;
+
+  const auto list = [&](const auto& items, auto&& as_json) {
+    return list_of(items, items.size(), bytes / kLists, as_json);
+  };
+  const auto commands = [&](const std::vector<trace::Command>& first_ones, Status status) {
+    return list_of(
+        first_ones, completeness.count(status), bytes / kLists, [&](const trace::Command& command) {
+          Json json = {{"name", short_name(*command.site->name)}, {"source", sources.mention(*command.site)}};
+          if (command.call_start != trace::kNoTime) json["at_ns"] = command.call_start;
+          return json;
+        });
+  };
+  const auto call_as_json = [&](const trace::HostCall& call) -> Json {
+    return {{"name", short_name(*call.site->call)},
+            {"source", sources.mention(*call.site)},
+            {"at_ns", call.start}};
+  };
+  return {{"command", text(first.command)},
+          {"host", text(first.host)},
+          {"several_hosts", trace.model().has_several_hosts()},
+          {"started_ms", first.start_wall_time / 1'000'000},
+          {"filters", filter_as_flags(trace.filter())},
+          {"complete", completeness.is_complete()},
+          {"verdict", text(completeness.verdict())},
+          {"launched", completeness.launched()},
+          {"timed", completeness.count(Status::ok)},
+          {"sampled", completeness.sampled_out() != 0},
+          {"coarse", completeness.coarse()},
+          {"logs", list(reports, log_as_json)},
+          {"devices", list(clocks_of(reports), device_as_json)},
+          {"problems", list(completeness.problems(), text)},
+          {"notices", list(notices_of(trace, reports), text)},
+          {"in_flight", commands(completeness.in_flight(), Status::unfinished)},
+          {"failures", commands(completeness.failures(), Status::failed)},
+          {"open_calls", list(completeness.open_calls(), call_as_json)}};
+}
+
+}  // namespace clprof::exports::report

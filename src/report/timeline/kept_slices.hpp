@@ -1,0 +1,73 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "report/timeline/bins.hpp"
+#include "report/timeline/tracks.hpp"
+
+namespace clprof::exports::report {
+
+// What the timeline holds, in bounded memory. That is every slice, if there is room. If not, it is the long
+// slices, all those in a window around the middle of the run, and the others in bins.
+class KeptSlices final : public SliceVisitor {
+ public:
+  struct Kept {
+    const trace::Site* site;
+    Time start;
+    Time duration;
+    Time launched;  // when the call that made the command began, or kNoTime
+    uint16_t track;
+    uint16_t launch_track;
+    uint16_t detail;  // its place in `details()`
+  };
+  // What a tooltip adds to the site.
+  struct Detail {
+    trace::Shape shape;
+    int32_t error = 0;
+    bool never_returned = false;
+
+    bool operator==(const Detail&) const = default;
+  };
+
+  KeptSlices(const Census& census, Tracks& tracks, Grid grid, size_t capacity, size_t most_details);
+
+  // Moves slices to the bins until no more than so many are left.
+  void keep_at_most(size_t most);
+  void sort_by_track();
+
+  const std::vector<Kept>& slices() const { return slices_; }
+  const Bins& bins(size_t track) const { return bins_[track]; }
+  // The first is empty, and also stands for those that there was no room for.
+  const std::vector<Detail>& details() const { return details_; }
+  bool lost_details() const { return lost_details_; }
+  uint64_t binned() const { return binned_; }
+  // Once some are binned: all slices that start between these times are kept, and all longer than this.
+  std::pair<Time, Time> window() const;
+  Time longest_binned() const { return longest_binned_; }
+
+ private:
+  struct DetailHash {
+    size_t operator()(const Detail& detail) const;
+  };
+
+  void slice(const Slice& slice) override;
+  bool is_long(Time duration) const { return duration > longest_binned_; }
+  bool is_near(Time start) const { return std::abs(start - middle_) < reach_; }
+  void bin(uint16_t track, const trace::Site& site, Time start, Time duration);
+  uint16_t index_of(const Detail& detail);
+
+  Tracks& tracks_;
+  size_t capacity_;
+  size_t most_details_;
+  Time middle_;
+  Time reach_;
+  Time longest_binned_;
+  std::vector<Kept> slices_;
+  std::vector<Bins> bins_;
+  uint64_t binned_ = 0;
+  std::vector<Detail> details_{1};
+  std::unordered_map<Detail, uint16_t, DetailHash> detail_indexes_{{Detail(), 0}};
+  bool lost_details_ = false;
+};
+
+}  // namespace clprof::exports::report

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "report/source_lines.hpp"
+
+namespace clprof::exports::report {
+
+// What the timeline says of each site. Sites that read the same share a label. When there is no room for all,
+// those with the least time are told only by their kind.
+class Labels {
+ public:
+  void weigh(const trace::Site& site, trace::Time time) { sites_[&site].weight += static_cast<double>(time); }
+  // Call once, after all weighing.
+  Json choose(size_t bytes, SourceLines& sources, Omissions& omissions);
+  int64_t index_of(const trace::Site& site) const { return sites_.at(&site).label; }
+
+ private:
+  struct Entry {
+    double weight = 0;
+    int64_t label = 0;
+  };
+
+  std::unordered_map<const trace::Site*, Entry> sites_;
+};
+
+}  // namespace clprof::exports::report

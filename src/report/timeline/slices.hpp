@@ -1,0 +1,60 @@
+// Commands and host calls as the timeline sees them: slices of time, each on a track.
+#pragma once
+
+#include <algorithm>
+
+#include "model/model.hpp"
+
+namespace clprof::exports::report {
+
+using trace::Time;
+
+// In the order in which a process shows them.
+enum class TrackType : uint8_t { ranges, calls, queue };
+inline constexpr size_t kTrackTypes = 3;
+
+struct TrackKey {
+  const trace::Process* process = nullptr;
+  TrackType type = TrackType::queue;
+  uint32_t id = 0;  // of a thread, or the index of a queue
+
+  uint64_t packed() const { return (process->index * kTrackTypes + static_cast<uint64_t>(type)) << 32 | id; }
+};
+
+struct Slice {
+  TrackKey track;
+  const trace::Site* site = nullptr;
+  Time start = 0;
+  Time duration = 0;
+  // One of these is set, and lasts as long as the visit.
+  const trace::Command* command = nullptr;
+  const trace::HostCall* call = nullptr;
+};
+
+class SliceVisitor : public trace::Visitor {
+ public:
+  void command(const trace::Command& command) final {
+    if (command.status != trace::Status::ok) return;
+    slice({.track = {command.site->process, TrackType::queue, static_cast<uint32_t>(command.queue().index)},
+           .site = command.site,
+           .start = command.start,
+           .duration = command.duration,
+           .command = &command});
+  }
+
+  void host_call(const trace::HostCall& call) final {
+    const trace::Site& site = *call.site;
+    const Time end = call.end == trace::kNoTime ? site.process->end : call.end;
+    const TrackType type = trace::is_annotation(site.kind) ? TrackType::ranges : TrackType::calls;
+    slice({.track = {site.process, type, call.thread},
+           .site = &site,
+           .start = call.start,
+           .duration = std::max<Time>(end - call.start, 0),
+           .call = &call});
+  }
+
+ private:
+  virtual void slice(const Slice& slice) = 0;
+};
+
+}  // namespace clprof::exports::report

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "model/trace.hpp"
+#include "report/source_lines.hpp"
+#include "report/timeline/kept_slices.hpp"
+
+namespace clprof::exports::report {
+
+// The timeline's data, which page/timeline_data.js unpacks.
+class Timeline {
+ public:
+  // The detail is chosen to suit a page of `page_bytes`.
+  Timeline(const trace::Trace& trace, const Census& census, size_t page_bytes);
+
+  // Show it the run, and then call `finish` once.
+  trace::Visitor& visitor() { return kept_; }
+  // Gives up detail until the result fits in `bytes`, or no slice is left.
+  Json finish(size_t bytes, SourceLines& sources, Omissions& omissions);
+
+ private:
+  Json as_json(SourceLines& sources, Omissions& omissions);
+
+  size_t page_bytes_;
+  std::pair<Time, Time> span_;
+  Tracks tracks_;
+  Grid grid_;
+  KeptSlices kept_;
+};
+
+}  // namespace clprof::exports::report

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "report/page_data.hpp"
+#include "report/timeline/census.hpp"
+
+namespace clprof::exports::report {
+
+// The timeline's rows. When a run has too many queues and threads, the rest share one row of each type.
+class Tracks {
+ public:
+  static constexpr uint16_t kNone = UINT16_MAX;
+
+  Tracks(const trace::Model& model, const Census& census, size_t most);
+
+  size_t size() const { return tracks_.size(); }
+  // kNone only if the census saw nothing like it.
+  uint16_t index_of(const TrackKey& key);
+  // Its group, name and type.
+  Json describe(size_t index) const;
+  void add_omissions(Omissions& omissions) const;
+
+ private:
+  struct Lookup {
+    uint64_t key = UINT64_MAX;
+    uint16_t index = kNone;
+  };
+
+  const trace::Model& model_;
+  bool has_several_hosts_;
+  std::vector<TrackKey> tracks_;  // a shared one has no process
+  std::unordered_map<uint64_t, uint16_t> indexes_;
+  std::array<uint16_t, kTrackTypes> shared_{kNone, kNone, kNone};
+  std::array<Lookup, kTrackTypes> latest_;
+  size_t merged_ = 0;
+  bool merged_uncounted_ = false;
+};
+
+}  // namespace clprof::exports::report

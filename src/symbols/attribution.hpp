@@ -1,0 +1,18 @@
+// Which frame of a stack is the user's.
+#pragma once
+
+#include "model/model.hpp"
+
+namespace clprof::trace {
+
+// The innermost frame outside the GPU framework and the `skipped` packages and functions: a Python frame if
+// there are any. Null if there is none.
+const Frame* users_frame(const Frame* innermost, const std::vector<std::string>& skipped);
+
+// Sets the site's module, shapes, FLOPs and backward frame from its stack.
+void place_in_torch_model(Site& site);
+
+// PyTorch's operators, the outermost first, or a library's entry point.
+std::vector<const std::string*> operator_names(const Frame* innermost);
+
+}  // namespace clprof::trace

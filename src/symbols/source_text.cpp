@@ -1,0 +1,29 @@
+#include "symbols/source_text.hpp"
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <fstream>
+
+namespace clprof::cli {
+
+std::string source_text(const trace::Frame& frame, const trace::Process& process) {
+  constexpr off_t kLargestFile = 16 << 20;
+  const std::string path = std::filesystem::path(process.folder) / *frame.file;
+  struct stat status {};
+  if (frame.line == 0 || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      status.st_size > kLargestFile ||
+      status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec > process.start_wall_time) {
+    return {};
+  }
+  std::ifstream file(path);
+  std::string line;
+  for (uint32_t number = 0; number < frame.line; ++number) {
+    if (!std::getline(file, line)) return {};
+  }
+  if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+  line.erase(line.find_last_not_of(" \t\r") + 1);
+  return line.erase(0, line.find_first_not_of(" \t"));
+}
+
+}  // namespace clprof::cli

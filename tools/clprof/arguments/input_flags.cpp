@@ -1,0 +1,129 @@
+#include "arguments/input_flags.hpp"
+
+#include <charconv>
+#include <filesystem>
+#include <set>
+#include <sstream>
+
+#include "analysis/ranks.hpp"
+#include "input/discovery.hpp"
+#include "settings/settings.hpp"
+#include "support/error.hpp"
+#include "support/units.hpp"
+#include "terminal/terminal.hpp"
+
+namespace clprof::cli {
+namespace {
+
+std::vector<std::string> split_at_commas(const std::vector<std::string>& lists) {
+  std::vector<std::string> words;
+  for (const std::string& list : lists) {
+    std::istringstream stream(list + ",");
+    for (std::string word; std::getline(stream, word, ',');) words.push_back(word);
+  }
+  return words;
+}
+
+trace::Time parse_time(std::string_view flag, const std::string& text) {
+  const auto time = settings::parse_duration(text);
+  if (!time) throw UsageError("{}: '{}' is not a time, such as 1.5s or 200ms", flag, text);
+  return static_cast<trace::Time>(*time);
+}
+
+}  // namespace
+
+void Inputs::declare(Arguments& arguments, const std::string& help, const std::string& name) {
+  arguments.positionals(name, inputs_, help);
+  arguments.options("--name", names_, "GLOB", "Keep commands with a matching name");
+  arguments.options("--module", modules_, "GLOB",
+                    "Keep the commands of a PyTorch module, and of those inside it");
+  arguments.options("--kind", kinds_, "KIND", std::string("Keep these kinds: ") + kKindWords);
+  arguments.options("--device", devices_, "DEVICE", "Keep a device, by its number or a glob of its name");
+  arguments.options("--rank", ranks_, "RANK", "Keep these ranks");
+  arguments.option("--from", from_, "TIME", "Keep commands that start at or after this time, such as 1.5s");
+  arguments.option("--until", until_, "TIME", "Keep commands that start before this time");
+  arguments.options("--skip", skipped_, "NAME",
+                    "Look for the source line outside this package, library or function too");
+}
+
+trace::Filter Inputs::filter() const {
+  using trace::Kind;
+  trace::Filter filter{.names = names_, .modules = modules_, .devices = devices_};
+  for (const std::string& word : split_at_commas(kinds_)) {
+    if (const auto kind = trace::command_kind_named(word)) {
+      filter.kinds.push_back(*kind);
+    } else if (word == "copy") {
+      filter.kinds.insert(filter.kinds.end(),
+                          {Kind::copy_h2d, Kind::copy_d2h, Kind::copy_d2d, Kind::copy_h2h, Kind::copy_p2p});
+    } else {
+      throw UsageError("--kind: '{}' is not one of {}", word, kKindWords);
+    }
+  }
+  for (const std::string& word : split_at_commas(ranks_)) {
+    const char* const end = word.data() + word.size();
+    const auto [stop, error] = std::from_chars(word.data(), end, filter.ranks.emplace_back());
+    if (error != std::errc() || stop != end) throw UsageError("--rank: '{}' is not a rank", word);
+  }
+  if (!from_.empty()) filter.from = parse_time("--from", from_);
+  if (!until_.empty()) filter.until = parse_time("--until", until_);
+  if (filter.until <= filter.from) throw UsageError("--until must be later than --from");
+  filter.wants_whole_job = inputs_.empty() || std::ranges::any_of(inputs_, [](const std::string& input) {
+                             std::error_code ignored;
+                             return std::filesystem::is_directory(input, ignored);
+                           });
+  return filter;
+}
+
+std::vector<std::string> Inputs::paths() const {
+  if (!inputs_.empty()) {
+    std::vector<std::string> paths = trace::expand_folders(inputs_);
+    if (trace::has_several_runs(paths))
+      notice("these logs are of several runs, and are read as one, with the pauses between them");
+    return paths;
+  }
+  std::vector<std::string> paths = trace::newest_run();
+  constexpr size_t kMostNamed = 4;
+  std::string named = "reading " + paths.front();
+  for (size_t i = 1; i < std::min(paths.size(), kMostNamed); ++i) named += ", " + paths[i];
+  if (paths.size() > kMostNamed) named += " and " + counted(paths.size() - kMostNamed, "more log");
+  notice(named);
+  return paths;
+}
+
+Inputs Inputs::only(const std::string& input) const {
+  Inputs one = *this;
+  one.inputs_ = {input};
+  return one;
+}
+
+std::vector<std::string> Inputs::skipped() const { return split_at_commas(skipped_); }
+
+trace::Trace Inputs::open() const {
+  filter();  // bad usage is reported before any file is looked for
+  return open(paths());
+}
+
+trace::Trace Inputs::open(const std::vector<std::string>& paths) const {
+  return trace::Trace(paths, filter(), skipped());
+}
+
+void report_problems(const trace::Trace& trace, const analysis::Completeness& completeness) {
+  for (const std::string& path : trace.duplicates())
+    notice(path + ": skipped, as this log was given already");
+  for (const std::string& problem : completeness.problems()) notice(problem);
+  if (const auto limit = analysis::alignment_limit(trace)) notice(*limit);
+  if (const auto shared = analysis::shared_ranks(trace)) notice(*shared);
+  std::set<std::string> said;
+  for (const trace::SourceReport* report : trace.reports()) {
+    for (const std::string& each : report->notices) {
+      if (said.insert(each).second) notice(each);
+    }
+  }
+  if (completeness.launched() == 0 && !trace.filter().keeps_all()) notice("no command matches the filters");
+}
+
+void report_incomplete(const analysis::Completeness& completeness) {
+  if (!completeness.is_complete()) notice(completeness.verdict());
+}
+
+}  // namespace clprof::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "analysis/completeness.hpp"
+#include "arguments/command.hpp"
+
+namespace clprof::cli {
+
+inline constexpr const char* kKindWords =
+    "kernel, copy, copy_h2d, copy_d2h, copy_d2d, copy_h2h, copy_p2p, fill, map, unmap, migrate, marker, "
+    "other";
+
+// The arguments that all reading commands share: what to read, and the filters.
+class Inputs {
+ public:
+  void declare(Arguments& arguments,
+               const std::string& help =
+                   "Logs, nvprof files, COMPUTE_PROFILE logs, or folders of them. "
+                   "Default: the newest run in the current folder",
+               const std::string& name = "INPUT");
+
+  const std::vector<std::string>& given() const { return inputs_; }
+  std::vector<std::string> skipped() const;
+  // The same filters, on one of them.
+  Inputs only(const std::string& input) const;
+
+  // These throw UsageError and Error.
+  trace::Filter filter() const;
+  std::vector<std::string> paths() const;
+  trace::Trace open() const;
+  trace::Trace open(const std::vector<std::string>& paths) const;
+
+ private:
+  std::vector<std::string> inputs_, names_, modules_, kinds_, devices_, ranks_, skipped_;
+  std::string from_, until_;
+};
+
+// Tells the user, on stderr, of inputs that are damaged, unfinished or given twice.
+void report_problems(const trace::Trace& trace, const analysis::Completeness& completeness);
+
+// For output that has no place for the verdict.
+void report_incomplete(const analysis::Completeness& completeness);
+
+}  // namespace clprof::cli

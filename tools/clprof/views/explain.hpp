@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/explain/explanation.hpp"
+#include "terminal/terminal.hpp"
+
+namespace clprof::cli {
+
+// Without `all_rows`, long lists show only their largest.
+std::string explanation_as_text(const analysis::Explanation& explanation, const Terminal& terminal,
+                                bool all_rows);
+
+// The ledger's parts.
+std::string explanation_as_csv(const analysis::Explanation& explanation);
+
+}  // namespace clprof::cli
