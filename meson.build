@@ -4,7 +4,8 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.61',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'buildtype=debugoptimized'],
+  # Each target is compiled as one unit, since most of the time of small files goes on the headers that they share.
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'unity=on', 'unity_size=100'],
 )
 
 if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
@@ -43,6 +44,7 @@ foreach header, package : {
   'protozero/pbf_writer.hpp': 'libprotozero-dev',
   'spdlog/logger.h': 'libspdlog-dev',
   'sqlite3.h': 'libsqlite3-dev',
+  'tsl/robin_map.h': 'robin-map-dev',
 }
   if not cpp.has_header(header)
     missing_packages += package
@@ -84,8 +86,12 @@ bin_from_library = run_command(relative_to, library_folder, bin_folder, check: t
 # For all that is linked into libclprof.so.
 in_shim = {'gnu_symbol_visibility': 'inlineshidden'}
 
-subdir('src')
+# The log and the settings serve both halves. The tool's half must know whether the shim has CUDA.
+src_include = include_directories('src')
+subdir('src/log')
+subdir('src/settings')
 subdir('shim')
+subdir('src')
 subdir('tools/clprof')
 subdir('tools/parquet')
 if get_option('tests')

@@ -4,6 +4,7 @@ subdir('stacks')
 subdir('opencl')
 shim_objects = [
   shim_opencl.extract_all_objects(recursive: false),
+  shim_opencl_routes.extract_all_objects(recursive: false),
   shim_stacks.extract_all_objects(recursive: false),
 ]
 subdir('nvtx')

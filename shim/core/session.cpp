@@ -132,8 +132,8 @@ uint32_t Session::define(const Site& site) {
                                                             .flags = static_cast<uint8_t>(site.flags),
                                                             .static_shared = site.static_shared,
                                                             .registers = site.registers,
-                                                            .source = site.source,
-                                                            .target = site.target,
+                                                            .from_memory = site.from_memory,
+                                                            .to_memory = site.to_memory,
                                                             .graph = site.graph,
                                                             .call_number = site.call_number,
                                                             .stack = site.stack,
@@ -172,6 +172,12 @@ void Session::count_dropped() {
   if (!session->file_) return;
   session->file_->raise_status(Status::dropped, total);
   session->report_stop();
+}
+
+void Session::count_unless_recording() {
+  if (const Session* const session = existing();
+      session && !(session->is_recording() && ThreadLog::existing()))
+    count_dropped();
 }
 
 void Session::stop_for_lack_of_memory() {

@@ -48,6 +48,9 @@ class Session {
   void report_loss(const std::string& reason);
   // For a command that was not logged. Outside the window, or with no session, that is no loss.
   static void count_dropped();
+  // The same for a call that found no log to write to. If there is one by now, it only came before the
+  // window.
+  static void count_unless_recording();
   void stop_for_lack_of_memory();
 
   // Flushes now if that gains anything, and has cost the host little so far.

@@ -24,8 +24,8 @@ struct alignas(16) Site {
   log::Api api = log::Api::opencl;
   Kind kind = Kind::other;
   uint16_t flags = 0;
-  log::Memory source = log::Memory::unknown;
-  log::Memory target = log::Memory::unknown;
+  log::Memory from_memory = log::Memory::unknown;
+  log::Memory to_memory = log::Memory::unknown;
   log::Shape shape;
   uint32_t graph = 0;
   uint32_t call_number = 0;

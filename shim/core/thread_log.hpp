@@ -62,6 +62,7 @@ class ThreadLog {
   }
   // A command as the driver describes it, whose call was entered before the last `advance_time`.
   void complete(uint64_t id, const Site& site, const log::DeviceTimes& times);
+  void write(const auto& record) { writer_.record(record); }
   void advance_time() { writer_.time(now()); }
   // A span of any thread, from before it could be logged. With no end, `leave` follows.
   void write_late(const Site& site, uint64_t id, uint32_t thread, uint64_t start, uint64_t end);
@@ -107,7 +108,8 @@ class ThreadLog {
 // Times a call that makes no command. It is in the log before it is forwarded, in case it never returns.
 class HostCall {
  public:
-  HostCall(ThreadLog* log, const Site& site) : log_(log), id_(log_ ? log_->enter(site, now()) : 0) {}
+  HostCall(ThreadLog* log, const Site& site, uint64_t id = 0)
+      : log_(log), id_(log_ ? log_->enter(site, now(), id != 0 ? id : log_->new_id()) : 0) {}
 
   void returned(int32_t error) const {
     if (id_ != 0 && log_ == ThreadLog::existing()) log_->leave(id_, error);  // a callback may have forked

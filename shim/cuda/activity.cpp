@@ -42,14 +42,14 @@ Site describe(const KernelRecord& kernel, ThreadLog& log) {
 }
 
 Site describe(const FillRecord& fill, ThreadLog&) {
-  return {.kind = Kind::fill, .target = memory_kind(fill.memoryKind), .shape = {.bytes = fill.bytes}};
+  return {.kind = Kind::fill, .to_memory = memory_kind(fill.memoryKind), .shape = {.bytes = fill.bytes}};
 }
 
 template <class Copy>
 Site describe(const Copy& copy, ThreadLog&) {
   return {.kind = copy_kind(copy.copyKind),
-          .source = memory_kind(copy.srcKind),
-          .target = memory_kind(copy.dstKind),
+          .from_memory = memory_kind(copy.srcKind),
+          .to_memory = memory_kind(copy.dstKind),
           .shape = {.bytes = copy.bytes}};
 }
 

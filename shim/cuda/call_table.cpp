@@ -44,6 +44,14 @@ constexpr CallInfo graph_launch() {
 constexpr CallInfo stream_wait() {
   return {.kind = Kind::sync, .read = read_stream<cuStreamSynchronize_params>};
 }
+template <class Params>
+constexpr CallInfo with_event(Role role) {
+  return {.kind = Kind::sync, .role = role, .read = [](const void* parameters, CallFacts& facts) {
+            read_stream<Params>(parameters, facts);
+            facts.event = static_cast<const Params*>(parameters)->hEvent;
+          }};
+}
+
 constexpr CallInfo opaque(Kind kind) {
   return {.kind = kind, .name = kind == Kind::other ? "copy" : nullptr};
 }

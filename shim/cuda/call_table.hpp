@@ -11,11 +11,20 @@ namespace clprof::shim::cuda {
 struct CallFacts {
   log::Shape shape;
   CUstream stream = nullptr;
+  CUevent event = nullptr;
   bool has_stream = false;
   bool is_empty = false;  // of zero bytes, so the device will not hear of it
 };
 
-enum class Role : uint8_t { record, begin_capture, end_capture, start_profiler, stop_profiler };
+enum class Role : uint8_t {
+  record,
+  record_event,
+  wait_for_event,
+  begin_capture,
+  end_capture,
+  start_profiler,
+  stop_profiler
+};
 
 struct CallInfo {
   const char* function = nullptr;

@@ -67,9 +67,25 @@ CUresult result_of(const CUpti_CallbackData& call) {
   return call.functionReturnValue ? *static_cast<const CUresult*>(call.functionReturnValue) : CUDA_SUCCESS;
 }
 
-void control(const CallInfo& info, const CUpti_CallbackData& call) {
+// Under capture these only shape the graph. The time puts the record in order with other threads' launches.
+void log_event_call(const Cupti& cupti, const CallInfo& info, const CUpti_CallbackData& call) {
+  ThreadLog* const log = has_seen_launches() ? ThreadLog::recording() : nullptr;
+  if (!log) return;
+  const CallFacts facts = facts_of(info, call);
+  const auto event = reinterpret_cast<uintptr_t>(facts.event);
+  const uint32_t queue = is_captured(info, facts.stream)
+                             ? 0
+                             : queue_in_log(log->session(), cupti, call, facts.stream, info.per_thread);
+  log->advance_time();
+  if (info.role == Role::record_event) return log->write(log::EventRecord{event, queue});
+  if (queue != 0) log->write(log::WaitRecord{.queue = queue, .event = event});
+}
+
+void control(const Cupti& cupti, const CallInfo& info, const CUpti_CallbackData& call) {
   const CUresult result = result_of(call);
-  if (info.role == Role::begin_capture) {
+  if (info.role == Role::record_event || info.role == Role::wait_for_event) {
+    if (result == CUDA_SUCCESS) log_event_call(cupti, info, call);
+  } else if (info.role == Role::begin_capture) {
     // Up to CUPTI 13.0, the id of cuStreamBeginCaptureToCig was that of a function with other parameters.
     const bool is_other =
         call.functionName && std::string_view(call.functionName).starts_with("cuStreamCreate");
@@ -184,7 +200,7 @@ void on_driver_call(const Cupti& cupti, CUpti_CallbackId id, const CUpti_Callbac
   const bool is_entry = call.callbackSite == CUPTI_API_ENTER;
   auto& [calls, depth] = open_calls;
   if (info.role != Role::record) {
-    if (!is_entry) control(info, call);
+    if (!is_entry) control(cupti, info, call);
   } else if (is_entry) {
     if (depth == calls.size()) depth = 0;  // their exits were missed, while callbacks were off
     enter(cupti, info, calls[depth++] = {id, call.correlationId}, call);

@@ -214,7 +214,7 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
   bool is_timed = record(timed.before);
   const CUresult result = launch();
   is_timed = is_timed && result == CUDA_SUCCESS && record(timed.after);
-  if (!log && result == CUDA_SUCCESS) Session::count_dropped();
+  if (!log && result == CUDA_SUCCESS) Session::count_unless_recording();
   if (!context) return result;
 
   ensure_background_thread();

@@ -7,6 +7,7 @@
 #include "opencl/queues.hpp"
 #include "opencl/routes/routes.hpp"
 #include "opencl/unprofiled.hpp"
+#include "opencl/waits.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 void in_forked_child() {
   forget_answers_after_fork();
   forget_devices_after_fork();
+  forget_events_after_fork();
   reset_queues_after_fork();
   reset_kernels_after_fork();
   reset_memory_after_fork();

@@ -89,9 +89,16 @@ void Enqueue::rejected(Enqueue command, uint64_t start, cl_int status) {
   command.log.leave(command.log.enter(site, start), status);
 }
 
+void Enqueue::unrecorded(cl_command_queue queue, const cl_event* event) {
+  queue ? Session::count_unless_recording() : Session::count_dropped();
+  // The driver may have reused the handle of an event that was recorded.
+  if (event) note_event(*event, 0, nullptr);
+}
+
 void Enqueue::let_go(Enqueue command, Ticket ticket, cl_event own) {
   const KeepErrno keep_errno;
   if (ticket.id == 0) Session::count_dropped();
+  if (command.call.event) note_event(*command.call.event, 0, command.queue);
   if (command.kind != Kind::kernel && command.queue && command.touches_host())
     command.queue->may_touch_unseen = true;
   if (own) command.cl.clReleaseEvent(own);

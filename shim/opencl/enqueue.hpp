@@ -1,6 +1,7 @@
 #pragma once
 
 #include "opencl/queues.hpp"
+#include "opencl/waits.hpp"
 #include "stacks/capture.hpp"
 
 namespace clprof::shim::opencl {
@@ -10,12 +11,12 @@ struct EnqueueCall {
   const char* call;
   cl_command_queue queue;
   cl_uint waits;  // the length of its wait list
+  const cl_event* wait_list;
   cl_event* event;
   bool blocking = false;
   bool gives_event = true;
-  // For a command whose event may not cover its work: a marker is put before it, with this wait list.
+  // For a command whose event may not cover its work: a marker with the same wait list is put before it.
   bool needs_lead = false;
-  const cl_event* wait_list = nullptr;
 };
 
 // The steps of `enqueue`. The usual ones are inline, and the others take a copy, so that it lives in
@@ -26,6 +27,7 @@ struct Enqueue {
   const void* const caller;
   ThreadLog& log;
   Queue* queue;  // null until the driver has accepted a handle that we have not seen
+  const bool has_unnamed_waits = call.waits != 0 && log_waits(log, queue, call.waits, call.wait_list);
   bool is_timed = call.gives_event;
   Kind kind = Kind::kernel;
   cl_event lead = nullptr;
@@ -40,7 +42,7 @@ struct Enqueue {
   uint16_t flags() const {
     namespace flag = log::site_flag;
     return (call.blocking ? flag::kBlocking : 0) | (is_timed ? 0 : flag::kUntimed) |
-           (call.waits != 0 ? flag::kWaits : 0);
+           (has_unnamed_waits ? flag::kWaits : 0);
   }
   // Adds what all commands have to a hook's description.
   void complete(Site& site, uint32_t stack);
@@ -56,11 +58,12 @@ struct Enqueue {
     if (ticket.id == 0 || !is_timed || !event) [[unlikely]] {
       return let_go(*this, ticket, own);
     }
-    if (kind != Kind::kernel) ticket.id |= expect(*this, event);
     if (call.event) {
+      note_event(event, ticket.id, queue);
       const KeepErrno keep_errno;
       cl.clRetainEvent(event);
     }
+    if (kind != Kind::kernel) ticket.id |= expect(*this, event);
     bool has_pile = false;
     guarded([&] { has_pile = queue->pending.add(event, ticket); });
     if (has_pile) queue->pending.hand_over();
@@ -79,6 +82,7 @@ struct Enqueue {
                        cl_event own);
   static void rejected(Enqueue command, uint64_t start, cl_int status);
 
+  static void unrecorded(cl_command_queue queue, const cl_event* event);
   static void let_go(Enqueue command, Ticket ticket, cl_event own);
 };
 
@@ -93,7 +97,7 @@ template <class Describe, class Forward>
   ThreadLog* const log = call.queue ? ThreadLog::recording() : nullptr;
   if (!log) [[unlikely]] {
     const cl_int status = forward(call.event);
-    if (status == CL_SUCCESS) Session::count_dropped();
+    if (status == CL_SUCCESS) Enqueue::unrecorded(call.queue, call.event);
     return status;
   }
   const Enqueue command{cl, call, caller, *log, queues.find(call.queue)};

@@ -70,6 +70,8 @@
   X(clSetKernelArg, 4) \
   X(clSetKernelArgSVMPointer, 3) \
   X(clSetEventCallback, 4) \
+  X(clCreateUserEvent, 2) \
+  X(clSetUserEventStatus, 2) \
   X(clCreateCommandQueue, 4) \
   X(clCreateCommandQueueWithProperties, 4) \
   X(clSetCommandQueueProperty, 4) \

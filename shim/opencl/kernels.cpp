@@ -119,7 +119,8 @@ cl_int hook::clEnqueueTask(const Driver& cl, cl_command_queue queue, cl_kernel k
                            const cl_event* wait_list, cl_event* event) {
   constexpr size_t kOne = 1;
   return enqueue(
-      cl, {__func__, queue, waits, event}, [&] { return kernel_site(cl, queue, kernel, 1, &kOne, &kOne); },
+      cl, {__func__, queue, waits, wait_list, event},
+      [&] { return kernel_site(cl, queue, kernel, 1, &kOne, &kOne); },
       [&](cl_event* out) { return cl.clEnqueueTask(queue, kernel, waits, wait_list, out); });
 }
 
@@ -129,7 +130,8 @@ cl_int hook::clEnqueueNativeKernel(const Driver& cl, cl_command_queue queue, voi
                                    cl_event* event) {
   note_shared_memory();
   return enqueue(
-      cl, {__func__, queue, waits, event}, [] { return command_site(Kind::kernel, 0, "native kernel"); },
+      cl, {__func__, queue, waits, wait_list, event},
+      [] { return command_site(Kind::kernel, 0, "native kernel"); },
       [&](cl_event* out) {
         return cl.clEnqueueNativeKernel(queue, function, arguments, size, count, objects, places, waits,
                                         wait_list, out);

@@ -20,6 +20,7 @@ class PendingCommands {
  public:
   // Flags in a command's id.
   static constexpr uint64_t kTouchesHost = uint64_t{1} << 63, kHasLead = uint64_t{1} << 62;
+  static constexpr uint64_t kIdMask = ~(kTouchesHost | kHasLead);
 
   // What the host knows to have ended. Only one of the first three is set.
   struct Finished {

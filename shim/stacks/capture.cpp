@@ -94,7 +94,7 @@ class Finder {
     has_python_ = digest_ != seed;
   }
 
-  // Python's frames or the forward stack give it.
+  // Whether the user's line is known without unwinding: from Python's frames, or from the forward pass.
   bool has_line() const { return has_python_ || context_.base() != 0; }
   uint32_t without_unwinding() {
     return remembered(mix(digest_, 2), [&] { return define({}, false); });
@@ -107,7 +107,8 @@ class Finder {
     return stack;
   }
 
-  // Where the native frames only name the operator. The epoch then follows unloads closely enough.
+  // Checks the return addresses where they lay the last time, and unwinds only if they differ. It does not
+  // look for unloaded libraries at each call: that could at worst misname an operator until the next tick.
   [[gnu::noinline]] uint32_t by_trail() {
     const void* const anchor = __builtin_frame_address(0);
     Trails& trails = PerThread<Trails>::get();
@@ -216,17 +217,29 @@ class Finder {
   bool has_python_ = false;
 };
 
+// Tries the ways to tell a stack from the cheapest on. Each gives kAmbiguous where calls that look the same
+// to it have been seen to have different stacks.
 uint32_t find_stack(ThreadLog& log, const void* caller, Call call) {
   const Setup& how = setup();
-  if (how.mode == Stacks::off) return (last_direct_call = {caller, address_epoch, 0}).stack;
+  if (how.mode == Stacks::off) {
+    last_direct_call = {caller, address_epoch, 0};
+    return 0;
+  }
   if (torch::is_followed()) torch::note_unseen_nodes();
   const torch::Context context = torch::Context::of_call(call.is_command);
   Finder finder(log, how, context);
   if (how.mode == Stacks::full) return finder.by_all_frames();
+
+  // PyTorch has named the operator and Python the line, so the native frames have nothing to add.
   if (context.has_operators() && finder.has_line()) return finder.without_unwinding();
-  uint32_t stack = torch::is_followed() ? kAmbiguous : finder.by_caller(caller, call.name);
-  if (stack == kAmbiguous) stack = finder.has_line() ? finder.by_trail() : finder.by_near_frames();
-  return stack == kAmbiguous ? finder.by_all_frames() : stack;
+  // Outside PyTorch, Python's frames and the address of the call are usually enough.
+  if (!torch::is_followed()) {
+    if (const uint32_t stack = finder.by_caller(caller, call.name); stack != kAmbiguous) return stack;
+  }
+  // With the line known, the native frames only name the operator.
+  if (finder.has_line()) return finder.by_trail();
+  const uint32_t stack = finder.by_near_frames();
+  return stack != kAmbiguous ? stack : finder.by_all_frames();
 }
 
 // Regions are followed from the import on, since one may be open before the first GPU call.

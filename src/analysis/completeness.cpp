@@ -4,17 +4,18 @@
 
 #include <cstring>
 #include <numeric>
+#include <set>
 
 #include "analysis/ranks.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
 
-using trace::Status;
+using model::Status;
 
 namespace {
 
-std::string lack_of_end(const trace::SourceReport& report) {
+std::string lack_of_end(const model::InputReport& report) {
   const char* const name = sigabbrev_np(report.signal);
   std::string text = report.signal == 0 ? "the program is still running, or ended abruptly"
                      : name             ? fmt::format("the program ended abruptly, by SIG{}", name)
@@ -25,9 +26,10 @@ std::string lack_of_end(const trace::SourceReport& report) {
 
 }  // namespace
 
-Completeness::Completeness(const trace::Trace& trace) : problems_(trace.unreadable()) {
+Completeness::Completeness(const model::Trace& trace)
+    : problems_(trace.unreadable()), is_filtered_(!trace.filter().keeps_all()) {
   inputs_ = flawed_ = problems_.size();
-  for (const trace::SourceReport* report : trace.reports()) {
+  for (const model::InputReport* report : trace.reports()) {
     if (report->process && !trace.filter().keeps(*report->process)) continue;
     ++inputs_;
     dropped_ += report->dropped;
@@ -39,9 +41,33 @@ Completeness::Completeness(const trace::Trace& trace) : problems_(trace.unreadab
   const MissingRanks missing = missing_ranks(trace);
   missing_ranks_ = missing.count();
   if (missing_ranks_ != 0) problems_.push_back(missing.describe());
+
+  for (const std::string& path : trace.duplicates())
+    notices_.push_back(path + ": skipped, as this log was given already");
+  notices_.insert(notices_.end(), problems_.begin(), problems_.end());
+  if (const auto limit = alignment_limit(trace)) notices_.push_back(*limit);
+  if (const auto shared = shared_ranks(trace)) notices_.push_back(*shared);
+  std::set<std::string_view> said;
+  for (const model::InputReport* report : trace.reports()) {
+    for (const std::string& each : report->notices) {
+      if (said.insert(each).second) notices_.push_back(each);
+    }
+  }
 }
 
-void Completeness::command(const trace::Command& command) {
+Notices Completeness::notices() const {
+  Notices all = notices_;
+  if (launched() == 0 && is_filtered_) all.emplace_back("no command matches the filters");
+  return all;
+}
+
+Notices Completeness::notices_with_verdict() const {
+  Notices all = notices();
+  if (!is_complete()) all.push_back(verdict());
+  return all;
+}
+
+void Completeness::command(const model::Command& command) {
   ++counts_[static_cast<size_t>(command.status)];
   coarse_ += command.status == Status::ok && command.queue().is_coarse;
   sampled_out_ += lost_the_draw(command);
@@ -49,9 +75,9 @@ void Completeness::command(const trace::Command& command) {
   if (command.status == Status::failed && failures_.size() < kMaxListed) failures_.push_back(command);
 }
 
-void Completeness::host_call(const trace::HostCall& call) {
+void Completeness::host_call(const model::HostCall& call) {
   rejected_ += call.error != 0 && log::is_command(call.site->kind);
-  if (call.end == trace::kNoTime && !trace::is_annotation(call.site->kind) && open_calls_.size() < kMaxListed)
+  if (call.end == model::kNoTime && !model::is_annotation(call.site->kind) && open_calls_.size() < kMaxListed)
     open_calls_.push_back(call);
 }
 

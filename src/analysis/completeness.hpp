@@ -1,20 +1,21 @@
 #pragma once
 
 #include "model/trace.hpp"
+#include "support/notice.hpp"
 
 namespace clprof::analysis {
 
 // Counts what became of each command, and joins that to what the inputs say that they lack.
-class Completeness final : public trace::Visitor {
+class Completeness final : public model::Visitor {
  public:
   static constexpr size_t kMaxListed = 1000;
 
-  explicit Completeness(const trace::Trace& trace);
+  explicit Completeness(const model::Trace& trace);
 
-  void command(const trace::Command& command) override;
-  void host_call(const trace::HostCall& call) override;
+  void command(const model::Command& command) override;
+  void host_call(const model::HostCall& call) override;
 
-  uint64_t count(trace::Status status) const { return counts_[static_cast<size_t>(status)]; }
+  uint64_t count(model::Status status) const { return counts_[static_cast<size_t>(status)]; }
   uint64_t launched() const;
   // Timed, but by events around the launch.
   uint64_t coarse() const { return coarse_; }
@@ -24,9 +25,9 @@ class Completeness final : public trace::Visitor {
   // Enqueues that the driver refused. They made no command.
   uint64_t rejected() const { return rejected_; }
   // The first of the unfinished commands, of the failed ones, and of the calls that never returned.
-  const std::vector<trace::Command>& in_flight() const { return in_flight_; }
-  const std::vector<trace::Command>& failures() const { return failures_; }
-  const std::vector<trace::HostCall>& open_calls() const { return open_calls_; }
+  const std::vector<model::Command>& in_flight() const { return in_flight_; }
+  const std::vector<model::Command>& failures() const { return failures_; }
+  const std::vector<model::HostCall>& open_calls() const { return open_calls_; }
 
   // No rank is missing, every process ended in order, and every command has valid times or is known to have
   // none.
@@ -35,6 +36,10 @@ class Completeness final : public trace::Visitor {
   std::string verdict() const;
   // What is wrong with the inputs themselves, each naming its file or ranks.
   const std::vector<std::string>& problems() const { return problems_; }
+  // Those, and all else that the user should know about the inputs.
+  Notices notices() const;
+  // The same with the verdict if it is bad, for output that has no place for one.
+  Notices notices_with_verdict() const;
 
  private:
   std::array<uint64_t, 5> counts_{};
@@ -46,10 +51,12 @@ class Completeness final : public trace::Visitor {
   size_t inputs_ = 0;
   size_t unended_ = 0;
   size_t flawed_ = 0;
-  std::vector<trace::Command> in_flight_;
-  std::vector<trace::Command> failures_;
-  std::vector<trace::HostCall> open_calls_;
+  std::vector<model::Command> in_flight_;
+  std::vector<model::Command> failures_;
+  std::vector<model::HostCall> open_calls_;
   std::vector<std::string> problems_;
+  Notices notices_;
+  bool is_filtered_;
 };
 
 }  // namespace clprof::analysis

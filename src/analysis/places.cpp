@@ -5,22 +5,22 @@
 
 namespace clprof::analysis {
 
-const Place& Places::find(const trace::Site& site) {
+const Place& Places::find(const model::Site& site) {
   std::string source = site.source_line();
   const std::string key = source.empty() ? "\n" + *site.call + "\n" + *site.name : source;
   const auto [entry, is_new] = all_.try_emplace(key);
   if (is_new) {
-    std::string label = source.empty() ? short_name(site) : std::string(trace::file_name(source));
+    std::string label = source.empty() ? short_name(site) : std::string(model::file_name(source));
     entry->second = {all_.size(), std::move(source), std::move(label), site.users_frame, site.process};
   }
   return entry->second;
 }
 
-std::string short_name(const trace::Site& site) {
+std::string short_name(const model::Site& site) {
   constexpr size_t kLongest = 60;
-  if (site.kind != trace::Kind::kernel && !site.call->empty())
+  if (site.kind != model::Kind::kernel && !site.call->empty())
     return ellipsized(printable(*site.call), kLongest);
-  return ellipsized(printable(trace::shorten(*site.name, kLongest)), kLongest);
+  return ellipsized(printable(symbols::shorten(*site.name, kLongest)), kLongest);
 }
 
 }  // namespace clprof::analysis

@@ -13,24 +13,26 @@ struct Place {
   size_t index = 0;
   std::string source;  // "file:line", or empty
   std::string label;   // for sentences: the line without its folder, or else the name
-  const trace::Frame* frame = nullptr;
-  const trace::Process* process = nullptr;
+  const model::Frame* frame = nullptr;
+  const model::Process* process = nullptr;
 };
+
+inline std::string source_of(const Place* place) { return place ? place->source : ""; }
 
 class Places {
  public:
-  const Place* of(const trace::Site* site) {
+  const Place* of(const model::Site* site) {
     return site ? of_site_.get(*site, [&] { return &find(*site); }) : nullptr;
   }
 
  private:
-  const Place& find(const trace::Site& site);
+  const Place& find(const model::Site& site);
 
   std::map<std::string, Place> all_;
-  trace::PerIndex<const Place*> of_site_;
+  model::PerIndex<const Place*> of_site_;
 };
 
 // A kernel's name, or that of another call's function, short enough for a sentence.
-std::string short_name(const trace::Site& site);
+std::string short_name(const model::Site& site);
 
 }  // namespace clprof::analysis

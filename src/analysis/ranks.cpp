@@ -25,11 +25,11 @@ std::string MissingRanks::describe() const {
                      world_size == 0 ? "" : fmt::format(" (of {})", counted(world_size, "rank")));
 }
 
-MissingRanks missing_ranks(const trace::Trace& trace) {
+MissingRanks missing_ranks(const model::Trace& trace) {
   if (!trace.filter().ranks.empty()) return {};
   MissingRanks missing;
   std::set<uint32_t> present;
-  for (const trace::Process& process : trace.model().processes) {
+  for (const model::Process& process : trace.model().processes) {
     if (!process.rank) continue;
     present.insert(*process.rank);
     missing.world_size = std::max(missing.world_size, process.world_size);
@@ -47,20 +47,20 @@ MissingRanks missing_ranks(const trace::Trace& trace) {
   return missing;
 }
 
-std::optional<std::string> shared_ranks(const trace::Trace& trace) {
-  std::set<const trace::Process*> has_queue;
-  for (const trace::Queue& queue : trace.model().queues) has_queue.insert(queue.process);
-  std::vector<const trace::Process*> processes;
-  for (const trace::Process& process : trace.model().processes) {
+std::optional<std::string> shared_ranks(const model::Trace& trace) {
+  std::set<const model::Process*> has_queue;
+  for (const model::Queue& queue : trace.model().queues) has_queue.insert(queue.process);
+  std::vector<const model::Process*> processes;
+  for (const model::Process& process : trace.model().processes) {
     if (process.rank && has_queue.contains(&process) && trace.filter().keeps(process))
       processes.push_back(&process);
   }
   std::ranges::stable_sort(processes, {},
-                           [](const trace::Process* each) { return std::pair(*each->rank, each->start); });
+                           [](const model::Process* each) { return std::pair(*each->rank, each->start); });
   std::set<uint32_t> ranks;
   std::string example;
   for (size_t at = 1; at < processes.size(); ++at) {
-    const trace::Process &earlier = *processes[at - 1], &later = *processes[at];
+    const model::Process &earlier = *processes[at - 1], &later = *processes[at];
     if (earlier.rank != later.rank || later.start >= earlier.end) continue;
     if (ranks.empty()) {
       example = fmt::format("processes {} on {} and {} on {} ran at the same time as rank {}", earlier.pid,
@@ -74,9 +74,9 @@ std::optional<std::string> shared_ranks(const trace::Trace& trace) {
       ranks.size() == 1 ? "" : fmt::format(" (as do those of {})", counted(ranks.size() - 1, "more rank")));
 }
 
-std::optional<std::string> alignment_limit(const trace::Trace& trace) {
+std::optional<std::string> alignment_limit(const model::Trace& trace) {
   std::set<std::string_view> hosts;
-  for (const trace::Process& process : trace.model().processes) {
+  for (const model::Process& process : trace.model().processes) {
     if (trace.filter().keeps(process) && !process.host.empty()) hosts.insert(process.host);
   }
   if (hosts.size() < 2) return std::nullopt;
@@ -86,16 +86,16 @@ std::optional<std::string> alignment_limit(const trace::Trace& trace) {
       counted(hosts.size(), "host"));
 }
 
-RankTotals::RankTotals(const trace::Trace& trace) {
-  for (const trace::Process& process : trace.model().processes) {
+RankTotals::RankTotals(const model::Trace& trace) {
+  for (const model::Process& process : trace.model().processes) {
     if (process.rank && trace.filter().keeps(process)) totals_[*process.rank] = 0;
   }
 }
 
-void RankTotals::command(const trace::Command& command) {
+void RankTotals::command(const model::Command& command) {
   const std::optional<uint32_t>& rank = command.site->process->rank;
   if (rank) untimed_.command(command);
-  if (!rank || command.status != trace::Status::ok) return;
+  if (!rank || command.status != model::Status::ok) return;
   Time& total = totals_[*rank];
   total = saturating_add(total, command.duration);
 }
@@ -103,7 +103,7 @@ void RankTotals::command(const trace::Command& command) {
 std::optional<RankSpread> RankTotals::spread() const {
   std::map<uint32_t, Time> totals = totals_;
   bool is_estimate = false;
-  untimed_.each([&](const trace::Site& site, const Estimate& estimate) {
+  untimed_.each([&](const model::Site& site, const Estimate& estimate) {
     Time& total = totals[*site.process->rank];
     total = saturating_add(total, estimate.time());
     is_estimate = true;

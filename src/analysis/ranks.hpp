@@ -17,38 +17,38 @@ struct MissingRanks {
 };
 
 // None are missing if the user asked for only some: by a filter, or by naming the logs of a single rank.
-MissingRanks missing_ranks(const trace::Trace& trace);
+MissingRanks missing_ranks(const model::Trace& trace);
 
 // A caution for the user, if processes that lived at the same time have one rank.
-std::optional<std::string> shared_ranks(const trace::Trace& trace);
+std::optional<std::string> shared_ranks(const model::Trace& trace);
 
 // A caution for the user, if the run spans several hosts.
-std::optional<std::string> alignment_limit(const trace::Trace& trace);
+std::optional<std::string> alignment_limit(const model::Trace& trace);
 
 struct RankTotal {
   uint32_t rank = 0;
-  trace::Time total = 0;
+  model::Time total = 0;
 };
 
 struct RankSpread {
   size_t ranks = 0;
   RankTotal fastest;
   RankTotal slowest;
-  trace::Time median = 0;
+  model::Time median = 0;
   bool is_estimate = false;
 };
 
 // Device time by rank. A rank that has a log but no timed command counts, with none.
-class RankTotals final : public trace::Visitor {
+class RankTotals final : public model::Visitor {
  public:
-  explicit RankTotals(const trace::Trace& trace);
+  explicit RankTotals(const model::Trace& trace);
 
-  void command(const trace::Command& command) override;
+  void command(const model::Command& command) override;
   // None with fewer than two ranks, or with no device time.
   std::optional<RankSpread> spread() const;
 
  private:
-  std::map<uint32_t, trace::Time> totals_;
+  std::map<uint32_t, model::Time> totals_;
   UntimedWork untimed_;
 };
 

@@ -7,7 +7,7 @@ namespace clprof::analysis {
 namespace {
 
 Time to_time(double nanoseconds) {
-  return std::llround(std::min(nanoseconds, static_cast<double>(trace::kLongestRun)));
+  return std::llround(std::min(nanoseconds, static_cast<double>(model::kLongestRun)));
 }
 
 // Student's t, two-sided at 95%. From four degrees of freedom on, the series is within 1%.
@@ -27,9 +27,9 @@ void Moments::add(Time duration) {
   scatter += distance * (value - mean);
 }
 
-void Draws::add(const trace::Command& command) {
-  if (command.status == trace::Status::ok) timed.add(command.duration);
-  untimed += command.status == trace::Status::untimed;
+void Draws::add(const model::Command& command) {
+  if (command.status == model::Status::ok) timed.add(command.duration);
+  untimed += command.status == model::Status::untimed;
 }
 
 Time Estimate::time() const { return to_time(total); }
@@ -44,15 +44,15 @@ Estimate& Estimate::operator+=(const Estimate& other) {
   return *this;
 }
 
-void UntimedWork::add(const trace::Command& command) {
-  const trace::Site& site = *command.site;
+void UntimedWork::add(const model::Command& command) {
+  const model::Site& site = *command.site;
   Family& family = *family_of_site_.get(
       site, [&] { return &families_.try_emplace(site.family->index, Family{site.family}).first->second; });
   if (site.sampled) family.draws.add(command);
-  if (command.status == trace::Status::ok) family.all_timed.add(family.latest = command.duration);
+  if (command.status == model::Status::ok) family.all_timed.add(family.latest = command.duration);
 }
 
-Estimate UntimedWork::estimate(const trace::Site& site, const Draws& part) const {
+Estimate UntimedWork::estimate(const model::Site& site, const Draws& part) const {
   if (part.untimed == 0) return {};
   const Family& family = families_.at(site.index);
   const Moments& drawn = family.draws.timed;

@@ -3,21 +3,16 @@
 
 #include <map>
 
-#include "model/model.hpp"
+#include "model/events.hpp"
 #include "model/per_index.hpp"
+#include "support/units.hpp"
 
 namespace clprof::analysis {
 
-using trace::Time;
+using model::Time;
 
-// Sums of damaged times may not fit.
-inline Time saturating_add(Time a, Time b) {
-  Time sum = 0;
-  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
-}
-
-inline bool lost_the_draw(const trace::Command& command) {
-  return command.status == trace::Status::untimed && command.site->sampled;
+inline bool lost_the_draw(const model::Command& command) {
+  return command.status == model::Status::untimed && command.site->sampled;
 }
 
 // Of some durations.
@@ -34,7 +29,7 @@ struct Draws {
   Moments timed;
   uint64_t untimed = 0;
 
-  void add(const trace::Command& command);
+  void add(const model::Command& command);
 };
 
 // Of some untimed commands.
@@ -51,14 +46,14 @@ struct Estimate {
   Estimate& operator+=(const Estimate& other);
 };
 
-class UntimedWork final : public trace::Visitor {
+class UntimedWork final : public model::Visitor {
  public:
-  void command(const trace::Command& command) override {
+  void command(const model::Command& command) override {
     if (command.site->family) add(command);
   }
 
   // For a part of a family's commands. If too few of that part were timed, the rest stand in.
-  Estimate estimate(const trace::Site& family, const Draws& part) const;
+  Estimate estimate(const model::Site& family, const Draws& part) const;
   // Calls `visit(site, estimate)` for each family that has untimed commands.
   void each(auto&& visit) const {
     for (const auto& [index, family] : families_) {
@@ -68,15 +63,15 @@ class UntimedWork final : public trace::Visitor {
 
  private:
   struct Family {
-    const trace::Site* site = nullptr;
+    const model::Site* site = nullptr;
     Draws draws;
     Moments all_timed;  // the first launches too
     Time latest = 0;
   };
-  void add(const trace::Command& command);
+  void add(const model::Command& command);
 
   std::map<size_t, Family> families_;
-  trace::PerIndex<Family*> family_of_site_;
+  model::PerIndex<Family*> family_of_site_;
 };
 
 }  // namespace clprof::analysis

@@ -1,5 +1,7 @@
 #include "export/exporter.hpp"
 
+#include "analysis/completeness.hpp"
+
 namespace clprof::exports {
 
 std::span<const Format> formats() {
@@ -14,6 +16,18 @@ std::span<const Format> formats() {
       {"parquet", {".parquet"}, nullptr},  // clprof-parquet writes it
   };
   return kFormats;
+}
+
+Notices feed(model::Trace& trace, Exporter& exporter) {
+  analysis::Completeness completeness(trace);
+  trace.read({&exporter, &completeness});
+  return joined(completeness.notices_with_verdict(), exporter.finish());
+}
+
+Notices convert(model::Trace& trace, const Format& format, const Options& options, OutputFile& out) {
+  Notices notices = feed(trace, *format.create(trace.model(), out, options));
+  out.commit();
+  return notices;
 }
 
 }  // namespace clprof::exports

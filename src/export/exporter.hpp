@@ -4,12 +4,13 @@
 
 #include "export/tables/csv_style.hpp"
 #include "model/trace.hpp"
+#include "support/notice.hpp"
 #include "support/output_file.hpp"
 
 namespace clprof::exports {
 
 // Visits a run, then finishes its file.
-class Exporter : public trace::Visitor {
+class Exporter : public model::Visitor {
  public:
   // Returns notices for the user, such as what the format could not hold.
   virtual std::vector<std::string> finish() = 0;
@@ -23,18 +24,22 @@ struct Options {
 struct Format {
   const char* name;
   std::vector<std::string_view> extensions;
-  std::unique_ptr<Exporter> (*create)(const trace::Model& model, OutputFile& out, const Options& options);
+  std::unique_ptr<Exporter> (*create)(const model::Model& model, OutputFile& out, const Options& options);
 };
 
 std::span<const Format> formats();
 
-std::unique_ptr<Exporter> create_csv(const trace::Model& model, OutputFile& out, const Options& options);
-std::unique_ptr<Exporter> create_nvvp(const trace::Model& model, OutputFile& out, const Options& options);
-std::unique_ptr<Exporter> create_perfetto(const trace::Model& model, OutputFile& out, const Options& options);
-std::unique_ptr<Exporter> create_chrome(const trace::Model& model, OutputFile& out, const Options& options);
-std::unique_ptr<Exporter> create_folded(const trace::Model& model, OutputFile& out, const Options& options);
-std::unique_ptr<Exporter> create_pstats(const trace::Model& model, OutputFile& out, const Options& options);
-std::unique_ptr<Exporter> create_compute_profile(const trace::Model& model, OutputFile& out,
+// These read the trace once, and return all that the user should know about the inputs and the output.
+Notices feed(model::Trace& trace, Exporter& exporter);
+Notices convert(model::Trace& trace, const Format& format, const Options& options, OutputFile& out);
+
+std::unique_ptr<Exporter> create_csv(const model::Model& model, OutputFile& out, const Options& options);
+std::unique_ptr<Exporter> create_nvvp(const model::Model& model, OutputFile& out, const Options& options);
+std::unique_ptr<Exporter> create_perfetto(const model::Model& model, OutputFile& out, const Options& options);
+std::unique_ptr<Exporter> create_chrome(const model::Model& model, OutputFile& out, const Options& options);
+std::unique_ptr<Exporter> create_folded(const model::Model& model, OutputFile& out, const Options& options);
+std::unique_ptr<Exporter> create_pstats(const model::Model& model, OutputFile& out, const Options& options);
+std::unique_ptr<Exporter> create_compute_profile(const model::Model& model, OutputFile& out,
                                                  const Options& options);
 
 }  // namespace clprof::exports

@@ -15,14 +15,14 @@ class Lanes {
   Lanes(size_t most, size_t deepest) : most_(most), deepest_(deepest) {}
 
   // The first lane with room, counted from zero, or none if all are taken. A new lane has the next number.
-  std::optional<size_t> place(trace::Time start, trace::Time end);
+  std::optional<size_t> place(model::Time start, model::Time end);
   // After `place` has failed: puts the bar on the lane that is free soonest, over what is there.
-  size_t cover(trace::Time end);
+  size_t cover(model::Time end);
 
  private:
   size_t most_;
   size_t deepest_;
-  std::vector<std::vector<trace::Time>> open_ends_;  // by lane, outermost first
+  std::vector<std::vector<model::Time>> open_ends_;  // by lane, outermost first
 };
 
 }  // namespace clprof::exports

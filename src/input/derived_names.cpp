@@ -3,7 +3,7 @@
 #include "support/error.hpp"
 #include "symbols/names.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 constexpr size_t kLongPath = 1024;
@@ -18,7 +18,7 @@ void DerivedNames::spend(size_t bytes) {
 
 const std::string* DerivedNames::demangled(const std::string* symbol) {
   const std::string*& name = demangled_[symbol];
-  if (!name) name = kept(demangle(*symbol));
+  if (!name) name = kept(symbols::demangle(*symbol));
   return name;
 }
 
@@ -47,4 +47,4 @@ const std::string* DerivedNames::path(std::span<const std::string* const> names)
   return known = join();
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -3,9 +3,9 @@
 #include <span>
 #include <unordered_map>
 
-#include "model/model.hpp"
+#include "input/uses_model.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // The names that are worked out from those in one input. A few bytes there can stand for an enormous name, so
 // the long ones are made only once, and an input with too much of them is refused.
@@ -32,4 +32,4 @@ class DerivedNames {
   std::map<std::vector<const std::string*>, const std::string*> long_paths_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -11,7 +11,7 @@
 #include "log/read/log_reader.hpp"
 #include "support/error.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 namespace fs = std::filesystem;
@@ -153,4 +153,4 @@ std::vector<std::string> logs_of_run(const std::vector<std::string>& candidates,
   return paths;
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

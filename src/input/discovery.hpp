@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // Replaces each folder by the logs in it. Throws Error for a folder with none.
 std::vector<std::string> expand_folders(const std::vector<std::string>& inputs);
@@ -20,4 +20,4 @@ std::vector<std::string> logs_of_run(const std::vector<std::string>& candidates,
 
 bool is_log(const std::string& path);
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -5,12 +5,12 @@
 #include "support/error.hpp"
 #include "support/file.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 struct InputFormat {
   bool (*matches)(std::string_view first_bytes);
-  std::unique_ptr<Source> (*open)(const std::string& path);
+  std::unique_ptr<Input> (*open)(const std::string& path);
 };
 
 // The log's reader also explains a file that is empty, or cut inside the magic.
@@ -40,7 +40,7 @@ const InputFormat* format_of(std::string_view bytes) {
 
 }  // namespace
 
-std::unique_ptr<Source> open_source(const std::string& path) {
+std::unique_ptr<Input> open_input(const std::string& path) {
   const std::string bytes = first_bytes(path);
   if (const InputFormat* const format = format_of(bytes)) return format->open(path);
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
@@ -59,4 +59,4 @@ bool is_foreign_input(const std::string& path) {
   }
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

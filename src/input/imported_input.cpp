@@ -8,7 +8,7 @@
 #include "support/error.hpp"
 #include "support/file.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 // A time past this, in the year 2001, is taken to count from the Unix epoch.
@@ -17,14 +17,14 @@ constexpr size_t kMaxSites = 1 << 20;
 
 }  // namespace
 
-ImportedSource::ImportedSource(const std::string& path) {
+ImportedInput::ImportedInput(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) throw_system_error(path, "open");
   identity_ = status.st_ino * 0x9e3779b97f4a7c15 + status.st_dev;
   report_ = {.path = path, .file_size = static_cast<uint64_t>(status.st_size)};
 }
 
-void ImportedSource::use_model(Model& model) {
+void ImportedInput::use_model(Model& model) {
   model_ = &model;
   names_.emplace(model, path());
   report_.process = process_ = &model.add(Process{.recorded = {{0, kNoTime}}});
@@ -33,7 +33,7 @@ void ImportedSource::use_model(Model& model) {
   sites_.clear();
 }
 
-void ImportedSource::check() {
+void ImportedInput::check() {
   Model scratch;
   use_model(scratch);
   parse();
@@ -42,7 +42,7 @@ void ImportedSource::check() {
   names_.reset();
 }
 
-void ImportedSource::survey(Model& model, Progress& progress) {
+void ImportedInput::survey(Model& model, Progress& progress) {
   use_model(model);
   parse();
   process_->start_wall_time = origin_ >= kWallClockFrom ? origin_ : 0;
@@ -50,12 +50,12 @@ void ImportedSource::survey(Model& model, Progress& progress) {
   progress.advance(work());
 }
 
-void ImportedSource::begin_at(Time start) {
+void ImportedInput::begin_at(Time start) {
   process_->recorded.front().first = process_->start = start;
   process_->end += start;
 }
 
-void ImportedSource::read(Visitor& visitor, Progress& progress) {
+void ImportedInput::read(Visitor& visitor, Progress& progress) {
   visitor_ = &visitor;
   commands_ = 0;
   parse();
@@ -63,7 +63,7 @@ void ImportedSource::read(Visitor& visitor, Progress& progress) {
   progress.advance(work());
 }
 
-const Queue& ImportedSource::queue(Device device, uint32_t context, uint32_t stream) {
+const Queue& ImportedInput::queue(Device device, uint32_t context, uint32_t stream) {
   if (device.name.empty()) device.name = "unknown device";
   const Device& known = model_->add(std::move(device));
   const Queue*& queue = queues_[{known.index, context, stream}];
@@ -76,15 +76,15 @@ const Queue& ImportedSource::queue(Device device, uint32_t context, uint32_t str
                Queue{.process = process_, .device = &known, .number = stream, .context = context}));
 }
 
-const Site& ImportedSource::site(Site wanted, const std::string& symbol, const std::string& call) {
+const Site& ImportedInput::site(Site wanted, const std::string& symbol, const std::string& call) {
   wanted.symbol = model_->intern(symbol.empty() ? std::string(default_name(wanted.kind)) : symbol);
   wanted.call = model_->intern(call);
   const std::array<uint32_t, 8> rest{static_cast<uint32_t>(wanted.kind),
                                      wanted.static_shared,
                                      wanted.registers,
                                      wanted.graph,
-                                     static_cast<uint32_t>(wanted.source),
-                                     static_cast<uint32_t>(wanted.target),
+                                     static_cast<uint32_t>(wanted.from_memory),
+                                     static_cast<uint32_t>(wanted.to_memory),
                                      wanted.blocking,
                                      wanted.call_number};
   const Site*& site = sites_[{wanted.symbol, wanted.call, wanted.queue, rest}];
@@ -96,13 +96,13 @@ const Site& ImportedSource::site(Site wanted, const std::string& symbol, const s
   return *(site = &model_->add(wanted));
 }
 
-Time ImportedSource::on_axis(uint64_t time) {
+Time ImportedInput::on_axis(uint64_t time) {
   origin_ = std::min(origin_, time);
   latest_ = std::max(latest_, time);
   return process_->start + static_cast<Time>(std::min<uint64_t>(time - origin_, kLongestRun));
 }
 
-void ImportedSource::emit(Command command, uint64_t start, uint64_t end) {
+void ImportedInput::emit(Command command, uint64_t start, uint64_t end) {
   command.id = ++commands_;
   for (Time* time : {&command.call_start, &command.call_end}) {
     if (*time != kNoTime) *time = on_axis(*time);
@@ -117,13 +117,13 @@ void ImportedSource::emit(Command command, uint64_t start, uint64_t end) {
   if (visitor_) visitor_->command(command);
 }
 
-void ImportedSource::emit(HostCall call, uint64_t start, uint64_t end) {
+void ImportedInput::emit(HostCall call, uint64_t start, uint64_t end) {
   call.start = on_axis(start);
   call.end = on_axis(std::max(start, end));
   if (visitor_) visitor_->host_call(call);
 }
 
-void ImportedSource::note(std::vector<std::string>& list, const std::string& text) {
+void ImportedInput::note(std::vector<std::string>& list, const std::string& text) {
   if (std::ranges::count(list, text) == 0) list.push_back(text);
 }
 
@@ -134,4 +134,4 @@ Kind copy_kind_from_cupti(int64_t kind) {
   return static_cast<uint64_t>(kind) < kKinds.size() ? kKinds[kind] : Kind::other;
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

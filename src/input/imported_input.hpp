@@ -5,10 +5,10 @@
 #include "input/derived_names.hpp"
 #include "model/input.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // What other profilers' files have in common: one process, and commands that describe themselves.
-class ImportedSource : public Source {
+class ImportedInput : public Input {
  public:
   uint64_t identity() const override { return identity_; }
   uint64_t work() const override { return report_.file_size; }
@@ -16,10 +16,10 @@ class ImportedSource : public Source {
   Epoch epoch() const override { return {.host_time = origin_, .wall_time = process_->start_wall_time}; }
   void begin_at(Time start) override;
   void read(Visitor& visitor, Progress& progress) override;
-  const SourceReport& report() const override { return report_; }
+  const InputReport& report() const override { return report_; }
 
  protected:
-  explicit ImportedSource(const std::string& path);
+  explicit ImportedInput(const std::string& path);
 
   // Reads the whole file, through the functions below. It is called for each pass, and must do the same each
   // time.
@@ -38,7 +38,7 @@ class ImportedSource : public Source {
   const std::string& path() const { return report_.path; }
   Process& process() { return *process_; }
 
-  SourceReport report_;
+  InputReport report_;
 
  private:
   void use_model(Model& model);
@@ -61,4 +61,4 @@ class ImportedSource : public Source {
 // CUPTI's numbers, which nvprof's files use.
 Kind copy_kind_from_cupti(int64_t kind);
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -91,6 +91,9 @@
   X(cuStreamBeginRecaptureToGraph, 846, 847, control(Role::begin_capture)) \
   X(cuStreamEndCaptureToCig, 815, 816, control(Role::end_capture)) \
   X(cuStreamEndCapture, 497, 498, control(Role::end_capture)) \
+  X(cuEventRecord, 119, 441, with_event<cuEventRecord_params>(Role::record_event)) \
+  X(cuEventRecordWithFlags, 587, 588, with_event<cuEventRecordWithFlags_params>(Role::record_event)) \
+  X(cuStreamWaitEvent, 295, 436, with_event<cuStreamWaitEvent_params>(Role::wait_for_event)) \
   X(cuProfilerStart, 308, 0, control(Role::start_profiler)) \
   X(cuProfilerStop, 309, 0, control(Role::stop_profiler))
 // clang-format on

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <type_traits>
 
 #include "log/format.hpp"
@@ -45,6 +46,14 @@ uint8_t* put_fields(uint8_t* out, Record& record) {
     out = std::copy(text.begin(), text.end(), put_varint(put_varint(out, key), value));
   });
   return out;
+}
+
+// The same bytes for records with the same fields.
+template <class Record>
+std::string encoded_fields(Record record) {
+  std::string bytes(fields_size(record), '\0');
+  put_fields(reinterpret_cast<uint8_t*>(bytes.data()), record);
+  return bytes;
 }
 
 // Fields that this version does not know are skipped. Text points into `body`.

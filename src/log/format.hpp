@@ -13,14 +13,16 @@ static_assert(std::endian::native == std::endian::little, "headers are copied as
 inline constexpr std::array<char, 8> kFileMagic{'\x89', 'C', 'L', 'P', 'R', 'O', 'F', '\n'};
 inline constexpr uint32_t kChunkMagic = 0x4b4e4843;  // "CHNK"
 inline constexpr uint16_t kMajorVersion = 1;
-inline constexpr uint16_t kMinorVersion = 2;
+inline constexpr uint16_t kMinorVersion = 3;
 inline constexpr uint32_t kSlotSize = 64 * 1024;
 inline constexpr uint32_t kDefinitionWriter = 0;
 // A writer numbers its calls 1, 2, 3... above its own id, shifted by this much.
 inline constexpr unsigned kCallNumberBits = 40;
 // Ids around this one are the driver's own numbers for its calls, and have gaps.
 inline constexpr uint64_t kDriverIdBase = uint64_t{1} << 62;
-// And those above this one are for ranges that began before recording did.
+// Ids from this one on are for the calls that end user events.
+inline constexpr uint64_t kSignalIdBase = uint64_t{2} << 62;
+// And those from this one on are for ranges that began before recording did.
 inline constexpr uint64_t kWaitingIdBase = uint64_t{3} << 62;
 
 // Words that change while the program runs. They live in the header, where a full disk cannot refuse them.

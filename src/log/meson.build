@@ -11,5 +11,3 @@ log_writer_dep = declare_dependency(
   include_directories: src_include,
   dependencies: threads,
 )
-
-log_reader_sources = files('read/chunk_decoder.cpp', 'read/event_merge.cpp', 'read/log_reader.cpp', 'read/log_tail.cpp')

@@ -29,6 +29,7 @@ enum class Kind : uint8_t {
   range,  // NVTX; its domain stands in place of the call
   mark,
   profiler,  // our own work on a thread of the program
+  signal,    // the program ends an event of its own, which commands may wait for
 };
 constexpr bool is_command(Kind kind) { return kind < Kind::sync; }
 
@@ -40,7 +41,7 @@ inline constexpr uint8_t kUntimed = 2;   // no completion will follow
 // The driver reports the command's own site. Its call may give several commands, or share its id with others.
 inline constexpr uint8_t kReportedByDriver = 4;
 inline constexpr uint8_t kCutShort = 8;  // it was taken from the driver before it had finished
-inline constexpr uint8_t kWaits = 16;    // the program gave it events to wait for
+inline constexpr uint8_t kWaits = 16;    // it waits for events that no wait record names
 inline constexpr uint8_t kSampled = 32;  // chance decided whether to time it
 }  // namespace site_flag
 
@@ -58,7 +59,9 @@ enum class Tag : uint8_t {
   module,
   frame,
   label,
-  legacy
+  legacy,
+  wait,
+  event
 };
 
 // In place of an error: the call succeeded, but gave the device nothing to do.
@@ -190,8 +193,8 @@ struct SiteRecord {
   uint8_t flags = 0;
   uint32_t static_shared = 0;
   uint32_t registers = 0;
-  Memory source = Memory::unknown;
-  Memory target = Memory::unknown;
+  Memory from_memory = Memory::unknown;
+  Memory to_memory = Memory::unknown;
   uint32_t graph = 0;
   uint32_t call_number = 0;  // CUPTI's callback id
   uint32_t stack = 0;        // the innermost frame
@@ -207,8 +210,8 @@ struct SiteRecord {
     field(7, flags);
     field(8, static_shared);
     field(9, registers);
-    field(10, source);
-    field(11, target);
+    field(10, from_memory);
+    field(11, to_memory);
     field(12, graph);
     field(13, call_number);
     field(14, stack);
@@ -351,6 +354,33 @@ struct WindowRecord {
   void fields(auto&& field) {
     field(1, time);
     field(2, is_open);
+  }
+};
+
+// The next command of `queue`, or with no queue the thread's next, waits for a call's command or for an
+// event.
+struct WaitRecord {
+  static constexpr Tag kTag = Tag::wait;
+  uint32_t queue = 0;
+  uint64_t call = 0;
+  uint64_t event = 0;  // CUDA's handle
+
+  void fields(auto&& field) {
+    field(1, queue);
+    field(2, call);
+    field(3, event);
+  }
+};
+
+// From now on a CUDA event stands for all that `queue` has been given so far, or with no queue for nothing.
+struct EventRecord {
+  static constexpr Tag kTag = Tag::event;
+  uint64_t event = 0;
+  uint32_t queue = 0;
+
+  void fields(auto&& field) {
+    field(1, event);
+    field(2, queue);
   }
 };
 

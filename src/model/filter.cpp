@@ -4,7 +4,7 @@
 
 #include "support/text.hpp"
 
-namespace clprof::trace {
+namespace clprof::model {
 namespace {
 
 bool any_or_none(const auto& wanted, auto&& matches) {
@@ -54,4 +54,8 @@ void FilteringVisitor::host_call(const HostCall& call) {
   if (keeps(*call.site, call.start)) next_.host_call(call);
 }
 
-}  // namespace clprof::trace
+void FilteringVisitor::dependency(const Dependency& dependency) {
+  if (keeps(*dependency.waiting.site, dependency.waiting.start)) next_.dependency(dependency);
+}
+
+}  // namespace clprof::model

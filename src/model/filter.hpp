@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "model/model.hpp"
+#include "model/events.hpp"
 #include "model/per_index.hpp"
 
-namespace clprof::trace {
+namespace clprof::model {
 
 // Which commands to keep: those that match some value of every list that is not empty.
 struct Filter {
@@ -25,13 +25,15 @@ struct Filter {
 };
 
 // Passes on what the filter keeps. A command's time is its start, or its call's if it has none. Waits, builds
-// and allocations are not commands, so name, module and kind do not apply to them.
+// and allocations are not commands, so name, module and kind do not apply to them. A dependency goes with the
+// command that waited.
 class FilteringVisitor final : public Visitor {
  public:
   FilteringVisitor(const Filter& filter, Visitor& next) : filter_(filter), next_(next) {}
 
   void command(const Command& command) override;
   void host_call(const HostCall& call) override;
+  void dependency(const Dependency& dependency) override;
   void none_starts_before(Time time) override { next_.none_starts_before(time); }
 
  private:
@@ -42,4 +44,4 @@ class FilteringVisitor final : public Visitor {
   PerIndex<bool> kept_sites_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::model

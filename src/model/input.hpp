@@ -3,10 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "model/model.hpp"
+#include "model/events.hpp"
 #include "support/progress.hpp"
 
-namespace clprof::trace {
+namespace clprof::model {
 
 struct ClockReport {
   const Device* device = nullptr;
@@ -17,7 +17,7 @@ struct ClockReport {
 };
 
 // What an input says about itself.
-struct SourceReport {
+struct InputReport {
   std::string path;
   std::string format;
   uint64_t file_size = 0;
@@ -33,17 +33,17 @@ struct SourceReport {
   std::vector<ClockReport> clocks;
 };
 
-// When a source began, to set it beside others.
+// When a input began, to set it beside others.
 struct Epoch {
-  std::string boot_id;  // sources with the same one share the host clock
+  std::string boot_id;  // inputs with the same one share the host clock
   uint64_t host_time = 0;
   uint64_t wall_time = 0;  // zero if unknown
 };
 
 // One input, of any format.
-class Source {
+class Input {
  public:
-  virtual ~Source() = default;
+  virtual ~Input() = default;
 
   // The same for two copies of one recording.
   virtual uint64_t identity() const = 0;
@@ -52,10 +52,10 @@ class Source {
   // Adds processes, devices, queues and sites to the model, and completes the report.
   virtual void survey(Model& model, Progress& progress) = 0;
   virtual Epoch epoch() const = 0;
-  // Sets where on the run's axis this source begins.
+  // Sets where on the run's axis this input begins.
   virtual void begin_at(Time start) = 0;
   virtual void read(Visitor& visitor, Progress& progress) = 0;
-  virtual const SourceReport& report() const = 0;
+  virtual const InputReport& report() const = 0;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::model

@@ -1,5 +1,12 @@
-library_sources += files(
-  'filter.cpp',
-  'model.cpp',
-  'trace.cpp',
+model_dep = declare_dependency(
+  link_with: static_library(
+    'model',
+    files(
+      'filter.cpp',
+      'model.cpp',
+      'trace.cpp',
+    ),
+    dependencies: [settings_dep, support_dep],
+  ),
+  dependencies: [settings_dep, support_dep],
 )

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
-namespace clprof::trace {
+#include "model/events.hpp"
+
+namespace clprof::model {
 namespace {
 
 struct KindWords {
@@ -31,6 +33,7 @@ constexpr auto kKinds = std::to_array<KindWords>({
     {Kind::range, "range", "unnamed"},
     {Kind::mark, "mark", "unnamed"},
     {Kind::profiler, "profiler", "clprof"},
+    {Kind::signal, "signal", "signal"},
 });
 
 // A kind from a later version reads as "other".
@@ -48,7 +51,7 @@ std::string Process::title() const {
 }
 
 std::string Queue::numbered() const {
-  return (device->api == Api::cuda ? "stream " : "queue ") + std::to_string(number);
+  return std::string(traits(device->api).queue) + " " + std::to_string(number);
 }
 
 std::string Device::label() const { return name + " (" + std::to_string(ordinal) + ")"; }
@@ -79,6 +82,10 @@ bool Model::has_several_hosts() const {
                      [&](const Process& each) { return !each.host.empty() && each.host != first->host; });
 }
 
+std::string Model::title_of(const Device& device) const {
+  return has_several_hosts() && !device.host.empty() ? device.host + ": " + device.label() : device.label();
+}
+
 std::string_view to_string(Kind kind) { return words_for(kind).word; }
 
 std::string_view default_name(Kind kind) { return words_for(kind).name; }
@@ -93,6 +100,6 @@ std::string_view to_string(Status status) {
   return kWords[static_cast<size_t>(status)];
 }
 
-std::string_view to_string(Api api) { return api == Api::opencl ? "opencl" : api == Api::cuda ? "cuda" : ""; }
+std::string_view to_string(Api api) { return traits(api).word; }
 
-}  // namespace clprof::trace
+}  // namespace clprof::model

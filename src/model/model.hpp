@@ -1,4 +1,4 @@
-// A run as analyses and exporters see it, whatever recorded it. Times are nanoseconds since its start.
+// The things that a run's events refer to, whatever recorded them. Times are nanoseconds since its start.
 #pragma once
 
 #include <deque>
@@ -8,12 +8,11 @@
 #include <unordered_set>
 #include <vector>
 
-#include "log/records.hpp"
+#include "model/api.hpp"
 #include "settings/legacy.hpp"
 
-namespace clprof::trace {
+namespace clprof::model {
 
-using log::Api;
 using log::FrameKind;
 using log::Kind;
 using log::Memory;
@@ -122,7 +121,8 @@ struct Frame {
   std::string source() const { return line == 0 ? "" : *file + ":" + std::to_string(line); }
 };
 
-// What repeated calls have in common. Consumers cache their own work on it by `index`.
+// A call site: what repeated calls have in common, from the name and the queue to the stack. Consumers cache
+// their own work on it by `index`.
 struct Site {
   size_t index = 0;
   Api api = Api::opencl;
@@ -136,14 +136,14 @@ struct Site {
   uint32_t call_number = 0;  // CUPTI's id for the call
   uint32_t graph = 0;
   bool blocking = false;
-  bool waits = false;    // for events, which may be those of the host or of another device
+  bool waits = false;    // for events that the input does not name
   bool sampled = false;  // chance decided which of its commands were timed
   // The first of the sites that differ only in how they were sampled; null if none of them was.
   const Site* family = nullptr;
   uint32_t static_shared = 0;
   uint32_t registers = 0;
-  Memory source = Memory::unknown;
-  Memory target = Memory::unknown;
+  Memory from_memory = Memory::unknown;
+  Memory to_memory = Memory::unknown;
   const Frame* stack = nullptr;  // the innermost frame
   const Frame* users_frame = nullptr;
   const std::string* operators = nullptr;  // null if there are none
@@ -152,61 +152,12 @@ struct Site {
   uint64_t flops = 0;                      // of that operator's whole call, if this is its first command
   const Frame* backward = nullptr;         // where its stack turns to the backward pass, if it does
 
-  // CUDA's synchronous copies between devices' memories return at once.
   bool holds_host() const {
-    return blocking && !(api == Api::cuda && (kind == Kind::copy_d2d || kind == Kind::copy_p2p));
+    return blocking &&
+           (traits(api).device_copies_block || (kind != Kind::copy_d2d && kind != Kind::copy_p2p));
   }
   std::string source_line() const { return users_frame ? users_frame->source() : ""; }
   std::string module_name() const { return module ? module->name() : ""; }
-};
-
-enum class Status : uint8_t { ok, failed, unfinished, untimed, invalid };
-
-// Work for a device. Only an `ok` command has device times.
-struct Command {
-  const Site* site = nullptr;
-  uint64_t id = 0;  // unique in its process
-  // Shared with its HostCall, and by the commands of one graph launch; zero if it has none.
-  uint64_t call_id = 0;
-  Time call_start = kNoTime;
-  Time call_end = kNoTime;
-  Time queued = kNoTime;
-  Time submit = kNoTime;
-  Time start = kNoTime;
-  Time duration = 0;
-  Shape shape;
-  const std::string* ranges = nullptr;  // those open on its thread at its launch; null if none
-  uint32_t thread = 0;
-  Status status = Status::ok;
-
-  Time end() const { return start + duration; }
-  const Queue& queue() const { return *site->queue; }
-  const Device& device() const { return *site->queue->device; }
-  // Work-groups along an axis; zero if the driver chose their size.
-  uint64_t grid(size_t axis) const {
-    const uint64_t block = shape.block[axis];
-    return block == 0 ? 0 : shape.global[axis] / block + (shape.global[axis] % block != 0);
-  }
-};
-
-// Time that a host thread spent in the API, whether or not that made a command; or a range or mark.
-struct HostCall {
-  const Site* site = nullptr;
-  uint64_t call_id = 0;  // zero if it made no command
-  uint32_t thread = 0;
-  int32_t error = 0;
-  Time start = 0;
-  Time end = kNoTime;  // if it never returned
-};
-
-// Receives a run. Within a process the order is roughly that of completion.
-class Visitor {
- public:
-  virtual ~Visitor() = default;
-  virtual void command(const Command&) {}
-  virtual void host_call(const HostCall&) {}
-  // A promise about all the commands still to come. Some inputs never make it.
-  virtual void none_starts_before(Time) {}
 };
 
 // Owns all that commands point to.
@@ -229,6 +180,8 @@ struct Model {
   const std::string* intern(std::string text) { return &*texts_.insert(std::move(text)).first; }
 
   bool has_several_hosts() const;
+  // The label, with the host in front if there are several.
+  std::string title_of(const Device& device) const;
 
  private:
   template <class T>
@@ -242,7 +195,6 @@ struct Model {
 
 // The words of the CSV and of the command line.
 std::string_view to_string(Kind kind);
-std::string_view to_string(Status status);
 std::string_view to_string(Api api);
 std::optional<Kind> command_kind_named(std::string_view name);
 // The name of a command that has none of its own, such as "copy host to device".
@@ -251,4 +203,4 @@ std::string_view default_name(Kind kind);
 constexpr bool is_annotation(Kind kind) { return kind == Kind::range || kind == Kind::mark; }
 constexpr bool is_copy(Kind kind) { return kind >= Kind::copy_h2d && kind <= Kind::copy_p2p; }
 
-}  // namespace clprof::trace
+}  // namespace clprof::model

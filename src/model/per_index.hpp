@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-namespace clprof::trace {
+namespace clprof::model {
 
 // Remembers something worked out once for each site, queue or device.
 template <class Value>
@@ -23,4 +23,4 @@ class PerIndex {
   std::vector<std::optional<Value>> values_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::model

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "model/model.hpp"
+#include "model/events.hpp"
 #include "support/external_sorter.hpp"
 #include "support/progress.hpp"
 
-namespace clprof::trace {
+namespace clprof::model {
 
 // Gathers commands, then gives them back by start. Those with no start come last, in the order of their
 // calls.
@@ -37,4 +37,4 @@ class StartOrder final : public Visitor {
   ExternalSorter<Command, Key> others_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::model

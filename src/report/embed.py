@@ -35,7 +35,7 @@ def definition(name: str, text: str) -> str:
     data = text.encode()
     lines = (data[at : at + BYTES_PER_LINE] for at in range(0, len(data), BYTES_PER_LINE))
     literal = "\n".join('"' + "".join(f"\\{byte:03o}" for byte in line) + '"' for line in lines)
-    return f"const std::string_view clprof::exports::report::{name}(\n{literal}, {len(data)});\n"
+    return f"const std::string_view clprof::report::{name}(\n{literal}, {len(data)});\n"
 
 
 def main() -> None:

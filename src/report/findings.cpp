@@ -6,7 +6,7 @@
 
 #include "support/units.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
 struct List {
@@ -70,7 +70,7 @@ void cut_to_fit(Json& findings, size_t bytes, Omissions& omissions) {
 
 }  // namespace
 
-Json findings_for_page(Json explanation, const trace::Model& model, size_t bytes, SourceLines& sources,
+Json findings_for_page(Json explanation, const model::Model& model, size_t bytes, SourceLines& sources,
                        Omissions& omissions) {
   for (Json& kernel : explanation.at("tensor_cores").at("kernels"))
     kernel["short"] = short_name(kernel.at("name"));
@@ -78,10 +78,10 @@ Json findings_for_page(Json explanation, const trace::Model& model, size_t bytes
   make_printable(explanation, texts);
   explanation["overall"] = overall(explanation.at("devices"));
   cut_to_fit(explanation, bytes, omissions);
-  for (const trace::Site& site : model.sites) {
+  for (const model::Site& site : model.sites) {
     if (site.users_frame && texts.erase(site.source_line()) != 0) sources.mention(site);
   }
   return explanation;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -7,15 +7,15 @@
 #include "support/units.hpp"
 #include "symbols/attribution.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
-using trace::Frame;
+using model::Frame;
 
 struct Node {
   size_t parent = 0;
   const Frame* frame = nullptr;
-  const trace::Site* command = nullptr;  // in place of a frame
+  const model::Site* command = nullptr;  // in place of a frame
   uint64_t calls = 0;
   uint64_t nanoseconds = 0;
 };
@@ -26,7 +26,7 @@ class Tree {
     return child({parent, frame.function, frame.line == 0 ? nullptr : frame.file, frame.line},
                  {.parent = parent, .frame = &frame});
   }
-  size_t child(size_t parent, const trace::Site& command) {
+  size_t child(size_t parent, const model::Site& command) {
     return child({parent, nullptr, command.name, 0}, {.parent = parent, .command = &command});
   }
 
@@ -45,18 +45,18 @@ class Tree {
   std::map<Key, size_t> children_;
 };
 
-std::string_view role_of(const Frame& frame, const trace::Model& model) {
-  if (frame.kind == trace::FrameKind::operation) return "operator";
-  if (frame.kind == trace::FrameKind::torch_module) return "module";
-  if (frame.kind == trace::FrameKind::backward) return "backward";
-  return trace::users_frame(&frame, model.skipped_packages) == &frame ? "program" : "library";
+std::string_view role_of(const Frame& frame, const model::Model& model) {
+  if (frame.kind == model::FrameKind::operation) return "operator";
+  if (frame.kind == model::FrameKind::torch_module) return "module";
+  if (frame.kind == model::FrameKind::backward) return "backward";
+  return symbols::users_frame(&frame, model.skipped_packages) == &frame ? "program" : "library";
 }
 
-Json node_as_json(const Node& node, size_t parent, const trace::Model& model) {
+Json node_as_json(const Node& node, size_t parent, const model::Model& model) {
   Json json = {{"parent", parent}, {"calls", node.calls}, {"ns", node.nanoseconds}};
   if (node.command) {
     json["name"] = short_name(*node.command->name);
-    json["kind"] = trace::to_string(node.command->kind);
+    json["kind"] = model::to_string(node.command->kind);
   } else if (node.frame) {
     json["name"] = node.frame->module ? text(*node.frame->function) : short_name(*node.frame->function);
     json["role"] = role_of(*node.frame, model);
@@ -100,4 +100,4 @@ Omissions Flame::finish() {
   return omissions;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

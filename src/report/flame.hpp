@@ -3,12 +3,12 @@
 #include "export/stacks/stack_totals.hpp"
 #include "report/page_data.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 // Device time as a tree of call paths, each of which ends in a command.
-class Flame final : public StackTotals {
+class Flame final : public exports::StackTotals {
  public:
-  Flame(const trace::Model& model, size_t bytes) : model_(model), bytes_(bytes) {}
+  Flame(const model::Model& model, size_t bytes) : model_(model), bytes_(bytes) {}
 
   // Returns what was left out.
   Omissions finish() override;
@@ -16,9 +16,9 @@ class Flame final : public StackTotals {
   Json take() { return std::move(nodes_); }
 
  private:
-  const trace::Model& model_;
+  const model::Model& model_;
   size_t bytes_;
   Json nodes_;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

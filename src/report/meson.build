@@ -32,25 +32,34 @@ page_files = files(
   'page/timeline/timeline.js',
   'page/timeline/view.js',
 )
-library_sources += custom_target(
+page = custom_target(
   'page',
   input: page_files,
   output: 'page.cpp',
   command: [find_program('embed.py'), '@OUTPUT@', '@INPUT@'],
 )
 
-library_sources += files(
-  'findings.cpp',
-  'flame.cpp',
-  'page_data.cpp',
-  'report.cpp',
-  'run_facts.cpp',
-  'source_lines.cpp',
-  'tables.cpp',
-  'timeline/bins.cpp',
-  'timeline/census.cpp',
-  'timeline/kept_slices.cpp',
-  'timeline/labels.cpp',
-  'timeline/timeline.cpp',
-  'timeline/tracks.cpp',
+report_dep = declare_dependency(
+  link_with: static_library(
+    'report',
+    page,
+    files(
+      'findings.cpp',
+      'flame.cpp',
+      'page_data.cpp',
+      'report.cpp',
+      'run_facts.cpp',
+      'source_lines.cpp',
+      'tables.cpp',
+      'timeline/bins.cpp',
+      'timeline/census.cpp',
+      'timeline/kept_slices.cpp',
+      'timeline/labels.cpp',
+      'timeline/timeline.cpp',
+      'timeline/tracks.cpp',
+    ),
+    cpp_args: version_define,
+    dependencies: [export_dep],
+  ),
+  dependencies: [export_dep],
 )

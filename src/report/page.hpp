@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 extern const std::string_view kPageBeforeData, kPageAfterData;
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

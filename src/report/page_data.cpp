@@ -3,7 +3,7 @@
 #include "support/text.hpp"
 #include "symbols/names.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
 constexpr size_t kLongestText = 2000;
@@ -19,7 +19,7 @@ std::string cut(std::string_view raw, size_t bytes) {
 
 std::string text(std::string_view raw) { return cut(raw, kLongestText); }
 
-std::string short_name(const std::string& name) { return cut(trace::shorten(name), kLongestShortName); }
+std::string short_name(const std::string& name) { return cut(symbols::shorten(name), kLongestShortName); }
 
 std::string serialized(const Json& json) {
   std::string result;
@@ -42,4 +42,4 @@ bool BoundedList::add(Json item) {
   return true;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 using Json = nlohmann::ordered_json;
 
@@ -37,4 +37,4 @@ class BoundedList {
   bool is_full_ = false;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -1,6 +1,7 @@
 #include "report/report.hpp"
 
-#include "export/json/explanation.hpp"
+#include "analysis/explain/explanation.hpp"
+#include "export/json/values.hpp"
 #include "report/findings.hpp"
 #include "report/flame.hpp"
 #include "report/page.hpp"
@@ -10,7 +11,7 @@
 #include "support/error.hpp"
 #include "support/units.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
 // The most that each part may take, in hundredths of the room. The timeline gets all that they leave.
@@ -19,14 +20,14 @@ constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kFla
 constexpr size_t kRoomForOmissions = 4000;
 
 // The tables that one reading of the trace fills. Each may hold millions of durations.
-class TableBatch final : public trace::Visitor {
+class TableBatch final : public model::Visitor {
  public:
-  TableBatch(const trace::Model& model, std::span<const analysis::Grouping* const> groupings) {
+  TableBatch(const model::Model& model, std::span<const analysis::Grouping* const> groupings) {
     for (const analysis::Grouping* grouping : groupings)
-      summaries_.emplace_back(grouping, std::make_unique<analysis::Summary>(model, *grouping));
+      summaries_.emplace_back(grouping, std::make_unique<analysis::GroupTotals>(model, *grouping));
   }
 
-  void command(const trace::Command& command) override {
+  void command(const model::Command& command) override {
     for (auto& [grouping, summary] : summaries_) summary->command(command);
   }
 
@@ -38,12 +39,11 @@ class TableBatch final : public trace::Visitor {
   }
 
  private:
-  std::vector<std::pair<const analysis::Grouping*, std::unique_ptr<analysis::Summary>>> summaries_;
+  std::vector<std::pair<const analysis::Grouping*, std::unique_ptr<analysis::GroupTotals>>> summaries_;
 };
 
-}  // namespace
-
-analysis::ExplainOptions explain_options(const trace::Model& model, size_t limit, analysis::StepHint steps) {
+// How much of an explanation suits a page of that limit.
+analysis::ExplainOptions explain_options(const model::Model& model, size_t limit, analysis::StepHint steps) {
   // Bytes of the page for each row of steps, and for each part in each phase of a device.
   constexpr size_t kBytesPerStepRow = 8000, kBytesPerPart = 5000, kFewestParts = 3;
   analysis::ExplainOptions options{.steps = std::move(steps)};
@@ -53,16 +53,16 @@ analysis::ExplainOptions explain_options(const trace::Model& model, size_t limit
   return options;
 }
 
-Omissions write_page(trace::Trace& trace, const analysis::Explanation& explanation, const Options& options,
+Omissions write_page(model::Trace& trace, const analysis::Explanation& explanation, const Options& options,
                      OutputFile& out) {
-  const trace::Model& model = trace.model();
+  const model::Model& model = trace.model();
   const size_t room = options.limit - 1 - kPageBeforeData.size() - kPageAfterData.size();
   const auto share = [&](size_t hundredths) { return room / 100 * hundredths; };
-  SourceLines sources(options.read_line, share(kSourcesShare));
+  SourceLines sources(options.has_source_text, share(kSourcesShare));
   Omissions omissions;
   Json data = {{"version", CLPROF_VERSION}, {"limit_bytes", options.limit}, {"tables", Json::array()}};
-  data["findings"] =
-      findings_for_page(explanation_as_json(explanation), model, share(kFindingsShare), sources, omissions);
+  data["findings"] = findings_for_page(exports::explanation_as_json(explanation), model,
+                                       share(kFindingsShare), sources, omissions);
 
   const std::vector<const analysis::Grouping*> groupings = useful_groupings(model);
   const size_t half = (groupings.size() + 1) / 2;
@@ -105,4 +105,14 @@ Omissions write_page(trace::Trace& trace, const analysis::Explanation& explanati
   return omissions;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace
+
+Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
+  const analysis::Explanation explanation =
+      analysis::explain(trace, explain_options(trace.model(), options.limit, options.steps));
+  const Omissions omissions = write_page(trace, explanation, options, out);
+  out.commit();
+  return joined(explanation.completeness.notices_with_verdict(), omissions);
+}
+
+}  // namespace clprof::report

@@ -7,12 +7,12 @@
 #include "analysis/ranks.hpp"
 #include "support/units.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
-using trace::Status;
+using model::Status;
 
-constexpr size_t kLists = 7;
+constexpr size_t kListsInRun = 7;
 
 // The first `items` that fit, and the `count` of all, which may be more than are at hand.
 Json list_of(const auto& items, uint64_t count, size_t bytes, auto&& as_json) {
@@ -23,22 +23,22 @@ Json list_of(const auto& items, uint64_t count, size_t bytes, auto&& as_json) {
   return {{"count", count}, {"items", list.take()}};
 }
 
-std::string filter_as_flags(const trace::Filter& filter) {
+std::string filter_as_flags(const model::Filter& filter) {
   std::vector<std::string> flags;
   for (const std::string& name : filter.names) flags.push_back("--name " + name);
   for (const std::string& module : filter.modules) flags.push_back("--module " + module);
-  for (const trace::Kind kind : filter.kinds)
-    flags.push_back(fmt::format("--kind {}", trace::to_string(kind)));
+  for (const model::Kind kind : filter.kinds)
+    flags.push_back(fmt::format("--kind {}", model::to_string(kind)));
   for (const std::string& device : filter.devices) flags.push_back("--device " + device);
   if (!filter.ranks.empty()) flags.push_back(fmt::format("--rank {}", fmt::join(filter.ranks, ",")));
   if (filter.from != 0) flags.push_back(fmt::format("--from {}s", filter.from / 1e9));
-  if (filter.until != trace::kNoTime) flags.push_back(fmt::format("--until {}s", filter.until / 1e9));
+  if (filter.until != model::kNoTime) flags.push_back(fmt::format("--until {}s", filter.until / 1e9));
   return text(fmt::format("{}", fmt::join(flags, " ")));
 }
 
-Json log_as_json(const trace::SourceReport* report) {
-  const trace::Process& process = *report->process;
-  Json json = {{"file", text(trace::file_name(report->path))},
+Json log_as_json(const model::InputReport* report) {
+  const model::Process& process = *report->process;
+  Json json = {{"file", text(model::file_name(report->path))},
                {"format", text(report->format)},
                {"bytes", report->file_size},
                {"host", text(process.host)},
@@ -49,33 +49,33 @@ Json log_as_json(const trace::SourceReport* report) {
   return json;
 }
 
-Json device_as_json(const trace::ClockReport& clock) {
-  const trace::Device& device = *clock.device;
+Json device_as_json(const model::ClockReport& clock) {
+  const model::Device& device = *clock.device;
   return {{"name", text(device.label())},          {"host", text(device.host)},
-          {"api", trace::to_string(device.api)},   {"driver", text(device.driver)},
+          {"api", model::to_string(device.api)},   {"driver", text(device.driver)},
           {"compute_units", device.compute_units}, {"memory_bytes", device.memory_bytes},
           {"clock_error_ns", clock.error}};
 }
 
 // Each device once, with its least certain clock.
-std::vector<trace::ClockReport> clocks_of(const std::vector<const trace::SourceReport*>& reports) {
-  std::map<size_t, trace::ClockReport> worst;
-  for (const trace::SourceReport* report : reports) {
-    for (const trace::ClockReport& clock : report->clocks) {
-      trace::Time& error = worst.try_emplace(clock.device->index, clock).first->second.error;
+std::vector<model::ClockReport> clocks_of(const std::vector<const model::InputReport*>& reports) {
+  std::map<size_t, model::ClockReport> worst;
+  for (const model::InputReport* report : reports) {
+    for (const model::ClockReport& clock : report->clocks) {
+      model::Time& error = worst.try_emplace(clock.device->index, clock).first->second.error;
       error = error < 0 || clock.error < 0 ? -1 : std::max(error, clock.error);
     }
   }
-  std::vector<trace::ClockReport> clocks;
+  std::vector<model::ClockReport> clocks;
   clocks.reserve(worst.size());
   for (const auto& [index, clock] : worst) clocks.push_back(clock);
   return clocks;
 }
 
-std::set<std::string> notices_of(const trace::Trace& trace,
-                                 const std::vector<const trace::SourceReport*>& reports) {
+std::set<std::string> notices_of(const model::Trace& trace,
+                                 const std::vector<const model::InputReport*>& reports) {
   std::set<std::string> notices;
-  for (const trace::SourceReport* report : reports)
+  for (const model::InputReport* report : reports)
     notices.insert(report->notices.begin(), report->notices.end());
   if (const auto limit = analysis::alignment_limit(trace)) notices.insert(*limit);
   if (const auto shared = analysis::shared_ranks(trace)) notices.insert(*shared);
@@ -84,26 +84,26 @@ std::set<std::string> notices_of(const trace::Trace& trace,
 
 }  // namespace
 
-Json run_as_json(const trace::Trace& trace, const analysis::Completeness& completeness, size_t bytes,
+Json run_as_json(const model::Trace& trace, const analysis::Completeness& completeness, size_t bytes,
                  SourceLines& sources) {
-  std::vector<const trace::SourceReport*> reports = trace.reports();
+  std::vector<const model::InputReport*> reports = trace.reports();
   std::erase_if(reports,
                 [&](const auto* each) { return !each->process || !trace.filter().keeps(*each->process); });
-  const trace::Process none;
-  const trace::Process& first = reports.empty() ? none : *reports.front()->process;
+  const model::Process none;
+  const model::Process& first = reports.empty() ? none : *reports.front()->process;
 
   const auto list = [&](const auto& items, auto&& as_json) {
-    return list_of(items, items.size(), bytes / kLists, as_json);
+    return list_of(items, items.size(), bytes / kListsInRun, as_json);
   };
-  const auto commands = [&](const std::vector<trace::Command>& first_ones, Status status) {
+  const auto commands = [&](const std::vector<model::Command>& first_ones, Status status) {
     return list_of(
-        first_ones, completeness.count(status), bytes / kLists, [&](const trace::Command& command) {
+        first_ones, completeness.count(status), bytes / kListsInRun, [&](const model::Command& command) {
           Json json = {{"name", short_name(*command.site->name)}, {"source", sources.mention(*command.site)}};
-          if (command.call_start != trace::kNoTime) json["at_ns"] = command.call_start;
+          if (command.call_start != model::kNoTime) json["at_ns"] = command.call_start;
           return json;
         });
   };
-  const auto call_as_json = [&](const trace::HostCall& call) -> Json {
+  const auto call_as_json = [&](const model::HostCall& call) -> Json {
     return {{"name", short_name(*call.site->call)},
             {"source", sources.mention(*call.site)},
             {"at_ns", call.start}};
@@ -128,4 +128,4 @@ Json run_as_json(const trace::Trace& trace, const analysis::Completeness& comple
           {"open_calls", list(completeness.open_calls(), call_as_json)}};
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -1,17 +1,19 @@
 #include "report/source_lines.hpp"
 
-namespace clprof::exports::report {
+#include "symbols/source_text.hpp"
+
+namespace clprof::report {
 
 // Each one reads a file from its start.
 constexpr size_t kMostLookups = 1000;
 
-std::string SourceLines::mention(const trace::Site& site) {
+std::string SourceLines::mention(const model::Site& site) {
   std::string source = text(site.source_line());
-  if (source.empty() || !read_ || looked_up_.size() == kMostLookups || !looked_up_.insert(source).second)
+  if (source.empty() || !has_text_ || looked_up_.size() == kMostLookups || !looked_up_.insert(source).second)
     return source;
-  const std::string line = read_(*site.users_frame, *site.process);
+  const std::string line = symbols::source_text(*site.users_frame, *site.process);
   if (!line.empty()) lines_.add(Json::array({source, text(line)}));
   return source;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -5,7 +5,7 @@
 #include "analysis/summary/module_tree.hpp"
 #include "support/units.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
 using analysis::SummaryRow;
@@ -20,7 +20,7 @@ Json totals_as_json(const SummaryRow& row) {
 Json row_as_json(const SummaryRow& row, SourceLines& sources) {
   Json json = totals_as_json(row);
   json.update({{"name", text(row.name)},
-               {"kind", row.kind ? trace::to_string(*row.kind) : ""},
+               {"kind", row.kind ? model::to_string(*row.kind) : ""},
                {"mean_ns", row.mean()},
                {"source", sources.mention(*row.main_site)},
                {"lines", row.lines}});
@@ -37,30 +37,22 @@ Json row_as_json(const SummaryRow& row, SourceLines& sources) {
 }
 
 Json sum_as_json(std::span<const SummaryRow> rows) {
-  SummaryRow sum;
-  for (const SummaryRow& row : rows) {
-    sum.calls += row.calls;
-    sum.timed += row.timed;
-    sum.unestimated += row.unestimated;
-    sum.total = analysis::saturating_add(sum.total, row.total);
-    sum.percent += row.percent;
-  }
-  Json json = totals_as_json(sum);
+  Json json = totals_as_json(analysis::sum_of(rows));
   json["rows"] = rows.size();
   return json;
 }
 
 }  // namespace
 
-std::vector<const analysis::Grouping*> useful_groupings(const trace::Model& model) {
+std::vector<const analysis::Grouping*> useful_groupings(const model::Model& model) {
   const auto some_site = [&](auto&& matches) { return std::ranges::any_of(model.sites, matches); };
   const std::pair<std::string_view, bool> wanted[] = {
       {"name", true},
       {"line", true},
       {"module", !model.torch_modules.empty()},
-      {"operator", some_site([](const trace::Site& site) { return site.operators != nullptr; })},
-      {"shapes", some_site([](const trace::Site& site) { return site.shapes != nullptr; })},
-      {"range", some_site([](const trace::Site& site) { return site.kind == trace::Kind::range; })},
+      {"operator", some_site([](const model::Site& site) { return site.operators != nullptr; })},
+      {"shapes", some_site([](const model::Site& site) { return site.shapes != nullptr; })},
+      {"range", some_site([](const model::Site& site) { return site.kind == model::Kind::range; })},
       {model.processes.size() > 1 ? "rank" : "queue", model.processes.size() > 1 || model.queues.size() > 1}};
   std::vector<const analysis::Grouping*> chosen;
   for (const auto& [name, is_useful] : wanted) {
@@ -77,8 +69,7 @@ Json table_as_json(const analysis::Grouping& grouping, const std::vector<Summary
   for (const SummaryRow& row : rows) {
     Json json = row_as_json(row, sources);
     if (grouping.name == std::string_view("name")) json["short"] = short_name(row.name);
-    if (grouping.name == std::string_view("module") && row.main_site->module)
-      json["class"] = text(*row.main_site->module->class_name);
+    if (!row.class_name.empty()) json["class"] = text(row.class_name);
     if (!shown.add(std::move(json))) break;
   }
   Json table = {{"by", grouping.name}};
@@ -91,7 +82,7 @@ Json table_as_json(const analysis::Grouping& grouping, const std::vector<Summary
   return table;
 }
 
-Json module_tree_as_json(const trace::Model& model, const std::vector<SummaryRow>& rows, size_t bytes,
+Json module_tree_as_json(const model::Model& model, const std::vector<SummaryRow>& rows, size_t bytes,
                          SourceLines& sources, Omissions& omissions) {
   const std::vector<analysis::ModuleNode> nodes = analysis::module_tree(model, rows);
   BoundedList shown(bytes);
@@ -109,4 +100,4 @@ Json module_tree_as_json(const trace::Model& model, const std::vector<SummaryRow
   return shown.size() > 1 ? shown.take() : Json();
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -10,7 +10,8 @@
 
 namespace clprof::settings {
 
-enum class LogLevel : uint8_t { off, error, warn, info, debug };
+// With spdlog's numbers.
+enum class LogLevel : uint8_t { debug = 1, info, warn, error, off = 6 };
 
 enum class Stacks : uint8_t { off, automatic, full };
 

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "support/file.hpp"
-#include "support/merge_sort.hpp"
 
 namespace clprof {
 
@@ -40,30 +39,26 @@ class ExternalSorter {
     size_ = held_back_ = items_.size();
   }
 
-  // Call once.
+  // Hands over the items in order, for as long as their keys are wanted. Nothing may be added after that.
+  void drain_while(auto&& is_wanted, auto&& visit) {
+    if (!std::exchange(is_draining_, true)) start_draining();
+    for (; next_ < order_.size() && is_wanted(order_[next_].first); ++next_)
+      visit(std::as_const(items_[order_[next_].second]));
+    while (!heads_.empty() && is_wanted(heads_.top().first)) {
+      const size_t index = heads_.top().second;
+      heads_.pop();
+      visit(std::as_const(runs_[index].item));
+      advance(index);
+    }
+  }
+
   void drain(auto&& visit) {
-    if (runs_.empty()) return visit_sorted(visit);
-    spill();
-    items_ = std::vector<Item>();
-    using Head = std::pair<Key, size_t>;
-    std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
-    for (size_t i = 0; i < runs_.size(); ++i) {
-      if (read_next(runs_[i])) heads.emplace(KeyOf()(runs_[i].item), i);
-    }
-    while (!heads.empty()) {
-      const size_t index = heads.top().second;
-      heads.pop();
-      for (Run& run = runs_[index]; visit(std::as_const(run.item)), read_next(run);) {
-        const Head head(KeyOf()(run.item), index);
-        if (heads.empty() || head < heads.top()) continue;
-        heads.push(head);
-        break;
-      }
-    }
+    drain_while([](const Key&) { return true; }, visit);
   }
 
  private:
   using Key = std::invoke_result_t<KeyOf, const Item&>;
+  using Ranked = std::pair<Key, size_t>;  // with the index of an item, or of a run
   static constexpr size_t kWords = sizeof(Item) / 8;
   using Words = std::array<uint64_t, kWords>;
   static constexpr size_t kMaxEncoded = kWords * 9 + 8;
@@ -82,18 +77,30 @@ class ExternalSorter {
   // Memory that is reserved costs nothing until it is used.
   [[gnu::noinline]] void make_room() { items_.empty() ? items_.reserve(capacity_) : spill(); }
 
-  void visit_sorted(auto&& visit) {
-    using Place = std::pair<Key, uint32_t>;
-    if constexpr (sizeof(Item) <= 2 * sizeof(Place)) {
-      merge_sort(items_, [](const Item& a, const Item& b) { return KeyOf()(a) < KeyOf()(b); });
-      for (const Item& item : items_) visit(item);
-    } else {
-      std::vector<Place> order;
-      order.reserve(items_.size());
-      for (const Item& item : items_) order.emplace_back(KeyOf()(item), order.size());
-      merge_sort(order, [](const Place& a, const Place& b) { return a.first < b.first; });
-      for (const auto& [key, index] : order) visit(std::as_const(items_[index]));
-    }
+  // Items are large, so their keys are sorted instead.
+  std::vector<Ranked> sorted_keys() const {
+    std::vector<Ranked> order;
+    order.reserve(items_.size());
+    for (const Item& item : items_) order.emplace_back(KeyOf()(item), order.size());
+    const auto is_before = [](const Ranked& a, const Ranked& b) { return a.first < b.first; };
+    if (!std::is_sorted(order.begin(), order.end(), is_before))
+      std::stable_sort(order.begin(), order.end(), is_before);
+    return order;
+  }
+
+  void visit_sorted(auto&& visit) const {
+    for (const auto& [key, index] : sorted_keys()) visit(items_[index]);
+  }
+
+  void start_draining() {
+    if (runs_.empty()) return void(order_ = sorted_keys());
+    spill();
+    items_ = std::vector<Item>();
+    for (size_t index = 0; index < runs_.size(); ++index) advance(index);
+  }
+
+  void advance(size_t run) {
+    if (read_next(runs_[run])) heads_.emplace(KeyOf()(runs_[run].item), run);
   }
 
   void spill() {
@@ -160,6 +167,11 @@ class ExternalSorter {
   std::optional<File> scratch_;
   uint64_t written_ = 0;
   std::vector<Run> runs_;
+
+  bool is_draining_ = false;
+  std::vector<Ranked> order_;  // if nothing was spilled
+  size_t next_ = 0;
+  std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> heads_;  // otherwise
 };
 
 }  // namespace clprof

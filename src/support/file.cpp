@@ -63,6 +63,11 @@ void File::write(std::string_view bytes) {
   }
 }
 
+void File::write_at(const void* bytes, size_t size, uint64_t offset) {
+  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) throw_system_error(name_, "write");
+  write({static_cast<const char*>(bytes), size});
+}
+
 void File::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0) throw_system_error(name_, "write");
 }

@@ -20,6 +20,7 @@ class File {
   // Fewer than `size` bytes only at the end of the file.
   size_t read_at(void* bytes, size_t size, uint64_t offset) const;
   void write(std::string_view bytes);
+  void write_at(const void* bytes, size_t size, uint64_t offset);
   // Network file systems may report a failed write only now.
   void close();
   uint64_t size() const;

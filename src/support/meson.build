@@ -1,7 +1,17 @@
-library_sources += files(
-  'file.cpp',
-  'output_file.cpp',
-  'progress.cpp',
-  'text.cpp',
-  'units.cpp',
+support_dep = declare_dependency(
+  link_with: static_library(
+    'support',
+    files(
+      'file.cpp',
+      'notice.cpp',
+      'output_file.cpp',
+      'progress.cpp',
+      'text.cpp',
+      'units.cpp',
+    ),
+    include_directories: src_include,
+    dependencies: [fmt],
+  ),
+  include_directories: src_include,
+  dependencies: [fmt],
 )

@@ -112,6 +112,18 @@ std::string ellipsized(std::string_view text, size_t width) {
   return result += dots;
 }
 
+std::string ellipsized_at_start(std::string_view text, size_t width) {
+  size_t left = display_width(text);
+  if (left <= width) return std::string(text);
+  const std::string dots = std::string("...").substr(0, width);
+  std::string_view kept = text;
+  each_character(text, [&](char32_t point, std::string_view bytes) {
+    kept.remove_prefix(bytes.size());
+    return (left -= width_of(point)) + dots.size() > width;
+  });
+  return dots + std::string(kept);
+}
+
 bool matches_glob(const std::string& pattern, const std::string& text) {
   const Utf8Locale locale;
   return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;

@@ -17,6 +17,7 @@ std::string harmless_on_terminal(std::string_view text);
 // These take printable text, and count terminal columns.
 size_t display_width(std::string_view text);
 std::string ellipsized(std::string_view text, size_t width);
+std::string ellipsized_at_start(std::string_view text, size_t width);
 
 bool matches_glob(const std::string& pattern, const std::string& text);
 

@@ -1,4 +1,4 @@
-// Quantities as people read them, to three significant digits.
+// Sums and shares of quantities, and their text as people read it, to three significant digits.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,12 @@ std::string format_duration(double nanoseconds);
 // In powers of 1000, as bandwidth is quoted.
 std::string format_bytes(double bytes);
 std::string format_flops(double flops);
+// Sums of damaged times may not fit.
+inline int64_t saturating_add(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
 // Zero if the whole is.
 inline double percent_of(int64_t part, int64_t whole) {
   return whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
-namespace clprof::trace {
+namespace clprof::symbols {
 namespace {
 
+using model::file_name;
+using model::Frame;
+using model::FrameKind;
 using Words = std::initializer_list<std::string_view>;
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
@@ -118,7 +121,7 @@ const Frame* users_frame(const Frame* innermost, const std::vector<std::string>&
   return first;
 }
 
-void place_in_torch_model(Site& site) {
+void place_in_torch_model(model::Site& site) {
   for (const Frame* frame = site.stack; frame; frame = frame->caller) {
     if (!site.module) site.module = frame->module;
     if (!site.shapes) site.shapes = frame->shapes;
@@ -136,4 +139,4 @@ std::vector<const std::string*> operator_names(const Frame* innermost) {
   return names;
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::symbols

@@ -12,7 +12,7 @@
 #include <csetjmp>
 #endif
 
-namespace clprof::trace {
+namespace clprof::symbols {
 namespace {
 
 #if CLPROF_HAS_LIBIBERTY
@@ -113,4 +113,4 @@ std::string shorten(const std::string& name, size_t width) {
   return text;
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::symbols

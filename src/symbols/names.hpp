@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace clprof::trace {
+namespace clprof::symbols {
 
 // The C++ name of a mangled symbol. Anything else, and a name that would pass 1 MiB, comes back unchanged.
 std::string demangle(const std::string& symbol);
@@ -11,4 +11,4 @@ std::string demangle(const std::string& symbol);
 // template arguments left out until it fits.
 std::string shorten(const std::string& name, size_t width = 60);
 
-}  // namespace clprof::trace
+}  // namespace clprof::symbols

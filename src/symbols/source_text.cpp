@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <fstream>
 
-namespace clprof::cli {
+namespace clprof::symbols {
 
-std::string source_text(const trace::Frame& frame, const trace::Process& process) {
+std::string source_text(const model::Frame& frame, const model::Process& process) {
   constexpr off_t kLargestFile = 16 << 20;
   const std::string path = std::filesystem::path(process.folder) / *frame.file;
   struct stat status {};
@@ -26,4 +26,4 @@ std::string source_text(const trace::Frame& frame, const trace::Process& process
   return line.erase(0, line.find_first_not_of(" \t"));
 }
 
-}  // namespace clprof::cli
+}  // namespace clprof::symbols

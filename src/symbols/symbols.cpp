@@ -10,7 +10,7 @@
 
 #include "symbols/names.hpp"
 
-namespace clprof::trace {
+namespace clprof::symbols {
 namespace {
 
 const char* text_attribute(Dwarf_Die& die, unsigned name) {
@@ -62,6 +62,8 @@ bool find_functions(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die
   return false;
 }
 
+}  // namespace
+
 // libdw's own look-up reads every symbol for each address, and libtorch has half a million.
 class FunctionSymbols {
  public:
@@ -97,8 +99,6 @@ class FunctionSymbols {
   };
   std::vector<Symbol> symbols_;
 };
-
-}  // namespace
 
 struct Symbols::Handles {
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session{nullptr, dwfl_end};
@@ -170,4 +170,4 @@ std::vector<Symbols::Place> Symbols::at(uint64_t address) const {
   return places;
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::symbols

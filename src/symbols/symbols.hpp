@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace clprof::trace {
+namespace clprof::symbols {
 
 // A native binary, as it was when the program ran.
 struct Binary {
@@ -40,4 +40,4 @@ class Symbols {
   std::string problem_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::symbols

@@ -17,8 +17,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MAX_MEBIBYTES = 256
-SHARE_OF_AWK = 0.2
-ROWS_A_SECOND = 3_000_000
 PLAIN_WRITE = "dd, as many bytes as the CSV"
 SUM_BY_NAME = 'NR > 1 { total[$2] += $4 } END { for (name in total) printf "%s,%.0f\\n", name, total[name] }'
 
@@ -102,8 +100,8 @@ def against_awk(tool: Path, log: Path, commands: int, repeats: int) -> None:
         print(f"{name:<30}" + "".join(f"{figure:>8.2f}" for figure in figures))
     fastest = min(awks, key=wall.__getitem__)
     share, rate = wall["summary"] / wall[fastest], commands / wall["convert to CSV"]
-    print(f"summary takes {share:.3f} of {fastest}'s time; the goal is {SHARE_OF_AWK}")
-    print(f"convert writes {rate:,.0f} rows a second; the goal is {ROWS_A_SECOND:,}\n")
+    print(f"summary takes {share:.3f} of {fastest}'s time")
+    print(f"convert writes {rate:,.0f} rows a second\n")
 
 
 def growth(tool: Path, logs: dict[int, Path], only: list[str]) -> list[str]:

@@ -31,7 +31,7 @@ class Follower {
   void look() {
     run_.follow(path_);
     run_.refresh();
-    const analysis::ActivitySnapshot snapshot = activity_.update(run_);
+    const analysis::Snapshot snapshot = taker_.update(run_);
     EXPECT(snapshot.total.calls >= std::exchange(calls_, snapshot.total.calls));
     EXPECT(snapshot.window >= 0 && snapshot.window <= snapshot.now);
     for (const auto& [site, recent, total] : snapshot.rows) {
@@ -46,8 +46,8 @@ class Follower {
 
  private:
   std::string path_;
-  trace::LiveRun run_{{}, {}};
-  analysis::Activity activity_;
+  input::LiveRun run_{{}, {}};
+  analysis::SnapshotTaker taker_;
   uint64_t calls_ = 0;
 };
 

@@ -14,7 +14,7 @@ read_through = declare_dependency(
 foreach name : ['log', 'legacy_log']
   executable(name, name + '.cpp', dependencies: read_through, kwargs: fuzzer)
 endforeach
-executable('live_log', 'live_log.cpp', dependencies: library_dep, kwargs: fuzzer)
+executable('live_log', 'live_log.cpp', dependencies: analysis_dep, kwargs: fuzzer)
 foreach name : ['config', 'pattern']
   executable(name, name + '.cpp', dependencies: settings_dep, kwargs: fuzzer)
 endforeach

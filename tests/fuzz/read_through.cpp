@@ -1,14 +1,12 @@
 #include "read_through.hpp"
 
-#include "analysis/compare/comparison.hpp"
-#include "analysis/completeness.hpp"
-#include "analysis/ranks.hpp"
-#include "analysis/summary/busy_time.hpp"
-#include "analysis/summary/groups.hpp"
-#include "analysis/summary/host_time.hpp"
+#include "analysis/compare/diff.hpp"
+#include "analysis/explain/explanation.hpp"
+#include "analysis/summary/summary.hpp"
 #include "export/exporter.hpp"
-#include "export/json/explanation.hpp"
+#include "export/json/json.hpp"
 #include "fuzz.hpp"
+#include "input/open.hpp"
 #include "report/report.hpp"
 #include "support/error.hpp"
 
@@ -22,49 +20,52 @@ const analysis::Grouping& grouping(size_t choice) {
   return groupings[choice < groupings.size() ? choice : 0];
 }
 
-// What trace/model.hpp promises to every analysis and exporter.
-class Promises final : public trace::Visitor {
+// What the model promises to every analysis and exporter.
+class Promises final : public model::Visitor {
  public:
-  void command(const trace::Command& command) override {
+  void command(const model::Command& command) override {
     ++commands;
     check(command.site);
     EXPECT(command.site->queue && command.site->queue->device);
-    if (command.status == trace::Status::ok) EXPECT(command.start >= 0 && command.duration >= 0);
+    if (command.status == model::Status::ok) EXPECT(command.start >= 0 && command.duration >= 0);
   }
-  void host_call(const trace::HostCall& call) override {
+  void host_call(const model::HostCall& call) override {
     check(call.site);
     EXPECT(call.start >= 0 && call.end >= call.start);
+  }
+  void dependency(const model::Dependency& dependency) override {
+    check(dependency.waiting.site);
+    check(dependency.awaited.site);
+    EXPECT(dependency.waiting.site->queue && dependency.awaited.start >= 0 &&
+           dependency.over >= dependency.awaited.end);
   }
 
   uint64_t commands = 0;
 
  private:
-  static void check(const trace::Site* site) { EXPECT(site && site->process && site->name && site->call); }
+  static void check(const model::Site* site) { EXPECT(site && site->process && site->name && site->call); }
 };
 
-uint64_t summarize(trace::Trace& trace, size_t choice) {
+uint64_t summarize(model::Trace& trace, size_t choice) {
   Promises promises;
-  analysis::Summary summary(trace.model(), grouping(choice));
-  analysis::BusyTime busy(trace.model());
-  analysis::HostTime host;
-  analysis::RankTotals ranks(trace);
-  analysis::Completeness completeness(trace);
-  trace.read({&promises, &summary, &busy, &host, &ranks, &completeness});
+  trace.read({&promises});
+  const analysis::Summary summary = analysis::summarize(trace, grouping(choice));
+  const analysis::Completeness& completeness = summary.completeness;
 
   uint64_t calls = 0;
-  for (const analysis::SummaryRow& row : summary.rows()) {
+  for (const analysis::SummaryRow& row : summary.rows) {
     EXPECT(row.min <= row.median && row.median <= row.p99 && row.p99 <= row.max && row.max <= row.total);
     calls += row.calls;
   }
-  EXPECT(calls >= completeness.count(trace::Status::ok) && calls <= promises.commands);
+  EXPECT(calls >= completeness.count(model::Status::ok) && calls <= promises.commands);
   EXPECT(completeness.launched() == promises.commands && !completeness.verdict().empty());
-  for (const analysis::DeviceUse& use : busy.result())
+  for (const analysis::DeviceUse& use : summary.devices)
     EXPECT(use.busy >= 0 && trace.wall_time(use.last_end) >= 0);
-  ranks.spread();
+  exports::to_json(summary);
   return promises.commands;
 }
 
-void convert(trace::Trace& trace, const exports::Format& format, uint64_t commands) {
+void convert(model::Trace& trace, const exports::Format& format, uint64_t commands) {
   OutputFile out("/dev/null");
   Promises second_pass;
   const auto exporter = format.create(trace.model(), out, {});
@@ -73,12 +74,12 @@ void convert(trace::Trace& trace, const exports::Format& format, uint64_t comman
   EXPECT(second_pass.commands == commands);
 }
 
-void explain(trace::Trace& trace, size_t choice) {
+void explain(model::Trace& trace, size_t choice) {
   const std::array<analysis::StepHint, 4> hints{{{}, {.range = "*"}, {.kernel = "*"}, {.line = "x.py:12"}}};
   const analysis::Explanation explanation =
       analysis::explain(trace, {.steps = hints[choice % hints.size()], .most_step_rows = 3, .most_parts = 8});
   for (const analysis::DeviceLedger& ledger : explanation.devices) {
-    trace::Time sum = 0;
+    model::Time sum = 0;
     for (const analysis::Part& part : ledger.parts) {
       EXPECT(part.time >= 0);
       sum += part.time;
@@ -86,7 +87,7 @@ void explain(trace::Trace& trace, size_t choice) {
     EXPECT(sum == ledger.wall());
   }
   for (const analysis::Advice& advice : explanation.advice) EXPECT(advice.saves >= 0);
-  exports::explanation_as_json(explanation);
+  exports::to_json(explanation);
 }
 
 void compare_with_itself(const analysis::Measures& measures) {
@@ -96,28 +97,21 @@ void compare_with_itself(const analysis::Measures& measures) {
   EXPECT(comparison.whole.noise >= 0 && comparison.regressions(0).empty());
 }
 
-void diff(trace::Trace& trace, const analysis::Grouping& by) {
-  analysis::Summary summary(trace.model(), by);
-  analysis::NoiseMeter noise(trace.model(), by);
-  analysis::StepFinder steps(trace, {});
-  trace.read({&summary, &noise, &steps});
-  compare_with_itself(analysis::measure_groups(trace.model(), by, summary.rows(), noise.result()));
-  compare_with_itself(analysis::measure_steps(steps.result(1)));
+void diff(model::Trace& trace, const analysis::Grouping& by) {
+  compare_with_itself(analysis::measure_run(trace, "log", by).measures);
+  compare_with_itself(analysis::measure_run(trace, "log", analysis::StepHint()).measures);
 }
 
-void report(trace::Trace& trace) {
-  const exports::report::Options options{.limit = exports::report::kLeastLimit, .read_line = nullptr};
-  const analysis::Explanation explanation =
-      analysis::explain(trace, exports::report::explain_options(trace.model(), options.limit, {}));
+void write_report(model::Trace& trace) {
   OutputFile out("/dev/null");
-  exports::report::write_page(trace, explanation, options, out);
+  report::write(trace, {.limit = report::kLeastLimit, .has_source_text = false}, out);
 }
 
 }  // namespace
 
 void read_through(const std::string& path, uint8_t choice) {
   try {
-    trace::Trace trace({path});
+    model::Trace trace = input::open_trace({path});
     const uint64_t commands = summarize(trace, choice >> 4);
     const auto formats = exports::formats();
     if (const size_t format = choice & 15; format < formats.size() && formats[format].create) {
@@ -125,7 +119,7 @@ void read_through(const std::string& path, uint8_t choice) {
     } else if (format == kDiff) {
       diff(trace, grouping(choice >> 4));
     } else if (format == kReport) {
-      report(trace);
+      write_report(trace);
     } else {
       explain(trace, format);
     }

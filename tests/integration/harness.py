@@ -35,6 +35,7 @@ class Workspace:
 
     def environment(self, preload, env=None):
         result = {name: value for name, value in os.environ.items() if not name.startswith("CLPROF_")}
+        result.pop("COLUMNS", None)  # tables would be cut to the width of whoever runs the tests
         if preload:
             result["LD_PRELOAD"] = PRELOAD
         return result | {name: str(value) for name, value in (env or {}).items()}

@@ -3,7 +3,7 @@
 import struct
 from types import SimpleNamespace
 
-UNTIMED, WAITS, SAMPLED = 2, 16, 32
+UNTIMED, SAMPLED = 2, 32
 SLOT, FILE_HEADER, CHUNK_HEADER = 65536, 128, 32
 STRING, SITE = 2, 5
 

@@ -1,5 +1,6 @@
 """Reads what the programs, the library and the tool print."""
 
+import json
 import re
 from collections import Counter
 
@@ -55,3 +56,15 @@ def subcommands(work):
     names = re.findall(r"^  (\w+)", work.clprof("--help").stdout.split("Subcommands:")[1], re.MULTILINE)
     assert {"run", "summary", "doctor"} <= set(names)
     return names
+
+
+def wait_arrows(work, *flags, label=lambda event: event["name"]):
+    """How often each (awaited, waiting) pair is drawn in Chrome's format."""
+    events = json.loads(work.clprof("convert", "--to", "chrome", "-o", "-", *flags).stdout)["traceEvents"]
+    slices = {(event["tid"], event["ts"]): label(event) for event in events if event["ph"] == "X"}
+    ends = {"s": {}, "f": {}}
+    for event in events:
+        if event.get("cat") == "dependency":
+            ends[event["ph"]][event["id"]] = slices[event["tid"], event["ts"]]
+    assert ends["s"].keys() == ends["f"].keys()
+    return Counter((ends["s"][number], ends["f"][number]) for number in ends["s"])

@@ -53,6 +53,10 @@ class Driver(dict):
         self.name, self.has_clock = name, has_clock(name)
         self.status, self.timed = ("ok", "timed") if self.has_clock else ("invalid", "invalid")
 
+    def skip_without_clock(self):
+        if not self.has_clock:
+            pytest.skip(f"{self.name}: it gives no times")
+
     def skip_on(self, name, reason):
         if self.name == name:
             pytest.skip(f"{name}: {reason}")

@@ -204,7 +204,9 @@ void wait_lists() {
   cl_command_queue queue = device.queue;
   cl_mem buffer = device.buffer(64);
   cl_event done = nullptr;
-  CL(clEnqueueMarker(queue, &done));
+  cl_command_queue other = device.new_queue();
+  Device::launch_on(other, device.kernel("second"), &done);
+  CL(clFinish(other));
   for (const cl_uint count : {0, 1}) {
     const cl_event* const list = count != 0 ? &done : nullptr;
     CL(clEnqueueNDRangeKernel(queue, device.first, 1, nullptr, &kOne, &kOne, count, list, nullptr));

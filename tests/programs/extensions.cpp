@@ -67,8 +67,10 @@ void wait_list() {
   const Device device;
   cl_event event = nullptr;
   CL(call(device, "clEnqueueMemsetINTEL", device.queue, 1, 2, 3, 0, nullptr, &event));
-  CL(call(device, "clEnqueueMemsetINTEL", device.queue, 1, 2, 3, 1, &event, nullptr));
   device.finish();
+  cl_command_queue other = device.new_queue();
+  CL(call(device, "clEnqueueMemsetINTEL", other, 1, 2, 3, 1, &event, nullptr));
+  CL(clFinish(other));
 }
 
 void unknown_command() {

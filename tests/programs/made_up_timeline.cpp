@@ -7,21 +7,21 @@
 namespace {
 
 using namespace clprof;
-using trace::Kind;
-using trace::Site;
-using trace::Time;
+using model::Kind;
+using model::Site;
+using model::Time;
 
 struct Run {
-  trace::Model model;
-  std::vector<trace::HostCall> calls;
-  std::vector<trace::Command> commands;
+  model::Model model;
+  std::vector<model::HostCall> calls;
+  std::vector<model::Command> commands;
 
-  const trace::Queue& queue(const trace::Process& process, uint32_t number, const std::string& name = "") {
-    const trace::Device& device = model.add(trace::Device{.host = process.host, .name = "card"});
-    return model.add(trace::Queue{.process = &process, .device = &device, .number = number, .name = name});
+  const model::Queue& queue(const model::Process& process, uint32_t number, const std::string& name = "") {
+    const model::Device& device = model.add(model::Device{.host = process.host, .name = "card"});
+    return model.add(model::Queue{.process = &process, .device = &device, .number = number, .name = name});
   }
 
-  const Site* site(const trace::Queue& queue, Kind kind, const std::string& name,
+  const Site* site(const model::Queue& queue, Kind kind, const std::string& name,
                    const std::string& call = "") {
     return &model.add(Site{.kind = kind,
                            .process = queue.process,
@@ -34,19 +34,19 @@ struct Run {
     calls.push_back({.site = site, .call_id = id, .thread = thread, .start = start, .end = end});
   }
 
-  trace::Command& command(const Site* site, Time start, Time end, uint64_t call_id = 0) {
+  model::Command& command(const Site* site, Time start, Time end, uint64_t call_id = 0) {
     commands.push_back({.site = site, .call_id = call_id, .start = start, .duration = end - start});
     return commands.back();
   }
 };
 
-void add_ranges(Run& run, const trace::Queue& queue) {
+void add_ranges(Run& run, const model::Queue& queue) {
   run.call(run.site(queue, Kind::range, "inner"), 7, 0, 50);
   run.call(run.site(queue, Kind::range, "outer", "my domain"), 7, 0, 100);
   run.call(run.site(queue, Kind::range, "astride"), 7, 60, 150);
   run.call(run.site(queue, Kind::range, "next"), 7, 100, 120);
   run.call(run.site(queue, Kind::mark, "here"), 7, 110, 110);
-  run.call(run.site(queue, Kind::sync, "", "stuck"), 8, 900, trace::kNoTime);
+  run.call(run.site(queue, Kind::sync, "", "stuck"), 8, 900, model::kNoTime);
   run.call(run.site(queue, Kind::allocation, "", "refused"), 8, 800, 810);
   run.calls.back().error = -4;
   const Site* const deep = run.site(queue, Kind::range, "deep");
@@ -54,7 +54,7 @@ void add_ranges(Run& run, const trace::Queue& queue) {
 }
 
 // One launch, whose commands partly overlap. The first seems to start before it.
-void add_graph(Run& run, const trace::Queue& queue) {
+void add_graph(Run& run, const model::Queue& queue) {
   run.call(run.site(queue, Kind::kernel, "", "launch graph"), 7, 200, 210, 1);
   run.command(run.site(queue, Kind::kernel, "third"), 400, 600, 1);
   run.command(run.site(queue, Kind::kernel, "second"), 300, 500, 1);
@@ -64,18 +64,18 @@ void add_graph(Run& run, const trace::Queue& queue) {
   Site described = *run.site(queue, Kind::kernel, "described", "launch");
   described.operators = run.model.intern("aten::mm");
   described.users_frame =
-      &run.model.frames.emplace_back(trace::Frame{.file = run.model.intern("train.py"), .line = 12});
+      &run.model.frames.emplace_back(model::Frame{.file = run.model.intern("train.py"), .line = 12});
   const Site* const site = &run.model.add(described);
   run.call(site, 8, 700, 710, 2);
-  trace::Command& command = run.command(site, 700, 720, 2);
+  model::Command& command = run.command(site, 700, 720, 2);
   command.shape = {.global = {100, 8, 1}, .block = {16, 8, 1}};
   command.ranges = run.model.intern("step > forward");
 
-  run.command(site, trace::kNoTime, trace::kNoTime).status = trace::Status::unfinished;
-  run.command(site, trace::kNoTime, trace::kNoTime).status = trace::Status::invalid;
+  run.command(site, model::kNoTime, model::kNoTime).status = model::Status::unfinished;
+  run.command(site, model::kNoTime, model::kNoTime).status = model::Status::invalid;
 }
 
-void add_awkward_names(Run& run, const trace::Queue& queue) {
+void add_awkward_names(Run& run, const model::Queue& queue) {
   Time time = 0;
   for (const std::string& name : {std::string("\"},{\\\n\t\x01'; --\\"), std::string("a\xff😀核"),
                                   std::string("=1+1"), std::string(65'536, 'x')}) {
@@ -85,35 +85,35 @@ void add_awkward_names(Run& run, const trace::Queue& queue) {
 }
 
 // Every fraction of a microsecond, a day into the run.
-void add_fractions(Run& run, const trace::Queue& queue) {
+void add_fractions(Run& run, const model::Queue& queue) {
   const Site* const site = run.site(queue, Kind::kernel, "fraction");
   Time time = 86'400'000'000'000;
   for (Time duration = 1; duration <= 2000; time += duration++) run.command(site, time, time + duration);
 }
 
 void make_up(Run& run) {
-  const trace::Process& first = run.model.add(trace::Process{.host = "a",
+  const model::Process& first = run.model.add(model::Process{.host = "a",
                                                              .pid = 7,
                                                              .rank = 0,
                                                              .command = "train",
                                                              .thread_names = {{8, "loader \"\xff"}},
                                                              .end = 1000});
-  const trace::Queue& compute = run.queue(first, 1, "compute");
+  const model::Queue& compute = run.queue(first, 1, "compute");
   add_ranges(run, compute);
   add_graph(run, compute);
   add_awkward_names(run, run.queue(first, 2));
   add_fractions(run, run.queue(first, 3));
 
   // The same pid, thread and call id on another host.
-  const trace::Queue& twin =
-      run.queue(run.model.add(trace::Process{.host = "b", .pid = 7, .rank = 1, .command = "train"}), 1);
+  const model::Queue& twin =
+      run.queue(run.model.add(model::Process{.host = "b", .pid = 7, .rank = 1, .command = "train"}), 1);
   const Site* const copy = run.site(twin, Kind::copy_h2d, "twin's copy", "twin's call");
   run.call(copy, 7, 205, 215, 1);
   run.command(copy, 220, 230, 1).shape.bytes = uint64_t{5} << 30;
 
   // As from an old profiler's file: no pid, thread or call. More run at once than there are lanes.
   const Site* const imported =
-      run.site(run.queue(run.model.add(trace::Process{}), 1), Kind::kernel, "imported");
+      run.site(run.queue(run.model.add(model::Process{}), 1), Kind::kernel, "imported");
   for (Time start = 0; start < 1025; ++start) run.command(imported, start, start + 2000, 5);
 }
 
@@ -127,8 +127,8 @@ int main(int count, char** words) try {
     if (std::string_view(format.name) != words[1]) continue;
     OutputFile out(words[2]);
     const auto exporter = format.create(run.model, out, {});
-    for (const trace::Command& command : run.commands) exporter->command(command);
-    for (const trace::HostCall& call : run.calls) exporter->host_call(call);
+    for (const model::Command& command : run.commands) exporter->command(command);
+    for (const model::HostCall& call : run.calls) exporter->host_call(call);
     for (const std::string& notice : exporter->finish()) std::puts(notice.c_str());
     out.commit();
     return 0;

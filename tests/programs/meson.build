@@ -2,8 +2,8 @@ opencl = dependency('OpenCL')
 dl = cpp.find_library('dl')
 program_include = include_directories('.')
 
-# Unoptimized, because they build sooner and nothing here is timed.
-program = {'override_options': ['optimization=0']}
+# Unoptimized, because they build sooner and nothing here is timed. Their lines are looked for in logs.
+program = {'override_options': ['optimization=0', 'debug=true', 'unity=off']}
 
 foreach name : ['commands', 'endurance', 'extensions', 'fragile', 'launch', 'lifecycle', 'transparency']
   executable(name, name + '.cpp', dependencies: [opencl, threads, dl], kwargs: program)
@@ -27,5 +27,5 @@ shared_library('plugin', plugin_source, dependencies: [opencl, dl], kwargs: prog
 shared_library('interposer', 'interposer.cpp', dependencies: dl, kwargs: program)
 
 subdir('stacks')
-executable('made_up_timeline', 'made_up_timeline.cpp', dependencies: library_dep, kwargs: program)
+executable('made_up_timeline', 'made_up_timeline.cpp', dependencies: export_dep, kwargs: program)
 executable('made_up_training', 'made_up_training.cpp', dependencies: log_writer_dep, kwargs: program)

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "input/open.hpp"
 #include "log/write/chunk_writer.hpp"
-#include "model/trace.hpp"
 
 namespace clprof::test {
 
@@ -74,13 +74,15 @@ class MadeUpLog {
   uint64_t calls_ = 0;
 };
 
-struct Collected final : trace::Visitor {
-  explicit Collected(trace::Trace& trace) { trace.read({this}); }
-  void command(const trace::Command& command) override { commands.push_back(command); }
-  void host_call(const trace::HostCall& call) override { calls.push_back(call); }
+struct Collected final : model::Visitor {
+  explicit Collected(model::Trace& trace) { trace.read({this}); }
+  void command(const model::Command& command) override { commands.push_back(command); }
+  void host_call(const model::HostCall& call) override { calls.push_back(call); }
+  void dependency(const model::Dependency& dependency) override { dependencies.push_back(dependency); }
 
-  std::vector<trace::Command> commands;
-  std::vector<trace::HostCall> calls;
+  std::vector<model::Dependency> dependencies;
+  std::vector<model::Command> commands;
+  std::vector<model::HostCall> calls;
 };
 
 }  // namespace clprof::test

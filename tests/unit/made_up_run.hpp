@@ -24,7 +24,7 @@ class MadeUpRun {
     uint32_t queue = 1;
     uint8_t flags = 0;
     log::Shape shape;
-    log::Memory source = log::Memory::unknown;
+    log::Memory from_memory = log::Memory::unknown;
   };
 
   explicit MadeUpRun(log::Api api = log::Api::opencl, log::ProcessRecord process = {.pid = 7, .host = "node"})
@@ -42,6 +42,12 @@ class MadeUpRun {
       log.definitions.record(log::QueueRecord{.id = 10 + id, .device = id < 3 ? 11U : 12U, .number = id});
   }
 
+  // On the first device.
+  void add_out_of_order_queue(uint32_t number) {
+    log.definitions.record(
+        log::QueueRecord{.id = 10 + number, .device = 11, .number = number, .out_of_order = true});
+  }
+
   void host(uint64_t time) { now += time; }
 
   // It starts no sooner than `released`. Returns when it ends.
@@ -51,10 +57,18 @@ class MadeUpRun {
                    start = std::max(submit + kLatency, free);
     free = start + duration;
     now = call.flags & log::site_flag::kBlocking ? free + kWake : called + kCall;
-    const uint64_t id = log.launch(site(call), called, now), zero = MadeUpLog::kStart;
+    const uint64_t id = last_call = log.launch(site(call), called, now), zero = MadeUpLog::kStart;
     if (!(call.flags & log::site_flag::kUntimed))
       log.events.completion(id, {zero + called, zero + submit, zero + start, zero + free});
     return free;
+  }
+  // The next launch has this one's event in its wait list.
+  void await(uint64_t call) { log.events.record(log::WaitRecord{.call = call}); }
+  void record_event(uint64_t event, uint32_t queue) {
+    log.events.record(log::EventRecord{event, 10 + queue});
+  }
+  void await_event(uint64_t event, uint32_t queue) {
+    log.events.record(log::WaitRecord{.queue = 10 + queue, .event = event});
   }
   void never_finish(const Call& call) { spend(call, kCall); }
 
@@ -95,7 +109,7 @@ class MadeUpRun {
                                        .name = log.string(call.name),
                                        .queue = call.queue == 0 ? 0 : 10 + call.queue,
                                        .flags = call.flags,
-                                       .source = call.source,
+                                       .from_memory = call.from_memory,
                                        .stack = frame,
                                        .shape = call.shape});
   }
@@ -106,6 +120,7 @@ class MadeUpRun {
   std::string path;
   MadeUpLog log;
   uint64_t now = kMilli;
+  uint64_t last_call = 0;
 
  private:
   log::Api api_;

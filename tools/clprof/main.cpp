@@ -4,12 +4,11 @@
 #include "arguments/command.hpp"
 #include "manual/reference.hpp"
 #include "support/error.hpp"
+#include "support/notice.hpp"
 #include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace {
-
-constexpr int kFailed = 1, kBadUsage = 2;
 
 std::string opening(std::string_view example, std::string_view job) {
   return fmt::format("Example: {}\n\n{}\n", example, job);
@@ -152,14 +151,5 @@ int run_tool(std::vector<std::string> words) {
 }  // namespace clprof::cli
 
 int main(int count, char** words) {
-  using namespace clprof::cli;
-  try {
-    return run_tool({words + 1, words + count});
-  } catch (const clprof::UsageError& error) {
-    notice(std::string(error.what()) + " (see --help)");
-    return kBadUsage;
-  } catch (const std::exception& error) {
-    notice(error.what());
-    return kFailed;
-  }
+  return clprof::exit_status_of([&] { return clprof::cli::run_tool({words + 1, words + count}); });
 }

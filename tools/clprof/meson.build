@@ -1,10 +1,7 @@
 tool = executable(
   'clprof',
   files(
-    'launch.cpp',
     'main.cpp',
-    'parquet_handover.cpp',
-    'signal_witness.cpp',
     'arguments/input_flags.cpp',
     'commands/convert.cpp',
     'commands/debug.cpp',
@@ -16,9 +13,6 @@ tool = executable(
     'commands/run.cpp',
     'commands/summary.cpp',
     'commands/top.cpp',
-    'doctor/child.cpp',
-    'doctor/cuda.cpp',
-    'doctor/opencl.cpp',
     'manual/bash_completion.cpp',
     'manual/man_page.cpp',
     'manual/reference.cpp',
@@ -26,17 +20,15 @@ tool = executable(
     'terminal/table.cpp',
     'terminal/terminal.cpp',
     'views/diff.cpp',
+    'views/doctor.cpp',
     'views/explain.cpp',
+    'views/info.cpp',
     'views/steps.cpp',
     'views/summary.cpp',
     'views/top.cpp',
   ),
-  cpp_args: [version_define, cuda_define, '-DCLPROF_LIBRARY_FROM_BIN="@0@"'.format(library_from_bin)],
-  dependencies: [
-    library_dep,
-    cpp.find_library('dl'),
-    dependency('CLI11'),
-  ],
+  cpp_args: version_define,
+  dependencies: [library_dep, dependency('CLI11')],
   install: true,
 )
 

@@ -1,21 +1,20 @@
 // clprof-parquet: the part of `clprof convert` that needs Apache Arrow.
 #include <filesystem>
 
-#include "parquet_handover.hpp"
-#include "protect_recordings.hpp"
+#include "analysis/completeness.hpp"
+#include "export/tables/parquet_job.hpp"
+#include "input/open.hpp"
+#include "input/protect_recordings.hpp"
 #include "rows.hpp"
 #include "support/error.hpp"
-#include "terminal/terminal.hpp"
 
 namespace clprof::parquet_tool {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFailed = 1, kBadUsage = 2;
-
 // Each file to write, with the index of its input. All are checked before any is written.
-std::map<std::string, size_t> plan_files(const trace::Trace& trace, const fs::path& folder) {
+std::map<std::string, size_t> plan_files(const model::Trace& trace, const fs::path& folder) {
   const auto reports = trace.reports();
   std::map<std::string, size_t> files;
   for (size_t input = 0; input < reports.size(); ++input) {
@@ -27,7 +26,7 @@ std::map<std::string, size_t> plan_files(const trace::Trace& trace, const fs::pa
       throw Error("{} and {} would both become {}; rename one, or convert them into different folders",
                   reports[file->second]->path, log.string(), file->first);
     }
-    cli::protect_recordings(file->first, {});
+    input::protect_recordings(file->first, {});
   }
   return files;
 }
@@ -40,9 +39,8 @@ void write_file(const std::string& path, auto&& read_into) {
   out.commit();
 }
 
-void convert(const cli::ParquetJob& job) {
-  const std::vector<std::string> paths = job.inputs.paths();
-  trace::Trace trace = job.inputs.open(paths);
+void convert(const exports::ParquetJob& job) {
+  model::Trace trace = input::open_trace(job.paths, job.filter, job.skipped_packages);
   analysis::Completeness completeness(trace);
   std::error_code error;
   if (job.output.ends_with('/') || (job.output != "-" && fs::is_directory(job.output, error))) {
@@ -52,31 +50,22 @@ void convert(const cli::ParquetJob& job) {
     for (const auto& file : files)
       write_file(file.first, [&](Rows& rows) { trace.read_input(file.second, {&rows, &completeness}); });
   } else {
-    cli::protect_recordings(job.output, paths);
     write_file(job.output, [&](Rows& rows) { trace.read({&rows, &completeness}); });
   }
 
-  cli::report_problems(trace, completeness);
-  cli::report_incomplete(completeness);
-  for (const trace::SourceReport* report : trace.reports()) {
+  tell(completeness.notices_with_verdict());
+  for (const model::InputReport* report : trace.reports()) {
     if (report->process->start_wall_time == 0 && trace.filter().keeps(*report->process))
-      cli::notice(report->path + ": has no wall-clock time, so its times count from its own start");
+      notice(report->path + ": has no wall-clock time, so its times count from its own start");
   }
 }
 
 }  // namespace
 }  // namespace clprof::parquet_tool
 
-int main(int count, char** words) {
-  using namespace clprof;
-  try {
-    parquet_tool::convert(cli::parse_parquet_job({words + 1, words + count}));
+int main() {
+  return clprof::exit_status_of([] {
+    clprof::parquet_tool::convert(clprof::exports::receive_parquet_job());
     return 0;
-  } catch (const UsageError& error) {
-    cli::notice(error.what());
-    return parquet_tool::kBadUsage;
-  } catch (const std::exception& error) {
-    cli::notice(error.what());
-    return parquet_tool::kFailed;
-  }
+  });
 }

@@ -31,8 +31,6 @@ if arrow.found()
   executable(
     'clprof-parquet',
     files('main.cpp', 'parquet_file.cpp', 'rows.cpp'),
-    objects: tool.extract_objects('arguments/input_flags.cpp', 'parquet_handover.cpp', 'terminal/terminal.cpp'),
-    include_directories: include_directories('../clprof'),
     dependencies: [library_dep, arrow],
     link_depends: arrow_copies,
     build_rpath: arrow_libraries.length() > 0 ? '$ORIGIN/../../arrow/lib' : '',

@@ -13,9 +13,9 @@ namespace {
 using exports::each_column;
 using exports::kIsSiteColumn;
 using exports::Number;
-using trace::Command;
-using trace::Site;
-using trace::Time;
+using model::Command;
+using model::Site;
+using model::Time;
 
 // This bounds the memory, at about 30 MB.
 constexpr size_t kRowsInGroup = 65'536;
@@ -106,11 +106,11 @@ class RowGroup {
 
 // Only the command's own log decides its times, so they are the same whichever logs are converted with it.
 void Rows::command(const Command& command) {
-  const trace::Process& process = *command.site->process;
+  const model::Process& process = *command.site->process;
   const Time shift = static_cast<Time>(std::min(process.start_wall_time, kLatestStart)) - process.start;
   Command moved = command;
   for (Time* time : {&moved.call_start, &moved.call_end, &moved.queued, &moved.submit, &moved.start}) {
-    if (*time != trace::kNoTime) *time += shift;
+    if (*time != model::kNoTime) *time += shift;
   }
   order_.command(moved);
 }

@@ -6,14 +6,14 @@
 namespace clprof::parquet_tool {
 
 // Gathers commands, and writes them as the CSV's rows, but with times since the Unix epoch.
-class Rows final : public trace::Visitor {
+class Rows final : public model::Visitor {
  public:
-  void command(const trace::Command& command) override;
+  void command(const model::Command& command) override;
   // Call once.
   void write(OutputFile& out);
 
  private:
-  trace::StartOrder order_;
+  model::StartOrder order_;
 };
 
 }  // namespace clprof::parquet_tool

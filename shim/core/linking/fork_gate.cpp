@@ -9,7 +9,7 @@
 namespace clprof::shim {
 namespace {
 
-constexpr uint64_t kWaitLimit = 200 * kMillisecond;
+constexpr uint64_t kLongestForkDelay = 200 * kMillisecond;
 
 constinit std::atomic<int> walks = 0;
 constinit std::atomic<int> forks = 0;
@@ -27,7 +27,7 @@ bool wait_for_none(const std::atomic<int>& count, uint64_t deadline) {
 HoldOffForks::HoldOffForks() {
   ++walks;
   for (uint64_t deadline = 0; forks > 0;) {
-    if (deadline == 0) deadline = now() + kWaitLimit;
+    if (deadline == 0) deadline = now() + kLongestForkDelay;
     --walks;
     const bool has_passed = wait_for_none(forks, deadline);
     ++walks;
@@ -39,7 +39,7 @@ HoldOffForks::~HoldOffForks() { --walks; }
 
 void close_gate_before_fork() {
   ++forks;
-  wait_for_none(walks, now() + kWaitLimit);
+  wait_for_none(walks, now() + kLongestForkDelay);
 }
 
 void open_gate_in_parent() { --forks; }

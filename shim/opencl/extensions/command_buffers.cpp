@@ -80,9 +80,9 @@ Word enqueue_command_buffer(const ExtensionCall& call) {
       {.call = call.name,
        .queue = queue,
        .waits = call.waits(),
+       .wait_list = call.wait_list(),
        .event = call.last<cl_event*>(),
-       .needs_lead = !mismatch,
-       .wait_list = call.get<const cl_event*>(4)},
+       .needs_lead = !mismatch},
       [&] { return command_site(Kind::other, 0, buffer ? buffer->name : kPlainName); },
       [&](cl_event* event) {
         return mismatch ? kIncompatibleQueue : static_cast<cl_int>(call.forward_with_last(event));

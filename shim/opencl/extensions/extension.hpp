@@ -37,6 +37,7 @@ struct ExtensionCall {
   }
   // Of a command, which ends with a wait list and an event.
   cl_uint waits() const { return get<cl_uint>(arguments.size() - 3); }
+  const cl_event* wait_list() const { return get<const cl_event*>(arguments.size() - 2); }
   // Forwards with another event or error pointer.
   Word forward_with_last(const void* pointer) const {
     arguments.back() = reinterpret_cast<Word>(pointer);

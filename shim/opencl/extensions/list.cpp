@@ -14,9 +14,11 @@ constexpr size_t kNone = 0;  // parameter 0 is the queue, so never a size or a f
 // The queue comes first and the event last.
 Word record(const ExtensionCall& call, size_t blocking_at, auto&& describe) {
   const bool blocking = blocking_at != kNone && call.get<cl_bool>(blocking_at) != CL_FALSE;
-  return enqueue(
-      call.cl, {call.name, call.get<cl_command_queue>(0), call.waits(), call.last<cl_event*>(), blocking},
-      describe, [&](cl_event* event) { return static_cast<cl_int>(call.forward_with_last(event)); });
+  return enqueue(call.cl,
+                 {call.name, call.get<cl_command_queue>(0), call.waits(), call.wait_list(),
+                  call.last<cl_event*>(), blocking},
+                 describe,
+                 [&](cl_event* event) { return static_cast<cl_int>(call.forward_with_last(event)); });
 }
 
 template <Kind kKind, size_t kSizeAt, size_t kBlockingAt = kNone>

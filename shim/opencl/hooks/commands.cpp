@@ -7,12 +7,15 @@ namespace {
 
 // Most of these differ only in how they are described. `a0` is the queue, and the wait list and the event
 // come last; the others are numbered as in the OpenCL specification.
-#define CLPROF_ENQUEUE(function, count, last, blocks, description)                              \
-  cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {                     \
-    const cl_uint waits = std::get<(count)-3>(std::tie(CLPROF_ARGS(function, count)));          \
-    return enqueue(                                                                             \
-        cl, {#function, a0, waits, a##last, (blocks) != CL_FALSE}, [&] { return description; }, \
-        [&](cl_event* event) { return cl.function(CLPROF_ARGS(function, last), event); });      \
+#define CLPROF_ENQUEUE(function, count, last, blocks, description)                               \
+  cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {                      \
+    const auto arguments = std::tie(CLPROF_ARGS(function, count));                               \
+    return enqueue(                                                                              \
+        cl,                                                                                      \
+        {#function, a0, std::get<(count)-3>(arguments), std::get<(count)-2>(arguments), a##last, \
+         (blocks) != CL_FALSE},                                                                  \
+        [&] { return description; },                                                             \
+        [&](cl_event* event) { return cl.function(CLPROF_ARGS(function, last), event); });       \
   }
 
 Site image_site(Kind kind, const Driver& cl, cl_mem image, const size_t* region) {
@@ -88,7 +91,7 @@ CLPROF_ENQUEUE(clEnqueueReleaseEGLObjectsKHR, 6, 5, CL_FALSE,
 void* hook::clEnqueueMapBuffer(const Driver& cl, cl_command_queue queue, cl_mem buffer, cl_bool blocking,
                                cl_map_flags flags, size_t offset, size_t size, cl_uint waits,
                                const cl_event* wait_list, cl_event* event, cl_int* error) {
-  return enqueue_map(cl, {__func__, queue, waits, event, blocking != CL_FALSE}, size, error,
+  return enqueue_map(cl, {__func__, queue, waits, wait_list, event, blocking != CL_FALSE}, size, error,
                      [&](cl_event* out, cl_int* status) {
                        return cl.clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, waits,
                                                     wait_list, out, status);
@@ -100,7 +103,7 @@ void* hook::clEnqueueMapImage(const Driver& cl, cl_command_queue queue, cl_mem i
                               size_t* row_pitch, size_t* slice_pitch, cl_uint waits,
                               const cl_event* wait_list, cl_event* event, cl_int* error) {
   const uint64_t size = queue ? image_region_size(cl, image, region) : 0;
-  return enqueue_map(cl, {__func__, queue, waits, event, blocking != CL_FALSE}, size, error,
+  return enqueue_map(cl, {__func__, queue, waits, wait_list, event, blocking != CL_FALSE}, size, error,
                      [&](cl_event* out, cl_int* status) {
                        return cl.clEnqueueMapImage(queue, image, blocking, flags, origin, region, row_pitch,
                                                    slice_pitch, waits, wait_list, out, status);
@@ -125,7 +128,13 @@ cl_int hook::clEnqueueBarrier(const Driver& cl, cl_command_queue queue) {
 cl_int hook::clEnqueueWaitForEvents(const Driver& cl, cl_command_queue queue, cl_uint count,
                                     const cl_event* events) {
   return enqueue(
-      cl, {.call = __func__, .queue = queue, .waits = count, .event = nullptr, .gives_event = false},
+      cl,
+      {.call = __func__,
+       .queue = queue,
+       .waits = count,
+       .wait_list = events,
+       .event = nullptr,
+       .gives_event = false},
       [] { return command_site(Kind::marker, 0, "wait for events"); },
       [&](cl_event*) { return cl.clEnqueueWaitForEvents(queue, count, events); });
 }

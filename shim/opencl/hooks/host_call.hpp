@@ -6,10 +6,11 @@
 
 namespace clprof::shim::opencl {
 
-[[gnu::always_inline]] inline HostCall begin_host_call(Site&& site) {
+// With no id, it gets the thread's next.
+[[gnu::always_inline]] inline HostCall begin_host_call(Site&& site, uint64_t id = 0) {
   ThreadLog* const log = ThreadLog::recording();
   if (log) site.stack = stacks::capture(*log, entry_caller, {.is_command = false});
-  return {log, site};
+  return {log, site, id};
 }
 
 // Times `create(cl_int*)`, a call that returns an object and reports errors through a parameter.

@@ -44,7 +44,7 @@ using namespace hook;
                                                             const size_t* offset, const size_t* global,
                                                             const size_t* local, cl_uint waits,
                                                             const cl_event* wait_list, cl_event* event) {
-  return enqueue(cl, {"clEnqueueNDRangeKernel", queue, waits, event},
+  return enqueue(cl, {"clEnqueueNDRangeKernel", queue, waits, wait_list, event},
                  KernelLaunch{cl, queue, kernel, dimensions, global, local}, [&](cl_event* out) {
                    return cl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits,
                                                     wait_list, out);

@@ -16,12 +16,12 @@ namespace {
 
 constexpr std::string_view kNamespace = "aten::";
 
-struct Known {
+struct KnownSymbols {
   std::unordered_map<const void*, const char*> operators;
   uint64_t unloads = 0;
   std::set<std::string, std::less<>> names;
 };
-constinit PerProcess<Guarded<Known>> known;
+constinit PerProcess<Guarded<KnownSymbols>> known_symbols;
 
 bool take(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -58,7 +58,7 @@ std::set<std::string, std::less<>> operator_names() {
 // of operators tells where a name ends.
 std::string without_overload(std::string_view name) {
   if (name.find('_', 1) == std::string_view::npos) return std::string(name);
-  auto& [mutex, state] = known.get();
+  auto& [mutex, state] = known_symbols.get();
   std::unique_lock lock(mutex);
   if (state.names.empty()) {
     lock.unlock();
@@ -107,7 +107,7 @@ bool is_loaded() {
 // dladdr reads all of a library's symbols, which for libtorch takes a millisecond, so answers are kept.
 const char* operator_at(const void* address) {
   const uint64_t unloads = load_counts().unloads;
-  auto& [mutex, state] = known.get();
+  auto& [mutex, state] = known_symbols.get();
   {
     const std::lock_guard lock(mutex);
     if (std::exchange(state.unloads, unloads) != unloads) state.operators.clear();
@@ -121,6 +121,6 @@ const char* operator_at(const void* address) {
   return state.operators[address] = result;
 }
 
-void forget_symbols_after_fork() { known.abandon(); }
+void forget_symbols_after_fork() { known_symbols.abandon(); }
 
 }  // namespace clprof::shim::stacks::torch

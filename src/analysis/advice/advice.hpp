@@ -1,30 +1,35 @@
-// Turns losses that are large enough into advice.
+// Shows the rules what the sweeps find, and ranks what they have to say.
 #pragma once
 
-#include "analysis/advice/losses.hpp"
-#include "analysis/ledger/ledger.hpp"
-#include "analysis/ranks.hpp"
+#include <memory>
+
+#include "analysis/advice/rule.hpp"
+#include "analysis/advice/rules/unbalanced_rank.hpp"
 
 namespace clprof::analysis {
 
-std::string_view to_string(Rule rule);
+// All rules, on one device.
+class Rulebook final : public Observer {
+ public:
+  explicit Rulebook(const Rule::Context& context);
 
-struct Advice {
-  Rule rule = Rule::host_work;
-  const Place* place = nullptr;
-  Time saves = 0;  // at most
-  std::string title;
-  std::string evidence;
-  std::string change;
-};
+  void interval(const Interval& interval) override;
+  void work(const Work& work) override;
+  void gap(const Gap& gap) override;
 
-struct DeviceFindings {
-  const DeviceLedger* ledger = nullptr;
-  const Losses* losses = nullptr;
+  std::vector<Advice> advise(const DeviceLedger& ledger, Time slack) const;
+
+ private:
+  void offer(auto&& takes);
+
+  const Calendar& calendar_;
+  std::vector<std::unique_ptr<Rule>> rules_;
 };
 
 // Ranked by the time that each could save. Devices work side by side, so their savings are not added up.
-std::vector<Advice> advise(const std::vector<DeviceFindings>& devices,
-                           const std::optional<RankSpread>& ranks);
+// There is a rulebook for each ledger.
+std::vector<Advice> advise(const std::vector<DeviceLedger>& ledgers,
+                           const std::vector<const Rulebook*>& rulebooks, rules::UnbalancedRank& ranks,
+                           Places& places);
 
 }  // namespace clprof::analysis

@@ -20,15 +20,15 @@ void add(Measure& sum, const Measure& more) {
 
 class Namer {
  public:
-  Namer(const trace::Model& model, std::string_view key) : model_(model), key_(key) {
-    std::vector<const trace::Process*> by_start;
-    for (const trace::Process& process : model.processes) by_start.push_back(&process);
-    std::ranges::stable_sort(by_start, {}, &trace::Process::start);
-    for (const trace::Process* process : by_start) numbers_.emplace(process, numbers_.size() + 1);
+  Namer(const model::Model& model, std::string_view key) : model_(model), key_(key) {
+    std::vector<const model::Process*> by_start;
+    for (const model::Process& process : model.processes) by_start.push_back(&process);
+    std::ranges::stable_sort(by_start, {}, &model::Process::start);
+    for (const model::Process* process : by_start) numbers_.emplace(process, numbers_.size() + 1);
   }
 
   std::string lasting_name(const SummaryRow& row) const {
-    const trace::Process& process = *row.main_site->process;
+    const model::Process& process = *row.main_site->process;
     std::string name = row.name;
     const auto replace = [&](const std::string& text, const std::string& with) {
       if (const size_t at = name.rfind(text); at != std::string::npos) name.replace(at, text.size(), with);
@@ -43,9 +43,9 @@ class Namer {
   }
 
  private:
-  const trace::Model& model_;
+  const model::Model& model_;
   std::string_view key_;
-  std::map<const trace::Process*, size_t> numbers_;
+  std::map<const model::Process*, size_t> numbers_;
 };
 
 // Many calls make the standard error tiny, but clocks and caches shift all of a run's durations together. So
@@ -54,7 +54,7 @@ Change judge(std::string name, const Measure& before, const Measure& after) {
   Change change{std::move(name), before, after};
   const double noise = std::max(kStandardErrors * std::sqrt(before.noise.variance + after.noise.variance),
                                 (before.noise.spread + after.noise.spread) / 2);
-  change.noise = static_cast<Time>(std::min<double>(noise, trace::kLongestRun));
+  change.noise = static_cast<Time>(std::min<double>(noise, model::kLongestRun));
   if (before.calls == 0 || after.calls == 0) {
     change.verdict = after.calls != 0 ? Verdict::added : before.calls != 0 ? Verdict::removed : Verdict::same;
   } else if (std::abs(change.change()) > change.noise) {
@@ -65,7 +65,7 @@ Change judge(std::string name, const Measure& before, const Measure& after) {
 
 }  // namespace
 
-Measures measure_groups(const trace::Model& model, const Grouping& grouping,
+Measures measure_groups(const model::Model& model, const Grouping& grouping,
                         const std::vector<SummaryRow>& rows, const std::map<std::string, Noise>& noise) {
   Measures measures{.whole_name = "all device time"};
   const Namer namer(model, grouping.name);

@@ -21,7 +21,7 @@ struct Measures {
 };
 
 // Names lose what differs between any two runs: process ids, and the folder that the program ran in.
-Measures measure_groups(const trace::Model& model, const Grouping& grouping,
+Measures measure_groups(const model::Model& model, const Grouping& grouping,
                         const std::vector<SummaryRow>& rows, const std::map<std::string, Noise>& noise);
 // Of wall time.
 Measures measure_steps(const Steps& steps);
@@ -38,6 +38,7 @@ struct Change {
 
   Time change() const { return after.total - before.total; }
   std::optional<double> percent() const;
+  bool is_estimate() const { return before.is_estimate || after.is_estimate; }
 };
 
 struct Comparison {

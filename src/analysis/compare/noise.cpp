@@ -26,8 +26,8 @@ double NoiseMeter::Stratum::variance_of_total() const {
   return all * std::max(squares / (all - 1), batch_squares / static_cast<double>(whole - 1) / size);
 }
 
-void NoiseMeter::command(const trace::Command& command) {
-  if (command.status != trace::Status::ok) return;
+void NoiseMeter::command(const model::Command& command) {
+  if (command.status != model::Status::ok) return;
   const std::string* const ranges = grouping_.uses_ranges ? command.ranges : nullptr;
   Stratum*& last = last_of_site_.get(*command.site);
   if (!last || (grouping_.uses_ranges && last->example.ranges != ranges))

@@ -17,17 +17,17 @@ struct Noise {
 };
 
 // Sites are judged apart, since a group that mixes short and long kernels is no noisier for that.
-class NoiseMeter final : public trace::Visitor {
+class NoiseMeter final : public model::Visitor {
  public:
-  NoiseMeter(const trace::Model& model, const Grouping& grouping) : model_(model), grouping_(grouping) {}
+  NoiseMeter(const model::Model& model, const Grouping& grouping) : model_(model), grouping_(grouping) {}
 
-  void command(const trace::Command& command) override;
+  void command(const model::Command& command) override;
   // By the groups' names. Only timed commands count.
   std::map<std::string, Noise> result();
 
  private:
   struct Stratum {
-    trace::Command example;
+    model::Command example;
     uint64_t count = 0;
     double mean = 0;
     double squares = 0;  // of the distances from the mean
@@ -39,10 +39,10 @@ class NoiseMeter final : public trace::Visitor {
     double variance_of_total() const;
   };
 
-  const trace::Model& model_;
+  const model::Model& model_;
   const Grouping& grouping_;
   std::map<std::pair<size_t, const std::string*>, Stratum> strata_;
-  trace::PerIndex<Stratum*> last_of_site_;
+  model::PerIndex<Stratum*> last_of_site_;
   uint64_t random_ = 1;
 };
 

@@ -2,35 +2,29 @@
 
 #include <fmt/core.h>
 
-#include "analysis/summary/groups.hpp"
+#include "analysis/advice/advice.hpp"
 #include "analysis/sweeps/device_sweep.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
 namespace {
 
-using trace::Status;
+using model::Status;
 
-// The site on which each rank spent the most device time.
-class BusiestSites final : public trace::Visitor {
- public:
-  void command(const trace::Command& command) override {
-    if (command.status != Status::ok) return;
-    Time& total = totals_.get(*command.site);
-    total = saturating_add(total, command.duration);
+// What is kept on one device.
+struct Account final : Observer {
+  explicit Account(const Rule::Context& context)
+      : book(context.calendar, context.places), rulebook(context) {}
+
+  void interval(const Interval& interval) override {
+    book.book(interval);
+    rulebook.interval(interval);
   }
+  void work(const Work& work) override { rulebook.work(work); }
+  void gap(const Gap& gap) override { rulebook.gap(gap); }
 
-  const trace::Site* of_rank(const trace::Model& model, uint32_t rank) {
-    const trace::Site* busiest = nullptr;
-    for (const trace::Site& site : model.sites) {
-      if (site.process->rank == rank && (!busiest || totals_.get(site) > totals_.get(*busiest)))
-        busiest = &site;
-    }
-    return busiest;
-  }
-
- private:
-  trace::PerIndex<Time> totals_;
+  Bookkeeper book;
+  Rulebook rulebook;
 };
 
 std::string headline(const Explanation& explanation) {
@@ -64,10 +58,10 @@ std::string headline(const Explanation& explanation) {
   return text + " Nothing stands out to change.";
 }
 
-std::vector<std::string> limits(const trace::Trace& trace, const Completeness& counts) {
+std::vector<std::string> limits(const model::Trace& trace, const Completeness& counts) {
   std::vector<std::string> all;
   const auto& sites = trace.model().sites;
-  if (std::ranges::any_of(sites, &trace::Site::sampled)) {
+  if (std::ranges::any_of(sites, &model::Site::sampled)) {
     all.push_back(
         fmt::format("The log is sampled: {} of {} have no times. From the launch of one until its queue is "
                     "known to be empty, "
@@ -95,32 +89,27 @@ std::vector<std::string> limits(const trace::Trace& trace, const Completeness& c
 
 }  // namespace
 
-Explanation explain(trace::Trace& trace, const ExplainOptions& options) {
+Explanation explain(model::Trace& trace, const ExplainOptions& options) {
   Explanation result{&trace.model(), std::make_unique<Places>(), Completeness(trace)};
   TensorCores tensor_cores;
-  RankTotals ranks(trace);
-  BusiestSites busiest;
-  DeviceSweep sweep(trace, *result.places, tensor_cores);
+  rules::UnbalancedRank ranks(trace);
+  DeviceSweep sweep(trace, *result.places);
   {
     StepFinder steps(trace, options.steps);
-    trace.read({&result.completeness, &tensor_cores, &ranks, &busiest, &steps, &sweep});
+    trace.read({&result.completeness, &tensor_cores, &ranks, &steps, &sweep});
     result.steps = steps.result(options.most_step_rows);
   }
-  std::deque<Account> accounts = sweep.run(result.steps.steady_from.value_or(0));
 
-  std::vector<DeviceFindings> findings;
-  findings.reserve(accounts.size());
-  result.devices.reserve(accounts.size());
-  for (Account& account : accounts)
-    findings.push_back(
-        {&result.devices.emplace_back(account.book.finish(options.most_parts)), &account.losses});
-  const std::optional<RankSpread> spread = ranks.spread();
-  result.advice = advise(findings, spread);
-  for (Advice& advice : result.advice) {
-    if (advice.rule == Rule::unbalanced_rank)
-      advice.place = result.places->of(busiest.of_rank(trace.model(), spread->slowest.rank));
+  std::deque<Account> accounts;
+  sweep.run(result.steps.steady_from.value_or(0), [&](const Calendar& calendar) -> Observer& {
+    return accounts.emplace_back(Rule::Context{calendar, *result.places, tensor_cores});
+  });
+  std::vector<const Rulebook*> rulebooks;
+  for (Account& account : accounts) {
+    result.devices.push_back(account.book.finish(options.most_parts));
+    rulebooks.push_back(&account.rulebook);
   }
-
+  result.advice = advise(result.devices, rulebooks, ranks, *result.places);
   result.tensor_cores = tensor_cores.report(trace.model());
   result.limits = limits(trace, result.completeness);
   for (auto* rows : {&result.tensor_cores.kernels, &result.tensor_cores.operators}) {

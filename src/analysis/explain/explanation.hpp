@@ -1,7 +1,7 @@
 // Where a run's wall time went, and what to change.
 #pragma once
 
-#include "analysis/advice/advice.hpp"
+#include "analysis/advice/rule.hpp"
 #include "analysis/completeness.hpp"
 #include "analysis/steps/steps.hpp"
 #include "analysis/tensor_cores/tensor_cores.hpp"
@@ -17,7 +17,7 @@ struct ExplainOptions {
 
 // It points into the trace's model.
 struct Explanation {
-  const trace::Model* model = nullptr;
+  const model::Model* model = nullptr;
   std::unique_ptr<Places> places;
   Completeness completeness;
   std::string headline;
@@ -29,6 +29,6 @@ struct Explanation {
 };
 
 // Reads the trace once.
-Explanation explain(trace::Trace& trace, const ExplainOptions& options = {});
+Explanation explain(model::Trace& trace, const ExplainOptions& options = {});
 
 }  // namespace clprof::analysis

@@ -27,6 +27,18 @@ std::string around(const Part& part) {
   return fmt::format(", between {} and {}", beside(*part.after, part.place), next);
 }
 
+void keep_if_alike(const model::Site*& kept, const model::Site* other) {
+  if (kept && (kept->name != other->name || (kept->kind != model::Kind::kernel && kept->call != other->call)))
+    kept = nullptr;
+}
+
+std::string describe_dependency(const Part& part, const std::string& waiting) {
+  if (!part.after) return "events awaited by " + waiting;
+  const std::string line = part.after->source.empty() ? "" : " at " + beside(*part.after, part.place);
+  return fmt::format("{} {} for {}{}", waiting, part.site ? "waits" : "wait",
+                     part.awaited ? short_name(*part.awaited) : "commands", line);
+}
+
 std::string describe_host(const Part& part) {
   if (!part.place) return part.after ? "host code after " + part.after->label : "host code";
   if (!part.after) return "host code before " + part.place->label;
@@ -35,17 +47,6 @@ std::string describe_host(const Part& part) {
 }
 
 }  // namespace
-
-std::string_view to_string(Cause cause) {
-  constexpr std::array<std::string_view, kCauses> kWords{
-      "kernel", "transfer",   "launch_latency", "dependency", "host",
-      "build",  "allocation", "blocking_call",  "profiler",   "unknown"};
-  return kWords[static_cast<size_t>(cause)];
-}
-
-std::string_view to_string(Phase phase) {
-  return phase == Phase::start_up ? "start-up" : phase == Phase::steady ? "steady" : "wind-down";
-}
 
 std::string Part::describe() const {
   if (is_remainder) return "on other lines";
@@ -57,7 +58,7 @@ std::string Part::describe() const {
     case Cause::kernel: return named("kernels");
     case Cause::transfer: return named("copies and fills");
     case Cause::launch_latency: return "from launch to start of " + named("commands");
-    case Cause::dependency: return "events awaited by " + named("commands");
+    case Cause::dependency: return describe_dependency(*this, named("commands"));
     case Cause::host: return describe_host(*this);
     case Cause::build: return named("builds") + around(*this);
     case Cause::allocation: return named("allocations") + around(*this);
@@ -81,36 +82,14 @@ Time DeviceLedger::busy() const {
   return busy(Phase::start_up) + busy(Phase::steady) + busy(Phase::wind_down);
 }
 
-Bookkeeper::Bookkeeper(const trace::Device& device, const Spans& recorded, Time steady_from,
-                       Time steady_until, Places& places)
-    : recorded_(recorded), places_(places) {
-  const Time begin = recorded.front().first, end = recorded.back().second;
-  steady_until = std::clamp(steady_until, begin, end);
-  ledger_ = {.device = &device,
-             .phase_bounds = {begin, std::clamp(steady_from, begin, steady_until), steady_until, end}};
-}
-
-Phase Bookkeeper::phase_at(Time time) const {
-  return time < ledger_.phase_bounds[1]   ? Phase::start_up
-         : time < ledger_.phase_bounds[2] ? Phase::steady
-                                          : Phase::wind_down;
-}
-
-Time Bookkeeper::recorded(Time from, Time until) const {
-  Time total = 0;
-  auto span = std::ranges::upper_bound(recorded_, from, {}, &Spans::value_type::second);
-  for (; span != recorded_.end() && span->first < until; ++span)
-    total += std::max<Time>(std::min(until, span->second) - std::max(from, span->first), 0);
-  return total;
-}
-
 Part& Bookkeeper::part_for(Phase phase, const Reason& reason) {
   Part part{.cause = reason.cause,
             .phase = phase,
             .place = places_.of(reason.site),
             .after = places_.of(reason.after),
             .next = places_.of(reason.next),
-            .site = reason.site};
+            .site = reason.site,
+            .awaited = reason.cause == Cause::dependency ? reason.after : nullptr};
   const auto number = [](const Place* place) { return place ? static_cast<uint32_t>(place->index) : 0; };
   Key key{static_cast<uint32_t>(phase) << 8 | static_cast<uint32_t>(reason.cause), number(part.place),
           number(part.after), number(part.next)};
@@ -121,19 +100,19 @@ Part& Bookkeeper::part_for(Phase phase, const Reason& reason) {
   return parts_.try_emplace(key, part).first->second;
 }
 
-void Bookkeeper::book(Time from, Time until, const Reason& reason, bool is_new) {
+void Bookkeeper::book(const Interval& interval) {
+  const Reason& reason = interval.reason;
   for (const Phase phase : kPhases) {
     const auto index = static_cast<size_t>(phase);
-    const Time first = std::max(from, ledger_.phase_bounds[index]);
-    const Time last = std::min(until, ledger_.phase_bounds[index + 1]);
-    const Time time = first < last ? recorded(first, last) : 0;
+    const Time first = std::max(interval.from, ledger_.phase_bounds[index]);
+    const Time last = std::min(interval.until, ledger_.phase_bounds[index + 1]);
+    const Time time = first < last ? calendar_.recorded(first, last) : 0;
     if (time == 0) continue;
     Part& part = part_for(phase, reason);
     part.time += time;
-    part.count += is_new || part.count == 0;
-    if (part.site && (part.site->name != reason.site->name ||
-                      (part.site->kind != trace::Kind::kernel && part.site->call != reason.site->call)))
-      part.site = nullptr;
+    part.count += !interval.is_repeat || part.count == 0;
+    keep_if_alike(part.site, reason.site);
+    keep_if_alike(part.awaited, reason.after);
     ledger_.totals[index][static_cast<size_t>(reason.cause)] += time;
   }
 }

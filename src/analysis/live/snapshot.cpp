@@ -1,21 +1,21 @@
 #include "analysis/live/snapshot.hpp"
 
-#include "analysis/summary/groups.hpp"
+#include "support/units.hpp"
 
 namespace clprof::analysis {
 namespace {
 
-using Open = ActivitySnapshot::Open;
-using trace::Status;
+using Open = Snapshot::Open;
+using model::Status;
 
 // The library collects finished commands this often, so the last tick of a running program is not whole.
 constexpr Time kTick = 100'000'000;
 
-class OpenGatherer final : public trace::Visitor {
+class OpenGatherer final : public model::Visitor {
  public:
-  void command(const trace::Command& command) override { add(commands_, *command.site, command.call_start); }
-  void host_call(const trace::HostCall& call) override {
-    if (!trace::is_annotation(call.site->kind)) add(calls_, *call.site, call.start);
+  void command(const model::Command& command) override { add(commands_, *command.site, command.call_start); }
+  void host_call(const model::HostCall& call) override {
+    if (!model::is_annotation(call.site->kind)) add(calls_, *call.site, call.start);
   }
 
   std::vector<Open> commands() const { return oldest_first(commands_); }
@@ -24,7 +24,7 @@ class OpenGatherer final : public trace::Visitor {
  private:
   using Groups = std::map<size_t, Open>;
 
-  static void add(Groups& groups, const trace::Site& site, Time since) {
+  static void add(Groups& groups, const model::Site& site, Time since) {
     Open& open = groups[site.index];
     open = {&site, open.count + 1, std::max(open.oldest, site.process->end - since)};
   }
@@ -55,10 +55,10 @@ void Counts::add(const Counts& more) {
 Time Counts::estimated_time() const {
   if (left_out == 0 || timed == 0) return time;
   const double scale = static_cast<double>(timed + left_out) / static_cast<double>(timed);
-  return static_cast<Time>(std::min<double>(static_cast<double>(time) * scale, trace::kLongestRun));
+  return static_cast<Time>(std::min<double>(static_cast<double>(time) * scale, model::kLongestRun));
 }
 
-void Activity::Busy::merge(Time since) {
+void SnapshotTaker::Busy::merge(Time since) {
   constexpr size_t kBatch = 1 << 16;
   std::ranges::sort(intervals);
   size_t kept = 0;
@@ -74,25 +74,25 @@ void Activity::Busy::merge(Time since) {
   next_merge = 2 * kept + kBatch;
 }
 
-void Activity::command(const trace::Command& command) {
-  const trace::Site& site = *command.site;
+void SnapshotTaker::command(const model::Command& command) {
+  const model::Site& site = *command.site;
   const bool is_timed = command.status == Status::ok;
   const Counts one{1, is_timed, command.status == Status::untimed && site.sampled,
-                   trace::is_copy(site.kind) ? command.shape.bytes : 0, command.duration};
+                   model::is_copy(site.kind) ? command.shape.bytes : 0, command.duration};
   Named& named = *name_of_site_.get(site, [&] { return &names_[site.name]; });
   named.site = &site;
   named.total.add(one);
   Busy& busy = devices_[command.device().index];
 
   const Time time = is_timed ? command.end() : command.call_start;
-  if (time < since_ || time == trace::kNoTime) return;
+  if (time < since_ || time == model::kNoTime) return;
   named.by_tick[time / kTick].add(one);
   if (!is_timed) return;
   busy.intervals.emplace_back(command.start, command.end());
   if (busy.intervals.size() > busy.next_merge) busy.merge(since_);
 }
 
-ActivitySnapshot Activity::update(trace::LiveRun& run) {
+Snapshot SnapshotTaker::update(input::LiveRun& run) {
   const auto whole_until = [&] {
     return run.is_over() ? run.now() : std::max<Time>(run.now() / kTick - 1, 0) * kTick;
   };
@@ -101,10 +101,15 @@ ActivitySnapshot Activity::update(trace::LiveRun& run) {
   const Time until = whole_until();
   since_ = std::max<Time>(until - kWindow, 0) / kTick * kTick;
 
-  ActivitySnapshot snapshot{.now = run.now(), .window = until - since_};
+  Snapshot snapshot{.model = &run.model(), .now = run.now(), .window = until - since_};
+  for (input::LiveRun::Member* member : run.members()) {
+    snapshot.processes.push_back({&member->log.process(), member->state});
+    snapshot.dropped += member->log.dropped();
+    snapshot.damaged_chunks += member->log.tail().damaged_chunks();
+  }
   for (auto& [name, named] : names_) {
     named.by_tick.erase(named.by_tick.begin(), named.by_tick.lower_bound(since_ / kTick));
-    ActivitySnapshot::Row row{.site = named.site, .total = named.total};
+    Snapshot::Row row{.site = named.site, .total = named.total};
     for (const auto& [tick, counts] : named.by_tick) {
       if (run.is_over() || tick < until / kTick) row.recent.add(counts);
     }
@@ -112,7 +117,7 @@ ActivitySnapshot Activity::update(trace::LiveRun& run) {
     snapshot.total.add(row.total);
     snapshot.rows.push_back(row);
   }
-  std::ranges::sort(snapshot.rows, {}, [](const ActivitySnapshot::Row& row) {
+  std::ranges::sort(snapshot.rows, {}, [](const Snapshot::Row& row) {
     return std::tuple(-row.recent.estimated_time(), -row.total.estimated_time(),
                       std::string_view(*row.site->name));
   });

@@ -7,7 +7,7 @@
 
 namespace clprof::analysis {
 
-using trace::Time;
+using model::Time;
 
 struct Counts {
   uint64_t calls = 0;  // those that have finished, or that sampling left out
@@ -21,23 +21,32 @@ struct Counts {
   Time estimated_time() const;
 };
 
-struct ActivitySnapshot {
+struct Snapshot {
   struct Row {
-    const trace::Site* site = nullptr;  // the latest with its name
+    const model::Site* site = nullptr;  // the latest with its name
     Counts recent;
     Counts total;
   };
   struct DeviceShare {
-    const trace::Device* device = nullptr;
+    const model::Device* device = nullptr;
     Time busy = 0;
   };
   // Commands in flight, or calls that have not returned, with one name and line.
   struct Open {
-    const trace::Site* site = nullptr;
+    const model::Site* site = nullptr;
     uint64_t count = 0;
     Time oldest = 0;  // its age
   };
 
+  struct Member {
+    const model::Process* process = nullptr;
+    input::LiveRun::State state{};
+  };
+
+  const model::Model* model = nullptr;
+  std::vector<Member> processes;  // those of the ranks that the filter keeps
+  uint64_t dropped = 0;
+  uint64_t damaged_chunks = 0;
   Time now = 0;
   Time window = 0;  // how far back `recent` and `busy` reach
   Counts recent;
@@ -53,16 +62,16 @@ struct ActivitySnapshot {
   }
 };
 
-class Activity final : trace::Visitor {
+class SnapshotTaker final : model::Visitor {
  public:
   static constexpr Time kWindow = 5'000'000'000;
 
   // Reads what the run's last refresh found.
-  ActivitySnapshot update(trace::LiveRun& run);
+  Snapshot update(input::LiveRun& run);
 
  private:
   struct Named {
-    const trace::Site* site = nullptr;
+    const model::Site* site = nullptr;
     Counts total;
     std::map<Time, Counts> by_tick;
   };
@@ -73,11 +82,11 @@ class Activity final : trace::Visitor {
     void merge(Time since);
   };
 
-  void command(const trace::Command& command) override;
+  void command(const model::Command& command) override;
 
   Time since_ = 0;
   std::map<const std::string*, Named> names_;
-  trace::PerIndex<Named*> name_of_site_;
+  model::PerIndex<Named*> name_of_site_;
   std::map<size_t, Busy> devices_;
 };
 

@@ -9,7 +9,7 @@ namespace clprof::analysis {
 namespace {
 
 using Symbols = std::span<const Symbol>;
-using Counts = std::unordered_map<uint64_t, size_t>;
+using PairCounts = std::unordered_map<uint64_t, size_t>;
 
 constexpr size_t kMostCandidates = 48;
 constexpr double kLeastFit = 0.5;
@@ -30,7 +30,7 @@ struct Candidate {
 };
 
 // Pairs that occur equally often are likely to be of the same loop, so one stands for them all.
-std::vector<uint64_t> likely_anchors(const Counts& pairs) {
+std::vector<uint64_t> likely_anchors(const PairCounts& pairs) {
   struct Class {
     uint64_t pair = UINT64_MAX;
     size_t launches = 0;
@@ -140,7 +140,7 @@ size_t step_before(Symbols symbols, size_t boundary, Symbols usual) {
 }  // namespace
 
 std::optional<Period> find_period(Symbols symbols, bool is_whole) {
-  Counts pairs;
+  PairCounts pairs;
   for (size_t i = 1; i < symbols.size(); ++i) ++pairs[pair_of(symbols[i - 1], symbols[i])];
   std::vector<Candidate> candidates;
   for (const uint64_t anchor : likely_anchors(pairs)) candidates.push_back(judge(symbols, anchor));
@@ -150,7 +150,7 @@ std::optional<Period> find_period(Symbols symbols, bool is_whole) {
   const Symbols usual = loop->usual;
   const size_t length = usual.size(), boundary = boundary_in(symbols, *loop, is_whole);
   const auto pair_at = [&](size_t i) { return pair_of(usual[(i + length - 1) % length], usual[i]); };
-  Counts in_step;
+  PairCounts in_step;
   for (size_t i = 0; i < length; ++i) ++in_step[pair_at(i)];
 
   // The nearer the anchor is to the boundary, the less an unusual step can shift it.

@@ -1,6 +1,8 @@
 #include "analysis/steps/step_table.hpp"
 
-#include "analysis/summary/groups.hpp"
+#include <fmt/core.h>
+
+#include "support/units.hpp"
 
 namespace clprof::analysis {
 namespace {
@@ -30,6 +32,11 @@ void keep_if_slowest(std::vector<StepRow>& slowest, const StepRow& step) {
 
 std::string_view to_string(StepMark mark) {
   return mark == StepMark::warm_up ? "warm-up" : mark == StepMark::outlier ? "outlier" : "";
+}
+
+std::string StepRow::title() const {
+  if (first == 0) return "(no step)";
+  return steps() == 1 ? fmt::format("step {}", first) : fmt::format("steps {}-{}", first, last);
 }
 
 void StepWork::add(const StepWork& other) {
@@ -63,7 +70,7 @@ void StepTable::begin(Time earliest) {
 }
 
 void StepTable::add(const Launch& launch) {
-  kernels_ += launch.site->kind == trace::Kind::kernel;
+  kernels_ += launch.site->kind == model::Kind::kernel;
   Tally& tally = is_suspended_ ? aside_ : step_;
   ++tally.launches;
   tally.first_start = std::min(tally.first_start, launch.end - std::max<Time>(launch.duration, 0));

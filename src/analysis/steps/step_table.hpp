@@ -7,11 +7,11 @@
 
 namespace clprof::analysis {
 
-using trace::Time;
+using model::Time;
 
 // A command, or a range, as far as steps care.
 struct Launch {
-  const trace::Site* site = nullptr;
+  const model::Site* site = nullptr;
   Time called = 0;
   Time end = 0;        // on the device if that is known, or else of the call
   Time duration = -1;  // negative if it has none
@@ -23,10 +23,11 @@ struct StepWork {
   uint64_t calls = 0;
   uint64_t bytes = 0;
   Time total = 0;
-  Time min = trace::kNoTime;
+  Time min = model::kNoTime;
   Time max = 0;
 
   void add(const StepWork& other);
+  Time mean() const { return total / std::max<Time>(static_cast<Time>(calls), 1); }
 };
 
 enum class StepMark : uint64_t { none, warm_up, outlier };
@@ -46,6 +47,8 @@ struct StepRow {
   StepMark mark = StepMark::none;
 
   uint64_t steps() const { return last - first + 1; }
+  // "step 3", "steps 4-7" or "(no step)".
+  std::string title() const;
 };
 
 struct Steps {
@@ -94,7 +97,7 @@ class StepTable {
  private:
   struct Tally {
     uint64_t launches = 0;
-    Time first_start = trace::kNoTime;
+    Time first_start = model::kNoTime;
     Time end = 0;
     StepWork work;
     Distribution durations;

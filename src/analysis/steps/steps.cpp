@@ -12,9 +12,9 @@
 namespace clprof::analysis {
 namespace {
 
-using trace::Kind;
-using trace::kNoTime;
-using trace::Site;
+using model::Kind;
+using model::kNoTime;
+using model::Site;
 
 std::string launches(uint64_t count) { return format_count(count) + (count == 1 ? " launch" : " launches"); }
 
@@ -32,7 +32,7 @@ class Alphabet {
  private:
   bool tells_lines_apart_;
   std::map<std::tuple<Kind, const std::string*, std::string>, Symbol> symbols_;
-  trace::PerIndex<Symbol> of_site_;
+  model::PerIndex<Symbol> of_site_;
 };
 
 // Holds back the first launches to find the period in them, and then follows it.
@@ -111,8 +111,8 @@ class PeriodCutter {
 
 }  // namespace
 
-void StepFinder::command(const trace::Command& command) {
-  const bool is_timed = command.status == trace::Status::ok;
+void StepFinder::command(const model::Command& command) {
+  const bool is_timed = command.status == model::Status::ok;
   if (!is_timed && command.call_start == kNoTime) return;
   ProcessTally& process = processes_.get(*command.site->process);
   ++process.commands;
@@ -126,7 +126,7 @@ void StepFinder::command(const trace::Command& command) {
                  .bytes = command.shape.bytes});
 }
 
-void StepFinder::host_call(const trace::HostCall& call) {
+void StepFinder::host_call(const model::HostCall& call) {
   if (call.site->kind == Kind::range && call.end != kNoTime && matches_hint(*call.site))
     launches_.add({.site = call.site, .called = call.start, .end = call.end});
 }
@@ -135,17 +135,18 @@ bool StepFinder::matches_hint(const Site& site) {
   return matches_.get(site, [&] {
     if (site.kind == Kind::range) return !hint_.range.empty() && matches_glob(hint_.range, *site.name);
     if (!hint_.kernel.empty()) {
-      return matches_glob(hint_.kernel, *site.name) || matches_glob(hint_.kernel, trace::shorten(*site.name));
+      return matches_glob(hint_.kernel, *site.name) ||
+             matches_glob(hint_.kernel, symbols::shorten(*site.name));
     }
-    for (const trace::Frame* frame = site.stack; frame && !hint_.line.empty(); frame = frame->caller) {
+    for (const model::Frame* frame = site.stack; frame && !hint_.line.empty(); frame = frame->caller) {
       if (("/" + frame->source()).ends_with("/" + hint_.line)) return true;
     }
     return false;
   });
 }
 
-const trace::Process* StepFinder::main_process() {
-  const auto weight = [&](const trace::Process& process) {
+const model::Process* StepFinder::main_process() {
+  const auto weight = [&](const model::Process& process) {
     return std::pair(processes_.get(process).commands, ~process.rank.value_or(0));
   };
   const auto& all = trace_.model().processes;
@@ -153,7 +154,7 @@ const trace::Process* StepFinder::main_process() {
   return most != all.end() && processes_.get(*most).commands != 0 ? &*most : nullptr;
 }
 
-void StepFinder::drain(const trace::Process& process, auto&& visit) {
+void StepFinder::drain(const model::Process& process, auto&& visit) {
   const bool is_sampled = processes_.get(process).is_sampled;
   launches_.drain([&](Launch launch) {
     if (launch.site->process != &process) return;
@@ -162,7 +163,7 @@ void StepFinder::drain(const trace::Process& process, auto&& visit) {
   });
 }
 
-std::string StepFinder::cut_at_ranges(const trace::Process& process, StepTable& table) {
+std::string StepFinder::cut_at_ranges(const model::Process& process, StepTable& table) {
   Time open_until = -1;
   drain(process, [&](const Launch& launch) {
     if (launch.site->kind != Kind::range) {
@@ -179,7 +180,7 @@ std::string StepFinder::cut_at_ranges(const trace::Process& process, StepTable& 
 
 // A line may launch many commands in a row. If the loop has no others, a step begins when the first comes
 // round.
-std::string StepFinder::cut_at_launches(const trace::Process& process, StepTable& table) {
+std::string StepFinder::cut_at_launches(const model::Process& process, StepTable& table) {
   const bool is_by_line = hint_.kernel.empty();
   const Site* opener = nullptr;
   const ProcessTally& tally = processes_.get(process);
@@ -209,10 +210,10 @@ std::string StepFinder::cut_at_launches(const trace::Process& process, StepTable
                     : fmt::format("one for each launch of '{}'", hint_.kernel);
 }
 
-std::string StepFinder::cut_by_period(const trace::Process& process, StepTable& table) {
+std::string StepFinder::cut_by_period(const model::Process& process, StepTable& table) {
   PeriodCutter cutter(table);
   drain(process, [&](const Launch& launch) { cutter.add(launch); });
-  const bool ran_to_its_end = std::ranges::any_of(trace_.reports(), [&](const trace::SourceReport* report) {
+  const bool ran_to_its_end = std::ranges::any_of(trace_.reports(), [&](const model::InputReport* report) {
     return report->process == &process && report->ended && report->dropped == 0;
   });
   const size_t length = cutter.finish(ran_to_its_end && trace_.filter().until == kNoTime);
@@ -223,7 +224,7 @@ std::string StepFinder::cut_by_period(const trace::Process& process, StepTable& 
 }
 
 Steps StepFinder::result(size_t most_rows) {
-  const trace::Process* const process = main_process();
+  const model::Process* const process = main_process();
   if (!process) return {.basis = "there are no commands"};
   const bool is_inferred = hint_.range.empty() && hint_.kernel.empty() && hint_.line.empty();
   StepTable table;

@@ -15,15 +15,15 @@ struct StepHint {
 };
 
 // Steps are those of the process with the most commands. A command belongs to the step that launched it.
-class StepFinder final : public trace::Visitor {
+class StepFinder final : public model::Visitor {
  public:
   // A period is looked for in this many launches.
   static constexpr size_t kLaunchesSearched = 1 << 20;
 
-  StepFinder(const trace::Trace& trace, StepHint hint) : trace_(trace), hint_(std::move(hint)) {}
+  StepFinder(const model::Trace& trace, StepHint hint) : trace_(trace), hint_(std::move(hint)) {}
 
-  void command(const trace::Command& command) override;
-  void host_call(const trace::HostCall& call) override;
+  void command(const model::Command& command) override;
+  void host_call(const model::HostCall& call) override;
 
   // Call once. With more steps than `most_rows`, a row stands for several.
   Steps result(size_t most_rows);
@@ -38,18 +38,18 @@ class StepFinder final : public trace::Visitor {
     bool is_sampled = false;
   };
 
-  bool matches_hint(const trace::Site& site);
-  const trace::Process* main_process();
-  void drain(const trace::Process& process, auto&& visit);
+  bool matches_hint(const model::Site& site);
+  const model::Process* main_process();
+  void drain(const model::Process& process, auto&& visit);
   // Each returns how it found the steps, or why it found none.
-  std::string cut_at_ranges(const trace::Process& process, StepTable& table);
-  std::string cut_at_launches(const trace::Process& process, StepTable& table);
-  std::string cut_by_period(const trace::Process& process, StepTable& table);
+  std::string cut_at_ranges(const model::Process& process, StepTable& table);
+  std::string cut_at_launches(const model::Process& process, StepTable& table);
+  std::string cut_by_period(const model::Process& process, StepTable& table);
 
-  const trace::Trace& trace_;
+  const model::Trace& trace_;
   StepHint hint_;
-  trace::PerIndex<bool> matches_;
-  trace::PerIndex<ProcessTally> processes_;
+  model::PerIndex<bool> matches_;
+  model::PerIndex<ProcessTally> processes_;
   ExternalSorter<Launch, Key> launches_{12 << 20};
 };
 

@@ -16,13 +16,13 @@ void BusyTime::none_starts_before(Time time) {
 std::vector<DeviceUse> BusyTime::result() {
   intervals_.drain([this](const Interval& interval) { count(interval); });
   std::vector<DeviceUse> uses = std::move(uses_);
-  untimed_.each([&](const trace::Site& site, const Estimate& estimate) {
+  untimed_.each([&](const model::Site& site, const Estimate& estimate) {
     DeviceUse& use = uses[site.queue->device->index];
     use.device = site.queue->device;
     use.untimed += estimate;
   });
   std::vector<size_t> queues(uses.size());
-  for (const trace::Queue& queue : model_.queues) {
+  for (const model::Queue& queue : model_.queues) {
     const size_t device = queue.device->index;
     uses[device].may_overlap |= ++queues[device] > 1 || queue.out_of_order;
   }

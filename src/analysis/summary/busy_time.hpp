@@ -1,13 +1,13 @@
 #pragma once
 
 #include "analysis/sampling.hpp"
-#include "model/model.hpp"
+#include "model/events.hpp"
 #include "support/external_sorter.hpp"
 
 namespace clprof::analysis {
 
 struct DeviceUse {
-  const trace::Device* device = nullptr;
+  const model::Device* device = nullptr;
   Time busy = 0;  // with timed commands
   Time last_end = 0;
   Estimate untimed;          // what sampling left out
@@ -19,14 +19,14 @@ struct DeviceUse {
 };
 
 // For each device, the time in which at least one command ran.
-class BusyTime final : public trace::Visitor {
+class BusyTime final : public model::Visitor {
  public:
   // Time after `until` does not count.
-  explicit BusyTime(const trace::Model& model, Time until = trace::kNoTime) : model_(model), until_(until) {}
+  explicit BusyTime(const model::Model& model, Time until = model::kNoTime) : model_(model), until_(until) {}
 
-  void command(const trace::Command& command) override {
+  void command(const model::Command& command) override {
     untimed_.command(command);
-    if (command.status != trace::Status::ok) return;
+    if (command.status != model::Status::ok) return;
     intervals_.add({command.device().index, command.start, std::min(command.end(), until_)});
   }
   void none_starts_before(Time time) override;
@@ -45,7 +45,7 @@ class BusyTime final : public trace::Visitor {
 
   void count(const Interval& interval);
 
-  const trace::Model& model_;
+  const model::Model& model_;
   Time until_;
   std::vector<DeviceUse> uses_ = std::vector<DeviceUse>(model_.devices.size());
   UntimedWork untimed_;

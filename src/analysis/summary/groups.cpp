@@ -1,78 +1,16 @@
 #include "analysis/summary/groups.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace clprof::analysis {
 namespace {
 
-using trace::Command;
-using trace::Kind;
-using trace::Model;
-using trace::Site;
+using model::Command;
+using model::Kind;
+using model::Site;
 
 // Below this, a group's values take less room than its buckets would.
 constexpr size_t kSmallGroup = 1024;
-constexpr std::string_view kNoModule = "(no module)";
-
-std::string process_title(const Model& model, const trace::Process& process) {
-  if (process.rank) return fmt::format("rank {}", *process.rank);
-  return fmt::format("pid {}{}", process.pid, model.has_several_hosts() ? " on " + process.host : "");
-}
-
-std::string queue_title(const Model& model, const Command& command) {
-  const trace::Queue& queue = command.queue();
-  std::string title = queue.numbered();
-  if (!queue.name.empty()) title += " (" + queue.name + ")";
-  return model.processes.size() == 1 ? title : title + " of " + process_title(model, *queue.process);
-}
-
-std::string line_title(const Model&, const Command& command) {
-  const trace::Frame* const frame = command.site->users_frame;
-  return !frame ? "(no line)" : frame->line == 0 ? "(no line) " + *frame->function : frame->source();
-}
-
-std::string function_title(const Model&, const Command& command) {
-  const trace::Frame* const frame = command.site->users_frame;
-  if (!frame) return "(no function)";
-  return frame->line == 0 ? *frame->function
-                          : fmt::format("{} ({}:{})", *frame->function, *frame->file, frame->first_line);
-}
-
-std::string module_title(const Model&, const Command& command) {
-  return command.site->module ? command.site->module->name() : std::string(kNoModule);
-}
-
-std::string operator_title(const Model&, const Command& command) {
-  return command.site->operators ? *command.site->operators : "(no operator)";
-}
-
-std::string shapes_title(const Model& model, const Command& command) {
-  return operator_title(model, command) + (command.site->shapes ? " " + *command.site->shapes : "");
-}
-
-constexpr auto kGroupings = std::to_array<Grouping>({
-    {"name", [](const Model&, const Command& command) { return *command.site->name; }},
-    {.name = "line", .key = line_title, .shows_passes = true},
-    {.name = "function", .key = function_title, .shows_passes = true},
-    {.name = "module", .key = module_title, .shows_passes = true},
-    {"operator", operator_title},
-    {.name = "shapes", .key = shapes_title, .shows_flops = true},
-    {"range",
-     [](const Model&, const Command& command) { return command.ranges ? *command.ranges : "(no range)"; },
-     true},
-    {"queue", queue_title},
-    {"device",
-     [](const Model& model, const Command& command) { return device_title(model, command.device()); }},
-    {"call",
-     [](const Model&, const Command& command) {
-       return command.site->call->empty() ? "(no call)" : *command.site->call;
-     }},
-    {"rank",
-     [](const Model& model, const Command& command) { return process_title(model, *command.site->process); }},
-});
-
 void set_quantiles(SummaryRow& row, Distribution& durations) {
   row.median = std::clamp(durations.median(), row.min, row.max);
   row.p99 = std::clamp(durations.percentile(99), row.min, row.max);
@@ -80,13 +18,6 @@ void set_quantiles(SummaryRow& row, Distribution& durations) {
 }
 
 }  // namespace
-
-std::span<const Grouping> groupings() { return kGroupings; }
-
-std::string device_title(const Model& model, const trace::Device& device) {
-  return model.has_several_hosts() && !device.host.empty() ? device.host + ": " + device.label()
-                                                           : device.label();
-}
 
 std::optional<double> SummaryRow::bandwidth() const {
   if (copied_bytes == 0 || copy_time == 0) return std::nullopt;
@@ -98,7 +29,21 @@ std::optional<double> SummaryRow::flops_per_second() const {
   return flops * 1e9 / static_cast<double>(total);
 }
 
-Summary::Place Summary::place_for(const Command& command) {
+SummaryRow sum_of(std::span<const SummaryRow> rows) {
+  SummaryRow sum;
+  for (const SummaryRow& row : rows) {
+    sum.calls += row.calls;
+    sum.timed += row.timed;
+    sum.unestimated += row.unestimated;
+    sum.total = saturating_add(sum.total, row.total);
+    // Rows may borrow from the same draws, so their errors need not cancel.
+    sum.error = saturating_add(sum.error, row.error);
+    sum.percent += row.percent;
+  }
+  return sum;
+}
+
+GroupTotals::Slot GroupTotals::slot_for(const Command& command) {
   const Site& site = *command.site;
   const std::string key = grouping_.key(model_, command);
   const auto [entry, is_new] = groups_.try_emplace(key);
@@ -112,23 +57,23 @@ Summary::Place Summary::place_for(const Command& command) {
   return {&entry->second, &line, stratum, command.ranges};
 }
 
-void Summary::command(const trace::Command& command) {
+void GroupTotals::command(const model::Command& command) {
   const Site& site = *command.site;
-  const bool is_timed = command.status == trace::Status::ok;
+  const bool is_timed = command.status == model::Status::ok;
   if (!is_timed && !lost_the_draw(command)) return;
-  Place& place = place_of_site_.get(site);
-  if (!place.group || (grouping_.uses_ranges && place.ranges != command.ranges)) place = place_for(command);
-  Group& group = *place.group;
+  Slot& slot = slot_of_site_.get(site);
+  if (!slot.group || (grouping_.uses_ranges && slot.ranges != command.ranges)) slot = slot_for(command);
+  Group& group = *slot.group;
   SummaryRow& row = group.row;
   ++row.calls;
   if (site.flops != 0 && grouping_.shows_flops) row.flops += static_cast<double>(site.flops);
-  const bool copies = command.shape.bytes != 0 && (trace::is_copy(site.kind) || site.kind == Kind::fill);
+  const bool copies = command.shape.bytes != 0 && (model::is_copy(site.kind) || site.kind == Kind::fill);
   if (command.shape.bytes != 0) row.bytes = row.bytes.value_or(0) + command.shape.bytes;
   if (copies) row.copied_bytes += command.shape.bytes;
   untimed_.command(command);
-  if (place.stratum) {
-    place.stratum->draws.add(command);
-    place.stratum->copies |= copies;
+  if (slot.stratum) {
+    slot.stratum->draws.add(command);
+    slot.stratum->copies |= copies;
   }
   if (!is_timed) return;
 
@@ -138,13 +83,13 @@ void Summary::command(const trace::Command& command) {
   row.min = std::min(row.min, command.duration);
   row.max = std::max(row.max, command.duration);
   if (copies) row.copy_time = saturating_add(row.copy_time, command.duration);
-  place.line->total = saturating_add(place.line->total, command.duration);
-  Distribution& durations = place.stratum ? group.drawn : group.durations;
+  slot.line->total = saturating_add(slot.line->total, command.duration);
+  Distribution& durations = slot.stratum ? group.drawn : group.durations;
   durations.add(command.duration);
   if (durations.is_exact() && ++kept_values_ > next_check_) bound_memory();
 }
 
-void Summary::bound_memory() {
+void GroupTotals::bound_memory() {
   kept_values_ = 0;
   for (auto& [key, group] : groups_) {
     for (Distribution* durations : {&group.durations, &group.drawn}) {
@@ -155,7 +100,7 @@ void Summary::bound_memory() {
   next_check_ = kept_values_ + exact_limit_;
 }
 
-SummaryRow Summary::row_of(Group& group) const {
+SummaryRow GroupTotals::row_of(Group& group) const {
   SummaryRow row = group.row;
   Estimate all;
   std::map<const Line*, Time> added;
@@ -177,6 +122,7 @@ SummaryRow Summary::row_of(Group& group) const {
                     return saturating_add(line.second.total, added[&line.second]);
                   })->second.site;
 
+  if (grouping_.shows_class && row.main_site->module) row.class_name = *row.main_site->module->class_name;
   if (row.timed == 0) {
     row.min = 0;
   } else if (group.drawn.count() == 0) {
@@ -190,7 +136,7 @@ SummaryRow Summary::row_of(Group& group) const {
   return row;
 }
 
-std::vector<SummaryRow> Summary::rows() {
+std::vector<SummaryRow> GroupTotals::rows() {
   std::vector<SummaryRow> rows;
   double total = 0;
   for (auto& [key, group] : groups_) total += static_cast<double>(rows.emplace_back(row_of(group)).total);

@@ -5,37 +5,23 @@
 
 #include "analysis/distribution.hpp"
 #include "analysis/sampling.hpp"
-#include "model/model.hpp"
+#include "analysis/summary/grouping.hpp"
 #include "model/per_index.hpp"
 
 namespace clprof::analysis {
 
-using trace::Time;
-
-// A way to group commands: one value of `--by`.
-struct Grouping {
-  const char* name;
-  // It is asked once for each site and set of ranges.
-  std::string (*key)(const trace::Model& model, const trace::Command& command);
-  bool uses_ranges = false;
-  bool shows_passes = false;  // forward and backward time
-  bool shows_flops = false;
-};
-std::span<const Grouping> groupings();
-
-// The label, with the host in front if there are several.
-std::string device_title(const trace::Model& model, const trace::Device& device);
+using model::Time;
 
 struct SummaryRow {
   std::string name;
-  std::optional<trace::Kind> kind;  // none if they differ
+  std::optional<model::Kind> kind;  // none if they differ
   uint64_t calls = 0;               // exact: those that were timed, and those that sampling left out
   Time total = 0;
   Time backward = 0;        // the part of the total that is PyTorch's backward pass
   bool has_passes = false;  // an optimizer's line, say, is neither forward nor backward
   double flops = 0;
   double percent = 0;
-  Time min = trace::kNoTime;
+  Time min = model::kNoTime;
   Time median = 0;
   Time p99 = 0;
   Time max = 0;
@@ -43,8 +29,9 @@ struct SummaryRow {
   std::optional<uint64_t> bytes;
   uint64_t copied_bytes = 0;
   Time copy_time = 0;
-  const trace::Site* main_site = nullptr;  // one on the source line that has the most time
+  const model::Site* main_site = nullptr;  // one on the source line that has the most time
   size_t lines = 0;
+  std::string class_name;  // if the row is a PyTorch module
 
   // With fewer `timed` than `calls`, the times are estimates, and `min` and `max` are those of the timed.
   // With none, the quantiles are zero.
@@ -54,6 +41,9 @@ struct SummaryRow {
 
   bool is_estimate() const { return timed != calls; }
   Time mean() const { return total / static_cast<Time>(calls); }
+  // The minimum, a quantile or the maximum, if the row has timed commands.
+  std::optional<Time> if_timed(Time time) const { return timed != 0 ? std::optional(time) : std::nullopt; }
+  std::optional<Time> known_error() const { return unestimated == 0 ? std::optional(error) : std::nullopt; }
   // Bytes a second, over the copies and fills.
   std::optional<double> bandwidth() const;
   // Meaningful only where the row holds all the commands of its operators, and no others.
@@ -66,20 +56,23 @@ struct SummaryRow {
   }
 };
 
+// The counts, totals and shares of several rows.
+SummaryRow sum_of(std::span<const SummaryRow> rows);
+
 // Device time by group. Commands with valid times count, and so do those that sampling left out.
-class Summary final : public trace::Visitor {
+class GroupTotals final : public model::Visitor {
  public:
   // Past `exact_limit` durations in all, the large groups' quantiles become estimates.
-  Summary(const trace::Model& model, const Grouping& grouping, size_t exact_limit = 4'000'000)
+  GroupTotals(const model::Model& model, const Grouping& grouping, size_t exact_limit = 4'000'000)
       : model_(model), grouping_(grouping), exact_limit_(exact_limit), next_check_(exact_limit) {}
 
-  void command(const trace::Command& command) override;
+  void command(const model::Command& command) override;
   // The largest total first.
   std::vector<SummaryRow> rows();
 
  private:
   struct Line {
-    const trace::Site* site = nullptr;
+    const model::Site* site = nullptr;
     Time total = 0;
   };
   // A group's sampled commands of one family of sites.
@@ -95,23 +88,23 @@ class Summary final : public trace::Visitor {
     std::map<std::string, Line> lines;
     std::map<size_t, Stratum> strata;  // by the family's index
   };
-  struct Place {
+  struct Slot {
     Group* group = nullptr;
     Line* line = nullptr;
     Stratum* stratum = nullptr;
     const std::string* ranges = nullptr;
   };
-  Place place_for(const trace::Command& command);
+  Slot slot_for(const model::Command& command);
   void bound_memory();
   SummaryRow row_of(Group& group) const;
 
-  const trace::Model& model_;
+  const model::Model& model_;
   const Grouping& grouping_;
   size_t exact_limit_;
   size_t next_check_;
   size_t kept_values_ = 0;
   std::map<std::string, Group> groups_;
-  trace::PerIndex<Place> place_of_site_;
+  model::PerIndex<Slot> slot_of_site_;
   UntimedWork untimed_;
 };
 

@@ -1,24 +1,25 @@
 #pragma once
 
-#include "analysis/summary/groups.hpp"
+#include "analysis/sampling.hpp"
 
 namespace clprof::analysis {
 
 // Time that the host's threads spent inside the API, added over threads.
-struct HostTime final : trace::Visitor {
+struct HostTime final : model::Visitor {
   Time waiting = 0;  // also in blocking copies and maps
   Time launching = 0;
   Time building = 0;
   Time allocating = 0;
 
-  void host_call(const trace::HostCall& call) override {
-    if (call.end == trace::kNoTime || trace::is_annotation(call.site->kind)) return;
-    const trace::Kind kind = call.site->kind;
-    if (kind == trace::Kind::profiler) return;
-    Time& sum = kind == trace::Kind::build                          ? building
-                : kind == trace::Kind::allocation                   ? allocating
-                : log::is_command(kind) && !call.site->holds_host() ? launching
-                                                                    : waiting;
+  void host_call(const model::HostCall& call) override {
+    if (call.end == model::kNoTime || model::is_annotation(call.site->kind)) return;
+    const model::Kind kind = call.site->kind;
+    if (kind == model::Kind::profiler) return;
+    const bool launches = kind == model::Kind::signal || (log::is_command(kind) && !call.site->holds_host());
+    Time& sum = kind == model::Kind::build        ? building
+                : kind == model::Kind::allocation ? allocating
+                : launches                        ? launching
+                                                  : waiting;
     sum = saturating_add(sum, call.end - call.start);
   }
 };

@@ -9,7 +9,7 @@ namespace {
 // The last part of a longer path holds all the rest.
 constexpr size_t kMostLevels = 64;
 
-std::vector<std::string> levels_of(const trace::TorchModule& module) {
+std::vector<std::string> levels_of(const model::TorchModule& module) {
   std::vector<std::string> levels{*module.model->name};
   for (std::string_view rest = *module.path; !rest.empty();) {
     const size_t dot = levels.size() < kMostLevels ? std::min(rest.find('.'), rest.size()) : rest.size();
@@ -35,7 +35,7 @@ std::vector<ModuleNode> longest_first(const std::vector<ModuleNode>& nodes) {
 
 }  // namespace
 
-std::vector<ModuleNode> module_tree(const trace::Model& model, std::span<const SummaryRow> rows) {
+std::vector<ModuleNode> module_tree(const model::Model& model, std::span<const SummaryRow> rows) {
   std::vector<ModuleNode> nodes(1);
   std::map<std::pair<size_t, std::string>, size_t> children;
   for (const SummaryRow& row : rows) {
@@ -44,7 +44,7 @@ std::vector<ModuleNode> module_tree(const trace::Model& model, std::span<const S
       node.total = saturating_add(node.total, row.total);
       node.backward = saturating_add(node.backward, row.backward);
     };
-    const trace::TorchModule* const module = row.main_site->module;
+    const model::TorchModule* const module = row.main_site->module;
     size_t at = 0;
     add_to(nodes[at]);
     for (const std::string& level : module ? levels_of(*module) : std::vector{row.name}) {
@@ -55,7 +55,7 @@ std::vector<ModuleNode> module_tree(const trace::Model& model, std::span<const S
     nodes[at].own = saturating_add(nodes[at].own, row.total);
     if (!nodes[at].main_site) nodes[at].main_site = row.main_site;
   }
-  for (const trace::TorchModule& module : model.torch_modules) {
+  for (const model::TorchModule& module : model.torch_modules) {
     size_t at = 0;
     const bool is_there = std::ranges::all_of(levels_of(module), [&](const std::string& level) {
       const auto child = children.find({at, level});

@@ -13,10 +13,10 @@ struct ModuleNode {
   Time total = 0;
   Time backward = 0;
   Time own = 0;
-  const trace::Site* main_site = nullptr;  // of its own commands
+  const model::Site* main_site = nullptr;  // of its own commands
 };
 
 // From the summary by module. Parents come before their children, and longer nodes before shorter ones.
-std::vector<ModuleNode> module_tree(const trace::Model& model, std::span<const SummaryRow> rows);
+std::vector<ModuleNode> module_tree(const model::Model& model, std::span<const SummaryRow> rows);
 
 }  // namespace clprof::analysis

@@ -2,32 +2,32 @@
 
 #include <algorithm>
 
-#include "model/model.hpp"
+#include "model/events.hpp"
 
 namespace clprof::analysis {
 
 // Finds runs that sampling would speed up: those with many short OpenCL commands back to back, all timed.
-class TimingCost final : public trace::Visitor {
+class TimingCost final : public model::Visitor {
  public:
   // A timed event costs about 10 us on NVIDIA's driver, which is a fifth of this or more.
-  static constexpr trace::Time kCrowdedPeriod = 50'000;
+  static constexpr model::Time kCrowdedPeriod = 50'000;
   static constexpr uint64_t kFewestCommands = 10'000;
-  static constexpr trace::Time kWallShareDivisor = 4;
+  static constexpr model::Time kWallShareDivisor = 4;
 
-  void command(const trace::Command& command) override {
-    const trace::Site& site = *command.site;
+  void command(const model::Command& command) override {
+    const model::Site& site = *command.site;
     is_sampled_ |= site.sampled;
-    if (site.api != trace::Api::opencl || command.status != trace::Status::ok) return;
+    if (!model::traits(site.api).can_be_sampled || command.status != model::Status::ok) return;
     if (site.queue->index >= queues_.size()) queues_.resize(site.queue->index + 1);
     Crowding& queue = queues_[site.queue->index];
-    const trace::Time period = command.end() - queue.last_end;
+    const model::Time period = command.end() - queue.last_end;
     const bool is_crowded = period > 0 && period < kCrowdedPeriod;
     queue.commands += is_crowded;
     queue.time += is_crowded ? period : 0;
     queue.last_end = std::max(queue.last_end, command.end());
   }
 
-  bool slows_the_run(trace::Time wall) const {
+  bool slows_the_run(model::Time wall) const {
     return !is_sampled_ && std::ranges::any_of(queues_, [wall](const Crowding& queue) {
       return queue.commands >= kFewestCommands && queue.time >= wall / kWallShareDivisor;
     });
@@ -35,9 +35,9 @@ class TimingCost final : public trace::Visitor {
 
  private:
   struct Crowding {
-    trace::Time last_end = 0;
+    model::Time last_end = 0;
     uint64_t commands = 0;
-    trace::Time time = 0;
+    model::Time time = 0;
   };
 
   std::vector<Crowding> queues_;

@@ -1,58 +1,30 @@
 #include "analysis/sweeps/device_sweep.hpp"
 
 #include <algorithm>
-
-#include "analysis/summary/groups.hpp"
+#include <utility>
 
 namespace clprof::analysis {
 namespace {
 
-using trace::Kind;
-using trace::kNoTime;
-
-// A wait for events that is shorter cannot be told from the driver's own delay.
-constexpr Time kShortestDependency = 50'000;
-// A kernel takes about this long however well it fills the device.
-constexpr Time kShortestKernel = 10'000;
-// Tensor cores have up to eight times the ordinary cores' speed on fp32 data.
-constexpr double kTensorSaving = 7.0 / 8;
+using model::Kind;
+using model::kNoTime;
 
 // A command buffer or a native kernel is `other`.
-bool computes(const trace::Site& site) { return site.kind == Kind::kernel || site.kind == Kind::other; }
-
-bool is_small_copy(const trace::Site* site, uint64_t bytes) {
-  return site && trace::is_copy(site->kind) && bytes != 0 && bytes < kSmallCopy;
-}
-
-bool is_large_host_copy(const trace::Site& site, uint64_t bytes) {
-  return (site.kind == Kind::copy_h2d || site.kind == Kind::copy_d2h) && bytes >= kSmallCopy;
-}
-
-bool is_pageable(const trace::Site& site) {
-  return site.source == trace::Memory::pageable || site.target == trace::Memory::pageable;
-}
+bool computes(const model::Site& site) { return site.kind == Kind::kernel || site.kind == Kind::other; }
 
 }  // namespace
 
-void DeviceSweep::command(const trace::Command& command) {
-  const trace::Site& site = *command.site;
+void DeviceSweep::command(const model::Command& command) {
+  const model::Site& site = *command.site;
   Extent& extent = extents_.get(command.device());
   Event event{
       .site = &site, .called = command.call_start, .bytes = command.shape.bytes, .thread = command.thread};
-  if (command.status == trace::Status::ok) {
+  if (command.status == model::Status::ok) {
     event.start = command.start;
     event.end = command.end();
+    event.submit = command.submit;
     last_end_ = std::max(last_end_, event.end);
-    // Drivers submit a command once its events have come.
-    if (site.waits) event.released = std::min(command.submit, command.start);
-    if (site.kind == Kind::kernel) {
-      const auto& block = command.shape.block;
-      event.occupancy = static_cast<float>(occupancy(command));
-      event.group_size = block[0] * std::max(block[1], 1U) * std::max(block[2], 1U);
-      event.groups = std::min<uint64_t>(
-          command.grid(0) * std::max<uint64_t>(command.grid(1), 1) * std::max<uint64_t>(command.grid(2), 1),
-          UINT16_MAX);
-    }
+    if (site.kind == Kind::kernel) event.occupancy = occupancy(command);
   } else if (command.call_start != kNoTime && site.kind != Kind::marker) {
     event.start = event.end = command.call_start;
     event.type = Event::Type::unseen;
@@ -66,172 +38,145 @@ void DeviceSweep::command(const trace::Command& command) {
   events_.add(event);
 }
 
-void DeviceSweep::host_call(const trace::HostCall& call) {
+void DeviceSweep::host_call(const model::HostCall& call) {
   host_.add(call);
-  const trace::Site& site = *call.site;
+  const model::Site& site = *call.site;
   if (!site.queue || call.end == kNoTime || call.error != 0) return;
   if (site.kind == Kind::sync || (site.holds_host() && !site.queue->out_of_order))
     events_.add({.site = &site, .start = call.end, .called = call.start, .type = Event::Type::drained});
 }
 
-std::deque<Account> DeviceSweep::run(Time steady_from) {
-  const auto& devices = trace_.model().devices;
+void DeviceSweep::run(Time steady_from, const std::function<Observer&(const Calendar&)>& observer_for) {
   recorded_ = trace_.recorded_spans(last_end_);
-  if (recorded_.empty()) return {};
-
-  std::deque<Account> accounts;
-  states_.resize(devices.size());
-  for (const trace::Device& device : devices) {
+  if (recorded_.empty()) return;
+  states_ = std::vector<DeviceState>(trace_.model().devices.size());
+  for (const model::Device& device : trace_.model().devices) {
     const Extent& extent = extents_.get(device);
     if (!extent.has_commands) continue;
     const Time first = extent.first_kernel != kNoTime ? extent.first_kernel : extent.first_start;
-    Account& account = accounts.emplace_back(Account{
-        {device, recorded_, std::max(first, steady_from), extent.last_end, places_}, Losses(places_), first});
-    states_[device.index] = {.account = &account, .booked_until = account.book.begin()};
+    DeviceState& state = states_[device.index];
+    Watched& watched =
+        state.watched.emplace(Watched{{device, recorded_, first, steady_from, extent.last_end}});
+    watched.observer = &observer_for(watched.calendar);
+    state.shown_until = watched.calendar.begin();
   }
-
-  for (const trace::Queue& queue : trace_.model().queues) {
-    if (queue.device->api == trace::Api::cuda)
-      cuda_devices_.emplace(queue.process->index, queue.device->index);
-  }
-
   Progress progress("Explaining", events_.size());
   events_.drain([&](const Event& event) {
+    take(event);
     progress.advance(1);
-    const trace::Queue* const queue = event.site->queue;
-    DeviceState& state = states_[queue->device->index];
-    if (!state.account || (event.type == Event::Type::drained && state.unseen.empty())) return;
-    book_busy(state, event.start);
-    book_idle(state, event);
-    if (event.type == Event::Type::unseen) {
-      state.unseen[queue] = state.last = event;
-      return;
-    }
-    const bool follows_all = event.type == Event::Type::drained || !queue->out_of_order;
-    if (const auto unseen = state.unseen.find(queue);
-        unseen != state.unseen.end() && follows_all && event.called >= unseen->second.called)
-      state.unseen.erase(unseen);
-    if (event.type == Event::Type::ran) start(state, event);
   });
   for (DeviceState& state : states_) {
-    if (state.account) book_end(state);
+    if (state.watched) show_end(state);
   }
   host_.run();
-  return accounts;
+}
+
+void DeviceSweep::take(const Event& event) {
+  const model::Queue* const queue = event.site->queue;
+  DeviceState& state = states_[queue->device->index];
+  if (!state.watched || (event.type == Event::Type::drained && state.unseen.empty())) return;
+  show_busy(state, event.start);
+  show_idle(state, event);
+  if (event.type == Event::Type::unseen) {
+    state.unseen[queue] = state.last = event;
+    return;
+  }
+  const bool follows_all = event.type == Event::Type::drained || !queue->out_of_order;
+  if (const auto unseen = state.unseen.find(queue);
+      unseen != state.unseen.end() && follows_all && event.called >= unseen->second.called)
+    state.unseen.erase(unseen);
+  if (event.type == Event::Type::ran) start(state, event);
 }
 
 // Where a kernel and a transfer overlap, the time is the kernel's.
-void DeviceSweep::book_busy(DeviceState& state, Time until) {
-  auto& [book, losses, first_kernel] = *state.account;
+void DeviceSweep::show_busy(DeviceState& state, Time until) {
   for (Running* running : {&state.kernel, &state.transfer}) {
-    const Time from = state.booked_until, end = std::min(running->until, until);
+    const Time from = state.shown_until, end = std::min(running->until, until);
     if (end <= from) continue;
-    const bool is_new = !std::exchange(running->is_counted, true);
-    book.book(from, end, {running == &state.kernel ? Cause::kernel : Cause::transfer, running->site}, is_new);
-    state.booked_until = end;
-
-    const trace::Site& site = *running->site;
-    if (running != &state.transfer || book.phase_at(from) != Phase::steady) continue;
-    const Loss loss{end - from, is_new, end - from, is_new ? running->bytes : 0, &site};
-    if (is_small_copy(&site, running->bytes)) {
-      losses.claim(Rule::small_copies, loss);
-    } else if (is_large_host_copy(site, running->bytes)) {
-      losses.claim(is_pageable(site) ? Rule::pageable_copies : Rule::no_overlap, loss);
-      losses.lone_copy_time += loss.time;
-    }
+    const bool was_shown = std::exchange(running->was_shown, true);
+    const Cause cause = running == &state.kernel ? Cause::kernel : Cause::transfer;
+    state.show({from, end, {cause, running->site}, !was_shown, was_shown, running->bytes});
+    state.shown_until = end;
   }
 }
 
-void DeviceSweep::book_idle(DeviceState& state, const Event& next) {
-  Bookkeeper& book = state.account->book;
-  const Time from = state.booked_until;
+void DeviceSweep::show_idle(DeviceState& state, const Event& next) {
+  const Time from = state.shown_until;
   if (next.start <= from) return;
-  state.booked_until = next.start;
+  state.shown_until = next.start;
   if (!state.unseen.empty())
-    return book.book(from, next.start, {Cause::unknown, state.unseen.begin()->second.site});
+    return state.show({from, next.start, {Cause::unknown, state.unseen.begin()->second.site}});
   // A command that began before the filter's span may be running still.
   const bool may_be_busy = !state.last.site && trace_.filter().from != 0;
-  if (next.called == kNoTime || may_be_busy) return book.book(from, next.start, {Cause::unknown});
+  if (next.called == kNoTime || may_be_busy) return state.show({from, next.start, {Cause::unknown}});
 
-  const Time launched = std::clamp(next.called, from, next.start), released = release_time(next, launched);
-  book.book(launched, released, {Cause::dependency, next.site});
-  book.book(released, next.start, {Cause::launch_latency, next.site});
-  host_.add({.account = state.account,
+  const Time launched = std::clamp(next.called, from, next.start);
+  const Hold hold = hold_on(next, launched);
+  state.show({launched, hold.until, {Cause::dependency, next.site, hold.awaited}});
+  state.show({hold.until, next.start, {Cause::launch_latency, next.site}});
+  host_.add({.device = &*state.watched,
              .from = from,
              .launched = launched,
-             .latency = book.recorded(released, next.start),
+             .latency = state.watched->calendar.recorded(hold.until, next.start),
              .before_launched = state.last.called,
-             .before = state.last.site,
-             .next = next.site,
-             .thread = next.thread,
-             .before_is_small_copy = is_small_copy(state.last.site, state.last.bytes),
-             .next_is_small_copy = is_small_copy(next.site, next.bytes)});
+             .before = {state.last.site, state.last.bytes},
+             .next = {next.site, next.bytes},
+             .thread = next.thread});
 }
 
-// CUDA's waits between streams are not recorded, but they show: the command starts as another device
-// finishes.
-Time DeviceSweep::release_time(const Event& next, Time ready) const {
-  if (next.start - ready < kShortestDependency) return ready;
-  Time released = next.released;
-  const size_t process = next.site->process->index;
-  for (auto other = cuda_devices_.lower_bound({process, 0});
-       other != cuda_devices_.end() && other->first == process; ++other) {
-    const Event& last = states_[other->second].last;
-    if (last.site && last.site->process == next.site->process && last.end <= next.start &&
-        next.start - last.end < kShortestDependency)
-      released = std::max(released, last.end);
+// `ready` is when the command had been launched and the device was free. Of the waits that were not over by
+// then, the last held it, until the driver submitted it or, with no such stamp after the wait, until it
+// started.
+DeviceSweep::Hold DeviceSweep::hold_on(const Event& next, Time ready) {
+  std::erase_if(starting_, [&](const model::Dependency& each) { return each.waiting.start < next.start; });
+  dependencies_.drain_while([&](Time start) { return start <= next.start; },
+                            [&](const model::Dependency& each) {
+                              if (each.waiting.start == next.start) starting_.push_back(each);
+                            });
+  const model::Dependency* last = nullptr;
+  for (const model::Dependency& each : starting_) {
+    if (each.waiting.site == next.site && each.over >= (last ? last->over : ready)) last = &each;
   }
-  return released - ready >= kShortestDependency ? released : ready;
+  const Time submit = std::min(next.submit, next.start);
+  if (last) return {submit >= last->over ? submit : next.start, last->awaited.site};
+
+  // With events that the input does not name, a late submission is the only sign. A short one may be the
+  // driver's.
+  constexpr Time kLongestSubmission = 50'000;
+  return {next.site->waits && submit - ready >= kLongestSubmission ? submit : ready};
 }
 
-void DeviceSweep::book_end(DeviceState& state) {
-  Bookkeeper& book = state.account->book;
-  book_busy(state, kNoTime);
-  if (state.booked_until >= book.end()) return;
+void DeviceSweep::show_end(DeviceState& state) {
+  const Time end = state.watched->calendar.end();
+  show_busy(state, kNoTime);
+  if (state.shown_until >= end) return;
   const bool lacks_commands =
       trace_.filter().until != kNoTime || state.last.called == kNoTime ||
-      std::ranges::any_of(trace_.reports(), [&](const trace::SourceReport* report) {
+      std::ranges::any_of(trace_.reports(), [&](const model::InputReport* report) {
         return report->process == state.last.site->process && (report->dropped != 0 || !report->gaps.empty());
       });
   if (!state.unseen.empty() || lacks_commands) {
-    const trace::Site* const unseen = state.unseen.empty() ? nullptr : state.unseen.begin()->second.site;
-    return book.book(state.booked_until, book.end(), {Cause::unknown, unseen});
+    const model::Site* const unseen = state.unseen.empty() ? nullptr : state.unseen.begin()->second.site;
+    return state.show({state.shown_until, end, {Cause::unknown, unseen}});
   }
-  host_.add({.account = state.account,
-             .from = state.booked_until,
-             .launched = book.end(),
+  host_.add({.device = &*state.watched,
+             .from = state.shown_until,
+             .launched = end,
              .before_launched = state.last.called,
-             .before = state.last.site,
+             .before = {state.last.site},
              .thread = state.last.thread});
 }
 
 void DeviceSweep::start(DeviceState& state, const Event& event) {
-  if (state.account->book.phase_at(event.start) == Phase::steady) claim(state, event);
+  state.watched->observer->work({.site = event.site,
+                                 .start = event.start,
+                                 .duration = event.end - event.start,
+                                 .bytes = event.bytes,
+                                 .occupancy = event.occupancy,
+                                 .is_alone = state.kernel.until <= event.start});
   Running& running = computes(*event.site) ? state.kernel : state.transfer;
   if (event.end > running.until) running = {event.site, event.end, event.bytes};
   if (!state.last.site || event.end >= state.last.end) state.last = event;
-}
-
-void DeviceSweep::claim(DeviceState& state, const Event& event) {
-  Losses& losses = state.account->losses;
-  const trace::Site& site = *event.site;
-  const Time duration = event.end - event.start;
-  if (is_large_host_copy(site, event.bytes)) losses.copy_time = saturating_add(losses.copy_time, duration);
-  // Kernels that run side by side fill the device together.
-  if (site.kind != Kind::kernel || state.kernel.until > event.start) return;
-  const auto share = [](Time time, double part) {
-    return static_cast<Time>(static_cast<double>(time) * part);
-  };
-  if (site.api == trace::Api::cuda && tensor_cores_.verdict(site).could_use) {
-    losses.claim(Rule::no_tensor_cores, {share(duration, kTensorSaving), 1, duration, 0, &site});
-  } else if (event.occupancy <= 0.5 && duration > kShortestKernel) {
-    losses.claim(Rule::small_work_groups, {.time = share(duration - kShortestKernel, 1 - event.occupancy),
-                                           .count = 1,
-                                           .inside = duration,
-                                           .site = &site,
-                                           .groups = event.groups,
-                                           .group_size = event.group_size});
-  }
 }
 
 }  // namespace clprof::analysis

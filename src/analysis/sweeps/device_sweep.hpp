@@ -1,87 +1,98 @@
-// Walks through each device's time, books what ran, and classes the gaps by the command that ended them.
+// Walks through each device's time, and classes each gap by the command that ended it.
 #pragma once
 
-#include <set>
+#include <functional>
 
 #include "analysis/sweeps/host_sweep.hpp"
-#include "analysis/tensor_cores/tensor_cores.hpp"
 #include "model/trace.hpp"
 
 namespace clprof::analysis {
 
-class DeviceSweep final : public trace::Visitor {
+class DeviceSweep final : public model::Visitor {
  public:
-  DeviceSweep(const trace::Trace& trace, Places& places, TensorCores& tensor_cores)
-      : trace_(trace), places_(places), tensor_cores_(tensor_cores), host_(places) {}
+  DeviceSweep(const model::Trace& trace, Places& places) : trace_(trace), host_(places) {}
 
-  void command(const trace::Command& command) override;
-  void host_call(const trace::HostCall& call) override;
+  void command(const model::Command& command) override;
+  void host_call(const model::HostCall& call) override;
+  void dependency(const model::Dependency& dependency) override { dependencies_.add(dependency); }
 
-  // Call once. The steady state begins with a device's first kernel, or at `steady_from` if that is later.
-  std::deque<Account> run(Time steady_from);
+  // Call once. `observer_for` is asked for each device that has commands. The calendars last as long as the
+  // sweep.
+  void run(Time steady_from, const std::function<Observer&(const Calendar&)>& observer_for);
 
  private:
   struct Event {
     enum class Type : uint16_t {
       ran,
-      unseen,  // launched, but with no times: it may have run at any time until its queue is known to be
-               // empty
-      drained
+      unseen,  // launched, but with no times: it may run at any time until its queue is known to be empty
+      drained  // a call has returned, which shows that its queue is empty
     };
-    const trace::Site* site = nullptr;
+
+    const model::Site* site = nullptr;
     Time start = 0;
     Time end = 0;
     Time called = 0;
-    Time released = 0;  // by the events that it waited for
+    Time submit = 0;
     uint64_t bytes = 0;
-    float occupancy = 1;
+    Occupancy occupancy;
     uint32_t thread = 0;
-    uint32_t group_size = 0;
-    uint16_t groups = 0;
     Type type = Type::ran;
   };
-  struct Key {
+  struct Start {
     Time operator()(const Event& event) const { return event.start; }
+    Time operator()(const model::Dependency& dependency) const { return dependency.waiting.start; }
   };
+
   struct Extent {
     bool has_commands = false;
-    Time first_start = trace::kNoTime;
-    Time first_kernel = trace::kNoTime;
+    Time first_start = model::kNoTime;
+    Time first_kernel = model::kNoTime;
     Time last_end = 0;
   };
+
   // The command that runs longest, of those that have started.
   struct Running {
-    const trace::Site* site = nullptr;
+    const model::Site* site = nullptr;
     Time until = 0;
     uint64_t bytes = 0;
-    bool is_counted = false;
+    bool was_shown = false;
   };
+
   struct DeviceState {
-    Account* account = nullptr;
-    Time booked_until = 0;
+    std::optional<Watched> watched;
+    Time shown_until = 0;
     Running kernel;
     Running transfer;
     Event last;                                   // to end
-    std::map<const trace::Queue*, Event> unseen;  // the latest of each queue
+    std::map<const model::Queue*, Event> unseen;  // the latest of each queue
+
+    void show(const Interval& interval) const {
+      if (interval.from < interval.until) watched->observer->interval(interval);
+    }
   };
 
-  void book_busy(DeviceState& state, Time until);
-  void book_idle(DeviceState& state, const Event& next);
-  void book_end(DeviceState& state);
-  Time release_time(const Event& next, Time ready) const;
-  void start(DeviceState& state, const Event& event);
-  void claim(DeviceState& state, const Event& event);
+  // What held a launched command back, and until when.
+  struct Hold {
+    Time until = 0;
+    const model::Site* awaited = nullptr;
+  };
 
-  const trace::Trace& trace_;
-  Places& places_;
-  TensorCores& tensor_cores_;
+  void take(const Event& event);
+  static void show_busy(DeviceState& state, Time until);
+  void show_idle(DeviceState& state, const Event& next);
+  void show_end(DeviceState& state);
+  Hold hold_on(const Event& next, Time ready);
+  static void start(DeviceState& state, const Event& event);
+
+  const model::Trace& trace_;
   HostSweep host_;
   Time last_end_ = 0;  // of the timed commands
-  Bookkeeper::Spans recorded_;
-  trace::PerIndex<Extent> extents_;
+  Calendar::Spans recorded_;
+  model::PerIndex<Extent> extents_;
   std::vector<DeviceState> states_;
-  std::set<std::pair<size_t, size_t>> cuda_devices_;  // by process
-  ExternalSorter<Event, Key> events_{16 << 20};
+  ExternalSorter<Event, Start> events_{16 << 20};
+  ExternalSorter<model::Dependency, Start> dependencies_{4 << 20};
+  std::vector<model::Dependency> starting_;  // those of the commands that start now
 };
 
 }  // namespace clprof::analysis

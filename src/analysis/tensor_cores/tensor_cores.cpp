@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analysis/summary/groups.hpp"
 #include "support/text.hpp"
+#include "support/units.hpp"
 
 namespace clprof::analysis {
 namespace {
@@ -125,15 +125,14 @@ TensorVerdict judge_tensor_use(const std::string& kernel, uint32_t compute_capab
 
 Time TensorRow::total() const { return saturating_add(saturating_add(time[0], time[1]), time[2]); }
 
-void TensorCores::command(const trace::Command& command) {
-  const trace::Site& site = *command.site;
-  if (site.api != trace::Api::cuda || site.kind != trace::Kind::kernel || command.status != trace::Status::ok)
-    return;
+void TensorCores::command(const model::Command& command) {
+  const model::Site& site = *command.site;
+  if (!can_judge(site) || command.status != model::Status::ok) return;
   std::optional<Time>& time = time_of_site_.get(site);
   time = saturating_add(time.value_or(0), command.duration);
 }
 
-const TensorVerdict& TensorCores::verdict(const trace::Site& site) {
+const TensorVerdict& TensorCores::verdict(const model::Site& site) {
   return *verdict_of_site_.get(site, [&] {
     const uint32_t capability = site.queue->device->compute_capability;
     const auto [entry, is_new] = verdicts_.try_emplace({site.name, capability});
@@ -142,10 +141,10 @@ const TensorVerdict& TensorCores::verdict(const trace::Site& site) {
   });
 }
 
-TensorReport TensorCores::report(const trace::Model& model) {
+TensorReport TensorCores::report(const model::Model& model) {
   RowBuilder all;
   std::map<std::string_view, RowBuilder> kernels, operators;
-  for (const trace::Site& site : model.sites) {
+  for (const model::Site& site : model.sites) {
     const std::optional<Time> time = time_of_site_.get(site);
     if (!time) continue;
     all.add(verdict(site), *time);

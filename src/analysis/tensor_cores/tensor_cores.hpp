@@ -4,12 +4,12 @@
 
 #include <map>
 
-#include "model/model.hpp"
+#include "model/events.hpp"
 #include "model/per_index.hpp"
 
 namespace clprof::analysis {
 
-using trace::Time;
+using model::Time;
 
 enum class TensorUse : uint8_t { yes, no, unknown };
 std::string_view to_string(TensorUse use);
@@ -41,17 +41,20 @@ struct TensorReport {
   std::vector<TensorRow> operators;
 };
 
-// Only CUDA kernels count: OpenCL has no names to go by.
-class TensorCores final : public trace::Visitor {
+class TensorCores final : public model::Visitor {
  public:
-  void command(const trace::Command& command) override;
-  const TensorVerdict& verdict(const trace::Site& site);
-  TensorReport report(const trace::Model& model);
+  static bool can_judge(const model::Site& site) {
+    return site.kind == model::Kind::kernel && model::traits(site.api).names_tell_tensor_use;
+  }
+
+  void command(const model::Command& command) override;
+  const TensorVerdict& verdict(const model::Site& site);
+  TensorReport report(const model::Model& model);
 
  private:
   std::map<std::pair<const std::string*, uint32_t>, TensorVerdict> verdicts_;
-  trace::PerIndex<const TensorVerdict*> verdict_of_site_;
-  trace::PerIndex<std::optional<Time>> time_of_site_;
+  model::PerIndex<const TensorVerdict*> verdict_of_site_;
+  model::PerIndex<std::optional<Time>> time_of_site_;
 };
 
 }  // namespace clprof::analysis

@@ -14,19 +14,19 @@
 namespace clprof::exports {
 namespace {
 
+using model::Command;
 using settings::LegacyConfig;
 using settings::LegacyRequest;
-using trace::Command;
 
 // A context on one device, which has its own header.
 struct Section {
-  const trace::Queue* queue;
+  const model::Queue* queue;
   LegacyRows rows;
   std::string path{};  // empty if all go to one output
   size_t number = 0;
 };
 
-const LegacyRequest* request_of(const trace::Queue& queue) {
+const LegacyRequest* request_of(const model::Queue& queue) {
   const auto& requests = queue.process->legacy_requests;
   const auto found = std::ranges::find(requests, queue.device->api, &LegacyRequest::api);
   return found != requests.end() ? &*found : nullptr;
@@ -38,12 +38,12 @@ class LegacyExporter : public Exporter {
   void command(const Command& command) override {
     const std::optional<size_t>& section = section_of_queue_.get(command.queue());
     if (!section) return;
-    const trace::Kind kind = command.site->kind;
-    if (command.status != trace::Status::ok) {
-      not_shown_.add(trace::to_string(command.status));
+    const model::Kind kind = command.site->kind;
+    if (command.status != model::Status::ok) {
+      not_shown_.add(model::to_string(command.status));
     } else if (!LegacyRows::has_method(kind)) {
-      not_shown_.add(trace::to_string(kind));
-    } else if (is_for_nvvp_ && (command.duration == 0 || kind == trace::Kind::copy_h2h)) {
+      not_shown_.add(model::to_string(kind));
+    } else if (is_for_nvvp_ && (command.duration == 0 || kind == model::Kind::copy_h2h)) {
       not_shown_.add(command.duration == 0 ? "of zero duration" : "copy_h2h");
     } else {
       sorter_.add({*section, command});
@@ -52,14 +52,14 @@ class LegacyExporter : public Exporter {
 
  protected:
   // `describe(queue, number)` gives a new section, or none if its commands are not wanted.
-  LegacyExporter(const trace::Model& model, bool is_for_nvvp, auto&& describe) : is_for_nvvp_(is_for_nvvp) {
+  LegacyExporter(const model::Model& model, bool is_for_nvvp, auto&& describe) : is_for_nvvp_(is_for_nvvp) {
     std::set<std::array<size_t, 3>> found;
-    std::map<std::pair<size_t, trace::Api>, size_t> counts;
-    const auto key = [](const trace::Queue& queue) {
+    std::map<std::pair<size_t, model::Api>, size_t> counts;
+    const auto key = [](const model::Queue& queue) {
       return std::array<size_t, 3>{queue.process->index, queue.context, queue.device->index};
     };
     std::vector<std::pair<Section, std::array<size_t, 3>>> all;
-    for (const trace::Queue& queue : model.queues) {
+    for (const model::Queue& queue : model.queues) {
       if (!found.insert(key(queue)).second) continue;
       const size_t number = is_for_nvvp ? all.size() : counts[{queue.process->index, queue.device->api}]++;
       if (std::optional<Section> section = describe(queue, number))
@@ -71,7 +71,7 @@ class LegacyExporter : public Exporter {
       places[its_key] = sections_.size();
       sections_.push_back(std::move(section));
     }
-    for (const trace::Queue& queue : model.queues) {
+    for (const model::Queue& queue : model.queues) {
       if (const auto place = places.find(key(queue)); place != places.end())
         section_of_queue_.get(queue) = place->second;
     }
@@ -111,14 +111,14 @@ class LegacyExporter : public Exporter {
     Command command;
   };
   struct Key {
-    std::pair<size_t, trace::Time> operator()(const Item& item) const {
+    std::pair<size_t, model::Time> operator()(const Item& item) const {
       return {item.section, item.command.start};
     }
   };
 
   bool is_for_nvvp_;
   std::vector<Section> sections_;
-  trace::PerIndex<std::optional<size_t>> section_of_queue_;
+  model::PerIndex<std::optional<size_t>> section_of_queue_;
   ExternalSorter<Item, Key> sorter_;
   NotShown not_shown_;
 };
@@ -126,7 +126,7 @@ class LegacyExporter : public Exporter {
 // nvvp takes only the CSV form, with CUDA's names, a start and a stream.
 class NvvpLog final : public LegacyExporter {
  public:
-  NvvpLog(const trace::Model& model, OutputFile& out) : LegacyExporter(model, true, describe), out_(out) {}
+  NvvpLog(const model::Model& model, OutputFile& out) : LegacyExporter(model, true, describe), out_(out) {}
 
   std::vector<std::string> finish() override {
     write([&](const Section&) -> OutputFile& { return out_; });
@@ -134,7 +134,7 @@ class NvvpLog final : public LegacyExporter {
   }
 
  private:
-  static std::optional<Section> describe(const trace::Queue& queue, size_t) {
+  static std::optional<Section> describe(const model::Queue& queue, size_t) {
     const LegacyRequest* const request = request_of(queue);
     LegacyConfig config = settings::parse_legacy_config(
         request && !request->config.empty()
@@ -143,7 +143,7 @@ class NvvpLog final : public LegacyExporter {
               "regperthread\nmemtransfersize");
     config.columns.insert(config.columns.end(), {"gpustarttimestamp", "streamid"});
     config.ignored.clear();
-    return Section{&queue, LegacyRows(config, true, trace::Api::cuda)};
+    return Section{&queue, LegacyRows(config, true, model::Api::cuda)};
   }
 
   OutputFile& out_;
@@ -163,8 +163,8 @@ std::string expand_path(const std::string& pattern, size_t context, uint32_t pid
 
 class DriverLogs final : public LegacyExporter {
  public:
-  DriverLogs(const trace::Model& model, const DriverLogOptions& options)
-      : LegacyExporter(model, false, [&](const trace::Queue& queue, size_t number) {
+  DriverLogs(const model::Model& model, const DriverLogOptions& options)
+      : LegacyExporter(model, false, [&](const model::Queue& queue, size_t number) {
           return describe(options, queue, number);
         }) {}
 
@@ -181,16 +181,16 @@ class DriverLogs final : public LegacyExporter {
   }
 
  private:
-  static std::optional<Section> describe(const DriverLogOptions& options, const trace::Queue& queue,
+  static std::optional<Section> describe(const DriverLogOptions& options, const model::Queue& queue,
                                          size_t number) {
-    const trace::Api api = queue.device->api;
+    const model::Api api = queue.device->api;
     const LegacyRequest* const recorded = request_of(queue);
     if (!recorded && !queue.process->legacy_requests.empty()) return std::nullopt;
     const LegacyRequest request = recorded ? *recorded : LegacyRequest{};
     const LegacyConfig config = settings::parse_legacy_config(options.config.value_or(request.config));
 
     std::string pattern = options.path.empty() ? request.path : options.path;
-    if (pattern.empty()) pattern = fmt::format("{}_profile_%d.log", trace::to_string(api));
+    if (pattern.empty()) pattern = fmt::format("{}_profile_%d.log", model::to_string(api));
     std::string path = expand_path(pattern, number, queue.process->pid);
     if (std::error_code ignored;
         options.path.empty() && recorded && std::filesystem::is_directory(queue.process->folder, ignored)) {
@@ -203,11 +203,11 @@ class DriverLogs final : public LegacyExporter {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_compute_profile(const trace::Model& model, OutputFile& out, const Options&) {
+std::unique_ptr<Exporter> create_compute_profile(const model::Model& model, OutputFile& out, const Options&) {
   return std::make_unique<NvvpLog>(model, out);
 }
 
-std::unique_ptr<Exporter> create_driver_logs(const trace::Model& model, const DriverLogOptions& options) {
+std::unique_ptr<Exporter> create_driver_logs(const model::Model& model, const DriverLogOptions& options) {
   return std::make_unique<DriverLogs>(model, options);
 }
 

@@ -14,6 +14,6 @@ struct DriverLogOptions {
 };
 
 // Writes the files that the old driver would have left: one for each context, with the API's own names.
-std::unique_ptr<Exporter> create_driver_logs(const trace::Model& model, const DriverLogOptions& options);
+std::unique_ptr<Exporter> create_driver_logs(const model::Model& model, const DriverLogOptions& options);
 
 }  // namespace clprof::exports

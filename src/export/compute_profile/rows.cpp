@@ -10,13 +10,13 @@
 namespace clprof::exports {
 namespace {
 
-using trace::Command;
-using trace::Kind;
+using model::Command;
+using model::Kind;
 
-std::string microseconds(trace::Time time) { return fmt::format("{}.{:03}", time / 1000, time % 1000); }
+std::string microseconds(model::Time time) { return fmt::format("{}.{:03}", time / 1000, time % 1000); }
 
-std::string since_epoch(const Command& command, trace::Time time) {
-  const trace::Process& process = *command.site->process;
+std::string since_epoch(const Command& command, model::Time time) {
+  const model::Process& process = *command.site->process;
   return fmt::format("{:x}", std::max<uint64_t>(process.start_wall_time + (time - process.start), 1));
 }
 
@@ -38,22 +38,21 @@ std::string as_field(const std::string& text) {
 }
 
 std::string method(const Command& command, size_t) {
-  const trace::Site& site = *command.site;
+  const model::Site& site = *command.site;
   if (site.kind == Kind::kernel) return as_field(*site.symbol);
   if (site.kind == Kind::fill) return "memset";
   const char* const direction = site.kind == Kind::copy_h2d   ? "HtoD"
                                 : site.kind == Kind::copy_d2h ? "DtoH"
                                 : site.kind == Kind::copy_h2h ? "HtoH"
                                                               : "DtoD";
-  // The OpenCL driver called every copy asynchronous.
   return fmt::format("memcpy{}{}", direction,
-                     site.api == trace::Api::opencl || !site.blocking ? "async" : "");
+                     model::traits(site.api).legacy_copies_were_all_async || !site.blocking ? "async" : "");
 }
 
 std::string host_memory(const Command& command, size_t) {
-  const trace::Memory memory =
-      command.site->kind == Kind::copy_h2d ? command.site->source : command.site->target;
-  return memory == trace::Memory::pageable ? "0" : memory == trace::Memory::pinned ? "1" : "";
+  const model::Memory memory =
+      command.site->kind == Kind::copy_h2d ? command.site->from_memory : command.site->to_memory;
+  return memory == model::Memory::pageable ? "0" : memory == model::Memory::pinned ? "1" : "";
 }
 
 struct Option {
@@ -75,7 +74,7 @@ std::vector<Option> all_options() {
       {nullptr,
        {"cputime", "",
         [](const Command& c, size_t) {
-          return c.call_end != trace::kNoTime ? microseconds(c.call_end - c.call_start) : "";
+          return c.call_end != model::kNoTime ? microseconds(c.call_end - c.call_start) : "";
         }}},
       {"gridsize", {"gridsize", "XY", grid}},
       {"gridsize3d", {"gridsize", "XYZ", grid}},
@@ -107,27 +106,27 @@ std::vector<Option> all_options() {
 
 }  // namespace
 
-LegacyRows::LegacyRows(const settings::LegacyConfig& config, bool csv, trace::Api names)
+LegacyRows::LegacyRows(const settings::LegacyConfig& config, bool csv, model::Api names)
     : ignored_(config.ignored), csv_(csv), names_(names) {
   for (auto& [option, field] : all_options()) {
     if (option && (!config.has(option) || (field.axes == "XY" && config.has("gridsize3d")))) continue;
     for (const auto& [cuda, opencl] : settings::kLegacyNames) {
-      if (names == trace::Api::opencl && field.name == cuda) field.name = opencl;
+      if (model::traits(names).had_own_legacy_names && field.name == cuda) field.name = opencl;
     }
     fields_.push_back(field);
   }
 }
 
 bool LegacyRows::has_method(Kind kind) {
-  return kind == Kind::kernel || kind == Kind::fill || trace::is_copy(kind);
+  return kind == Kind::kernel || kind == Kind::fill || model::is_copy(kind);
 }
 
-std::string LegacyRows::header(const trace::Device& device, size_t context) const {
+std::string LegacyRows::header(const model::Device& device, size_t context) const {
   std::string text;
   for (const std::string& option : ignored_) {
     text += fmt::format("NV_Warning: Ignoring the invalid profiler config option: {}\n", as_field(option));
   }
-  const char* const api = names_ == trace::Api::opencl ? "OPENCL" : "CUDA";
+  const std::string_view api = model::traits(names_).legacy_prefix;
   text += fmt::format("# {0}_PROFILE_LOG_VERSION 2.0\n# {0}_DEVICE {1} {2}\n# {0}_CONTEXT {3}\n", api,
                       device.ordinal, as_field(device.name), context);
   if (csv_) text += fmt::format("# {}_PROFILE_CSV 1\n", api);

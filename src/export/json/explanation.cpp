@@ -1,28 +1,22 @@
-#include "export/json/explanation.hpp"
+#include "analysis/explain/explanation.hpp"
 
-#include "analysis/summary/groups.hpp"
+#include "export/json/values.hpp"
 
 namespace clprof::exports {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using namespace analysis;
 
-std::string source_of(const Place* place) { return place ? place->source : ""; }
-
-Json each_as_json(const auto& all, auto&& convert) {
-  Json list = Json::array();
-  for (const auto& each : all) list.push_back(convert(each));
-  return list;
-}
-
 Json part_as_json(const Part& part) {
-  return {{"cause", to_string(part.cause)}, {"ns", part.time},        {"source", source_of(part.place)},
-          {"phase", to_string(part.phase)}, {"count", part.count},    {"after", source_of(part.after)},
-          {"before", source_of(part.next)}, {"text", part.describe()}};
+  Json json = {{"cause", to_string(part.cause)}, {"ns", part.time},        {"source", source_of(part.place)},
+               {"phase", to_string(part.phase)}, {"count", part.count},    {"after", source_of(part.after)},
+               {"before", source_of(part.next)}, {"text", part.describe()}};
+  if (part.awaited)
+    json["awaited"] = part.awaited->kind == model::Kind::signal ? *part.awaited->call : *part.awaited->name;
+  return json;
 }
 
-Json ledger_as_json(const trace::Model& model, const DeviceLedger& ledger) {
+Json ledger_as_json(const model::Model& model, const DeviceLedger& ledger) {
   const auto phase_as_json = [&](Phase phase) -> Json {
     const auto index = static_cast<size_t>(phase);
     return {{"phase", to_string(phase)},
@@ -30,7 +24,7 @@ Json ledger_as_json(const trace::Model& model, const DeviceLedger& ledger) {
             {"until_ns", ledger.phase_bounds[index + 1]},
             {"ns", ledger.wall(phase)}};
   };
-  return {{"name", device_title(model, *ledger.device)},
+  return {{"name", model.title_of(*ledger.device)},
           {"wall_ns", ledger.wall()},
           {"busy_ns", ledger.busy()},
           {"phases", each_as_json(kPhases, phase_as_json)},
@@ -38,11 +32,10 @@ Json ledger_as_json(const trace::Model& model, const DeviceLedger& ledger) {
 }
 
 Json advice_as_json(const Advice& advice) {
-  return {
-      {"rule", to_string(advice.rule)}, {"source", source_of(advice.place)},
-      {"saves_ns", advice.saves},       {"text", advice.title + ". " + advice.evidence + " " + advice.change},
-      {"title", advice.title},          {"evidence", advice.evidence},
-      {"change", advice.change}};
+  return {{"rule", advice.rule},      {"source", source_of(advice.place)},
+          {"saves_ns", advice.saves}, {"text", advice.title + ". " + advice.evidence + " " + advice.change},
+          {"title", advice.title},    {"evidence", advice.evidence},
+          {"change", advice.change}};
 }
 
 Json step_as_json(const StepRow& row) {
@@ -84,6 +77,12 @@ Json explanation_as_json(const Explanation& explanation) {
            {{"kernels", each_as_json(explanation.tensor_cores.kernels, kernel_as_json)},
             {"operators", each_as_json(explanation.tensor_cores.operators, operator_as_json)}}},
           {"limits", explanation.limits}};
+}
+
+std::string to_json(const Explanation& explanation) {
+  Json json = explanation_as_json(explanation);
+  json.update(counts_as_json(explanation.completeness));
+  return to_text(json);
 }
 
 }  // namespace clprof::exports

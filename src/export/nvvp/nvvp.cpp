@@ -7,14 +7,14 @@
 namespace clprof::exports {
 namespace {
 
-using trace::Command;
-using trace::Kind;
-using trace::Time;
+using model::Command;
+using model::Kind;
+using model::Time;
 
 constexpr int kInstant = 1, kRangeStart = 2, kRangeEnd = 4, kThreadObject = 2, kHasColor = 2;
 
 // nvvp drops a record with a time of 0, and shows an unknown one as "n/a".
-Time stamp(Time time) { return time == trace::kNoTime ? 0 : std::max<Time>(time, 1); }
+Time stamp(Time time) { return time == model::kNoTime ? 0 : std::max<Time>(time, 1); }
 
 int copy_kind(Kind kind) {
   switch (kind) {
@@ -26,8 +26,8 @@ int copy_kind(Kind kind) {
 }
 
 // The log's numbers for memory are CUPTI's.
-int memory_kind(trace::Memory memory, bool is_on_device) {
-  return static_cast<int>(memory == trace::Memory::unknown && is_on_device ? trace::Memory::device : memory);
+int memory_kind(model::Memory memory, bool is_on_device) {
+  return static_cast<int>(memory == model::Memory::unknown && is_on_device ? model::Memory::device : memory);
 }
 
 // nvvp 12.9 names an API row by its number, and throws at those of CUDA 13, which are new forms of older
@@ -41,31 +41,31 @@ uint32_t known_call_number(uint32_t number) {
   return number <= kLastKnown ? number : 0;
 }
 
-uint32_t color_of(const trace::Site& site) {
-  if (trace::is_annotation(site.kind)) return 0xff59a14f;
+uint32_t color_of(const model::Site& site) {
+  if (model::is_annotation(site.kind)) return 0xff59a14f;
   if (site.kind == Kind::profiler) return 0xffbab0ac;
   if (site.kind == Kind::build) return 0xffb07aa1;
   if (site.kind == Kind::allocation) return 0xffedc948;
   return site.kind == Kind::sync || site.blocking ? 0xffe15759 : 0xff4e79a7;
 }
 
-std::string_view domain_of(const trace::Site& site) {
-  if (trace::is_annotation(site.kind)) return *site.call;
+std::string_view domain_of(const model::Site& site) {
+  if (model::is_annotation(site.kind)) return *site.call;
   if (site.kind == Kind::profiler) return "clprof";
-  return site.api == trace::Api::opencl ? "OpenCL" : "CUDA";
+  return model::traits(site.api).title;
 }
 
 class NvvpExporter final : public Exporter {
  public:
-  NvvpExporter(const trace::Model& model, OutputFile& out)
+  NvvpExporter(const model::Model& model, OutputFile& out)
       : file_(out.path_to_fill(), out.name()), rows_(model, file_), processes_(model.processes.size()) {}
 
   void command(const Command& command) override {
     const Kind kind = command.site->kind;
-    if (command.status != trace::Status::ok) {
-      not_shown_.add(trace::to_string(command.status));
-    } else if (kind != Kind::kernel && kind != Kind::fill && !trace::is_copy(kind)) {
-      not_shown_.add(trace::to_string(kind));
+    if (command.status != model::Status::ok) {
+      not_shown_.add(model::to_string(command.status));
+    } else if (kind != Kind::kernel && kind != Kind::fill && !model::is_copy(kind)) {
+      not_shown_.add(model::to_string(kind));
     } else if (command.duration == 0) {
       not_shown_.add("of zero duration");
     } else {
@@ -74,10 +74,10 @@ class NvvpExporter final : public Exporter {
     }
   }
 
-  void host_call(const trace::HostCall& call) override {
-    const trace::Site& site = *call.site;
+  void host_call(const model::HostCall& call) override {
+    const model::Site& site = *call.site;
     const Time start = stamp(call.start);
-    const Time end = std::max(call.end != trace::kNoTime ? call.end : site.process->end, start + 1);
+    const Time end = std::max(call.end != model::kNoTime ? call.end : site.process->end, start + 1);
     const uint32_t number = known_call_number(site.call_number);
     if (number == 0) return write_range(call, start, end);
     file_.driver_calls.insert({{"cbid", number},
@@ -97,15 +97,15 @@ class NvvpExporter final : public Exporter {
 
  private:
   // A click lights all rows with the same id, so those of different processes must differ.
-  uint64_t correlation(const trace::Site& site, uint64_t call_id) const {
+  uint64_t correlation(const model::Site& site, uint64_t call_id) const {
     return call_id == 0 ? 0 : call_id * processes_ + site.process->index;
   }
 
   // An API row can only bear a CUDA function's name, so OpenCL calls are ranges.
-  void write_range(const trace::HostCall& call, Time start, Time end) {
-    const trace::Site& site = *call.site;
+  void write_range(const model::HostCall& call, Time start, Time end) {
+    const model::Site& site = *call.site;
     const std::array<uint32_t, 3> thread{rows_.pid(*site.process), call.thread};
-    const bool is_annotation = trace::is_annotation(site.kind);
+    const bool is_annotation = model::is_annotation(site.kind);
     const int64_t name = file_.string(is_annotation        ? *site.name
                                       : site.call->empty() ? "unknown"
                                                            : *site.call);
@@ -130,7 +130,7 @@ class NvvpExporter final : public Exporter {
   void write(const Command& command) {
     const NvvpRows::Place place = rows_.place(command);
     if (place.is_covered) not_shown_.add("covered by others on their queue's row");
-    const trace::Site& site = *command.site;
+    const model::Site& site = *command.site;
     const Time start = stamp(command.start);
     const std::initializer_list<Database::Cell> placement{
         {"start", start},           {"end", start + command.duration},
@@ -154,30 +154,30 @@ class NvvpExporter final : public Exporter {
     } else if (site.kind == Kind::fill) {
       file_.fills.insert(placement, {{"bytes", command.shape.bytes},
                                      {"flags", is_async},
-                                     {"memoryKind", memory_kind(site.target, true)}});
+                                     {"memoryKind", memory_kind(site.to_memory, true)}});
     } else {
       const bool host_only = site.kind == Kind::copy_h2h;
-      file_.copies.insert(placement,
-                          {{"bytes", command.shape.bytes},
-                           {"flags", is_async},
-                           {"copyKind", copy_kind(site.kind)},
-                           {"srcKind", memory_kind(site.source, !host_only && site.kind != Kind::copy_h2d)},
-                           {"dstKind", memory_kind(site.target, !host_only && site.kind != Kind::copy_d2h)}});
+      file_.copies.insert(
+          placement, {{"bytes", command.shape.bytes},
+                      {"flags", is_async},
+                      {"copyKind", copy_kind(site.kind)},
+                      {"srcKind", memory_kind(site.from_memory, !host_only && site.kind != Kind::copy_h2d)},
+                      {"dstKind", memory_kind(site.to_memory, !host_only && site.kind != Kind::copy_d2h)}});
     }
   }
 
   NvprofFile file_;
   NvvpRows rows_;
   uint64_t processes_;
-  trace::StartOrder order_;
-  trace::PerIndex<int64_t> kernel_names_;
+  model::StartOrder order_;
+  model::PerIndex<int64_t> kernel_names_;
   int64_t ranges_ = 0;
   NotShown not_shown_;
 };
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_nvvp(const trace::Model& model, OutputFile& out, const Options&) {
+std::unique_ptr<Exporter> create_nvvp(const model::Model& model, OutputFile& out, const Options&) {
   return std::make_unique<NvvpExporter>(model, out);
 }
 

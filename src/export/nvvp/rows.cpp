@@ -4,12 +4,12 @@
 
 namespace clprof::exports {
 
-NvvpRows::NvvpRows(const trace::Model& model, NvprofFile& file) : model_(model), file_(file) {
-  for (const trace::Device& device : model.devices) describe(device);
+NvvpRows::NvvpRows(const model::Model& model, NvprofFile& file) : model_(model), file_(file) {
+  for (const model::Device& device : model.devices) describe(device);
 }
 
 // Limits and compute capability stay zero: filled in, they make nvvp show a false occupancy of 0%.
-void NvvpRows::describe(const trace::Device& device) {
+void NvvpRows::describe(const model::Device& device) {
   // nvvp merges devices with the same UUID, across files too.
   const std::hash<std::string> hash;
   const std::array<uint64_t, 2> uuid{hash(device.host + device.uuid) + static_cast<int>(device.api),
@@ -32,20 +32,20 @@ void NvvpRows::name(Object kind, std::array<uint32_t, 3> id, const std::string& 
   file_.names.insert({{"objectKind", kind}, {"objectId", blob_of(id)}, {"name", file_.string(text)}});
 }
 
-uint32_t NvvpRows::pid(const trace::Process& process) {
+uint32_t NvvpRows::pid(const model::Process& process) {
   return pid_of_process_.get(process, [&] {
     uint32_t id = process.pid;
-    if (id == 0 || !pids_.insert(id).second) id = trace::kAboveAnyPid + process.index;
+    if (id == 0 || !pids_.insert(id).second) id = model::kAboveAnyPid + process.index;
     name(Object::process, {id}, process.title());
     for (const auto& [thread, text] : process.thread_names) name(Object::thread, {id, thread}, text);
     return id;
   });
 }
 
-NvvpRows::Place NvvpRows::place(const trace::Command& command) {
-  const trace::Queue& queue = command.queue();
+NvvpRows::Place NvvpRows::place(const model::Command& command) {
+  const model::Queue& queue = command.queue();
   const auto device = static_cast<uint32_t>(queue.device->index);
-  const bool is_opencl = queue.device->api == trace::Api::opencl;
+  const model::ApiTraits& api = model::traits(queue.device->api);
   const auto [known, is_new] =
       contexts_.try_emplace({queue.process->index, device, queue.context}, contexts_.size() + 1);
   const uint32_t context = known->second;
@@ -53,8 +53,9 @@ NvvpRows::Place NvvpRows::place(const trace::Command& command) {
     file_.contexts.insert({{"contextId", context}, {"deviceId", device}, {"computeApiKind", 1}});
 
     name(Object::context, {device, context},
-         is_opencl ? fmt::format("OpenCL, pid {}", queue.process->pid)
-                   : fmt::format("{}, pid {}", queue.context, queue.process->pid));
+         fmt::format("{}, pid {}",
+                     api.is_known_to_nvvp ? std::to_string(queue.context) : std::string(api.title),
+                     queue.process->pid));
   }
 
   Row& row = queues_.get(queue, [] { return Row(); });
@@ -64,8 +65,8 @@ NvvpRows::Place NvvpRows::place(const trace::Command& command) {
     row.streams.push_back(++streams_);
     const std::string overlap = lane > 0 ? fmt::format(" (lane {})", lane + 1) : "";
     name(Object::stream, {device, context, row.streams[lane]},
-         queue.name.empty() ? fmt::format("{}{}{}", is_opencl ? "queue " : "", queue.number, overlap)
-                            : queue.name + overlap);
+         (queue.name.empty() && api.is_known_to_nvvp ? std::to_string(queue.number) : queue.label()) +
+             overlap);
   }
   return {device, context, row.streams[lane], !free_lane};
 }

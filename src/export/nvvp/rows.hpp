@@ -5,7 +5,7 @@
 
 #include "export/lanes.hpp"
 #include "export/nvvp/nvprof_schema.hpp"
-#include "model/model.hpp"
+#include "model/events.hpp"
 #include "model/per_index.hpp"
 
 namespace clprof::exports {
@@ -25,13 +25,13 @@ class NvvpRows {
     bool is_covered;  // by another command, since the queue has run out of lanes
   };
 
-  NvvpRows(const trace::Model& model, NvprofFile& file);
+  NvvpRows(const model::Model& model, NvprofFile& file);
 
   // Commands must come in order of start. Bars on one stream hide each other, so a queue gets another
   // stream for each command that overlaps.
-  Place place(const trace::Command& command);
+  Place place(const model::Command& command);
   // Unique in the file, although processes on different hosts, or before and after exec, may share one.
-  uint32_t pid(const trace::Process& process);
+  uint32_t pid(const model::Process& process);
 
  private:
   struct Row {
@@ -40,15 +40,15 @@ class NvvpRows {
   };
   enum class Object : uint8_t { process = 1, thread = 2, context = 4, stream = 5 };
 
-  void describe(const trace::Device& device);
+  void describe(const model::Device& device);
   void name(Object kind, std::array<uint32_t, 3> id, const std::string& text);
 
-  const trace::Model& model_;
+  const model::Model& model_;
   NvprofFile& file_;
   std::set<uint32_t> pids_;
-  trace::PerIndex<uint32_t> pid_of_process_;
+  model::PerIndex<uint32_t> pid_of_process_;
   std::map<std::array<size_t, 3>, uint32_t> contexts_;  // by process, device and the process's own number
-  trace::PerIndex<Row> queues_;
+  model::PerIndex<Row> queues_;
   uint32_t streams_ = 0;
 };
 

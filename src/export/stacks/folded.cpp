@@ -22,7 +22,7 @@ class FoldedExporter final : public StackTotals {
     std::map<std::string, uint64_t> lines;
     each_path([&](const Total& total, const auto& frames) {
       std::string line;
-      for (const trace::Frame* frame : frames) {
+      for (const model::Frame* frame : frames) {
         line += as_frame(frame->line == 0 ? *frame->function
                                           : fmt::format("{} ({})", *frame->function, frame->source())) +
                 ";";
@@ -39,7 +39,7 @@ class FoldedExporter final : public StackTotals {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_folded(const trace::Model&, OutputFile& out, const Options&) {
+std::unique_ptr<Exporter> create_folded(const model::Model&, OutputFile& out, const Options&) {
   return std::make_unique<FoldedExporter>(out);
 }
 

@@ -75,7 +75,7 @@ class PstatsExporter final : public StackTotals {
     entries_[root];
     each_path([&](const Total& total, const auto& frames) {
       std::vector<Function> path{root};
-      for (const trace::Frame* frame : frames) {
+      for (const model::Frame* frame : frames) {
         path.push_back(frame->file->empty() ? without_source(*frame->function)
                                             : Function{valid_utf8(*frame->file), frame->first_line,
                                                        valid_utf8(*frame->function)});
@@ -130,7 +130,7 @@ class PstatsExporter final : public StackTotals {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_pstats(const trace::Model&, OutputFile& out, const Options&) {
+std::unique_ptr<Exporter> create_pstats(const model::Model&, OutputFile& out, const Options&) {
   return std::make_unique<PstatsExporter>(out);
 }
 

@@ -11,31 +11,31 @@ namespace clprof::exports {
 // For the formats that show device time by call path: adds it up by site, and gives each site's path.
 class StackTotals : public Exporter {
  public:
-  void command(const trace::Command& command) override {
+  void command(const model::Command& command) override {
     untimed_.command(command);
-    if (command.status != trace::Status::ok) return;
+    if (command.status != model::Status::ok) return;
     Total& total = totals_[command.site->index];
     total = {command.site, total.calls + 1, total.nanoseconds + command.duration};
   }
 
  protected:
   struct Total {
-    const trace::Site* site = nullptr;
+    const model::Site* site = nullptr;
     uint64_t calls = 0;
     uint64_t nanoseconds = 0;
   };
 
   // Call once. Calls `visit(total, frames)`, with the outermost frame first.
   void each_path(auto&& visit) {
-    untimed_.each([this](const trace::Site& site, const analysis::Estimate& estimate) {
+    untimed_.each([this](const model::Site& site, const analysis::Estimate& estimate) {
       Total& total = totals_[site.index];
       total = {&site, total.calls + estimate.commands, total.nanoseconds + estimate.time()};
       is_estimate_ = true;
     });
-    std::vector<const trace::Frame*> frames;
+    std::vector<const model::Frame*> frames;
     for (const auto& [index, total] : totals_) {
       frames.clear();
-      for (const trace::Frame* frame = total.site->stack; frame; frame = frame->caller)
+      for (const model::Frame* frame = total.site->stack; frame; frame = frame->caller)
         frames.push_back(frame);
       std::ranges::reverse(frames);
       visit(total, frames);

@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "model/model.hpp"
+#include "model/events.hpp"
 
 namespace clprof::exports {
 
@@ -33,32 +33,32 @@ ShapeColumn(const char*, Value) -> ShapeColumn<Value>;
 
 namespace column_detail {
 
-using trace::Command;
-using trace::Site;
+using model::Command;
+using model::Site;
 
-inline Number time(trace::Time value) { return value == trace::kNoTime ? Number() : value; }
+inline Number time(model::Time value) { return value == model::kNoTime ? Number() : value; }
 inline Number nonzero(uint64_t value) { return value == 0 ? Number() : value; }
-inline Number if_timed(const Command& command, trace::Time value) {
-  return command.start == trace::kNoTime ? Number() : value;
+inline Number if_timed(const Command& command, model::Time value) {
+  return command.start == model::kNoTime ? Number() : value;
 }
 inline Number if_kernel(const Site& site, uint64_t value) {
-  return site.kind == trace::Kind::kernel ? value : Number();
+  return site.kind == model::Kind::kernel ? value : Number();
 }
-inline std::string_view word_for(trace::Memory memory) {
+inline std::string_view word_for(model::Memory memory) {
   constexpr std::array<std::string_view, 6> kWords{"", "pageable", "pinned", "device", "array", "managed"};
   const auto index = static_cast<size_t>(memory);
   return index < kWords.size() ? kWords[index] : "";
 }
 
 inline constexpr std::tuple kColumns{
-    Column{"kind", [](const Site& s) { return trace::to_string(s.kind); }},
+    Column{"kind", [](const Site& s) { return model::to_string(s.kind); }},
     Column{"name", [](const Site& s) { return *s.name; }},
     Column{"start_ns", [](const Command& c) { return time(c.start); }},
     Column{"duration_ns", [](const Command& c) { return if_timed(c, c.duration); }},
     Column{"end_ns", [](const Command& c) { return if_timed(c, c.end()); }},
     ShapeColumn{"bytes", [](const Command& c) { return nonzero(c.shape.bytes); }},
-    Column{"status", [](const Command& c) { return trace::to_string(c.status); }},
-    Column{"api", [](const Site& s) { return trace::to_string(s.api); }},
+    Column{"status", [](const Command& c) { return model::to_string(c.status); }},
+    Column{"api", [](const Site& s) { return model::to_string(s.api); }},
     Column{"device", [](const Site& s) { return s.queue->device->label(); }},
     Column{"queue", [](const Site& s) { return nonzero(s.queue->number); }},
     Column{"host", [](const Site& s) { return s.process->host; }},
@@ -88,8 +88,8 @@ inline constexpr std::tuple kColumns{
     Column{"operator", [](const Site& s) { return s.operators ? *s.operators : ""; }},
     Column{"range", [](const Command& c) { return c.ranges; }},
     Column{"source", [](const Site& s) { return s.source_line(); }},
-    Column{"source_memory", [](const Site& s) { return word_for(s.source); }},
-    Column{"target_memory", [](const Site& s) { return word_for(s.target); }},
+    Column{"source_memory", [](const Site& s) { return word_for(s.from_memory); }},
+    Column{"target_memory", [](const Site& s) { return word_for(s.to_memory); }},
     Column{"shapes", [](const Site& s) { return s.shapes ? *s.shapes : ""; }},
     Column{"module", [](const Site& s) { return s.module_name(); }},
 };
@@ -105,7 +105,7 @@ void each_column(Visit&& visit) {
 
 template <class Column>
 inline constexpr bool kIsSiteColumn =
-    std::is_invocable_v<decltype(std::remove_cvref_t<Column>::value), const trace::Site&>;
+    std::is_invocable_v<decltype(std::remove_cvref_t<Column>::value), const model::Site&>;
 
 template <class Column>
 concept FollowsShape = std::remove_cvref_t<Column>::kFollowsShape;

@@ -1,14 +1,12 @@
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <bitset>
 
 #include "export/exporter.hpp"
 #include "export/tables/columns.hpp"
 #include "export/tables/csv_text.hpp"
-#include "export/tables/decimal_writer.hpp"
 #include "model/per_index.hpp"
 #include "model/start_order.hpp"
-#include "support/block_writer.hpp"
 #include "support/units.hpp"
 
 namespace clprof::exports {
@@ -17,9 +15,6 @@ namespace {
 constexpr size_t kMostForNumbers = 1024;
 constexpr size_t kMostTemplateBytes = 32 << 20;
 constexpr uint64_t kSpreadsheetRows = 1'048'576;
-// Text is copied in whole steps, so that a short piece takes one move. Both ends have this much to spare.
-constexpr size_t kCopyStep = 32;
-
 // Nearly always, all of a site's commands have one shape, so that its columns repeat as well.
 enum class Repeats : uint8_t { site, site_and_shape };
 
@@ -31,14 +26,14 @@ constexpr bool kIsRepeated = kIsSiteColumn<Column> ||
 struct RowTemplate {
   std::string text;
   std::vector<uint32_t> sizes;
-  trace::Shape shape;
+  model::Shape shape;
 };
 
 std::string repeated_field(std::string_view text) { return csv_field(text); }
 std::string repeated_field(Number number) { return number ? std::to_string(*number) : ""; }
 
 template <Repeats repeats>
-RowTemplate make_template(const trace::Command& command, char separator) {
+RowTemplate make_template(const model::Command& command, char separator) {
   RowTemplate row{.shape = command.shape};
   bool is_in_piece = false;
   const auto add = [&](const auto& value) {
@@ -55,32 +50,23 @@ RowTemplate make_template(const trace::Command& command, char separator) {
     }
     is_in_piece = kIsRepeated<repeats, Column>;
   });
-  row.text.append(kCopyStep, ' ');
   return row;
 }
 
-char* put_piece(char* out, const char* piece, size_t size) {
-  for (size_t done = 0; done < size; done += kCopyStep) std::memcpy(out + done, piece + done, kCopyStep);
-  return out + size;
-}
-
-char* put_word(char* out, std::string_view word) {
-  for (const char letter : word) *out++ = letter;
-  return out;
-}
+char* put_text(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
 
 class CsvExporter final : public Exporter {
  public:
   CsvExporter(OutputFile& out, const CsvStyle& style) : out_(out), style_(style) { write_header(); }
 
-  void command(const trace::Command& command) override { order_.command(command); }
-  void none_starts_before(trace::Time time) override {
-    order_.drain_before(time, [this](const trace::Command& command) { write_row(command); });
+  void command(const model::Command& command) override { order_.command(command); }
+  void none_starts_before(model::Time time) override {
+    order_.drain_before(time, [this](const model::Command& command) { write_row(command); });
   }
 
   std::vector<std::string> finish() override {
-    order_.drain([this](const trace::Command& command) { write_row(command); });
-    out_.finish();
+    order_.drain([this](const model::Command& command) { write_row(command); });
+    flush();
     if (rows_ < kSpreadsheetRows) return {};
     return {fmt::format(
         "{} are more than a spreadsheet holds ({} with the header); --from, --until and --name cut it down",
@@ -100,18 +86,26 @@ class CsvExporter final : public Exporter {
     });
     header.pop_back();
     header += kCsvLineEnd;
-    out_.advance_to(put_word(out_.reserve(header.size()), header));
+    used_ = put_text(room_for(header.size()), header) - block_.data();
+  }
+
+  [[gnu::noinline]] void flush() { out_.write({block_.data(), std::exchange(used_, 0)}); }
+
+  char* room_for(size_t size) {
+    if (used_ >= OutputFile::kWriteSize) flush();
+    if (used_ + size > block_.size()) block_.resize(OutputFile::kWriteSize + size);
+    return block_.data() + used_;
   }
 
   template <Repeats repeats>
-  const RowTemplate& template_for(const trace::Command& command) {
+  const RowTemplate& template_for(const model::Command& command) {
     const RowTemplate& row = templates_[static_cast<size_t>(repeats)].get(*command.site);
     return row.text.empty() ? add_template<repeats>(command) : row;
   }
 
   // Many sites may share one long name, so their templates are not all kept.
   template <Repeats repeats>
-  [[gnu::noinline]] const RowTemplate& add_template(const trace::Command& command) {
+  [[gnu::noinline]] const RowTemplate& add_template(const model::Command& command) {
     RowTemplate row = make_template<repeats>(command, style_.dialect.separator);
     if ((template_bytes_ += row.text.size()) > kMostTemplateBytes) {
       templates_ = {};
@@ -123,19 +117,18 @@ class CsvExporter final : public Exporter {
   [[gnu::noinline]] void use_ranges(const std::string* ranges) {
     ranges_ = ranges;
     ranges_field_ = ranges ? csv_field(*ranges) : "";
-    ranges_field_.append(kCopyStep, ' ');
   }
 
-  void write_row(const trace::Command& command) {
+  void write_row(const model::Command& command) {
     const RowTemplate& row = template_for<Repeats::site_and_shape>(command);
     if (row.shape == command.shape) return fill_in<Repeats::site_and_shape>(row, command);
     fill_in<Repeats::site>(template_for<Repeats::site>(command), command);
   }
 
   template <Repeats repeats>
-  [[gnu::flatten]] void fill_in(const RowTemplate& row, const trace::Command& command) {
+  [[gnu::flatten]] void fill_in(const RowTemplate& row, const model::Command& command) {
     if (command.ranges != ranges_) use_ranges(command.ranges);
-    char* out = out_.reserve(row.text.size() + ranges_field_.size() + kMostForNumbers);
+    char* out = room_for(row.text.size() + ranges_field_.size() + kMostForNumbers);
     const char* piece = row.text.data();
     const uint32_t* piece_size = row.sizes.data();
     const char separator = style_.dialect.separator;
@@ -147,49 +140,52 @@ class CsvExporter final : public Exporter {
         out = put_field(out, column.value(command), has_fraction[index]);
         *out++ = separator;
       } else if (!is_in_piece) {
-        out = put_piece(out, piece, *piece_size);
+        out = put_text(out, {piece, *piece_size});
         piece += *piece_size++;
       }
       is_in_piece = kIsRepeated<repeats, Column>;
       ++index;
     });
-    out_.advance_to(put_word(out - 1, kCsvLineEnd));
+    used_ = put_text(out - 1, kCsvLineEnd) - block_.data();
     ++rows_;
   }
 
-  char* put_field(char* out, const std::string* ranges, bool) const {
-    return ranges ? put_piece(out, ranges_field_.data(), ranges_field_.size() - kCopyStep) : out;
+  char* put_field(char* out, const std::string*, bool) const { return put_text(out, ranges_field_); }
+  static char* put_field(char* out, std::string_view word, bool) { return put_text(out, word); }
+  char* put_field(char* out, Number number, bool has_fraction) const {
+    return !number ? out : has_fraction ? put_time(out, *number) : put_number(out, *number);
   }
-  static char* put_field(char* out, std::string_view word, bool) { return put_word(out, word); }
-  char* put_field(char* out, Number number, bool has_fraction) {
-    return !number ? out : has_fraction ? put_time(out, *number) : decimal_.put(out, *number);
+
+  static char* put_number(char* out, uint64_t number) {
+    return fmt::format_to(out, FMT_COMPILE("{}"), number);
   }
 
   // In integers, so that every digit is kept.
-  [[gnu::noinline]] char* put_time(char* out, uint64_t time) {
+  [[gnu::noinline]] char* put_time(char* out, uint64_t time) const {
     const uint64_t unit = style_.time_unit.nanoseconds;
-    char* const mark = decimal_.put(out, time / unit);
+    char* const mark = put_number(out, time / unit);
     // Its leading 1 keeps the fraction's zeros, and gives way to the mark.
-    out = decimal_.put(mark, unit + time % unit);
+    out = put_number(mark, unit + time % unit);
     *mark = style_.dialect.decimal_mark;
     return out;
   }
 
-  BlockWriter out_;
+  OutputFile& out_;
+  std::vector<char> block_;
+  size_t used_ = 0;
   CsvStyle style_;
   std::bitset<kColumnCount> has_fraction_;
-  trace::StartOrder order_;
-  std::array<trace::PerIndex<RowTemplate>, 2> templates_;  // by what repeats
+  model::StartOrder order_;
+  std::array<model::PerIndex<RowTemplate>, 2> templates_;  // by what repeats
   size_t template_bytes_ = 0;
   const std::string* ranges_ = nullptr;
   std::string ranges_field_;
-  DecimalWriter decimal_;
   uint64_t rows_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_csv(const trace::Model&, OutputFile& out, const Options& options) {
+std::unique_ptr<Exporter> create_csv(const model::Model&, OutputFile& out, const Options& options) {
   return std::make_unique<CsvExporter>(out, options.csv);
 }
 

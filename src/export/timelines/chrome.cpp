@@ -26,9 +26,9 @@ std::string json_string(std::string_view text) {
 
 // Perfetto multiplies by 1000 in floating point and cuts off the rest, so 1.001 would lose a nanosecond.
 // Such a value gets a hundredth of one more.
-std::string microseconds(trace::Time time) {
-  const auto survives = [](trace::Time value) {
-    return static_cast<trace::Time>(static_cast<double>(value) / 1000 * 1000) == value;
+std::string exact_microseconds(model::Time time) {
+  const auto survives = [](model::Time value) {
+    return static_cast<model::Time>(static_cast<double>(value) / 1000 * 1000) == value;
   };
   return fmt::format("{}.{:03}{}", time / 1000, time % 1000,
                      survives(time) && survives(time % 1000) ? "" : "01");
@@ -54,10 +54,10 @@ class ChromeWriter final : public timeline::Writer {
   }
 
   void slice(const timeline::Slice& slice) override {
-    const std::string start = microseconds(slice.start);
+    const std::string start = exact_microseconds(slice.start);
     begin_event(slice.is_instant ? 'i' : 'X', pid_of(*slice.track), slice.track->id);
     append(R"(,"ts":{},)", start);
-    slice.is_instant ? append(R"("s":"t")") : append(R"("dur":{})", microseconds(slice.duration));
+    slice.is_instant ? append(R"("s":"t")") : append(R"("dur":{})", exact_microseconds(slice.duration));
     append(R"(,"cat":{},"name":{},"args":{{)", json(slice.category), json(slice.name));
     const char* separator = "";
     for (const timeline::Argument& argument : slice.arguments) {
@@ -66,8 +66,15 @@ class ChromeWriter final : public timeline::Writer {
       separator = ",";
     }
     append("}}}}");
-    add_arrow_ends('f', slice.incoming, *slice.track, start);
-    add_arrow_ends('s', slice.outgoing, *slice.track, start);
+    const auto add_end = [&](char phase, uint64_t id, const char* name) {
+      // "bp":"e" ties an end to the slice around it, and not to the next.
+      begin_event(phase, pid_of(*slice.track), slice.track->id);
+      append(R"(,"ts":{0},"cat":"{1}","name":"{1}","id":{2},"bp":"e"}})", start, name, id);
+    };
+    for (uint64_t id = slice.incoming.first; id < slice.incoming.end; ++id) add_end('f', id, "launch");
+    for (uint64_t id = slice.outgoing.first; id < slice.outgoing.end; ++id) add_end('s', id, "launch");
+    for (const uint64_t id : slice.waits) add_end('f', id, "dependency");
+    for (const uint64_t id : slice.waiters) add_end('s', id, "dependency");
   }
 
   void finish() override {
@@ -76,14 +83,6 @@ class ChromeWriter final : public timeline::Writer {
   }
 
  private:
-  // "bp":"e" ties an end to the slice around it, and not to the next.
-  void add_arrow_ends(char phase, timeline::Arrows arrows, const Track& track, const std::string& time) {
-    for (uint64_t id = arrows.first; id < arrows.end; ++id) {
-      begin_event(phase, pid_of(track), track.id);
-      append(R"(,"ts":{},"cat":"launch","name":"launch","id":{},"bp":"e"}})", time, id);
-    }
-  }
-
   void begin_event(char phase, uint32_t pid, uint32_t tid) {
     if (block_.size() >= OutputFile::kWriteSize) flush();
     append(R"({}{{"ph":"{}","pid":{},"tid":{})", std::exchange(separator_, ",\n"), phase, pid, tid);
@@ -115,7 +114,7 @@ class ChromeWriter final : public timeline::Writer {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_chrome(const trace::Model& model, OutputFile& out, const Options&) {
+std::unique_ptr<Exporter> create_chrome(const model::Model& model, OutputFile& out, const Options&) {
   return timeline::create_exporter(model, std::make_unique<ChromeWriter>(out));
 }
 

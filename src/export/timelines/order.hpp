@@ -10,7 +10,7 @@ namespace clprof::exports::timeline {
 
 // A command, or a host call in the fields that the two share.
 struct Event {
-  trace::Command command;
+  model::Command command;
   Arrows incoming;
   Arrows outgoing;
   int32_t error = 0;
@@ -39,21 +39,21 @@ class Order {
 
  private:
   struct CallKey {
-    std::tuple<size_t, uint64_t, bool, trace::Time> operator()(const Event& event) const {
-      const trace::Command& command = event.command;
+    std::tuple<size_t, uint64_t, bool, model::Time> operator()(const Event& event) const {
+      const model::Command& command = event.command;
       return {command.site->process->index, command.call_id, !event.is_on_host, command.start};
     }
   };
   // An outer range precedes what it holds. A command of no duration precedes one that would take its lane.
   struct StartKey {
-    std::tuple<trace::Time, bool, trace::Time> operator()(const Event& event) const {
-      const trace::Command& command = event.command;
+    std::tuple<model::Time, bool, model::Time> operator()(const Event& event) const {
+      const model::Command& command = event.command;
       return {command.start, !event.is_on_host, event.is_on_host ? -command.duration : command.duration};
     }
   };
 
   void link(Event event) {
-    const trace::Command& command = event.command;
+    const model::Command& command = event.command;
     if (event.is_on_host) {
       release_call();
       event.incoming = event.outgoing = {next_arrow_, next_arrow_};

@@ -94,7 +94,7 @@ class PerfettoWriter final : public timeline::Writer {
     new_texts_.clear();
   }
 
-  void add_event(const Track& track, trace::Time time, uint32_t type, auto&& fill) {
+  void add_event(const Track& track, model::Time time, uint32_t type, auto&& fill) {
     add_packet(packet::kNeedsState, [&](Message& packet) {
       packet.add_uint64(packet::kTimestamp, time);
       Message message(packet, packet::kTrackEvent);
@@ -111,6 +111,8 @@ class PerfettoWriter final : public timeline::Writer {
       message.add_fixed64(event::kFlowId, id);
     for (uint64_t id = slice.incoming.first; id < slice.incoming.end; ++id)
       message.add_fixed64(event::kTerminatingFlowId, id);
+    for (const uint64_t id : slice.waiters) message.add_fixed64(event::kFlowId, id);
+    for (const uint64_t id : slice.waits) message.add_fixed64(event::kTerminatingFlowId, id);
     for (const timeline::Argument& argument : slice.arguments) {
       Message entry(message, event::kAnnotation);
       entry.add_uint64(annotation::kNameIid, intern(argument_names_, argument.name));
@@ -151,7 +153,7 @@ class PerfettoWriter final : public timeline::Writer {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_perfetto(const trace::Model& model, OutputFile& out, const Options&) {
+std::unique_ptr<Exporter> create_perfetto(const model::Model& model, OutputFile& out, const Options&) {
   return timeline::create_exporter(model, std::make_unique<PerfettoWriter>(out));
 }
 

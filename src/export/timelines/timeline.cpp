@@ -5,14 +5,15 @@
 #include "export/not_shown.hpp"
 #include "export/timelines/order.hpp"
 #include "export/timelines/tracks.hpp"
+#include "export/timelines/wait_arrows.hpp"
 #include "support/text.hpp"
 
 namespace clprof::exports::timeline {
 namespace {
 
-using trace::Command;
-using trace::Kind;
-using trace::Site;
+using model::Command;
+using model::Kind;
+using model::Site;
 
 // Null where a site has none.
 struct SiteTexts {
@@ -28,17 +29,17 @@ struct SiteTexts {
 
 class TimelineExporter final : public Exporter {
  public:
-  TimelineExporter(const trace::Model& model, std::unique_ptr<Writer> writer)
+  TimelineExporter(const model::Model& model, std::unique_ptr<Writer> writer)
       : model_(model), writer_(std::move(writer)) {}
 
   void command(const Command& command) override {
-    if (command.status != trace::Status::ok) return not_shown_.add(trace::to_string(command.status));
+    if (command.status != model::Status::ok) return not_shown_.add(model::to_string(command.status));
     order_.add({.command = command});
   }
 
-  void host_call(const trace::HostCall& call) override {
-    const bool is_unfinished = call.end == trace::kNoTime;
-    const trace::Time end = std::max(is_unfinished ? call.site->process->end : call.end, call.start);
+  void host_call(const model::HostCall& call) override {
+    const bool is_unfinished = call.end == model::kNoTime;
+    const model::Time end = std::max(is_unfinished ? call.site->process->end : call.end, call.start);
     order_.add({.command = {.site = call.site,
                             .call_id = call.call_id,
                             .start = call.start,
@@ -48,6 +49,8 @@ class TimelineExporter final : public Exporter {
                 .is_on_host = true,
                 .is_unfinished = is_unfinished});
   }
+
+  void dependency(const model::Dependency& dependency) override { wait_arrows_.add(dependency); }
 
   std::vector<std::string> finish() override {
     Tracks tracks(model_, *writer_);
@@ -75,7 +78,7 @@ class TimelineExporter final : public Exporter {
       return;
     }
     const SiteTexts& texts = sites_.get(site, [&] { return texts_of(site); });
-    const bool is_call = event.is_on_host && !trace::is_annotation(site.kind);
+    const bool is_call = event.is_on_host && !model::is_annotation(site.kind);
     arguments_.clear();
     event.is_on_host ? describe_on_host(event, texts) : describe_on_device(command, texts);
     add("operator", texts.operators);
@@ -83,6 +86,8 @@ class TimelineExporter final : public Exporter {
     add("module", texts.module);
     add("source", texts.source);
     const Text name = is_call ? texts.call : texts.name;
+    const bool is_launch = event.is_on_host && log::is_command(site.kind);
+    const WaitArrows::Ids ids = is_launch ? WaitArrows::Ids() : wait_arrows_.of_slice(site, command.start);
     writer_->slice({.track = track,
                     .name = name ? name : text("unnamed"),
                     .category = is_call && site.kind != Kind::profiler && texts.api ? texts.api : texts.kind,
@@ -91,15 +96,17 @@ class TimelineExporter final : public Exporter {
                     .is_instant = site.kind == Kind::mark,
                     .incoming = event.incoming,
                     .outgoing = event.outgoing,
+                    .waits = ids.waits,
+                    .waiters = ids.waiters,
                     .arguments = arguments_});
   }
 
   void describe_on_host(const Event& event, const SiteTexts& texts) {
     const Kind kind = event.command.site->kind;
-    if (trace::is_annotation(kind)) add("domain", texts.call);
+    if (model::is_annotation(kind)) add("domain", texts.call);
     if (log::is_command(kind)) add("command", texts.name);
     if (event.error != 0) arguments_.push_back({"error", int64_t{event.error}});
-    if (event.is_unfinished) add("status", text(trace::to_string(trace::Status::unfinished)));
+    if (event.is_unfinished) add("status", text(model::to_string(model::Status::unfinished)));
   }
 
   // The names are the CSV's.
@@ -129,9 +136,9 @@ class TimelineExporter final : public Exporter {
 
   SiteTexts texts_of(const Site& site) {
     return {.name = text(site.name),
-            .kind = text(trace::to_string(site.kind)),
+            .kind = text(model::to_string(site.kind)),
             .call = text(site.call),
-            .api = text(trace::to_string(site.api)),
+            .api = text(model::to_string(site.api)),
             .operators = text(site.operators),
             .shapes = text(site.shapes),
             .module = text(site.module_name()),
@@ -146,10 +153,11 @@ class TimelineExporter final : public Exporter {
     return entry->second;
   }
 
-  const trace::Model& model_;
+  const model::Model& model_;
   std::unique_ptr<Writer> writer_;
   Order order_;
-  trace::PerIndex<SiteTexts> sites_;
+  WaitArrows wait_arrows_;
+  model::PerIndex<SiteTexts> sites_;
   std::unordered_set<std::string> texts_;
   std::unordered_map<const std::string*, Text> model_texts_;
   std::vector<Argument> arguments_;
@@ -159,7 +167,7 @@ class TimelineExporter final : public Exporter {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_exporter(const trace::Model& model, std::unique_ptr<Writer> writer) {
+std::unique_ptr<Exporter> create_exporter(const model::Model& model, std::unique_ptr<Writer> writer) {
   return std::make_unique<TimelineExporter>(model, std::move(writer));
 }
 

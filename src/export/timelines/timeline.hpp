@@ -38,11 +38,14 @@ struct Slice {
   const Track* track;
   Text name;
   Text category;
-  trace::Time start;
-  trace::Time duration;
+  model::Time start;
+  model::Time duration;
   bool is_instant;
   Arrows incoming;
   Arrows outgoing;
+  // The ids of the arrows from what it waited for, and to what waited for it.
+  std::span<const uint64_t> waits;
+  std::span<const uint64_t> waiters;
   std::span<const Argument> arguments;
 };
 
@@ -56,6 +59,6 @@ class Writer {
   virtual void finish() = 0;
 };
 
-std::unique_ptr<Exporter> create_exporter(const trace::Model& model, std::unique_ptr<Writer> writer);
+std::unique_ptr<Exporter> create_exporter(const model::Model& model, std::unique_ptr<Writer> writer);
 
 }  // namespace clprof::exports::timeline

@@ -16,7 +16,7 @@ std::string with_lane(const std::string& name, size_t lane) {
   return lane == 0 ? name : fmt::format("{} (lane {})", name, lane + 1);
 }
 
-std::string thread_name(const trace::Process& process, uint32_t thread) {
+std::string thread_name(const model::Process& process, uint32_t thread) {
   const auto named = process.thread_names.find(thread);
   if (named != process.thread_names.end()) return named->second;
   return thread == 0 ? "unknown thread" : fmt::format("thread {}", thread);
@@ -24,11 +24,11 @@ std::string thread_name(const trace::Process& process, uint32_t thread) {
 
 }  // namespace
 
-uint32_t Tracks::made_up_id() { return trace::kAboveAnyPid + ++made_up_ids_; }
+uint32_t Tracks::made_up_id() { return model::kAboveAnyPid + ++made_up_ids_; }
 
 // Processes on different hosts, or before and after exec, may share a number. Viewers would merge them.
 uint32_t Tracks::claim_id(uint32_t wanted) {
-  return wanted != 0 && wanted < trace::kAboveAnyPid && real_ids_.insert(wanted).second ? wanted
+  return wanted != 0 && wanted < model::kAboveAnyPid && real_ids_.insert(wanted).second ? wanted
                                                                                         : made_up_id();
 }
 
@@ -38,7 +38,7 @@ const Track* Tracks::add(Track track) {
   return &tracks_.back();
 }
 
-const Track& Tracks::process_track(const trace::Process& process) {
+const Track& Tracks::process_track(const model::Process& process) {
   return *processes_.get(process, [&] {
     const uint32_t id = claim_id(process.pid);
     std::string name = process.title();
@@ -48,7 +48,7 @@ const Track& Tracks::process_track(const trace::Process& process) {
   });
 }
 
-const Track& Tracks::device_track(const trace::Queue& queue) {
+const Track& Tracks::device_track(const model::Queue& queue) {
   const Track*& track = devices_[{queue.process->index, queue.device->index}];
   if (!track) {
     const Track& process = process_track(*queue.process);
@@ -57,8 +57,8 @@ const Track& Tracks::device_track(const trace::Queue& queue) {
   return *track;
 }
 
-const Track* Tracks::on_thread(const trace::Process& process, uint32_t thread, trace::Time start,
-                               trace::Time end) {
+const Track* Tracks::on_thread(const model::Process& process, uint32_t thread, model::Time start,
+                               model::Time end) {
   Row& row = threads_.try_emplace({process.index, thread}, Row{{kMaxLanes, kDeepestNesting}}).first->second;
   const std::optional<size_t> lane = row.lanes.place(start, end);
   if (!lane) return nullptr;
@@ -72,7 +72,7 @@ const Track* Tracks::on_thread(const trace::Process& process, uint32_t thread, t
   return row.tracks[*lane];
 }
 
-const Track* Tracks::on_queue(const trace::Queue& queue, trace::Time start, trace::Time end) {
+const Track* Tracks::on_queue(const model::Queue& queue, model::Time start, model::Time end) {
   Row& row = queues_.get(queue, [] { return Row{{kMaxLanes, 1}}; });
   const std::optional<size_t> lane = row.lanes.place(start, end);
   if (!lane) return nullptr;

@@ -14,12 +14,12 @@ class Tracks {
  public:
   static constexpr size_t kMaxLanes = 1024;
 
-  Tracks(const trace::Model& model, Writer& writer)
+  Tracks(const model::Model& model, Writer& writer)
       : has_several_hosts_(model.has_several_hosts()), writer_(writer) {}
 
   // Call in order of start. These return null if all lanes are taken.
-  const Track* on_thread(const trace::Process& process, uint32_t thread, trace::Time start, trace::Time end);
-  const Track* on_queue(const trace::Queue& queue, trace::Time start, trace::Time end);
+  const Track* on_thread(const model::Process& process, uint32_t thread, model::Time start, model::Time end);
+  const Track* on_queue(const model::Queue& queue, model::Time start, model::Time end);
 
  private:
   struct Row {
@@ -27,8 +27,8 @@ class Tracks {
     std::vector<const Track*> tracks;  // by lane
   };
 
-  const Track& process_track(const trace::Process& process);
-  const Track& device_track(const trace::Queue& queue);
+  const Track& process_track(const model::Process& process);
+  const Track& device_track(const model::Queue& queue);
   const Track* add(Track track);
   uint32_t claim_id(uint32_t wanted);
   uint32_t made_up_id();
@@ -36,10 +36,10 @@ class Tracks {
   bool has_several_hosts_;
   Writer& writer_;
   std::deque<Track> tracks_;
-  trace::PerIndex<const Track*> processes_;
+  model::PerIndex<const Track*> processes_;
   std::map<std::pair<size_t, size_t>, const Track*> devices_;  // by process and device
   std::map<std::pair<size_t, uint32_t>, Row> threads_;         // by process and thread
-  trace::PerIndex<Row> queues_;
+  model::PerIndex<Row> queues_;
   std::set<uint32_t> real_ids_;
   uint32_t made_up_ids_ = 0;
 };

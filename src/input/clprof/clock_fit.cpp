@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 using Real = long double;  // holds any 64-bit offset exactly
@@ -158,4 +158,4 @@ ClockFit ClockSamples::fit() const {
   return {std::move(segments), true, error};
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

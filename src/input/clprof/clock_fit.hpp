@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // Offsets are host time minus device time, and wrap.
 class ClockFit {
@@ -78,4 +78,4 @@ class ClockSamples {
   unsigned width_bits_ = 16;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -4,11 +4,10 @@
 #include "support/error.hpp"
 #include "symbols/attribution.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 constexpr size_t kMaxLossReasons = 100;
-constexpr size_t kSpareSiteIds = 1024;
 
 template <class... Records>
 void with_record(const log::Entry& entry, auto&& use) {
@@ -40,6 +39,7 @@ LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader) : LogDefini
   strings_ = {};
   handles_ = {};
   families_ = {};
+  sites_by_fields_ = {};
   users_frames_ = {};
   stacks_.finish();
   if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
@@ -93,45 +93,50 @@ void LogDefinitions::define(const log::QueueRecord& record) {
 }
 
 void LogDefinitions::define(const log::SiteRecord& record) {
+  const LogStacks::Known stack = stacks_.find(record.stack);
+  log::SiteRecord fields = record;
+  fields.id = 0;
+  fields.stack = stack.first_id;
+  const SiteState*& state = sites_by_fields_[log::encoded_fields(fields)];
+  if (!state) state = &add_site(fields, stack.frame);
+  sites_.set(record.id, state);
+}
+
+const LogDefinitions::SiteState& LogDefinitions::add_site(const log::SiteRecord& record, const Frame* stack) {
   QueueState* const state =
       record.queue != 0 || log::is_command(record.kind) ? &queue(record.queue) : nullptr;
   const std::string* const symbol = text(record.name, default_name(record.kind));
-  const Frame* const stack = stacks_.frame(record.stack);
   const auto [users, is_new] = users_frames_.try_emplace(stack);
-  if (is_new) users->second = users_frame(stack, model_.skipped_packages);
-  Site& site = model_.add(Site{.api = record.api,
-                               .kind = record.kind,
-                               .process = &process_,
-                               .queue = state ? state->queue : nullptr,
-                               .call = text(record.call, ""),
-                               .name = record.api == Api::cuda ? names_.demangled(symbol) : symbol,
-                               .symbol = symbol,
-                               .call_number = record.call_number,
-                               .graph = record.graph,
-                               .blocking = (record.flags & log::site_flag::kBlocking) != 0,
-                               .waits = (record.flags & log::site_flag::kWaits) != 0,
-                               .sampled = (record.flags & log::site_flag::kSampled) != 0,
-                               .static_shared = record.static_shared,
-                               .registers = record.registers,
-                               .source = record.source,
-                               .target = record.target,
-                               .stack = stack,
-                               .users_frame = users->second,
-                               .operators = names_.path(operator_names(stack))});
-  place_in_torch_model(site);
-  const bool is_near = record.id < 2 * (site_states_.size() + 1) + kSpareSiteIds;
-  if (is_near && record.id >= sites_.size()) sites_.resize(record.id + 1);
-  (is_near ? sites_[record.id] : far_sites_[record.id]) =
-      &site_states_.emplace_back(SiteState{&site, state, record.shape, record.flags});
-  if (site.sampled || (site.api == Api::opencl && log::is_command(site.kind))) join_family(site, record);
+  if (is_new) users->second = symbols::users_frame(stack, model_.skipped_packages);
+  Site& site =
+      model_.add(Site{.api = record.api,
+                      .kind = record.kind,
+                      .process = &process_,
+                      .queue = state ? state->queue : nullptr,
+                      .call = text(record.call, ""),
+                      .name = traits(record.api).has_mangled_names ? names_.demangled(symbol) : symbol,
+                      .symbol = symbol,
+                      .call_number = record.call_number,
+                      .graph = record.graph,
+                      .blocking = (record.flags & log::site_flag::kBlocking) != 0,
+                      .waits = (record.flags & log::site_flag::kWaits) != 0,
+                      .sampled = (record.flags & log::site_flag::kSampled) != 0,
+                      .static_shared = record.static_shared,
+                      .registers = record.registers,
+                      .from_memory = record.from_memory,
+                      .to_memory = record.to_memory,
+                      .stack = stack,
+                      .users_frame = users->second,
+                      .operators = names_.path(symbols::operator_names(stack))});
+  symbols::place_in_torch_model(site);
+  if (site.sampled || (traits(site.api).can_be_sampled && log::is_command(site.kind)))
+    join_family(site, record);
+  return site_states_.emplace_back(SiteState{&site, state, record.shape, record.flags});
 }
 
 void LogDefinitions::join_family(Site& site, log::SiteRecord record) {
-  record.id = 0;
   record.flags &= ~(log::site_flag::kSampled | log::site_flag::kUntimed);
-  std::string key(log::fields_size(record), '\0');
-  log::put_fields(reinterpret_cast<uint8_t*>(key.data()), record);
-  std::vector<Site*>& family = families_[key];
+  std::vector<Site*>& family = families_[log::encoded_fields(record)];
   family.push_back(&site);
   site.family = family.front()->family;
   if (!site.sampled || site.family) return;
@@ -195,7 +200,7 @@ const Site& LogDefinitions::joined(const SiteState& call, const SiteState& comma
       both.stack = call.site->stack;
       both.users_frame = call.site->users_frame;
       both.operators = call.site->operators;
-      place_in_torch_model(both);
+      symbols::place_in_torch_model(both);
     }
     site = &model_.add(both);
   }
@@ -220,8 +225,12 @@ const std::string* LogDefinitions::text(uint32_t id, std::string_view otherwise)
   return whole;
 }
 
-const LogDefinitions::SiteState& LogDefinitions::unusual_site(uint32_t id) {
-  if (const auto far = far_sites_.find(id); far != far_sites_.end()) return *far->second;
+const Queue* LogDefinitions::find_queue(uint32_t id) const {
+  const auto found = queues_.find(id);
+  return id != 0 && found != queues_.end() ? found->second.queue : nullptr;
+}
+
+const LogDefinitions::SiteState& LogDefinitions::lost_site() {
   if (!lost_site_.site) {
     lost_site_.queue = &queue(0);
     const std::string* const name = text(0, "unknown (its definition is damaged)");
@@ -238,4 +247,4 @@ void LogDefinitions::reset_placers() {
   for (auto& [id, state] : queues_) state.placer = {};
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -11,7 +11,7 @@
 #include "log/read/log_reader.hpp"
 #include "model/input.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // Turns a log's ids into the model's objects. An id whose definition was lost gets a stand-in.
 class LogDefinitions {
@@ -47,9 +47,12 @@ class LogDefinitions {
   }
 
   const SiteState& site(uint32_t id) {
-    return id < sites_.size() && sites_[id] ? *sites_[id] : unusual_site(id);
+    const SiteState* const state = sites_.get(id);
+    return state ? *state : lost_site();
   }
 
+  // Null if the log does not define it.
+  const Queue* find_queue(uint32_t id) const;
   // The site of a command that the driver described, completed from the call that made it.
   const Site& joined(const SiteState& call, const SiteState& command);
 
@@ -75,11 +78,12 @@ class LogDefinitions {
   void define(const log::LabelRecord& record);
   void define(const log::LegacyRecord& record);
   void define(const log::WindowRecord& record);
+  const SiteState& add_site(const log::SiteRecord& record, const Frame* stack);
   void join_family(Site& site, log::SiteRecord record);
   Clock& clock(uint32_t device_id);
   QueueState& queue(uint32_t id);
   const std::string* text(uint32_t id, std::string_view otherwise);
-  const SiteState& unusual_site(uint32_t id);
+  const SiteState& lost_site();
 
   std::string path_;
   Model& model_;
@@ -102,12 +106,13 @@ class LogDefinitions {
   std::unordered_map<uint32_t, Clock*> clock_of_device_;
   std::unordered_map<uint32_t, QueueState> queues_;
   std::deque<SiteState> site_states_;  // calls in flight point to them
-  std::vector<const SiteState*> sites_;
-  std::unordered_map<uint32_t, const SiteState*> far_sites_;  // whose ids would leave `sites_` mostly empty
+  IdTable<const SiteState> sites_;
+  // A log defines a site once for each thread, and again whenever the shim has forgotten it.
+  std::unordered_map<std::string, const SiteState*> sites_by_fields_;
   std::unordered_map<std::string, std::vector<Site*>> families_;  // by the fields that they share
   SiteState lost_site_;
   std::unordered_map<uint64_t, const Site*> joined_;
   std::vector<std::pair<std::string, uint64_t>> losses_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

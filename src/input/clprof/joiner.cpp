@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace clprof::trace {
+namespace clprof::input {
 
 using Type = log::Entry::Type;
 namespace flag = log::site_flag;
@@ -16,12 +16,17 @@ inline Time LogJoiner::since_start(uint64_t host_time) {
   return time;
 }
 
-[[gnu::always_inline]] inline void LogJoiner::take(const log::Entry& entry) {
+inline LogJoiner::Call* LogJoiner::find(uint64_t id) {
+  const auto found = calls_.find(id);
+  return found != calls_.end() ? &found.value() : nullptr;
+}
+
+void LogJoiner::add(const log::Entry& entry) {
   switch (entry.type) {
     case Type::call:
     case Type::call_entered: return begin(entry);
     case Type::call_returned:
-      if (Call* const call = calls_.find(entry.id); call && call->end == kNoTime) {
+      if (Call* const call = find(entry.id); call && call->end == kNoTime) {
         call->end = std::max(since_start(entry.end), call->start);
         returned(entry.id, *call, entry.error);
       }
@@ -29,15 +34,13 @@ inline Time LogJoiner::since_start(uint64_t host_time) {
     case Type::completion:
       return entry.site != 0 ? settle_reported(entry) : settle(entry.id, Status::ok, entry.times);
     case Type::tagged:
-      if (const auto failure = entry.as<log::FailureRecord>()) settle(failure->id, Status::failed, {});
-      return;
+      if (const auto failure = entry.as<log::FailureRecord>()) return settle(failure->id, Status::failed, {});
+      return receiver_.record(entry);
   }
 }
 
-void LogJoiner::add(const log::Entry& entry) { take(entry); }
-
 void LogJoiner::add_all(log::LogReader& reader, Progress& progress) {
-  reader.read_events([this](const log::Entry& entry) { take(entry); },
+  reader.read_events([this](const log::Entry& entry) { add(entry); },
                      [&](uint64_t bytes) { progress.advance(bytes); });
 }
 
@@ -54,15 +57,15 @@ inline void LogJoiner::count_call(uint64_t id) {
 
 [[gnu::flatten]] inline void LogJoiner::begin(const log::Entry& entry) {
   count_call(entry.id);
-  Call* const old = calls_.find(entry.id);
+  Call& call = calls_[entry.id];
   // One runtime call can make several driver calls under one id, and their commands all follow.
-  if (old && old->command_id != 0 && !(old->site->flags & flag::kReportedByDriver))
-    emit_command(*old, Status::unfinished);
+  if (call.command_id != 0 && !(call.site->flags & flag::kReportedByDriver))
+    emit_command(call, Status::unfinished);
 
   const LogDefinitions::SiteState& site = definitions_.site(entry.site);
   const bool is_command = log::is_command(site.site->kind);
-  Call& call = old ? *old : calls_.add(entry.id);
   call.site = &site;
+  call.id = entry.id;
   call.command_id = is_command ? ++commands_ : 0;
   call.thread = entry.thread;
   call.start = since_start(entry.start);
@@ -86,7 +89,7 @@ inline void LogJoiner::returned(uint64_t id, Call& call, int32_t error) {
 }
 
 [[gnu::flatten]] inline void LogJoiner::settle(uint64_t id, Status status, const log::DeviceTimes& times) {
-  const Call* const call = calls_.find(id);
+  const Call* const call = find(id);
   if (!call || call->command_id == 0) {
     ++orphans_;
     return;
@@ -96,7 +99,7 @@ inline void LogJoiner::returned(uint64_t id, Call& call, int32_t error) {
 }
 
 void LogJoiner::settle_reported(const log::Entry& entry) {
-  Call* call = calls_.find(entry.id);
+  Call* call = find(entry.id);
   if (call && call->command_id == 0) call = nullptr;
   if (call && call->end == kNoTime) {
     early_.emplace(entry.id, entry);
@@ -104,7 +107,7 @@ void LogJoiner::settle_reported(const log::Entry& entry) {
   }
   emit_reported(entry, call);
   while (settled_.size() > kSettledCallsKept) {
-    if (const Call* const old = calls_.find(settled_.front()); old && old->has_commands)
+    if (const Call* const old = find(settled_.front()); old && old->has_commands)
       calls_.erase(settled_.front());
     settled_.pop_front();
   }
@@ -136,7 +139,7 @@ void LogJoiner::emit_reported(const log::Entry& entry, Call* call) {
     command.thread = call->thread;
     command.ranges = call->ranges;
   }
-  receiver_.command(command, entry.times, *described.queue);
+  receiver_.command(entry.id, command, entry.times, *described.queue);
 }
 
 uint64_t LogJoiner::missing_calls() const {
@@ -147,7 +150,7 @@ uint64_t LogJoiner::missing_calls() const {
 }
 
 void LogJoiner::report_open() {
-  calls_.each([this](uint64_t, const Call& call) { emit_unfinished(call); });
+  for (const auto& [id, call] : calls_) emit_unfinished(call);
 }
 
 void LogJoiner::emit_unfinished(const Call& call) {
@@ -157,10 +160,11 @@ void LogJoiner::emit_unfinished(const Call& call) {
 
 void LogJoiner::finish() {
   std::vector<std::pair<Time, uint64_t>> left;
-  calls_.each([&](uint64_t id, const Call& call) { left.emplace_back(call.start, id); });
+  left.reserve(calls_.size());
+  for (const auto& [id, call] : calls_) left.emplace_back(call.start, id);
   std::ranges::sort(left);
   for (const auto& [start, id] : left) {
-    Call& call = *calls_.find(id);
+    Call& call = calls_.at(id);
     emit_early(id, &call);
     emit_unfinished(call);
   }
@@ -173,8 +177,9 @@ inline void LogJoiner::emit_call(const Call& call, int32_t error) {
                      .thread = call.thread,
                      .error = error == log::kNoCommand ? 0 : error,
                      .start = call.start,
-                     .end = call.end};
-  receiver_.host_call(host_call);
+                     .end = call.end,
+                     .bytes = call.site->site->kind == Kind::allocation ? call.shape.bytes : 0};
+  receiver_.host_call(call.id, host_call);
 }
 
 inline void LogJoiner::emit_command(const Call& call, Status status, const log::DeviceTimes& times) {
@@ -187,7 +192,7 @@ inline void LogJoiner::emit_command(const Call& call, Status status, const log::
                   .ranges = call.ranges,
                   .thread = call.thread,
                   .status = status};
-  receiver_.command(command, times, *call.site->queue);
+  receiver_.command(call.id, command, times, *call.site->queue);
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

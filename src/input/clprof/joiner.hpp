@@ -1,13 +1,14 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <map>
 #include <unordered_map>
 
 #include "input/clprof/definitions.hpp"
-#include "input/clprof/id_map.hpp"
 #include "input/clprof/open_ranges.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // Pairs each call in a log with its return and its device times. It holds only the commands in flight.
 // Times are the host's, since the start of the process.
@@ -16,23 +17,25 @@ class LogJoiner {
   class Receiver {
    public:
     virtual ~Receiver() = default;
-    // `command` has no device times yet; `times` is meaningful if its status is ok.
-    virtual void command(Command& command, const log::DeviceTimes& times,
+    // `id` is the log's, of the call. `command` has no device times yet; `times` is meaningful if its status
+    // is ok.
+    virtual void command(uint64_t id, Command& command, const log::DeviceTimes& times,
                          LogDefinitions::QueueState& queue) = 0;
-    virtual void host_call(HostCall& call) = 0;
+    virtual void host_call(uint64_t id, HostCall& call) = 0;
+    // A tagged record that is no part of a call or a command.
+    virtual void record(const log::Entry&) {}
   };
 
   LogJoiner(LogDefinitions& definitions, Receiver& receiver)
       : definitions_(definitions), receiver_(receiver), ranges_(definitions.names()) {}
 
   void add(const log::Entry& entry);
-  // The same for all of a log's events, only faster.
   void add_all(log::LogReader& reader, Progress& progress);
   // Hands over what never finished.
   void finish();
   // Shows what has not finished yet, in no order, and goes on waiting for it.
   void report_open();
-  bool is_open(uint64_t id) { return calls_.find(id); }
+  bool is_open(uint64_t id) const { return calls_.contains(id); }
 
   // Completions whose call is not in the log.
   uint64_t orphans() const { return orphans_; }
@@ -43,6 +46,7 @@ class LogJoiner {
  private:
   struct Call {
     const LogDefinitions::SiteState* site;
+    uint64_t id;
     uint64_t command_id;
     uint32_t thread;
     Time start;
@@ -53,7 +57,7 @@ class LogJoiner {
   };
 
   Time since_start(uint64_t host_time);
-  void take(const log::Entry& entry);
+  Call* find(uint64_t id);
   void count_call(uint64_t id);
   void begin(const log::Entry& entry);
   void returned(uint64_t id, Call& call, int32_t error);
@@ -68,7 +72,11 @@ class LogJoiner {
   LogDefinitions& definitions_;
   Receiver& receiver_;
   OpenRanges ranges_;
-  IdMap<Call> calls_;
+  // Ids follow each other, in a range for each thread, so the table needs them mixed.
+  struct Mixed {
+    size_t operator()(uint64_t id) const { return id * 0x9e3779b97f4a7c15 >> 32; }
+  };
+  tsl::robin_map<uint64_t, Call, Mixed> calls_;
   // A call that the driver reports on may have more commands to come, so the latest such are kept.
   std::deque<uint64_t> settled_;
   // Completions that came before their call had returned.
@@ -85,4 +93,4 @@ class LogJoiner {
   Time latest_time_ = 0;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

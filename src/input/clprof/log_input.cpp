@@ -4,11 +4,12 @@
 #include <csignal>
 #include <numeric>
 
+#include "input/clprof/dependencies.hpp"
 #include "input/clprof/joiner.hpp"
 #include "input/formats.hpp"
 #include "support/units.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 using QueueState = LogDefinitions::QueueState;
@@ -20,7 +21,8 @@ class Surveyor final : public LogJoiner::Receiver {
  public:
   explicit Surveyor(Time lifetime) : lifetime_(lifetime) {}
 
-  void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+  void command(uint64_t, Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+    has_waits_ |= Dependencies::is_barrier(*command.site) && queue.queue->out_of_order;
     if (commands_++ % kCommandsInBatch == 0) earliest_calls_.push_back(kLongestRun);
     if (command.status == Status::ok) queue.clock->stamps.add(times);
     if (command.status != Status::ok || !are_possible(times, lifetime_)) return;
@@ -31,7 +33,10 @@ class Surveyor final : public LogJoiner::Receiver {
     const bool is_bounded = first == times.queued && command.call_end != kNoTime;
     queue.clock->samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
   }
-  void host_call(HostCall&) override {}
+  void host_call(uint64_t, HostCall&) override {}
+  void record(const log::Entry& entry) override { has_waits_ |= entry.tag == log::Tag::wait; }
+
+  bool has_waits() const { return has_waits_; }
 
   // For each batch, a time before which no command from there on starts, since none starts before its call.
   std::vector<Time> earliest_starts() && {
@@ -44,15 +49,22 @@ class Surveyor final : public LogJoiner::Receiver {
   Time lifetime_;
   uint64_t commands_ = 0;
   std::vector<Time> earliest_calls_;
+  bool has_waits_ = false;
 };
 
 // The second pass: puts everything on the run's axis.
 class Resolver final : public LogJoiner::Receiver {
  public:
-  Resolver(Visitor& visitor, Time start, Time lifetime, const std::vector<Time>& earliest_starts)
-      : visitor_(visitor), start_(start), lifetime_(lifetime), earliest_starts_(earliest_starts) {}
+  // `dependencies` is null if the log has none.
+  Resolver(Visitor& visitor, Dependencies* dependencies, Time start, Time lifetime,
+           const std::vector<Time>& earliest_starts)
+      : visitor_(visitor),
+        dependencies_(dependencies),
+        start_(start),
+        lifetime_(lifetime),
+        earliest_starts_(earliest_starts) {}
 
-  void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+  void command(uint64_t id, Command& command, const log::DeviceTimes& times, QueueState& queue) override {
     if (commands_++ % kCommandsInBatch == 0 && commands_ / kCommandsInBatch < earliest_starts_.size())
       visitor_.none_starts_before(start_ + earliest_starts_[commands_ / kCommandsInBatch]);
     if (command.status == Status::ok &&
@@ -62,10 +74,16 @@ class Resolver final : public LogJoiner::Receiver {
     if (start_ != 0)
       shift({&command.call_start, &command.call_end, &command.queued, &command.submit, &command.start});
     visitor_.command(command);
+    if (dependencies_) dependencies_->command(id, command);
   }
-  void host_call(HostCall& call) override {
+  void host_call(uint64_t id, HostCall& call) override {
     if (start_ != 0) shift({&call.start, &call.end});
     visitor_.host_call(call);
+    if (dependencies_) dependencies_->host_call(id, call);
+  }
+
+  void record(const log::Entry& entry) override {
+    if (dependencies_) dependencies_->record(entry);
   }
 
  private:
@@ -74,6 +92,7 @@ class Resolver final : public LogJoiner::Receiver {
   }
 
   Visitor& visitor_;
+  Dependencies* dependencies_;
   Time start_;
   Time lifetime_;
   const std::vector<Time>& earliest_starts_;
@@ -90,9 +109,9 @@ std::string_view stop_cause(log::StopReason reason) {
   }
 }
 
-class LogSource final : public Source {
+class LogInput final : public Input {
  public:
-  explicit LogSource(const std::string& path) : reader_(path) {
+  explicit LogInput(const std::string& path) : reader_(path) {
     report_ = {.path = path,
                .format = fmt::format("clprof log {}.{}", reader_.header().major, reader_.header().minor),
                .file_size = reader_.file_size(),
@@ -105,7 +124,7 @@ class LogSource final : public Source {
   uint64_t identity() const override { return reader_.header().file_id; }
   uint64_t work() const override { return reader_.event_bytes(); }
   Epoch epoch() const override { return definitions_->epoch(); }
-  const SourceReport& report() const override { return report_; }
+  const InputReport& report() const override { return report_; }
 
   void survey(Model& model, Progress& progress) override {
     definitions_.emplace(model, reader_);
@@ -117,6 +136,7 @@ class LogSource final : public Source {
     joiner.add_all(reader_, progress);
     joiner.finish();
     definitions_->process().end = std::max(lifetime_, joiner.latest_time());
+    has_waits_ = surveyor.has_waits();
     earliest_starts_ = std::move(surveyor).earliest_starts();
     fit_clocks();
     report_gaps(joiner);
@@ -134,10 +154,13 @@ class LogSource final : public Source {
 
   void read(Visitor& visitor, Progress& progress) override {
     definitions_->reset_placers();
-    Resolver resolver(visitor, definitions_->process().start, lifetime_, earliest_starts_);
+    Dependencies dependencies(*definitions_, visitor);
+    Resolver resolver(visitor, has_waits_ ? &dependencies : nullptr, definitions_->process().start, lifetime_,
+                      earliest_starts_);
     LogJoiner joiner(*definitions_, resolver);
     joiner.add_all(reader_, progress);
     joiner.finish();
+    dependencies.finish();
   }
 
  private:
@@ -193,13 +216,14 @@ class LogSource final : public Source {
 
   log::LogReader reader_;
   std::optional<LogDefinitions> definitions_;
-  SourceReport report_;
+  InputReport report_;
   Time lifetime_ = 0;
+  bool has_waits_ = false;
   std::vector<Time> earliest_starts_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> open_log(const std::string& path) { return std::make_unique<LogSource>(path); }
+std::unique_ptr<Input> open_log(const std::string& path) { return std::make_unique<LogInput>(path); }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace clprof::trace {
+namespace clprof::input {
 
 void OpenRanges::open(uint32_t thread, uint64_t id, const std::string* name) {
   Thread& state = threads_[thread];
@@ -40,4 +40,4 @@ const std::string* OpenRanges::find_path(uint32_t thread, uint32_t caller) {
   return state.path;
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

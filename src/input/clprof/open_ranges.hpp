@@ -4,7 +4,7 @@
 
 #include "input/derived_names.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // The NVTX ranges that are open on each thread of a process.
 class OpenRanges {
@@ -30,4 +30,4 @@ class OpenRanges {
   std::unordered_map<uint32_t, Thread> threads_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 // A steeper line is a clock that jumped, not one that drifts.
@@ -43,4 +43,4 @@ void QueuePlacer::place(Command& command, const log::DeviceTimes& times, const C
   command.submit = early_stage(times.submit);
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "input/clprof/clock_fit.hpp"
-#include "model/model.hpp"
+#include "input/uses_model.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // The earliest stamp that a command has.
 inline uint64_t first_stamp(const log::DeviceTimes& times) {
@@ -55,4 +55,4 @@ class QueuePlacer {
   Time last_end_ = 0;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

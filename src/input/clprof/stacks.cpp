@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
-namespace clprof::trace {
+#include "log/fields.hpp"
+
+namespace clprof::input {
 namespace {
 
 // A job's ranks run the same binaries, whose debug information is too slow to read again for each log.
-std::vector<Symbols::Place> places_at(const Binary& binary, const Symbols& symbols, uint64_t address) {
-  static std::map<std::string, std::map<uint64_t, std::vector<Symbols::Place>>> known;
+std::vector<symbols::Symbols::Place> places_at(const symbols::Binary& binary, const symbols::Symbols& symbols,
+                                               uint64_t address) {
+  static std::map<std::string, std::map<uint64_t, std::vector<symbols::Symbols::Place>>> known;
   if (!symbols.problem().empty()) return symbols.at(address);
   const auto& [path, build_id, file_size, modified] = binary;
   const std::string identity = fmt::format("{} {} {} {}", file_size, modified, build_id, path);
@@ -23,13 +26,20 @@ void LogStacks::define(const log::ModuleRecord& record) {
       {std::string(record.path), std::string(record.build_id), record.file_size, record.modified}};
 }
 
-void LogStacks::define(const log::FrameRecord& record,
-                       const std::function<const std::string*(uint32_t)>& text) {
-  const Frame* const caller = frame(record.parent);
-  if (record.kind == FrameKind::native) {
-    frames_[record.id] = add_native(caller, record);
-    return;
+void LogStacks::define(const log::FrameRecord& record, const Texts& text) {
+  const Known caller = find(record.parent);
+  log::FrameRecord fields = record;
+  fields.id = 0;
+  fields.parent = caller.first_id;
+  const auto [entry, is_new] = by_fields_.try_emplace(log::encoded_fields(fields));
+  if (is_new) {
+    entry->second = {record.id, record.kind == FrameKind::native ? add_native(caller.frame, record)
+                                                                 : add_named(caller.frame, record, text)};
   }
+  by_id_.set(record.id, &entry->second);
+}
+
+const Frame* LogStacks::add_named(const Frame* caller, const log::FrameRecord& record, const Texts& text) {
   Frame fresh{.caller = caller,
               .kind = record.kind,
               .function = text(record.function),
@@ -46,12 +56,12 @@ void LogStacks::define(const log::FrameRecord& record,
     if (!title) title = names_.kept(fresh.module->title());
     fresh.function = title;
   }
-  frames_[record.id] = add(fresh);
+  return add(fresh);
 }
 
-const Frame* LogStacks::frame(uint32_t id) const {
-  const auto found = frames_.find(id);
-  return found != frames_.end() ? found->second : nullptr;
+LogStacks::Known LogStacks::find(uint32_t id) {
+  const Known* const known = by_id_.get(id);
+  return known ? *known : Known();
 }
 
 const Frame* LogStacks::add(Frame frame) {
@@ -64,7 +74,7 @@ const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& 
   Module& module = modules_[record.module];
   const std::string& path = module.binary.path;
   if (!module.symbols) {
-    module.symbols = std::make_unique<Symbols>(module.binary);
+    module.symbols = std::make_unique<symbols::Symbols>(module.binary);
     if (const std::string& problem = module.symbols->problem(); !problem.empty() && path.starts_with('/')) {
       notices_.push_back(fmt::format("{} {}, so its frames have no names or lines", path, problem));
     }
@@ -88,7 +98,8 @@ const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& 
 
 void LogStacks::finish() {
   modules_.clear();
-  frames_ = {};
+  by_id_ = IdTable<const Known>();
+  by_fields_ = {};
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -6,9 +6,10 @@
 
 #include "input/clprof/torch_modules.hpp"
 #include "input/derived_names.hpp"
+#include "support/id_table.hpp"
 #include "symbols/symbols.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // Turns a log's tree of frames into the model's, with native addresses named.
 class LogStacks {
@@ -16,13 +17,20 @@ class LogStacks {
   // Deeper stacks than the shim writes are cut, at the outer end.
   static constexpr uint32_t kMaxDepth = 4096;
 
+  // Gives a string by its id.
+  using Texts = std::function<const std::string*(uint32_t)>;
+
   LogStacks(Model& model, DerivedNames& names) : model_(model), names_(names), torch_modules_(model) {}
 
   void define(const log::ModuleRecord& record);
-  // `text` gives a string by its id.
-  void define(const log::FrameRecord& record, const std::function<const std::string*(uint32_t)>& text);
-  // Null for an id of zero, or one that was lost.
-  const Frame* frame(uint32_t id) const;
+  void define(const log::FrameRecord& record, const Texts& text);
+  // A log defines a frame again, under a new id, once the shim has forgotten it.
+  struct Known {
+    uint32_t first_id = 0;
+    const Frame* frame = nullptr;
+  };
+  // Empty for an id of zero, or one that was lost.
+  Known find(uint32_t id);
 
   // About binaries that are gone or have changed.
   const std::vector<std::string>& notices() const { return notices_; }
@@ -31,11 +39,12 @@ class LogStacks {
 
  private:
   struct Module {
-    Binary binary;
-    std::unique_ptr<Symbols> symbols;
-    std::map<uint64_t, std::vector<Symbols::Place>> places;
+    symbols::Binary binary;
+    std::unique_ptr<symbols::Symbols> symbols;
+    std::map<uint64_t, std::vector<symbols::Symbols::Place>> places;
   };
   const Frame* add(Frame frame);
+  const Frame* add_named(const Frame* caller, const log::FrameRecord& record, const Texts& text);
   const Frame* add_native(const Frame* caller, const log::FrameRecord& record);
 
   Model& model_;
@@ -43,8 +52,9 @@ class LogStacks {
   TorchModules torch_modules_;
   std::unordered_map<const TorchModule*, const std::string*> titles_;
   std::unordered_map<uint32_t, Module> modules_;
-  std::unordered_map<uint32_t, const Frame*> frames_;
+  std::unordered_map<std::string, Known> by_fields_;
+  IdTable<const Known> by_id_;
   std::vector<std::string> notices_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -1,6 +1,6 @@
 #include "input/clprof/torch_modules.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 const TorchModule* TorchModules::find(const std::string* model_name, const std::string* path,
                                       const std::string* class_name) {
@@ -13,4 +13,4 @@ const TorchModule* TorchModules::find(const std::string* model_name, const std::
   return module = &model_.torch_modules.emplace_back(TorchModule{owner, path, class_name});
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

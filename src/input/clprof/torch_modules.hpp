@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "model/model.hpp"
+#include "input/uses_model.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 class TorchModules {
  public:
@@ -22,4 +22,4 @@ class TorchModules {
   std::map<std::array<const std::string*, 3>, const TorchModule*> modules_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -10,7 +10,7 @@
 #include "settings/ascii.hpp"
 #include "support/error.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 constexpr size_t kLongestDeviceName = 1024;
@@ -73,9 +73,9 @@ struct RowSums {
   bool ends_with_total() const { return rows > 2 && last != 0 && last == before_last; }
 };
 
-class LegacySource final : public ImportedSource {
+class LegacyInput final : public ImportedInput {
  public:
-  explicit LegacySource(const std::string& path) : ImportedSource(path) {
+  explicit LegacyInput(const std::string& path) : ImportedInput(path) {
     report_.format = "COMPUTE_PROFILE log";
     check();
   }
@@ -161,8 +161,8 @@ class LegacySource final : public ImportedSource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_legacy_log(const std::string& path) {
-  return std::make_unique<LegacySource>(path);
+std::unique_ptr<Input> open_legacy_log(const std::string& path) {
+  return std::make_unique<LegacyInput>(path);
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -8,7 +8,7 @@
 #include "support/error.hpp"
 #include "support/file.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 using settings::lower_case;
@@ -139,4 +139,4 @@ void LegacyLines::take_cells(std::string_view line) {
   on_row(row);
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

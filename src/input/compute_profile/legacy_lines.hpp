@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // By column, in lower case and with CUDA's names: "gridsizex". Empty values are left out.
 using LegacyRow = std::map<std::string, std::string, std::less<>>;
@@ -35,4 +35,4 @@ class LegacyLines {
   char separator_ = ',';
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 using Type = log::Entry::Type;
@@ -60,7 +60,8 @@ void LiveLog::add_early(uint64_t id) {
   }
 }
 
-void LiveLog::command(Command& command, const log::DeviceTimes& times, LogDefinitions::QueueState& queue) {
+void LiveLog::command(uint64_t, Command& command, const log::DeviceTimes& times,
+                      LogDefinitions::QueueState& queue) {
   const Time lifetime = process().end - process().start;
   if (command.status == Status::ok && !are_possible(times, lifetime)) command.status = Status::invalid;
   if (command.status == Status::ok) {
@@ -85,7 +86,7 @@ void LiveLog::command(Command& command, const log::DeviceTimes& times, LogDefini
   visitor_->command(command);
 }
 
-void LiveLog::host_call(HostCall& call) {
+void LiveLog::host_call(uint64_t, HostCall& call) {
   for (Time* time : {&call.start, &call.end}) *time = on_axis(*time);
   visitor_->host_call(call);
 }
@@ -101,4 +102,4 @@ void LiveLog::visit_open(Visitor& visitor) {
   joiner_.report_open();
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

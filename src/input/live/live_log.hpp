@@ -3,7 +3,7 @@
 #include "input/clprof/joiner.hpp"
 #include "log/read/log_tail.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // The commands of a log that is still being written. With no second pass to fit clocks in, their starts are
 // placed by their launches; durations are exact.
@@ -29,8 +29,9 @@ class LiveLog final : LogJoiner::Receiver {
  private:
   void add(const log::Entry& entry);
   void add_early(uint64_t id);
-  void command(Command& command, const log::DeviceTimes& times, LogDefinitions::QueueState& queue) override;
-  void host_call(HostCall& call) override;
+  void command(uint64_t id, Command& command, const log::DeviceTimes& times,
+               LogDefinitions::QueueState& queue) override;
+  void host_call(uint64_t id, HostCall& call) override;
   Time on_axis(Time time) { return time == kNoTime ? time : time + process().start; }
 
   log::LogTail tail_;
@@ -42,4 +43,4 @@ class LiveLog final : LogJoiner::Receiver {
   std::map<const LogDefinitions::Clock*, Time> least_offsets_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -7,7 +7,7 @@
 
 #include "support/error.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 using State = LiveRun::State;
@@ -41,6 +41,11 @@ State state_of(LiveLog& log) {
 }
 
 }  // namespace
+
+std::string_view LiveRun::to_string(State state) {
+  constexpr std::array<std::string_view, 4> kWords{"running", "silent", "gone", "ended"};
+  return kWords[static_cast<size_t>(state)];
+}
 
 LiveRun::LiveRun(Filter filter, std::vector<std::string> skipped_packages) : filter_(std::move(filter)) {
   model_.skipped_packages = std::move(skipped_packages);
@@ -110,4 +115,4 @@ bool LiveRun::is_over() const {
          });
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

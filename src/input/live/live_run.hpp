@@ -3,7 +3,7 @@
 #include "input/live/live_log.hpp"
 #include "model/filter.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // The logs of a running job, on one time axis. More may join while it runs.
 class LiveRun {
@@ -14,6 +14,8 @@ class LiveRun {
     gone,    // it was killed, or its log can no longer be read
     ended
   };
+  static std::string_view to_string(State state);
+
   struct Member {
     Member(Model& model, const std::string& path) : log(model, path) {}
 
@@ -48,4 +50,4 @@ class LiveRun {
   Time now_ = 0;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -4,7 +4,7 @@
 
 #include "log/cuda_calls.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 struct NumberedCall {
@@ -63,4 +63,4 @@ std::optional<Kind> host_call_kind(std::string_view name) {
   return has("Load") ? std::optional(Kind::build) : std::nullopt;
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -6,7 +6,7 @@
 
 #include "support/error.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 
 int64_t ForeignDatabase::Row::number(std::string_view column) const {
   const auto found = columns_.find(column);
@@ -68,4 +68,4 @@ void ForeignDatabase::query(const std::string& sql, const std::function<void(con
   check(result);
 }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

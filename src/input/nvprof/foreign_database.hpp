@@ -9,7 +9,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace clprof::trace {
+namespace clprof::input {
 
 // Someone else's SQLite file, which is never written, and whose views, triggers and virtual tables are never
 // run.
@@ -45,4 +45,4 @@ class ForeignDatabase {
   std::set<std::string> tables_;
 };
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

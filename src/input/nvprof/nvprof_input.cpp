@@ -7,7 +7,7 @@
 #include "input/nvprof/foreign_database.hpp"
 #include "support/error.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 using Row = ForeignDatabase::Row;
@@ -25,9 +25,9 @@ Memory memory(const Row& row, std::string_view column) {
 }
 
 // Columns are read by name, which serves every version of the schema.
-class NvprofSource final : public ImportedSource {
+class NvprofInput final : public ImportedInput {
  public:
-  explicit NvprofSource(const std::string& path) : ImportedSource(path) { check(); }
+  explicit NvprofInput(const std::string& path) : ImportedInput(path) { check(); }
 
  private:
   void parse() override {
@@ -129,8 +129,8 @@ class NvprofSource final : public ImportedSource {
     } else {
       described.kind = kind == "MEMSET" ? Kind::fill : copy_kind_from_cupti(row.number("copyKind"));
       described.blocking = kind != "MEMSET" && (row.number("flags") & 1) == 0;
-      described.source = memory(row, "srcKind");
-      described.target = memory(row, kind == "MEMSET" ? "memoryKind" : "dstKind");
+      described.from_memory = memory(row, "srcKind");
+      described.to_memory = memory(row, kind == "MEMSET" ? "memoryKind" : "dstKind");
     }
 
     const bool has_call = command.call_id != 0, is_runtime = row.number("is_runtime") != 0;
@@ -157,6 +157,6 @@ class NvprofSource final : public ImportedSource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_nvprof(const std::string& path) { return std::make_unique<NvprofSource>(path); }
+std::unique_ptr<Input> open_nvprof(const std::string& path) { return std::make_unique<NvprofInput>(path); }
 
-}  // namespace clprof::trace
+}  // namespace clprof::input

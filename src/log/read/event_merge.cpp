@@ -1,55 +1,40 @@
 // Puts the events of all of a log's chunks in the order of time.
 #include <algorithm>
 #include <memory>
+#include <span>
 
 #include "log/read/log_reader.hpp"
 #include "support/error.hpp"
-#include "support/make_ahead.hpp"
 
 namespace clprof::log {
 
 // A chunk is loaded when the merge reaches its base time, so about one per writer is in memory.
 class LogReader::Merge {
-  struct Cursor;
-
  public:
-  struct Block {
-    std::vector<Entry> entries;
-    size_t used = 0;
-    std::vector<std::unique_ptr<Cursor>> ended_chunks;  // entries up to here may point into them
-    uint64_t ended_bytes = 0;
-  };
-
   explicit Merge(LogReader& reader)
-      : reader_(reader),
-        file_(File::open_to_read(reader.path_)),
-        waiting_(reader.events_),
-        block_size_(std::min<uint64_t>(reader.event_bytes() + 1, kMostInBlock)) {}
+      : reader_(reader), file_(File::open_to_read(reader.path_)), waiting_(reader.events_) {}
 
-  // False if it was the last.
-  bool fill(Block& block) {
-    block.entries.resize(block_size_);
-    block.ended_chunks.clear();
-    block.used = block.ended_bytes = 0;
-    while (!is_done() && block.used < block_size_ && block.ended_bytes < kMostBytesInBlock) {
+  void run(const Visit& visit, const std::function<void(uint64_t)>& progress) {
+    while (!waiting_.empty() || !heap_.empty()) {
       const bool opens =
           !waiting_.empty() && (heap_.empty() || waiting_[0].header.base_time <= heap_[0]->time());
-      if (opens ? open_next() : take_earliest(block)) {
+      if (opens ? open_next() : visit_earliest(visit)) {
         std::ranges::push_heap(heap_, is_later);
-      } else {
-        end_last(block);
+        continue;
       }
+      Cursor& ended = *heap_.back();
+      if (ended.decoder.failed()) reader_.mark_damaged(ended.chunk);
+      const uint64_t bytes = committed_bytes(ended.chunk.header.commit);
+      open_bytes_ -= bytes;
+      if (progress) progress(bytes);
+      heap_.pop_back();
     }
-    return !is_done();
   }
 
  private:
-  static constexpr size_t kMostInBlock = 8192;
-  static constexpr uint64_t kMostBytesInBlock = 1 << 20;
-
   struct Cursor {
-    Cursor(Chunk& source, std::string bytes)
-        : chunk(source), payload(std::move(bytes)), decoder(payload, source.header.base_time) {}
+    Cursor(Chunk& its_chunk, std::string bytes)
+        : chunk(its_chunk), payload(std::move(bytes)), decoder(payload, chunk.header.base_time) {}
     uint64_t time() const { return decoder.time(); }
 
     Chunk& chunk;
@@ -57,8 +42,6 @@ class LogReader::Merge {
     ChunkDecoder decoder;
     Entry next;
   };
-
-  bool is_done() const { return waiting_.empty() && heap_.empty(); }
 
   // Slots break ties, since those of one writer are in order.
   static bool is_later(const std::unique_ptr<Cursor>& a, const std::unique_ptr<Cursor>& b) {
@@ -77,47 +60,27 @@ class LogReader::Merge {
     return cursor.decoder.next(cursor.next);
   }
 
-  [[gnu::flatten]] bool take_earliest(Block& block) {
+  [[gnu::flatten]] bool visit_earliest(const Visit& visit) {
     std::ranges::pop_heap(heap_, is_later);
     Cursor& cursor = *heap_.back();
     uint64_t limit = waiting_.empty() ? UINT64_MAX : waiting_.front().header.base_time;
     if (heap_.size() > 1) limit = std::min(limit, heap_.front()->time());
-
-    Entry* out = &block.entries[block.used];
-    const Entry* const end = block.entries.data() + block_size_;
-    *out++ = cursor.next;
-    bool has_next = true;
-    while (out != end && (has_next = cursor.decoder.next(*out)) && cursor.time() < limit) ++out;
-    block.used = out - block.entries.data();
-    if (out == end) return cursor.decoder.next(cursor.next);
-    cursor.next = *out;
-    return has_next;
-  }
-
-  void end_last(Block& block) {
-    Cursor& cursor = *block.ended_chunks.emplace_back(std::move(heap_.back()));
-    heap_.pop_back();
-    if (cursor.decoder.failed()) reader_.mark_damaged(cursor.chunk);
-    block.ended_bytes += committed_bytes(cursor.chunk.header.commit);
-    open_bytes_ -= committed_bytes(cursor.chunk.header.commit);
+    do {
+      visit(cursor.next);
+      if (!cursor.decoder.next(cursor.next)) return false;
+    } while (cursor.time() < limit);
+    return true;
   }
 
   LogReader& reader_;
   const File file_;
   std::span<Chunk> waiting_;
-  const size_t block_size_;
   std::vector<std::unique_ptr<Cursor>> heap_;
   uint64_t open_bytes_ = 0;
 };
 
-void LogReader::merge_events(const std::function<void(std::span<const Entry>)>& visit,
-                             const std::function<void(uint64_t)>& progress) {
-  Merge merge(*this);
-  make_ahead<Merge::Block>([&](Merge::Block& block) { return merge.fill(block); },
-                           [&](const Merge::Block& block) {
-                             visit({block.entries.data(), block.used});
-                             if (progress) progress(block.ended_bytes);
-                           });
+void LogReader::read_events(const Visit& visit, const std::function<void(uint64_t)>& progress) {
+  Merge(*this).run(visit, progress);
 }
 
 }  // namespace clprof::log

@@ -39,13 +39,7 @@ class LogReader {
 
   void read_definitions(const Visit& visit);
   // All other records, merged by time. `progress` is told of the bytes consumed.
-  // They are decoded on another thread, but both are called on this one.
-  void read_events(auto&& visit, const std::function<void(uint64_t)>& progress = {}) {
-    const auto visit_all = [&](std::span<const Entry> entries) {
-      for (const Entry& entry : entries) visit(entry);
-    };
-    merge_events(visit_all, progress);
-  }
+  void read_events(const Visit& visit, const std::function<void(uint64_t)>& progress = {});
 
   const std::string& path() const { return path_; }
   const FileHeader& header() const { return header_; }
@@ -67,8 +61,6 @@ class LogReader {
   };
   class Merge;
 
-  void merge_events(const std::function<void(std::span<const Entry>)>& visit,
-                    const std::function<void(uint64_t)>& progress);
   void read_header(const File& file);
   void index_chunks(const File& file, uint64_t slot_limit);
   std::string load(const File& file, Chunk& chunk);

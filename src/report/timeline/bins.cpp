@@ -1,8 +1,8 @@
 #include "report/timeline/bins.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
-void Bins::add(const trace::Site& site, Time start, Time duration) {
+void Bins::add(const model::Site& site, Time start, Time duration) {
   if (cells_.empty()) cells_.resize(grid_.count);
   const Time limit = grid_.width * static_cast<Time>(grid_.count);
   const Time from = std::clamp<Time>(start - grid_.from, 0, limit - 1);
@@ -22,4 +22,4 @@ void Bins::add(const trace::Site& site, Time start, Time duration) {
   cells_[last].partly_busy += static_cast<double>(until - last * grid_.width);
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -2,7 +2,7 @@
 
 #include "report/timeline/slices.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 // Equal spans of the run's axis.
 struct Grid {
@@ -17,18 +17,18 @@ class Bins {
   struct Bin {
     double busy = 0;                    // the share of the span that slices cover; above 1 if they overlap
     uint64_t starts = 0;                // slices that start in it
-    const trace::Site* site = nullptr;  // of the longest slice that starts in it, or else of an earlier one
+    const model::Site* site = nullptr;  // of the longest slice that starts in it, or else of an earlier one
     Time longest = 0;
   };
 
   explicit Bins(Grid grid) : grid_(grid) {}
 
-  void add(const trace::Site& site, Time start, Time duration);
+  void add(const model::Site& site, Time start, Time duration);
 
   // Calls `visit(index, bin)` for those that are not empty, in order.
   void each(auto&& visit) const {
     int64_t covering = 0;
-    const trace::Site* site = nullptr;
+    const model::Site* site = nullptr;
     for (size_t i = 0; i < cells_.size(); ++i) {
       const Cell& cell = cells_[i];
       covering += cell.change_in_covering;
@@ -43,7 +43,7 @@ class Bins {
     double partly_busy = 0;
     int64_t change_in_covering = 0;  // so that a slice costs the same, however many spans it covers whole
     uint64_t starts = 0;
-    const trace::Site* site = nullptr;
+    const model::Site* site = nullptr;
     Time longest = 0;
   };
 
@@ -51,4 +51,4 @@ class Bins {
   std::vector<Cell> cells_;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

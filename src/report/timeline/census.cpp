@@ -1,8 +1,8 @@
 #include "report/timeline/census.hpp"
 
-#include "analysis/summary/groups.hpp"
+#include "support/units.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
 constexpr size_t kMostSamples = 1 << 16;
@@ -28,7 +28,7 @@ void Census::slice(const Slice& slice) {
     }
     track = &tracks_.try_emplace(slice.track.packed(), Track{slice.track}).first->second;
   }
-  track->busy = analysis::saturating_add(track->busy, slice.duration);
+  track->busy = saturating_add(track->busy, slice.duration);
 }
 
 void Census::sample(Time start) {
@@ -44,11 +44,11 @@ Time Census::middle() const { return starts_.empty() ? 0 : at_rank(starts_, star
 
 Time Census::reach(uint64_t slices) const {
   const uint64_t samples = slices / stride_ + 1;
-  if (samples >= starts_.size()) return trace::kNoTime;
+  if (samples >= starts_.size()) return model::kNoTime;
   std::vector<Time> distances = starts_;
   const Time centre = middle();
   for (Time& each : distances) each = std::abs(each - centre);
   return at_rank(std::move(distances), samples) + 1;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -4,7 +4,7 @@
 
 #include "report/timeline/slices.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 // A first look at a run, to plan its timeline: which tracks there are, and when things happen.
 class Census final : public SliceVisitor {
@@ -37,10 +37,10 @@ class Census final : public SliceVisitor {
   std::array<Track*, kTrackTypes> latest_{};
   std::array<bool, kTrackTypes> has_uncounted_{};
   uint64_t slices_ = 0;
-  Time first_start_ = trace::kNoTime;
+  Time first_start_ = model::kNoTime;
   Time last_end_ = 0;
   std::vector<Time> starts_;  // of every `stride_`th slice
   uint64_t stride_ = 1;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -1,13 +1,13 @@
 #include "report/timeline/kept_slices.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 KeptSlices::KeptSlices(const Census& census, Tracks& tracks, Grid grid, size_t capacity, size_t most_details)
     : tracks_(tracks),
       capacity_(capacity),
       most_details_(std::min<size_t>(most_details, UINT16_MAX)),
       middle_(census.middle()),
-      reach_(census.slices() <= capacity ? trace::kNoTime : census.reach(capacity / 2)),
+      reach_(census.slices() <= capacity ? model::kNoTime : census.reach(capacity / 2)),
       longest_binned_(grid.width),
       bins_(tracks.size(), Bins(grid)) {}
 
@@ -17,16 +17,30 @@ void KeptSlices::slice(const Slice& slice) {
   if (!is_long(slice.duration) && !is_near(slice.start))
     return bin(track, *slice.site, slice.start, slice.duration);
 
-  Kept kept{slice.site, slice.start, slice.duration, trace::kNoTime, track, Tracks::kNone};
-  if (const trace::Command* const command = slice.command) {
+  Kept kept{slice.site, slice.start, slice.duration, model::kNoTime, track, Tracks::kNone};
+  if (const model::Command* const command = slice.command) {
     kept.launched = command->call_start;
     kept.launch_track = tracks_.index_of({slice.site->process, TrackType::calls, command->thread});
     kept.detail = index_of({.shape = command->shape});
   } else {
-    kept.detail = index_of({.error = slice.call->error, .never_returned = slice.call->end == trace::kNoTime});
+    kept.detail = index_of({.error = slice.call->error, .never_returned = slice.call->end == model::kNoTime});
   }
   slices_.push_back(kept);
   if (slices_.size() > capacity_) keep_at_most(capacity_ / 2);
+}
+
+void KeptSlices::dependency(const model::Dependency& dependency) {
+  const auto track_of = [this](const model::Dependency::Side& side) {
+    const model::Site& site = *side.site;
+    return tracks_.index_of(
+        site.queue ? TrackKey{site.process, TrackType::queue, static_cast<uint32_t>(site.queue->index)}
+                   : TrackKey{site.process, TrackType::calls, side.thread});
+  };
+  const Wait wait{dependency.waiting.start, dependency.awaited.start, track_of(dependency.waiting),
+                  track_of(dependency.awaited)};
+  if (!is_near(wait.start) || wait.track == Tracks::kNone || wait.awaited_track == Tracks::kNone) return;
+  if (waits_.size() < capacity_) return waits_.push_back(wait);
+  lost_waits_ = true;
 }
 
 void KeptSlices::keep_at_most(size_t most) {
@@ -48,6 +62,7 @@ void KeptSlices::keep_at_most(size_t most) {
   for (auto each = first_far; each != slices_.end(); ++each)
     bin(each->track, *each->site, each->start, each->duration);
   slices_.erase(first_far, slices_.end());
+  std::erase_if(waits_, [&](const Wait& each) { return !is_near(each.start); });
 }
 
 void KeptSlices::sort_by_track() {
@@ -57,11 +72,11 @@ void KeptSlices::sort_by_track() {
 }
 
 std::pair<Time, Time> KeptSlices::window() const {
-  const Time reach = std::min(reach_, trace::kLongestRun);
+  const Time reach = std::min(reach_, model::kLongestRun);
   return {middle_ - reach, middle_ + reach};
 }
 
-void KeptSlices::bin(uint16_t track, const trace::Site& site, Time start, Time duration) {
+void KeptSlices::bin(uint16_t track, const model::Site& site, Time start, Time duration) {
   bins_[track].add(site, start, duration);
   ++binned_;
 }
@@ -77,11 +92,11 @@ uint16_t KeptSlices::index_of(const Detail& detail) {
 }
 
 size_t KeptSlices::DetailHash::operator()(const Detail& detail) const {
-  const trace::Shape& shape = detail.shape;
+  const model::Shape& shape = detail.shape;
   size_t hash = shape.bytes + shape.dynamic_shared + static_cast<size_t>(detail.error);
   for (size_t axis = 0; axis < 3; ++axis)
     hash = (hash * 8191 + shape.global[axis]) * 8191 + shape.block[axis];
   return hash;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -5,14 +5,14 @@
 #include "report/timeline/bins.hpp"
 #include "report/timeline/tracks.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 // What the timeline holds, in bounded memory. That is every slice, if there is room. If not, it is the long
 // slices, all those in a window around the middle of the run, and the others in bins.
 class KeptSlices final : public SliceVisitor {
  public:
   struct Kept {
-    const trace::Site* site;
+    const model::Site* site;
     Time start;
     Time duration;
     Time launched;  // when the call that made the command began, or kNoTime
@@ -22,11 +22,19 @@ class KeptSlices final : public SliceVisitor {
   };
   // What a tooltip adds to the site.
   struct Detail {
-    trace::Shape shape;
+    model::Shape shape;
     int32_t error = 0;
     bool never_returned = false;
 
     bool operator==(const Detail&) const = default;
+  };
+
+  // A command that waited, and what for: each by its track and its start.
+  struct Wait {
+    Time start;
+    Time awaited_start;
+    uint16_t track;
+    uint16_t awaited_track;
   };
 
   KeptSlices(const Census& census, Tracks& tracks, Grid grid, size_t capacity, size_t most_details);
@@ -36,6 +44,9 @@ class KeptSlices final : public SliceVisitor {
   void sort_by_track();
 
   const std::vector<Kept>& slices() const { return slices_; }
+  // Those of commands in the window.
+  const std::vector<Wait>& waits() const { return waits_; }
+  bool lost_waits() const { return lost_waits_; }
   const Bins& bins(size_t track) const { return bins_[track]; }
   // The first is empty, and also stands for those that there was no room for.
   const std::vector<Detail>& details() const { return details_; }
@@ -51,9 +62,10 @@ class KeptSlices final : public SliceVisitor {
   };
 
   void slice(const Slice& slice) override;
+  void dependency(const model::Dependency& dependency) override;
   bool is_long(Time duration) const { return duration > longest_binned_; }
   bool is_near(Time start) const { return std::abs(start - middle_) < reach_; }
-  void bin(uint16_t track, const trace::Site& site, Time start, Time duration);
+  void bin(uint16_t track, const model::Site& site, Time start, Time duration);
   uint16_t index_of(const Detail& detail);
 
   Tracks& tracks_;
@@ -63,6 +75,8 @@ class KeptSlices final : public SliceVisitor {
   Time reach_;
   Time longest_binned_;
   std::vector<Kept> slices_;
+  std::vector<Wait> waits_;
+  bool lost_waits_ = false;
   std::vector<Bins> bins_;
   uint64_t binned_ = 0;
   std::vector<Detail> details_{1};
@@ -70,4 +84,4 @@ class KeptSlices final : public SliceVisitor {
   bool lost_details_ = false;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -6,20 +6,20 @@
 
 #include "support/units.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
-using trace::Site;
+using model::Site;
 
 // The model holds each text once, so addresses tell texts apart.
 auto wording_of(const Site& site) {
-  const trace::Frame* const frame = site.users_frame;
+  const model::Frame* const frame = site.users_frame;
   return std::tuple(site.kind, site.blocking, site.name, site.call, site.operators, site.module,
                     frame ? frame->file : nullptr, frame ? frame->line : 0);
 }
 
 Json label_as_json(const Site& site, SourceLines& sources) {
-  Json json = {{"kind", trace::to_string(site.kind)},
+  Json json = {{"kind", model::to_string(site.kind)},
                {"name", short_name(*site.name)},
                {"call", short_name(*site.call)},
                {"source", sources.mention(site)}};
@@ -54,7 +54,7 @@ Json Labels::choose(size_t bytes, SourceLines& sources, Omissions& omissions) {
   Json all = labels.take();
   std::map<std::string_view, int64_t> by_kind;
   for (const auto& [site, entry] : unnamed) {
-    const auto [label, is_new] = by_kind.try_emplace(trace::to_string(site->kind), all.size());
+    const auto [label, is_new] = by_kind.try_emplace(model::to_string(site->kind), all.size());
     if (is_new) all.push_back({{"kind", label->first}, {"name", "(name left out)"}, {"source", ""}});
     entry->label = label->second;
   }
@@ -66,4 +66,4 @@ Json Labels::choose(size_t bytes, SourceLines& sources, Omissions& omissions) {
   return all;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

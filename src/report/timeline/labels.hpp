@@ -4,16 +4,16 @@
 
 #include "report/source_lines.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 // What the timeline says of each site. Sites that read the same share a label. When there is no room for all,
 // those with the least time are told only by their kind.
 class Labels {
  public:
-  void weigh(const trace::Site& site, trace::Time time) { sites_[&site].weight += static_cast<double>(time); }
+  void weigh(const model::Site& site, model::Time time) { sites_[&site].weight += static_cast<double>(time); }
   // Call once, after all weighing.
   Json choose(size_t bytes, SourceLines& sources, Omissions& omissions);
-  int64_t index_of(const trace::Site& site) const { return sites_.at(&site).label; }
+  int64_t index_of(const model::Site& site) const { return sites_.at(&site).label; }
 
  private:
   struct Entry {
@@ -21,7 +21,7 @@ class Labels {
     int64_t label = 0;
   };
 
-  std::unordered_map<const trace::Site*, Entry> sites_;
+  std::unordered_map<const model::Site*, Entry> sites_;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

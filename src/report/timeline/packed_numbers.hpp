@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 // Numbers that are not negative, seven bits to a byte with the lowest first. A high bit means that more
 // follow.
@@ -35,4 +35,4 @@ class PackedNumbers {
   std::vector<uint8_t> bytes_;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -3,18 +3,18 @@
 
 #include <algorithm>
 
-#include "model/model.hpp"
+#include "model/events.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
-using trace::Time;
+using model::Time;
 
 // In the order in which a process shows them.
 enum class TrackType : uint8_t { ranges, calls, queue };
 inline constexpr size_t kTrackTypes = 3;
 
 struct TrackKey {
-  const trace::Process* process = nullptr;
+  const model::Process* process = nullptr;
   TrackType type = TrackType::queue;
   uint32_t id = 0;  // of a thread, or the index of a queue
 
@@ -23,18 +23,18 @@ struct TrackKey {
 
 struct Slice {
   TrackKey track;
-  const trace::Site* site = nullptr;
+  const model::Site* site = nullptr;
   Time start = 0;
   Time duration = 0;
   // One of these is set, and lasts as long as the visit.
-  const trace::Command* command = nullptr;
-  const trace::HostCall* call = nullptr;
+  const model::Command* command = nullptr;
+  const model::HostCall* call = nullptr;
 };
 
-class SliceVisitor : public trace::Visitor {
+class SliceVisitor : public model::Visitor {
  public:
-  void command(const trace::Command& command) final {
-    if (command.status != trace::Status::ok) return;
+  void command(const model::Command& command) final {
+    if (command.status != model::Status::ok) return;
     slice({.track = {command.site->process, TrackType::queue, static_cast<uint32_t>(command.queue().index)},
            .site = command.site,
            .start = command.start,
@@ -42,10 +42,10 @@ class SliceVisitor : public trace::Visitor {
            .command = &command});
   }
 
-  void host_call(const trace::HostCall& call) final {
-    const trace::Site& site = *call.site;
-    const Time end = call.end == trace::kNoTime ? site.process->end : call.end;
-    const TrackType type = trace::is_annotation(site.kind) ? TrackType::ranges : TrackType::calls;
+  void host_call(const model::HostCall& call) final {
+    const model::Site& site = *call.site;
+    const Time end = call.end == model::kNoTime ? site.process->end : call.end;
+    const TrackType type = model::is_annotation(site.kind) ? TrackType::ranges : TrackType::calls;
     slice({.track = {site.process, type, call.thread},
            .site = &site,
            .start = call.start,
@@ -57,4 +57,4 @@ class SliceVisitor : public trace::Visitor {
   virtual void slice(const Slice& slice) = 0;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -8,7 +8,7 @@
 #include "report/timeline/packed_numbers.hpp"
 #include "support/units.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
 // How many bytes of the page pay for one of each. A slice really takes about 14, and a bin about 10.
@@ -19,11 +19,11 @@ constexpr size_t kLabelsShare = 12;
 constexpr double kFullBin = 100;
 
 // When something was recorded, within the filter's times, and when anything that it keeps went on.
-std::pair<Time, Time> span_of(const trace::Trace& trace, const Census& census) {
+std::pair<Time, Time> span_of(const model::Trace& trace, const Census& census) {
   const auto recorded = trace.recorded_spans(census.last_end());
   const Time from =
-      std::min(recorded.empty() ? trace::kNoTime : recorded.front().first, census.first_start());
-  if (from == trace::kNoTime) return {0, 1};
+      std::min(recorded.empty() ? model::kNoTime : recorded.front().first, census.first_start());
+  if (from == model::kNoTime) return {0, 1};
   const Time until = std::max(recorded.empty() ? 0 : recorded.back().second, census.last_end());
   return {from, std::max(std::min(until, trace.filter().until), from + 1)};
 }
@@ -63,6 +63,16 @@ std::string pack(std::span<const KeptSlices::Kept> slices, Time from, const Labe
   return numbers.base64();
 }
 
+std::string pack(std::vector<KeptSlices::Wait> waits, Time from) {
+  std::ranges::sort(waits, {}, &KeptSlices::Wait::start);
+  PackedNumbers numbers;
+  for (const auto& [start, awaited_start, track, awaited_track] : waits) {
+    if (awaited_start <= start && start >= from)
+      numbers.add({start - std::exchange(from, start), track, start - awaited_start, awaited_track});
+  }
+  return numbers.base64();
+}
+
 std::string pack(const Bins& bins, const Labels& labels) {
   PackedNumbers numbers;
   size_t previous = 0;
@@ -76,7 +86,7 @@ std::string pack(const Bins& bins, const Labels& labels) {
 
 }  // namespace
 
-Timeline::Timeline(const trace::Trace& trace, const Census& census, size_t page_bytes)
+Timeline::Timeline(const model::Trace& trace, const Census& census, size_t page_bytes)
     : page_bytes_(page_bytes),
       span_(span_of(trace, census)),
       tracks_(trace.model(), census, std::clamp(page_bytes / kBytesPerTrack, kFewestTracks, kMostTracks)),
@@ -124,6 +134,9 @@ Json Timeline::as_json(SourceLines& sources, Omissions& omissions) {
     omissions.push_back(fmt::format("The timeline's tooltips know only the first {} different launch sizes.",
                                     format_count(kept_.details().size() - 1)));
   }
+  if (!kept_.waits().empty()) json["waits"] = pack(kept_.waits(), span_.first);
+  if (kept_.lost_waits())
+    omissions.emplace_back("The timeline has no room for all of the waits between commands.");
   auto end = kept_.slices().begin();
   for (size_t track = 0; track < tracks_.size(); ++track) {
     const auto begin = end;
@@ -136,4 +149,4 @@ Json Timeline::as_json(SourceLines& sources, Omissions& omissions) {
   return json;
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

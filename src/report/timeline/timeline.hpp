@@ -4,16 +4,16 @@
 #include "report/source_lines.hpp"
 #include "report/timeline/kept_slices.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
-// The timeline's data, which page/timeline_data.js unpacks.
+// The timeline's data, which page/timeline/data.js unpacks.
 class Timeline {
  public:
   // The detail is chosen to suit a page of `page_bytes`.
-  Timeline(const trace::Trace& trace, const Census& census, size_t page_bytes);
+  Timeline(const model::Trace& trace, const Census& census, size_t page_bytes);
 
   // Show it the run, and then call `finish` once.
-  trace::Visitor& visitor() { return kept_; }
+  model::Visitor& visitor() { return kept_; }
   // Gives up detail until the result fits in `bytes`, or no slice is left.
   Json finish(size_t bytes, SourceLines& sources, Omissions& omissions);
 
@@ -27,4 +27,4 @@ class Timeline {
   KeptSlices kept_;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

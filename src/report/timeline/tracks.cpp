@@ -4,10 +4,9 @@
 
 #include <map>
 
-#include "analysis/summary/groups.hpp"
 #include "support/units.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 namespace {
 
 constexpr std::array<const char*, kTrackTypes> kTypeWords{"ranges", "calls", "queue"};
@@ -27,7 +26,7 @@ std::map<size_t, size_t> both_ends_first(const std::vector<Census::Track>& track
   std::map<size_t, Time> device_time;
   for (const auto& [key, busy] : tracks) {
     Time& sum = device_time[key.process->index];
-    if (key.type == TrackType::queue) sum = analysis::saturating_add(sum, busy);
+    if (key.type == TrackType::queue) sum = saturating_add(sum, busy);
   }
   std::vector<std::pair<size_t, Time>> order(device_time.begin(), device_time.end());
   std::ranges::stable_sort(order, std::greater(), [](const auto& each) { return each.second; });
@@ -57,14 +56,14 @@ std::vector<Candidate> ranked(const Census& census, size_t most) {
 }
 
 auto display_order(const TrackKey& key) {
-  const trace::Process& process = *key.process;
+  const model::Process& process = *key.process;
   return std::tuple(process.rank, process.index, key.type == TrackType::queue,
                     key.type == TrackType::queue || key.id != process.pid, key.id, key.type);
 }
 
 std::string label(std::string_view raw) { return text(raw.substr(0, kLongestLabel)); }
 
-std::string thread_name(const trace::Process& process, uint32_t thread) {
+std::string thread_name(const model::Process& process, uint32_t thread) {
   if (thread == 0) return "unknown thread";
   if (const auto named = process.thread_names.find(thread); named != process.thread_names.end())
     return fmt::format("{} {}", label(named->second), thread);
@@ -73,7 +72,7 @@ std::string thread_name(const trace::Process& process, uint32_t thread) {
 
 }  // namespace
 
-Tracks::Tracks(const trace::Model& model, const Census& census, size_t most)
+Tracks::Tracks(const model::Model& model, const Census& census, size_t most)
     : model_(model), has_several_hosts_(model.has_several_hosts()) {
   std::array<bool, kTrackTypes> needs_shared{};
   for (const Candidate& each : ranked(census, most)) {
@@ -115,7 +114,7 @@ Json Tracks::describe(size_t index) const {
       (process->rank ? fmt::format("rank {}", *process->rank) : fmt::format("pid {}", process->pid)) +
       (has_several_hosts_ && !process->host.empty() ? " on " + label(process->host) : "");
   if (type == TrackType::queue) {
-    const trace::Queue& queue = model_.queues[id];
+    const model::Queue& queue = model_.queues[id];
     json["name"] = label(queue.label());
     json["device"] = label(queue.device->label());
   } else {
@@ -132,4 +131,4 @@ void Tracks::add_omissions(Omissions& omissions) const {
                   counted(indexes_.size(), "row"), merged_uncounted_ ? "over " : "", format_count(merged_)));
 }
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

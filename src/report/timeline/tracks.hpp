@@ -3,14 +3,14 @@
 #include "report/page_data.hpp"
 #include "report/timeline/census.hpp"
 
-namespace clprof::exports::report {
+namespace clprof::report {
 
 // The timeline's rows. When a run has too many queues and threads, the rest share one row of each type.
 class Tracks {
  public:
   static constexpr uint16_t kNone = UINT16_MAX;
 
-  Tracks(const trace::Model& model, const Census& census, size_t most);
+  Tracks(const model::Model& model, const Census& census, size_t most);
 
   size_t size() const { return tracks_.size(); }
   // kNone only if the census saw nothing like it.
@@ -25,7 +25,7 @@ class Tracks {
     uint16_t index = kNone;
   };
 
-  const trace::Model& model_;
+  const model::Model& model_;
   bool has_several_hosts_;
   std::vector<TrackKey> tracks_;  // a shared one has no process
   std::unordered_map<uint64_t, uint16_t> indexes_;
@@ -35,4 +35,4 @@ class Tracks {
   bool merged_uncounted_ = false;
 };
 
-}  // namespace clprof::exports::report
+}  // namespace clprof::report

@@ -32,7 +32,7 @@ CUresult cuEventDestroy_v2(CUevent event) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned) {
+static CUresult record(CUevent event, CUstream stream) {
   if (const CUresult status = usable()) return status;
   if (alive(event->context) != current_context()) return CUDA_ERROR_INVALID_HANDLE;
   event->capture = capture_on(stream);
@@ -40,10 +40,16 @@ CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned) {
   return CUDA_SUCCESS;
 }
 
-// Only clprof calls this form.
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
+  const cuEventRecordWithFlags_params parameters{event, stream, flags};
+  return traced(CALL(cuEventRecordWithFlags, &parameters), [&] { return record(event, stream); });
+}
+
+// Programs here use this form only outside a capture, so inside one the caller is clprof.
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   if (capture_on(stream)) misuse("an event was recorded into the program's graph");
-  return cuEventRecordWithFlags(event, stream, 0);
+  const cuEventRecord_params parameters{event, stream};
+  return traced(CALL(cuEventRecord, &parameters), [&] { return record(event, stream); });
 }
 
 CUresult cuEventQuery(CUevent event) { return status_of(event); }

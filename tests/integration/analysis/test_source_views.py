@@ -132,3 +132,11 @@ def test_recursion_counts_once_in_pstats(work):
 
 def test_filters_apply_to_folded_stacks(paths):
     assert {stack[-1] for stack in folded(paths, "--name", "add*")} == {"add_one"}
+
+
+def test_a_narrow_table_keeps_the_line_number(work):
+    script = work.save("a_program_with_a_very_long_name_indeed.py", (SCRIPTS / "launch.py").read_text())
+    work.record(sys.executable, script, 3, env=POCL)
+    number = work.kernels()[0]["source"].rsplit(":", 1)[1]
+    for key, columns in [("line", 50), ("name", 70)]:
+        assert f"indeed.py:{number}" in work.clprof("summary", "--by", key, env={"COLUMNS": columns}).stdout

@@ -6,14 +6,21 @@ might add, and its CSV was worked out from the format's specification.
 
 import pytest
 from harness import DATA, table
+from outputs import wait_arrows
 
 SAMPLES = sorted(DATA.glob("v*.clprof"))
 
 
 def test_there_are_samples():
-    assert {"v1.0-opencl", "v1.0-cuda", "v1.1-opencl", "v1.2-pytorch", "v1.99-later"} <= {
-        sample.stem for sample in SAMPLES
-    }
+    assert {
+        "v1.0-opencl",
+        "v1.0-cuda",
+        "v1.1-opencl",
+        "v1.2-pytorch",
+        "v1.3-opencl",
+        "v1.3-cuda",
+        "v1.99-later",
+    } <= {sample.stem for sample in SAMPLES}
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.stem)
@@ -27,3 +34,14 @@ def test_a_frozen_log_opens_whole(work, sample):
 def test_a_later_log_converts_to_every_format(work, format):
     work.clprof("convert", DATA / "v1.99-later.clprof", "--to", format, "-o", "out")
     assert b"blur" in (work.folder / "out").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("sample", "waits"),
+    [
+        ("v1.3-opencl", {("produce", "consume"): 1, ("clSetUserEventStatus", "consume"): 1}),
+        ("v1.3-cuda", {("produce", "consume"): 1}),
+    ],
+)
+def test_a_frozen_log_keeps_its_waits(work, sample, waits):
+    assert wait_arrows(work, DATA / f"{sample}.clprof") == waits

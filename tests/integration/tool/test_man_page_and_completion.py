@@ -47,7 +47,7 @@ def test_the_page_has_each_command_with_its_flags(page, flags_in_help):
 def test_the_page_has_each_variable_and_examples_that_can_be_copied(work, page):
     variables = re.findall(r"\[(CLPROF_\w+)\]", work.clprof("run", "--help").stdout)
     assert re.findall(r"^ +(CLPROF_\w+)", page.split("\nENVIRONMENT\n")[1], re.M) == variables != []
-    assert "clprof debug --break 'add*:3' -- python test.py" in page
+    assert "clprof debug --break 'add*:3' -- python vector_add.py" in page
 
 
 class Bash:

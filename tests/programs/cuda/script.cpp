@@ -41,6 +41,7 @@ class Words {
 
 CUcontext context;
 CUstream stream;
+CUevent event;
 CUgraphExec graph;
 std::string launch_route = "runtime";
 void* guest_library;
@@ -61,6 +62,11 @@ CUresult launch_once(CUfunction function, uint64_t duration, unsigned grid_x = 2
   if (launch_route == "cuLaunchKernelEx") return cuLaunchKernelEx(&config, function, arguments, nullptr);
   REQUIRE(launch_route == "cuLaunchKernelEx_ptsz");
   return cuLaunchKernelEx_ptsz(&config, function, arguments, nullptr);
+}
+
+void record_event(Words&) {
+  if (!event) CU(cuEventCreate(&event, 0));
+  CU(cuEventRecordWithFlags(event, stream, 0));
 }
 
 // COUNT [NAME [NANOSECONDS]]
@@ -180,6 +186,8 @@ const std::map<std::string, void (*)(Words&)> kSteps = {
     {"sync", [](Words&) { CU(cuCtxSynchronize_v2(context)); }},
     {"try_sync", [](Words&) { show("sync", cuStreamSynchronize(stream)); }},
     {"new_stream", [](Words&) { CU(cuStreamCreate(&stream, 0)); }},
+    {"record_event", record_event},
+    {"wait_for_event", [](Words&) { CU(cuStreamWaitEvent(stream, event, 0)); }},
     {"recycle_stream", [](Words&) { CU(cuStreamDestroy(stream)); }},
     {"begin_capture", [](Words&) { CU(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL)); }},
     {"end_capture", end_capture},

@@ -1,5 +1,5 @@
-with_lines = {'dependencies': [opencl, threads, dl], 'override_options': ['optimization=0', 'debug=true']}
-optimized = with_lines + {'override_options': ['optimization=2', 'debug=true']}
+with_lines = program + {'dependencies': [opencl, threads, dl]}
+optimized = with_lines + {'override_options': ['optimization=2', 'debug=true', 'unity=off']}
 
 executable('call_sites', 'call_sites.cpp', kwargs: with_lines)
 executable('call_sites_optimized', 'call_sites.cpp', kwargs: optimized)

@@ -127,7 +127,7 @@ TEST(Advice, PageableCopiesAndCopiesThatNeverOverlap) {
   const auto with = [](log::Memory memory, uint32_t queue) {
     return advice_for(Api::cuda, 20, [&](MadeUpRun& run) {
       MadeUpRun::Call call = copy(1, 8 << 20, 0, queue);
-      call.source = memory;
+      call.from_memory = memory;
       run.launch(call, kMilli);
       run.launch({2}, 2 * kMilli);
     });

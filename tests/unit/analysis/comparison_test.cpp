@@ -31,9 +31,9 @@ Measures measured(const std::vector<Kernel>& kernels, uint32_t seed, std::string
       run.launch({line, kernel.name},
                  kernel.mean * kMicro * factor(random) * (i < kernel.slow_calls ? 5 : 1));
   }
-  trace::Trace trace({run.finish()});
+  model::Trace trace = input::open_trace({run.finish()});
   const Grouping& grouping = *std::ranges::find(groupings(), key, &Grouping::name);
-  Summary summary(trace.model(), grouping);
+  GroupTotals summary(trace.model(), grouping);
   NoiseMeter noise(trace.model(), grouping);
   trace.read({&summary, &noise});
   return measure_groups(trace.model(), grouping, summary.rows(), noise.result());

@@ -8,13 +8,13 @@ namespace clprof::test {
 struct Explained {
   explicit Explained(MadeUpRun& run, const analysis::StepHint& hint = {})
       : Explained({run.finish()}, {}, hint) {}
-  Explained(const std::vector<std::string>& paths, const trace::Filter& filter,
+  Explained(const std::vector<std::string>& paths, const model::Filter& filter,
             const analysis::StepHint& hint = {})
-      : trace(paths, filter), result(analysis::explain(trace, {.steps = hint})) {}
+      : trace(input::open_trace(paths, filter)), result(analysis::explain(trace, {.steps = hint})) {}
 
   // On the first device; with no source, on any line.
-  trace::Time time(analysis::Cause cause, const std::string& source = "") const {
-    trace::Time total = 0;
+  model::Time time(analysis::Cause cause, const std::string& source = "") const {
+    model::Time total = 0;
     for (const analysis::Part& part : result.devices.at(0).parts) {
       if (part.cause == cause && (source.empty() || (part.place && part.place->source == source)))
         total += part.time;
@@ -27,11 +27,11 @@ struct Explained {
     std::vector<std::string> all;
     all.reserve(result.advice.size());
     for (const analysis::Advice& each : result.advice)
-      all.push_back(std::string(to_string(each.rule)) + " " + each.place->label);
+      all.push_back(std::string(each.rule) + " " + each.place->label);
     return all;
   }
 
-  trace::Trace trace;
+  model::Trace trace;
   analysis::Explanation result;
 };
 

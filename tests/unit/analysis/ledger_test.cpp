@@ -84,7 +84,7 @@ TEST(Ledger, ManyShortGapsRankAsHighAsALongOne) {
   EXPECT_THAT(explained.advice(), testing::ElementsAre("launch_bound app.py:1", "host_work app.py:2"));
 }
 
-TEST(Ledger, AWaitForEventsIsADependencyAndAnyOtherDelayIsLatency) {
+TEST(Ledger, AWaitForUnnamedEventsIsADependencyAndAnyOtherDelayIsLatency) {
   for (const bool waits : {true, false}) {
     MadeUpRun run;
     run.launch({.line = 1, .flags = waits ? flag::kWaits : uint8_t{0}}, kMilli, run.now + 8 * kMilli);
@@ -94,11 +94,53 @@ TEST(Ledger, AWaitForEventsIsADependencyAndAnyOtherDelayIsLatency) {
   }
 }
 
-TEST(Ledger, ACudaCommandThatStartsAsAnotherDeviceFinishesWaitedForIt) {
-  MadeUpRun run(log::Api::cuda);
-  const uint64_t end = run.launch({1, "producer", Kind::kernel, 3}, 8 * kMilli), called = run.now;
-  run.launch({2, "consumer"}, kMilli, end);
-  EXPECT_EQ(Explained(run).time(Cause::dependency, line(2)), end - called);
+std::vector<std::string> dependencies_in(const Explained& explained) {
+  std::vector<std::string> all;
+  for (const Part& part : explained.result.devices.at(0).parts) {
+    if (part.cause == Cause::dependency) all.push_back(part.describe());
+  }
+  return all;
+}
+
+TEST(Ledger, AWaitIsBlamedOnTheLastOfWhatItWasFor) {
+  for (const uint64_t time : {20 * kMicro, 8 * kMilli}) {
+    MadeUpRun run;
+    run.launch({1, "early", Kind::kernel, 3}, time);
+    const uint64_t early = run.last_call, end = run.launch({2, "late", Kind::kernel, 3}, time);
+    const uint64_t late = run.last_call;
+    run.launch({3, "bystander", Kind::kernel, 3}, kMicro);
+    run.await(late);
+    run.await(early);
+    const uint64_t called = run.now;
+    run.launch({4, "consumer"}, kMilli, end);
+    const Explained explained(run);
+    EXPECT_EQ(explained.time(Cause::dependency, line(4)), end - called);
+    EXPECT_EQ(explained.time(Cause::launch_latency), MadeUpRun::kLatency);
+    EXPECT_THAT(dependencies_in(explained),
+                testing::ElementsAre("consumer at app.py:4 waits for late at line 2"));
+  }
+}
+
+TEST(Ledger, AWaitThatWasOverBeforeTheLaunchIsNotBlamedForALateStart) {
+  MadeUpRun run;
+  run.launch({1, "producer", Kind::kernel, 3}, kMilli);
+  run.host(2 * kMilli);
+  run.await(run.last_call);
+  run.launch({2, "consumer"}, kMilli, run.now + 5 * kMilli);
+  const Explained explained(run);
+  EXPECT_EQ(explained.time(Cause::dependency), 0);
+  EXPECT_EQ(explained.time(Cause::launch_latency), 5 * kMilli + MadeUpRun::kLatency);
+}
+
+TEST(Ledger, ACudaCommandThatStartsAsAnotherDeviceFinishesWaitedOnlyIfTheLogSaysSo) {
+  for (const bool waits : {true, false}) {
+    MadeUpRun run(log::Api::cuda);
+    const uint64_t end = run.launch({1, "producer", Kind::kernel, 3}, 8 * kMilli), called = run.now;
+    run.record_event(0xe0, 3);
+    if (waits) run.await_event(0xe0, 1);
+    run.launch({2, "consumer"}, kMilli, end);
+    EXPECT_EQ(Explained(run).time(Cause::dependency, line(2)), waits ? end - called : 0);
+  }
 }
 
 TEST(Ledger, AnUntimedCommandIsUnknownUntilItsQueueIsEmpty) {
@@ -175,14 +217,14 @@ TEST(Ledger, AddsUpExactlyWhateverHappened) {
     std::mt19937_64 random(seed);
     MadeUpRun run(seed % 2 ? log::Api::cuda : log::Api::opencl);
     play_at_random(run, random);
-    trace::Filter filter;
+    model::Filter filter;
     if (seed % 5 == 0) filter = {.from = static_cast<Time>(run.now / 4), .until = static_cast<Time>(run.now)};
     Explained explained({run.finish()}, filter);
 
     const Collected all(explained.trace);
     Time last_end = 0;
-    for (const trace::Command& each : all.commands) {
-      if (each.status == trace::Status::ok) last_end = std::max(last_end, each.end());
+    for (const model::Command& each : all.commands) {
+      if (each.status == model::Status::ok) last_end = std::max(last_end, each.end());
     }
     const auto recorded = explained.trace.recorded_spans(last_end);
     for (const DeviceLedger& ledger : explained.result.devices) {
@@ -197,8 +239,8 @@ TEST(Ledger, AddsUpExactlyWhateverHappened) {
       // The union, the slow way.
       std::map<Time, std::pair<int, int>> changes;
       for (const auto& [from, until] : recorded) ++changes[from].first, --changes[until].first;
-      for (const trace::Command& each : all.commands) {
-        if (each.status == trace::Status::ok && &each.device() == ledger.device)
+      for (const model::Command& each : all.commands) {
+        if (each.status == model::Status::ok && &each.device() == ledger.device)
           ++changes[each.start].second, --changes[each.end()].second;
       }
       Time busy = 0, previous = 0;

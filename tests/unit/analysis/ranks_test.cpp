@@ -25,17 +25,17 @@ class Ranks : public testing::Test {
 TEST_F(Ranks, TheLimitOfAlignmentIsStatedOnlyAcrossHosts) {
   add(0, "a", 1);
   add(1, "a", 1);
-  EXPECT_FALSE(alignment_limit(trace::Trace(paths)));
+  EXPECT_FALSE(alignment_limit(input::open_trace(paths)));
   add(2, "b", 1);
-  EXPECT_THAT(alignment_limit(trace::Trace(paths)).value_or(""),
+  EXPECT_THAT(alignment_limit(input::open_trace(paths)).value_or(""),
               testing::StartsWith("2 hosts are aligned by their wall clocks"));
-  EXPECT_FALSE(alignment_limit(trace::Trace(paths, {.ranks = {2}})));
+  EXPECT_FALSE(alignment_limit(input::open_trace(paths, {.ranks = {2}})));
 }
 
 TEST_F(Ranks, WithNoWorldSizeThoseBelowTheHighestAreExpected) {
   add(1, "a", 1);
   add(5, "a", 1);
-  const MissingRanks missing = missing_ranks(trace::Trace(paths));
+  const MissingRanks missing = missing_ranks(input::open_trace(paths));
   EXPECT_EQ(missing.count(), 4);
   EXPECT_EQ(missing.describe(), "no readable log for ranks 0, 2-4");
 }
@@ -45,7 +45,7 @@ TEST_F(Ranks, TheProcessesOfOneRankAddUp) {
   add(1, "a", 30);
   add(1, "a", 40);
   add(2, "a", 10);
-  trace::Trace trace(paths);
+  model::Trace trace = input::open_trace(paths);
   RankTotals totals(trace);
   trace.read({&totals});
   const RankSpread spread = totals.spread().value_or(RankSpread());

@@ -46,15 +46,15 @@ class SampledLog {
     true_total += duration;
   }
 
-  trace::Trace& open(trace::Filter filter = {}) {
+  model::Trace& open(model::Filter filter = {}) {
     log.events.time(test::MadeUpLog::kStart + now);
     log.finish();
-    return trace_.emplace(std::vector{path()}, std::move(filter));
+    return trace_.emplace(input::open_trace(std::vector{path()}, std::move(filter)));
   }
 
-  std::vector<SummaryRow> rows(std::string_view by = "name", trace::Filter filter = {}) {
-    trace::Trace& trace = open(std::move(filter));
-    Summary summary(trace.model(), *std::ranges::find(groupings(), by, &Grouping::name));
+  std::vector<SummaryRow> rows(std::string_view by = "name", model::Filter filter = {}) {
+    model::Trace& trace = open(std::move(filter));
+    GroupTotals summary(trace.model(), *std::ranges::find(groupings(), by, &Grouping::name));
     trace.read({&summary});
     return summary.rows();
   }
@@ -72,7 +72,7 @@ class SampledLog {
   uint64_t one_in_;
   std::mt19937_64 random_;
   std::vector<Forms> sites_;
-  std::optional<trace::Trace> trace_;
+  std::optional<model::Trace> trace_;
 };
 
 struct Accuracy {
@@ -170,7 +170,7 @@ TEST(Sampling, BusyTimeKeepsWhatWasMeasuredApartFromWhatIsEstimated) {
   SampledLog run(16, 4);
   const size_t site = run.site("k");
   for (int i = 0; i < 1000; ++i) run.launch(site, 700);
-  trace::Trace& trace = run.open();
+  model::Trace& trace = run.open();
   BusyTime busy(trace.model());
   trace.read({&busy});
   const DeviceUse use = busy.result().at(0);
@@ -186,7 +186,7 @@ TEST(Sampling, RanksAreComparedByTheirEstimates) {
     for (int i = 0; i < 1000; ++i) run->launch(site, run == &sparse ? 300 : 200);
     run->log.finish();
   }
-  trace::Trace trace({sparse.path(), dense.path()});
+  model::Trace trace = input::open_trace({sparse.path(), dense.path()});
   RankTotals ranks(trace);
   trace.read({&ranks});
   const RankSpread spread = ranks.spread().value();
@@ -199,11 +199,11 @@ struct Pace {
   Time duration = 6'000;
   Time period = 19'000;
   Time idle = 0;
-  trace::Site site;
+  model::Site site;
 };
 
 bool suggests_sampling(Pace pace) {
-  const trace::Queue queue;
+  const model::Queue queue;
   pace.site.queue = &queue;
   TimingCost cost;
   Time now = 0;
@@ -219,7 +219,7 @@ TEST(TimingCost, OnlyManyShortTimedOpenCLCommandsThatFillTheRunCallForSampling) 
   EXPECT_FALSE(suggests_sampling({.commands = 2'000}));
   EXPECT_FALSE(suggests_sampling({.duration = 500'000, .period = 510'000}));
   EXPECT_FALSE(suggests_sampling({.period = 1'000'000}));
-  EXPECT_FALSE(suggests_sampling({.site = {.api = trace::Api::cuda}}));
+  EXPECT_FALSE(suggests_sampling({.site = {.api = model::Api::cuda}}));
   EXPECT_FALSE(suggests_sampling({.site = {.sampled = true}}));
 }
 

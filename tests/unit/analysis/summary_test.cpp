@@ -37,8 +37,8 @@ TEST(Summary, GroupsOnlyValidTimes) {
   log.command(first, 30, 900, 800);
   log.command(log.site("", Kind::copy_h2d, 1, {.bytes = 4000}), 40, 1000, 1200);
   log.finish();
-  trace::Trace trace({scratch / "a"});
-  Summary summary(trace.model(), groupings().front());
+  model::Trace trace = input::open_trace({scratch / "a"});
+  GroupTotals summary(trace.model(), groupings().front());
   trace.read({&summary});
   const std::vector<SummaryRow> rows = summary.rows();
   ASSERT_EQ(rows.size(), 2);
@@ -64,9 +64,9 @@ TEST(Summary, BusyTimeIsTheUnionAndTotalsStayExactPastTheLimit) {
     total += duration;
   }
   log.finish();
-  trace::Trace trace({scratch / "a"});
+  model::Trace trace = input::open_trace({scratch / "a"});
   BusyTime busy(trace.model());
-  Summary summary(trace.model(), groupings().front(), 2000);
+  GroupTotals summary(trace.model(), groupings().front(), 2000);
   trace.read({&busy, &summary});
   EXPECT_EQ(busy.result().at(0).busy, std::count(is_busy.begin(), is_busy.end(), true));
   EXPECT_EQ(summary.rows().at(0).total, total);

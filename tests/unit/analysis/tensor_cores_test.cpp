@@ -5,10 +5,10 @@
 namespace clprof::analysis {
 namespace {
 
+using model::Api;
+using model::Kind;
+using model::Time;
 using testing::ElementsAre;
-using trace::Api;
-using trace::Kind;
-using trace::Time;
 
 TEST(TensorCores, GoByNamesThatAreKnown) {
   using enum TensorUse;
@@ -36,12 +36,12 @@ TEST(TensorCores, GoByNamesThatAreKnown) {
 }
 
 TEST(TensorCores, AnOperatorUsesThemIfAnyOfItsKernelsDoes) {
-  trace::Model model;
-  const trace::Queue& queue =
-      model.add(trace::Queue{.device = &model.add(trace::Device{.compute_capability = 90})});
+  model::Model model;
+  const model::Queue& queue =
+      model.add(model::Queue{.device = &model.add(model::Device{.compute_capability = 90})});
   TensorCores cores;
   const auto run = [&](const char* operation, const char* kernel, Time duration) {
-    cores.command({.site = &model.add(trace::Site{.api = Api::cuda,
+    cores.command({.site = &model.add(model::Site{.api = Api::cuda,
                                                   .kind = Kind::kernel,
                                                   .queue = &queue,
                                                   .name = model.intern(kernel),

@@ -7,7 +7,6 @@
 
 #include "export/exporter.hpp"
 #include "export/tables/csv_text.hpp"
-#include "export/tables/decimal_writer.hpp"
 #include "made_up_log.hpp"
 #include "scratch.hpp"
 
@@ -24,7 +23,7 @@ struct Export : testing::Test {
 
   std::vector<std::string> convert(decltype(Format::create) create) {
     log.finish();
-    trace::Trace trace({scratch / "log"});
+    model::Trace trace = input::open_trace({scratch / "log"});
     OutputFile out(scratch / "out");
     const auto exporter = create(trace.model(), out, {});
     trace.read({exporter.get()});
@@ -55,20 +54,6 @@ TEST(CsvField, StaysText) {
   EXPECT_EQ(csv_field(" @x"), "' @x");
   EXPECT_EQ(csv_field("a;=1"), "\"a;=1\"");
   EXPECT_EQ(csv_field("\xff"), "�");
-}
-
-TEST(DecimalWriter, AgreesWithTheLibrary) {
-  std::vector<uint64_t> numbers{UINT64_MAX, 100'000'001, UINT64_MAX - 1};
-  for (uint64_t power = 1; power < UINT64_MAX / 10; power *= 10)
-    numbers.insert(numbers.end(), {power - 1, power, 2 * power - 1, 2 * power});
-  for (uint64_t fours = 0; fours < 10'000; ++fours) numbers.push_back(fours * 10'001);
-  std::mt19937_64 random(8);
-  while (numbers.size() < 30'000) numbers.push_back(random() >> random() % 64);
-  DecimalWriter writer;
-  for (const uint64_t number : numbers) {
-    std::array<char, DecimalWriter::kRoom> text;
-    ASSERT_EQ(std::string(text.data(), writer.put(text.data(), number)), std::to_string(number));
-  }
 }
 
 TEST_F(Export, CsvRowsAreByStartWithUntimedOnesLast) {

@@ -5,7 +5,7 @@
 
 #include "input/clprof/placement.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 struct Scene {
@@ -113,4 +113,4 @@ TEST(Clock, ImpossibleTimes) {
 }
 
 }  // namespace
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -7,7 +7,7 @@
 #include "scratch.hpp"
 #include "support/error.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 using test::Collected;
@@ -41,7 +41,7 @@ TEST_F(Logs, EachFateOfACommand) {
   log.events.call_entered(91, log.site("", Kind::sync), nullptr, MadeUpLog::kStart + 120);
   log.file.flush();
 
-  Trace trace({path});
+  model::Trace trace = input::open_trace({path});
   std::vector<Status> statuses;
   for (const Command& command : Collected(trace).commands) statuses.push_back(command.status);
   EXPECT_THAT(statuses,
@@ -65,7 +65,7 @@ TEST_F(Logs, TimesCollectedByAnotherThreadFindTheirCalls) {
     collector.completion(id, {time, time, time + 50, time + 57});
   }
   log.finish();
-  Trace trace({path});
+  model::Trace trace = input::open_trace({path});
   const Collected all(trace);
   EXPECT_EQ(std::ranges::count(all.commands, 7, &Command::duration), 30'000);
   EXPECT_EQ(all.commands.size(), 30'000);
@@ -78,10 +78,10 @@ TEST_F(Logs, ACutAtAnyByteKeepsEveryWholeRecordBeforeIt) {
   for (size_t size = 0; size < bytes.size(); size += is_padding(size) ? 97 : 1) {
     test::write_file(copy, bytes.substr(0, size));
     if (size < sizeof(log::FileHeader)) {
-      EXPECT_THROW(Trace({copy}), Error);
+      EXPECT_THROW(input::open_trace({copy}), Error);
       continue;
     }
-    Trace trace({copy});
+    model::Trace trace = input::open_trace({copy});
     ASSERT_THAT(trace.reports()[0]->gaps.at(0), HasSubstr("cut short")) << size;
     size_t timed = 0;
     for (const Command& command : Collected(trace).commands) {
@@ -100,7 +100,7 @@ TEST_F(Logs, DamageCostsOneChunk) {
   const size_t chunks = bytes.size() / log::kSlotSize;
   bytes[2 * log::kSlotSize + 5000] ^= 1;
   test::write_file(copy, bytes);
-  Trace trace({copy});
+  model::Trace trace = input::open_trace({copy});
   const Collected all(trace);
   EXPECT_LT(all.commands.size(), 30'000);
   EXPECT_GE(all.commands.size(), 30'000 - 30'000 / (chunks - 1));
@@ -112,14 +112,14 @@ TEST_F(Logs, AZeroedSlotIsNoticed) {
   std::string bytes = steady_log(100);
   std::fill(bytes.begin() + log::kSlotSize, bytes.end(), '\0');
   test::write_file(copy, bytes);
-  EXPECT_THAT(Trace({copy}).reports()[0]->gaps.at(0), HasSubstr("damaged: 1 of 2"));
+  EXPECT_THAT(input::open_trace({copy}).reports()[0]->gaps.at(0), HasSubstr("damaged: 1 of 2"));
 }
 
 TEST_F(Logs, LostDefinitionsLeaveTheTimes) {
   std::string bytes = steady_log(100);
   bytes[170] ^= 1;
   test::write_file(copy, bytes);
-  Trace trace({copy});
+  model::Trace trace = input::open_trace({copy});
   const Collected all(trace);
   ASSERT_EQ(all.commands.size(), 100);
   EXPECT_THAT(*all.commands[99].site->name, HasSubstr("unknown"));
@@ -146,7 +146,7 @@ TEST_F(Logs, ArbitraryRecordsGiveSaneCommands) {
     header.commit = log::commit_word(used, ~log::crc_extend(start, payload, used));
     std::memcpy(&bytes[offset], &header, sizeof header);
     test::write_file(copy, bytes);
-    Trace trace({copy});
+    model::Trace trace = input::open_trace({copy});
     for (const Command& command : Collected(trace).commands) {
       ASSERT_NE(command.queue().device, nullptr);
       ASSERT_GE(command.duration, 0);
@@ -163,7 +163,7 @@ TEST_F(Logs, ManyCommandsInFlightFindTheirTimesInAnyOrder) {
   std::ranges::shuffle(ids, std::mt19937(9));
   for (const uint64_t id : ids) log.events.completion(id, {10, 10, 20, 20 + id});
   log.finish();
-  Trace trace({path});
+  model::Trace trace = input::open_trace({path});
   const Collected all(trace);
   ASSERT_EQ(all.commands.size(), ids.size());
   for (const Command& command : all.commands) ASSERT_EQ(command.duration, command.id);
@@ -174,7 +174,7 @@ TEST_F(Logs, ASitesIdMayBeAnyNumber) {
   log.definitions.record(log::SiteRecord{.id = UINT32_MAX, .kind = Kind::fill, .queue = 1});
   log.command(UINT32_MAX, 10, 20, 30);
   log.finish();
-  Trace trace({path});
+  model::Trace trace = input::open_trace({path});
   EXPECT_EQ(*Collected(trace).commands.at(0).site->name, "fill memory");
 }
 
@@ -182,7 +182,7 @@ TEST_F(Logs, TooManyDevicesAreRefused) {
   MadeUpLog log(path);
   for (uint32_t id = 2; id <= 1025; ++id) log.definitions.record(log::DeviceRecord{.id = id});
   log.finish();
-  EXPECT_THAT([&] { Trace({path}); },
+  EXPECT_THAT([&] { input::open_trace({path}); },
               testing::ThrowsMessage<Error>(HasSubstr("a.clprof: has over 1024 devices")));
 }
 
@@ -198,10 +198,11 @@ TEST_F(Logs, ALongNameIsNotCopiedForEachUseNorNestedWithoutEnd) {
     log.finish();
   };
   nest(path, 2);
-  Trace trace({path});
+  model::Trace trace = input::open_trace({path});
   EXPECT_EQ(Collected(trace).commands.back().ranges->size(), 2 * log::kMaxString + kNesting.size());
   nest(copy, 30);
-  EXPECT_THAT([&] { Trace({copy}); }, testing::ThrowsMessage<Error>(HasSubstr("b.clprof: its names")));
+  EXPECT_THAT([&] { input::open_trace({copy}); },
+              testing::ThrowsMessage<Error>(HasSubstr("b.clprof: its names")));
 }
 
 struct FutureRecord {
@@ -227,7 +228,7 @@ TEST_F(Logs, UnknownRecordsAndFieldsAreSkipped) {
   log.events.record(FutureRecord{});
   log.command(log.site("k", Kind::kernel, 3), 10, 20, 30);
   log.finish();
-  Trace trace({path});
+  model::Trace trace = input::open_trace({path});
   EXPECT_EQ(Collected(trace).commands.at(0).queue().number, 33);
   EXPECT_THAT(trace.reports()[0]->gaps, testing::IsEmpty());
 }
@@ -241,7 +242,7 @@ TEST_F(Logs, HostsAreAlignedByWallClockAndABadInputIsNamed) {
     log.finish();
   }
   test::write_file(scratch / "empty", "");
-  Trace trace({copy, scratch / "empty", path, scratch / "missing", path});
+  model::Trace trace = input::open_trace({copy, scratch / "empty", path, scratch / "missing", path});
   const Collected all(trace);
   ASSERT_EQ(all.commands.size(), 2);
   EXPECT_EQ(all.commands[0].start, 720);
@@ -250,9 +251,9 @@ TEST_F(Logs, HostsAreAlignedByWallClockAndABadInputIsNamed) {
               testing::ElementsAre(HasSubstr("empty: the file is empty"), HasSubstr("missing: cannot open")));
   EXPECT_THAT(trace.duplicates(), testing::ElementsAre(path));
 
-  Trace one_rank({path, copy}, {.ranks = {1}});
+  model::Trace one_rank = input::open_trace({path, copy}, {.ranks = {1}});
   EXPECT_EQ(Collected(one_rank).commands.at(0).site->process->host, "b");
 }
 
 }  // namespace
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -4,7 +4,7 @@
 #include "made_up_log.hpp"
 #include "scratch.hpp"
 
-namespace clprof::trace {
+namespace clprof::input {
 namespace {
 
 struct Reported : testing::Test {
@@ -34,7 +34,7 @@ struct Reported : testing::Test {
 
   std::vector<Command> commands() {
     log.finish();
-    return test::Collected(trace.emplace(std::vector{scratch / "a"})).commands;
+    return test::Collected(trace.emplace(open_trace(std::vector{scratch / "a"}))).commands;
   }
 
   test::Scratch scratch;
@@ -104,4 +104,4 @@ TEST_F(Reported, WallTimeCountsOnlyTheWindows) {
 }
 
 }  // namespace
-}  // namespace clprof::trace
+}  // namespace clprof::input

@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 
 #include "scratch.hpp"
 #include "support/external_sorter.hpp"
+#include "support/id_table.hpp"
 #include "support/output_file.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
@@ -45,6 +47,31 @@ TEST(ExternalSorter, KeepsEveryByteOfLargeItemsThatComeNearlyInOrder) {
   EXPECT_EQ(sorted, expected);
 }
 
+TEST(ExternalSorter, CanBeDrainedAPieceAtATime) {
+  for (const size_t room : {7, 5000}) {
+    ExternalSorter<uint64_t, decltype([](uint64_t item) { return item; })> sorter(room * sizeof(uint64_t));
+    for (uint64_t i = 0; i < 1000; ++i) sorter.add(i * 7 % 1000);
+    uint64_t next = 0;
+    for (const uint64_t limit : {0, 1, 1, 600, 1000}) {
+      sorter.drain_while([&](uint64_t key) { return key < limit; },
+                         [&](uint64_t item) { EXPECT_EQ(item, next++); });
+      EXPECT_EQ(next, limit);
+    }
+  }
+}
+
+TEST(IdTable, AgreesWithAMapWhenItsPagesDoNotFit) {
+  std::mt19937 random(5);
+  std::array<int, 100> targets{};
+  IdTable<int> table(4);
+  std::map<uint32_t, int*> expected;
+  for (int i = 0; i < 5000; ++i) {
+    const uint32_t id = i % 100 == 0 ? UINT32_MAX - random() % 3 : random() % 6000;
+    ASSERT_EQ(table.get(id), expected[id]) << id;
+    table.set(id, expected[id] = &targets[random() % targets.size()]);
+  }
+}
+
 TEST(Text, BadBytesAreReplacedAndControlsEscaped) {
   EXPECT_EQ(valid_utf8(std::string("a\xff\xc3(\xed\xa0\x80\0é", 10)), "a��(����é");
   EXPECT_EQ(valid_utf8("x😀", 0xffff), "x�");
@@ -55,6 +82,7 @@ TEST(Text, WidthCountsColumns) {
   EXPECT_EQ(display_width("a核é"), 4);
   EXPECT_EQ(ellipsized("核核核核", 6), "核...");
   EXPECT_EQ(ellipsized("short", 5), "short");
+  EXPECT_EQ(ellipsized_at_start("核核核.py:12", 11), "...核.py:12");
 }
 
 TEST(Units, ThreeDigits) {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace clprof::trace {
+namespace clprof::symbols {
 namespace {
 
 TEST(Names, OnlyMangledSymbolsChange) {
@@ -33,4 +33,4 @@ TEST(Names, UnbalancedBracketsDoNoHarm) {
 }
 
 }  // namespace
-}  // namespace clprof::trace
+}  // namespace clprof::symbols

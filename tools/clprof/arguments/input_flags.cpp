@@ -2,15 +2,14 @@
 
 #include <charconv>
 #include <filesystem>
-#include <set>
 #include <sstream>
 
-#include "analysis/ranks.hpp"
 #include "input/discovery.hpp"
+#include "input/open.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
+#include "support/notice.hpp"
 #include "support/units.hpp"
-#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace {
@@ -24,15 +23,15 @@ std::vector<std::string> split_at_commas(const std::vector<std::string>& lists) 
   return words;
 }
 
-trace::Time parse_time(std::string_view flag, const std::string& text) {
+model::Time parse_time(std::string_view flag, const std::string& text) {
   const auto time = settings::parse_duration(text);
   if (!time) throw UsageError("{}: '{}' is not a time, such as 1.5s or 200ms", flag, text);
-  return static_cast<trace::Time>(*time);
+  return static_cast<model::Time>(*time);
 }
 
 }  // namespace
 
-void Inputs::declare(Arguments& arguments, const std::string& help, const std::string& name) {
+void InputFlags::declare(Arguments& arguments, const std::string& help, const std::string& name) {
   arguments.positionals(name, inputs_, help);
   arguments.options("--name", names_, "GLOB", "Keep commands with a matching name");
   arguments.options("--module", modules_, "GLOB",
@@ -46,11 +45,11 @@ void Inputs::declare(Arguments& arguments, const std::string& help, const std::s
                     "Look for the source line outside this package, library or function too");
 }
 
-trace::Filter Inputs::filter() const {
-  using trace::Kind;
-  trace::Filter filter{.names = names_, .modules = modules_, .devices = devices_};
+model::Filter InputFlags::filter() const {
+  using model::Kind;
+  model::Filter filter{.names = names_, .modules = modules_, .devices = devices_};
   for (const std::string& word : split_at_commas(kinds_)) {
-    if (const auto kind = trace::command_kind_named(word)) {
+    if (const auto kind = model::command_kind_named(word)) {
       filter.kinds.push_back(*kind);
     } else if (word == "copy") {
       filter.kinds.insert(filter.kinds.end(),
@@ -74,14 +73,14 @@ trace::Filter Inputs::filter() const {
   return filter;
 }
 
-std::vector<std::string> Inputs::paths() const {
+std::vector<std::string> InputFlags::paths() const {
   if (!inputs_.empty()) {
-    std::vector<std::string> paths = trace::expand_folders(inputs_);
-    if (trace::has_several_runs(paths))
+    std::vector<std::string> paths = input::expand_folders(inputs_);
+    if (input::has_several_runs(paths))
       notice("these logs are of several runs, and are read as one, with the pauses between them");
     return paths;
   }
-  std::vector<std::string> paths = trace::newest_run();
+  std::vector<std::string> paths = input::newest_run();
   constexpr size_t kMostNamed = 4;
   std::string named = "reading " + paths.front();
   for (size_t i = 1; i < std::min(paths.size(), kMostNamed); ++i) named += ", " + paths[i];
@@ -90,40 +89,21 @@ std::vector<std::string> Inputs::paths() const {
   return paths;
 }
 
-Inputs Inputs::only(const std::string& input) const {
-  Inputs one = *this;
+InputFlags InputFlags::only(const std::string& input) const {
+  InputFlags one = *this;
   one.inputs_ = {input};
   return one;
 }
 
-std::vector<std::string> Inputs::skipped() const { return split_at_commas(skipped_); }
+std::vector<std::string> InputFlags::skipped() const { return split_at_commas(skipped_); }
 
-trace::Trace Inputs::open() const {
+model::Trace InputFlags::open() const {
   filter();  // bad usage is reported before any file is looked for
   return open(paths());
 }
 
-trace::Trace Inputs::open(const std::vector<std::string>& paths) const {
-  return trace::Trace(paths, filter(), skipped());
-}
-
-void report_problems(const trace::Trace& trace, const analysis::Completeness& completeness) {
-  for (const std::string& path : trace.duplicates())
-    notice(path + ": skipped, as this log was given already");
-  for (const std::string& problem : completeness.problems()) notice(problem);
-  if (const auto limit = analysis::alignment_limit(trace)) notice(*limit);
-  if (const auto shared = analysis::shared_ranks(trace)) notice(*shared);
-  std::set<std::string> said;
-  for (const trace::SourceReport* report : trace.reports()) {
-    for (const std::string& each : report->notices) {
-      if (said.insert(each).second) notice(each);
-    }
-  }
-  if (completeness.launched() == 0 && !trace.filter().keeps_all()) notice("no command matches the filters");
-}
-
-void report_incomplete(const analysis::Completeness& completeness) {
-  if (!completeness.is_complete()) notice(completeness.verdict());
+model::Trace InputFlags::open(const std::vector<std::string>& paths) const {
+  return input::open_trace(paths, filter(), skipped());
 }
 
 }  // namespace clprof::cli

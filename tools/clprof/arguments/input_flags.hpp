@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/completeness.hpp"
 #include "arguments/command.hpp"
+#include "model/trace.hpp"
 
 namespace clprof::cli {
 
@@ -10,7 +10,7 @@ inline constexpr const char* kKindWords =
     "other";
 
 // The arguments that all reading commands share: what to read, and the filters.
-class Inputs {
+class InputFlags {
  public:
   void declare(Arguments& arguments,
                const std::string& help =
@@ -21,23 +21,17 @@ class Inputs {
   const std::vector<std::string>& given() const { return inputs_; }
   std::vector<std::string> skipped() const;
   // The same filters, on one of them.
-  Inputs only(const std::string& input) const;
+  InputFlags only(const std::string& input) const;
 
   // These throw UsageError and Error.
-  trace::Filter filter() const;
+  model::Filter filter() const;
   std::vector<std::string> paths() const;
-  trace::Trace open() const;
-  trace::Trace open(const std::vector<std::string>& paths) const;
+  model::Trace open() const;
+  model::Trace open(const std::vector<std::string>& paths) const;
 
  private:
   std::vector<std::string> inputs_, names_, modules_, kinds_, devices_, ranks_, skipped_;
   std::string from_, until_;
 };
-
-// Tells the user, on stderr, of inputs that are damaged, unfinished or given twice.
-void report_problems(const trace::Trace& trace, const analysis::Completeness& completeness);
-
-// For output that has no place for the verdict.
-void report_incomplete(const analysis::Completeness& completeness);
 
 }  // namespace clprof::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/steps/steps.hpp"
-#include "analysis/summary/groups.hpp"
+#include "analysis/summary/grouping.hpp"
 #include "arguments/command.hpp"
 #include "support/error.hpp"
 

@@ -1,21 +1,17 @@
 #include <fmt/format.h>
-
 #include <filesystem>
 
 #include "arguments/csv_flags.hpp"
 #include "arguments/input_flags.hpp"
 #include "export/compute_profile/compute_profile.hpp"
-#include "export/exporter.hpp"
-#include "parquet_handover.hpp"
-#include "protect_recordings.hpp"
-#include "support/error.hpp"
-#include "terminal/terminal.hpp"
+#include "export/tables/parquet_job.hpp"
+#include "input/protect_recordings.hpp"
 
 namespace clprof::cli {
-namespace {
+namespace convert_command {
 
 struct Options {
-  Inputs inputs;
+  InputFlags inputs;
   std::string output;
   std::string to;
   CsvFlags csv;
@@ -35,13 +31,6 @@ const exports::Format& choose_format(const Options& options) {
                    fmt::join(names_of(exports::formats()), ", "));
 }
 
-void report(const trace::Trace& trace, const analysis::Completeness& completeness,
-            const std::vector<std::string>& notices) {
-  report_problems(trace, completeness);
-  report_incomplete(completeness);
-  for (const std::string& each : notices) notice(each);
-}
-
 // One file for each context, so there is no single output.
 int convert_as_driver(const Options& options) {
   if (!options.to.empty() && options.to != "compute-profile")
@@ -50,17 +39,14 @@ int convert_as_driver(const Options& options) {
   options.inputs.filter();
   const std::vector<std::string> paths = options.inputs.paths();
   exports::DriverLogOptions driver{.path = options.output, .check_path = [&](const std::string& path) {
-                                     protect_recordings(path, paths);
+                                     input::protect_recordings(path, paths);
                                    }};
   std::string problem;
   if (!options.config.empty()) driver.config = settings::read_legacy_config(options.config, problem);
   if (!problem.empty()) throw Error("{}", problem);
 
-  trace::Trace trace = options.inputs.open(paths);
-  analysis::Completeness completeness(trace);
-  const auto exporter = exports::create_driver_logs(trace.model(), driver);
-  trace.read({exporter.get(), &completeness});
-  report(trace, completeness, exporter->finish());
+  model::Trace trace = options.inputs.open(paths);
+  tell(exports::feed(trace, *exports::create_driver_logs(trace.model(), driver)));
   return 0;
 }
 
@@ -69,23 +55,17 @@ int convert(const Options& options) {
   if (!options.config.empty()) throw UsageError("--config goes with --as-driver");
   if (options.output.empty()) throw UsageError("convert needs -o OUT, or -o - for stdout");
   options.inputs.filter();
-  protect_recordings(options.output, options.inputs.given());  // a worse mistake than a name with no format
+  input::protect_recordings(options.output,
+                            options.inputs.given());  // a worse mistake than a name with no format
   const exports::Format& format = choose_format(options);
   const exports::Options choices{.csv = options.csv.style(format.name)};
-  if (format.name == std::string_view("parquet")) become_parquet_tool({options.inputs, options.output});
   const std::vector<std::string> paths = options.inputs.paths();
-  protect_recordings(options.output, paths);
-
+  input::protect_recordings(options.output, paths);
+  if (!format.create)
+    exports::become_parquet_tool({paths, options.inputs.filter(), options.inputs.skipped(), options.output});
   OutputFile out(options.output);
-  trace::Trace trace = options.inputs.open(paths);
-  analysis::Completeness completeness(trace);
-  auto exporter = format.create(trace.model(), out, choices);
-  trace.read({exporter.get(), &completeness});
-  const std::vector<std::string> notices = exporter->finish();
-  exporter.reset();
-  out.commit();
-
-  report(trace, completeness, notices);
+  model::Trace trace = options.inputs.open(paths);
+  tell(exports::convert(trace, format, choices, out));
   return 0;
 }
 
@@ -103,9 +83,9 @@ std::function<int()> declare(Arguments& arguments) {
   return [options] { return convert(*options); };
 }
 
-}  // namespace
+}  // namespace convert_command
 
 const Subcommand kConvert{"convert", "clprof convert -o run.csv",
-                          "Write a run for a spreadsheet or a viewer.", declare};
+                          "Write a run for a spreadsheet or a viewer.", convert_command::declare};
 
 }  // namespace clprof::cli

@@ -2,15 +2,15 @@
 
 #include "arguments/input_flags.hpp"
 #include "arguments/step_flags.hpp"
-#include "export/json/explanation.hpp"
-#include "json.hpp"
+#include "export/json/json.hpp"
+#include "export/tables/results.hpp"
 #include "views/explain.hpp"
 
 namespace clprof::cli {
-namespace {
+namespace explain_command {
 
 struct Options {
-  Inputs inputs;
+  InputFlags inputs;
   StepFlags steps;
   std::string format = "text";
   bool all_rows = false;
@@ -19,18 +19,16 @@ struct Options {
 int explain(const Options& options) {
   analysis::ExplainOptions wanted{.steps = options.steps.hint()};
   if (options.all_rows) wanted.most_parts = wanted.most_tensor_rows = SIZE_MAX;
-  trace::Trace trace = options.inputs.open();
+  model::Trace trace = options.inputs.open();
   const analysis::Explanation explanation = analysis::explain(trace, wanted);
-  report_problems(trace, explanation.completeness);
+  tell(explanation.completeness.notices());
   if (options.format == "json") {
-    Json json = exports::explanation_as_json(explanation);
-    json.update(counts_as_json(explanation.completeness));
-    print(to_text(json));
+    print(exports::to_json(explanation));
   } else if (options.format == "csv") {
-    for (const std::string& limit : explanation.limits) notice(limit);
-    print(explanation_as_csv(explanation));
+    tell(explanation.limits);
+    print(exports::to_csv(explanation));
   } else {
-    print_styled(explanation_as_text(explanation, Terminal(STDOUT_FILENO), options.all_rows));
+    print_styled(as_text(explanation, Terminal(STDOUT_FILENO), options.all_rows));
   }
   return 0;
 }
@@ -44,9 +42,9 @@ std::function<int()> declare(Arguments& arguments) {
   return [options] { return explain(*options); };
 }
 
-}  // namespace
+}  // namespace explain_command
 
 const Subcommand kExplain{"explain", "clprof explain", "Show where the wall time went, and what to change.",
-                          declare};
+                          explain_command::declare};
 
 }  // namespace clprof::cli

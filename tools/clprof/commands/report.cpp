@@ -1,20 +1,14 @@
 #include "report/report.hpp"
-
 #include "arguments/input_flags.hpp"
 #include "arguments/step_flags.hpp"
-#include "protect_recordings.hpp"
+#include "input/protect_recordings.hpp"
 #include "settings/settings.hpp"
-#include "support/error.hpp"
-#include "symbols/source_text.hpp"
-#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
-namespace {
-
-namespace report = exports::report;
+namespace report_command {
 
 struct Options {
-  Inputs inputs;
+  InputFlags inputs;
   StepFlags steps;
   std::string output;
   std::string max_size;
@@ -34,22 +28,15 @@ size_t size_limit(const std::string& text) {
 int write_report(const Options& options) {
   if (options.output.empty()) throw UsageError("report needs -o OUT.html, or -o - for stdout");
   const report::Options choices{.limit = size_limit(options.max_size),
-                                .read_line = options.no_source_text ? nullptr : source_text};
-  const analysis::StepHint steps = options.steps.hint();
+                                .has_source_text = !options.no_source_text,
+                                .steps = options.steps.hint()};
   options.inputs.filter();
   const std::vector<std::string> paths = options.inputs.paths();
-  protect_recordings(options.output, paths);
+  input::protect_recordings(options.output, paths);
 
   OutputFile out(options.output);
-  trace::Trace trace = options.inputs.open(paths);
-  const analysis::Explanation explanation =
-      analysis::explain(trace, report::explain_options(trace.model(), choices.limit, steps));
-  const report::Omissions omissions = report::write_page(trace, explanation, choices, out);
-  out.commit();
-
-  report_problems(trace, explanation.completeness);
-  report_incomplete(explanation.completeness);
-  for (const std::string& each : omissions) notice(each);
+  model::Trace trace = options.inputs.open(paths);
+  tell(report::write(trace, choices, out));
   return 0;
 }
 
@@ -64,9 +51,9 @@ std::function<int()> declare(Arguments& arguments) {
   return [options] { return write_report(*options); };
 }
 
-}  // namespace
+}  // namespace report_command
 
 const Subcommand kReport{"report", "clprof report -o run.html",
-                         "Put all of a run on one web page, to read or to share.", declare};
+                         "Put all of a run on one web page, to read or to share.", report_command::declare};
 
 }  // namespace clprof::cli

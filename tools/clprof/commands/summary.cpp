@@ -2,57 +2,50 @@
 
 #include "arguments/input_flags.hpp"
 #include "arguments/step_flags.hpp"
-#include "terminal/table.hpp"
+#include "export/json/json.hpp"
+#include "export/tables/results.hpp"
 #include "views/steps.hpp"
 #include "views/summary.hpp"
 
 namespace clprof::cli {
-namespace {
+namespace summary_command {
 
 struct Options {
-  Inputs inputs;
+  InputFlags inputs;
   StepFlags steps;
   std::string by = "name";
   std::string format = "text";
-  SummaryView::Style style;
+  SummaryStyle style;
 };
 
-int summarize_steps(const Options& options) {
-  constexpr size_t kMostRows = 20'000;
+void print_steps(const Options& options) {
   const analysis::StepHint hint = options.steps.hint();
-  trace::Trace trace = options.inputs.open();
-  analysis::Completeness completeness(trace);
-  analysis::StepFinder finder(trace, hint);
-  trace.read({&finder, &completeness});
-  const analysis::Steps steps = finder.result(kMostRows);
-  report_problems(trace, completeness);
-  if (steps.count > kMostRows) notice("with this many steps, a row stands for several");
-  if (steps.on_host_clock && options.format != "text")
-    notice("the log is sampled: totals are of the timed commands only");
-  if (options.format == "json") {
-    Json json = steps_json(steps);
-    json.update(counts_as_json(completeness));
-    print(to_text(json));
-  } else if (options.format == "csv") {
-    notice((steps.count != 0 ? "steps: " : "no steps: ") + steps.basis);
-    report_incomplete(completeness);
-    print(steps_csv(steps));
-  } else {
-    const Terminal terminal(STDOUT_FILENO);
-    const std::string table = steps_table(steps, terminal, options.style.all_rows);
-    print_styled((table.empty() ? "" : table + "\n") + describe_steps(steps, terminal) +
-                 wrapped(completeness.verdict(), terminal));
-  }
-  return 0;
+  model::Trace trace = options.inputs.open();
+  const analysis::StepSummary summary = analysis::summarize_steps(trace, hint);
+  tell(summary.notices);
+  if (options.format == "text")
+    return print_styled(as_text(summary, Terminal(STDOUT_FILENO), options.style.all_rows));
+  if (summary.steps.on_host_clock) notice("the log is sampled: totals are of the timed commands only");
+  if (options.format == "json") return print(exports::to_json(summary));
+  notice((summary.steps.count != 0 ? "steps: " : "no steps: ") + summary.steps.basis);
+  if (!summary.completeness.is_complete()) notice(summary.completeness.verdict());
+  print(exports::to_csv(summary));
+}
+
+void print_groups(const Options& options) {
+  model::Trace trace = options.inputs.open();
+  const analysis::Summary summary = analysis::summarize(trace, row_named(analysis::groupings(), options.by));
+  tell(summary.notices);
+  if (options.format == "text") return print_styled(as_text(summary, Terminal(STDOUT_FILENO), options.style));
+  if (options.format == "json") return print(exports::to_json(summary));
+  if (summary.completeness.sampled_out() != 0)
+    notice("the run was sampled, so times are estimates where the column `estimated` is true");
+  if (!summary.completeness.is_complete()) notice(summary.completeness.verdict());
+  print(exports::to_csv(summary));
 }
 
 int summarize(const Options& options) {
-  if (options.steps.is_grouping(options.by)) return summarize_steps(options);
-  trace::Trace trace = options.inputs.open();
-  const SummaryView view(trace, row_named(analysis::groupings(), options.by));
-  print_as(options.format, options.format == "csv"    ? view.csv()
-                           : options.format == "json" ? view.json()
-                                                      : view.text(Terminal(STDOUT_FILENO), options.style));
+  options.steps.is_grouping(options.by) ? print_steps(options) : print_groups(options);
   return 0;
 }
 
@@ -67,8 +60,9 @@ std::function<int()> declare(Arguments& arguments) {
   return [options] { return summarize(*options); };
 }
 
-}  // namespace
+}  // namespace summary_command
 
-const Subcommand kSummary{"summary", "clprof summary --by queue", "Show where device time went.", declare};
+const Subcommand kSummary{"summary", "clprof summary --by queue", "Show where device time went.",
+                          summary_command::declare};
 
 }  // namespace clprof::cli

@@ -1,114 +1,45 @@
 #include <unistd.h>
-
-#include <filesystem>
-#include <set>
 #include <thread>
-#include <utility>
 
 #include "arguments/input_flags.hpp"
-#include "input/discovery.hpp"
-#include "input/formats.hpp"
+#include "export/json/json.hpp"
+#include "input/live/watcher.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
+#include "support/notice.hpp"
 #include "support/text.hpp"
 #include "terminal/screen.hpp"
 #include "views/top.hpp"
 
 namespace clprof::cli {
-namespace {
+namespace top_command {
 
 constexpr size_t kPlainHeight = 40;
 
 struct Options {
-  Inputs inputs;
+  InputFlags inputs;
   std::string interval = "1s";
   std::string format = "text";
   bool once = false;
-};
-
-// Keeps the run's list of logs up to date, since ranks and child processes begin at their own times.
-class Watcher {
- public:
-  explicit Watcher(const Options& options) : options_(options) {}
-
-  void look(trace::LiveRun& run) {
-    const std::vector<std::string>& inputs = options_.inputs.given();
-    if (inputs.empty()) gather(run, ".", trace::newest_run);
-    for (const std::string& input : inputs) {
-      if (std::error_code ignored; input.ends_with('/') || std::filesystem::is_directory(input, ignored)) {
-        gather(run, input, [&] { return trace::expand_folders({input}); });
-      } else if (is_first_look_) {
-        follow_file(run, input);
-      }
-    }
-    is_first_look_ = false;
-    for (const std::string& problem : run.refresh()) problems_.insert(problem);
-  }
-
-  // They are kept for the end, as the screen would hide them.
-  std::vector<std::string> problems() const {
-    std::vector<std::string> all(problems_.begin(), problems_.end());
-    for (const auto& [path, problem] : unreadable_) all.push_back(problem);
-    return all;
-  }
-
- private:
-  static void follow_file(trace::LiveRun& run, const std::string& path) {
-    if (!trace::is_log(path) && trace::is_foreign_input(path))
-      throw Error("{}: top follows only clprof's own logs", path);
-    run.follow(path);
-  }
-
-  // Listing reads the start of every log. A folder's time is coarse, so a recent one proves nothing.
-  bool may_have_changed(const std::string& folder) {
-    std::error_code error;
-    const auto changed = std::filesystem::last_write_time(folder, error);
-    if (error || std::chrono::file_clock::now() - changed < std::chrono::seconds(2)) return true;
-    return std::exchange(listed_[folder], changed) != changed;
-  }
-
-  // A folder may have no log yet, and a new log no header.
-  void gather(trace::LiveRun& run, const std::string& folder, auto&& list) {
-    if (unreadable_.empty() && !may_have_changed(folder)) return;
-    std::vector<std::string> paths;
-    try {
-      paths = list();
-    } catch (const Error&) {
-      if (options_.once) throw;
-    }
-    for (const std::string& path : paths) {
-      try {
-        follow_file(run, path);
-        unreadable_.erase(path);
-      } catch (const Error& error) {
-        unreadable_[path] = error.what();
-      }
-    }
-  }
-
-  const Options& options_;
-  bool is_first_look_ = true;
-  std::map<std::string, std::filesystem::file_time_type> listed_;
-  std::set<std::string> problems_;
-  std::map<std::string, std::string> unreadable_;
 };
 
 int top(const Options& options) {
   const auto interval = settings::parse_duration(options.interval);
   if (!interval || *interval == 0)
     throw UsageError("--interval: '{}' is not a time above zero, such as 1s or 200ms", options.interval);
-  trace::LiveRun run(options.inputs.filter(), options.inputs.skipped());
-  Watcher watcher(options);
-  analysis::Activity activity;
-  analysis::ActivitySnapshot snapshot;
+  input::LiveRun run(options.inputs.filter(), options.inputs.skipped());
+  // Its problems are kept for the end, as the screen would hide them.
+  input::Watcher watcher(options.inputs.given(), !options.once);
+  analysis::SnapshotTaker taker;
+  analysis::Snapshot snapshot;
   const auto update = [&] {
     watcher.look(run);
-    snapshot = activity.update(run);
+    snapshot = taker.update(run);
     return !options.once && !run.is_over();
   };
   const auto frame = [&](size_t height) {
-    if (options.format == "json") return to_text(activity_as_json(run, snapshot), true);
-    if (run.has_logs()) return activity_as_text(run, snapshot, Terminal(STDOUT_FILENO), height);
+    if (options.format == "json") return exports::to_json(snapshot);
+    if (run.has_logs()) return as_text(snapshot, Terminal(STDOUT_FILENO), height);
     std::string text = "Waiting for a log.\n";
     for (const std::string& problem : watcher.problems()) text += printable(problem) + "\n";
     return text;
@@ -126,7 +57,7 @@ int top(const Options& options) {
       std::this_thread::sleep_for(std::chrono::nanoseconds(*interval));
     }
   }
-  for (const std::string& problem : watcher.problems()) notice(problem);
+  tell(watcher.problems());
   if (!run.has_logs()) return 1;
   print_as(options.format, frame(kPlainHeight));
   return 0;
@@ -143,9 +74,9 @@ std::function<int()> declare(Arguments& arguments) {
   return [options] { return top(*options); };
 }
 
-}  // namespace
+}  // namespace top_command
 
 const Subcommand kTop{"top", "clprof top logs/",
-                      "Show a live table while the program runs. Press q to leave.", declare};
+                      "Show a live table while the program runs. Press q to leave.", top_command::declare};
 
 }  // namespace clprof::cli

@@ -19,7 +19,7 @@ prints the library's path.
 Results go to stdout; notices and progress go to stderr.
 )";
 
-constexpr const char* kEnding = R"(.TP
+constexpr const char* kLastSections = R"(.TP
 .B COMPUTE_PROFILE
 1: also write the log of NVIDIA's old command-line profiler. Its relatives are honoured too.
 .SH EXIT STATUS
@@ -91,7 +91,7 @@ std::string man_page(const Reference& reference) {
       ".SH ENVIRONMENT\nThe library reads these. A bad value gives one warning, and the default applies.\n";
   for (const settings::Variable& variable : settings::variables())
     page += entry(variable.name, variable.value_name, variable.help);
-  return page + kEnding;
+  return page + kLastSections;
 }
 
 }  // namespace clprof::cli

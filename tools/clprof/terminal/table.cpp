@@ -68,7 +68,8 @@ std::string render_table(std::vector<TableColumn> columns, const Terminal& termi
   for (size_t row = 0; row < layouts.front().column.cells.size(); ++row) {
     std::string line;
     for (const auto& [column, width] : layouts) {
-      const std::string cell = ellipsized(column.cells[row], width);
+      const std::string cell =
+          (column.keeps_end && row != 0 ? ellipsized_at_start : ellipsized)(column.cells[row], width);
       const std::string padding(width - display_width(cell), ' ');
       line.append(column.is_left_aligned ? cell + padding : padding + cell).append(kGap, ' ');
     }

@@ -17,6 +17,7 @@ struct TableColumn {
   int expendable = 0;
   // Not zero if the text may be cut, down to this width, before columns go.
   size_t shrinks_to = 0;
+  bool keeps_end = false;  // as of "file:line", where a cut must leave the number
   std::vector<std::string> cells{};
 };
 

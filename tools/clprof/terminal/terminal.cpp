@@ -33,10 +33,6 @@ Terminal::Terminal(int descriptor) : has_unicode(locale_is_utf8()) {
   has_styles = isatty(descriptor) && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
-void notice(std::string_view message) {
-  std::fputs(("clprof: " + printable(message) + "\n").c_str(), stderr);
-}
-
 void print(std::string_view text) {
   isatty(STDOUT_FILENO) ? print_styled(harmless_on_terminal(text)) : print_styled(text);
 }

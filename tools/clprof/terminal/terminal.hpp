@@ -15,8 +15,6 @@ struct Terminal {
   bool has_unicode = false;
 };
 
-// One line on stderr, made safe to display.
-void notice(std::string_view message);
 // Throws Error if stdout cannot take it.
 // On a terminal, control codes are escaped.
 void print(std::string_view text);

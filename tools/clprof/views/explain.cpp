@@ -1,9 +1,8 @@
 #include "views/explain.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
-#include "analysis/summary/groups.hpp"
-#include "export/tables/csv_text.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
@@ -45,7 +44,7 @@ class TextWriter {
       ledgers = {ledgers.front(), ledgers.back()};
     }
     for (const DeviceLedger* ledger : ledgers) {
-      heading(printable(device_title(*explanation_.model, *ledger->device)));
+      heading(printable(explanation_.model->title_of(*ledger->device)));
       causes(*ledger);
       idle_parts(*ledger, Phase::steady, kRowsInSection);
       idle_parts(*ledger, Phase::start_up, kRowsInSection / 2);
@@ -149,7 +148,7 @@ class TextWriter {
         {.title = "Rule", .is_left_aligned = true, .expendable = 1, .shrinks_to = 24}};
     const size_t shown = all_rows_ ? rows.size() : std::min(rows.size(), kRowsInSection);
     for (size_t i = 0; i < shown; ++i) {
-      add_row(columns, {ellipsized(printable(trace::shorten(rows[i].name)), all_rows_ ? kLongestText : 60),
+      add_row(columns, {ellipsized(printable(symbols::shorten(rows[i].name)), all_rows_ ? kLongestText : 60),
                         format_duration(rows[i].total()), std::string(to_string(rows[i].use)), rows[i].rule});
     }
     text_ += render_table(std::move(columns), terminal_);
@@ -165,7 +164,7 @@ class TextWriter {
       paragraph(fmt::format("{}. {}: up to {}", rank, advice.title, format_duration(advice.saves)));
       if (const Place* place = advice.place; place && !place->source.empty()) {
         const std::string line =
-            ellipsized(printable(source_text(*place->frame, *place->process)), kLongestText);
+            ellipsized(printable(symbols::source_text(*place->frame, *place->process)), kLongestText);
         if (!line.empty()) paragraph(place->label + ": " + line, "   ");
       }
       paragraph(advice.evidence, "   ");
@@ -181,25 +180,8 @@ class TextWriter {
 
 }  // namespace
 
-std::string explanation_as_text(const Explanation& explanation, const Terminal& terminal, bool all_rows) {
+std::string as_text(const Explanation& explanation, const Terminal& terminal, bool all_rows) {
   return TextWriter(explanation, terminal, all_rows).write();
-}
-
-std::string explanation_as_csv(const Explanation& explanation) {
-  using exports::csv_field;
-  const auto source = [](const Place* place) { return place ? csv_field(place->source) : ""; };
-  std::string text =
-      fmt::format("device,phase,cause,ns,count,source,after,before,text{}", exports::kCsvLineEnd);
-  for (const DeviceLedger& ledger : explanation.devices) {
-    const std::string device = csv_field(device_title(*explanation.model, *ledger.device));
-    for (const Part& part : ledger.parts) {
-      text +=
-          fmt::format("{},{},{},{},{},{},{},{},{}{}", device, to_string(part.phase), to_string(part.cause),
-                      part.time, part.count, source(part.place), source(part.after), source(part.next),
-                      csv_field(part.describe()), exports::kCsvLineEnd);
-    }
-  }
-  return text;
 }
 
 }  // namespace clprof::cli

@@ -6,10 +6,6 @@
 namespace clprof::cli {
 
 // Without `all_rows`, long lists show only their largest.
-std::string explanation_as_text(const analysis::Explanation& explanation, const Terminal& terminal,
-                                bool all_rows);
-
-// The ledger's parts.
-std::string explanation_as_csv(const analysis::Explanation& explanation);
+std::string as_text(const analysis::Explanation& explanation, const Terminal& terminal, bool all_rows);
 
 }  // namespace clprof::cli

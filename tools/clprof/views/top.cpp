@@ -1,8 +1,8 @@
 #include "views/top.hpp"
 
 #include <fmt/format.h>
+#include <cmath>
 
-#include "analysis/summary/groups.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
@@ -11,82 +11,64 @@
 namespace clprof::cli {
 namespace {
 
-using analysis::ActivitySnapshot;
-using Open = ActivitySnapshot::Open;
-using trace::LiveRun;
+using analysis::Snapshot;
+using Open = Snapshot::Open;
+using input::LiveRun;
 
-constexpr std::array<const char*, 4> kStates{"running", "silent", "gone", "ended"};
 constexpr size_t kLongestLiveName = 80;
 
-std::string name_of(const trace::Site& site) {
-  return ellipsized(printable(trace::shorten(*site.name)), kLongestLiveName);
+std::string name_of(const model::Site& site) {
+  return ellipsized(printable(symbols::shorten(*site.name)), kLongestLiveName);
 }
-std::string line_of(const trace::Site& site) { return printable(trace::file_name(site.source_line())); }
+std::string line_of(const model::Site& site) { return printable(model::file_name(site.source_line())); }
 std::string rate(double per_second) {
   return per_second < 100 ? fmt::format("{:.1f}", per_second) : format_count(std::llround(per_second));
 }
 
-struct Losses {
-  uint64_t dropped = 0;
-  uint64_t damaged_chunks = 0;
-};
-
-Losses losses_of(const LiveRun& run) {
-  Losses losses;
-  for (LiveRun::Member* member : run.members()) {
-    losses.dropped += member->log.dropped();
-    losses.damaged_chunks += member->log.tail().damaged_chunks();
-  }
-  return losses;
-}
-
-std::string who(const LiveRun& run) {
-  const std::vector<LiveRun::Member*> members = run.members();
+std::string who(const std::vector<Snapshot::Member>& members) {
   if (members.empty()) return "no process has that rank";
   if (members.size() == 1) {
-    LiveRun::Member& only = *members.front();
-    const trace::Process& process = only.log.process();
-    return fmt::format("pid {} {}: {}", process.pid, kStates[static_cast<size_t>(only.state)],
-                       printable(process.command));
+    const auto& [process, state] = members.front();
+    return fmt::format("pid {} {}: {}", process->pid, LiveRun::to_string(state), printable(process->command));
   }
-  std::array<size_t, kStates.size()> counts{};
-  for (const LiveRun::Member* member : members) ++counts[static_cast<size_t>(member->state)];
+  std::map<LiveRun::State, size_t> counts;
+  for (const auto& [process, state] : members) ++counts[state];
   std::vector<std::string> parts;
-  for (size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] != 0) parts.push_back(fmt::format("{} {}", counts[i], kStates[i]));
-  }
+  parts.reserve(counts.size());
+  for (const auto& [state, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, LiveRun::to_string(state)));
   return fmt::format("{} processes: {}", members.size(), fmt::join(parts, ", "));
 }
 
-std::string overview(const LiveRun& run, const ActivitySnapshot& activity, const Terminal& terminal,
-                     size_t most_devices) {
+std::string overview(const Snapshot& snapshot, const Terminal& terminal, size_t most_devices) {
   const auto one_line = [&](const std::string& text) {
     return terminal.width != 0 ? ellipsized(text, terminal.width) : text;
   };
   uint64_t in_flight = 0;
-  for (const Open& open : activity.in_flight) in_flight += open.count;
+  for (const Open& open : snapshot.in_flight) in_flight += open.count;
   std::string text =
-      terminal.bold(one_line(fmt::format("{}  {}", format_duration(activity.now), who(run)))) + "\n";
+      terminal.bold(one_line(fmt::format("{}  {}", format_duration(snapshot.now), who(snapshot.processes)))) +
+      "\n";
   text +=
       wrapped(fmt::format("Last {}: {} commands/s, {}/s copied. In all: {}, {} in flight.",
-                          format_duration(activity.window), rate(activity.per_second(activity.recent.calls)),
-                          format_bytes(activity.per_second(activity.recent.bytes)),
-                          counted(activity.total.calls + in_flight, "command"), format_count(in_flight)),
+                          format_duration(snapshot.window), rate(snapshot.per_second(snapshot.recent.calls)),
+                          format_bytes(snapshot.per_second(snapshot.recent.bytes)),
+                          counted(snapshot.total.calls + in_flight, "command"), format_count(in_flight)),
               terminal);
-  for (size_t i = 0; i < std::min(activity.devices.size(), most_devices); ++i) {
-    const double share = activity.share(activity.devices[i].busy);
+  for (size_t i = 0; i < std::min(snapshot.devices.size(), most_devices); ++i) {
+    const double share = snapshot.share(snapshot.devices[i].busy);
     const std::string bar = share_bar(share, terminal);
-    text += one_line(fmt::format(
-                "Busy {}{:5.1f}% {}{}  {}", activity.recent.left_out != 0 ? "at least " : "", 100 * share,
-                bar, std::string(display_width(share_bar(1, terminal)) - display_width(bar), ' '),
-                printable(analysis::device_title(run.model(), *activity.devices[i].device)))) +
+    text += one_line(fmt::format("Busy {}{:5.1f}% {}{}  {}", snapshot.recent.left_out != 0 ? "at least " : "",
+                                 100 * share, bar,
+                                 std::string(display_width(share_bar(1, terminal)) - display_width(bar), ' '),
+                                 printable(snapshot.model->title_of(*snapshot.devices[i].device)))) +
             "\n";
   }
-  if (activity.devices.size() > most_devices)
-    text += fmt::format("({} more devices)\n", activity.devices.size() - most_devices);
-  if (const auto [dropped, damaged] = losses_of(run); dropped != 0 || damaged != 0) {
-    text += wrapped(fmt::format("Not shown: {} dropped, {} damaged.", counted(dropped, "command"),
-                                counted(damaged, "chunk")),
+  if (snapshot.devices.size() > most_devices)
+    text += fmt::format("({} more devices)\n", snapshot.devices.size() - most_devices);
+  if (snapshot.dropped != 0 || snapshot.damaged_chunks != 0) {
+    text += wrapped(fmt::format("Not shown: {} dropped, {} damaged.", counted(snapshot.dropped, "command"),
+                                counted(snapshot.damaged_chunks, "chunk")),
                     terminal);
   }
   return text;
@@ -104,17 +86,18 @@ std::string table_of(std::vector<TableColumn> columns, const auto& rows, size_t 
 
 std::string open_table(const char* title, const std::vector<Open>& rows, bool are_calls, size_t most,
                        const Terminal& terminal) {
-  return table_of({{.title = title, .is_left_aligned = true, .shrinks_to = 20},
-                   {.title = "Count", .expendable = 2},
-                   {.title = "Oldest"},
-                   {.title = "Source", .is_left_aligned = true, .expendable = 1, .shrinks_to = 20}},
-                  rows, most, terminal, [&](const Open& open) -> std::vector<std::string> {
-                    return {are_calls ? printable(*open.site->call) : name_of(*open.site),
-                            format_count(open.count), format_duration(open.oldest), line_of(*open.site)};
-                  });
+  return table_of(
+      {{.title = title, .is_left_aligned = true, .shrinks_to = 20},
+       {.title = "Count", .expendable = 2},
+       {.title = "Oldest"},
+       {.title = "Source", .is_left_aligned = true, .expendable = 1, .shrinks_to = 20, .keeps_end = true}},
+      rows, most, terminal, [&](const Open& open) -> std::vector<std::string> {
+        return {are_calls ? printable(*open.site->call) : name_of(*open.site), format_count(open.count),
+                format_duration(open.oldest), line_of(*open.site)};
+      });
 }
 
-std::string hottest_table(const ActivitySnapshot& activity, size_t most, const Terminal& terminal) {
+std::string hottest_table(const Snapshot& snapshot, size_t most, const Terminal& terminal) {
   return table_of(
       {{.title = "Hottest", .is_left_aligned = true, .shrinks_to = 20},
        {.title = "Share"},
@@ -123,14 +106,14 @@ std::string hottest_table(const ActivitySnapshot& activity, size_t most, const T
        {.title = "Mean", .expendable = 2},
        {.title = "Calls", .expendable = 5},
        {.title = "Total", .expendable = 3},
-       {.title = "Source", .is_left_aligned = true, .expendable = 4, .shrinks_to = 20}},
-      activity.rows, most, terminal, [&](const ActivitySnapshot::Row& row) -> std::vector<std::string> {
+       {.title = "Source", .is_left_aligned = true, .expendable = 4, .shrinks_to = 20, .keeps_end = true}},
+      snapshot.rows, most, terminal, [&](const Snapshot::Row& row) -> std::vector<std::string> {
         const auto& [site, recent, total] = row;
-        const double share = activity.share(recent.estimated_time());
+        const double share = snapshot.share(recent.estimated_time());
         return {name_of(*site),
                 fmt::format("{}{:.1f}%", recent.left_out != 0 ? "~" : "", 100 * share),
                 share_bar(share, terminal),
-                rate(activity.per_second(recent.calls)),
+                rate(snapshot.per_second(recent.calls)),
                 recent.timed != 0
                     ? format_duration(static_cast<double>(recent.time) / static_cast<double>(recent.timed))
                     : "-",
@@ -140,62 +123,15 @@ std::string hottest_table(const ActivitySnapshot& activity, size_t most, const T
       });
 }
 
-Json as_json(const std::vector<Open>& all) {
-  Json list = Json::array();
-  for (const Open& open : all) {
-    list.push_back({{"name", *open.site->name},
-                    {"call", *open.site->call},
-                    {"source", open.site->source_line()},
-                    {"count", open.count},
-                    {"oldest_ns", open.oldest}});
-  }
-  return list;
-}
-
 }  // namespace
 
-std::string activity_as_text(const LiveRun& run, const ActivitySnapshot& activity, const Terminal& terminal,
-                             size_t height) {
+std::string as_text(const Snapshot& snapshot, const Terminal& terminal, size_t height) {
   const size_t most = std::max<size_t>(height / 6, 2);
-  const std::string above = overview(run, activity, terminal, most);
-  const std::string below = open_table("In flight", activity.in_flight, false, most, terminal) +
-                            open_table("Host is in", activity.open_calls, true, most / 2, terminal);
+  const std::string above = overview(snapshot, terminal, most);
+  const std::string below = open_table("In flight", snapshot.in_flight, false, most, terminal) +
+                            open_table("Host is in", snapshot.open_calls, true, most / 2, terminal);
   const size_t taken = std::ranges::count(above + below, '\n') + 2;
-  return above + hottest_table(activity, height - std::min(taken, height), terminal) + below;
-}
-
-Json activity_as_json(const LiveRun& run, const ActivitySnapshot& activity) {
-  Json processes = Json::array(), devices = Json::array(), rows = Json::array();
-  for (LiveRun::Member* member : run.members()) {
-    const trace::Process& process = member->log.process();
-    processes.push_back({{"host", process.host},
-                         {"pid", process.pid},
-                         {"rank", or_null(process.rank)},
-                         {"state", kStates[static_cast<size_t>(member->state)]}});
-  }
-  for (const auto& [device, busy] : activity.devices)
-    devices.push_back({{"name", analysis::device_title(run.model(), *device)}, {"busy_ns", busy}});
-  for (const auto& [site, recent, total] : activity.rows) {
-    rows.push_back({{"name", *site->name},
-                    {"source", site->source_line()},
-                    {"recent_calls", recent.calls},
-                    {"recent_ns", recent.estimated_time()},
-                    {"calls", total.calls},
-                    {"total_ns", total.estimated_time()},
-                    {"estimated", total.left_out != 0}});
-  }
-  const auto [dropped, damaged] = losses_of(run);
-  return {{"now_ns", activity.now},
-          {"window_ns", activity.window},
-          {"processes", processes},
-          {"commands_per_second", activity.per_second(activity.recent.calls)},
-          {"bytes_per_second", activity.per_second(activity.recent.bytes)},
-          {"devices", devices},
-          {"rows", rows},
-          {"in_flight", as_json(activity.in_flight)},
-          {"open_calls", as_json(activity.open_calls)},
-          {"dropped", dropped},
-          {"damaged_chunks", damaged}};
+  return above + hottest_table(snapshot, height - std::min(taken, height), terminal) + below;
 }
 
 }  // namespace clprof::cli

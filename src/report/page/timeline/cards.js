@@ -16,7 +16,9 @@ function timelineCard({ lane, item, index }) {
   }
   const detail = timelineData.details[item.detail];
   const launches =
-    !isCommand && !["sync", "build", "allocation", "range", "mark", "profiler"].includes(label.kind);
+    !isCommand && !["sync", "build", "allocation", "range", "mark", "profiler", "signal"].includes(label.kind);
+  const awaited = (item.waits ?? []).filter(([, waiting]) => waiting.item === item).map(([each]) => each.item);
+  const last = awaited.reduce((a, b) => (b.end > a.end ? b : a), awaited[0]);
   return ui.about({
     colour: label.colour,
     title: label.title,
@@ -28,6 +30,7 @@ function timelineCard({ lane, item, index }) {
       ],
       start,
       ["After its call", item.launchTrack >= 0 && format.duration(item.lag)],
+      ["Waited for", last && last.label.title + (awaited.length > 1 ? ` and ${awaited.length - 1} more` : "")],
       ["Work-items", detail.global],
       ["Group", detail.block],
       ["Size", detail.bytes && format.bytes(detail.bytes)],

@@ -123,20 +123,32 @@ const timelineData = (() => {
     return found;
   }
 
+  function sliceAt(track, start) {
+    for (const lane of tracks[track]?.lanes ?? []) {
+      const item = lane.slices[firstFrom(lane.slices, start, "start")];
+      if (item?.start === start) return { lane, item };
+    }
+    return null;
+  }
+
+  // Both slices of a wait get the pair, with what was awaited first.
+  const waits = numbersIn(packed.waits ?? "");
+  for (let start = packed.from_ns; waits.hasMore(); ) {
+    start += waits.next();
+    const waiting = sliceAt(waits.next(), start);
+    const awaitedStart = start - waits.next();
+    const awaited = sliceAt(waits.next(), awaitedStart);
+    if (!waiting || !awaited) continue;
+    for (const { item } of [waiting, awaited]) (item.waits ??= []).push([awaited, waiting]);
+  }
+
   // Pairs of a call and a command that it made, for a chosen one of either.
   function launches({ lane, item }) {
-    const pairs = [];
     if (lane.track.type === "queue") {
-      for (const each of tracks[item.launchTrack]?.lanes ?? []) {
-        const call = each.slices[firstFrom(each.slices, item.start - item.lag, "start")];
-        if (call?.start === item.start - item.lag)
-          pairs.push([
-            { lane: each, item: call },
-            { lane, item },
-          ]);
-      }
-      return pairs;
+      const call = sliceAt(item.launchTrack, item.start - item.lag);
+      return call ? [[call, { lane, item }]] : [];
     }
+    const pairs = [];
     const index = tracks.indexOf(lane.track);
     for (const each of tracks.flatMap((track) => (track.type === "queue" ? track.lanes : []))) {
       for (const command of each.slices) {

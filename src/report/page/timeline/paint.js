@@ -121,6 +121,16 @@ const paintTracks = (() => {
       outline(call);
       outline(command);
     }
+    context.setLineDash([4, 3]);
+    for (const [awaited, waiting] of view.chosen.item.waits?.slice(0, MOST_LAUNCH_LINES) ?? []) {
+      context.beginPath();
+      context.moveTo(x(awaited.item.end), awaited.lane.top - view.scroll + BAR / 2);
+      context.lineTo(x(waiting.item.start), waiting.lane.top - view.scroll + BAR / 2);
+      context.stroke();
+      outline(awaited);
+      outline(waiting);
+    }
+    context.setLineDash([]);
     context.lineWidth = 2;
     outline(view.chosen);
   }

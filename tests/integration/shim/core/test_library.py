@@ -23,7 +23,8 @@ OTHER_EXPORTS = """
     clCreateCommandQueue clCreateCommandQueueWithProperties clSetCommandQueueProperty clGetCommandQueueInfo
     clReleaseCommandQueue clGetEventInfo clGetEventProfilingInfo clGetExtensionFunctionAddress
     clGetExtensionFunctionAddressForPlatform clGetLayerInfo clInitLayer clInitLayerWithProperties dlsym
-    clSetKernelArgSVMPointer clSetEventCallback _exit _Exit wait wait3 wait4 waitid waitpid
+    clSetKernelArgSVMPointer clSetEventCallback clCreateUserEvent clSetUserEventStatus
+    _exit _Exit wait wait3 wait4 waitid waitpid
 """
 CUDA_EXPORTS = """
     InitializeInjection cuLaunchKernel cuLaunchKernel_ptsz cuCtxDestroy_v2 cuDevicePrimaryCtxRelease_v2

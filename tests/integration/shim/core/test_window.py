@@ -1,5 +1,6 @@
 """CLPROF_START and CLPROF_DURATION."""
 
+import sys
 import time
 
 import pytest
@@ -114,3 +115,15 @@ def test_a_delay_and_a_duration_cut_both_ends(work, start, launch, env):
     # A longer stall can carry either of the first two groups over an edge.
     if lateness < 0.9:
         assert tally(work, "status") == {"ok": 2}
+
+
+def test_a_call_under_way_when_the_window_opens_is_not_dropped(work):
+    script = """
+import threading, numpy, pyopencl as cl
+context = cl.create_some_context(interactive=False)
+queue, gate = cl.CommandQueue(context), cl.UserEvent(context)
+threading.Timer(2, gate.set_status, [cl.command_execution_status.COMPLETE]).start()
+cl.enqueue_copy(queue, numpy.empty(4), cl.Buffer(context, cl.mem_flags.READ_WRITE, 32), wait_for=[gate])
+"""
+    work.record(sys.executable, "-c", script, env=POCL | {"CLPROF_START": "1500ms"})
+    assert counts(work, "complete", "dropped") == (True, 0)

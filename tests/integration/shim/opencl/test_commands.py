@@ -3,9 +3,8 @@
 from collections import Counter
 
 import pytest
-from log_sites import WAITS, command_sites
 from nvprof import converted, query
-from outputs import columns, counts, shown
+from outputs import columns, counts, shown, wait_arrows
 from scenarios import COMMANDS, EXTENSIONS, LAUNCH, POCL, fake, unchanged_output
 
 
@@ -64,7 +63,7 @@ def test_a_launch_that_breaks_a_loops_pattern_is_recorded_as_itself(work, driver
     sizes = [f"{what}_{axis}" for what in ("global", "block") for axis in "xyz"]
     assert columns(work.rows(), "name", "queue", *sizes, "dynamic_shared_bytes") == expected
     assert len(set(expected)) == 14
-    assert sum(waits for _, waits in waiting(work)) == 1
+    assert [awaited for awaited, _ in wait_arrows(work).elements()] == ["clSetUserEventStatus"]
 
 
 def test_reused_kernel_handles_get_their_new_names(work, driver):
@@ -133,20 +132,20 @@ def test_markers_and_barriers(work, driver):
     assert counts(work, "complete") == (driver.has_clock,)
 
 
-def waiting(work):
-    (log,) = work.logs()
-    return [(site.call.removeprefix("clEnqueue"), bool(site.flags & WAITS)) for site in command_sites(log)]
+def call_of(event):
+    return event["args"].get("call", "").removeprefix("clEnqueue")
 
 
 def test_a_wait_list_is_noted(work, driver):
+    driver.skip_without_clock()
     work.record(COMMANDS, "wait_lists", env=driver)
-    calls = ["NDRangeKernel", "Task", "ReadBuffer", "MapBuffer", "UnmapMemObject", "BarrierWithWaitList"]
-    assert waiting(work) == [("Marker", False), *[(call, waits) for waits in (False, True) for call in calls]]
+    calls = ["NDRangeKernel", "Task", "ReadBuffer", "MapBuffer", "UnmapMemObject"]
+    assert wait_arrows(work, label=call_of) == {("NDRangeKernel", call): 1 for call in calls}
 
 
 def test_the_wait_list_of_an_extension_is_noted(work):
     work.record(EXTENSIONS, "wait_list", env=fake())
-    assert waiting(work) == [("MemsetINTEL", False), ("MemsetINTEL", True)]
+    assert wait_arrows(work, label=call_of) == {("MemsetINTEL", "MemsetINTEL"): 1}
 
 
 def test_graphics_interop(work):

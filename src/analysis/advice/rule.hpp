@@ -1,0 +1,130 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include "analysis/ledger/ledger.hpp"
+#include "analysis/tensor_cores/tensor_cores.hpp"
+#include "support/units.hpp"
+
+namespace clprof::analysis {
+
+struct Advice {
+  std::string_view rule;
+  const Place* place = nullptr;
+  Time saves = 0;  // at most
+  std::string title;
+  std::string evidence;
+  std::string change;
+  bool is_about_line = false;  // or else about a whole loop, and worth saying only once
+};
+
+// When a rule speaks.
+struct Threshold {
+  std::string_view rule;
+  uint64_t count = 1;   // how often the fault must happen
+  Time percent = 5;     // how much of the steady state it must cost
+  bool by_line = true;  // each line is judged alone, or else all together
+
+  bool is_met(Time saves, Time whole) const {
+    constexpr Time kLeastSaving = 1'000'000;
+    return saves >= kLeastSaving && saves >= whole / 100 * percent;
+  }
+};
+
+// Time that a change to the program might win back.
+struct Claim {
+  Time time = 0;
+  uint64_t count = 0;
+  Time inside = 0;  // the time in the calls or commands themselves
+  uint64_t bytes = 0;
+  const model::Site* site = nullptr;  // in a sum, this and the next two are of the largest claim
+  const model::Site* wait = nullptr;
+  Occupancy occupancy;
+  Time largest = -1;
+
+  // All of an interval in which a copy ran alone.
+  static Claim of_copy(const Interval& interval) {
+    const Time time = interval.until - interval.from;
+    return {time, interval.is_new, time, interval.is_new ? interval.bytes : 0, interval.reason.site};
+  }
+  void add(const Claim& claim);
+};
+
+// The sum of a rule's claims on one line, or on all, with the phrases that rules have in common.
+struct Finding : Claim {
+  const DeviceLedger* ledger = nullptr;
+  const Place* place = nullptr;  // with the most
+  const Place* after = nullptr;
+  size_t lines = 1;
+
+  std::string name() const { return short_name(*site); }
+  std::string at() const;
+  std::string times() const { return count == 1 ? "once" : format_count(count) + " times"; }
+  std::string mean(Time total) const {
+    return format_duration(static_cast<double>(total) / static_cast<double>(count));
+  }
+  std::string mean_size() const {
+    return format_bytes(static_cast<double>(bytes) / static_cast<double>(count));
+  }
+  const model::ApiTraits& api() const { return model::traits(ledger->device->api); }
+  std::string by_api(model::ByApi texts) const { return std::string(texts.of(ledger->device->api)); }
+};
+
+struct Words {
+  std::string title;
+  std::string evidence;
+  std::string change;
+};
+
+// One rule, on one device. A file in rules/ gives its test, its threshold and its words.
+//
+// Rules are shown each thing in turn, until one returns true to keep it, so no nanosecond is claimed twice.
+class Rule {
+ public:
+  struct Context {
+    const Calendar& calendar;
+    Places& places;
+    TensorCores& tensor_cores;
+  };
+
+  Rule(const Context& context, Threshold threshold) : context_(context), threshold_(threshold) {}
+  virtual ~Rule() = default;
+
+  // These two are shown only the steady state.
+  virtual bool take_interval(const Interval&) { return false; }
+  virtual bool take_work(const Work&) { return false; }
+  // Any gap between the first kernel and a command. `left` is the part of its host code, waits and latency
+  // that no rule has claimed yet; a rule that claims only some takes that off.
+  virtual bool take_gap(const Gap&, Time& /*left*/) { return false; }
+
+  // `slack` is the time that this device has to wait for a busier one anyway.
+  std::vector<Advice> advise(const DeviceLedger& ledger, Time slack) const;
+
+ protected:
+  // Adds to the claims on the site's line. Returns true.
+  bool claim(const Claim& claim, const model::Site* after = nullptr);
+  bool is_steady(const Gap& gap) const { return context_.calendar.is_steady(gap.from); }
+  const Context& context() const { return context_; }
+
+ private:
+  virtual Words words(const Finding& finding) const = 0;
+  virtual Time saving(const Finding& finding, Time /*slack*/) const { return finding.time; }
+  // What the threshold's percentage is of.
+  virtual Time whole(const DeviceLedger& ledger) const { return ledger.wall(Phase::steady); }
+
+  struct Lines {
+    const Place* place;
+    const Place* after;
+
+    std::pair<size_t, size_t> order() const { return {place->index, after ? after->index : 0}; }
+    bool operator<(const Lines& other) const { return order() < other.order(); }
+  };
+
+  std::vector<Finding> findings(const DeviceLedger& ledger) const;
+
+  Context context_;
+  Threshold threshold_;
+  std::map<Lines, Claim> claims_;
+};
+
+}  // namespace clprof::analysis

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "analysis/advice/rule.hpp"
+
+namespace clprof::analysis::rules {
+
+// A wait or a blocking copy lets the queue run empty, again and again.
+class SyncInLoop final : public Rule {
+ public:
+  explicit SyncInLoop(const Context& context)
+      : Rule(context, {.rule = "sync_in_loop", .count = 5, .percent = 5}) {}
+
+  bool take_gap(const Gap& gap, Time& left) override {
+    if (!is_steady(gap)) return false;
+    if (gap.follows_wait()) return claim({.time = left, .count = 1, .site = gap.wait.site});
+    // The gap before a blocking copy is its cost too, but it is counted with the gap after it.
+    return gap.next.site->holds_host() && claim({.time = left, .site = gap.next.site});
+  }
+
+ private:
+  Time saving(const Finding& found, Time slack) const override { return found.time - slack; }
+
+  Words words(const Finding& found) const override {
+    const bool is_copy = found.site->kind != model::Kind::sync;
+    return {fmt::format("A {} in a loop drains the device{}", is_copy ? "blocking copy" : "wait", found.at()),
+            fmt::format("{} let the queue run empty {}. The device then idled for {} each time, until the "
+                        "host had woken and launched again.",
+                        found.name(), found.times(), found.mean(found.time)),
+            found.by_api(
+                {.opencl = is_copy ? "Keep the values on the device and copy them once after the loop, or "
+                                     "every so many passes. Or copy without blocking (is_blocking=False), "
+                                     "and wait for its event a pass later."
+                                   : "Wait once after the loop: an in-order queue keeps the order by itself.",
+                 .cuda = "Wait once after the loop, or every so many passes. In PyTorch, .item(), .cpu(), "
+                         "printing a tensor and .to(device) without non_blocking=True all wait."})};
+  }
+};
+
+}  // namespace clprof::analysis::rules

@@ -1,0 +1,25 @@
+#include "analysis/steps/step_summary.hpp"
+
+namespace clprof::analysis {
+
+std::vector<StepRow> StepSummary::rows() const {
+  std::vector<StepRow> all = steps.rows;
+  if (steps.launches_outside != 0) all.push_back({.launches = steps.launches_outside, .work = steps.outside});
+  return all;
+}
+
+StepSummary summarize_steps(model::Trace& trace, const StepHint& hint) {
+  constexpr size_t kMostRows = 20'000;
+  StepSummary result{Completeness(trace)};
+  StepFinder finder(trace, hint);
+  trace.read({&finder, &result.completeness});
+  result.steps = finder.result(kMostRows);
+  result.total = static_cast<double>(result.steps.outside.total);
+  for (const StepRow& row : result.steps.rows) result.total += static_cast<double>(row.work.total);
+  result.notices = result.completeness.notices();
+  if (result.steps.count > kMostRows)
+    result.notices.emplace_back("with this many steps, a row stands for several");
+  return result;
+}
+
+}  // namespace clprof::analysis

@@ -1,0 +1,41 @@
+#include "analysis/summary/summary.hpp"
+
+#include <algorithm>
+
+#include "analysis/summary/timing_cost.hpp"
+
+namespace clprof::analysis {
+
+Summary summarize(model::Trace& trace, const Grouping& grouping) {
+  const model::Model& model = trace.model();
+  Summary result{&model, &grouping, Completeness(trace)};
+  GroupTotals groups(model, grouping);
+  BusyTime busy(model, trace.filter().until);
+  RankTotals ranks(trace);
+  TimingCost timing;
+  trace.read({&groups, &busy, &ranks, &timing, &result.host, &result.completeness});
+
+  if (grouping.name == std::string_view("rank")) result.spread = ranks.spread();
+  result.rows = groups.rows();
+  if (trace.filter().splits_operators()) {
+    for (SummaryRow& row : result.rows) row.flops = 0;
+  }
+  result.devices = busy.result();
+  Time end = 0;
+  for (const DeviceUse& use : result.devices) end = std::max(end, use.last_end);
+  result.wall = trace.wall_time(end);
+  for (const DeviceUse& use : result.devices) result.wall = std::max(result.wall, use.busy);
+  result.suggests_sampling = timing.slows_the_run(result.wall);
+
+  Notices& notices = result.notices;
+  if (grouping.shows_flops && std::ranges::none_of(model.sites, &model::Site::shapes))
+    notices.emplace_back(
+        "this run has no shapes: they need PyTorch, and a recording with --shapes or CLPROF_SHAPES=1");
+  notices = joined(notices, result.completeness.notices());
+  if (!std::ranges::all_of(result.rows, &SummaryRow::quantiles_are_exact))
+    notices.emplace_back(
+        "with this many commands, the medians and p99s of large groups are estimates, within 0.4%");
+  return result;
+}
+
+}  // namespace clprof::analysis

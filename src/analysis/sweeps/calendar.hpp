@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+
+#include "model/model.hpp"
+
+namespace clprof::analysis {
+
+using model::Time;
+
+enum class Phase : uint8_t { start_up, steady, wind_down };
+inline constexpr std::array kPhases{Phase::start_up, Phase::steady, Phase::wind_down};
+std::string_view to_string(Phase phase);
+
+// When one device's phases begin and end, and which of that time was recorded.
+class Calendar {
+ public:
+  using Spans = std::vector<std::pair<Time, Time>>;
+
+  // `recorded` is in order, not empty, and has no overlaps. The steady state begins with the first kernel, or
+  // at `steady_from` if that is later.
+  Calendar(const model::Device& device, const Spans& recorded, Time first_kernel, Time steady_from,
+           Time last_end);
+
+  const model::Device& device() const { return device_; }
+  const std::array<Time, kPhases.size() + 1>& bounds() const { return bounds_; }
+  Time begin() const { return bounds_.front(); }
+  Time end() const { return bounds_.back(); }
+  Time first_kernel() const { return first_kernel_; }
+  bool is_steady(Time time) const { return time >= bounds_[1] && time < bounds_[2]; }
+  // How much of an interval was recorded.
+  Time recorded(Time from, Time until) const;
+
+ private:
+  const model::Device& device_;
+  const Spans& recorded_;
+  Time first_kernel_;
+  std::array<Time, kPhases.size() + 1> bounds_;
+};
+
+}  // namespace clprof::analysis

@@ -1,0 +1,137 @@
+// The state of things: of a recording, of a running program, and of this machine.
+#include "analysis/inventory.hpp"
+#include "analysis/live/snapshot.hpp"
+#include "doctor/checkup.hpp"
+#include "export/json/values.hpp"
+
+namespace clprof::exports {
+namespace {
+
+Json as_json(const model::Command& command) {
+  return {{"name", *command.site->name},
+          {"source", command.site->source_line()},
+          {"kind", model::to_string(command.site->kind)},
+          {"pid", command.site->process->pid},
+          {"queue", command.queue().number},
+          {"call_start_ns", command.call_start != model::kNoTime ? Json(command.call_start) : Json()}};
+}
+
+Json as_json(const model::InputReport& report) {
+  const model::Process& process = *report.process;
+  Json devices = Json::array();
+  for (const model::ClockReport& clock : report.clocks) {
+    devices.push_back({{"name", clock.device->label()},
+                       {"api", model::to_string(clock.device->api)},
+                       {"driver", clock.device->driver},
+                       {"compute_units", clock.device->compute_units},
+                       {"memory_bytes", clock.device->memory_bytes},
+                       {"clock_mhz", clock.device->clock_mhz},
+                       {"compute_capability", clock.device->compute_capability},
+                       {"clock_error_ns", clock.error < 0 ? Json() : Json(clock.error)},
+                       {"clock_drift_ppm", clock.drift * 1e6},
+                       {"clock_pieces", clock.pieces}});
+  }
+  return {{"path", report.path},        {"format", report.format},   {"bytes", report.file_size},
+          {"host", process.host},       {"pid", process.pid},        {"rank", or_null(process.rank)},
+          {"command", process.command}, {"start_ns", process.start}, {"end_ns", process.end},
+          {"ended", report.ended},      {"devices", devices}};
+}
+
+Json as_json(const std::vector<analysis::Snapshot::Open>& all) {
+  Json list = Json::array();
+  for (const auto& open : all) {
+    list.push_back({{"name", *open.site->name},
+                    {"call", *open.site->call},
+                    {"source", open.site->source_line()},
+                    {"count", open.count},
+                    {"oldest_ns", open.oldest}});
+  }
+  return list;
+}
+
+}  // namespace
+
+Json counts_as_json(const analysis::Completeness& counts) {
+  using model::Status;
+  return {{"complete", counts.is_complete()},
+          {"launched", counts.launched()},
+          {"timed", counts.count(Status::ok)},
+          {"unfinished", counts.count(Status::unfinished)},
+          {"failed", counts.count(Status::failed)},
+          {"invalid", counts.count(Status::invalid)},
+          {"untimed", counts.count(Status::untimed)},
+          {"sampled_out", counts.sampled_out()},
+          {"coarse", counts.coarse()},
+          {"dropped", counts.dropped()},
+          {"rejected", counts.rejected()}};
+}
+
+std::string to_text(const Json& json, bool on_one_line) {
+  return json.dump(on_one_line ? -1 : 2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string to_json(const analysis::Inventory& inventory) {
+  const analysis::Completeness& counts = inventory.completeness;
+  const auto command_as_json = [](const model::Command& command) { return as_json(command); };
+  Json info = counts_as_json(counts);
+  info["in_flight"] = each_as_json(counts.in_flight(), command_as_json);
+  info["failures"] = each_as_json(counts.failures(), command_as_json);
+  info["open_calls"] = each_as_json(counts.open_calls(), [](const model::HostCall& call) -> Json {
+    return {{"call", *call.site->call},
+            {"pid", call.site->process->pid},
+            {"thread", call.thread},
+            {"source", call.site->source_line()},
+            {"start_ns", call.start}};
+  });
+  info["logs"] =
+      each_as_json(inventory.inputs, [](const model::InputReport* report) { return as_json(*report); });
+  info["problems"] = counts.problems();
+  return to_text(info);
+}
+
+std::string to_json(const analysis::Snapshot& snapshot) {
+  Json processes = Json::array(), devices = Json::array(), rows = Json::array();
+  for (const auto& [process, state] : snapshot.processes) {
+    processes.push_back({{"host", process->host},
+                         {"pid", process->pid},
+                         {"rank", or_null(process->rank)},
+                         {"state", input::LiveRun::to_string(state)}});
+  }
+  for (const auto& [device, busy] : snapshot.devices)
+    devices.push_back({{"name", snapshot.model->title_of(*device)}, {"busy_ns", busy}});
+  for (const auto& [site, recent, total] : snapshot.rows) {
+    rows.push_back({{"name", *site->name},
+                    {"source", site->source_line()},
+                    {"recent_calls", recent.calls},
+                    {"recent_ns", recent.estimated_time()},
+                    {"calls", total.calls},
+                    {"total_ns", total.estimated_time()},
+                    {"estimated", total.left_out != 0}});
+  }
+  return to_text({{"now_ns", snapshot.now},
+                  {"window_ns", snapshot.window},
+                  {"processes", processes},
+                  {"commands_per_second", snapshot.per_second(snapshot.recent.calls)},
+                  {"bytes_per_second", snapshot.per_second(snapshot.recent.bytes)},
+                  {"devices", devices},
+                  {"rows", rows},
+                  {"in_flight", as_json(snapshot.in_flight)},
+                  {"open_calls", as_json(snapshot.open_calls)},
+                  {"dropped", snapshot.dropped},
+                  {"damaged_chunks", snapshot.damaged_chunks}},
+                 true);
+}
+
+std::string to_json(const doctor::Checkup& checkup) {
+  const auto finding_as_json = [](const doctor::Finding& finding) -> Json {
+    return {{"state", to_string(finding.state)},
+            {"topic", finding.topic},
+            {"text", finding.text},
+            {"mend", finding.mend}};
+  };
+  return to_text({{"opencl", checkup.records_opencl},
+                  {"cuda", checkup.records_cuda},
+                  {"findings", each_as_json(checkup.findings, finding_as_json)}});
+}
+
+}  // namespace clprof::exports

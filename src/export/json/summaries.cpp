@@ -1,0 +1,125 @@
+// The tables of times: by group, by step, and of two runs.
+#include "analysis/compare/diff.hpp"
+#include "analysis/steps/step_summary.hpp"
+#include "analysis/summary/summary.hpp"
+#include "export/json/values.hpp"
+
+namespace clprof::exports {
+namespace {
+
+Json as_json(const analysis::RankSpread& spread) {
+  return {{"ranks", spread.ranks},
+          {"fastest_rank", spread.fastest.rank},
+          {"slowest_rank", spread.slowest.rank},
+          {"min_ns", spread.fastest.total},
+          {"median_ns", spread.median},
+          {"max_ns", spread.slowest.total},
+          {"estimated", spread.is_estimate}};
+}
+
+Json as_json(const analysis::Change& change) {
+  return {{"name", change.name},
+          {"old_calls", change.before.calls},
+          {"new_calls", change.after.calls},
+          {"old_total_ns", change.before.total},
+          {"new_total_ns", change.after.total},
+          {"change_ns", change.change()},
+          {"change_percent", or_null(change.percent())},
+          {"noise_ns", change.noise},
+          {"verdict", to_string(change.verdict)},
+          {"estimated", change.is_estimate()}};
+}
+
+}  // namespace
+
+std::string to_json(const analysis::Summary& summary) {
+  Json rows = Json::array(), devices = Json::array();
+  for (const analysis::SummaryRow& row : summary.rows) {
+    rows.push_back({{"name", row.name},
+                    {"kind", row.kind ? Json(model::to_string(*row.kind)) : Json()},
+                    {"calls", row.calls},
+                    {"total_ns", row.total},
+                    {"percent", row.percent},
+                    {"mean_ns", row.mean()},
+                    {"min_ns", or_null(row.if_timed(row.min))},
+                    {"median_ns", or_null(row.if_timed(row.median))},
+                    {"p99_ns", or_null(row.if_timed(row.p99))},
+                    {"max_ns", or_null(row.if_timed(row.max))},
+                    {"bytes", or_null(row.bytes)},
+                    {"bytes_per_second", or_null(row.bandwidth())},
+                    {"source", row.main_site->source_line()},
+                    {"exact_quantiles", row.quantiles_are_exact && !row.is_estimate()},
+                    {"timed", row.timed},
+                    {"estimated", row.is_estimate()},
+                    {"total_error_ns", or_null(row.known_error())},
+                    {"class", row.class_name.empty() ? Json() : Json(row.class_name)},
+                    {"forward_ns", or_null(row.forward_time())},
+                    {"backward_ns", or_null(row.backward_time())},
+                    {"flops", row.flops != 0 ? Json(row.flops) : Json()},
+                    {"flops_per_second", or_null(row.flops_per_second())}});
+  }
+  for (const analysis::DeviceUse& use : summary.devices) {
+    devices.push_back({{"name", use.device->label()},
+                       {"host", use.device->host},
+                       {"busy_ns", std::min(use.estimated_busy(), summary.wall)},
+                       {"wall_ns", summary.wall},
+                       {"estimated", use.is_estimate()},
+                       {"busy_error_ns", use.untimed.unestimated == 0 ? Json(use.untimed.error()) : Json()},
+                       {"timed_busy_ns", use.busy},
+                       {"untimed_may_overlap", use.is_estimate() && use.may_overlap}});
+  }
+  Json all = {{"by", summary.grouping->name},
+              {"rows", rows},
+              {"devices", devices},
+              {"host",
+               {{"waiting_ns", summary.host.waiting},
+                {"launching_ns", summary.host.launching},
+                {"building_ns", summary.host.building},
+                {"allocating_ns", summary.host.allocating}}}};
+  all["suggests_sampling"] = summary.suggests_sampling;
+  if (summary.spread) all["spread"] = as_json(*summary.spread);
+  all.update(counts_as_json(summary.completeness));
+  return to_text(all);
+}
+
+std::string to_json(const analysis::StepSummary& summary) {
+  const auto row_as_json = [&](const analysis::StepRow& row) -> Json {
+    const analysis::StepWork& work = row.work;
+    const bool is_timed = work.calls != 0, is_step = row.first != 0;
+    return {{"name", row.title()},
+            {"kind", nullptr},
+            {"calls", work.calls},
+            {"total_ns", work.total},
+            {"percent", summary.percent(row)},
+            {"mean_ns", or_null(is_timed, work.mean())},
+            {"min_ns", or_null(is_timed, work.min)},
+            {"median_ns", or_null(row.median >= 0, row.median)},
+            {"p99_ns", or_null(row.p99 >= 0, row.p99)},
+            {"max_ns", or_null(is_timed, work.max)},
+            {"bytes", or_null(work.bytes != 0, work.bytes)},
+            {"start_ns", or_null(is_step, row.start)},
+            {"wall_ns", or_null(is_step, row.wall)},
+            {"launches", row.launches},
+            {"mark", to_string(row.mark)}};
+  };
+  Json json = {{"by", "step"},
+               {"rows", each_as_json(summary.rows(), row_as_json)},
+               {"steps", steps_as_json(summary.steps)}};
+  json["steps"].erase("rows");
+  json.update(counts_as_json(summary.completeness));
+  return to_text(json);
+}
+
+std::string to_json(const analysis::Diff& diff) {
+  return to_text(
+      {{"by", diff.by},
+       {"rows", each_as_json(diff.comparison.rows, [](const analysis::Change& row) { return as_json(row); })},
+       {"whole", as_json(diff.comparison.whole)},
+       {"old_wall_ns", diff.old_wall},
+       {"new_wall_ns", diff.new_wall},
+       {"complete", diff.is_complete},
+       {"regressions",
+        each_as_json(diff.regressions, [](const analysis::Change& row) { return row.name; })}});
+}
+
+}  // namespace clprof::exports

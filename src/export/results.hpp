@@ -1,0 +1,15 @@
+// The results that have a form as CSV or JSON. Only declared, since those who print them need no more.
+#pragma once
+
+namespace clprof::analysis {
+struct Diff;
+struct Explanation;
+struct Inventory;
+struct Snapshot;
+struct StepSummary;
+struct Summary;
+}  // namespace clprof::analysis
+
+namespace clprof::doctor {
+struct Checkup;
+}

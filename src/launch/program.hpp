@@ -1,0 +1,24 @@
+// Running the user's program in our place: with our files, our signals and our exit status.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace clprof::launch {
+
+// Replaces this process by the program, or exits as a shell would.
+[[noreturn]] void become(const std::vector<std::string>& words);
+
+struct Ending {
+  pid_t process = 0;
+  int wait_status = 0;
+};
+// Runs the program on our own stdin, stdout and stderr. It gets each signal once, however that was sent.
+Ending run_program(const std::vector<std::string>& words);
+bool failed_to_start(int wait_status);
+// Ends as the program did: by the same signal, or else by returning the status to exit with.
+int end_like(int wait_status);
+
+}  // namespace clprof::launch

@@ -1,0 +1,14 @@
+log_reader_dep = declare_dependency(
+  link_with: static_library(
+    'log_reader',
+    files(
+      'chunk_decoder.cpp',
+      'event_merge.cpp',
+      'log_reader.cpp',
+      'log_tail.cpp',
+    ),
+    link_with: log_format,
+    dependencies: [support_dep],
+  ),
+  dependencies: [support_dep],
+)

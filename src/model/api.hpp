@@ -1,0 +1,64 @@
+// How the APIs differ. Code that is not about reading one API asks this table.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "log/records.hpp"
+
+namespace clprof::model {
+
+using log::Api;
+
+struct ApiTraits {
+  // Its own words.
+  std::string_view word;  // in columns and file names
+  std::string_view title = "CUDA";
+  std::string_view queue = "queue";
+  std::string_view work_group = "work-group";
+  std::string_view work_item = "work-item";
+
+  bool has_mangled_names = false;
+  bool names_tell_tensor_use = false;
+  bool has_warps = false;                     // on every device
+  bool device_copies_block = true;            // a synchronous copy between devices' memories holds the host
+  bool can_be_sampled = false;                // timing a command has a cost, which sampling spares
+  bool is_known_to_nvvp = true;               // so its contexts and streams need only their numbers there
+  bool had_own_legacy_names = false;          // for the columns of a COMPUTE_PROFILE log
+  bool legacy_copies_were_all_async = false;  // whatever the call
+  std::string_view legacy_prefix = "CUDA";
+};
+
+// The last row is for an API of a later version.
+inline constexpr auto kApiTraits = std::to_array<ApiTraits>({
+    {.word = "opencl",
+     .title = "OpenCL",
+     .can_be_sampled = true,
+     .is_known_to_nvvp = false,
+     .had_own_legacy_names = true,
+     .legacy_copies_were_all_async = true,
+     .legacy_prefix = "OPENCL"},
+    {.word = "cuda",
+     .queue = "stream",
+     .work_group = "block",
+     .work_item = "thread",
+     .has_mangled_names = true,
+     .names_tell_tensor_use = true,
+     .has_warps = true,
+     .device_copies_block = false},
+    {},
+});
+
+constexpr const ApiTraits& traits(Api api) {
+  return static_cast<size_t>(api) < kApiTraits.size() ? kApiTraits[static_cast<size_t>(api)]
+                                                      : kApiTraits.back();
+}
+
+// A sentence that names an API's own functions.
+struct ByApi {
+  std::string_view opencl, cuda;
+
+  std::string_view of(Api api) const { return api == Api::cuda ? cuda : opencl; }
+};
+
+}  // namespace clprof::model

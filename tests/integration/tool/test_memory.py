@@ -1,0 +1,38 @@
+"""The tool's memory follows the number of different things in a log."""
+
+import resource
+import sys
+
+from harness import SCRIPTS, TOOL
+from scenarios import fake
+from stack_scenarios import LAUNCHER
+
+PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
+)
+
+
+def recursion(work, rounds):
+    log = f"{rounds}.clprof"
+    work.record(
+        sys.executable, SCRIPTS / "recursion.py", LAUNCHER, rounds, env=fake() | {"CLPROF_OUTPUT": log}
+    )
+    return log
+
+
+def test_stacks_that_come_again_take_no_more(work):
+    once, six_times = (
+        int(work.run(sys.executable, "-c", PEAK, TOOL, "info", recursion(work, rounds)).stdout)
+        for rounds in (1, 6)
+    )
+    assert six_times < once + 20
+
+
+def test_running_out_is_said_plainly(work):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (20 << 20, 20 << 20))
+
+    result = work.clprof("convert", recursion(work, 1), "-o", "run.csv", preexec_fn=limit, status=1)
+    assert result.stderr.startswith("clprof: out of memory.") and result.stderr.count("\n") == 1
+    assert work.files() == ["1.clprof"]
