@@ -16,6 +16,14 @@ benchmark(
   timeout: 600,
 )
 
+benchmark(
+  'real_programs',
+  find_program('real_programs.py'),
+  args: meson.project_build_root(),
+  depends: [enqueue_loop, shim, tool],
+  timeout: 900,
+)
+
 benchmark('pytorch_step', find_program('pytorch_step.py'), args: meson.project_build_root(), timeout: 900)
 
 solver_log = executable('solver_log', 'solver_log.cpp', dependencies: log_writer_dep)
