@@ -7,6 +7,13 @@ results=$build/results
 # Debian's Python packages are for this one; the python3 on the PATH may be pyenv's or conda's.
 system_python=/usr/bin/python3
 
+# Where there is a ccache, all checkouts and the wheel's build share their objects. One with debug information
+# holds its folder's path, and ccache keeps those apart. The two options, which only pip's newer Meson gives, cancel out.
+export CCACHE_BASEDIR=$root CCACHE_IGNOREOPTIONS="-D_GLIBCXX_ASSERTIONS=1 -U_GLIBCXX_ASSERTIONS"
+
+# shellcheck disable=SC2034
+pytest=("$venv/bin/python" -m pytest --numprocesses=logical --maxprocesses=8 --dist=worksteal)
+
 source "$root/tools/setup/packages.sh"
 source "$root/tools/setup/cuda_wheels.sh"
 

@@ -4,16 +4,6 @@ all_files() {
   find .ci examples shim src tests tools -name __pycache__ -prune -o -type f -print | sort
 }
 
-# Each file's findings are printed in one piece. The compile commands are g++'s, less a flag that clang refuses.
-clang_tidy() {
-  mkdir -p "$build/tidy"
-  sed 's/ -fno-gnu-unique//g' "$build/compile_commands.json" >"$build/tidy/compile_commands.json"
-  # shellcheck disable=SC2016
-  printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c '
-    output=$(clang-tidy --quiet -p "$0" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error "$1" 2>&1) ||
-      { echo "$output"; exit 1; }' "$build/tidy"
-}
-
 dev_lint() {
   local file files=() cpp=() units=() python=() typed=() shell=()
   for file; do
@@ -43,7 +33,7 @@ dev_lint() {
   if ((${#units[@]} > 0)); then
     if [[ ${units[*]} == *tools/parquet/* ]]; then prerequisite require_arrow; fi
     prerequisite configure "$build" -Dtests=true
-    check clang-tidy clang_tidy "${units[@]}"
+    check clang-tidy "$system_python" tools/setup/tidy.py "$build" "$cache/tidy" "${units[@]}"
   fi
   if ((${#python[@]} > 0)); then
     prerequisite install_python_packages "$root/tests/requirements.txt"

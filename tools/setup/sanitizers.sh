@@ -18,7 +18,7 @@ if setarch -R true 2>/dev/null; then fixed_addresses=(setarch -R); fi
 # configure_sanitized FOLDER SANITIZERS [COMPILER FLAG]
 configure_sanitized() {
   CXX="$(command -v ccache || true) clang++" configure "$1" -Db_sanitize="$2" -Db_lundef=false \
-    -Doptimization=1 -Ddebug=false -Dcpp_args="${3:-} -fno-sanitize-recover=all -gline-tables-only"
+    -Doptimization=1 -Dcpp_args="${3:-} -fno-sanitize-recover=all -gline-tables-only"
 }
 
 configure_sanitizers() {
@@ -75,7 +75,7 @@ sanitized_shim_tests() {
   local tsan=halt_on_error=1:symbolize=0:atexit_sleep_ms=0:die_after_fork=0:report_thread_leaks=0:suppressions=$root/tests/sanitized/tsan.supp
   step "$1" env -C "$root/tests/integration" CLPROF_BUILD="$build" CLPROF_SANITIZED_BUILD="$2" \
     ASAN_OPTIONS=detect_leaks=0:symbolize=0 TSAN_OPTIONS="$tsan" \
-    "${fixed_addresses[@]}" "$venv/bin/python" -m pytest \
+    "${fixed_addresses[@]}" "${pytest[@]}" \
     "@$root/tests/sanitized/tests.txt" --junitxml="$results/$1.xml"
 }
 
