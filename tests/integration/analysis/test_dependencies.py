@@ -126,8 +126,8 @@ def test_a_cuda_stream_is_blamed_on_the_kernel_before_its_event(work, second):
         "init; sync",
     )
     assert wait_arrows(work) == {("produce", "consume"): 1}
-    blamed = {part["text"] for part in dependencies(work)}
-    assert blamed == {"consume waits for produce"} or (second == "new_stream" and not blamed)
+    blamed = {(part["text"].split()[0], part["awaited"]) for part in dependencies(work)}
+    assert blamed == {("consume", "produce")} or (second == "new_stream" and not blamed)
 
 
 @needs_cuda
