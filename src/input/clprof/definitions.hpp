@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "input/clprof/clock_fit.hpp"
-#include "input/clprof/placement.hpp"
+#include "input/clprof/clocks/clock_fit.hpp"
+#include "input/clprof/clocks/placement.hpp"
 #include "input/clprof/stacks.hpp"
 #include "input/derived_names.hpp"
 #include "log/read/log_reader.hpp"

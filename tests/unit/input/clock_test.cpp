@@ -3,7 +3,7 @@
 #include <functional>
 #include <random>
 
-#include "input/clprof/placement.hpp"
+#include "input/clprof/clocks/placement.hpp"
 
 namespace clprof::input {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "input/clprof/clock_fit.hpp"
+#include "input/clprof/clocks/clock_fit.hpp"
 #include "input/uses_model.hpp"
 
 namespace clprof::input {

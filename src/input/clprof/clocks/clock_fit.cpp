@@ -1,4 +1,4 @@
-#include "input/clprof/clock_fit.hpp"
+#include "input/clprof/clocks/clock_fit.hpp"
 
 #include <algorithm>
 #include <cmath>

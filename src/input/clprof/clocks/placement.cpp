@@ -1,4 +1,4 @@
-#include "input/clprof/placement.hpp"
+#include "input/clprof/clocks/placement.hpp"
 
 #include <algorithm>
 #include <cmath>
