@@ -1,6 +1,8 @@
 #include <array>
 
 #include "cuda/backend.hpp"
+#include "host/backend.hpp"
+#include "mpi/backend.hpp"
 #include "nvtx/backend.hpp"
 #include "opencl/backend.hpp"
 #include "stacks/capture.hpp"
@@ -9,6 +11,8 @@ namespace clprof::shim {
 
 std::span<const Backend* const> backends() {
   static constexpr std::array kAll = {
+    &host::kBackend,  // first, so that the wait for the last commands is not sampled
+    &mpi::kBackend,
     &opencl::kBackend,
     &stacks::kBackend,
     &nvtx::kBackend,

@@ -8,6 +8,8 @@ shim_objects = [
   shim_stacks.extract_all_objects(recursive: false),
 ]
 subdir('nvtx')
+subdir('host')
+subdir('mpi')
 subdir('cuda')
 
 # The C++ runtime is static, since the host may have an older one. libgcc_s is shared, since a static one

@@ -56,7 +56,10 @@ void collect_last_commands() {
 // After pthread_exit in main, the process ends with its last thread, so ours must not outlive the others.
 bool leave_if_alone(const Session* session) {
   log::LogFile* const file = session ? session->file() : nullptr;
-  if (!are_last_threads(file && file->has_thread() ? 2 : 1)) return false;
+  int ours = file && file->has_thread() ? 2 : 1;
+  for (const Backend* backend : backends()) ours += backend->count_threads();
+  if (!are_last_threads(ours)) return false;
+  for (const Backend* backend : backends()) backend->stop_threads();
   if (file) file->stop_thread();
   background_thread_runs = false;
   return true;

@@ -33,6 +33,9 @@ struct Backend {
   void (*before_entry_point)(void* handle, std::string_view name) = [](void*, std::string_view) {};
   // The log has been opened, or a window has.
   void (*when_recording)() = [] {};
+  // Its own threads, which must not keep a process alive once the host's have all ended.
+  int (*count_threads)() = [] { return 0; };
+  void (*stop_threads)() = [] {};
 };
 
 // The list is in shim/backends.cpp.

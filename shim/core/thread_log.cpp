@@ -7,6 +7,7 @@
 
 #include "core/basics/hashing.hpp"
 #include "core/basics/per_process.hpp"
+#include "core/lifecycle.hpp"
 #include "core/own_time.hpp"
 
 namespace clprof::shim {
@@ -42,12 +43,13 @@ ThreadLog* ThreadLog::acquire() {
     if (pool.idle) {
       mine = std::exchange(pool.idle, pool.idle->next_idle_);
     } else {
-      guarded([&] { mine = new ThreadLog(*session, ++pool.writers); });
+      guarded([&] { newest = mine = new ThreadLog(*session, ++pool.writers); });
     }
     if (!mine) return nullptr;
     if (thread_end_key) pthread_setspecific(*thread_end_key, mine);
   }
   mine->writer_.set_thread(gettid());
+  if (!is_background_thread()) mine->owner_ = gettid();
   OwnTime::write_waiting(*mine);
   return mine;
 }
@@ -55,13 +57,14 @@ ThreadLog* ThreadLog::acquire() {
 void ThreadLog::release(void* log) {
   if (log != mine) return;  // the parent's, from before a fork
   const std::lock_guard lock(pool.mutex);
+  mine->owner_ = 0;
   mine->next_idle_ = pool.idle;
   pool.idle = std::exchange(mine, nullptr);
 }
 
 void ThreadLog::forget_after_fork() {
   reset_after_fork(pool);
-  mine = nullptr;
+  newest = mine = nullptr;
 }
 
 void ThreadLog::trim_idle() {

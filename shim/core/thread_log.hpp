@@ -26,9 +26,19 @@ class ThreadLog {
     ThreadLog* const log = current();
     return log && window::is_open() && log->file_.stop_reason() == log::StopReason::none ? log : nullptr;
   }
+  // Leaves this thread's log to the next, as its end would.
+  static void release_own() {
+    if (mine) release(mine);
+  }
   static void forget_after_fork();
   // Shortens the file if its last chunk belongs to this thread or to none.
   static void trim_idle();
+  // Visits the id of each thread of the host that has a log.
+  static void each_thread(auto&& visit) {
+    for (const ThreadLog* log = newest.load(); log; log = log->older_) {
+      if (const uint32_t thread = log->owner_.load(std::memory_order_relaxed)) visit(thread);
+    }
+  }
 
   ThreadLog(Session& session, uint32_t writer_id);
 
@@ -63,7 +73,7 @@ class ThreadLog {
   // A command as the driver describes it, whose call was entered before the last `advance_time`.
   void complete(uint64_t id, const Site& site, const log::DeviceTimes& times);
   void write(const auto& record) { writer_.record(record); }
-  void advance_time() { writer_.time(now()); }
+  void advance_time(uint64_t time = now()) { writer_.time(time); }
   // A span of any thread, from before it could be logged. With no end, `leave` follows.
   void write_late(const Site& site, uint64_t id, uint32_t thread, uint64_t start, uint64_t end);
   void fail(const Ticket& ticket, int32_t error);
@@ -93,6 +103,7 @@ class ThreadLog {
   }
 
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local ThreadLog* mine = nullptr;
+  static constinit inline std::atomic<const ThreadLog*> newest = nullptr;
 
   Session& session_;
   log::LogFile& file_;
@@ -103,6 +114,8 @@ class ThreadLog {
   DigestMap<const char*> names_;
   uint64_t last_id_;
   ThreadLog* next_idle_ = nullptr;
+  const ThreadLog* older_ = newest;
+  std::atomic<uint32_t> owner_ = 0;
 };
 
 // Times a call that makes no command. It is in the log before it is forwarded, in case it never returns.

@@ -109,6 +109,20 @@ struct Pushed {
   }
 };
 
+// NCCL puts its payloads in an event's attributes.
+Payloads payloads_of(const Attributes* event) {
+  const bool has_some = event && event->size >= sizeof *event && event->payload_type == kPayloads;
+  return has_some ? payloads_at(event->payloads, event->payload_count) : Payloads();
+}
+Payloads payloads_of(Payloads payloads) { return payloads; }
+Payloads payloads_of(const void*) { return {}; }
+
+template <class Text>
+uint64_t begin_pushed(Domain domain, Text text) {
+  if (const auto transfer = next_transfer(domain, payloads_of(text))) note_transfer(*transfer);
+  return begin_range(domain, text_of(domain, text));
+}
+
 template <class Text>
 int push_in(Domain domain, Text text) {
   Pushed* const mine = harmlessly([] { return &PerThread<Pushed>::get(); });
@@ -116,8 +130,7 @@ int push_in(Domain domain, Text text) {
   Pushed& pushed = *mine;
   const int depth = pushed.depth_of(domain);
   if (pushed.size == Pushed::kMost) return depth + static_cast<int>(pushed.too_deep++);
-  pushed.ranges[pushed.size++] = {domain,
-                                  harmlessly([&] { return begin_range(domain, text_of(domain, text)); })};
+  pushed.ranges[pushed.size++] = {domain, harmlessly([&] { return begin_pushed(domain, text); })};
   return depth;
 }
 

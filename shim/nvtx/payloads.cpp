@@ -38,11 +38,15 @@ struct Known {
   std::string name;
   Extent extent;
   std::optional<SchemaEntry> message;  // with its offset
+  // Where NCCL's schemas have these, each in 8 bytes.
+  std::optional<size_t> communicator, bytes;
+  bool has_peer = false;
 };
 
 // A program registers its schemas once, so the child of a fork keeps them.
 constinit std::mutex mutex;
 constinit PerProcess<std::map<std::pair<const char*, uint64_t>, Known>> known;
+constinit PerProcess<std::map<uint64_t, uint64_t>> collectives;  // so far, by communicator
 constinit std::atomic<uint64_t> next_id = kFirstDynamicId;
 
 bool is_text(uint64_t kind) { return kind >= type::kString && kind <= type::kUtf32; }
@@ -95,6 +99,10 @@ Known laid_out(const char* domain, const Schema& schema) {
     if (entry.offset == 0) entry.offset = aligned(*end, alignment);
     end = extent.size != 0 ? std::optional(entry.offset + extent.size) : std::nullopt;
     if ((entry.flags & flag::kMeaning) == flag::kMessage) result.message = entry;
+    const std::string_view name = entry.name ? entry.name : "";
+    if (extent.size == sizeof(uint64_t) && name == "NCCL communicator ID") result.communicator = entry.offset;
+    if (extent.size == sizeof(uint64_t) && name == "Message size [bytes]") result.bytes = entry.offset;
+    result.has_peer |= name == "Peer rank";
   }
   result.extent.size =
       schema.fields & field::kSize ? schema.size : aligned(end.value_or(0), result.extent.alignment);
@@ -163,7 +171,27 @@ std::string name_in(const char* domain, std::span<const Payload> payloads) {
   return schemas_name;
 }
 
+std::optional<log::CollectiveRecord> next_transfer(const char* domain, std::span<const Payload> payloads) {
+  if (!domain || domain != std::string_view("NCCL") || payloads.empty()) return std::nullopt;
+  const Payload& payload = payloads.front();
+  const auto number_at = [&](std::optional<size_t> offset) {
+    uint64_t number = 0;
+    if (offset && payload.bytes && *offset + sizeof number <= payload.size)
+      std::memcpy(&number, payload.bytes + *offset, sizeof number);
+    return number;
+  };
+  const std::lock_guard lock(mutex);
+  const auto schema = known.get().find({domain, payload.schema});
+  if (schema == known.get().end() || !schema->second.bytes) return std::nullopt;
+  const uint64_t group = number_at(schema->second.communicator);
+  const bool is_collective = group != 0 && !schema->second.has_peer;
+  return log::CollectiveRecord{.group = group,
+                               .number = is_collective ? ++collectives.get()[group] : 0,
+                               .bytes = number_at(schema->second.bytes)};
+}
+
 void keep_schemas_after_fork() {
+  collectives.abandon();
   const bool was_being_used = !mutex.try_lock();
   if (was_being_used) known.abandon();
   reset_after_fork(mutex);

@@ -1,10 +1,13 @@
 // NVTX's payload extension lets an event carry a struct, whose layout the program has registered as a schema.
-// We read only the event's name from it.
+// We read the event's name from it, and what NCCL says of a collective.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+
+#include "log/records.hpp"
 
 namespace clprof::shim::nvtx {
 
@@ -44,6 +47,9 @@ uint64_t register_enumeration(const char* domain, const Enumeration& enumeration
 
 // The entry that is marked as the message; failing that, the name of a schema.
 std::string name_in(const char* domain, std::span<const Payload> payloads);
+
+// Numbers the collective, if this is the range of one of NCCL's transfers.
+std::optional<log::CollectiveRecord> next_transfer(const char* domain, std::span<const Payload> payloads);
 
 void keep_schemas_after_fork();
 

@@ -9,15 +9,12 @@
 #include <string>
 
 #include "core/basics/safe_memory.hpp"
-#include "core/basics/utf8.hpp"
 #include "core/diagnostics.hpp"
 #include "core/linking/libraries.hpp"
 #include "core/site.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
-
-constexpr int kInstructionSize = 2;
 
 // A freed code object's address is soon reused, often with the same addresses for its strings, so nothing
 // cheap tells the new from the old. Instead its type's destructor tells us when one that we have read goes.
@@ -29,9 +26,15 @@ std::atomic<bool>& was_read(const void* code) {
   return codes_read[mix(0, reinterpret_cast<uintptr_t>(code)) % codes_read.size()];
 }
 
+std::atomic<uint32_t>& deaths_near(uintptr_t code) {
+  static constinit std::array<std::atomic<uint32_t>, 1 << 12> deaths{};
+  return deaths[mix(0, code) % deaths.size()];
+}
+
 // The mark stays, since another code object may share it.
 void on_code_destroyed(void* code) {
   if (was_read(code).load(std::memory_order_relaxed)) ++address_epoch;
+  ++deaths_near(reinterpret_cast<uintptr_t>(code));
   destroy_code.load()(code);
 }
 
@@ -65,11 +68,16 @@ const PythonLayout* layout_for(std::string_view version) {
   return layout != kPythonLayouts.end() ? layout : nullptr;
 }
 
+constinit std::atomic<const Python*> found = nullptr;
+
 }  // namespace
+
+uint32_t Python::deaths_of_code_at(uintptr_t address) { return deaths_near(address); }
+
+const Python* Python::existing() { return found; }
 
 const Python* Python::find() {
   static constinit std::atomic<bool> has_looked = false;
-  static constinit std::atomic<const Python*> found = nullptr;
   if (has_looked.load(std::memory_order_acquire)) return found.load(std::memory_order_relaxed);
   const Python *const fresh = load(), *none = nullptr;
   if (!found.compare_exchange_strong(none, fresh)) delete fresh;
@@ -101,6 +109,13 @@ const Python* Python::load() {
       python->code_type_ = static_cast<char*>(symbol("PyCode_Type"));
       python->object_type_ = static_cast<char*>(symbol("PyBaseObject_Type"));
       python->cell_type_ = reinterpret_cast<Object>(symbol("PyCell_Type"));
+      Interpreter& interpreter = python->interpreter_;
+      interpreter = {.is_running = python->is_running_,
+                     .main = reinterpret_cast<decltype(interpreter.main)>(symbol("PyInterpreterState_Main")),
+                     .first_thread = reinterpret_cast<decltype(interpreter.first_thread)>(
+                         symbol("PyInterpreterState_ThreadHead")),
+                     .runtime = reinterpret_cast<uintptr_t>(symbol("_PyRuntime")),
+                     .code_type = reinterpret_cast<Object>(python->code_type_)};
       if (!python->is_running_ || !python->thread_state_ || !python->line_of_ || !python->code_type_ ||
           !python->object_type_)
         python.reset();
@@ -108,7 +123,7 @@ const Python* Python::load() {
     if (python) {
       pin_library(version_function);
       wrap_destructor(python->code_type_, destroy_code, on_code_destroyed);
-    } else {
+    } else if (static constinit std::atomic<bool> was_said = false; !was_said.exchange(true)) {
       say(LogLevel::warn,
           "no Python lines are recorded: they need a release build of CPython 3.9 to 3.15 with the GIL, and "
           "this is " +
@@ -120,19 +135,11 @@ const Python* Python::load() {
 }
 
 const char* Python::text(const char* string) const {
-  const auto state = string ? read<uint8_t>(string, kStringState) : 0;
-  const unsigned width = state >> 2 & 7;
-  const bool is_compact = state & 0x20, is_ascii = state & 0x40;
-  if (!is_compact || width > sizeof(uint32_t)) return "?";
-  const auto length = read<size_t>(string, kStringLength);
-  if (is_ascii) return intern({string + layout_.ascii_size, length});
-  std::string encoded;
-  for (size_t i = 0; i < length; ++i) {
-    uint32_t point = 0;
-    std::memcpy(&point, string + layout_.compact_size + i * width, width);
-    append_utf8(encoded, point);
-  }
-  return intern(encoded);
+  const StringForm form(string ? read<uint8_t>(string, kStringState) : 0);
+  if (!form.is_readable) return "?";
+  const std::string_view letters(string + form.letters_at(layout_),
+                                 read<size_t>(string, kStringLength) * form.width);
+  return form.is_ascii ? intern(letters) : intern(form.as_utf8(letters));
 }
 
 int Python::offset_in(const char* frame, const char* code) const {

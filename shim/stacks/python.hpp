@@ -14,6 +14,8 @@ class Python {
  public:
   // Null if the process has no CPython, or one that we cannot read; that gets one notice.
   static const Python* find();
+  // Null until then.
+  static const Python* existing();
 
   // The frames from the innermost out, at most so many, and not including `end`.
   struct Span {
@@ -58,6 +60,19 @@ class Python {
   // Any address inside the interpreter.
   const void* address() const { return reinterpret_cast<const void*>(line_of_); }
 
+  // For a reader of other threads' frames. Any of these may be null.
+  struct Interpreter {
+    int (*is_running)() = nullptr;
+    uintptr_t (*main)() = nullptr;
+    uintptr_t (*first_thread)(uintptr_t interpreter) = nullptr;
+    uintptr_t runtime = 0;
+    Object code_type = 0;
+  };
+  const Interpreter& interpreter() const { return interpreter_; }
+  const PythonLayout& layout() const { return layout_; }
+  // While this stays the same, a code object at the address is still the same one.
+  static uint32_t deaths_of_code_at(uintptr_t address);
+
  private:
   explicit Python(const PythonLayout& layout) : layout_(layout) {}
   static const Python* load();
@@ -84,6 +99,7 @@ class Python {
   const char* text(const char* string) const;
 
   PythonLayout layout_;
+  Interpreter interpreter_;
   int (*is_running_)() = nullptr;
   const char* (*thread_state_)() = nullptr;
   int (*line_of_)(const char* code, int offset) = nullptr;

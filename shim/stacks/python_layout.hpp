@@ -39,7 +39,33 @@ inline constexpr std::array<PythonLayout, 7> kPythonLayouts{{
     {15, 72, -1, 8, 0, 56, 74, 24, 80, 112, 120, 68, 72, 208, 192, 40, 56, 32, 8},
 }};
 
+// What else is needed to read the stacks of other threads.
+struct PythonThreadsLayout {
+  int minor;
+  size_t thread_id;  // a pthread_t before 3.11, then the kernel's id
+  size_t gil;        // in the runtime's state; from 3.12, a pointer in the interpreter's
+  size_t is_collecting;
+  size_t code_lines;
+  size_t frame_state;  // before 3.11
+  int state_executing;
+  std::array<uint8_t, 3> returns;  // the opcodes that end a frame, from 3.11
+};
+
+inline constexpr std::array<PythonThreadsLayout, 7> kPythonThreadsLayouts{{
+    {9, 176, 352, 816, 120, 116, 1, {0, 0, 0}},
+    {10, 176, 352, 816, 120, 108, 0, {0, 0, 0}},
+    {11, 160, 360, 848, 136, 0, 0, {83, 83, 75}},
+    {12, 144, 384, 312, 136, 0, 0, {83, 121, 75}},
+    {13, 160, 16, 7600, 136, 0, 0, {36, 103, 35}},
+    {14, 160, 16, 7600, 136, 0, 0, {35, 35, 34}},
+    {15, 184, 16, 7512, 136, 0, 0, {33, 33, 32}},
+}};
+
 // The same in all of them.
+inline constexpr size_t kNextThread = 8, kBytesData = 32, kGilHolder = 8, kGilLocked = 16, kGilSwitches = 24,
+                        kGilSize = 208;
+inline constexpr size_t kFirstThread = 8;  // before 3.11
+inline constexpr int kInstructionSize = 2;
 inline constexpr size_t kObjectType = 8, kStringLength = 16, kStringState = 32, kTupleSize = 16,
                         kCellValue = 16;
 inline constexpr size_t kTypeName = 24, kTypeDealloc = 48, kTypeFlags = 168, kTypeDictionaryOffset = 288;

@@ -73,21 +73,22 @@ bool PythonObjects::has_base_named(Object type, std::string_view name) const {
   return false;
 }
 
-std::string PythonObjects::text(Object string) const {
-  const auto state = read_safely<uint8_t>(string + kStringState);
-  const unsigned width = state >> 2 & 7;
-  const bool is_compact = state & 0x20, is_ascii = state & 0x40;
-  if (!is_compact || width > sizeof(uint32_t) || !has_flag(string, kIsString)) return {};
-  const size_t length = std::min(read_safely(string + kStringLength), kLongestText);
-  const auto bytes =
-      words_at<char>(string + (is_ascii ? layout_.ascii_size : layout_.compact_size), length * width);
+std::string StringForm::as_utf8(std::string_view letters) const {
   std::string encoded;
-  for (size_t at = 0; at < bytes.size(); at += width) {
+  for (size_t at = 0; at < letters.size(); at += width) {
     uint32_t point = 0;
-    std::memcpy(&point, &bytes[at], width);
+    std::memcpy(&point, &letters[at], width);
     append_utf8(encoded, point);
   }
   return encoded;
+}
+
+std::string PythonObjects::text(Object string) const {
+  const StringForm form(read_safely<uint8_t>(string + kStringState));
+  if (!form.is_readable || !has_flag(string, kIsString)) return {};
+  const size_t length = std::min(read_safely(string + kStringLength), kLongestText);
+  const auto letters = words_at<char>(string + form.letters_at(layout_), length * form.width);
+  return form.as_utf8({letters.data(), letters.size()});
 }
 
 // The instances of a class may share their keys, and then each has only an array of values.

@@ -11,6 +11,23 @@ namespace clprof::shim::stacks {
 
 using Object = uintptr_t;
 
+// How a string keeps its letters, by its state.
+struct StringForm {
+  explicit StringForm(uint8_t state)
+      : width(state >> 2 & 7),
+        is_readable(state & 0x20 && width != 0 && width <= sizeof(uint32_t)),
+        is_ascii(state & 0x40) {}
+
+  size_t letters_at(const PythonLayout& layout) const {
+    return is_ascii ? layout.ascii_size : layout.compact_size;
+  }
+  std::string as_utf8(std::string_view letters) const;
+
+  unsigned width;
+  bool is_readable;
+  bool is_ascii;
+};
+
 class PythonObjects {
  public:
   struct Item {

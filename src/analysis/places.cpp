@@ -16,6 +16,12 @@ const Place& Places::find(const model::Site& site) {
   return entry->second;
 }
 
+const Place* Places::of(const model::HostStack& stack) {
+  const model::Frame* const frame = stack.users_frame();
+  if (!frame || frame->line == 0) return nullptr;
+  return &find({.process = stack.process, .users_frame = frame});
+}
+
 std::string short_name(const model::Site& site) {
   constexpr size_t kLongest = 60;
   if (site.kind != model::Kind::kernel && !site.call->empty())

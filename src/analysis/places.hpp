@@ -24,6 +24,8 @@ class Places {
   const Place* of(const model::Site* site) {
     return site ? of_site_.get(*site, [&] { return &find(*site); }) : nullptr;
   }
+  // Null if the stack has no line.
+  const Place* of(const model::HostStack& stack);
 
  private:
   const Place& find(const model::Site& site);

@@ -95,7 +95,7 @@ RankTotals::RankTotals(const model::Trace& trace) {
 void RankTotals::command(const model::Command& command) {
   const std::optional<uint32_t>& rank = command.site->process->rank;
   if (rank) untimed_.command(command);
-  if (!rank || command.status != model::Status::ok) return;
+  if (!rank || command.status != model::Status::ok || command.site->communicates) return;
   Time& total = totals_[*rank];
   total = saturating_add(total, command.duration);
 }
@@ -115,8 +115,8 @@ std::optional<RankSpread> RankTotals::spread() const {
   const size_t ranks = sorted.size();
   if (ranks < 2 || sorted.front().total == 0) return std::nullopt;
   return RankSpread{.ranks = ranks,
-                    .fastest = sorted.back(),
-                    .slowest = sorted.front(),
+                    .idlest = sorted.back(),
+                    .busiest = sorted.front(),
                     .median = std::midpoint(sorted[ranks / 2].total, sorted[(ranks - 1) / 2].total),
                     .is_estimate = is_estimate};
 }

@@ -32,13 +32,13 @@ struct RankTotal {
 
 struct RankSpread {
   size_t ranks = 0;
-  RankTotal fastest;
-  RankTotal slowest;
+  RankTotal idlest;
+  RankTotal busiest;
   model::Time median = 0;
   bool is_estimate = false;
 };
 
-// Device time by rank. A rank that has a log but no timed command counts, with none.
+// Device time by rank, without communication. A rank that has a log but no timed command counts, with none.
 class RankTotals final : public model::Visitor {
  public:
   explicit RankTotals(const model::Trace& trace);

@@ -11,8 +11,8 @@ std::span<const Format> formats() {
       {"perfetto", {".pftrace"}, create_perfetto},
       {"chrome", {".json"}, create_chrome},
       {"compute-profile", {".log"}, create_compute_profile},
-      {"folded", {".folded"}, create_folded},
-      {"pstats", {".prof"}, create_pstats},
+      {"folded", {".folded"}, create_folded, true},
+      {"pstats", {".prof"}, create_pstats, true},
       {"parquet", {".parquet"}, nullptr},  // clprof-parquet writes it
   };
   return kFormats;

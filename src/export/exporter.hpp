@@ -19,12 +19,14 @@ class Exporter : public model::Visitor {
 // What the user chose. Each format reads its own part.
 struct Options {
   CsvStyle csv;
+  bool shows_host = false;  // the host's time in place of the device's
 };
 
 struct Format {
   const char* name;
   std::vector<std::string_view> extensions;
   std::unique_ptr<Exporter> (*create)(const model::Model& model, OutputFile& out, const Options& options);
+  bool can_show_host = false;
 };
 
 std::span<const Format> formats();

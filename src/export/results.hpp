@@ -4,6 +4,7 @@
 namespace clprof::analysis {
 struct Diff;
 struct Explanation;
+struct HostSummary;
 struct Inventory;
 struct Snapshot;
 struct StepSummary;

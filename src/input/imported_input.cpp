@@ -93,6 +93,7 @@ const Site& ImportedInput::site(Site wanted, const std::string& symbol, const st
     throw Error("{}: has over {} different kernels and streams, which is too many", path(), kMaxSites);
   wanted.process = process_;
   wanted.name = names_->demangled(wanted.symbol);
+  wanted.communicates = wanted.kind == Kind::kernel && is_nccl_kernel(*wanted.name);
   return *(site = &model_->add(wanted));
 }
 

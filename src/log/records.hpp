@@ -28,8 +28,10 @@ enum class Kind : uint8_t {
   allocation,
   range,  // NVTX; its domain stands in place of the call
   mark,
-  profiler,  // our own work on a thread of the program
-  signal,    // the program ends an event of its own, which commands may wait for
+  profiler,         // our own work on a thread of the program
+  signal,           // the program ends an event of its own, which commands may wait for
+  communication,    // a blocking MPI call
+  host_stack = 64,  // in no log: the tool's slice of time in a sampled function
 };
 constexpr bool is_command(Kind kind) { return kind < Kind::sync; }
 
@@ -61,7 +63,11 @@ enum class Tag : uint8_t {
   label,
   legacy,
   wait,
-  event
+  event,
+  sampling,
+  sampled_thread,
+  samples,
+  collective
 };
 
 // In place of an error: the call succeeded, but gave the device nothing to do.
@@ -381,6 +387,61 @@ struct EventRecord {
   void fields(auto&& field) {
     field(1, event);
     field(2, queue);
+  }
+};
+
+// The host's threads are sampled about once in each period. A problem is why they have no Python stacks.
+struct SamplingRecord {
+  static constexpr Tag kTag = Tag::sampling;
+  uint64_t period = 0;
+  std::string_view problem;
+
+  void fields(auto&& field) {
+    field(1, period);
+    field(2, problem);
+  }
+};
+
+// Gives a thread a small number.
+struct SampledThreadRecord {
+  static constexpr Tag kTag = Tag::sampled_thread;
+  uint32_t id = 0;
+  uint32_t thread = 0;
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, thread);
+  }
+};
+
+enum class ThreadState : uint8_t { running, waiting_for_gil, collecting_garbage, blocked };
+inline constexpr size_t kThreadStates = 4;
+
+// One look at all threads, at the chunk's time. A thread that is left out is taken to be where it was.
+// Each change is a varint, `id << kCodeBits | code`. If the code is a state, a varint with the stack follows.
+struct SamplesRecord {
+  static constexpr Tag kTag = Tag::samples;
+  static constexpr unsigned kCodeBits = 3, kAsBefore = 4, kGone = 5;
+  std::string_view changes;
+
+  void fields(auto&& field) { field(1, changes); }
+};
+
+// An MPI call, or an NCCL range, is one rank's part in a collective. It comes before the call's return.
+struct CollectiveRecord {
+  static constexpr Tag kTag = Tag::collective;
+  uint64_t call = 0;    // for NCCL, zero: the thread's next kernel does the work
+  uint64_t group = 0;   // the same in all of its ranks; zero is all ranks of the job
+  uint64_t number = 0;  // among the group's collectives, from 1; zero if it is not one of them
+  uint32_t ranks = 0;
+  uint64_t bytes = 0;
+
+  void fields(auto&& field) {
+    field(1, call);
+    field(2, group);
+    field(3, number);
+    field(4, ranks);
+    field(5, bytes);
   }
 };
 

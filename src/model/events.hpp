@@ -1,6 +1,8 @@
 // What happens in a run, and the visitor that is shown it.
 #pragma once
 
+#include <algorithm>
+
 #include "model/model.hpp"
 
 namespace clprof::model {
@@ -60,6 +62,45 @@ struct Dependency {
   Time over = 0;  // when the wait was: at the awaited end, or at that of a marker which stood for it
 };
 
+// A thread was found at `start` in a place where it stayed until `still_until`. What it did from then until
+// `end`, when it was next seen, is not known, and the sample stands for that time too.
+struct HostSample {
+  const HostStack* stack = nullptr;
+  const std::string* ranges = nullptr;  // those open on the thread; null if none
+  Time start = 0;
+  Time still_until = 0;
+  Time end = 0;
+  uint32_t thread = 0;
+  ThreadState state = ThreadState::running;
+  bool is_last = false;     // no sample of the thread follows at once
+  bool is_cut_off = false;  // the thread was still there when its log stopped
+
+  // How much of a span's time it stands for. Over many samples, that adds up to the span's length.
+  Time weight_in(Time from, Time until) const {
+    return std::max<Time>(std::min(until, still_until) - std::max(from, start), 0) +
+           (from <= still_until && still_until < until ? end - still_until : 0);
+  }
+  // The thread is one of those that run the program, and not a helper or a driver's.
+  bool is_of_driving_thread() const {
+    const Process& process = *stack->process;
+    return thread == process.pid || (stack->innermost && process.calling_threads.contains(thread));
+  }
+  // A pool of sleeping helpers would otherwise swamp all else.
+  bool counts() const { return state != ThreadState::blocked || is_of_driving_thread(); }
+};
+
+// One rank's part in an exchange: an MPI collective, or a kernel of NCCL's.
+struct Collective {
+  const Site* site = nullptr;
+  uint64_t group = 0;   // the same in all of its ranks; for MPI, zero is the whole job
+  uint64_t number = 0;  // the same in all of its ranks; zero if it cannot be matched
+  uint64_t bytes = 0;   // these two are zero if unknown
+  uint32_t ranks = 0;
+  uint32_t thread = 0;
+  Time start = 0;
+  Time end = kNoTime;  // if it never ended
+};
+
 // Receives a run. Within a process the order is roughly that of completion.
 class Visitor {
  public:
@@ -67,6 +108,9 @@ class Visitor {
   virtual void command(const Command&) {}
   virtual void host_call(const HostCall&) {}
   virtual void dependency(const Dependency&) {}
+  // Those of one thread come in order.
+  virtual void host_sample(const HostSample&) {}
+  virtual void collective(const Collective&) {}
   // A promise about all the commands still to come. Some inputs never make it.
   virtual void none_starts_before(Time) {}
 };

@@ -58,4 +58,18 @@ void FilteringVisitor::dependency(const Dependency& dependency) {
   if (keeps(*dependency.waiting.site, dependency.waiting.start)) next_.dependency(dependency);
 }
 
+void FilteringVisitor::host_sample(const HostSample& sample) {
+  if (sample.end < filter_.from || sample.start >= filter_.until || !filter_.keeps(*sample.stack->process))
+    return;
+  HostSample cut = sample;
+  for (Time* time : {&cut.start, &cut.still_until, &cut.end})
+    *time = std::min(std::max(*time, filter_.from), filter_.until);
+  cut.is_last |= sample.end >= filter_.until;
+  next_.host_sample(cut);
+}
+
+void FilteringVisitor::collective(const Collective& collective) {
+  if (keeps(*collective.site, collective.start)) next_.collective(collective);
+}
+
 }  // namespace clprof::model

@@ -26,7 +26,7 @@ struct Filter {
 
 // Passes on what the filter keeps. A command's time is its start, or its call's if it has none. Waits, builds
 // and allocations are not commands, so name, module and kind do not apply to them. A dependency goes with the
-// command that waited.
+// command that waited. A sample is cut to the filter's times.
 class FilteringVisitor final : public Visitor {
  public:
   FilteringVisitor(const Filter& filter, Visitor& next) : filter_(filter), next_(next) {}
@@ -34,6 +34,8 @@ class FilteringVisitor final : public Visitor {
   void command(const Command& command) override;
   void host_call(const HostCall& call) override;
   void dependency(const Dependency& dependency) override;
+  void host_sample(const HostSample& sample) override;
+  void collective(const Collective& collective) override;
   void none_starts_before(Time time) override { next_.none_starts_before(time); }
 
  private:

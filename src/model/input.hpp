@@ -33,7 +33,7 @@ struct InputReport {
   std::vector<ClockReport> clocks;
 };
 
-// When a input began, to set it beside others.
+// When an input began, to set it beside others.
 struct Epoch {
   std::string boot_id;  // inputs with the same one share the host clock
   uint64_t host_time = 0;

@@ -34,6 +34,8 @@ constexpr auto kKinds = std::to_array<KindWords>({
     {Kind::mark, "mark", "unnamed"},
     {Kind::profiler, "profiler", "clprof"},
     {Kind::signal, "signal", "signal"},
+    {Kind::communication, "communication", "communication"},
+    {Kind::host_stack, "host_stack", "unnamed"},
 });
 
 // A kind from a later version reads as "other".
@@ -98,6 +100,18 @@ std::optional<Kind> command_kind_named(std::string_view name) {
 std::string_view to_string(Status status) {
   static constexpr std::array<std::string_view, 5> kWords{"ok", "failed", "unfinished", "untimed", "invalid"};
   return kWords[static_cast<size_t>(status)];
+}
+
+std::string_view to_string(ThreadState state) {
+  static constexpr std::array<std::string_view, log::kThreadStates> kWords{"running", "waiting_for_gil",
+                                                                           "collecting_garbage", "blocked"};
+  return kWords[static_cast<size_t>(state)];
+}
+
+std::string_view in_words(ThreadState state) {
+  static constexpr std::array<std::string_view, log::kThreadStates> kWords{"running", "waiting for the GIL",
+                                                                           "collecting garbage", "blocked"};
+  return kWords[static_cast<size_t>(state)];
 }
 
 std::string_view to_string(Api api) { return traits(api).word; }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -17,6 +18,7 @@ using log::FrameKind;
 using log::Kind;
 using log::Memory;
 using log::Shape;
+using log::ThreadState;
 
 using Time = int64_t;
 inline constexpr Time kNoTime = INT64_MAX;
@@ -39,6 +41,9 @@ struct Process {
   std::map<uint32_t, std::string> thread_names;
   Time start = 0;
   Time end = 0;
+  Time first_call = 0;  // of OpenCL or CUDA; zero if unknown
+  std::set<uint32_t> calling_threads;
+  Time sample_period = 0;  // zero if the host was not sampled
   // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
   std::vector<std::pair<Time, Time>> recorded;
 
@@ -121,6 +126,18 @@ struct Frame {
   std::string source() const { return line == 0 ? "" : *file + ":" + std::to_string(line); }
 };
 
+// Where a sample found a thread.
+struct HostStack {
+  size_t index = 0;
+  const Process* process = nullptr;
+  const Frame* innermost = nullptr;      // null if it was running no Python
+  std::vector<const Frame*> own_frames;  // the user's, outermost first
+  // The function in another package that the user's line had called, such as "numpy.load". Null if none.
+  const std::string* library_call = nullptr;
+
+  const Frame* users_frame() const { return own_frames.empty() ? nullptr : own_frames.back(); }
+};
+
 // A call site: what repeated calls have in common, from the name and the queue to the stack. Consumers cache
 // their own work on it by `index`.
 struct Site {
@@ -136,8 +153,9 @@ struct Site {
   uint32_t call_number = 0;  // CUPTI's id for the call
   uint32_t graph = 0;
   bool blocking = false;
-  bool waits = false;    // for events that the input does not name
-  bool sampled = false;  // chance decided which of its commands were timed
+  bool communicates = false;  // a kernel of NCCL's, which waits for other ranks
+  bool waits = false;         // for events that the input does not name
+  bool sampled = false;       // chance decided which of its commands were timed
   // The first of the sites that differ only in how they were sampled; null if none of them was.
   const Site* family = nullptr;
   uint32_t static_shared = 0;
@@ -167,6 +185,7 @@ struct Model {
   std::deque<Queue> queues;
   std::deque<Site> sites;
   std::deque<Frame> frames;
+  std::deque<HostStack> host_stacks;
   std::deque<TorchModel> torch_models;
   std::deque<TorchModule> torch_modules;
   // Packages and functions whose frames are not the user's, besides the frameworks that we know.
@@ -175,11 +194,13 @@ struct Model {
   Process& add(Process process) { return append(processes, std::move(process)); }
   Queue& add(Queue queue) { return append(queues, std::move(queue)); }
   Site& add(Site site) { return append(sites, site); }
+  HostStack& add(HostStack stack) { return append(host_stacks, std::move(stack)); }
   // Returns the existing device if this is one that another process has described.
   const Device& add(Device device);
   const std::string* intern(std::string text) { return &*texts_.insert(std::move(text)).first; }
 
   bool has_several_hosts() const;
+  bool has_host_samples() const { return !host_stacks.empty(); }
   // The label, with the host in front if there are several.
   std::string title_of(const Device& device) const;
 
@@ -196,11 +217,19 @@ struct Model {
 // The words of the CSV and of the command line.
 std::string_view to_string(Kind kind);
 std::string_view to_string(Api api);
+std::string_view to_string(ThreadState state);
+// For a sentence.
+std::string_view in_words(ThreadState state);
 std::optional<Kind> command_kind_named(std::string_view name);
 // The name of a command that has none of its own, such as "copy host to device".
 std::string_view default_name(Kind kind);
 
 constexpr bool is_annotation(Kind kind) { return kind == Kind::range || kind == Kind::mark; }
+// RCCL's kernels have the same names.
+constexpr bool is_nccl_kernel(std::string_view name) {
+  if (name.starts_with("void ")) name.remove_prefix(5);
+  return name.starts_with("ncclDevKernel") || name.starts_with("ncclKernel") || name.starts_with("ncclSym");
+}
 constexpr bool is_copy(Kind kind) { return kind >= Kind::copy_h2d && kind <= Kind::copy_p2p; }
 
 }  // namespace clprof::model

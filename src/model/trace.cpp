@@ -19,6 +19,12 @@ class Broadcast final : public Visitor {
   void dependency(const Dependency& dependency) override {
     for (Visitor* visitor : visitors_) visitor->dependency(dependency);
   }
+  void host_sample(const HostSample& sample) override {
+    for (Visitor* visitor : visitors_) visitor->host_sample(sample);
+  }
+  void collective(const Collective& collective) override {
+    for (Visitor* visitor : visitors_) visitor->collective(collective);
+  }
   void none_starts_before(Time time) override {
     if (!is_last_input) return;
     for (Visitor* visitor : visitors_) visitor->none_starts_before(time);
@@ -102,6 +108,14 @@ Time Trace::wall_time(Time last_end) const {
   Time total = 0;
   for (const auto& [from, until] : recorded_spans(last_end)) total += until - from;
   return total;
+}
+
+Time Trace::wall_time_of(const Process& process, Time before) const {
+  Time total = 0;
+  for (const auto& [from, until] : process.recorded)
+    total += std::max<Time>(
+        std::min({until, process.end, filter_.until, before}) - std::max(from, filter_.from), 0);
+  return filter_.keeps(process) ? total : 0;
 }
 
 std::vector<std::pair<Time, Time>> Trace::recorded_spans(Time last_end) const {

@@ -32,6 +32,8 @@ class Trace {
   Time wall_time(Time last_end) const;
   // The same time, as spans in order that do not overlap.
   std::vector<std::pair<Time, Time>> recorded_spans(Time last_end) const;
+  // The time, within the filter's span, in which this process was being recorded.
+  Time wall_time_of(const Process& process, Time before = kNoTime) const;
 
  private:
   void align();

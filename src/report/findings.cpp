@@ -20,6 +20,7 @@ constexpr auto kLists = std::to_array<List>({{"/devices", "devices' ledgers"},
                                              {"/steps/rows", "bars of the step chart"},
                                              {"/tensor_cores/kernels", "kernels' use of tensor cores"},
                                              {"/tensor_cores/operators", "operators' use of tensor cores"},
+                                             {"/collectives", "collectives"},
                                              {"/limits", "limits of the analysis"}});
 
 void make_printable(Json& json, std::set<std::string>& all_texts) {
@@ -80,6 +81,10 @@ Json findings_for_page(Json explanation, const model::Model& model, size_t bytes
   cut_to_fit(explanation, bytes, omissions);
   for (const model::Site& site : model.sites) {
     if (site.users_frame && texts.erase(site.source_line()) != 0) sources.mention(site);
+  }
+  for (const model::HostStack& stack : model.host_stacks) {
+    if (const model::Frame* const frame = stack.users_frame(); frame && texts.erase(frame->source()) != 0)
+      sources.mention({.process = stack.process, .users_frame = frame});
   }
   return explanation;
 }

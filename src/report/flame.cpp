@@ -18,6 +18,8 @@ struct Node {
   const model::Site* command = nullptr;  // in place of a frame
   uint64_t calls = 0;
   uint64_t nanoseconds = 0;
+  uint64_t idle_nanoseconds = 0;
+  std::optional<bool> is_own;  // of a sampled frame
 };
 
 class Tree {
@@ -54,12 +56,13 @@ std::string_view role_of(const Frame& frame, const model::Model& model) {
 
 Json node_as_json(const Node& node, size_t parent, const model::Model& model) {
   Json json = {{"parent", parent}, {"calls", node.calls}, {"ns", node.nanoseconds}};
+  if (node.idle_nanoseconds != 0) json["idle_ns"] = node.idle_nanoseconds;
   if (node.command) {
     json["name"] = short_name(*node.command->name);
     json["kind"] = model::to_string(node.command->kind);
   } else if (node.frame) {
     json["name"] = node.frame->module ? text(*node.frame->function) : short_name(*node.frame->function);
-    json["role"] = role_of(*node.frame, model);
+    json["role"] = !node.is_own ? role_of(*node.frame, model) : *node.is_own ? "program" : "library";
     json["source"] = text(node.frame->source());
   }
   return json;
@@ -72,13 +75,18 @@ Omissions Flame::finish() {
   each_path([&](const Total& total, const auto& frames) {
     const auto count = [&](size_t index) {
       tree.nodes[index].calls += total.calls;
+      tree.nodes[index].idle_nanoseconds += total.idle_nanoseconds;
       uint64_t& sum = tree.nodes[index].nanoseconds;
       if (__builtin_add_overflow(sum, total.nanoseconds, &sum)) sum = UINT64_MAX;
       return index;
     };
+    if (total.stack && frames.empty()) return;
     size_t at = count(0);
-    for (const Frame* frame : frames) at = count(tree.child(at, *frame));
-    count(tree.child(at, *total.site));
+    for (const Frame* frame : frames) {
+      at = count(tree.child(at, *frame));
+      if (total.stack) tree.nodes[at].is_own = std::ranges::count(total.stack->own_frames, frame) != 0;
+    }
+    if (total.site) count(tree.child(at, *total.site));
   });
 
   // A parent is made before its children and is at least as wide, so it stays ahead of them.
@@ -91,9 +99,9 @@ Omissions Flame::finish() {
     const Node& node = tree.nodes[index];
     place[index] = shown.size();
     if (shown.add(node_as_json(node, place[node.parent], model_))) continue;
-    omissions.push_back(fmt::format("The flame graph leaves out {}, none with more than {} of device time.",
+    omissions.push_back(fmt::format("The flame graph leaves out {}, none with more than {} of {} time.",
                                     counted(tree.nodes.size() - shown.size(), "frame"),
-                                    format_duration(node.nanoseconds)));
+                                    format_duration(node.nanoseconds), shows_host() ? "host" : "device"));
     break;
   }
   nodes_ = shown.take();

@@ -5,10 +5,11 @@
 
 namespace clprof::report {
 
-// Device time as a tree of call paths, each of which ends in a command.
+// Device time as a tree of call paths, each of which ends in a command; or the host's time, by its samples.
 class Flame final : public exports::StackTotals {
  public:
-  Flame(const model::Model& model, size_t bytes) : model_(model), bytes_(bytes) {}
+  Flame(const model::Model& model, size_t bytes, bool shows_host)
+      : StackTotals(model, shows_host), model_(model), bytes_(bytes) {}
 
   // Returns what was left out.
   Omissions finish() override;

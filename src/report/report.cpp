@@ -15,8 +15,8 @@ namespace clprof::report {
 namespace {
 
 // The most that each part may take, in hundredths of the room. The timeline gets all that they leave.
-constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kFlameShare = 8, kRunShare = 3,
-                 kSourcesShare = 2;
+constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kFlameShare = 8,
+                 kHostFlameShare = 5, kRunShare = 3, kSourcesShare = 2;
 constexpr size_t kRoomForOmissions = 4000;
 
 // The tables that one reading of the trace fills. Each may hold millions of durations.
@@ -76,14 +76,16 @@ Omissions write_page(model::Trace& trace, const analysis::Explanation& explanati
         table_as_json(grouping, rows, share(kTablesShare) / groupings.size(), sources, omissions));
   };
 
-  Census census;
+  Census census(model);
   {
     TableBatch tables(model, std::span(groupings).first(half));
-    Flame flame(model, share(kFlameShare));
-    trace.read({&census, &tables, &flame});
+    Flame flame(model, share(kFlameShare), false), host_flame(model, share(kHostFlameShare), true);
+    trace.read({&census, &tables, &flame, &host_flame});
     tables.drain(add_table);
-    for (std::string& each : flame.finish()) omissions.push_back(std::move(each));
-    data["flame"] = flame.take();
+    for (const auto& [name, graph] : {std::pair("flame", &flame), {"host_flame", &host_flame}}) {
+      for (std::string& each : graph->finish()) omissions.push_back(std::move(each));
+      data[name] = graph->take();
+    }
   }
   data["run"] = run_as_json(trace, explanation.completeness, share(kRunShare), sources);
 

@@ -49,6 +49,15 @@ std::optional<uint64_t> parse_quantity(std::string_view text, Names<uint64_t> un
   return static_cast<uint64_t>(value);
 }
 
+bool parse_count(std::string_view text, uint32_t& result, uint32_t least, uint32_t most) {
+  text = trimmed(text);
+  uint32_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < least || count > most) return false;
+  result = count;
+  return true;
+}
+
 constexpr auto kVariables = std::to_array<Variable>({
     {"CLPROF_OUTPUT", "-o,--output", "PATH",
      "A folder, or a file pattern: %p pid, %h host, %r rank, %q{VAR}, %%. Default: clprof-%h-%p.clprof",
@@ -108,12 +117,13 @@ constexpr auto kVariables = std::to_array<Variable>({
      "Count every OpenCL command, but time only about one in N. CUDA is timed in full. Default: 1",
      "a whole number from 1 to 1000000",
      [](std::string_view value, Settings& settings) {
-       value = trimmed(value);
-       uint32_t one_in = 0;
-       const auto [end, error] = std::from_chars(value.begin(), value.end(), one_in);
-       if (error != std::errc() || end != value.end() || one_in == 0 || one_in > 1'000'000) return false;
-       settings.sample = one_in;
-       return true;
+       return parse_count(value, settings.sample, 1, 1'000'000);
+     }},
+    {"CLPROF_HOST_RATE", "--host-rate", "N",
+     "Sample the program's own threads N times a second; 0: never. Default: 100",
+     "a whole number from 0 to 10000",
+     [](std::string_view value, Settings& settings) {
+       return parse_count(value, settings.host_rate, 0, 10'000);
      }},
     {"CLPROF_SYNC", "--sync", "0|1",
      "1: wait after each launch, so that a fault is blamed on the right kernel", "0 or 1",

@@ -30,7 +30,8 @@ struct Settings {
   std::vector<LegacyRequest> legacy;
   Stacks stacks = Stacks::automatic;
   bool shapes = false;
-  uint32_t sample = 1;  // one OpenCL command in so many is timed
+  uint32_t sample = 1;       // one OpenCL command in so many is timed
+  uint32_t host_rate = 100;  // samples of the host's threads a second
   bool sync = false;
   std::string break_glob;
   uint64_t break_launch = 1;

@@ -2,22 +2,30 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace clprof {
 namespace {
 
-std::string scaled(double value, std::initializer_list<const char*> units) {
+std::string scaled(double value, std::initializer_list<const char*> units, int digits = 3) {
   const auto* unit = units.begin();
   for (; std::abs(value) >= 999.5 && unit + 1 != units.end(); ++unit) value /= 1000;
   const double size = std::abs(value);
-  const int decimals = unit == units.begin() || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  const int decimals =
+      unit == units.begin() || size >= 99.95 ? 0 : std::max(digits - (size >= 9.995 ? 2 : 1), 0);
   return fmt::format("{:.{}f} {}", value, decimals, *unit);
 }
 
 }  // namespace
 
 std::string format_duration(double nanoseconds) { return scaled(nanoseconds, {"ns", "us", "ms", "s"}); }
+
+std::string format_estimate(double nanoseconds, uint64_t samples) {
+  const int digits = samples < 10 ? 1 : 2;
+  const double step = std::pow(10, std::floor(std::log10(std::max(nanoseconds, 1.0))) + 1 - digits);
+  return "~" + scaled(std::round(nanoseconds / step) * step, {"ns", "us", "ms", "s"}, digits);
+}
 
 std::string format_bytes(double bytes) { return scaled(bytes, {"B", "kB", "MB", "GB", "TB", "PB"}); }
 

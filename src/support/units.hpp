@@ -7,6 +7,8 @@
 namespace clprof {
 
 std::string format_duration(double nanoseconds);
+// "~2.1 s", with only as many digits as so many samples can support.
+std::string format_estimate(double nanoseconds, uint64_t samples);
 // In powers of 1000, as bandwidth is quoted.
 std::string format_bytes(double bytes);
 std::string format_flops(double flops);

@@ -64,15 +64,16 @@ bool is_python_framework(const Frame& frame, const std::vector<std::string>& ski
   return starts_with_any(std::string_view(file).substr(packages + 10),
                          {"pyopencl/", "pytools/", "loopy/", "torch/", "functorch/", "triton/", "cupy/",
                           "cupyx/", "cupy_backends/", "jax/", "jaxlib/", "numba/", "numba_cuda/", "pycuda/",
-                          "cuda/", "nvidia/", "nvtx/", "tensorflow/"});
+                          "cuda/", "nvidia/", "nvtx/", "tensorflow/", "mpi4py/"});
 }
 
 bool is_native_framework(const Frame& frame, const std::vector<std::string>& skipped) {
-  return starts_with_any(file_name(*frame.binary),
-                         {"libclprof", "libOpenCL", "libpocl",  "libcuda.",  "libcudart",   "libcupti",
-                          "libcublas", "libcudnn",  "libcufft", "libcurand", "libcusolver", "libcusparse",
-                          "libnccl",   "libnvidia", "libtorch", "libc10",    "libopencv",   "libclblast",
-                          "libclBLAS", "libclFFT",  "libc.so",  "libstdc++", "libffi",      "ld-linux"}) ||
+  return starts_with_any(
+             file_name(*frame.binary),
+             {"libclprof", "libOpenCL", "libpocl",   "libcuda.",    "libcudart",   "libcupti", "libcublas",
+              "libcudnn",  "libcufft",  "libcurand", "libcusolver", "libcusparse", "libnccl",  "libnvidia",
+              "libtorch",  "libc10",    "libopencv", "libclblast",  "libclBLAS",   "libclFFT", "libc.so",
+              "libstdc++", "libffi",    "ld-linux",  "libmpi"}) ||
          has_any(*frame.binary, {"-packages/jaxlib/", "-packages/jax_plugins/", "-packages/pyopencl/"}) ||
          has_any(*frame.file,
                  {"/CL/opencl.hpp", "/CL/cl2.hpp", "/CL/cl.hpp", "/include/c++/", "/boost/compute/",

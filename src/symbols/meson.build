@@ -5,6 +5,7 @@ symbols_dep = declare_dependency(
     'symbols',
     files(
       'attribution.cpp',
+      'host_stacks.cpp',
       'names.cpp',
       'source_text.cpp',
       'symbols.cpp',

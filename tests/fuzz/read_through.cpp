@@ -2,6 +2,8 @@
 
 #include "analysis/compare/diff.hpp"
 #include "analysis/explain/explanation.hpp"
+#include "analysis/host/host_summary.hpp"
+#include "analysis/inventory.hpp"
 #include "analysis/summary/summary.hpp"
 #include "export/exporter.hpp"
 #include "export/json/json.hpp"
@@ -13,7 +15,7 @@
 namespace clprof::fuzz {
 namespace {
 
-constexpr size_t kDiff = 14, kReport = 15;
+constexpr size_t kHost = 13, kDiff = 14, kReport = 15;
 
 const analysis::Grouping& grouping(size_t choice) {
   const auto groupings = analysis::groupings();
@@ -38,6 +40,14 @@ class Promises final : public model::Visitor {
     check(dependency.awaited.site);
     EXPECT(dependency.waiting.site->queue && dependency.awaited.start >= 0 &&
            dependency.over >= dependency.awaited.end);
+  }
+  void host_sample(const model::HostSample& sample) override {
+    EXPECT(sample.stack && sample.stack->process);
+    EXPECT(sample.start >= 0 && sample.still_until >= sample.start && sample.end >= sample.still_until);
+  }
+  void collective(const model::Collective& collective) override {
+    check(collective.site);
+    EXPECT(collective.start >= 0 && collective.end >= collective.start);
   }
 
   uint64_t commands = 0;
@@ -90,6 +100,15 @@ void explain(model::Trace& trace, size_t choice) {
   exports::to_json(explanation);
 }
 
+void describe_host(model::Trace& trace, size_t choice) {
+  const analysis::HostSummary summary =
+      analysis::summarize_host(trace, analysis::kHostKeys[choice % analysis::kHostKeys.size()]);
+  for (const analysis::HostRow& row : summary.rows)
+    EXPECT(row.self >= 0 && row.self <= row.total && row.idle <= row.total);
+  exports::to_json(summary);
+  exports::to_json(analysis::take_inventory(trace));
+}
+
 void compare_with_itself(const analysis::Measures& measures) {
   const analysis::Comparison comparison = analysis::compare(measures, measures);
   for (const analysis::Change& row : comparison.rows)
@@ -116,6 +135,8 @@ void read_through(const std::string& path, uint8_t choice) {
     const auto formats = exports::formats();
     if (const size_t format = choice & 15; format < formats.size() && formats[format].create) {
       convert(trace, formats[format], commands);
+    } else if (format == kHost) {
+      describe_host(trace, choice >> 4);
     } else if (format == kDiff) {
       diff(trace, grouping(choice >> 4));
     } else if (format == kReport) {

@@ -52,6 +52,8 @@ class MadeUpLog {
     return calls_;
   }
 
+  uint64_t next_call() const { return calls_ + 1; }
+
   // A command on a device whose clock reads the same as the run's axis.
   void command(uint32_t site, uint64_t called, uint64_t start, uint64_t end) {
     events.completion(launch(site, called, called), {called, called, start, end});

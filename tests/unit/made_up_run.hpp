@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "made_up_log.hpp"
 #include "scratch.hpp"
@@ -86,6 +87,26 @@ class MadeUpRun {
     log.launch(site({0, name, Kind::range, 0}), start, now);
   }
 
+  // A collective of all ranks, which this one leaves at `end`.
+  void exchange(const Call& call, uint32_t ranks, uint64_t end) {
+    log.events.record(
+        log::CollectiveRecord{.call = log.next_call(), .number = ++collectives_, .ranks = ranks});
+    spend(call, end - now);
+  }
+  // A sample finds the thread on this line, or with line 0 in native code.
+  void sample(uint32_t line, log::ThreadState state = log::ThreadState::running) {
+    if (!std::exchange(is_sampled_, true)) {
+      log.definitions.record(log::SamplingRecord{kMilli});
+      log.definitions.record(log::SampledThreadRecord{1, 70});
+    }
+    const uint32_t frame = line != 0 ? 100 + line % 20 : 0;
+    if (line != 0) define_frame(frame, line);
+    const std::string change{static_cast<char>(1 << log::SamplesRecord::kCodeBits | static_cast<int>(state)),
+                             static_cast<char>(frame)};
+    log.events.time(MadeUpLog::kStart + now);
+    log.events.record(log::SamplesRecord{change});
+  }
+
   const std::string& finish() {
     log.file.raise_status(log::Status::alive_ns, now);
     log.finish();
@@ -93,16 +114,20 @@ class MadeUpRun {
   }
 
  private:
+  void define_frame(uint32_t id, uint32_t line) {
+    log.definitions.record(log::FrameRecord{.id = id,
+                                            .kind = log::FrameKind::python,
+                                            .function = log.string("main"),
+                                            .file = log.string("/src/app.py"),
+                                            .line = line});
+  }
+
   uint32_t site(const Call& call) {
     const auto [entry, is_new] = sites_.try_emplace(
         {call.line, call.name, call.kind, call.queue, call.flags, call.shape.bytes, call.shape.global[0]});
     if (!is_new) return entry->second;
     const uint32_t frame = sites_.size();
-    log.definitions.record(log::FrameRecord{.id = frame,
-                                            .kind = log::FrameKind::python,
-                                            .function = log.string("main"),
-                                            .file = log.string("/src/app.py"),
-                                            .line = call.line});
+    define_frame(frame, call.line);
     return entry->second = log.define({.api = api_,
                                        .kind = call.kind,
                                        .call = log.string("call"),
@@ -124,6 +149,8 @@ class MadeUpRun {
 
  private:
   log::Api api_;
+  uint64_t collectives_ = 0;
+  bool is_sampled_ = false;
   std::map<uint32_t, uint64_t> free_;
   std::map<std::tuple<uint32_t, std::string, Kind, uint32_t, uint8_t, uint64_t, uint64_t>, uint32_t> sites_;
 };

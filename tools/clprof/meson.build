@@ -22,6 +22,7 @@ tool = executable(
     'views/diff.cpp',
     'views/doctor.cpp',
     'views/explain.cpp',
+    'views/host.cpp',
     'views/info.cpp',
     'views/steps.cpp',
     'views/summary.cpp',

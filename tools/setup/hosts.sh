@@ -37,5 +37,7 @@ install_hosts() {
   fi
   install_pythons
   [[ -n ${TEST_APPLICATIONS:-} ]] || install_applications
+  [[ -n ${TEST_MPICH:-} ]] || conda_install "$hosts/mpich" mpich
+  export TEST_MPICH=${TEST_MPICH:-$hosts/mpich}
   export TEST_PYTHONS TEST_APPLICATIONS TEST_NEWEST_PYTORCH_ON=${TEST_NEWEST_PYTORCH_ON:-$hosts/python-3.15/bin/python}
 }

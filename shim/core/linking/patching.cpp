@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <mutex>
 #include <span>
 
 #include "core/linking/fork_gate.hpp"
@@ -45,10 +46,25 @@ bool overwrite(uint64_t& word, uint64_t value) {
   const uintptr_t page = reinterpret_cast<uintptr_t>(&word) & -static_cast<uintptr_t>(getpagesize());
   const int protection = protection_of(page);
   const auto protect = [&](int as) { return mprotect(reinterpret_cast<void*>(page), 1, as) == 0; };
+  // Another thread must not seal the page between our opening it and our store.
+  static constinit std::mutex one_at_a_time;
+  const HoldOffForks hold;
+  const std::lock_guard lock(one_at_a_time);
   if (protection < 0 || !protect(protection | PROT_WRITE)) return false;
   std::atomic_ref(word).store(value);
   protect(protection);
   return true;
+}
+
+// A program that is not position-independent, and takes a function's address, gives everyone that of its own
+// stub. The stub jumps through the very slot that we replace.
+void* global_definition(const char* name) {
+  void* const found = libc_dlsym()(RTLD_DEFAULT, name);
+  Dl_info info{};
+  void* symbol = nullptr;
+  const bool is_stub = found && dladdr1(found, &info, &symbol, RTLD_DL_SYMENT) != 0 && symbol &&
+                       static_cast<const Elf64_Sym*>(symbol)->st_shndx == SHN_UNDEF;
+  return is_stub ? find_next(name) : found;
 }
 
 class DynamicSection {
@@ -99,13 +115,20 @@ void hide_soname(void* handle) {
 }
 
 bool redirect_import(void* handle, std::string_view start, void* replacement, std::atomic<void*>& original) {
+  return redirect_imports(handle, Scope::also_its_own, [&](std::string_view name) {
+    return Redirection{name.starts_with(start) ? replacement : nullptr, &original};
+  });
+}
+
+bool redirect_imports(void* handle, Scope scope, const std::function<Redirection(std::string_view)>& choose) {
   bool is_done = false;
   DynamicSection(handle).each_import([&](std::string_view name, uint64_t& slot) {
-    if (!name.starts_with(start)) return;
-    void* real = libc_dlsym()(RTLD_DEFAULT, name.data());
-    if (!real) real = libc_dlsym()(handle, name.data());
+    const auto [replacement, original] = choose(name);
+    if (!replacement) return;
+    void* real = global_definition(name.data());
+    if (!real && scope == Scope::also_its_own) real = libc_dlsym()(handle, name.data());
     void* known = nullptr;
-    if (real && (original.compare_exchange_strong(known, real) || known == real))
+    if (real && (original->compare_exchange_strong(known, real) || known == real))
       is_done |= overwrite(slot, reinterpret_cast<uintptr_t>(replacement));
   });
   dlerror();

@@ -4,6 +4,7 @@
 
 #include "analysis/advice/rules/allocation_in_loop.hpp"
 #include "analysis/advice/rules/build_in_loop.hpp"
+#include "analysis/advice/rules/communication.hpp"
 #include "analysis/advice/rules/host_work.hpp"
 #include "analysis/advice/rules/launch_bound.hpp"
 #include "analysis/advice/rules/no_overlap.hpp"
@@ -31,8 +32,9 @@ std::vector<std::unique_ptr<Rule>> make_rules(const Rule::Context& context) {
 // The earlier of two rules has the first claim.
 Rulebook::Rulebook(const Rule::Context& context) : calendar_(context.calendar) {
   using namespace rules;
-  rules_ = make_rules<BuildInLoop, SlowStart, HostWork, SmallCopies, SyncInLoop, LaunchBound, NoOverlap,
-                      PageableCopies, AllocationInLoop, NoTensorCores, SmallWorkGroups>(context);
+  rules_ =
+      make_rules<BuildInLoop, SlowStart, HostWork, SmallCopies, SyncInLoop, LaunchBound, NoOverlap,
+                 PageableCopies, AllocationInLoop, Communication, NoTensorCores, SmallWorkGroups>(context);
 }
 
 void Rulebook::offer(auto&& takes) {
@@ -64,14 +66,13 @@ std::vector<Advice> Rulebook::advise(const DeviceLedger& ledger, Time slack) con
 }
 
 std::vector<Advice> advise(const std::vector<DeviceLedger>& ledgers,
-                           const std::vector<const Rulebook*>& rulebooks, rules::UnbalancedRank& ranks,
-                           Places& places) {
+                           const std::vector<const Rulebook*>& rulebooks, bool has_ranks,
+                           std::optional<Advice> on_ranks) {
   Time most_busy = 0, longest = 0;
   for (const DeviceLedger& ledger : ledgers) {
     most_busy = std::max(most_busy, ledger.busy(Phase::steady));
     longest = std::max(longest, ledger.wall(Phase::steady));
   }
-  const bool has_ranks = ranks.has_ranks();
   std::vector<Advice> found;
   for (size_t i = 0; i < ledgers.size(); ++i) {
     const Time slack = has_ranks ? most_busy - ledgers[i].busy(Phase::steady) : 0;
@@ -80,7 +81,18 @@ std::vector<Advice> advise(const std::vector<DeviceLedger>& ledgers,
       if (advice.saves >= longest / 100) found.push_back(std::move(advice));
     }
   }
-  if (auto advice = ranks.advise(longest, places)) found.push_back(std::move(*advice));
+  if (on_ranks) {
+    // The slowest rank's own gaps, and the others' waits for it, are the same time seen from the devices.
+    for (Advice& advice : found) {
+      if (advice.rule == rules::Communication::kName) advice.saves -= on_ranks->saves;
+    }
+    std::erase_if(found, [&](const Advice& advice) {
+      return advice.rule == rules::Communication::kName
+                 ? advice.saves < longest / 10
+                 : advice.rule == "host_work" && advice.place == on_ranks->place;
+    });
+    found.push_back(std::move(*on_ranks));
+  }
 
   std::ranges::stable_sort(found, std::greater(), &Advice::saves);
   std::vector<Advice> ranked;

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "analysis/advice/rule.hpp"
-#include "analysis/advice/rules/unbalanced_rank.hpp"
 
 namespace clprof::analysis {
 
@@ -27,9 +26,9 @@ class Rulebook final : public Observer {
 };
 
 // Ranked by the time that each could save. Devices work side by side, so their savings are not added up.
-// There is a rulebook for each ledger.
+// There is a rulebook for each ledger. `on_ranks` is the advice on the slowest rank, if there is one.
 std::vector<Advice> advise(const std::vector<DeviceLedger>& ledgers,
-                           const std::vector<const Rulebook*>& rulebooks, rules::UnbalancedRank& ranks,
-                           Places& places);
+                           const std::vector<const Rulebook*>& rulebooks, bool has_ranks,
+                           std::optional<Advice> on_ranks);
 
 }  // namespace clprof::analysis

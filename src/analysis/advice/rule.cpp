@@ -9,6 +9,7 @@ void Claim::add(const Claim& claim) {
   count += claim.count;
   inside = saturating_add(inside, claim.inside);
   bytes += claim.bytes;
+  running.add(claim.running);
   if (claim.time <= largest) return;
   largest = claim.time;
   site = claim.site;
@@ -53,9 +54,9 @@ std::vector<Advice> Rule::advise(const DeviceLedger& ledger, Time slack) const {
   for (const Finding& finding : findings(ledger)) {
     const Time saves = saving(finding, slack);
     if (finding.count < threshold_.count || !threshold_.is_met(saves, whole(ledger))) continue;
-    auto [title, evidence, change] = words(finding);
-    all.push_back({threshold_.rule, finding.place, saves, std::move(title), std::move(evidence),
-                   std::move(change), threshold_.by_line});
+    auto [title, evidence, change, place] = words(finding);
+    all.push_back({threshold_.rule, place ? place : finding.place, saves, std::move(title),
+                   std::move(evidence), std::move(change), threshold_.by_line});
   }
   return all;
 }

@@ -41,6 +41,7 @@ struct Claim {
   const model::Site* wait = nullptr;
   Occupancy occupancy;
   Time largest = -1;
+  RunningTotals running;
 
   // All of an interval in which a copy ran alone.
   static Claim of_copy(const Interval& interval) {
@@ -74,6 +75,7 @@ struct Words {
   std::string title;
   std::string evidence;
   std::string change;
+  const Place* place = nullptr;  // the line to quote, if not the finding's
 };
 
 // One rule, on one device. A file in rules/ gives its test, its threshold and its words.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/advice/advice.hpp"
+#include "analysis/advice/rules/slowest_rank.hpp"
 #include "analysis/sweeps/device_sweep.hpp"
 #include "support/units.hpp"
 
@@ -92,11 +93,12 @@ std::vector<std::string> limits(const model::Trace& trace, const Completeness& c
 Explanation explain(model::Trace& trace, const ExplainOptions& options) {
   Explanation result{&trace.model(), std::make_unique<Places>(), Completeness(trace)};
   TensorCores tensor_cores;
-  rules::UnbalancedRank ranks(trace);
+  rules::SlowestRank ranks(trace);
+  RankWaits waits;
   DeviceSweep sweep(trace, *result.places);
   {
     StepFinder steps(trace, options.steps);
-    trace.read({&result.completeness, &tensor_cores, &ranks, &steps, &sweep});
+    trace.read({&result.completeness, &tensor_cores, &ranks, &waits, &steps, &sweep});
     result.steps = steps.result(options.most_step_rows);
   }
 
@@ -109,7 +111,15 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options) {
     result.devices.push_back(account.book.finish(options.most_parts));
     rulebooks.push_back(&account.rulebook);
   }
-  result.advice = advise(result.devices, rulebooks, ranks, *result.places);
+  waits.finish(trace);
+  result.straggler = waits.straggler();
+  result.collectives = waits.rows();
+  result.collectives.resize(std::min(result.collectives.size(), options.most_tensor_rows));
+  const std::optional<RankSpread> spread = ranks.spread();
+  if (spread) result.on_ranks = describe_slowest(*spread, result.straggler);
+  std::optional<Advice> on_ranks;
+  if (result.straggler) on_ranks = ranks.advise(*result.straggler, waits.meanwhile(trace), *result.places);
+  result.advice = advise(result.devices, rulebooks, spread.has_value(), std::move(on_ranks));
   result.tensor_cores = tensor_cores.report(trace.model());
   result.limits = limits(trace, result.completeness);
   for (auto* rows : {&result.tensor_cores.kernels, &result.tensor_cores.operators}) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/advice/rule.hpp"
+#include "analysis/communication/rank_waits.hpp"
 #include "analysis/completeness.hpp"
 #include "analysis/steps/steps.hpp"
 #include "analysis/tensor_cores/tensor_cores.hpp"
@@ -11,8 +12,8 @@ namespace clprof::analysis {
 struct ExplainOptions {
   StepHint steps;
   size_t most_step_rows = 500;
-  size_t most_parts = 40;  // in each phase of each device
-  size_t most_tensor_rows = 500;
+  size_t most_parts = 40;         // in each phase of each device
+  size_t most_tensor_rows = 500;  // and as many of collectives
 };
 
 // It points into the trace's model.
@@ -25,10 +26,13 @@ struct Explanation {
   std::vector<Advice> advice;
   Steps steps;
   TensorReport tensor_cores;
+  std::vector<CollectiveRow> collectives;  // the most time first
+  std::optional<Straggler> straggler;
+  std::string on_ranks;             // a sentence, if there are several
   std::vector<std::string> limits;  // what this log cannot tell
 };
 
-// Reads the trace once.
+// Reads the trace once, and the slowest rank's logs again.
 Explanation explain(model::Trace& trace, const ExplainOptions& options = {});
 
 }  // namespace clprof::analysis

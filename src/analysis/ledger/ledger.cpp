@@ -40,6 +40,7 @@ std::string describe_dependency(const Part& part, const std::string& waiting) {
 }
 
 std::string describe_host(const Part& part) {
+  if (part.is_before_first_call) return "host code before the first GPU call";
   if (!part.place) return part.after ? "host code after " + part.after->label : "host code";
   if (!part.after) return "host code before " + part.place->label;
   if (part.after == part.place) return "host code between launches of " + part.place->label;
@@ -63,6 +64,7 @@ std::string Part::describe() const {
     case Cause::build: return named("builds") + around(*this);
     case Cause::allocation: return named("allocations") + around(*this);
     case Cause::blocking_call: return "still in " + named("waits") + around(*this);
+    case Cause::communication: return named("exchanges with other ranks");
     case Cause::profiler: return "clprof's own work";
     case Cause::unknown: break;
   }
@@ -82,22 +84,25 @@ Time DeviceLedger::busy() const {
   return busy(Phase::start_up) + busy(Phase::steady) + busy(Phase::wind_down);
 }
 
-Part& Bookkeeper::part_for(Phase phase, const Reason& reason) {
+Bookkeeper::OpenPart& Bookkeeper::part_for(Phase phase, const Reason& reason) {
   Part part{.cause = reason.cause,
             .phase = phase,
             .place = places_.of(reason.site),
             .after = places_.of(reason.after),
             .next = places_.of(reason.next),
             .site = reason.site,
-            .awaited = reason.cause == Cause::dependency ? reason.after : nullptr};
+            .awaited = reason.cause == Cause::dependency ? reason.after : nullptr,
+            .is_before_first_call = reason.is_before_first_call};
   const auto number = [](const Place* place) { return place ? static_cast<uint32_t>(place->index) : 0; };
   Key key{static_cast<uint32_t>(phase) << 8 | static_cast<uint32_t>(reason.cause), number(part.place),
           number(part.after), number(part.next)};
+  if (reason.is_before_first_call) key[0] |= 1 << 16;
   if (parts_.size() >= kMostOpenParts && !parts_.contains(key)) {
     part = {.cause = reason.cause, .phase = phase, .is_remainder = true};
     key = {key[0], UINT32_MAX};
   }
-  return parts_.try_emplace(key, part).first->second;
+  const auto known = parts_.find(key);
+  return known != parts_.end() ? known->second : parts_.emplace(key, OpenPart{part}).first->second;
 }
 
 void Bookkeeper::book(const Interval& interval) {
@@ -108,7 +113,8 @@ void Bookkeeper::book(const Interval& interval) {
     const Time last = std::min(interval.until, ledger_.phase_bounds[index + 1]);
     const Time time = first < last ? calendar_.recorded(first, last) : 0;
     if (time == 0) continue;
-    Part& part = part_for(phase, reason);
+    OpenPart& part = part_for(phase, reason);
+    if (first == interval.from) part.seen.add(interval.seen);
     part.time += time;
     part.count += !interval.is_repeat || part.count == 0;
     keep_if_alike(part.site, reason.site);
@@ -118,13 +124,14 @@ void Bookkeeper::book(const Interval& interval) {
 }
 
 DeviceLedger Bookkeeper::finish(size_t most_parts) {
-  std::vector<std::pair<Key, Part>> all(parts_.begin(), parts_.end());
+  std::vector<std::pair<Key, OpenPart>> all(parts_.begin(), parts_.end());
   std::ranges::sort(all, {}, [](const auto& each) { return std::pair(-each.second.time, each.first); });
   std::array<size_t, kPhases.size()> kept{};
   std::map<std::pair<Phase, Cause>, Part> remainders;
   for (const auto& [key, part] : all) {
     if (!part.is_remainder && kept[static_cast<size_t>(part.phase)]++ < most_parts) {
-      ledger_.parts.push_back(part);
+      ledger_.parts.emplace_back(static_cast<const Part&>(part)).running =
+          part.seen.split(part.time, places_);
       continue;
     }
     Part& rest = remainders[{part.phase, part.cause}];

@@ -20,6 +20,8 @@ struct Part {
   const model::Site* site = nullptr;     // null if their names differ
   const model::Site* awaited = nullptr;  // of a dependency; likewise
   bool is_remainder = false;             // stands for many small parts
+  bool is_before_first_call = false;
+  std::vector<Running> running;  // the largest pieces of a host part, if it was sampled
 
   // Such as "host code between solver.py:40 and solver.py:44".
   std::string describe() const;
@@ -58,12 +60,15 @@ class Bookkeeper {
       return ((key[0] * size_t{1'000'003} + key[1]) * 1'000'003 + key[2]) * 1'000'003 + key[3];
     }
   };
-  Part& part_for(Phase phase, const Reason& reason);
+  struct OpenPart : Part {
+    RunningTotals seen;
+  };
+  OpenPart& part_for(Phase phase, const Reason& reason);
 
   const Calendar& calendar_;
   Places& places_;
   DeviceLedger ledger_;
-  std::unordered_map<Key, Part, Hash> parts_;
+  std::unordered_map<Key, OpenPart, Hash> parts_;
 };
 
 }  // namespace clprof::analysis

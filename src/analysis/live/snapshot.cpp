@@ -1,5 +1,6 @@
 #include "analysis/live/snapshot.hpp"
 
+#include "analysis/host/last_seen.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -18,6 +19,9 @@ class OpenGatherer final : public model::Visitor {
     if (!model::is_annotation(call.site->kind)) add(calls_, *call.site, call.start);
   }
 
+  void host_sample(const model::HostSample& sample) override { last_seen.host_sample(sample); }
+
+  LastSeen last_seen;
   std::vector<Open> commands() const { return oldest_first(commands_); }
   std::vector<Open> calls() const { return oldest_first(calls_); }
 
@@ -132,6 +136,7 @@ Snapshot SnapshotTaker::update(input::LiveRun& run) {
   run.visit_open(open);
   snapshot.in_flight = open.commands();
   snapshot.open_calls = open.calls();
+  snapshot.threads = open.last_seen.threads();
   return snapshot;
 }
 

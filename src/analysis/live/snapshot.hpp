@@ -55,6 +55,7 @@ struct Snapshot {
   std::vector<DeviceShare> devices;
   std::vector<Open> in_flight;  // the oldest first
   std::vector<Open> open_calls;
+  std::vector<model::HostSample> threads;
 
   double per_second(uint64_t amount) const { return share(static_cast<Time>(amount)) * 1e9; }
   double share(Time time) const {

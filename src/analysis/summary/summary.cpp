@@ -11,11 +11,20 @@ Summary summarize(model::Trace& trace, const Grouping& grouping) {
   Summary result{&model, &grouping, Completeness(trace)};
   GroupTotals groups(model, grouping);
   BusyTime busy(model, trace.filter().until);
-  RankTotals ranks(trace);
   TimingCost timing;
-  trace.read({&groups, &busy, &ranks, &timing, &result.host, &result.completeness});
+  if (grouping.name == std::string_view("rank")) {
+    RankTotals ranks(trace);
+    RankWaits waits;
+    RankTimes times;
+    trace.read({&groups, &busy, &timing, &result.host, &result.completeness, &ranks, &waits, &times});
+    waits.finish(trace);
+    result.spread = ranks.spread();
+    result.straggler = waits.straggler();
+    result.rank_times = times.by_rank(trace, waits);
+  } else {
+    trace.read({&groups, &busy, &timing, &result.host, &result.completeness});
+  }
 
-  if (grouping.name == std::string_view("rank")) result.spread = ranks.spread();
   result.rows = groups.rows();
   if (trace.filter().splits_operators()) {
     for (SummaryRow& row : result.rows) row.flops = 0;

@@ -88,13 +88,15 @@ void DeviceSweep::take(const Event& event) {
   if (event.type == Event::Type::ran) start(state, event);
 }
 
-// Where a kernel and a transfer overlap, the time is the kernel's.
+// Where they overlap, computing hides communication, and either hides a transfer.
 void DeviceSweep::show_busy(DeviceState& state, Time until) {
-  for (Running* running : {&state.kernel, &state.transfer}) {
+  for (Ongoing* running : {&state.kernel, &state.exchange, &state.transfer}) {
     const Time from = state.shown_until, end = std::min(running->until, until);
     if (end <= from) continue;
     const bool was_shown = std::exchange(running->was_shown, true);
-    const Cause cause = running == &state.kernel ? Cause::kernel : Cause::transfer;
+    const Cause cause = running == &state.kernel     ? Cause::kernel
+                        : running == &state.exchange ? Cause::communication
+                                                     : Cause::transfer;
     state.show({from, end, {cause, running->site}, !was_shown, was_shown, running->bytes});
     state.shown_until = end;
   }
@@ -168,13 +170,16 @@ void DeviceSweep::show_end(DeviceState& state) {
 }
 
 void DeviceSweep::start(DeviceState& state, const Event& event) {
-  state.watched->observer->work({.site = event.site,
-                                 .start = event.start,
-                                 .duration = event.end - event.start,
-                                 .bytes = event.bytes,
-                                 .occupancy = event.occupancy,
-                                 .is_alone = state.kernel.until <= event.start});
-  Running& running = computes(*event.site) ? state.kernel : state.transfer;
+  // NCCL leaves the rest of the device to other kernels on purpose, so the rules on kernels do not apply.
+  const bool communicates = event.site->communicates;
+  if (!communicates)
+    state.watched->observer->work({.site = event.site,
+                                   .start = event.start,
+                                   .duration = event.end - event.start,
+                                   .bytes = event.bytes,
+                                   .occupancy = event.occupancy,
+                                   .is_alone = state.kernel.until <= event.start});
+  Ongoing& running = communicates ? state.exchange : computes(*event.site) ? state.kernel : state.transfer;
   if (event.end > running.until) running = {event.site, event.end, event.bytes};
   if (!state.last.site || event.end >= state.last.end) state.last = event;
 }

@@ -15,6 +15,7 @@ class DeviceSweep final : public model::Visitor {
   void command(const model::Command& command) override;
   void host_call(const model::HostCall& call) override;
   void dependency(const model::Dependency& dependency) override { dependencies_.add(dependency); }
+  void host_sample(const model::HostSample& sample) override { host_.add(sample); }
 
   // Call once. `observer_for` is asked for each device that has commands. The calendars last as long as the
   // sweep.
@@ -51,7 +52,7 @@ class DeviceSweep final : public model::Visitor {
   };
 
   // The command that runs longest, of those that have started.
-  struct Running {
+  struct Ongoing {
     const model::Site* site = nullptr;
     Time until = 0;
     uint64_t bytes = 0;
@@ -61,8 +62,9 @@ class DeviceSweep final : public model::Visitor {
   struct DeviceState {
     std::optional<Watched> watched;
     Time shown_until = 0;
-    Running kernel;
-    Running transfer;
+    Ongoing kernel;
+    Ongoing exchange;  // a kernel that communicates
+    Ongoing transfer;
     Event last;                                   // to end
     std::map<const model::Queue*, Event> unseen;  // the latest of each queue
 

@@ -15,6 +15,7 @@ Cause cause_of(const model::Site& site) {
   switch (site.kind) {
     case Kind::build: return Cause::build;
     case Kind::allocation: return Cause::allocation;
+    case Kind::communication: return Cause::communication;
     case Kind::profiler: return Cause::profiler;
     default: return Cause::blocking_call;
   }
@@ -31,25 +32,42 @@ void HostSweep::add(const model::HostCall& call) {
   calls_.add({&site, call.start, call.end, call.thread});
 }
 
+void HostSweep::add(const model::HostSample& sample) {
+  if (sample.stack->process->calling_threads.contains(sample.thread)) samples_.add(sample);
+}
+
+// Calls and samples each begin in order of time.
+void HostSweep::begin_until(Time time) {
+  const auto begin_calls_until = [this](Time limit) {
+    calls_.drain_while([&](Time start) { return start <= limit; }, [this](const Call& call) { begin(call); });
+  };
+  samples_.drain_while([&](Time start) { return start <= time; },
+                       [&](const model::HostSample& sample) {
+                         begin_calls_until(sample.start);
+                         advance(*sample.stack->process, sample.start).sample_of_thread[sample.thread] =
+                             sample;
+                       });
+  begin_calls_until(time);
+}
+
 void HostSweep::run() {
-  const auto begin_call = [this](const Call& call) { begin(call); };
   idles_.drain([&](const Idle& idle) {
-    calls_.drain_while([&](Time start) { return start <= idle.from; }, begin_call);
+    begin_until(idle.from);
     begin(idle);
   });
-  calls_.drain(begin_call);
+  begin_until(model::kNoTime);
   for (ProcessState& process : processes_) advance(process, model::kNoTime);
 }
 
 void HostSweep::begin(const Call& call) {
-  ProcessState& process = advance(*call.site, call.start);
+  ProcessState& process = advance(*call.site->process, call.start);
   if (process.calls.size() == kMostOpenCalls) return;
   process.calls.push_back(call);
   if (call.site->kind != Kind::profiler) process.latest_of_thread[call.thread] = call;
 }
 
 void HostSweep::begin(const Idle& idle) {
-  ProcessState& process = advance(*(idle.next.site ? idle.next : idle.before).site, idle.from);
+  ProcessState& process = advance(*(idle.next.site ? idle.next : idle.before).site->process, idle.from);
   // The thread may have made another call between the last launch and the end of its command.
   const Call& latest = process.latest_of_thread[idle.thread];
   const bool is_later = idle.before.site && latest.site && latest.start > idle.before_launched;
@@ -60,9 +78,10 @@ void HostSweep::begin(const Idle& idle) {
        .last_call = is_later ? latest.site : idle.before.site});
 }
 
-HostSweep::ProcessState& HostSweep::advance(const model::Site& site, Time until) {
-  const size_t index = site.process->index;
+HostSweep::ProcessState& HostSweep::advance(const model::Process& process, Time until) {
+  const size_t index = process.index;
   if (index >= processes_.size()) processes_.resize(index + 1);
+  processes_[index].first_call = process.first_call;
   advance(processes_[index], until);
   return processes_[index];
 }
@@ -71,6 +90,11 @@ HostSweep::ProcessState& HostSweep::advance(const model::Site& site, Time until)
 void HostSweep::advance(ProcessState& process, Time until) {
   for (OpenGap& open : process.gaps) {
     const Time limit = std::min(until, open.idle.launched);
+    if (const Time end = std::min(limit, process.first_call); open.shown_until < end) {
+      const Time from = std::exchange(open.shown_until, end);
+      open.idle.device->observer->interval(
+          {from, end, {.cause = Cause::host, .is_before_first_call = true}, true, from != open.idle.from});
+    }
     while (open.shown_until < limit) {
       // The launching thread's innermost call, or else another's build or allocation, which it may await.
       const Call* chosen = nullptr;
@@ -79,7 +103,7 @@ void HostSweep::advance(ProcessState& process, Time until) {
         const bool may_be_awaited = call.site->kind == Kind::build || call.site->kind == Kind::allocation;
         if (call.thread == open.idle.thread || (!chosen && may_be_awaited)) chosen = &call;
       }
-      show(open, chosen, chosen ? std::min(chosen->end, limit) : limit);
+      show(process, open, chosen, chosen ? std::min(chosen->end, limit) : limit);
     }
     if (open.idle.launched > until) continue;
     if (open.gap.build.site) open.gap.builds_on_line = builds_at_.get(*places_.of(open.gap.build.site));
@@ -90,25 +114,33 @@ void HostSweep::advance(ProcessState& process, Time until) {
 }
 
 // `call` is null for the host's own code.
-void HostSweep::show(OpenGap& open, const Call* call, Time until) {
+void HostSweep::show(const ProcessState& process, OpenGap& open, const Call* call, Time until) {
   const auto& [calendar, observer] = *open.idle.device;
   Gap& gap = open.gap;
   Reason reason{Cause::host, gap.next.site, open.last_call};
   if (call) reason = {cause_of(*call->site), call->site, gap.before.site, gap.next.site};
   // A wait is itself the last thing before its gap, and our own work is on no line.
   if (reason.cause == Cause::blocking_call) reason.after = nullptr;
+  if (reason.cause == Cause::communication) reason = {Cause::communication, reason.site};
   if (reason.cause == Cause::profiler) reason = {Cause::profiler};
 
   const Time from = std::exchange(open.shown_until, until), time = calendar.recorded(from, until);
   const bool is_new = reason.cause != open.reason.cause || reason.site != open.reason.site;
   const Place* const line = places_.of(call ? call->site : open.last_call);
   const bool is_repeat = std::exchange(call ? open.last_call_line : open.last_host_line, line) == line;
-  observer->interval({from, until, reason, is_new, is_repeat});
+  Seen seen;
+  if (const auto found = process.sample_of_thread.find(open.idle.thread);
+      !call && found != process.sample_of_thread.end()) {
+    const model::HostSample& sample = found->second;
+    seen = {sample.stack, sample.ranges, sample.state, sample.weight_in(from, until)};
+  }
+  observer->interval({from, until, reason, is_new, is_repeat, 0, seen});
   open.reason = reason;
   open.reason_time = is_new ? time : open.reason_time + time;
 
   if (!call) {
     gap.host += time;
+    gap.running.add(seen);
     if (open.reason_time > gap.longest_host.time) gap.longest_host = {open.last_call, open.reason_time};
     return;
   }

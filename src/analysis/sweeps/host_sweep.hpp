@@ -34,6 +34,7 @@ class HostSweep {
 
   // These come in any order.
   void add(const model::HostCall& call);
+  void add(const model::HostSample& sample);
   void add(const Idle& idle) { idles_.add(idle); }
   // Call once.
   void run();
@@ -47,6 +48,7 @@ class HostSweep {
   };
   struct Start {
     Time operator()(const Call& call) const { return call.start; }
+    Time operator()(const model::HostSample& sample) const { return sample.start; }
     Time operator()(const Idle& idle) const { return idle.from; }
   };
 
@@ -65,18 +67,22 @@ class HostSweep {
     std::vector<Call> calls;
     std::vector<OpenGap> gaps;
     std::unordered_map<uint32_t, Call> latest_of_thread;
+    std::unordered_map<uint32_t, model::HostSample> sample_of_thread;
+    Time first_call = 0;
   };
 
-  ProcessState& advance(const model::Site& site, Time until);
+  ProcessState& advance(const model::Process& process, Time until);
   void advance(ProcessState& process, Time until);
   void begin(const Call& call);
   void begin(const Idle& idle);
-  void show(OpenGap& open, const Call* call, Time until);
+  void begin_until(Time time);
+  void show(const ProcessState& process, OpenGap& open, const Call* call, Time until);
 
   Places& places_;
   model::PerIndex<uint64_t> builds_at_;
   std::deque<ProcessState> processes_;
   ExternalSorter<Call, Start> calls_{6 << 20};
+  ExternalSorter<model::HostSample, Start> samples_{2 << 20};
   ExternalSorter<Idle, Start> idles_{12 << 20};
 };
 

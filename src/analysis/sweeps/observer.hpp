@@ -2,6 +2,7 @@
 // that.
 #pragma once
 
+#include "analysis/host/running.hpp"
 #include "analysis/sweeps/calendar.hpp"
 #include "analysis/sweeps/occupancy.hpp"
 
@@ -16,15 +17,16 @@ enum class Cause : uint8_t {
   build,
   allocation,
   blocking_call,
+  communication,
   profiler,
   unknown
 };
-inline constexpr size_t kCauses = 10;
+inline constexpr size_t kCauses = 11;
 
 inline std::string_view to_string(Cause cause) {
   constexpr std::array<std::string_view, kCauses> kWords{
-      "kernel", "transfer",   "launch_latency", "dependency", "host",
-      "build",  "allocation", "blocking_call",  "profiler",   "unknown"};
+      "kernel",     "transfer",      "launch_latency", "dependency", "host",   "build",
+      "allocation", "blocking_call", "communication",  "profiler",   "unknown"};
   return kWords[static_cast<size_t>(cause)];
 }
 
@@ -34,6 +36,7 @@ struct Reason {
   const model::Site* site = nullptr;   // what ran, was under way, waited, or was launched late
   const model::Site* after = nullptr;  // the last thing before an idle interval, or what was waited for
   const model::Site* next = nullptr;   // the launch that a call under way held up
+  bool is_before_first_call = false;
 };
 
 // A piece of a device's time. The intervals of a device never overlap, and together they cover the run.
@@ -44,6 +47,7 @@ struct Interval {
   bool is_new = true;      // false if it goes on with the command or call of an earlier interval
   bool is_repeat = false;  // its command, or its line in this gap, has had an interval already
   uint64_t bytes = 0;      // of a transfer
+  Seen seen;               // of the host's own code
 };
 
 // A command, as it starts.
@@ -73,8 +77,9 @@ struct Gap {
   Neighbour before;  // no site at the start of the run
   Neighbour next;    // no site at its end
   Time latency = 0;
-  Time host = 0;        // outside the API
-  TimeIn longest_host;  // between two calls; the site is the first of those
+  Time host = 0;          // outside the API
+  TimeIn longest_host;    // between two calls; the site is the first of those
+  RunningTotals running;  // in that time
   TimeIn build;
   uint64_t builds_on_line = 0;  // in the whole run, on the line of that build
   TimeIn wait;

@@ -8,8 +8,7 @@ namespace {
 double share_of_device(const model::Command& kernel) {
   const model::Shape& shape = kernel.shape;
   const double units = kernel.device().compute_units, lanes = lanes_of(kernel.device());
-  // NCCL leaves the rest of the device to other kernels on purpose.
-  if (shape.global[0] == 0 || units == 0 || kernel.site->name->starts_with("nccl")) return 1;
+  if (shape.global[0] == 0 || units == 0) return 1;
   double items = 1, group = 1;
   for (size_t axis = 0; axis < 3; ++axis) {
     items *= static_cast<double>(std::max<uint64_t>(shape.global[axis], 1));

@@ -7,10 +7,32 @@ namespace {
 
 using namespace analysis;
 
+Json running_as_json(const Running& running) {
+  return {{"source", source_of(running.place)},
+          {"function", running.function},
+          {"call", running.call},
+          {"range", running.ranges},
+          {"state", model::to_string(running.state)},
+          {"ns", running.time},
+          {"samples", running.samples},
+          {"text", running.describe()}};
+}
+
+Json collective_as_json(const CollectiveRow& row) {
+  return {{"name", *row.site->name},
+          {"source", row.site->source_line()},
+          {"communicator", row.group_name()},
+          {"calls", row.calls},
+          {"bytes", or_null(row.bytes != 0, row.bytes)},
+          {"ns", row.time},
+          {"waiting_ns", row.waiting}};
+}
+
 Json part_as_json(const Part& part) {
   Json json = {{"cause", to_string(part.cause)}, {"ns", part.time},        {"source", source_of(part.place)},
                {"phase", to_string(part.phase)}, {"count", part.count},    {"after", source_of(part.after)},
                {"before", source_of(part.next)}, {"text", part.describe()}};
+  if (!part.running.empty()) json["running"] = each_as_json(part.running, running_as_json);
   if (part.awaited)
     json["awaited"] = part.awaited->kind == model::Kind::signal ? *part.awaited->call : *part.awaited->name;
   return json;
@@ -76,6 +98,8 @@ Json explanation_as_json(const Explanation& explanation) {
           {"tensor_cores",
            {{"kernels", each_as_json(explanation.tensor_cores.kernels, kernel_as_json)},
             {"operators", each_as_json(explanation.tensor_cores.operators, operator_as_json)}}},
+          {"collectives", each_as_json(explanation.collectives, collective_as_json)},
+          {"slowest_rank", explanation.straggler ? Json(explanation.straggler->rank) : Json()},
           {"limits", explanation.limits}};
 }
 

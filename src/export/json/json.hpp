@@ -9,6 +9,7 @@ namespace clprof::exports {
 
 std::string to_json(const analysis::Summary& summary);
 std::string to_json(const analysis::StepSummary& summary);
+std::string to_json(const analysis::HostSummary& summary);
 std::string to_json(const analysis::Explanation& explanation);
 std::string to_json(const analysis::Diff& diff);
 std::string to_json(const analysis::Inventory& inventory);

@@ -49,6 +49,32 @@ Json as_json(const std::vector<analysis::Snapshot::Open>& all) {
   return list;
 }
 
+Json thread_as_json(const model::HostSample& sample) {
+  const model::HostStack& stack = *sample.stack;
+  const model::Frame* const frame = stack.users_frame();
+  Json frames = Json::array();
+  for (const model::Frame* each = stack.innermost; each; each = each->caller)
+    frames.push_back({{"function", *each->function}, {"source", each->source()}});
+  return {{"pid", stack.process->pid},
+          {"rank", or_null(stack.process->rank)},
+          {"thread", sample.thread},
+          {"state", model::to_string(sample.state)},
+          {"source", frame ? frame->source() : ""},
+          {"function", frame ? *symbols::function_around(*frame).function : ""},
+          {"call", stack.library_call ? *stack.library_call : ""},
+          {"stack", frames}};
+}
+
+Json stuck_as_json(const analysis::StuckCollective& stuck) {
+  return {{"name", *stuck.site->name},
+          {"source", stuck.site->source_line()},
+          {"number", stuck.number},
+          {"inside", stuck.inside},
+          {"absent", each_as_json(stuck.absent, [](const analysis::StuckCollective::Absent& each) -> Json {
+             return {{"rank", each.rank}, {"source", each.source}, {"text", each.text}};
+           })}};
+}
+
 }  // namespace
 
 Json counts_as_json(const analysis::Completeness& counts) {
@@ -83,6 +109,8 @@ std::string to_json(const analysis::Inventory& inventory) {
             {"source", call.site->source_line()},
             {"start_ns", call.start}};
   });
+  info["threads"] = each_as_json(inventory.threads, thread_as_json);
+  info["stuck_collectives"] = each_as_json(inventory.stuck, stuck_as_json);
   info["logs"] =
       each_as_json(inventory.inputs, [](const model::InputReport* report) { return as_json(*report); });
   info["problems"] = counts.problems();
@@ -117,6 +145,7 @@ std::string to_json(const analysis::Snapshot& snapshot) {
                   {"rows", rows},
                   {"in_flight", as_json(snapshot.in_flight)},
                   {"open_calls", as_json(snapshot.open_calls)},
+                  {"threads", each_as_json(snapshot.threads, thread_as_json)},
                   {"dropped", snapshot.dropped},
                   {"damaged_chunks", snapshot.damaged_chunks}},
                  true);

@@ -1,5 +1,6 @@
 // The tables of times: by group, by step, and of two runs.
 #include "analysis/compare/diff.hpp"
+#include "analysis/host/host_summary.hpp"
 #include "analysis/steps/step_summary.hpp"
 #include "analysis/summary/summary.hpp"
 #include "export/json/values.hpp"
@@ -7,13 +8,15 @@
 namespace clprof::exports {
 namespace {
 
-Json as_json(const analysis::RankSpread& spread) {
+Json as_json(const analysis::RankSpread& spread, const std::optional<analysis::Straggler>& straggler) {
   return {{"ranks", spread.ranks},
-          {"fastest_rank", spread.fastest.rank},
-          {"slowest_rank", spread.slowest.rank},
-          {"min_ns", spread.fastest.total},
+          {"fastest_rank", spread.idlest.rank},
+          {"slowest_rank", straggler ? straggler->rank : spread.busiest.rank},
+          {"slowest_by", straggler ? "waits" : "device_time"},
+          {"busiest_rank", spread.busiest.rank},
+          {"min_ns", spread.idlest.total},
           {"median_ns", spread.median},
-          {"max_ns", spread.slowest.total},
+          {"max_ns", spread.busiest.total},
           {"estimated", spread.is_estimate}};
 }
 
@@ -57,6 +60,9 @@ std::string to_json(const analysis::Summary& summary) {
                     {"backward_ns", or_null(row.backward_time())},
                     {"flops", row.flops != 0 ? Json(row.flops) : Json()},
                     {"flops_per_second", or_null(row.flops_per_second())}});
+    if (const analysis::RankTime* const rank = summary.rank_time_of(row))
+      rows.back().update(
+          {{"host_ns", rank->host}, {"waiting_ns", rank->waiting}, {"waited_for_ns", rank->waited_for}});
   }
   for (const analysis::DeviceUse& use : summary.devices) {
     devices.push_back({{"name", use.device->label()},
@@ -75,9 +81,10 @@ std::string to_json(const analysis::Summary& summary) {
                {{"waiting_ns", summary.host.waiting},
                 {"launching_ns", summary.host.launching},
                 {"building_ns", summary.host.building},
-                {"allocating_ns", summary.host.allocating}}}};
+                {"allocating_ns", summary.host.allocating},
+                {"communicating_ns", summary.host.communicating}}}};
   all["suggests_sampling"] = summary.suggests_sampling;
-  if (summary.spread) all["spread"] = as_json(*summary.spread);
+  if (summary.spread) all["spread"] = as_json(*summary.spread, summary.straggler);
   all.update(counts_as_json(summary.completeness));
   return to_text(all);
 }
@@ -106,6 +113,28 @@ std::string to_json(const analysis::StepSummary& summary) {
                {"rows", each_as_json(summary.rows(), row_as_json)},
                {"steps", steps_as_json(summary.steps)}};
   json["steps"].erase("rows");
+  json.update(counts_as_json(summary.completeness));
+  return to_text(json);
+}
+
+std::string to_json(const analysis::HostSummary& summary) {
+  const auto row_as_json = [](const analysis::HostRow& row) {
+    Json json = {{"name", row.name},
+                 {"total_ns", row.total},
+                 {"self_ns", row.self},
+                 {"percent", row.percent},
+                 {"device_idle_ns", or_null(row.idle)},
+                 {"calls", or_null(row.calls)},
+                 {"estimated", row.samples.has_value()},
+                 {"samples", or_null(row.samples)},
+                 {"total_error_ns", row.error()}};
+    for (size_t i = 0; i < log::kThreadStates; ++i)
+      json[std::string(model::to_string(static_cast<model::ThreadState>(i))) + "_ns"] =
+          or_null(row.samples.has_value(), row.states.times[i]);
+    return json;
+  };
+  Json json = {
+      {"by", summary.by}, {"rows", each_as_json(summary.rows, row_as_json)}, {"wall_ns", summary.wall}};
   json.update(counts_as_json(summary.completeness));
   return to_text(json);
 }

@@ -46,12 +46,14 @@ uint32_t color_of(const model::Site& site) {
   if (site.kind == Kind::profiler) return 0xffbab0ac;
   if (site.kind == Kind::build) return 0xffb07aa1;
   if (site.kind == Kind::allocation) return 0xffedc948;
-  return site.kind == Kind::sync || site.blocking ? 0xffe15759 : 0xff4e79a7;
+  return site.kind == Kind::sync || site.kind == Kind::communication || site.blocking ? 0xffe15759
+                                                                                      : 0xff4e79a7;
 }
 
 std::string_view domain_of(const model::Site& site) {
   if (model::is_annotation(site.kind)) return *site.call;
   if (site.kind == Kind::profiler) return "clprof";
+  if (site.kind == Kind::communication) return "MPI";
   return model::traits(site.api).title;
 }
 

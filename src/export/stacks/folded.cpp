@@ -16,7 +16,8 @@ std::string as_frame(std::string_view text) {
 
 class FoldedExporter final : public StackTotals {
  public:
-  explicit FoldedExporter(OutputFile& out) : out_(out) {}
+  FoldedExporter(const model::Model& model, OutputFile& out, const Options& options)
+      : StackTotals(model, options.shows_host), out_(out) {}
 
   std::vector<std::string> finish() override {
     std::map<std::string, uint64_t> lines;
@@ -27,7 +28,8 @@ class FoldedExporter final : public StackTotals {
                                           : fmt::format("{} ({})", *frame->function, frame->source())) +
                 ";";
       }
-      lines[line + as_frame(*total.site->name)] += total.nanoseconds;
+      if (!total.site && !frames.empty()) line.pop_back();
+      lines[line + as_frame(total.leaf())] += total.nanoseconds;
     });
     for (const auto& [line, nanoseconds] : lines) out_.write(fmt::format("{} {}\n", line, nanoseconds));
     return notices();
@@ -39,8 +41,8 @@ class FoldedExporter final : public StackTotals {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_folded(const model::Model&, OutputFile& out, const Options&) {
-  return std::make_unique<FoldedExporter>(out);
+std::unique_ptr<Exporter> create_folded(const model::Model& model, OutputFile& out, const Options& options) {
+  return std::make_unique<FoldedExporter>(model, out, options);
 }
 
 }  // namespace clprof::exports

@@ -15,7 +15,7 @@ using Function = std::tuple<std::string, uint32_t, std::string>;
 // As Python's own profilers name a function that has no source.
 Function without_source(const std::string& name) { return {"~", 0, valid_utf8(name)}; }
 
-// A function's calls are the commands made below it.
+// A function's calls are the commands made below it, or the samples that found it.
 struct Cost {
   uint64_t calls = 0;
   uint64_t own = 0;
@@ -67,11 +67,12 @@ class Marshal {
 
 class PstatsExporter final : public StackTotals {
  public:
-  explicit PstatsExporter(OutputFile& out) : out_(out) {}
+  PstatsExporter(const model::Model& model, OutputFile& out, const Options& options)
+      : StackTotals(model, options.shows_host), out_(out) {}
 
   std::vector<std::string> finish() override {
     // One root, since viewers draw only the largest; it also keeps a run with no commands loadable.
-    const Function root = without_source("all commands");
+    const Function root = without_source(shows_host() ? "all threads" : "all commands");
     entries_[root];
     each_path([&](const Total& total, const auto& frames) {
       std::vector<Function> path{root};
@@ -80,7 +81,8 @@ class PstatsExporter final : public StackTotals {
                                             : Function{valid_utf8(*frame->file), frame->first_line,
                                                        valid_utf8(*frame->function)});
       }
-      path.push_back({"device", 0, valid_utf8(*total.site->name)});
+      if (total.site || frames.empty())
+        path.push_back({total.site ? "device" : "~", 0, valid_utf8(total.leaf())});
       add(path, total);
     });
     write();
@@ -130,8 +132,8 @@ class PstatsExporter final : public StackTotals {
 
 }  // namespace
 
-std::unique_ptr<Exporter> create_pstats(const model::Model&, OutputFile& out, const Options&) {
-  return std::make_unique<PstatsExporter>(out);
+std::unique_ptr<Exporter> create_pstats(const model::Model& model, OutputFile& out, const Options& options) {
+  return std::make_unique<PstatsExporter>(model, out, options);
 }
 
 }  // namespace clprof::exports

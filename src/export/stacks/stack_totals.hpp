@@ -3,27 +3,47 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/host/host_summary.hpp"
+#include "analysis/host/stack_times.hpp"
 #include "analysis/sampling.hpp"
 #include "export/exporter.hpp"
 
 namespace clprof::exports {
 
-// For the formats that show device time by call path: adds it up by site, and gives each site's path.
+// For the formats that show time by call path: adds up the device's by site, or the host's by sampled stack.
 class StackTotals : public Exporter {
  public:
+  StackTotals(const model::Model& model, bool shows_host) {
+    if (shows_host) host_.emplace(model);
+  }
+
   void command(const model::Command& command) override {
+    if (host_) return host_->command(command);
     untimed_.command(command);
     if (command.status != model::Status::ok) return;
     Total& total = totals_[command.site->index];
     total = {command.site, total.calls + 1, total.nanoseconds + command.duration};
   }
+  void host_sample(const model::HostSample& sample) override {
+    if (host_) host_->host_sample(sample);
+  }
 
  protected:
   struct Total {
     const model::Site* site = nullptr;
-    uint64_t calls = 0;
+    uint64_t calls = 0;  // or samples
     uint64_t nanoseconds = 0;
+    const model::HostStack* stack = nullptr;  // in place of a site
+    uint64_t idle_nanoseconds = 0;
+
+    // What ends the path, below its frames. Empty if the last frame does.
+    std::string_view leaf() const {
+      if (site) return *site->name;
+      return stack->innermost ? std::string_view() : analysis::kNoPythonStack;
+    }
   };
+
+  bool shows_host() const { return host_.has_value(); }
 
   // Call once. Calls `visit(total, frames)`, with the outermost frame first.
   void each_path(auto&& visit) {
@@ -32,10 +52,15 @@ class StackTotals : public Exporter {
       total = {&site, total.calls + estimate.commands, total.nanoseconds + estimate.time()};
       is_estimate_ = true;
     });
+    for (const analysis::StackTime& time : host_ ? host_->result() : std::vector<analysis::StackTime>()) {
+      totals_[time.stack->index] = {nullptr, time.samples(), static_cast<uint64_t>(time.total()), time.stack,
+                                    static_cast<uint64_t>(time.idle)};
+    }
     std::vector<const model::Frame*> frames;
     for (const auto& [index, total] : totals_) {
       frames.clear();
-      for (const model::Frame* frame = total.site->stack; frame; frame = frame->caller)
+      for (const model::Frame* frame = total.site ? total.site->stack : total.stack->innermost; frame;
+           frame = frame->caller)
         frames.push_back(frame);
       std::ranges::reverse(frames);
       visit(total, frames);
@@ -43,11 +68,13 @@ class StackTotals : public Exporter {
   }
 
   std::vector<std::string> notices() const {
+    if (host_ && totals_.empty()) return {"this run has no samples of the host"};
     if (!is_estimate_) return {};
     return {"the run was sampled, so these times are estimates; clprof summary gives their errors"};
   }
 
  private:
+  std::optional<analysis::StackTimes> host_;
   analysis::UntimedWork untimed_;
   bool is_estimate_ = false;
   std::map<size_t, Total> totals_;

@@ -4,6 +4,7 @@
 
 #include "analysis/compare/diff.hpp"
 #include "analysis/explain/explanation.hpp"
+#include "analysis/host/host_summary.hpp"
 #include "analysis/steps/step_summary.hpp"
 #include "analysis/summary/summary.hpp"
 #include "export/tables/csv_text.hpp"
@@ -39,16 +40,20 @@ constexpr const char* kSharedColumns =
 }  // namespace
 
 std::string to_csv(const analysis::Summary& summary) {
-  std::string text = line_of(
-      {kSharedColumns, "timed,estimated,total_error_ns,class,forward_ns,backward_ns,flops,flops_per_second"});
+  std::string text = line_of({kSharedColumns,
+                              "timed,estimated,total_error_ns,class,forward_ns,backward_ns,flops,flops_per_"
+                              "second,host_ns,waiting_ns,waited_for_ns"});
   for (const analysis::SummaryRow& row : summary.rows) {
     const std::optional<double> rate = row.flops_per_second();
     const auto whole = [&](double flops) { return rate ? fmt::format("{:.0f}", flops) : ""; };
+    const analysis::RankTime* const rank = summary.rank_time_of(row);
+    const analysis::RankTime times = rank ? *rank : analysis::RankTime();
     text += row_of(row.name, row.kind ? model::to_string(*row.kind) : "", row.calls, row.total, row.percent,
                    row.mean(), row.if_timed(row.min), row.if_timed(row.median), row.if_timed(row.p99),
                    row.if_timed(row.max), row.bytes, row.timed, row.is_estimate(), row.known_error(),
                    row.class_name, row.forward_time(), row.backward_time(), whole(row.flops),
-                   whole(rate.value_or(0)));
+                   whole(rate.value_or(0)), only_if(rank, times.host), only_if(rank, times.waiting),
+                   only_if(rank, times.waited_for));
   }
   return text;
 }
@@ -67,13 +72,28 @@ std::string to_csv(const analysis::StepSummary& summary) {
   return text;
 }
 
+std::string to_csv(const analysis::HostSummary& summary) {
+  std::string text =
+      line_of({"name,total_ns,self_ns,percent,device_idle_ns,calls,estimated,samples,total_error_ns,running_"
+               "ns,waiting_for_gil_ns,collecting_garbage_ns,blocked_ns"});
+  for (const analysis::HostRow& row : summary.rows) {
+    const auto in_state = [&](size_t state) {
+      return only_if(row.samples.has_value(), row.states.times[state]);
+    };
+    text += row_of(row.name, row.total, row.self, row.percent, row.idle, row.calls, row.samples.has_value(),
+                   row.samples, row.error(), in_state(0), in_state(1), in_state(2), in_state(3));
+  }
+  return text;
+}
+
 std::string to_csv(const analysis::Explanation& explanation) {
-  std::string text = line_of({"device,phase,cause,ns,count,source,after,before,text"});
+  std::string text = line_of({"device,phase,cause,ns,count,source,after,before,text,running"});
   for (const analysis::DeviceLedger& ledger : explanation.devices) {
     const std::string device = explanation.model->title_of(*ledger.device);
     for (const analysis::Part& part : ledger.parts) {
       text += row_of(device, to_string(part.phase), to_string(part.cause), part.time, part.count,
-                     source_of(part.place), source_of(part.after), source_of(part.next), part.describe());
+                     source_of(part.place), source_of(part.after), source_of(part.next), part.describe(),
+                     part.running.empty() ? "" : part.running[0].describe());
     }
   }
   return text;

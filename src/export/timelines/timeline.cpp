@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "analysis/host/stack_slices.hpp"
 #include "export/not_shown.hpp"
 #include "export/timelines/order.hpp"
 #include "export/timelines/tracks.hpp"
@@ -50,6 +51,10 @@ class TimelineExporter final : public Exporter {
                 .is_unfinished = is_unfinished});
   }
 
+  void host_sample(const model::HostSample& sample) override {
+    for (const model::HostCall& slice : stack_slices_.add(sample, model_)) host_call(slice);
+  }
+
   void dependency(const model::Dependency& dependency) override { wait_arrows_.add(dependency); }
 
   std::vector<std::string> finish() override {
@@ -70,15 +75,17 @@ class TimelineExporter final : public Exporter {
     const Command& command = event.command;
     const Site& site = *command.site;
     const Track* const track =
-        event.is_on_host ? tracks.on_thread(*site.process, command.thread, command.start, command.end())
-                         : tracks.on_queue(command.queue(), command.start, command.end());
+        site.kind == Kind::host_stack ? tracks.on_stacks(*site.process, command.thread)
+        : event.is_on_host ? tracks.on_thread(*site.process, command.thread, command.start, command.end())
+                           : tracks.on_queue(command.queue(), command.start, command.end());
     if (!track) {
       if (!event.is_on_host) return not_shown_.add("beyond the last lane of their queue");
       ++crowded_out_calls_;
       return;
     }
     const SiteTexts& texts = sites_.get(site, [&] { return texts_of(site); });
-    const bool is_call = event.is_on_host && !model::is_annotation(site.kind);
+    const bool is_call =
+        event.is_on_host && !model::is_annotation(site.kind) && site.kind != Kind::host_stack;
     arguments_.clear();
     event.is_on_host ? describe_on_host(event, texts) : describe_on_device(command, texts);
     add("operator", texts.operators);
@@ -88,17 +95,20 @@ class TimelineExporter final : public Exporter {
     const Text name = is_call ? texts.call : texts.name;
     const bool is_launch = event.is_on_host && log::is_command(site.kind);
     const WaitArrows::Ids ids = is_launch ? WaitArrows::Ids() : wait_arrows_.of_slice(site, command.start);
-    writer_->slice({.track = track,
-                    .name = name ? name : text("unnamed"),
-                    .category = is_call && site.kind != Kind::profiler && texts.api ? texts.api : texts.kind,
-                    .start = command.start,
-                    .duration = command.duration,
-                    .is_instant = site.kind == Kind::mark,
-                    .incoming = event.incoming,
-                    .outgoing = event.outgoing,
-                    .waits = ids.waits,
-                    .waiters = ids.waiters,
-                    .arguments = arguments_});
+    writer_->slice(
+        {.track = track,
+         .name = name ? name : text("unnamed"),
+         .category = is_call && site.kind != Kind::profiler && site.kind != Kind::communication && texts.api
+                         ? texts.api
+                         : texts.kind,
+         .start = command.start,
+         .duration = command.duration,
+         .is_instant = site.kind == Kind::mark,
+         .incoming = event.incoming,
+         .outgoing = event.outgoing,
+         .waits = ids.waits,
+         .waiters = ids.waiters,
+         .arguments = arguments_});
   }
 
   void describe_on_host(const Event& event, const SiteTexts& texts) {
@@ -155,6 +165,7 @@ class TimelineExporter final : public Exporter {
 
   const model::Model& model_;
   std::unique_ptr<Writer> writer_;
+  analysis::StackSlices stack_slices_{analysis::StackSlices::Frames::all, Tracks::kDeepestNesting};
   Order order_;
   WaitArrows wait_arrows_;
   model::PerIndex<SiteTexts> sites_;

@@ -9,9 +9,6 @@ namespace {
 
 using Type = Track::Type;
 
-// Perfetto drops slices that are 255 deep.
-constexpr size_t kDeepestNesting = 128;
-
 std::string with_lane(const std::string& name, size_t lane) {
   return lane == 0 ? name : fmt::format("{} (lane {})", name, lane + 1);
 }
@@ -57,19 +54,38 @@ const Track& Tracks::device_track(const model::Queue& queue) {
   return *track;
 }
 
+Tracks::Row& Tracks::thread_row(const model::Process& process, uint32_t thread) {
+  Row& row = threads_.try_emplace({process.index, thread}, Row{{kMaxLanes, kDeepestNesting}}).first->second;
+  if (row.tracks.empty()) {
+    const uint32_t pid = process_track(process).id;
+    row.tracks.push_back(add({Type::thread, thread == process.pid ? pid : claim_id(thread), pid, pid,
+                              thread_name(process, thread)}));
+  }
+  return row;
+}
+
 const Track* Tracks::on_thread(const model::Process& process, uint32_t thread, model::Time start,
                                model::Time end) {
-  Row& row = threads_.try_emplace({process.index, thread}, Row{{kMaxLanes, kDeepestNesting}}).first->second;
+  Row& row = thread_row(process, thread);
   const std::optional<size_t> lane = row.lanes.place(start, end);
   if (!lane) return nullptr;
   if (*lane == row.tracks.size()) {
-    const uint32_t pid = process_track(process).id;
-    const std::string name = with_lane(thread_name(process, thread), *lane);
-    row.tracks.push_back(
-        *lane == 0 ? add({Type::thread, thread == process.pid ? pid : claim_id(thread), pid, pid, name})
-                   : add({Type::overflow, made_up_id(), row.tracks.front()->id, pid, name}));
+    const Track& first = *row.tracks.front();
+    row.tracks.push_back(add({Type::overflow, made_up_id(), first.id, first.process,
+                              with_lane(thread_name(process, thread), *lane)}));
   }
   return row.tracks[*lane];
+}
+
+// Samples' times are too rough to nest with the measured calls.
+const Track* Tracks::on_stacks(const model::Process& process, uint32_t thread) {
+  const Track*& track = stacks_[{process.index, thread}];
+  if (!track) {
+    const Track& first = *thread_row(process, thread).tracks.front();
+    track = add({Type::overflow, made_up_id(), first.id, first.process,
+                 thread_name(process, thread) + " (sampled stacks)"});
+  }
+  return track;
 }
 
 const Track* Tracks::on_queue(const model::Queue& queue, model::Time start, model::Time end) {

@@ -3,6 +3,7 @@
 #include "input/formats.hpp"
 #include "support/error.hpp"
 #include "symbols/attribution.hpp"
+#include "symbols/host_stacks.hpp"
 
 namespace clprof::input {
 namespace {
@@ -31,7 +32,8 @@ LogDefinitions::LogDefinitions(Model& model, std::string path)
 void LogDefinitions::add(const log::Entry& entry) {
   with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
               log::LossRecord, log::WindowRecord, log::ModuleRecord, log::FrameRecord, log::LabelRecord,
-              log::LegacyRecord>(entry, [this](const auto& record) { define(record); });
+              log::LegacyRecord, log::SamplingRecord, log::SampledThreadRecord>(
+      entry, [this](const auto& record) { define(record); });
 }
 
 LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader) : LogDefinitions(model, reader.path()) {
@@ -129,6 +131,9 @@ const LogDefinitions::SiteState& LogDefinitions::add_site(const log::SiteRecord&
                       .users_frame = users->second,
                       .operators = names_.path(symbols::operator_names(stack))});
   symbols::place_in_torch_model(site);
+  site.communicates = site.kind == Kind::kernel && is_nccl_kernel(*site.name);
+  if (site.users_frame && log::is_command(site.kind))
+    launching_packages_.insert(symbols::package_of(*site.users_frame->file));
   if (site.sampled || (traits(site.api).can_be_sampled && log::is_command(site.kind)))
     join_family(site, record);
   return site_states_.emplace_back(SiteState{&site, state, record.shape, record.flags});
@@ -187,6 +192,33 @@ void LogDefinitions::define(const log::WindowRecord& record) {
   const Time time = std::max(since_start(record.time), was_open ? spans.back().first : spans.back().second);
   if (record.is_open && !was_open) spans.emplace_back(time, kNoTime);
   if (!record.is_open && was_open) spans.back().second = time;
+}
+
+void LogDefinitions::define(const log::SamplingRecord& record) {
+  process_.sample_period = static_cast<Time>(std::min<uint64_t>(record.period, kLongestRun));
+  sampling_problem_ = record.problem;
+}
+
+const HostStack& LogDefinitions::host_stack(uint32_t id) {
+  const Frame* const innermost = stacks_.find(id).frame;
+  const HostStack*& known = host_stacks_[innermost];
+  if (!known) {
+    HostStack& stack = model_.add(HostStack{.process = &process_, .innermost = innermost});
+    symbols::attribute(stack, launching_packages_, model_);
+    known = &stack;
+  }
+  return *known;
+}
+
+uint32_t LogDefinitions::sampled_thread(uint64_t id) const {
+  const auto found = sampled_threads_.find(id);
+  return found != sampled_threads_.end() ? found->second : 0;
+}
+
+std::vector<std::string> LogDefinitions::notices() const {
+  std::vector<std::string> all = stacks_.notices();
+  if (!sampling_problem_.empty()) all.push_back(sampling_problem_);
+  return all;
 }
 
 const Site& LogDefinitions::joined(const SiteState& call, const SiteState& command) {

@@ -51,6 +51,10 @@ class LogDefinitions {
     return state ? *state : lost_site();
   }
 
+  // A stack that the log does not define is empty, and such a thread is 0.
+  const HostStack& host_stack(uint32_t id);
+  uint32_t sampled_thread(uint64_t id) const;
+
   // Null if the log does not define it.
   const Queue* find_queue(uint32_t id) const;
   // The site of a command that the driver described, completed from the call that made it.
@@ -58,7 +62,7 @@ class LogDefinitions {
 
   Model& model() { return model_; }
   DerivedNames& names() { return names_; }
-  const std::vector<std::string>& notices() const { return stacks_.notices(); }
+  std::vector<std::string> notices() const;
   Process& process() { return process_; }
   const Epoch& epoch() const { return epoch_; }
   std::deque<Clock>& clocks() { return clocks_; }
@@ -78,6 +82,8 @@ class LogDefinitions {
   void define(const log::LabelRecord& record);
   void define(const log::LegacyRecord& record);
   void define(const log::WindowRecord& record);
+  void define(const log::SamplingRecord& record);
+  void define(const log::SampledThreadRecord& record) { sampled_threads_[record.id] = record.thread; }
   const SiteState& add_site(const log::SiteRecord& record, const Frame* stack);
   void join_family(Site& site, log::SiteRecord record);
   Clock& clock(uint32_t device_id);
@@ -102,6 +108,10 @@ class LogDefinitions {
   };
   std::unordered_map<uint32_t, Text> strings_;
   std::unordered_map<const Frame*, const Frame*> users_frames_;  // by the innermost
+  std::set<std::string_view> launching_packages_;
+  std::unordered_map<const Frame*, const HostStack*> host_stacks_;
+  std::unordered_map<uint64_t, uint32_t> sampled_threads_;
+  std::string sampling_problem_;
   std::deque<Clock> clocks_;
   std::unordered_map<uint32_t, Clock*> clock_of_device_;
   std::unordered_map<uint32_t, QueueState> queues_;

@@ -35,7 +35,8 @@ void LogJoiner::add(const log::Entry& entry) {
       return entry.site != 0 ? settle_reported(entry) : settle(entry.id, Status::ok, entry.times);
     case Type::tagged:
       if (const auto failure = entry.as<log::FailureRecord>()) return settle(failure->id, Status::failed, {});
-      return receiver_.record(entry);
+      if (entry.tag != log::Tag::samples) return receiver_.record(entry);
+      return samples_.add(entry, ranges_, [this](HostSample& sample) { receiver_.host_sample(sample); });
   }
 }
 
@@ -74,6 +75,8 @@ inline void LogJoiner::count_call(uint64_t id) {
   call.ranges = is_command ? ranges_.path(entry.thread, site.site->backward ? site.site->backward->thread : 0)
                            : nullptr;
   call.has_commands = false;
+  if (entry.thread != last_caller_ && site.site->kind != Kind::profiler && !is_annotation(site.site->kind))
+    definitions_.process().calling_threads.insert(last_caller_ = entry.thread);
   if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
   if (call.end != kNoTime) returned(entry.id, call, 0);
 }
@@ -151,6 +154,10 @@ uint64_t LogJoiner::missing_calls() const {
 
 void LogJoiner::report_open() {
   for (const auto& [id, call] : calls_) emit_unfinished(call);
+}
+
+void LogJoiner::report_open_samples(Time end) {
+  samples_.each_open(end, [this](HostSample& sample) { receiver_.host_sample(sample); });
 }
 
 void LogJoiner::emit_unfinished(const Call& call) {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "input/clprof/definitions.hpp"
-#include "input/clprof/open_ranges.hpp"
+#include "input/clprof/host_samples.hpp"
 
 namespace clprof::input {
 
@@ -22,12 +22,13 @@ class LogJoiner {
     virtual void command(uint64_t id, Command& command, const log::DeviceTimes& times,
                          LogDefinitions::QueueState& queue) = 0;
     virtual void host_call(uint64_t id, HostCall& call) = 0;
+    virtual void host_sample(HostSample&) {}
     // A tagged record that is no part of a call or a command.
     virtual void record(const log::Entry&) {}
   };
 
   LogJoiner(LogDefinitions& definitions, Receiver& receiver)
-      : definitions_(definitions), receiver_(receiver), ranges_(definitions.names()) {}
+      : definitions_(definitions), receiver_(receiver), ranges_(definitions.names()), samples_(definitions) {}
 
   void add(const log::Entry& entry);
   void add_all(log::LogReader& reader, Progress& progress);
@@ -35,13 +36,15 @@ class LogJoiner {
   void finish();
   // Shows what has not finished yet, in no order, and goes on waiting for it.
   void report_open();
+  // Shows each thread's latest sample, as lasting until `end`.
+  void report_open_samples(Time end);
   bool is_open(uint64_t id) const { return calls_.contains(id); }
 
   // Completions whose call is not in the log.
   uint64_t orphans() const { return orphans_; }
   // Gaps in the numbering of calls. Those lost from a thread's last chunk leave none.
   uint64_t missing_calls() const;
-  Time latest_time() const { return latest_time_; }
+  Time latest_time() const { return std::max(latest_time_, samples_.latest_time()); }
 
  private:
   struct Call {
@@ -72,6 +75,8 @@ class LogJoiner {
   LogDefinitions& definitions_;
   Receiver& receiver_;
   OpenRanges ranges_;
+  HostSamples samples_;
+  uint32_t last_caller_ = 0;
   // Ids follow each other, in a range for each thread, so the table needs them mixed.
   struct Mixed {
     size_t operator()(uint64_t id) const { return id * 0x9e3779b97f4a7c15 >> 32; }

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <numeric>
 
+#include "input/clprof/collectives.hpp"
 #include "input/clprof/dependencies.hpp"
 #include "input/clprof/joiner.hpp"
 #include "input/formats.hpp"
@@ -33,10 +34,13 @@ class Surveyor final : public LogJoiner::Receiver {
     const bool is_bounded = first == times.queued && command.call_end != kNoTime;
     queue.clock->samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
   }
-  void host_call(uint64_t, HostCall&) override {}
+  void host_call(uint64_t, HostCall& call) override {
+    if (call.start < first_call_ && !is_annotation(call.site->kind)) first_call_ = call.start;
+  }
   void record(const log::Entry& entry) override { has_waits_ |= entry.tag == log::Tag::wait; }
 
   bool has_waits() const { return has_waits_; }
+  Time first_call() const { return first_call_; }
 
   // For each batch, a time before which no command from there on starts, since none starts before its call.
   std::vector<Time> earliest_starts() && {
@@ -49,6 +53,7 @@ class Surveyor final : public LogJoiner::Receiver {
   Time lifetime_;
   uint64_t commands_ = 0;
   std::vector<Time> earliest_calls_;
+  Time first_call_ = kNoTime;
   bool has_waits_ = false;
 };
 
@@ -60,6 +65,7 @@ class Resolver final : public LogJoiner::Receiver {
            const std::vector<Time>& earliest_starts)
       : visitor_(visitor),
         dependencies_(dependencies),
+        collectives_(visitor),
         start_(start),
         lifetime_(lifetime),
         earliest_starts_(earliest_starts) {}
@@ -73,16 +79,23 @@ class Resolver final : public LogJoiner::Receiver {
     if (command.status == Status::ok) queue.placer.place(command, times, queue.clock->fit);
     if (start_ != 0)
       shift({&command.call_start, &command.call_end, &command.queued, &command.submit, &command.start});
+    if (command.site->communicates) collectives_.kernel(id, command);
     visitor_.command(command);
     if (dependencies_) dependencies_->command(id, command);
   }
   void host_call(uint64_t id, HostCall& call) override {
     if (start_ != 0) shift({&call.start, &call.end});
     visitor_.host_call(call);
+    collectives_.host_call(id, call);
     if (dependencies_) dependencies_->host_call(id, call);
+  }
+  void host_sample(HostSample& sample) override {
+    shift({&sample.start, &sample.still_until, &sample.end});
+    visitor_.host_sample(sample);
   }
 
   void record(const log::Entry& entry) override {
+    collectives_.record(entry);
     if (dependencies_) dependencies_->record(entry);
   }
 
@@ -93,6 +106,7 @@ class Resolver final : public LogJoiner::Receiver {
 
   Visitor& visitor_;
   Dependencies* dependencies_;
+  Collectives collectives_;
   Time start_;
   Time lifetime_;
   const std::vector<Time>& earliest_starts_;
@@ -135,7 +149,11 @@ class LogInput final : public Input {
     LogJoiner joiner(*definitions_, surveyor);
     joiner.add_all(reader_, progress);
     joiner.finish();
-    definitions_->process().end = std::max(lifetime_, joiner.latest_time());
+    Process& process = definitions_->process();
+    process.end = std::max(lifetime_, joiner.latest_time());
+    const auto is_from_start = [](const auto& span) { return span.first == 0 && span.second != 0; };
+    if (surveyor.first_call() != kNoTime && std::ranges::any_of(process.recorded, is_from_start))
+      process.first_call = surveyor.first_call();
     has_waits_ = surveyor.has_waits();
     earliest_starts_ = std::move(surveyor).earliest_starts();
     fit_clocks();
@@ -146,6 +164,7 @@ class LogInput final : public Input {
     Process& process = definitions_->process();
     process.start = start;
     process.end += start;
+    if (process.first_call != 0) process.first_call += start;
     for (auto& [from, until] : process.recorded) {
       from += start;
       if (until != kNoTime) until += start;
@@ -161,6 +180,10 @@ class LogInput final : public Input {
     joiner.add_all(reader_, progress);
     joiner.finish();
     dependencies.finish();
+    // If recording stopped early, the threads went on unseen.
+    const Process& process = definitions_->process();
+    if (reader_.status(log::Status::stop_reason) == 0)
+      joiner.report_open_samples(process.end - process.start);
   }
 
  private:

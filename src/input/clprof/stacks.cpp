@@ -96,10 +96,6 @@ const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& 
   return caller;
 }
 
-void LogStacks::finish() {
-  modules_.clear();
-  by_id_ = IdTable<const Known>();
-  by_fields_ = {};
-}
+void LogStacks::finish() { modules_.clear(); }
 
 }  // namespace clprof::input

@@ -34,7 +34,7 @@ class LogStacks {
 
   // About binaries that are gone or have changed.
   const std::vector<std::string>& notices() const { return notices_; }
-  // Closes the binaries.
+  // Closes the binaries. Frames can still be found, for samples.
   void finish();
 
  private:

@@ -91,6 +91,11 @@ void LiveLog::host_call(uint64_t, HostCall& call) {
   visitor_->host_call(call);
 }
 
+void LiveLog::host_sample(HostSample& sample) {
+  for (Time* time : {&sample.start, &sample.still_until, &sample.end}) *time = on_axis(*time);
+  visitor_->host_sample(sample);
+}
+
 uint64_t LiveLog::dropped() const {
   uint64_t count = tail_.status(log::Status::dropped);
   for (const auto& [reason, lost] : definitions_.losses()) count += lost;
@@ -100,6 +105,8 @@ uint64_t LiveLog::dropped() const {
 void LiveLog::visit_open(Visitor& visitor) {
   visitor_ = &visitor;
   joiner_.report_open();
+  if (tail_.status(log::Status::stop_reason) == 0)
+    joiner_.report_open_samples(process().end - process().start);
 }
 
 }  // namespace clprof::input

@@ -18,7 +18,7 @@ class LiveLog final : LogJoiner::Receiver {
 
   // Sets where on the run's axis the process began.
   void begin_at(Time start);
-  // Commands that have not finished, and calls that have not returned.
+  // Commands that have not finished, and calls that have not returned, and each thread's latest sample.
   void visit_open(Visitor& visitor);
 
   const Process& process() { return definitions_.process(); }
@@ -32,6 +32,7 @@ class LiveLog final : LogJoiner::Receiver {
   void command(uint64_t id, Command& command, const log::DeviceTimes& times,
                LogDefinitions::QueueState& queue) override;
   void host_call(uint64_t id, HostCall& call) override;
+  void host_sample(HostSample& sample) override;
   Time on_axis(Time time) { return time == kNoTime ? time : time + process().start; }
 
   log::LogTail tail_;

@@ -13,6 +13,7 @@ bool ChunkDecoder::read_tagged(Entry& entry) {
   entry.type = Entry::Type::tagged;
   entry.tag = tag;
   entry.body = body;
+  entry.start = last_.time;
   return tag != Tag::shape;
 }
 

@@ -16,7 +16,7 @@ struct Entry {
   uint64_t id = 0;
   uint32_t site = 0;
   int32_t error = 0;
-  uint64_t start = 0;  // host times
+  uint64_t start = 0;  // host times; a tagged record starts at its chunk's latest
   uint64_t end = 0;
   DeviceTimes times;
   // A tagged record's fields, or those of the shape that a call or completion has in place of its site's.

@@ -30,14 +30,15 @@ bool start_deaf_thread(pthread_t& thread, void* (*run)(void*), void* argument) {
 }
 
 // Before Linux 5.9 the table can only be copied, and a copy that stayed open would keep a pipe from ending.
-void leave_hosts_descriptors() {
-  if (syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0) return;
-  if (access("/proc/thread-self/fd", R_OK) != 0 || unshare(CLONE_FILES) != 0) return;
+bool leave_hosts_descriptors() {
+  if (syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0) return true;
+  if (access("/proc/thread-self/fd", R_OK) != 0 || unshare(CLONE_FILES) != 0) return false;
   syscall(SYS_close, 0);  // in case the table is full
   each_name_in("/proc/thread-self/fd", [](int folder, const char* name) {
     const long number = std::strtol(name, nullptr, 10);
     if (*name != '.' && number != folder) syscall(SYS_close, number);
   });
+  return true;
 }
 
 FileThread::FileThread() {

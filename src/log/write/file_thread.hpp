@@ -46,7 +46,7 @@ class FileThread {
 
 // Starts a thread that takes no signal.
 bool start_deaf_thread(pthread_t& thread, void* (*run)(void*), void* argument);
-// Gives the calling thread an empty table of its own, unless a sandbox forbids that.
-void leave_hosts_descriptors();
+// Gives the calling thread an empty table of its own, unless a sandbox forbids that: then it returns false.
+bool leave_hosts_descriptors();
 
 }  // namespace clprof::log

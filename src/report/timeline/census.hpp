@@ -14,6 +14,8 @@ class Census final : public SliceVisitor {
     Time busy = 0;
   };
 
+  using SliceVisitor::SliceVisitor;
+
   // Only the first so many are told apart.
   static constexpr size_t kMostTracks = 100'000;
 

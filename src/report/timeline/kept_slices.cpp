@@ -2,8 +2,10 @@
 
 namespace clprof::report {
 
-KeptSlices::KeptSlices(const Census& census, Tracks& tracks, Grid grid, size_t capacity, size_t most_details)
-    : tracks_(tracks),
+KeptSlices::KeptSlices(const model::Model& model, const Census& census, Tracks& tracks, Grid grid,
+                       size_t capacity, size_t most_details)
+    : SliceVisitor(model),
+      tracks_(tracks),
       capacity_(capacity),
       most_details_(std::min<size_t>(most_details, UINT16_MAX)),
       middle_(census.middle()),

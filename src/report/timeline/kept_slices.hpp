@@ -37,7 +37,8 @@ class KeptSlices final : public SliceVisitor {
     uint16_t awaited_track;
   };
 
-  KeptSlices(const Census& census, Tracks& tracks, Grid grid, size_t capacity, size_t most_details);
+  KeptSlices(const model::Model& model, const Census& census, Tracks& tracks, Grid grid, size_t capacity,
+             size_t most_details);
 
   // Moves slices to the bins until no more than so many are left.
   void keep_at_most(size_t most);

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "model/events.hpp"
+#include "analysis/host/stack_slices.hpp"
 
 namespace clprof::report {
 
 using model::Time;
 
 // In the order in which a process shows them.
-enum class TrackType : uint8_t { ranges, calls, queue };
-inline constexpr size_t kTrackTypes = 3;
+enum class TrackType : uint8_t { ranges, stacks, calls, queue };
+inline constexpr size_t kTrackTypes = 4;
 
 struct TrackKey {
   const model::Process* process = nullptr;
@@ -33,6 +33,8 @@ struct Slice {
 
 class SliceVisitor : public model::Visitor {
  public:
+  explicit SliceVisitor(const model::Model& model) : model_(model) {}
+
   void command(const model::Command& command) final {
     if (command.status != model::Status::ok) return;
     slice({.track = {command.site->process, TrackType::queue, static_cast<uint32_t>(command.queue().index)},
@@ -45,7 +47,9 @@ class SliceVisitor : public model::Visitor {
   void host_call(const model::HostCall& call) final {
     const model::Site& site = *call.site;
     const Time end = call.end == model::kNoTime ? site.process->end : call.end;
-    const TrackType type = model::is_annotation(site.kind) ? TrackType::ranges : TrackType::calls;
+    const TrackType type = model::is_annotation(site.kind)        ? TrackType::ranges
+                           : site.kind == model::Kind::host_stack ? TrackType::stacks
+                                                                  : TrackType::calls;
     slice({.track = {site.process, type, call.thread},
            .site = &site,
            .start = call.start,
@@ -53,8 +57,20 @@ class SliceVisitor : public model::Visitor {
            .call = &call});
   }
 
+  // The page has no room for the rows of sleeping helpers.
+  void host_sample(const model::HostSample& sample) final {
+    model::HostSample shown = sample;
+    if (!sample.counts()) shown.end = shown.start;
+    for (const model::HostCall& each : stacks_.add(shown, model_)) host_call(each);
+  }
+
  private:
+  static constexpr size_t kDeepestStack = 10;
+
   virtual void slice(const Slice& slice) = 0;
+
+  const model::Model& model_;
+  analysis::StackSlices stacks_{analysis::StackSlices::Frames::own, kDeepestStack};
 };
 
 }  // namespace clprof::report

@@ -92,7 +92,8 @@ Timeline::Timeline(const model::Trace& trace, const Census& census, size_t page_
       tracks_(trace.model(), census, std::clamp(page_bytes / kBytesPerTrack, kFewestTracks, kMostTracks)),
       grid_(grid_over(span_, std::min(page_bytes / kBytesPerBin / std::max<size_t>(tracks_.size(), 1),
                                       kMostBinsOfTrack))),
-      kept_(census, tracks_, grid_, page_bytes / kBytesPerSlice, page_bytes / kBytesPerDetail) {}
+      kept_(trace.model(), census, tracks_, grid_, page_bytes / kBytesPerSlice,
+            page_bytes / kBytesPerDetail) {}
 
 Json Timeline::finish(size_t bytes, SourceLines& sources, Omissions& omissions) {
   tracks_.add_omissions(omissions);

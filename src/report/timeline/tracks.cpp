@@ -9,8 +9,9 @@
 namespace clprof::report {
 namespace {
 
-constexpr std::array<const char*, kTrackTypes> kTypeWords{"ranges", "calls", "queue"};
-constexpr std::array<const char*, kTrackTypes> kSharedNames{"other ranges", "other threads", "other queues"};
+constexpr std::array<const char*, kTrackTypes> kTypeWords{"ranges", "stacks", "calls", "queue"};
+constexpr std::array<const char*, kTrackTypes> kSharedNames{"other ranges", "other stacks", "other threads",
+                                                            "other queues"};
 constexpr size_t kLongestLabel = 100;
 // A process is worth showing only with a few of its tracks.
 constexpr size_t kTracksPerProcess = 4;
@@ -85,7 +86,7 @@ Tracks::Tracks(const model::Model& model, const Census& census, size_t most)
   }
   std::ranges::sort(tracks_, {}, display_order);
   for (size_t i = 0; i < tracks_.size(); ++i) indexes_[tracks_[i].packed()] = static_cast<uint16_t>(i);
-  for (const TrackType type : {TrackType::ranges, TrackType::calls, TrackType::queue}) {
+  for (const TrackType type : {TrackType::ranges, TrackType::stacks, TrackType::calls, TrackType::queue}) {
     merged_uncounted_ = merged_uncounted_ || census.has_uncounted(type);
     if (!needs_shared[static_cast<size_t>(type)] && !census.has_uncounted(type)) continue;
     shared_[static_cast<size_t>(type)] = static_cast<uint16_t>(tracks_.size());

@@ -29,7 +29,7 @@ class Tracks {
   bool has_several_hosts_;
   std::vector<TrackKey> tracks_;  // a shared one has no process
   std::unordered_map<uint64_t, uint16_t> indexes_;
-  std::array<uint16_t, kTrackTypes> shared_{kNone, kNone, kNone};
+  std::array<uint16_t, kTrackTypes> shared_{kNone, kNone, kNone, kNone};
   std::array<Lookup, kTrackTypes> latest_;
   size_t merged_ = 0;
   bool merged_uncounted_ = false;

@@ -51,13 +51,13 @@ def test_a_sleep_comes_first_with_its_lines_and_its_size(work):
     result, slept = planted(work, "sleep")
     first = result["advice"][0]
     after, before = place(SCRIPT, "# after the sleep"), place(SCRIPT, "# before the sleep")
-    assert (first["rule"], first["source"]) == ("host_work", after)
+    assert (first["rule"], first["source"]) == ("host_work", place(SCRIPT, "# the sleep"))
     assert first["saves_ns"] == pytest.approx(int(slept), rel=0.1)
     assert total(result, cause="host", source=after, after=before) == pytest.approx(int(slept), rel=0.1)
 
     text = work.clprof("explain").stdout
-    assert "1. The device waits for host code between planted_faults.py:" in text
-    assert "relax(queue, (SIZE,), (64,), field, LIGHT)  # after the sleep" in text
+    assert "1. The device waits for host code, most of it " in text
+    assert "# the sleep" in text and "# after the sleep" not in text
 
 
 @pytest.mark.parametrize(

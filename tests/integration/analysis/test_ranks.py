@@ -10,13 +10,8 @@ import subprocess
 
 import pytest
 from harness import SCRIPTS, SHIM, SYSTEM_PYTHON, TIMEOUT, table
+from mpi_scenarios import NO_DEVICE_SEARCH, ON_THIS_MACHINE, mpirun, needs_mpi
 from scenarios import FRAGILE, LAUNCH, POCL, fake, wait_until
-
-# The ranks talk through shared memory, and mpirun through the loopback interface.
-ON_THIS_MACHINE = (
-    "--host localhost:4 --oversubscribe --bind-to none"
-    " --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader"
-)
 
 
 def record_rank(work, rank, size, launches=1):
@@ -98,27 +93,9 @@ def test_the_rank_and_size_come_from_the_innermost_launcher(work, launcher):
     assert info["problems"] == ([f"no readable log for {missing}"] if missing else [])
 
 
-def mpirun(ranks):
-    return [
-        "mpirun.openmpi",
-        "--allow-run-as-root",
-        *ON_THIS_MACHINE.split(),
-        "-n",
-        ranks,
-        "-x",
-        f"LD_PRELOAD={SHIM}",
-    ]
-
-
 def ranks_and_problems(work):
     info = work.info(".")
     return sorted(log["rank"] for log in info["logs"]), info["problems"]
-
-
-needs_mpi = pytest.mark.skipif(
-    not shutil.which("mpirun.openmpi"), reason="Debian's Open MPI is not installed"
-)
-NO_DEVICE_SEARCH = {"HWLOC_COMPONENTS": "-gl,-opencl"}
 
 
 @needs_mpi
@@ -197,7 +174,7 @@ def test_a_missing_rank_counts_unless_only_some_were_asked_for(work, inputs, sta
     assert ("no readable log for rank 2" in result.stderr) == bool(status)
 
 
-def test_the_spread_names_the_slowest_rank(work):
+def test_with_no_collectives_the_spread_only_says_who_has_most_device_time(work):
     for rank, launches in enumerate([20, 0, 400, 30]):
         record_rank(work, rank, 4, launches)
     totals = [sum(int(row["duration_ns"]) for row in work.rows("logs", "--rank", rank)) for rank in range(4)]
@@ -208,14 +185,18 @@ def test_the_spread_names_the_slowest_rank(work):
         "ranks": 4,
         "fastest_rank": 1,
         "slowest_rank": slowest,
+        "slowest_by": "device_time",
+        "busiest_rank": slowest,
         "min_ns": 0,
         "median_ns": int(statistics.median(totals)),
         "max_ns": max(totals),
         "estimated": False,
     }
-    assert f"Slowest: rank {slowest}, " in by_rank(work).stdout
-    assert "Slowest" not in by_rank(work, "--rank", 2).stdout
-    assert "Slowest" not in work.clprof("summary", "logs").stdout
+    text = by_rank(work).stdout
+    assert f"Most device time: rank {slowest}, " in text and "Slowest" not in text
+    assert "Most device time" not in by_rank(work, "--rank", 2).stdout
+    assert "Most device time" not in work.clprof("summary", "logs").stdout
+    assert "unbalanced_rank" not in [advice["rule"] for advice in work.json("explain", "logs")["advice"]]
 
 
 def test_a_thousand_logs_merge_with_few_open_files(work):

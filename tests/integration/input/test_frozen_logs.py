@@ -19,6 +19,8 @@ def test_there_are_samples():
         "v1.2-pytorch",
         "v1.3-opencl",
         "v1.3-cuda",
+        "v1.3-rank0",
+        "v1.3-rank1",
         "v1.99-later",
     } <= {sample.stem for sample in SAMPLES}
 
@@ -45,3 +47,13 @@ def test_a_later_log_converts_to_every_format(work, format):
 )
 def test_a_frozen_log_keeps_its_waits(work, sample, waits):
     assert wait_arrows(work, DATA / f"{sample}.clprof") == waits
+
+
+def test_frozen_logs_keep_their_samples_and_collectives(work):
+    ranks = DATA / "v1.3-rank0.clprof", DATA / "v1.3-rank1.clprof"
+    first = work.json("summary", "--host", ranks[1])["rows"][0]
+    assert (first["name"], first["blocked_ns"]) == ("read_input (/tmp/sample/mpi_steps.py:13)", 1_007_335_427)
+    assert [row["waited_for_ns"] for row in work.json("summary", "--by", "rank", *ranks)["rows"]] == [
+        12_293,
+        901_710_829,
+    ]

@@ -33,7 +33,7 @@ def sleep():
     for step in range(15):
         if step:
             start = time.perf_counter_ns()
-            time.sleep(0.04)
+            time.sleep(0.04)  # the sleep
             slept += time.perf_counter_ns() - start
         relax(queue, (SIZE,), (64,), field, LIGHT)  # after the sleep
         queue.finish()  # before the sleep

@@ -1,4 +1,4 @@
-// Prints a row of shim/stacks/python_layout.hpp from an interpreter's own headers, and then the constants.
+// Prints two rows of shim/stacks/python_layout.hpp from an interpreter's own headers, and then the constants.
 #define Py_BUILD_CORE
 #include <Python.h>
 #include <frameobject.h>
@@ -16,6 +16,34 @@
 #if PY_MINOR_VERSION >= 13
 #include <internal/pycore_dict.h>
 #endif
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
+#include <opcode.h>
+#ifndef RETURN_CONST
+#define RETURN_CONST RETURN_VALUE
+#endif
+
+static void print_threads_layout(void) {
+  printf("%d ", PY_MINOR_VERSION);
+#if PY_MINOR_VERSION < 11
+  AT(PyThreadState, thread_id);
+#else
+  AT(PyThreadState, native_thread_id);
+#endif
+#if PY_MINOR_VERSION < 12
+  AT(_PyRuntimeState, ceval.gil);
+#else
+  AT(PyInterpreterState, ceval.gil);
+#endif
+  AT(PyInterpreterState, gc.collecting);
+#if PY_MINOR_VERSION == 9
+  AT(PyCodeObject, co_lnotab), AT(PyFrameObject, f_executing), printf("1 {0 0 0}\n");
+#elif PY_MINOR_VERSION == 10
+  AT(PyCodeObject, co_linetable), AT(PyFrameObject, f_state), printf("%d {0 0 0}\n", FRAME_EXECUTING);
+#else
+  AT(PyCodeObject, co_linetable), printf("0 0 {%d %d %d}\n", RETURN_VALUE, RETURN_CONST, RETURN_GENERATOR);
+#endif
+}
 
 int main(void) {
   printf("%d ", PY_MINOR_VERSION);
@@ -48,6 +76,15 @@ int main(void) {
 #else
   printf("%zu\n", offsetof(PyDictValues, values));
 #endif
+  print_threads_layout();
+#if PY_MINOR_VERSION < 11
+  CONSTANT(kFirstThread, PyInterpreterState, tstate_head);
+#endif
+  CONSTANT(kNextThread, PyThreadState, next), CONSTANT(kBytesData, PyBytesObject, ob_sval);
+  CONSTANT(kGilHolder, struct _gil_runtime_state, last_holder),
+      CONSTANT(kGilLocked, struct _gil_runtime_state, locked);
+  CONSTANT(kGilSwitches, struct _gil_runtime_state, switch_number);
+  printf("kGilSize = %zu\n", sizeof(struct _gil_runtime_state));
   CONSTANT(kObjectType, PyObject, ob_type), CONSTANT(kTupleSize, PyVarObject, ob_size);
   CONSTANT(kStringLength, PyASCIIObject, length), CONSTANT(kStringState, PyASCIIObject, state);
   CONSTANT(kCellValue, PyCellObject, ob_ref), CONSTANT(kDictionaryKeys, PyDictObject, ma_keys);

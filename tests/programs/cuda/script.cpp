@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <fstream>
 #include <map>
@@ -13,6 +14,10 @@
 
 #include "control.hpp"
 #include "cuda_program.hpp"
+
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
 
 namespace {
 
@@ -171,6 +176,28 @@ void launch_with_opencl(Words& words) {
   device.finish();
 }
 
+// BYTES: the range that NCCL puts around a collective's call.
+void announce_collective([[maybe_unused]] Words& words) {
+#ifdef NVTX_PAYLOAD_SCHEMA_ATTR_FIELDS_V1
+  static const std::array<nvtxPayloadSchemaEntry_t, 2> kEntries{
+      {{.type = NVTX_PAYLOAD_ENTRY_TYPE_UINT64, .name = "NCCL communicator ID"},
+       {.type = NVTX_PAYLOAD_ENTRY_TYPE_SIZE, .name = "Message size [bytes]"}}};
+  static const nvtxPayloadSchemaAttr_t kSchema{.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE |
+                                                            NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+                                                            NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
+                                               .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
+                                               .entries = kEntries.data(),
+                                               .numEntries = kEntries.size()};
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+  const std::array<uint64_t, 2> values{0xc0ffee, words.number()};
+  const nvtxPayloadData_t payload{nvtxPayloadSchemaRegister(domain, &kSchema), sizeof values, values.data()};
+  nvtxRangePushPayload(domain, &payload, 1);
+  nvtxDomainRangePop(domain);
+#else
+  std::puts("the headers are too old");
+#endif
+}
+
 using fake_cuda::Pace;
 
 const std::map<std::string, void (*)(Words&)> kSteps = {
@@ -199,6 +226,7 @@ const std::map<std::string, void (*)(Words&)> kSteps = {
     {"profiler_start", [](Words&) { CU(cuProfilerStart()); }},
     {"profiler_stop", [](Words&) { CU(cuProfilerStop()); }},
     {"opencl", launch_with_opencl},
+    {"nccl", announce_collective},
 
     {"queue_up", [](Words&) { fake_cuda::set_pace(Pace::queued); }},
     {"hang", [](Words&) { fake_cuda::set_pace(Pace::hung); }},

@@ -164,7 +164,7 @@ TEST(Advice, SmallWorkGroups) {
   EXPECT_THAT(with(64, 0), ElementsAre("small_work_groups app.py:1"));
   EXPECT_THAT(with(1 << 20, 256), IsEmpty());
   EXPECT_THAT(with(1 << 20, 0), IsEmpty());
-  EXPECT_THAT(with(1024, 256, "ncclDevKernel_AllReduce"), IsEmpty());
+  EXPECT_THAT(with(1024, 256, "ncclDevKernel_AllReduce"), ElementsAre("communication app.py:1"));
 }
 
 TEST(Advice, ProductsOffTheTensorCores) {
@@ -174,31 +174,6 @@ TEST(Advice, ProductsOffTheTensorCores) {
   EXPECT_THAT(with("ampere_sgemm_128x64_nn"), ElementsAre("no_tensor_cores app.py:1"));
   EXPECT_THAT(with("ampere_bf16_s16816gemm_bf16_128x128_ldg8_f2f_nn"), IsEmpty());
   EXPECT_THAT(with("my_gemm"), IsEmpty());
-}
-
-TEST(Advice, AnUnbalancedRankAndNotTheRanksThatWaitForIt) {
-  const auto with = [](uint64_t slowest) {
-    std::deque<MadeUpRun> runs;
-    std::vector<std::string> paths;
-    for (uint32_t rank = 0; rank < 3; ++rank) {
-      const std::string host = "node" + std::to_string(rank);
-      MadeUpRun& run =
-          runs.emplace_back(Api::opencl, log::ProcessRecord{.host = host, .rank_plus_one = rank + 1});
-      const uint64_t duration = rank == 2 ? slowest : 5 * kMilli;
-      for (int i = 0; i < 20; ++i) {
-        run.launch({1}, duration);
-        run.wait(2);
-        run.host(slowest - duration);
-      }
-      paths.push_back(run.finish());
-    }
-    const Explained explained(paths, {});
-    for (const Advice& advice : explained.result.advice)
-      EXPECT_THAT(advice.title, testing::StartsWith("Rank 2 "));
-    return explained.advice();
-  };
-  EXPECT_THAT(with(9 * kMilli), ElementsAre("unbalanced_rank app.py:1"));
-  EXPECT_THAT(with(5100 * kMicro), IsEmpty());
 }
 
 }  // namespace

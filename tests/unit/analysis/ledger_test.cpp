@@ -34,9 +34,9 @@ TEST(Ledger, SplitsAGapByWhatTheHostWasDoing) {
 
   std::vector<std::string> words;
   for (const Part& part : explained.result.devices[0].parts) words.push_back(part.describe());
-  EXPECT_THAT(words,
-              testing::IsSupersetOf({"host code between app.py:2 and line 5", "host code before app.py:1",
-                                     "call at app.py:3, between line 1 and line 5"}));
+  EXPECT_THAT(words, testing::IsSupersetOf({"host code between app.py:2 and line 5",
+                                            "host code before the first GPU call",
+                                            "call at app.py:3, between line 1 and line 5"}));
 }
 
 TEST(Ledger, TheLineBeforeAGapIsTheLastCallEvenIfTheDeviceWasStillBusy) {

@@ -50,9 +50,9 @@ TEST_F(Ranks, TheProcessesOfOneRankAddUp) {
   trace.read({&totals});
   const RankSpread spread = totals.spread().value_or(RankSpread());
   EXPECT_EQ(spread.ranks, 3);
-  EXPECT_EQ(spread.slowest.rank, 1);
-  EXPECT_EQ(spread.slowest.total, 70);
-  EXPECT_EQ(spread.fastest.rank, 2);
+  EXPECT_EQ(spread.busiest.rank, 1);
+  EXPECT_EQ(spread.busiest.total, 70);
+  EXPECT_EQ(spread.idlest.rank, 2);
   EXPECT_EQ(spread.median, 50);
 }
 

@@ -190,7 +190,7 @@ TEST(Sampling, RanksAreComparedByTheirEstimates) {
   RankTotals ranks(trace);
   trace.read({&ranks});
   const RankSpread spread = ranks.spread().value();
-  EXPECT_EQ(std::tie(spread.slowest.rank, spread.slowest.total, spread.is_estimate),
+  EXPECT_EQ(std::tie(spread.busiest.rank, spread.busiest.total, spread.is_estimate),
             std::tuple(0, 300'000, true));
 }
 

@@ -15,6 +15,7 @@ struct Options {
   std::string output;
   std::string to;
   CsvFlags csv;
+  bool shows_host = false;
   bool as_driver = false;
   std::string config;
 };
@@ -51,6 +52,7 @@ int convert_as_driver(const Options& options) {
 }
 
 int convert(const Options& options) {
+  if (options.as_driver && options.shows_host) throw UsageError("--host does not go with --as-driver");
   if (options.as_driver) return convert_as_driver(options);
   if (!options.config.empty()) throw UsageError("--config goes with --as-driver");
   if (options.output.empty()) throw UsageError("convert needs -o OUT, or -o - for stdout");
@@ -58,7 +60,9 @@ int convert(const Options& options) {
   input::protect_recordings(options.output,
                             options.inputs.given());  // a worse mistake than a name with no format
   const exports::Format& format = choose_format(options);
-  const exports::Options choices{.csv = options.csv.style(format.name)};
+  const exports::Options choices{.csv = options.csv.style(format.name), .shows_host = options.shows_host};
+  if (options.shows_host && !format.can_show_host)
+    throw UsageError("--host goes with the formats folded and pstats");
   const std::vector<std::string> paths = options.inputs.paths();
   input::protect_recordings(options.output, paths);
   if (!format.create)
@@ -75,6 +79,8 @@ std::function<int()> declare(Arguments& arguments) {
   arguments.choice("--to", options->to, names_of(exports::formats()),
                    "The format. Default: by the name's ending");
   options->csv.declare(arguments);
+  arguments.flag("--host", options->shows_host,
+                 "folded, pstats: the host's time, from its samples, in place of the device's");
   arguments.flag("--as-driver", options->as_driver,
                  "compute-profile: write the files that COMPUTE_PROFILE asked for, not the form for nvvp");
   arguments.option("--config", options->config, "FILE",

@@ -1,9 +1,11 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "arguments/input_flags.hpp"
 #include "arguments/step_flags.hpp"
 #include "export/json/json.hpp"
 #include "export/tables/results.hpp"
+#include "views/host.hpp"
 #include "views/steps.hpp"
 #include "views/summary.hpp"
 
@@ -13,7 +15,8 @@ namespace summary_command {
 struct Options {
   InputFlags inputs;
   StepFlags steps;
-  std::string by = "name";
+  std::string by;
+  bool shows_host = false;
   std::string format = "text";
   SummaryStyle style;
 };
@@ -34,7 +37,8 @@ void print_steps(const Options& options) {
 
 void print_groups(const Options& options) {
   model::Trace trace = options.inputs.open();
-  const analysis::Summary summary = analysis::summarize(trace, row_named(analysis::groupings(), options.by));
+  const analysis::Summary summary =
+      analysis::summarize(trace, row_named(analysis::groupings(), options.by.empty() ? "name" : options.by));
   tell(summary.notices);
   if (options.format == "text") return print_styled(as_text(summary, Terminal(STDOUT_FILENO), options.style));
   if (options.format == "json") return print(exports::to_json(summary));
@@ -44,14 +48,30 @@ void print_groups(const Options& options) {
   print(exports::to_csv(summary));
 }
 
+void print_host(const Options& options) {
+  const std::string by = options.by.empty() ? analysis::kHostKeys.front() : options.by;
+  if (std::ranges::count(analysis::kHostKeys, by) == 0)
+    throw UsageError("--host goes with --by {}", fmt::join(analysis::kHostKeys, ", "));
+  model::Trace trace = options.inputs.open();
+  const analysis::HostSummary summary = analysis::summarize_host(trace, by);
+  tell(summary.notices);
+  if (options.format == "text") return print_styled(as_text(summary, Terminal(STDOUT_FILENO), options.style));
+  if (options.format == "json") return print(exports::to_json(summary));
+  if (!summary.completeness.is_complete()) notice(summary.completeness.verdict());
+  print(exports::to_csv(summary));
+}
+
 int summarize(const Options& options) {
-  options.steps.is_grouping(options.by) ? print_steps(options) : print_groups(options);
+  const bool is_by_step = options.steps.is_grouping(options.by);
+  options.shows_host ? print_host(options) : is_by_step ? print_steps(options) : print_groups(options);
   return 0;
 }
 
 std::function<int()> declare(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   arguments.choice("--by", options->by, summary_keys(), "What a row stands for. Default: name");
+  arguments.flag("--host", options->shows_host,
+                 "The host's wall time, by function (the default), line, range or call");
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
   arguments.flag("--all", options->style.all_rows, "Show every row of a long table");
   arguments.flag("--full-names", options->style.full_names, "Do not shorten long names");
@@ -62,7 +82,7 @@ std::function<int()> declare(Arguments& arguments) {
 
 }  // namespace summary_command
 
-const Subcommand kSummary{"summary", "clprof summary --by queue", "Show where device time went.",
-                          summary_command::declare};
+const Subcommand kSummary{"summary", "clprof summary --by queue",
+                          "Show where device time, or the host's, went.", summary_command::declare};
 
 }  // namespace clprof::cli

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <span>
 
 #include "support/text.hpp"
 #include "support/units.hpp"
@@ -54,6 +55,7 @@ class TextWriter {
     if (!ledgers.empty()) {
       heading("Steps");
       text_ += describe_steps(explanation_.steps, terminal_);
+      ranks();
       tensor_cores();
       advice();
     }
@@ -119,13 +121,43 @@ class TextWriter {
         {.title = "Gaps", .expendable = 1},
         {.title = "Where", .is_left_aligned = true, .shrinks_to = 48}};
     const Time wall = ledger.wall(phase);
+    size_t shown = 0;
     for (const Part& part : ledger.parts) {
       if (part.phase != phase || part.cause == Cause::kernel || part.cause == Cause::transfer) continue;
-      if (!all_rows_ && (columns[0].cells.size() == most || part.time < wall / 100)) break;
+      if (!all_rows_ && (shown++ == most || part.time < wall / 100)) break;
       add_row(columns, {in_words(part.cause), format_duration(part.time), as_percent(part.time, wall),
                         format_count(part.count), printable(part.describe())});
+      for (const Running& running :
+           std::span(part.running).first(std::min<size_t>(part.running.size(), all_rows_ ? SIZE_MAX : 3))) {
+        if (all_rows_ || (running.samples > 1 && running.time >= std::max(part.time / 20, wall / 100)))
+          add_row(columns, {"", "", "", "", "  " + running.describe()});
+      }
     }
     if (!columns[0].cells.empty()) text_ += "\n" + render_table(std::move(columns), terminal_);
+  }
+
+  void ranks() {
+    const std::vector<CollectiveRow>& rows = explanation_.collectives;
+    if (rows.empty() && explanation_.on_ranks.empty()) return;
+    heading("Ranks");
+    if (!explanation_.on_ranks.empty()) paragraph(explanation_.on_ranks);
+    std::vector<TableColumn> columns{
+        {.title = "Collective, in all ranks", .is_left_aligned = true, .shrinks_to = 24},
+        {.title = "Calls", .expendable = 2},
+        {.title = "Time"},
+        {.title = "Waiting"},
+        {.title = "Bytes", .expendable = 3},
+        {.title = "Among", .is_left_aligned = true, .expendable = 4},
+        {.title = "Source", .is_left_aligned = true, .expendable = 1, .shrinks_to = 20, .keeps_end = true}};
+    const size_t shown = all_rows_ ? rows.size() : std::min(rows.size(), kRowsInSection / 2);
+    for (const CollectiveRow& row : std::span(rows).first(shown)) {
+      add_row(columns, {short_name(*row.site), format_count(row.calls), format_duration(row.time),
+                        row.waiting != 0 ? format_duration(row.waiting) : "-",
+                        row.bytes != 0 ? format_bytes(row.bytes) : "", row.group_name(),
+                        printable(model::file_name(row.site->source_line()))});
+    }
+    if (shown != 0) text_ += render_table(std::move(columns), terminal_);
+    if (shown < rows.size()) text_ += more_rows(rows.size() - shown) + "\n";
   }
 
   void tensor_cores() {

@@ -1,6 +1,6 @@
 #include "views/info.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/text.hpp"
 #include "support/units.hpp"
@@ -29,6 +29,34 @@ std::string describe(const model::Command& command) {
   return text;
 }
 
+std::string describe(const model::HostSample& sample) {
+  const model::Process& process = *sample.stack->process;
+  const std::string place = analysis::place_of(*sample.stack);
+  return fmt::format(
+      "{} of {} was {}{}{}", sample.thread,
+      process.rank ? fmt::format("rank {}", *process.rank) : fmt::format("process {}", process.pid),
+      model::in_words(sample.state), place.empty() ? "" : " ", place);
+}
+
+// "ranks 0, 2-7"
+std::string list_of_ranks(const std::vector<uint32_t>& ranks) {
+  std::vector<std::string> spans;
+  for (size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
+    spans.push_back(first == last ? std::to_string(ranks[first])
+                                  : fmt::format("{}-{}", ranks[first], ranks[last]));
+  }
+  return fmt::format("rank{} {}", ranks.size() == 1 ? "" : "s", fmt::join(spans, ", "));
+}
+
+std::string describe(const analysis::StuckCollective& stuck) {
+  const std::string source = stuck.site->source_line();
+  return fmt::format("{} never left {}{}, collective {} of {}", list_of_ranks(stuck.inside),
+                     symbols::shorten(*stuck.site->name), source.empty() ? "" : " at " + source,
+                     format_count(stuck.number),
+                     stuck.ranks != 0 ? "a group of " + counted(stuck.ranks, "rank") : "its communicator");
+}
+
 }  // namespace
 
 std::string as_text(const analysis::Inventory& inventory) {
@@ -54,18 +82,24 @@ std::string as_text(const analysis::Inventory& inventory) {
     }
     text += "\n";
   }
-  const auto list = [&](std::string_view label, const std::vector<model::Command>& commands,
-                        model::Status status) {
-    for (size_t i = 0; i < std::min(commands.size(), kMostInText); ++i) line(label, describe(commands[i]));
-    if (counts.count(status) > kMostInText)
-      line("", "and " + format_count(counts.count(status) - kMostInText) + " more");
+  const auto list = [&](std::string_view label, const auto& items, size_t count, auto&& words) {
+    for (size_t i = 0; i < std::min(items.size(), kMostInText); ++i) line(label, words(items[i]));
+    if (count > kMostInText) line("", "and " + format_count(count - kMostInText) + " more");
   };
-  list("Failed", counts.failures(), model::Status::failed);
-  list("In flight", counts.in_flight(), model::Status::unfinished);
-  for (size_t i = 0; i < std::min(counts.open_calls().size(), kMostInText); ++i) {
-    const model::HostCall& call = counts.open_calls()[i];
-    line("Inside", fmt::format("{} on thread {}, since {}", *call.site->call, call.thread,
-                               format_duration(call.start)));
+  const auto described = [](const auto& item) { return describe(item); };
+  list("Failed", counts.failures(), counts.count(model::Status::failed), described);
+  list("In flight", counts.in_flight(), counts.count(model::Status::unfinished), described);
+  list("Inside", counts.open_calls(), counts.open_calls().size(), [](const model::HostCall& call) {
+    return fmt::format("{} on thread {}, since {}", *call.site->call, call.thread,
+                       format_duration(call.start));
+  });
+  list("Thread", inventory.threads, inventory.threads.size(), described);
+  for (const analysis::StuckCollective& stuck :
+       std::span(inventory.stuck).first(std::min(inventory.stuck.size(), kMostInText))) {
+    line("Stuck", describe(stuck));
+    list("", stuck.absent, stuck.absent.size(), [](const auto& absent) {
+      return fmt::format("rank {} never came: it {}", absent.rank, absent.text);
+    });
   }
   return text + counts.verdict() + "\n";
 }

@@ -29,14 +29,6 @@ std::string main_source(const SummaryRow& row) {
   return source.empty() || row.lines == 1 ? source : fmt::format("{} +{}", source, row.lines - 1);
 }
 
-// Keeps the file's own folder, which tells one package's utils.py from another's.
-std::string without_folder(std::string name, const std::string& file) {
-  const size_t slash = file.rfind('/'), at = name.rfind(file);
-  const size_t cut =
-      slash != std::string::npos && slash != 0 ? file.rfind('/', slash - 1) : std::string::npos;
-  return cut != std::string::npos && at != std::string::npos ? name.erase(at, cut + 1) : name;
-}
-
 // "~" marks an estimate, and "?" what too few timed commands cannot tell.
 std::string time_cell(const SummaryRow& row, Time time) {
   if (row.unestimated != 0 && time == 0) return "?";
@@ -64,15 +56,12 @@ std::string describe(const analysis::DeviceUse& use, Time wall) {
 }
 
 std::string describe(const analysis::RankSpread& spread, const Terminal& terminal) {
-  const auto& [ranks, fastest, slowest, median, is_estimate] = spread;
-  const std::string excess =
-      median > 0 ? fmt::format(", {:.1f}% over the median", percent_of(slowest.total - median, median)) : "";
-  return wrapped(fmt::format("Spread of {}device time over {}: least {} (rank {}), median {}, most {}",
-                             is_estimate ? "estimated " : "", counted(ranks, "rank"),
-                             format_duration(fastest.total), fastest.rank, format_duration(median),
-                             format_duration(slowest.total)),
-                 terminal) +
-         wrapped(fmt::format("Slowest: rank {}{}", slowest.rank, excess), terminal);
+  const auto& [ranks, idlest, busiest, median, is_estimate] = spread;
+  return wrapped(
+      fmt::format("Spread of {}device time over {}: least {} (rank {}), median {}, most {}",
+                  is_estimate ? "estimated " : "", counted(ranks, "rank"), format_duration(idlest.total),
+                  idlest.rank, format_duration(median), format_duration(busiest.total)),
+      terminal);
 }
 
 std::string table(const analysis::Summary& summary, const Terminal& terminal, SummaryStyle style) {
@@ -94,10 +83,13 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
       {.title = "Shapes", .is_left_aligned = true, .shrinks_to = style.full_names ? 0U : 36},
       {.title = "Calls", .expendable = 1},
       {.title = "Timed", .expendable = 8},
-      {.title = "Total"},
+      {.title = summary.rank_times.empty() ? "Total" : "Device"},
       {.title = "Error"},
       {.title = "Share"},
       {.is_left_aligned = true, .expendable = 5},
+      {.title = "Host"},
+      {.title = "Waiting"},
+      {.title = "Waited for", .expendable = 1},
       {.title = "Forward", .expendable = 1},
       {.title = "Backward", .expendable = 1},
       {.title = "Rate", .expendable = 1},
@@ -130,6 +122,10 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
     const auto pass_cell = [&](std::optional<Time> time) {
       return shows_passes && time.value_or(0) != 0 ? time_cell(row, *time) : "";
     };
+    const analysis::RankTime* const rank = summary.rank_time_of(row);
+    const auto rank_cell = [&](Time analysis::RankTime::*time) {
+      return rank && rank->*time != 0 ? format_duration(rank->*time) : "";
+    };
     const auto rate = row.flops_per_second();
     const std::array cells{cell(style.full_names ? whole_name : name),
                            cell(row.class_name),
@@ -140,6 +136,9 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
                            error_cell(row),
                            fmt::format("{:.1f}%", row.percent),
                            share_bar(row.percent / 100, terminal),
+                           rank_cell(&analysis::RankTime::host),
+                           rank_cell(&analysis::RankTime::waiting),
+                           rank_cell(&analysis::RankTime::waited_for),
                            pass_cell(row.forward_time()),
                            pass_cell(row.backward_time()),
                            rate ? mark + format_flops(*rate) + "/s" : "",
@@ -164,9 +163,18 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
 
 }  // namespace
 
+std::string without_folder(std::string name, const std::string& file) {
+  const size_t slash = file.rfind('/'), at = name.rfind(file);
+  const size_t cut =
+      slash != std::string::npos && slash != 0 ? file.rfind('/', slash - 1) : std::string::npos;
+  return cut != std::string::npos && at != std::string::npos ? name.erase(at, cut + 1) : name;
+}
+
 std::string as_text(const analysis::Summary& summary, const Terminal& terminal, SummaryStyle style) {
   std::string text = summary.rows.empty() ? "" : table(summary, terminal, style) + "\n";
-  if (summary.spread) text += describe(*summary.spread, terminal);
+  if (summary.spread)
+    text += describe(*summary.spread, terminal) +
+            wrapped(describe_slowest(*summary.spread, summary.straggler), terminal);
   for (const analysis::DeviceUse& use : summary.devices) {
     text += wrapped(printable(summary.model->title_of(*use.device)) + ": " + describe(use, summary.wall),
                     terminal);
@@ -175,7 +183,8 @@ std::string as_text(const analysis::Summary& summary, const Terminal& terminal, 
   for (const auto& [time, what] : {std::pair(summary.host.waiting, "waiting"),
                                    {summary.host.launching, "launching"},
                                    {summary.host.building, "building"},
-                                   {summary.host.allocating, "allocating"}}) {
+                                   {summary.host.allocating, "allocating"},
+                                   {summary.host.communicating, "in MPI"}}) {
     if (time != 0) parts.push_back(fmt::format("{} {}", format_duration(time), what));
   }
   if (!parts.empty()) text += wrapped(fmt::format("Host: {}", fmt::join(parts, ", ")), terminal);

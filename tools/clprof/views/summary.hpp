@@ -10,6 +10,9 @@ struct SummaryStyle {
   bool full_names = false;
 };
 
+// Keeps the file's own folder, which tells one package's utils.py from another's.
+std::string without_folder(std::string name, const std::string& file);
+
 std::string as_text(const analysis::Summary& summary, const Terminal& terminal, SummaryStyle style = {});
 
 }  // namespace clprof::cli

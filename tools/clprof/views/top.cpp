@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <cmath>
 
+#include "analysis/host/last_seen.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
@@ -97,6 +98,29 @@ std::string open_table(const char* title, const std::vector<Open>& rows, bool ar
       });
 }
 
+std::string threads_table(const std::vector<model::HostSample>& threads, size_t most,
+                          const Terminal& terminal) {
+  return table_of({{.title = "Thread", .is_left_aligned = true},
+                   {.title = "Rank"},
+                   {.title = "State", .is_left_aligned = true, .expendable = 1},
+                   {.title = "Function", .is_left_aligned = true, .expendable = 2, .shrinks_to = 20},
+                   {.title = "Calling", .is_left_aligned = true, .expendable = 3, .shrinks_to = 20},
+                   {.title = "Source", .is_left_aligned = true, .shrinks_to = 20, .keeps_end = true}},
+                  threads, most, terminal, [](const model::HostSample& sample) -> std::vector<std::string> {
+                    const model::HostStack& stack = *sample.stack;
+                    const model::Frame* const frame = stack.users_frame();
+                    const auto name = [](const std::string* text) {
+                      return text ? ellipsized(printable(*text), kLongestLiveName) : "";
+                    };
+                    return {std::to_string(sample.thread),
+                            stack.process->rank ? std::to_string(*stack.process->rank) : "",
+                            std::string(model::in_words(sample.state)),
+                            name(frame ? symbols::function_around(*frame).function : nullptr),
+                            name(stack.library_call),
+                            frame ? printable(model::file_name(frame->source())) : ""};
+                  });
+}
+
 std::string hottest_table(const Snapshot& snapshot, size_t most, const Terminal& terminal) {
   return table_of(
       {{.title = "Hottest", .is_left_aligned = true, .shrinks_to = 20},
@@ -129,7 +153,8 @@ std::string as_text(const Snapshot& snapshot, const Terminal& terminal, size_t h
   const size_t most = std::max<size_t>(height / 6, 2);
   const std::string above = overview(snapshot, terminal, most);
   const std::string below = open_table("In flight", snapshot.in_flight, false, most, terminal) +
-                            open_table("Host is in", snapshot.open_calls, true, most / 2, terminal);
+                            open_table("Host is in", snapshot.open_calls, true, most / 2, terminal) +
+                            threads_table(snapshot.threads, most, terminal);
   const size_t taken = std::ranges::count(above + below, '\n') + 2;
   return above + hottest_table(snapshot, height - std::min(taken, height), terminal) + below;
 }

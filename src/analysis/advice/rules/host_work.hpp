@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/advice/host_words.hpp"
 #include "analysis/advice/rule.hpp"
 
 namespace clprof::analysis::rules {
@@ -22,24 +23,29 @@ class HostWork : public Rule {
  protected:
   void take_host_time(const Gap& gap, Time& left) {
     if (gap.longest_host.time < kShortest) return;
-    claim({.time = gap.host, .count = 1, .site = gap.next.site, .wait = gap.wait.site},
-          gap.longest_host.site);
+    claim(
+        {.time = gap.host, .count = 1, .site = gap.next.site, .wait = gap.wait.site, .running = gap.running},
+        gap.longest_host.site);
     left -= gap.host;
   }
 
-  static Words words_about(std::string_view who, const Finding& found) {
-    const Part part{.cause = Cause::host, .place = found.place, .after = found.after};
+  Words words_about(std::string_view who, const Finding& found) const {
+    const std::string between =
+        Part{.cause = Cause::host, .place = found.place, .after = found.after}.describe();
+    const HostWords host(found.running, found.time, context().places);
     const std::string gaps =
         found.count == 1 ? ""
                          : fmt::format(" ({} of {})", counted(found.count, "gap"), found.mean(found.time));
-    return {fmt::format("{} waits for {}", who, part.describe()),
-            fmt::format("It had nothing to run for {}{}, while the host was outside the GPU's API.",
-                        format_duration(found.time), gaps),
-            "Shorten the code between these calls, move it to another thread, or launch the next work before "
-            "it." +
-                (found.wait ? fmt::format(" The {} before it keeps the two from overlapping.",
-                                          short_name(*found.wait))
-                            : "")};
+    return {fmt::format("{} waits for {}{}", who, host.line() ? "host code" : between, host.most()),
+            fmt::format("It had nothing to run for {}{}, while {}.{}", format_duration(found.time), gaps,
+                        host.line() ? "the program ran " + between : "the host was outside the GPU's API",
+                        host.evidence()),
+            fmt::format("Shorten {}, move it to another thread, or launch the next work before it.{}{}",
+                        host.line() ? "that code" : "the code between these calls", host.hint(),
+                        found.wait ? fmt::format(" The {} before it keeps the two from overlapping.",
+                                                 short_name(*found.wait))
+                                   : ""),
+            host.line()};
   }
 
  private:

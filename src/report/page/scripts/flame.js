@@ -1,18 +1,29 @@
-// Device time by call path, with callers above what they call.
+// Time by call path, with callers above what they call.
 "use strict";
 
+// `nodes` is a list with each node after its parent, and the root first.
+function flameMeasures() {
+  const onHost = { nodes: data.host_flame, root: "All threads", counts: "Samples", isEstimate: true };
+  const whileIdle = (node) => ({ ...node, ns: node.idle_ns ?? 0, calls: 0 });
+  return [
+    { title: "Device time", nodes: data.flame, root: "All commands", counts: "Commands", isEstimate: run.sampled },
+    { ...onHost, title: "Host time" },
+    !run.sampled && { ...onHost, title: "Host time, device idle", nodes: data.host_flame.map(whileIdle) },
+  ].filter((measure) => measure.nodes?.[0]?.ns > 0);
+}
+
 // Without library frames, paths that differed only in those become one.
-function flameTree(withLibraries) {
+function flameTree(measure, withLibraries) {
   const root = {
-    name: "All commands",
+    name: measure.root,
     role: "library",
-    ns: data.flame[0].ns,
-    calls: data.flame[0].calls,
+    ns: measure.nodes[0].ns,
+    calls: measure.nodes[0].calls,
     depth: 0,
     children: new Map(),
   };
   const nodes = [root];
-  for (const each of data.flame.slice(1)) {
+  for (const each of measure.nodes.slice(1)) {
     const parent = nodes[each.parent];
     if (each.role === "library" && !withLibraries) {
       nodes.push(parent);
@@ -40,26 +51,28 @@ function flameTree(withLibraries) {
 function flameSection() {
   const ROW = 24;
   const THINNEST = 0.002;
-  if (!(data.flame[0]?.ns > 0)) return null;
-  const has = (role) => data.flame.some((node) => node.role === role);
-  const state = { withLibraries: !has("program") && !has("operator") && !has("module"), search: "" };
-  state.root = state.zoomed = flameTree(state.withLibraries);
+  const measures = flameMeasures();
+  if (measures.length === 0) return null;
+  const has = (role) => measures.some(({ nodes }) => nodes.some((node) => node.role === role));
+  const state = { measure: measures[0], search: "" };
+  state.withLibraries = !has("program") && !has("operator") && !has("module");
+  state.root = state.zoomed = flameTree(state.measure, state.withLibraries);
   const graph = el("div.flame", {
     role: "group",
     "aria-label": "Flame graph. Arrow keys move between frames.",
   });
   const buttons = new Map();
   const colourOf = (node) => node.role ?? commandColour(node.kind, node.name);
-  const timeOf = (node) => (run.sampled ? "~" : "") + format.duration(node.ns);
+  const timeOf = (node) => (state.measure.isEstimate ? "~" : "") + format.duration(node.ns);
 
   const card = (node) =>
     ui.about({
       colour: colourOf(node),
       title: node.name,
       facts: [
-        ["Device time", timeOf(node)],
+        [state.measure.title, timeOf(node)],
         ["Share", format.share(node.ns, state.root.ns)],
-        ["Commands", format.count(node.calls)],
+        [state.measure.counts, node.calls > 0 && format.count(node.calls)],
       ],
       source: node.source,
     });
@@ -125,9 +138,13 @@ function flameSection() {
     fill(graph, [...buttons.values()]).style.height = `${(waiting.at(-1)[0].depth + 1) * ROW}px`;
   }
 
+  function show(measure, withLibraries) {
+    const root = flameTree(measure, withLibraries);
+    update({ measure, withLibraries, root, zoomed: root });
+  }
+
   const libraries = ui.button("Library frames", () => {
-    const root = flameTree(!state.withLibraries);
-    update({ withLibraries: !state.withLibraries, root, zoomed: root });
+    show(state.measure, !state.withLibraries);
     libraries.setAttribute("aria-pressed", state.withLibraries);
   });
   libraries.setAttribute("aria-pressed", state.withLibraries);
@@ -143,8 +160,18 @@ function flameSection() {
   return ui.section(
     "flame",
     "Flame graph",
-    "Device time by the call path that launched it. Choose a frame to zoom in, and one above it to zoom out.",
-    [ui.search("Highlight a frame", (search) => update({ search })), has("library") && libraries],
+    "Time by the call path behind it. Choose a frame to zoom in, and one above it to zoom out.",
+    [
+      ui.search("Highlight a frame", (search) => update({ search })),
+      measures.length > 1 &&
+        ui.choice(
+          "div.switch",
+          "Measure",
+          measures.map((measure) => [measure, measure.title]),
+          (measure) => show(measure, state.withLibraries),
+        ),
+      has("library") && libraries,
+    ],
     el(
       "div.card",
       el("div.padded", el("div.flame-scroll", graph)),

@@ -57,6 +57,7 @@ function ledgerSection() {
 
   function partRow(part, { parts, whole }) {
     const line = sourceTexts.get(part.source);
+    const running = (part.running ?? []).filter((each) => each.ns > part.ns / 10).slice(0, 3);
     return el(
       "li",
       el("span.cause", ui.dot(causeOf(part)), CAUSES.get(causeOf(part))),
@@ -64,7 +65,9 @@ function ledgerSection() {
         "span.what",
         part.text,
         !state.phase && part.phase !== "steady" && el("span.tag", part.phase),
-        line && el("code.line", { title: part.source }, line),
+        // A host part's own line is only that of the launch which came late.
+        running.map((each) => el("span.line", { title: sourceTexts.get(each.source) ?? each.source }, each.text)),
+        running.length === 0 && line && el("code.line", { title: part.source }, line),
       ),
       ui.meter(part.ns, parts[0].ns, causeOf(part)),
       el("span.number", format.duration(part.ns)),

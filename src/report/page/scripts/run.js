@@ -14,6 +14,7 @@ const CAUSES = new Map([
   ["transfer", "Transfers"],
   ["host", "Host code"],
   ["blocking_call", "Blocking calls"],
+  ["communication", "Communication"],
   ["build", "Builds"],
   ["allocation", "Allocations"],
   ["launch_latency", "Launch latency"],

@@ -8,7 +8,7 @@ function timelineCard({ lane, item, index }) {
   const start = ["Start", format.moment(item.start, Math.min(duration / 10, item.start / 100))];
   if (index === undefined) {
     return ui.about({
-      title: `${format.counted(item.count, isCommand ? "command" : lane.track.type === "calls" ? "call" : "range")}, added up`,
+      title: `${format.counted(item.count, { queue: "command", ranges: "range" }[lane.track.type] ?? "call")}, added up`,
       text: item.count > 0 && `The longest: ${label.title}, ${format.duration(item.longest)}`,
       facts: [start, ["Span", format.duration(duration)], ["Busy", `${Math.round(100 * item.busy)}%`]],
       source: item.count > 0 ? label.source : "",
@@ -16,7 +16,8 @@ function timelineCard({ lane, item, index }) {
   }
   const detail = timelineData.details[item.detail];
   const launches =
-    !isCommand && !["sync", "build", "allocation", "range", "mark", "profiler", "signal"].includes(label.kind);
+    lane.track.type === "calls" &&
+    !["sync", "build", "allocation", "profiler", "signal", "communication"].includes(label.kind);
   const awaited = (item.waits ?? []).filter(([, waiting]) => waiting.item === item).map(([each]) => each.item);
   const last = awaited.reduce((a, b) => (b.end > a.end ? b : a), awaited[0]);
   return ui.about({
@@ -25,7 +26,7 @@ function timelineCard({ lane, item, index }) {
     text: [launches && label.name, label.operator, label.module].filter(Boolean).join(" · "),
     facts: [
       [
-        "Duration",
+        lane.track.type === "stacks" ? "Sampled for" : "Duration",
         detail.never_returned ? `${format.duration(duration)}, and never ended` : format.duration(duration),
       ],
       start,

@@ -2,15 +2,16 @@
 "use strict";
 
 const timelineData = (() => {
-  const MOST_LANES = { ranges: 8, calls: 3, queue: 6 };
+  const MOST_LANES = { ranges: 8, stacks: 10, calls: 3, queue: 6 };
   const HOST_COLOURS = {
     sync: "wait",
     build: "compile",
     allocation: "allocate",
     profiler: "library",
-    range: "range",
-    mark: "range",
+    communication: "exchange",
+    mark: "range-0",
   };
+  const RANGE_SHADES = 6;
   const packed = data.timeline;
 
   function numbersIn(base64) {
@@ -29,6 +30,16 @@ const timelineData = (() => {
     };
   }
 
+  // Ranges of one name have one colour, whatever numbers are in it.
+  const rangeShades = new Map();
+  function hostColour({ kind, name, source, blocking }) {
+    if (kind === "host_stack") return blocking ? "wait" : source ? "program" : "library";
+    if (kind !== "range") return HOST_COLOURS[kind] ?? (blocking ? "wait" : "launch");
+    const family = name.replace(/\d+/g, "");
+    if (!rangeShades.has(family)) rangeShades.set(family, rangeShades.size % RANGE_SHADES);
+    return `range-${rangeShades.get(family)}`;
+  }
+
   // A site reads differently as a call and as a command.
   const onDevice = packed.labels.map((label) => ({
     ...label,
@@ -38,7 +49,7 @@ const timelineData = (() => {
   const onHost = packed.labels.map((label) => ({
     ...label,
     title: (["range", "mark"].includes(label.kind) ? label.name : label.call) || label.name,
-    colour: HOST_COLOURS[label.kind] ?? (label.blocking ? "wait" : "launch"),
+    colour: hostColour(label),
   }));
 
   // Each lane has its slices by start. Only the last lane's may overlap, and `reach` is the latest end so far.
@@ -87,7 +98,7 @@ const timelineData = (() => {
     const track = { type: each.type, name: each.name, group: each.group, device: each.device };
     track.lanes = lanesOf(each, labels).map((slices) => ({ track, slices, bins: [] }));
     const bins = binsOf(each, labels);
-    if (track.lanes.length === 0 || (each.type === "ranges" && bins.length > 0))
+    if (track.lanes.length === 0 || (["ranges", "stacks"].includes(each.type) && bins.length > 0))
       track.lanes.push({ track, slices: [], bins });
     else track.lanes[0].bins = bins;
     return track;

@@ -16,7 +16,9 @@ const timeline = (() => {
     ["wait", "Waits"],
     ["compile", "Builds"],
     ["allocate", "Allocations"],
-    ["range", "Ranges"],
+    ["exchange", "MPI calls"],
+    ["range-0", "Ranges"],
+    ["program", "Your functions, sampled"],
   ];
   const canvas = el("canvas", {
     tabindex: 0,
@@ -65,7 +67,7 @@ const timeline = (() => {
     const names = view.rows.map(({ track, isHeading, height }) => {
       const style = { height: `${height}px` };
       if (isHeading) return el("div.group", { style, title: track.group }, el("strong", track.group));
-      const remark = track.type === "queue" ? track.device : track.type;
+      const remark = track.type === "queue" ? track.device : track.type.replace("stacks", "Python stack");
       return el(
         "div",
         { style, title: [track.name, remark].filter(Boolean).join(", ") },
@@ -135,7 +137,7 @@ const timeline = (() => {
     return ui.section(
       "timeline",
       "Timeline",
-      "Host calls above the queues that they feed. Pale bars hold work too short to draw at this zoom.",
+      "The host's ranges, stacks and calls, above the queues that they feed. Pale bars hold work too short to draw at this zoom.",
       [
         search,
         detail?.until_ns > detail?.from_ns &&

@@ -44,10 +44,12 @@ def test_each_command_has_its_line_and_function_beside_a_busy_thread(work, versi
 def test_the_offsets_are_those_of_the_interpreters_own_headers(work, version):
     question = "import sysconfig; print(sysconfig.get_path('include'))"
     include = work.run(python(version), "-c", question).stdout.strip()
-    work.run("gcc", "-I", include, SCRIPTS / "print_layout.c", "-o", "print_layout")
-    row, *constants = work.run("./print_layout").stdout.splitlines()
+    work.run(
+        "gcc", "-I", include, "-I", f"{include}/internal", SCRIPTS / "print_layout.c", "-o", "print_layout"
+    )
+    row, threads_row, *constants = work.run("./print_layout").stdout.splitlines()
     header = (ROOT / "shim" / "stacks" / "python_layout.hpp").read_text()
-    assert "{" + ", ".join(row.split()) + "}" in header
+    assert all("{" + ", ".join(each.split()) + "}" in header for each in (row, threads_row))
     assert constants and set(constants) <= set(re.findall(r"k\w+ = \d+", header))
 
 

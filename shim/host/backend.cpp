@@ -1,0 +1,101 @@
+#include "host/backend.hpp"
+
+#include <semaphore.h>
+#include <random>
+
+#include "core/basics/per_process.hpp"
+#include "core/diagnostics.hpp"
+#include "core/options.hpp"
+#include "host/host_sampler.hpp"
+
+namespace clprof::shim::host {
+namespace {
+
+constexpr const char* kNoStacks =
+    "a sandbox keeps clprof from reading this process's own memory, so samples of the host have no Python "
+    "stacks";
+
+struct State {
+  std::atomic<bool> has_started = false;
+  std::atomic<bool> runs = false;
+  std::atomic<bool> lacks_stacks = false;
+  sem_t stop{}, has_stopped{};
+};
+constinit State state;
+
+uint64_t period() { return kSecond / options().host_rate; }
+
+// Random pauses keep the samples from falling into step with the program's loop.
+void sample_until_stopped(HostSampler& sampler, const Session& session) {
+  std::minstd_rand random(now());
+  const uint64_t mean = period();
+  for (uint64_t next = now(); session.is_recording();) {
+    next = std::max(next + mean / 2 + random() % mean, now() + mean / 4);
+    const timespec until = as_timespec(next);
+    if (sem_clockwait(&state.stop, CLOCK_MONOTONIC, &until) == 0) break;
+    window::is_open() ? sampler.sample() : sampler.pause();
+  }
+  sampler.pause();
+}
+
+void* run(void*) {
+  pthread_setname_np(pthread_self(), "clprof samples");
+  const bool has_own_descriptors = log::leave_hosts_descriptors();
+  guarded([&] {
+    ThreadLog* const log = ThreadLog::current();
+    if (!log) return;
+    const auto sampler = std::make_unique<HostSampler>(*log, has_own_descriptors);
+    state.lacks_stacks = !sampler->can_read_python();
+    sample_until_stopped(*sampler, log->session());
+  });
+  ThreadLog::release_own();
+  state.runs = false;
+  sem_post(&state.has_stopped);
+  return nullptr;
+}
+
+void start() {
+  Session& session = *Session::existing();
+  // Without the log's own thread, ours would use the log's descriptor in the wrong table.
+  if (options().host_rate == 0 || !session.file() || !session.file()->has_thread() || is_exiting() ||
+      state.has_started.exchange(true))
+    return;
+  sem_init(&state.stop, 0, 0);
+  sem_init(&state.has_stopped, 0, 0);
+  state.runs = true;
+  pthread_t thread{};
+  if (!log::start_deaf_thread(thread, run, nullptr)) {
+    state.runs = false;
+    return say(LogLevel::warn, "cannot start a thread, so the host is not sampled");
+  }
+  pthread_detach(thread);
+  session.note(log::SamplingRecord{period()});
+  wake_background_thread();
+}
+
+// The sampling thread neither takes the loader's lock nor has stderr, so these jobs are the background
+// thread's.
+void tick() {
+  if (!state.runs || options().stacks == settings::Stacks::off || !stacks::Python::find()) return;
+  if (!state.lacks_stacks.exchange(false)) return;
+  say(LogLevel::warn, kNoStacks);
+  Session::existing()->note(log::SamplingRecord{period(), kNoStacks});
+}
+
+void stop() {
+  if (!state.runs) return;
+  sem_post(&state.stop);
+  const timespec limit = as_timespec(now() + 250 * kMillisecond);
+  sem_clockwait(&state.has_stopped, CLOCK_MONOTONIC, &limit);
+}
+
+}  // namespace
+
+constinit const Backend kBackend{.tick = tick,
+                                 .at_exit = [](uint64_t) { stop(); },
+                                 .in_forked_child = [] { reset_after_fork(state); },
+                                 .when_recording = start,
+                                 .count_threads = [] { return state.runs ? 1 : 0; },
+                                 .stop_threads = stop};
+
+}  // namespace clprof::shim::host

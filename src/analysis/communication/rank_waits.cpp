@@ -1,0 +1,161 @@
+#include "analysis/communication/rank_waits.hpp"
+
+#include <fmt/core.h>
+
+#include "support/units.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+using model::Collective;
+
+const model::Process& process_of(const Collective& collective) { return *collective.site->process; }
+
+// No rank leaves these before the last has come.
+bool holds_all(const model::Site& site) {
+  return std::ranges::any_of(std::array{"Barrier", "All", "Reduce_scatter", "ReduceScatter"},
+                             [&](const char* part) { return site.name->find(part) != std::string::npos; });
+}
+
+template <class Key>
+Key largest_in(const std::map<Key, Time>& times) {
+  return std::ranges::max_element(times, {}, [](const auto& each) { return each.second; })->first;
+}
+
+// Asks how much of each sample, and of the device's work, lies in the time that the rank was waited for.
+class Questions final : public model::Visitor {
+ public:
+  Questions(Coverage& awaited, uint32_t thread) : awaited_(awaited), thread_(thread) {}
+
+  void command(const model::Command& command) override {
+    if (command.status == model::Status::ok && !command.site->communicates)
+      awaited_.ask(*command.site->process, command.start, command.end(), 0);
+  }
+  void host_sample(const model::HostSample& sample) override {
+    if (sample.thread != thread_) return;
+    const std::string* const ranges = sample.stack->innermost ? nullptr : sample.ranges;
+    const auto [entry, is_new] = tags_.try_emplace({sample.stack, ranges, sample.state}, seen_.size());
+    if (is_new) seen_.push_back({sample.stack, ranges, sample.state});
+    awaited_.ask(sample, entry->second);
+  }
+
+  Meanwhile answers() {
+    const std::vector<Time> times = awaited_.answers(seen_.size());
+    Meanwhile result{times[0]};
+    for (size_t i = 1; i < seen_.size(); ++i)
+      result.host.add({seen_[i].stack, seen_[i].ranges, seen_[i].state, times[i]});
+    return result;
+  }
+
+ private:
+  Coverage& awaited_;
+  uint32_t thread_;
+  std::vector<Seen> seen_{1};  // the first tag is the device's
+  std::map<std::tuple<const model::HostStack*, const std::string*, model::ThreadState>, size_t> tags_;
+};
+
+}  // namespace
+
+std::string describe_slowest(const RankSpread& spread, const std::optional<Straggler>& straggler) {
+  if (straggler) {
+    return fmt::format("Slowest: rank {}, for which the others waited {} in {}.", straggler->rank,
+                       format_duration(straggler->waited_for), counted(straggler->collectives, "collective"));
+  }
+  const auto [rank, total] = spread.busiest;
+  return fmt::format(
+      "Most device time: rank {}, with {}. No collective shows that the others wait for one rank.", rank,
+      format_duration(total));
+}
+
+std::string CollectiveRow::group_name() const {
+  if (site->kind == model::Kind::kernel) return group != 0 ? fmt::format("{:#x}", group) : "";
+  return group == 0 ? "all " + counted(ranks, "rank")
+                    : fmt::format("{} ({:#x})", counted(ranks, "rank"), group);
+}
+
+void RankWaits::collective(const Collective& collective) {
+  if (collective.end == model::kNoTime) return;
+  const model::Frame* const frame = collective.site->users_frame;
+  const auto [entry, is_new] = row_of_.try_emplace(
+      {collective.site->name, frame ? frame->file : nullptr, frame ? frame->line : 0, collective.group},
+      rows_.size());
+  if (is_new) rows_.push_back({collective.site, collective.group, collective.ranks});
+  CollectiveRow& row = rows_[entry->second];
+  ++row.calls;
+  row.bytes += collective.bytes;
+  row.time = saturating_add(row.time, collective.end - collective.start);
+  if (collective.number != 0 && process_of(collective).rank) arrivals_.add({collective, entry->second});
+}
+
+// A rank waited for the last one to come before it left. That need not be the last of all: a root may send
+// early.
+void RankWaits::match(std::vector<Arrival>& all) {
+  // Two machines' clocks differ by more than many waits last, but ranks that leave together can be lined up
+  // by that.
+  const Collective& any = all.front().collective;
+  const bool is_on_several_hosts = std::ranges::any_of(
+      all, [&](const Arrival& each) { return process_of(each.collective).host != process_of(any).host; });
+  const bool goes_by_end = is_on_several_hosts && holds_all(*any.site);
+  const auto came = [&](const Arrival& each) {
+    return each.collective.start - (goes_by_end ? each.collective.end : 0);
+  };
+  std::ranges::stable_sort(all, {}, came);
+
+  const Arrival* blamed = nullptr;
+  for (const Arrival& each : all) {
+    const Arrival& last =
+        *std::prev(std::ranges::upper_bound(all, goes_by_end ? 0 : each.collective.end, {}, came));
+    const Time wait = came(last) - came(each);
+    if (wait <= 0) continue;
+    rows_[each.row].waiting = saturating_add(rows_[each.row].waiting, wait);
+    if (std::exchange(blamed, &last) == &last) continue;  // the first to come waited longest
+    const model::Process& process = process_of(last.collective);
+    Blame& blame = blames_[process.rank.value_or(0)];
+    ++blame.collectives;
+    for (Time* sum : {&blame.time, &blame.by_row[last.row], &blame.by_thread[last.collective.thread]})
+      *sum = saturating_add(*sum, wait);
+    awaited_.cover(process, last.collective.start - wait, last.collective.start);
+  }
+}
+
+void RankWaits::finish(const model::Trace& trace) {
+  std::vector<Arrival> same;
+  arrivals_.drain([&](const Arrival& each) {
+    if (!same.empty() && Identity()(each) != Identity()(same.front())) match(same), same.clear();
+    same.push_back(each);
+  });
+  if (same.empty()) return;
+  match(same);
+
+  // Some rank is always last, if only by chance.
+  std::vector<std::pair<Time, uint32_t>> ranked(2);
+  for (const auto& [rank, blame] : blames_) ranked.emplace_back(blame.time, rank);
+  std::ranges::sort(ranked, std::greater());
+  const auto [time, rank] = ranked[0];
+  if (time < std::max<Time>(trace.wall_time(0) / 20, 1'000'000) || time / 2 < ranked[1].first) return;
+  const Blame& blame = blames_[rank];
+  straggler_ = {rank, time, blame.collectives, rows_[largest_in(blame.by_row)].site};
+}
+
+Time RankWaits::waited_for(uint32_t rank) const {
+  const auto found = blames_.find(rank);
+  return found != blames_.end() ? found->second.time : 0;
+}
+
+std::vector<CollectiveRow> RankWaits::rows() const {
+  std::vector<CollectiveRow> sorted = rows_;
+  std::ranges::stable_sort(sorted, std::greater(), &CollectiveRow::time);
+  return sorted;
+}
+
+Meanwhile RankWaits::meanwhile(model::Trace& trace) {
+  if (!straggler_) return {};
+  Questions questions(awaited_, largest_in(blames_[straggler_->rank].by_thread));
+  const std::vector<const model::InputReport*> inputs = trace.reports();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i]->process->rank == straggler_->rank) trace.read_input(i, {&questions});
+  }
+  return questions.answers();
+}
+
+}  // namespace clprof::analysis

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "analysis/host/coverage.hpp"
+#include "analysis/host/running.hpp"
+#include "analysis/ranks.hpp"
+
+namespace clprof::analysis {
+
+// The rank that the others wait for.
+struct Straggler {
+  uint32_t rank = 0;
+  Time waited_for = 0;  // in each collective, the longest that another rank waited
+  uint64_t collectives = 0;
+  const model::Site* site = nullptr;  // of the collective that it held up longest
+};
+
+// Names the slowest rank, or with no evidence of one, only the rank that has the most device time.
+std::string describe_slowest(const RankSpread& spread, const std::optional<Straggler>& straggler);
+
+// What it did while they waited.
+struct Meanwhile {
+  Time device_busy = 0;
+  RunningTotals host;
+};
+
+// The collectives of one name, line and group, added over the ranks.
+struct CollectiveRow {
+  const model::Site* site = nullptr;
+  uint64_t group = 0;
+  uint32_t ranks = 0;
+  uint64_t calls = 0;
+  uint64_t bytes = 0;
+  Time time = 0;
+  Time waiting = 0;  // for a rank that had not come yet
+
+  // "all 4 ranks", or NCCL's id.
+  std::string group_name() const;
+};
+
+// Matches each collective across the ranks, to find who came last.
+class RankWaits final : public model::Visitor {
+ public:
+  void collective(const model::Collective& collective) override;
+
+  // Call once, after the reading, and before those below.
+  void finish(const model::Trace& trace);
+  // None unless one rank holds the others up clearly more than any other does.
+  const std::optional<Straggler>& straggler() const { return straggler_; }
+  Time waited_for(uint32_t rank) const;
+  // The most time first.
+  std::vector<CollectiveRow> rows() const;
+  // Reads the straggler's logs again. Call once.
+  Meanwhile meanwhile(model::Trace& trace);
+
+ private:
+  struct Arrival {
+    model::Collective collective;
+    size_t row;
+  };
+  struct Identity {
+    std::tuple<model::Kind, uint64_t, uint64_t> operator()(const Arrival& each) const {
+      return {each.collective.site->kind, each.collective.group, each.collective.number};
+    }
+  };
+  struct Blame {
+    Time time = 0;
+    uint64_t collectives = 0;
+    std::map<size_t, Time> by_row;
+    std::map<uint32_t, Time> by_thread;
+  };
+
+  void match(std::vector<Arrival>& all);
+
+  std::vector<CollectiveRow> rows_;
+  std::map<std::tuple<const std::string*, const std::string*, uint32_t, uint64_t>, size_t> row_of_;
+  ExternalSorter<Arrival, Identity> arrivals_{4 << 20};
+  std::map<uint32_t, Blame> blames_;  // by rank
+  Coverage awaited_;
+  std::optional<Straggler> straggler_;
+};
+
+}  // namespace clprof::analysis

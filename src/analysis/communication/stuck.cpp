@@ -1,0 +1,88 @@
+#include "analysis/communication/stuck.hpp"
+
+#include <fmt/core.h>
+#include <utility>
+
+#include "analysis/host/last_seen.hpp"
+
+namespace clprof::analysis {
+
+void StuckFinder::host_call(const model::HostCall& call) {
+  if (!call.site->process->rank || model::is_annotation(call.site->kind) ||
+      call.site->kind == model::Kind::profiler)
+    return;
+  Calls& calls = calls_.get(*call.site->process);
+  model::HostCall& kept = call.end == model::kNoTime ? calls.open : calls.latest;
+  if (call.start >= kept.start) kept = call;
+}
+
+void StuckFinder::collective(const model::Collective& collective) {
+  const std::optional<uint32_t>& rank = collective.site->process->rank;
+  if (!rank || collective.number == 0) return;
+  const Group group(collective.site->kind, collective.group);
+  uint64_t& reached = reached_[group][*rank];
+  reached = std::max(reached, collective.number);
+  if (collective.end != model::kNoTime) return;
+  stuck_
+      .try_emplace({group, collective.number},
+                   StuckCollective{collective.site, collective.number, collective.ranks})
+      .first->second.inside.push_back(*rank);
+}
+
+StuckCollective::Absent StuckFinder::describe(const model::InputReport& input,
+                                              const std::vector<model::HostSample>& last_seen) {
+  const model::Process& process = *input.process;
+  StuckCollective::Absent absent{process.rank.value_or(0)};
+  const Calls& calls = calls_.get(process);
+  const auto at = [&](const model::HostCall& call) {
+    absent.source = call.site->source_line();
+    return *call.site->call + (absent.source.empty() ? "" : " at " + absent.source);
+  };
+  // The main thread may only be waiting for the one that does the work.
+  const model::HostSample* sample = nullptr;
+  for (const model::HostSample& each : last_seen) {
+    if (each.stack->process == &process && (!sample || each.thread == calls.latest.thread)) sample = &each;
+  }
+  if (calls.open.site) {
+    absent.text = "was in " + at(calls.open);
+  } else if (sample && sample->stack->users_frame()) {
+    absent.source = sample->stack->users_frame()->source();
+    absent.text = fmt::format("was {} {}", model::in_words(sample->state), place_of(*sample->stack));
+  } else {
+    absent.text = sample        ? fmt::format("was {}", model::in_words(sample->state))
+                  : input.ended ? "had ended"
+                                : "was last seen";
+    if (calls.latest.site) absent.text += " after " + at(calls.latest);
+  }
+  return absent;
+}
+
+std::vector<StuckCollective> StuckFinder::result(const model::Trace& trace,
+                                                 const std::vector<model::HostSample>& last_seen) {
+  // Of a rank's processes, the one that calls MPI or the GPU speaks for it.
+  std::map<uint32_t, const model::InputReport*> inputs;
+  for (const model::InputReport* input : trace.reports()) {
+    if (!input->process->rank || !trace.filter().keeps(*input->process)) continue;
+    const model::InputReport*& kept = inputs[*input->process->rank];
+    if (!kept || calls_.get(*input->process).latest.start > calls_.get(*kept->process).latest.start)
+      kept = input;
+  }
+  std::vector<StuckCollective> all;
+  std::optional<Group> last_group;
+  for (auto& [identity, stuck] : stuck_) {
+    const Group& group = identity.first;
+    // A stream's later kernels only wait their turn.
+    if (std::exchange(last_group, group) == group && group.first == model::Kind::kernel) continue;
+    const std::map<uint32_t, uint64_t>& reached = reached_[group];
+    for (const auto& [rank, input] : inputs) {
+      const auto member = reached.find(rank);
+      if (member != reached.end() ? member->second < stuck.number : group.second == 0)
+        stuck.absent.push_back(describe(*input, last_seen));
+    }
+    std::ranges::sort(stuck.inside);
+    all.push_back(std::move(stuck));
+  }
+  return all;
+}
+
+}  // namespace clprof::analysis

@@ -1,0 +1,115 @@
+#include "analysis/host/host_summary.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/host/span_times.hpp"
+#include "analysis/host/stack_times.hpp"
+#include "support/units.hpp"
+#include "symbols/host_stacks.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+struct Level {
+  std::string name;
+  const model::Frame* frame = nullptr;
+};
+
+// Outermost first. A library's time is the own time of the line that called it, but not of the function.
+std::vector<Level> levels_of(const model::HostStack& stack, bool is_by_line) {
+  std::vector<Level> levels;
+  for (const model::Frame* frame : stack.own_frames) {
+    const model::Frame& around = symbols::function_around(*frame);
+    levels.push_back({is_by_line
+                          ? frame->source()
+                          : fmt::format("{} ({}:{})", *around.function, *around.file, around.first_line),
+                      frame});
+  }
+  if (stack.library_call && !is_by_line) levels.push_back({*stack.library_call});
+  if (levels.empty()) levels.push_back({std::string(kNoPythonStack)});
+  return levels;
+}
+
+std::vector<HostRow> sampled_rows(const std::vector<StackTime>& times, bool is_by_line) {
+  std::map<std::string, HostRow> by_name;
+  for (const StackTime& time : times) {
+    std::set<const HostRow*> counted;  // a recursive function counts once
+    const std::vector<Level> levels = levels_of(*time.stack, is_by_line);
+    for (const Level& level : levels) {
+      HostRow& row =
+          by_name
+              .try_emplace(level.name,
+                           HostRow{.name = level.name, .frame = level.frame, .process = time.stack->process})
+              .first->second;
+      if (&level == &levels.back()) row.self = saturating_add(row.self, time.total());
+      if (!counted.insert(&row).second) continue;
+      row.states.add(time.states);
+      row.total = row.states.total();
+      row.samples = row.samples.value_or(0) + time.samples();
+      row.idle = saturating_add(row.idle.value_or(0), time.idle);
+    }
+  }
+  std::vector<HostRow> rows;
+  rows.reserve(by_name.size());
+  for (auto& [name, row] : by_name) rows.push_back(std::move(row));
+  return rows;
+}
+
+void add_unsampled_start(const model::Trace& trace, std::vector<HostRow>& rows) {
+  Time time = 0;
+  for (const model::Process& process : trace.model().processes)
+    time = saturating_add(time, trace.wall_time_of(process, process.first_call));
+  if (time != 0)
+    rows.push_back({.name = "(before the first GPU call)", .total = time, .self = time, .idle = time});
+}
+
+std::optional<std::string> lack_of_samples(const model::Trace& trace) {
+  size_t unsampled = 0, all = 0;
+  for (const model::Process& process : trace.model().processes) {
+    all += trace.filter().keeps(process);
+    unsampled += trace.filter().keeps(process) && process.sample_period == 0;
+  }
+  if (unsampled == 0) return std::nullopt;
+  return fmt::format(
+      "the host was not sampled{}: that needs clprof's own log, and a CLPROF_HOST_RATE above 0; --by range "
+      "and --by call need no samples",
+      unsampled == all ? "" : fmt::format(" in {} of {} processes", unsampled, all));
+}
+
+}  // namespace
+
+HostSummary summarize_host(model::Trace& trace, const std::string& by) {
+  HostSummary result{by, Completeness(trace)};
+  std::vector<HostRow>& rows = result.rows;
+  if (result.is_sampled()) {
+    StackTimes times(trace.model());
+    trace.read({&times, &result.completeness});
+    rows = sampled_rows(times.result(), by == "line");
+    if (!rows.empty()) add_unsampled_start(trace, rows);
+    if (const auto lack = lack_of_samples(trace)) result.notices.push_back(*lack);
+  } else {
+    SpanTimes times(by == "range" ? SpanTimes::Of::ranges : SpanTimes::Of::calls, trace.filter().until);
+    trace.read({&times, &result.completeness});
+    rows = times.rows();
+    if (rows.empty() && by == "range") result.notices.emplace_back("this run has no ranges");
+  }
+  for (const model::Process& process : trace.model().processes) {
+    result.wall = saturating_add(result.wall, trace.wall_time_of(process));
+    result.processes += trace.filter().keeps(process);
+  }
+  const bool knows_idle =
+      result.completeness.sampled_out() == 0 && result.completeness.count(model::Status::invalid) == 0;
+  if (!knows_idle)
+    result.notices.emplace_back("some commands have no times, so the device's idle time is not known");
+  for (HostRow& row : rows) {
+    row.percent = percent_of(row.total, result.wall);
+    if (!knows_idle) row.idle.reset();
+  }
+  std::ranges::sort(rows, {}, [](const HostRow& row) {
+    return std::tuple(-row.self, -row.total, std::string_view(row.name));
+  });
+  result.notices = joined(result.notices, result.completeness.notices());
+  return result;
+}
+
+}  // namespace clprof::analysis

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <tuple>
+
+#include "model/events.hpp"
+#include "symbols/host_stacks.hpp"
+
+namespace clprof::analysis {
+
+// Where the threads were when their logs stopped with no orderly end.
+class LastSeen final : public model::Visitor {
+ public:
+  void host_sample(const model::HostSample& sample) override {
+    if (!sample.is_cut_off) return;
+    // A thread with no Python stack that has called nothing is a driver's.
+    const model::Process& process = *sample.stack->process;
+    if (sample.is_of_driving_thread() || sample.stack->innermost ||
+        process.calling_threads.contains(sample.thread))
+      threads_.push_back(sample);
+  }
+
+  // By process. Those that run the program come before its helpers.
+  std::vector<model::HostSample> threads() const {
+    std::vector<model::HostSample> sorted = threads_;
+    std::ranges::stable_sort(sorted, {}, [](const model::HostSample& each) {
+      const model::Process& process = *each.stack->process;
+      return std::tuple(!each.is_of_driving_thread(), process.rank, process.index);
+    });
+    return sorted;
+  }
+
+ private:
+  std::vector<model::HostSample> threads_;
+};
+
+// "in queue.get, called in main at /src/solver.py:12". Empty with no Python stack.
+inline std::string place_of(const model::HostStack& stack) {
+  const model::Frame* const frame = stack.users_frame();
+  if (!frame) return "";
+  return (stack.library_call ? "in " + *stack.library_call + ", called " : "") + "in " +
+         *symbols::function_around(*frame).function + " at " + frame->source();
+}
+
+}  // namespace clprof::analysis

@@ -1,0 +1,110 @@
+#include "analysis/host/running.hpp"
+
+#include <fmt/core.h>
+#include <cmath>
+#include <numeric>
+
+#include "support/text.hpp"
+#include "support/units.hpp"
+#include "symbols/host_stacks.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+constexpr size_t kMostLines = 2000, kLongestName = 60;
+
+std::string in_sentence(const std::string& name) { return ellipsized(printable(name), kLongestName); }
+
+}  // namespace
+
+void StateTimes::add(model::ThreadState state, Time time) {
+  Time& sum = times[static_cast<size_t>(state)];
+  sum = saturating_add(sum, time);
+}
+
+void StateTimes::add(const StateTimes& more) {
+  for (size_t i = 0; i < times.size(); ++i) times[i] = saturating_add(times[i], more.times[i]);
+}
+
+Time StateTimes::total() const {
+  return std::accumulate(times.begin(), times.end(), Time{0}, saturating_add);
+}
+
+model::ThreadState StateTimes::most_common() const {
+  return static_cast<model::ThreadState>(std::ranges::max_element(times) - times.begin());
+}
+
+uint64_t samples_in(Time time, const model::Process& process) {
+  const Time period = process.sample_period;
+  return period > 0 && time > 0 ? std::max<Time>(saturating_add(time, period / 2) / period, 1) : 0;
+}
+
+Time sampling_error(Time time, uint64_t samples) {
+  const double error = samples != 0 ? 1.96 * static_cast<double>(time) / std::sqrt(samples) : 0;
+  return static_cast<Time>(std::min<double>(error, model::kLongestRun));
+}
+
+std::string Running::where() const {
+  if (!place) return ranges.empty() ? "with no Python stack" : "in the range " + in_sentence(ranges);
+  const std::string line = function == "<module>"
+                               ? "at " + place->label
+                               : fmt::format("in {} at {}", in_sentence(function), place->label);
+  return call.empty() ? line : fmt::format("in {}, called {}", in_sentence(call), line);
+}
+
+std::string Running::describe() const {
+  const bool tells_state = !place || state != model::ThreadState::running;
+  return fmt::format("{} {}{}", format_estimate(static_cast<double>(time), samples), where(),
+                     tells_state ? fmt::format(" ({})", model::in_words(state)) : "");
+}
+
+void RunningTotals::add(const Seen& seen) {
+  if (seen.weight <= 0) return;
+  const model::Frame* const frame = seen.stack->users_frame();
+  Total total{seen};
+  total.states.add(seen.state, seen.weight);
+  weight_ = saturating_add(weight_, seen.weight);
+  add(frame
+          ? Key{frame->file, symbols::function_around(*frame).function, seen.stack->library_call, frame->line}
+          : Key{nullptr, nullptr, seen.ranges, static_cast<uint32_t>(seen.state)},
+      total);
+}
+
+void RunningTotals::add(const RunningTotals& more) {
+  weight_ = saturating_add(weight_, more.weight_);
+  for (const auto& [key, total] : more.totals_) add(key, total);
+}
+
+// A line that first comes after so many others cannot be one of the large ones, unless the program has
+// changed.
+void RunningTotals::add(const Key& key, const Total& total) {
+  if (const auto known = totals_.find(key); known != totals_.end())
+    return known->second.states.add(total.states);
+  if (totals_.size() < kMostLines) totals_.emplace(key, total);
+}
+
+std::vector<Running> RunningTotals::split(Time whole, Places& places, size_t most) const {
+  std::vector<const Total*> largest;
+  largest.reserve(totals_.size());
+  for (const auto& [key, total] : totals_) largest.push_back(&total);
+  std::ranges::sort(largest, {}, [](const Total* each) {
+    return std::tuple(-each->states.total(), each->first.stack->index, each->first.state);
+  });
+  largest.resize(std::min(largest.size(), most));
+  std::vector<Running> rows;
+  for (const Total* total : largest) {
+    const model::HostStack& stack = *total->first.stack;
+    const model::Frame* const frame = stack.users_frame();
+    const Time weight = total->states.total();
+    rows.push_back({.place = places.of(stack),
+                    .function = frame ? *symbols::function_around(*frame).function : "",
+                    .call = stack.library_call ? *stack.library_call : "",
+                    .ranges = !frame && total->first.ranges ? *total->first.ranges : "",
+                    .state = total->states.most_common(),
+                    .time = static_cast<Time>(static_cast<__int128>(whole) * weight / weight_),
+                    .samples = samples_in(weight, *stack.process)});
+  }
+  return rows;
+}
+
+}  // namespace clprof::analysis

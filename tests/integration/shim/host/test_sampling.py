@@ -1,0 +1,152 @@
+"""The sampler beside real interpreters: its stacks are true, and it does no harm."""
+
+import ast
+import json
+import os
+import re
+import sys
+
+import pytest
+from harness import SCRIPTS
+from outputs import complaints, folded
+from scenarios import LAUNCH, fake, wait_until
+from stack_scenarios import SUPPORTED_PYTHONS, place, python
+
+SHARES, STRESS = SCRIPTS / "host_shares.py", SCRIPTS / "host_stress.py"
+STRESS_SECONDS = os.environ.get("TEST_STRESS_SECONDS", "3")
+each_python = pytest.mark.parametrize("version", SUPPORTED_PYTHONS)
+
+
+def host_rows(work, by="function"):
+    return {
+        row["name"].split(" (")[0]: row
+        for row in work.json("summary", "--host", "--by", by, *work.logs())["rows"]
+    }
+
+
+@each_python
+def test_planted_shares_are_found_within_five_points(work, version):
+    spent = json.loads(work.record(python(version), "-B", SHARES, "three", env=fake()).stdout)
+    functions, lines = host_rows(work), host_rows(work, "line")
+    found = sum(functions[name]["total_ns"] for name in spent)
+    for name, mark in {"compute": "# computes", "sleep": "# sleeps", "digest": "# in native code"}.items():
+        assert functions[name]["total_ns"] / found == pytest.approx(
+            spent[name] / sum(spent.values()), abs=0.05
+        )
+        assert lines[place(SHARES, mark)]["total_ns"] > 0.7 * functions[name]["total_ns"]
+        state = "blocked_ns" if name == "sleep" else "running_ns"
+        assert functions[name][state] > 0.8 * functions[name]["total_ns"]
+
+
+@each_python
+@pytest.mark.parametrize(
+    ("how", "function", "state"),
+    [("garbage", "collect", "collecting_garbage_ns"), ("gil", "yield_often", "waiting_for_gil_ns")],
+)
+def test_states(work, version, how, function, state):
+    work.record(python(version), "-B", SHARES, how, env=fake())
+    row = host_rows(work)[function]
+    assert row[state] > row["total_ns"] / 2
+
+
+def impossible(stack):
+    """Why host_stress.py can never have had this stack, if so."""
+    source = STRESS.read_text()
+    lines = ["", *source.splitlines()]
+    spans = {
+        each.name: range(each.lineno, each.end_lineno + 1)
+        for each in ast.parse(source).body
+        if isinstance(each, ast.FunctionDef)
+    }
+    frames = [re.fullmatch(r"(.*) \((.*):(\d+)\)", frame).groups() for frame in stack]
+    if frames[0][0] not in ("<module>", "_bootstrap"):
+        return "it has no root"
+    for (caller, callers_file, callers_line), (function, file, line) in zip(frames, frames[1:], strict=False):
+        text = lines[int(callers_line)] if callers_file == str(STRESS) else ""
+        if file.startswith("made_"):
+            is_named_rightly = function == "<module>" or (function == file and int(line) == int(file[5:]) + 1)
+            if not is_named_rightly or caller != "made_code":
+                return f"{function} is of another code object"
+        elif file == str(STRESS):
+            if int(line) not in spans[function]:
+                return f"{function} has no line {line}"
+            if caller != "run" and not any(f"{function}(" in lines[each] for each in spans.get(caller, [])):
+                return f"{caller} never calls {function}"
+            if text and f"{function}(" not in text:
+                return "another line"
+    return None
+
+
+@each_python
+def test_stress_neither_crashes_nor_invents_a_frame(work, version):
+    result = work.record(
+        python(version), "-B", STRESS, STRESS_SECONDS, env=fake() | {"CLPROF_HOST_RATE": 2000}
+    )
+    assert result.stdout == "done\n" and complaints(result) == []
+    assert work.info()["complete"]
+    stacks = {
+        stack: time for stack, time in folded(work, "--host").items() if stack != ("(no Python stack)",)
+    }
+    seen = {frame.split(" (")[0] for stack in stacks for frame in stack}
+    assert {"leaf_a", "recurse", "numbers", "churn", "made_code"} <= seen
+    faults = {stack: fault for stack in stacks if (fault := impossible(stack))}
+    assert set(faults.values()) <= {"another line"}, faults
+    # The thread is never stopped, so very rarely a caller is read on the line after its call.
+    assert sum(stacks[stack] for stack in faults) < sum(stacks.values()) / 1000
+
+
+def test_info_and_top_say_where_each_thread_is_also_after_a_kill(work, start):
+    process = start(sys.executable, "-B", SHARES, "hang", env=fake())
+    assert process.stdout.readline() == "ready\n"
+
+    def places(threads):
+        return [(each["function"], each["state"]) for each in threads]
+
+    expected = [("compute", "running"), ("sleep", "blocked")]
+    wait_until(lambda: places(work.json("top", "--once", *work.logs())["threads"]) == expected)
+    assert "host_shares.py" in work.clprof("top", "--once", *work.logs()).stdout.split("Thread")[1]
+    process.kill()
+    process.wait()
+    assert places(work.info()["threads"]) == expected
+    assert f"was blocked in sleep at {place(SHARES, '# sleeps')}" in work.clprof("info", *work.logs()).stdout
+
+
+def test_a_program_that_ends_in_order_has_no_threads_to_show(work):
+    work.record(sys.executable, "-B", SHARES, "gil", env=fake())
+    assert work.info()["threads"] == []
+
+
+def test_a_rate_of_zero_samples_nothing_and_says_so(work):
+    work.record(sys.executable, "-B", SHARES, "library", env=fake() | {"CLPROF_HOST_RATE": 0})
+    result = work.clprof("summary", "--host", *work.logs(), "--format", "json")
+    assert json.loads(result.stdout)["rows"] == [] and "CLPROF_HOST_RATE" in result.stderr
+    assert host_rows(work, "call")["clFinish"]["calls"] == 11
+
+
+def test_only_the_window_is_sampled(work):
+    work.record(sys.executable, "-B", SHARES, "three", env=fake() | {"CLPROF_DURATION": "1s"})
+    assert 0 < host_rows(work)["steps"]["total_ns"] < 1_500_000_000
+
+
+def sandboxed(work, action, *calls):
+    work.run("gcc", SCRIPTS / "sandbox.c", "-o", "sandbox")
+    return ["./sandbox", action, ",".join(map(str, calls))]
+
+
+PTRACE, UNSHARE, PROCESS_VM_READV, CLOSE_RANGE = 101, 272, 310, 436
+
+
+def test_a_filter_that_kills_for_reading_memory_changes_nothing(work):
+    sandbox = sandboxed(work, "kill", PTRACE, PROCESS_VM_READV)
+    result = work.record(*sandbox, sys.executable, "-B", SHARES, "library", env=fake())
+    assert complaints(result) == [] and "parse" in host_rows(work)
+
+
+def test_a_sandbox_that_forbids_the_means_gets_one_notice(work):
+    sandbox = sandboxed(work, "refuse", UNSHARE, CLOSE_RANGE)
+    (notice,) = complaints(work.record(*sandbox, sys.executable, "-B", SHARES, "three", env=fake()))
+    assert "no Python stacks" in notice
+    row = host_rows(work)["(no Python stack)"]
+    assert row["running_ns"] > 0 and row["blocked_ns"] > 0
+    assert "no Python stacks" in work.clprof("summary", "--host", *work.logs()).stderr
+    assert complaints(work.record(*sandbox, LAUNCH, "plain", 1, env=fake())) == []
