@@ -17,6 +17,14 @@ benchmark(
 )
 
 benchmark(
+  'host_sampling',
+  find_program('host_sampling.py'),
+  args: meson.project_build_root(),
+  depends: [fake_driver, shim, tool],
+  timeout: 600,
+)
+
+benchmark(
   'real_programs',
   find_program('real_programs.py'),
   args: meson.project_build_root(),
