@@ -58,8 +58,8 @@ def test_the_table_has_inclusive_own_and_idle_time_in_each_format(parsing):
     assert table["parse"]["total_ns"] >= table["parse"]["self_ns"] + table["json.loads"]["total_ns"] > 0
     assert table["parse"]["device_idle_ns"] == table["parse"]["total_ns"]
     assert rows(parsing, "--by", "line")[LINE]["self_ns"] >= table["json.loads"]["total_ns"]
-    wall = parsing.json("summary", "--host", *parsing.logs())["wall_ns"]
-    assert 0.7 * wall < sum(row["self_ns"] for row in table.values()) <= wall
+    whole = parsing.json("summary", "--host", *parsing.logs())
+    assert 0.7 * whole["wall_ns"] < sum(row["self_ns"] for row in whole["rows"]) <= whole["wall_ns"]
     as_csv = parsing.csv("summary", "--host", *parsing.logs())
     assert [int(row["total_ns"]) for row in as_csv if row["name"] == "json.loads"] == [
         table["json.loads"]["total_ns"]
