@@ -1,6 +1,7 @@
 #include "host/backend.hpp"
 
 #include <semaphore.h>
+#include <sys/resource.h>
 #include <random>
 
 #include "core/basics/per_process.hpp"
@@ -54,11 +55,19 @@ void* run(void*) {
   return nullptr;
 }
 
+// The samples take a slot of their own, and the commands have the first claim on a log that has few.
+bool has_room_for_samples() {
+  constexpr uint64_t kLeastSize = 1 << 20;
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return std::min<uint64_t>(options().file.max_size, limit.rlim_cur) >= kLeastSize;
+}
+
 void start() {
   Session& session = *Session::existing();
+  if (options().host_rate == 0 || !has_room_for_samples()) return;
   // Without the log's own thread, ours would use the log's descriptor in the wrong table.
-  if (options().host_rate == 0 || !session.file() || !session.file()->has_thread() || is_exiting() ||
-      state.has_started.exchange(true))
+  if (!session.file() || !session.file()->has_thread() || is_exiting() || state.has_started.exchange(true))
     return;
   sem_init(&state.stop, 0, 0);
   sem_init(&state.has_stopped, 0, 0);

@@ -71,7 +71,8 @@ std::optional<std::string> lack_of_samples(const model::Trace& trace) {
   }
   if (unsampled == 0) return std::nullopt;
   return fmt::format(
-      "the host was not sampled{}: that needs clprof's own log, and a CLPROF_HOST_RATE above 0; --by range "
+      "the host was not sampled{}: that needs clprof's own log, with room for 1 MiB, and a CLPROF_HOST_RATE "
+      "above 0; --by range "
       "and --by call need no samples",
       unsampled == all ? "" : fmt::format(" in {} of {} processes", unsampled, all));
 }

@@ -5,13 +5,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import limit_file_size
+from harness import BUILD, HOST_BUILD, limit_file_size
 from outputs import complaints, counts
 from scenarios import ENDURANCE, LAUNCH, LIFECYCLE, fake
 
 COMMANDS = 100_000
 
 either_io = pytest.mark.parametrize("io", ["auto", "map"])
+# ThreadSanitizer takes all threads to share one table of descriptors. To it, the log's growing for a sample
+# races with the host's use of the same number.
+QUIET_UNDER_SANITIZERS = {} if HOST_BUILD == BUILD else {"CLPROF_HOST_RATE": 0}
 
 
 def record_too_much(work, env, **options):
@@ -99,7 +102,9 @@ def test_unwritable_folder(work, folder):
 
 @either_io
 def test_host_closes_every_descriptor(work, io):
-    work.record(LIFECYCLE, "close_descriptors_and_move", env=fake() | {"CLPROF_IO": io})
+    work.record(
+        LIFECYCLE, "close_descriptors_and_move", env=fake() | QUIET_UNDER_SANITIZERS | {"CLPROF_IO": io}
+    )
     assert counts(work, "timed", "complete") == (20_010, True)
 
 
@@ -111,7 +116,7 @@ def test_host_closes_every_descriptor_while_threads_launch(work, io):
 
 @either_io
 def test_host_reuses_the_logs_descriptor(work, io):
-    work.record(LIFECYCLE, "reuse_descriptors", env=fake() | {"CLPROF_IO": io})
+    work.record(LIFECYCLE, "reuse_descriptors", env=fake() | QUIET_UNDER_SANITIZERS | {"CLPROF_IO": io})
     assert (work.folder / "data").read_bytes() == b""
     assert counts(work, "timed", "complete") == (20_010, True)
 

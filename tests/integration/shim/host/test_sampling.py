@@ -123,6 +123,12 @@ def test_a_rate_of_zero_samples_nothing_and_says_so(work):
     assert host_rows(work, "call")["clFinish"]["calls"] == 11
 
 
+def test_samples_do_not_take_the_room_of_commands_in_a_small_log(work):
+    work.record(sys.executable, "-B", SHARES, "library", env=fake() | {"CLPROF_MAX_SIZE": "100K"})
+    assert (work.info()["timed"], work.info()["complete"]) == (11, True)
+    assert "room for 1 MiB" in work.clprof("summary", "--host", *work.logs()).stderr
+
+
 def test_only_the_window_is_sampled(work):
     work.record(sys.executable, "-B", SHARES, "three", env=fake() | {"CLPROF_DURATION": "1s"})
     assert 0 < host_rows(work)["steps"]["total_ns"] < 1_500_000_000
