@@ -66,8 +66,11 @@ void HostSampler::sample() {
     const uint64_t stride =
         thread.calls_us ? threads_.size() / kManyThreads + 1 : std::min<uint64_t>(threads_.size(), kLongIdle);
     if (is_idle && (samples_ + id) % stride != 0) continue;
-    is_idle || thread.calls_us ? void(look_if_it_ran(id, thread))
-                               : void(helpers_.emplace_back(thread.last_turn, id));
+    if (is_idle || thread.calls_us) {
+      look_if_it_ran(id, thread);
+    } else {
+      helpers_.emplace_back(thread.last_turn, id);
+    }
   }
   take_turns();
   std::erase_if(threads_, [](const auto& each) { return each.second.has_ended; });

@@ -16,11 +16,6 @@ namespace {
 constinit std::atomic<uint64_t> loads_seen = 0;
 constinit PerProcess<Guarded<std::set<std::string>>> followed_libraries;
 
-bool name_starts_with(std::string_view path, std::initializer_list<std::string_view> starts) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
-}
-
 bool is_mpi(std::string_view path) { return name_starts_with(path, {"libmpi"}); }
 
 // MPI's calls of itself are not the program's. Its bindings for Fortran and C++ are in other libraries.
@@ -31,9 +26,8 @@ bool is_inside_mpi(std::string_view path) {
 // This is before MPI_Init, so that every rank numbers the collectives alike. No library may be opened yet:
 // that would run its constructors out of turn.
 void at_load() {
-  link_map* first = nullptr;
-  Dl_info info{};
-  if (dladdr1(&loads_seen, &info, reinterpret_cast<void**>(&first), RTLD_DL_LINKMAP) == 0) return;
+  link_map* first = link_map_of(&loads_seen);
+  if (!first) return;
   while (first->l_prev) first = first->l_prev;
   bool has_mpi = false;
   for (const link_map* map = first; map; map = map->l_next) has_mpi |= is_mpi(map->l_name);

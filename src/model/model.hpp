@@ -200,7 +200,6 @@ struct Model {
   const std::string* intern(std::string text) { return &*texts_.insert(std::move(text)).first; }
 
   bool has_several_hosts() const;
-  bool has_host_samples() const { return !host_stacks.empty(); }
   // The label, with the host in front if there are several.
   std::string title_of(const Device& device) const;
 

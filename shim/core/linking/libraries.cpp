@@ -15,15 +15,12 @@ extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace clprof::shim {
-namespace {
 
-const link_map* link_map_of(const void* address) {
+link_map* link_map_of(const void* address) {
   Dl_info info{};
   void* map = nullptr;
-  return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) != 0 ? static_cast<const link_map*>(map) : nullptr;
+  return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) != 0 ? static_cast<link_map*>(map) : nullptr;
 }
-
-}  // namespace
 
 const char* library_of(const void* address) {
   Dl_info info{};
@@ -91,11 +88,14 @@ bool precedes_us(const void* address) {
 
 bool is_ours(const void* address) { return address >= __ehdr_start && address < _end; }
 
+bool name_starts_with(std::string_view path, std::initializer_list<std::string_view> starts) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
+}
+
 bool has_library(std::initializer_list<std::string_view> starts) {
-  return std::ranges::any_of(loaded_libraries(), [&](std::string_view path) {
-    const std::string_view name = path.substr(path.rfind('/') + 1);
-    return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
-  });
+  return std::ranges::any_of(loaded_libraries(),
+                             [&](std::string_view path) { return name_starts_with(path, starts); });
 }
 
 const char* own_path() {

@@ -1,6 +1,8 @@
 // Looking into the host's loaded libraries, past our own dlsym.
 #pragma once
 
+#include <link.h>
+
 #include <string>
 #include <vector>
 
@@ -17,12 +19,14 @@ void* find_next(const char* name);
 void* find_near(const void* address, const char* name);
 void* find_in(const std::string& loaded_library, const char* name);
 std::vector<std::string> loaded_libraries();
-// Whether a loaded library's file name has one of these starts.
+// Whether this file's name, or any loaded library's, has one of these starts.
+bool name_starts_with(std::string_view path, std::initializer_list<std::string_view> starts);
 bool has_library(std::initializer_list<std::string_view> starts);
 // As `find_near`; failing that, in any loaded library. A tail call or ctypes hides the true caller.
 void* find_private(const void* caller, const char* name);
 
-// The path of the object that holds `address`, or null.
+// The object that holds `address`, and its path; or null.
+link_map* link_map_of(const void* address);
 const char* library_of(const void* address);
 // Keeps the object that holds `address` mapped, whatever the host closes.
 void pin_library(const void* address);
