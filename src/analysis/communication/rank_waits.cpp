@@ -25,11 +25,17 @@ Key largest_in(const std::map<Key, Time>& times) {
 // Asks how much of each sample, and of the device's work, lies in the time that the rank was waited for.
 class Questions final : public model::Visitor {
  public:
-  Questions(Coverage& awaited, uint32_t thread) : awaited_(awaited), thread_(thread) {}
+  Questions(Coverage& awaited, uint32_t thread, Time from)
+      : awaited_(awaited), thread_(thread), from_(from) {}
 
   void command(const model::Command& command) override {
-    if (command.status == model::Status::ok && !command.site->communicates)
-      awaited_.ask(*command.site->process, command.start, command.end(), 0);
+    if (command.status != model::Status::ok) return;
+    occupied_.cover(*command.site->process, command.start, command.end());
+    if (!command.site->communicates) awaited_.ask(*command.site->process, command.start, command.end(), 0);
+  }
+  void host_call(const model::HostCall& call) override {
+    if (call.site->kind == model::Kind::communication)
+      occupied_.cover(*call.site->process, call.start, std::min(call.end, call.site->process->end));
   }
   void host_sample(const model::HostSample& sample) override {
     if (sample.thread != thread_) return;
@@ -37,19 +43,31 @@ class Questions final : public model::Visitor {
     const auto [entry, is_new] = tags_.try_emplace({sample.stack, ranges, sample.state}, seen_.size());
     if (is_new) seen_.push_back({sample.stack, ranges, sample.state});
     awaited_.ask(sample, entry->second);
+    if (sample.start < from_) return;
+    occupied_.ask(sample, entry->second);
+    Time& weight = seen_[entry->second].weight;
+    weight = saturating_add(weight, sample.end - sample.start);
   }
 
   Meanwhile answers() {
-    const std::vector<Time> times = awaited_.answers(seen_.size());
-    Meanwhile result{times[0]};
-    for (size_t i = 1; i < seen_.size(); ++i)
-      result.host.add({seen_[i].stack, seen_[i].ranges, seen_[i].state, times[i]});
+    const std::vector<Time> awaited = awaited_.answers(seen_.size()),
+                            occupied = occupied_.answers(seen_.size());
+    Meanwhile result{awaited[0]};
+    for (size_t i = 1; i < seen_.size(); ++i) {
+      const auto [stack, ranges, state, weight] = seen_[i];
+      const Time alone = std::max<Time>(weight - occupied[i], 0);
+      result.host.add({stack, ranges, state, awaited[i]});
+      result.host_alone.add({stack, ranges, state, alone});
+      result.time_alone = saturating_add(result.time_alone, alone);
+    }
     return result;
   }
 
  private:
   Coverage& awaited_;
+  Coverage occupied_;
   uint32_t thread_;
+  Time from_;
   std::vector<Seen> seen_{1};  // the first tag is the device's
   std::map<std::tuple<const model::HostStack*, const std::string*, model::ThreadState>, size_t> tags_;
 };
@@ -82,6 +100,7 @@ void RankWaits::collective(const Collective& collective) {
   if (is_new) rows_.push_back({collective.site, collective.group, collective.ranks});
   CollectiveRow& row = rows_[entry->second];
   ++row.calls;
+  first_start_ = std::min(first_start_, collective.start);
   row.bytes += collective.bytes;
   row.time = saturating_add(row.time, collective.end - collective.start);
   if (collective.number != 0 && process_of(collective).rank) arrivals_.add({collective, entry->second});
@@ -150,7 +169,7 @@ std::vector<CollectiveRow> RankWaits::rows() const {
 
 Meanwhile RankWaits::meanwhile(model::Trace& trace) {
   if (!straggler_) return {};
-  Questions questions(awaited_, largest_in(blames_[straggler_->rank].by_thread));
+  Questions questions(awaited_, largest_in(blames_[straggler_->rank].by_thread), first_start_);
   const std::vector<const model::InputReport*> inputs = trace.reports();
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]->process->rank == straggler_->rank) trace.read_input(i, {&questions});

@@ -21,6 +21,10 @@ std::string describe_slowest(const RankSpread& spread, const std::optional<Strag
 struct Meanwhile {
   Time device_busy = 0;
   RunningTotals host;
+  // All that it ran from the job's first collective on, with its device idle and outside MPI. A delay early
+  // in a step is only here: by the time that the others wait, its kernels are running.
+  RunningTotals host_alone;
+  Time time_alone = 0;
 };
 
 // The collectives of one name, line and group, added over the ranks.
@@ -76,6 +80,7 @@ class RankWaits final : public model::Visitor {
   ExternalSorter<Arrival, Identity> arrivals_{4 << 20};
   std::map<uint32_t, Blame> blames_;  // by rank
   Coverage awaited_;
+  Time first_start_ = model::kNoTime;
   std::optional<Straggler> straggler_;
 };
 

@@ -161,6 +161,20 @@ TEST(Collectives, TheSlowestIsFoundThoughItsMachinesClockIsOff) {
   }
 }
 
+// While the others wait, its device is busy, though with no more work than theirs.
+TEST(Collectives, ARankThatStartsItsKernelLateIsLateOnTheHost) {
+  const Job job("MPI_Allreduce", 12100 * kMicro, [](MadeUpRun& run, uint32_t rank, uint64_t) {
+    run.sample(3);
+    run.host(rank == 1 ? 3 * kMilli : 0);
+    run.launch({1}, 9 * kMilli);
+    run.host(kMilli);
+    run.sample(2, ThreadState::blocked);
+    run.wait(2);
+  });
+  EXPECT_THAT(job.explained->advice(), testing::Contains("slowest_rank app.py:3"));
+  EXPECT_THAT(job.explained->advice(), testing::Not(testing::Contains("unbalanced_rank app.py:1")));
+}
+
 TEST(Collectives, NoneIsSlowestIfTheyTakeTurns) {
   const Job job("MPI_Barrier", 5100 * kMicro, [](MadeUpRun& run, uint32_t rank, uint64_t step) {
     run.launch({1}, (step % 3 == rank ? 5 : 1) * kMilli);

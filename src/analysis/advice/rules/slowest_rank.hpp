@@ -30,7 +30,8 @@ class SlowestRank final : public model::Visitor {
                     counted(collectives, "collective"), short_name(*collective),
                     where.source.empty() ? "" : " at " + where.label);
     const double busy = std::min(percent_of(meanwhile.device_busy, time), 100.0);
-    if (busy > 50) {
+    const bool was_busy = busy > 50;
+    if (was_busy && extra_device_time(rank) >= time / 2) {
       return {.rule = "unbalanced_rank",
               .place = places.of(busiest_site(rank)),
               .saves = time,
@@ -41,20 +42,36 @@ class SlowestRank final : public model::Visitor {
                               "is slower or shared: compare `clprof summary --rank {}` with another rank's.",
                               rank)};
     }
-    const HostWords host(meanwhile.host, time, places);
+    const HostWords host = was_busy ? HostWords(meanwhile.host_alone, meanwhile.time_alone, places)
+                                    : HostWords(meanwhile.host, time, places);
+    const std::string device =
+        was_busy ? "Its device had too little extra work to explain that, but idled earlier in the steps."
+                 : fmt::format("Its device was idle for {:.0f}% of that time.", 100 - busy);
     return {
         .rule = "slowest_rank",
         .place = host.line(),
         .saves = time,
         .title = fmt::format("The others wait for rank {}, which is late on the host{}", rank, host.most()),
-        .evidence = fmt::format("{} Its device was idle for {:.0f}% of that time.{}", waits, 100 - busy,
-                                host.evidence()),
+        .evidence = fmt::format("{} {}{}", waits, device, host.evidence()),
         .change = fmt::format("Shorten that rank's host work, or share it among the ranks: `clprof summary "
                               "--host --rank {}` lists it.{}",
                               rank, host.hint())};
   }
 
  private:
+  // Over that of the rank with the least, which waits longest. Ranks with no device work do not count.
+  Time extra_device_time(uint32_t rank) {
+    std::map<uint32_t, Time> totals;
+    for (const model::Site& site : model_.sites) {
+      if (const Time time = time_of_site_.get(site); time != 0 && site.process->rank)
+        totals[*site.process->rank] = saturating_add(totals[*site.process->rank], time);
+    }
+    const Time own = totals[rank];
+    Time extra = totals.size() == 1 ? own : 0;
+    for (const auto& [other, total] : totals) extra = std::max(extra, own - total);
+    return extra;
+  }
+
   const model::Site* busiest_site(uint32_t rank) {
     const model::Site* busiest = nullptr;
     for (const model::Site& site : model_.sites) {
