@@ -25,8 +25,7 @@ bool PythonThreads::refresh() {
   main_ =
       interpreter_.main && interpreter_.first_thread && interpreter_.is_running() ? interpreter_.main() : 0;
   gil_state_.reset();
-  if (main_ != 0 && !was_seen_not_collecting_)
-    was_seen_not_collecting_ = memory_.copy<int>(main_ + layout_.is_collecting) == 0;
+  if (main_ != 0 && !has_found_collector_) has_found_collector_ = is_collectors_flag();
   return !is_list_whole_ || first_state() != listed_first_;
 }
 
@@ -166,10 +165,20 @@ const std::vector<stacks::Frame>& PythonThreads::stack(const Thread& thread) {
   return stack_;
 }
 
-// The flag's place is not the same in every build, so it counts only once it has been seen clear.
+// The flag's place is not the same in every build. The true one is soon followed by the lists gc.garbage and
+// gc.callbacks.
+bool PythonThreads::is_collectors_flag() const {
+  const auto is_list = [&](uintptr_t object) {
+    const uintptr_t name = memory_.copy(memory_.copy(object + stacks::kObjectType) + stacks::kTypeName);
+    return memory_.copy<std::array<char, 5>>(name) == std::to_array("list");
+  };
+  const auto next = memory_.copy<std::array<uintptr_t, 3>>(main_ + layout_.is_collecting + sizeof(uintptr_t));
+  return is_list(next[1]) && (is_list(next[0]) || is_list(next[2]));
+}
+
 bool PythonThreads::is_collecting_garbage(const Thread& thread) const {
-  return was_seen_not_collecting_ && gil_state_ && gil_state_->holder == thread.state &&
-         gil_state_->is_locked && memory_.copy<int>(main_ + layout_.is_collecting) == 1;
+  return has_found_collector_ && gil_state_ && gil_state_->holder == thread.state && gil_state_->is_locked &&
+         memory_.copy<int>(main_ + layout_.is_collecting) == 1;
 }
 
 }  // namespace clprof::shim::host

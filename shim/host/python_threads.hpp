@@ -51,6 +51,7 @@ class PythonThreads {
   };
 
   uintptr_t first_state() const;
+  bool is_collectors_flag() const;
   GilState read_gil();
   bool try_to_read(const Thread& thread);
   uint32_t id_of(uintptr_t mark) const;
@@ -69,7 +70,7 @@ class PythonThreads {
   std::optional<GilState> gil_state_;  // the latest, of this look
   uintptr_t listed_first_ = 0;
   bool is_list_whole_ = false;
-  bool was_seen_not_collecting_ = false;
+  bool has_found_collector_ = false;
   Reading agreed_, latest_;
   std::vector<stacks::Frame> stack_;
 };

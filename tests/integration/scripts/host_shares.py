@@ -75,7 +75,7 @@ elif how == "library":
     steps(10, parse=0.05)
 elif how == "garbage":
     kept = [[] for _ in range(200000)]
-    steps(10, collect=0.05)
+    steps(1, collect=0.5)
 elif how == "gil":
     threading.Thread(target=spin, daemon=True).start()
     steps(10, yield_often=0.05)
