@@ -96,7 +96,9 @@ class ThreadLog {
   }
   [[gnu::always_inline]] Ticket write_call(SiteUse use, uint64_t start, uint64_t end) {
     const uint64_t id = new_id();
-    return {writer_.call(id, use.id, use.shape, start, end) ? id : 0, end};
+    // Our own work on its stack may be logged before it, with a later time.
+    const bool is_logged = writer_.call(id, use.id, use.shape, start, end);
+    return {is_logged ? id : 0, writer_.latest_time()};
   }
   void order_after(uint64_t logged_at) {
     if (logged_at >= writer_.latest_time()) writer_.time(std::max(now(), logged_at + 1));

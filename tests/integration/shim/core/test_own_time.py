@@ -46,3 +46,11 @@ def test_the_waits_of_sync_are_ours_in_every_viewer(work):
 def test_none_is_logged_outside_the_window(work):
     work.record(LAUNCH, "plain", 3, env=fake() | {"CLPROF_START": "1h"})
     assert slices(work) == []
+
+
+def test_a_command_that_is_collected_while_its_stack_is_read_is_not_lost(work):
+    """The background thread starts meanwhile, so its completion may bear an earlier time than that work."""
+    work.save("p.py", "from bare_opencl import *\nlaunch(*sized(1))\n")
+    for _ in range(40):
+        work.record(sys.executable, "p.py", env=fake() | {"CLPROF_STACKS": "full", "PYTHONPATH": SCRIPTS})
+    assert [row["status"] for row in work.rows()] == ["ok"] * 40
