@@ -99,9 +99,10 @@ def to_each_process(leader, number):
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg, to_each_process], ids=lambda send: send.__name__)
-def test_each_signal_reaches_the_program_once(running, send):
+@pytest.mark.parametrize("of_job", ["CONT", "TSTP"])  # apart, since the kernel lets either cancel the other
+def test_each_signal_reaches_the_program_once(running, send, of_job):
     process, _ = running(COUNT_SIGNALS)
-    names = "HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM CHLD CONT TSTP XCPU WINCH PWR RTMIN".split()
+    names = f"HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM CHLD {of_job} XCPU WINCH PWR RTMIN".split()
     for number in (signal.Signals[f"SIG{name}"] for name in names):
         send(process.pid, number)
         assert int(process.stdout.readline()) == number
