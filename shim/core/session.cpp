@@ -90,7 +90,7 @@ void Session::define_process() {
                                           .host = host_name(),
                                           .command = command_line(),
                                           .start_time = process_start_time(),
-                                          .start_wall_time = wall - age,
+                                          .start_wall_time = start_wall_time_ = wall - age,
                                           .boot_id = boot_id(),
                                           .run_id = environment(settings::kRunIdVariable),
                                           .rank_plus_one = rank ? rank->number + 1 : 0,

@@ -24,6 +24,9 @@ class Session {
   log::LogFile* file() const { return file_.get(); }
   bool is_recording() const { return file_ && file_->stop_reason() == log::StopReason::none; }
 
+  // Of the process, since the Unix epoch.
+  uint64_t start_wall_time() const { return start_wall_time_; }
+
   // With CLPROF_SYNC or CLPROF_BREAK, which take a slower path.
   bool is_debugging() const { return is_debugging_; }
   // One OpenCL command in so many is timed.
@@ -73,6 +76,7 @@ class Session {
   const bool is_debugging_;
   const uint32_t sample_;
   std::string path_;
+  uint64_t start_wall_time_ = 0;
   bool wants_legacy_logs_ = false;
   std::unique_ptr<log::LogFile> file_;
 

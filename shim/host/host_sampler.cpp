@@ -125,7 +125,7 @@ uint32_t HostSampler::stack_of(const Thread& thread) {
   }
   if (const uint32_t* const known = stacks_.find(digest)) return *known;
   if (stacks_.size() >= kMostKnownStacks) stacks_ = {};
-  return stacks_.set(digest, stacks::define_stack(log_.session(), 0, frames));
+  return stacks_.set(digest, stacks::define_stack(log_.session(), 0, frames, false));
 }
 
 ThreadState HostSampler::state_of(Thread& thread) {

@@ -62,7 +62,8 @@ uint32_t device_in_log(const Driver& cl, cl_device_id device, Session& session) 
       .clock_mhz = device_info<cl_uint>(cl, device, CL_DEVICE_MAX_CLOCK_FREQUENCY),
       .memory_bytes = device_info<cl_ulong>(cl, device, CL_DEVICE_GLOBAL_MEM_SIZE),
       .max_group_size = static_cast<uint32_t>(device_info<size_t>(cl, device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-      .platform = platform};
+      .platform = platform,
+      .is_processor = (device_info<cl_device_type>(cl, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0};
 
   const std::lock_guard lock(mutex);
   uint32_t& id = ids[device];

@@ -6,9 +6,11 @@
 #include "core/options.hpp"
 #include "core/own_time.hpp"
 #include "stacks/breakpoint.hpp"
+#include "stacks/call_order.hpp"
 #include "stacks/entry_points.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/python.hpp"
+#include "stacks/sources.hpp"
 #include "stacks/stack_tree.hpp"
 #include "stacks/torch/backward.hpp"
 #include "stacks/torch/module_names.hpp"
@@ -179,32 +181,48 @@ class Finder {
     return has_operator ? kAmbiguous : define({}, false);
   }
 
-  // Python's frames stand between the interpreter and the native code that it called.
-  uint32_t define(Addresses addresses, bool keeps_native) const {
-    std::vector<Frame> python = how_.python ? how_.python->frames(python_span_) : std::vector<Frame>();
-    if (!python.empty()) torch::name_modules(*how_.python, python);
-    std::vector<Frame> native;
-    if (keeps_native || (python.empty() && context_.base() == 0)) {
-      for (const void* address : addresses) {
-        if (!is_ours(address)) native.push_back(native_frame(log_.session(), call_before(address)));
-      }
+  // A backward pass hangs below its forward operator, so what led to the interpreter is left out.
+  std::vector<const void*> native_part(Addresses addresses) const {
+    const bool is_cut = context_.base() != 0 && how_.python;
+    const uint32_t interpreter = is_cut ? native_frame(log_.session(), how_.python->address()).module : 0;
+    std::vector<const void*> native;
+    for (const void* address : addresses) {
+      if (is_ours(address)) continue;
+      if (is_cut && native_frame(log_.session(), call_before(address)).module == interpreter) break;
+      native.push_back(address);
     }
-    const bool has_interpreter = !native.empty() && how_.python && (!python.empty() || context_.base() != 0);
-    const auto called_end =
-        has_interpreter
-            ? std::ranges::find(native, native_frame(log_.session(), how_.python->address()).module,
-                                &Frame::module)
-            : native.begin();
+    return native;
+  }
+
+  uint32_t define(Addresses addresses, bool keeps_native) const {
+    const bool is_mixed = keeps_native && context_.base() == 0;
+    std::vector<Frame> python =
+        how_.python ? how_.python->frames(python_span_, is_mixed) : std::vector<Frame>();
+    if (!python.empty()) torch::name_modules(*how_.python, python);
+    const bool is_all_native = python.empty() && context_.base() == 0;
+    const std::vector<const void*> native =
+        native_part(keeps_native || is_all_native ? addresses : Addresses());
+    const std::vector<size_t> inside = is_mixed && !python.empty()
+                                           ? native_frames_inside(*how_.python, python, native)
+                                           : std::vector(python.size(), native.size());
+
     std::vector<Frame> stack;
-    const auto append = [&](auto first, auto last) { stack.insert(stack.end(), first, last); };
-    if (context_.base() == 0) append(native.rbegin(), std::reverse_iterator(called_end));
-    const std::vector<Frame> backward = context_.before_python();
-    const std::vector<Frame> operators =
-        context_.after_python(context_.has_operators() ? std::vector<Frame>() : operators_in(addresses));
-    append(backward.begin(), backward.end());
-    append(python.rbegin(), python.rend());
-    append(operators.begin(), operators.end());
-    append(std::reverse_iterator(called_end), native.rend());
+    size_t left = native.size();
+    const auto add_native_until = [&](size_t count) {
+      for (; left > count; --left)
+        stack.push_back(native_frame(log_.session(), call_before(native[left - 1])));
+    };
+    const auto add = [&](const std::vector<Frame>& frames) {
+      stack.insert(stack.end(), frames.begin(), frames.end());
+    };
+    if (is_all_native) add_native_until(0);
+    add(context_.before_python());
+    for (size_t i = python.size(); i-- != 0;) {
+      add_native_until(inside[i]);
+      stack.emplace_back(python[i]).entry = 0;
+    }
+    add(context_.after_python(context_.has_operators() ? std::vector<Frame>() : operators_in(addresses)));
+    add_native_until(0);
     return define_stack(log_.session(), context_.base(), stack);
   }
 
@@ -248,9 +266,15 @@ void before_entry_point(void*, std::string_view name) {
   if (const torch::Library* const library = torch::find_library(false)) torch::follow_regions(*library);
 }
 
+void tick_stacks() {
+  notice_unloads();
+  log_sources();
+}
+
 void in_forked_child() {
   ++address_epoch;
   forget_tree_after_fork();
+  forget_sources_after_fork();
   torch::forget_backward_after_fork();
   torch::forget_modules_after_fork();
   torch::forget_regions_after_fork();
@@ -260,7 +284,8 @@ void in_forked_child() {
 
 }  // namespace
 
-constinit const Backend kBackend{.tick = notice_unloads,
+constinit const Backend kBackend{.tick = tick_stacks,
+                                 .at_exit = [](uint64_t) { log_last_sources(); },
                                  .at_end = warn_if_never_reached,
                                  .in_forked_child = in_forked_child,
                                  .before_entry_point = before_entry_point};

@@ -22,6 +22,9 @@ struct Frame {
   uint32_t thread = 0;
   const char* model = nullptr;
   const char* class_name = nullptr;
+  // Only until the stack is put in order: an address in the native frame that runs this Python one,
+  // from 3.11.
+  uintptr_t entry = 0;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): the zero that it sees is the compiler's own
   auto operator<=>(const Frame&) const = default;

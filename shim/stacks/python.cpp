@@ -159,26 +159,52 @@ const char* Python::code_of(const char* frame) const {
   return has_begun ? code : nullptr;
 }
 
-std::vector<Frame> Python::frames(Span span) const {
+// Each native call of the evaluator keeps a record on its stack: in 3.11 a _PyCFrame, and later a frame that
+// lies outside those that the call runs.
+uintptr_t Python::entry_of(const char* frame) const {
+  if (layout_.minor < 11) return 0;
+  if (layout_.minor > 11) {
+    while (frame && !is_internal(frame)) frame = previous(frame);
+    return reinterpret_cast<uintptr_t>(frame);
+  }
+  const char* call = read<const char*>(thread_state_(), layout_.thread_frame);
+  for (const char* inner = innermost(); inner != frame;) {
+    inner = previous(inner);
+    const char* const outer = read<const char*>(call, kOuterCFrame);
+    if (outer && inner == read<const char*>(outer, layout_.cframe_frame)) call = outer;
+  }
+  return reinterpret_cast<uintptr_t>(call);
+}
+
+bool Python::is_in_evaluator(const void* address) const {
+  Dl_info found{};
+  return dladdr(address, &found) != 0 && found.dli_sname &&
+         found.dli_sname == std::string_view("_PyEval_EvalFrameDefault");
+}
+
+std::vector<Frame> Python::frames(Span span, bool with_entries) const {
   std::vector<Frame> result;
   for (const char* frame = innermost(); frame != span.end && frame && span.most != 0;
        frame = previous(frame), --span.most) {
     const char* const code = code_of(frame);
     if (!code) continue;
+    const uintptr_t entry = with_entries ? entry_of(frame) : 0;
     const int first_line = read<int>(code, layout_.code_first_line);
     const int line = line_of_(code, offset_in(frame, code));
     result.push_back({.kind = log::FrameKind::python,
                       .function = text(read<const char*>(code, layout_.code_name)),
                       .file = text(read<const char*>(code, layout_.code_file)),
                       .line = static_cast<uint32_t>(line > 0 ? line : first_line),
-                      .first_line = static_cast<uint32_t>(first_line)});
+                      .first_line = static_cast<uint32_t>(first_line),
+                      .entry = entry});
     if (!death_watcher || !is_in_module_class(result.back(), "_wrapped_call_impl")) continue;
     // The digests that were made before this lack the module.
     if (module_call_.exchange(code) != code) ++address_epoch;
     result.pop_back();
     if (!result.empty() && result.back().file && is_in_module_class(result.back(), "_call_impl"))
       result.pop_back();
-    result.push_back({.kind = log::FrameKind::torch_module, .address = first_argument(frame)});
+    result.push_back(
+        {.kind = log::FrameKind::torch_module, .address = first_argument(frame), .entry = entry});
   }
   return result;
 }

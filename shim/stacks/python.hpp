@@ -40,7 +40,8 @@ class Python {
   }
   // Innermost first. Once `watch_module_calls` has been called, a call of a PyTorch module is one frame of
   // that kind, with no name yet, whose address is the module's.
-  std::vector<Frame> frames(Span span) const;
+  std::vector<Frame> frames(Span span, bool with_entries = false) const;
+  bool is_in_evaluator(const void* address) const;
   const char* innermost() const {
     const char* const thread = is_running_() ? thread_state_() : nullptr;
     const char* const link = thread ? read<const char*>(thread, layout_.thread_frame) : nullptr;
@@ -95,6 +96,7 @@ class Python {
   }
   // Null for a frame that Python's own tracebacks leave out.
   const char* code_of(const char* frame) const;
+  uintptr_t entry_of(const char* frame) const;
   int offset_in(const char* frame, const char* code) const;
   const char* text(const char* string) const;
 

@@ -64,7 +64,8 @@ inline constexpr std::array<PythonThreadsLayout, 7> kPythonThreadsLayouts{{
 // The same in all of them.
 inline constexpr size_t kNextThread = 8, kBytesData = 32, kGilHolder = 8, kGilLocked = 16, kGilSwitches = 24,
                         kGilSize = 208;
-inline constexpr size_t kFirstThread = 8;  // before 3.11
+inline constexpr size_t kFirstThread = 8;   // before 3.11
+inline constexpr size_t kOuterCFrame = 16;  // in 3.11
 inline constexpr int kInstructionSize = 2;
 inline constexpr size_t kObjectType = 8, kStringLength = 16, kStringState = 32, kTupleSize = 16,
                         kCellValue = 16;

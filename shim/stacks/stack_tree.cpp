@@ -7,6 +7,7 @@
 #include "core/basics/clock.hpp"
 #include "core/basics/per_process.hpp"
 #include "stacks/modules.hpp"
+#include "stacks/sources.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
@@ -40,7 +41,7 @@ Frame native_frame(Session& session, const void* address) {
   return {.module = id, .address = reinterpret_cast<uintptr_t>(address) - module->bias};
 }
 
-uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> frames) {
+uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> frames, bool is_of_call) {
   auto& [mutex, state] = tree.get();
   const std::lock_guard lock(mutex);
   if (state.nodes.size() > kMaxNodes) state.nodes.clear();
@@ -57,6 +58,7 @@ uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> 
                                            .thread = frame.thread},
                           {frame.function, frame.file, frame.shapes, frame.model, frame.class_name});
     }
+    if (frame.kind == log::FrameKind::python && frame.file) want_source(frame.file, frame.line, is_of_call);
     parent = id;
   }
   return parent;

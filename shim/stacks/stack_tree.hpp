@@ -11,7 +11,8 @@ namespace clprof::shim::stacks {
 // Describes the module at this address in the log, the first time.
 Frame native_frame(Session& session, const void* address);
 // Outermost first, on top of the stack `parent`. Returns the id of the innermost; zero is no stack.
-uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> frames);
+uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> frames,
+                      bool is_of_call = true);
 void forget_tree_after_fork();
 
 }  // namespace clprof::shim::stacks

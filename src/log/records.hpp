@@ -67,7 +67,10 @@ enum class Tag : uint8_t {
   sampling,
   sampled_thread,
   samples,
-  collective
+  collective,
+  source_file,
+  source_line,
+  named_address
 };
 
 // In place of an error: the call succeeded, but gave the device nothing to do.
@@ -133,6 +136,7 @@ struct DeviceRecord {
   bool is_coarse = false;           // times come from events around each command
   uint32_t compute_capability = 0;  // 90 for 9.0
   std::string_view platform;
+  bool is_processor = false;  // the host's own cores
 
   void fields(auto&& field) {
     field(1, id);
@@ -149,6 +153,7 @@ struct DeviceRecord {
     field(12, is_coarse);
     field(13, compute_capability);
     field(14, platform);
+    field(15, is_processor);
   }
 };
 
@@ -315,6 +320,70 @@ struct FrameRecord {
     field(12, thread);
     field(13, model);
     field(14, class_name);
+  }
+};
+
+enum class Origin : uint8_t { program, installed, standard_library };
+
+// Where a Python file stands, as the folders around it showed while the program ran.
+struct SourceFileRecord {
+  static constexpr Tag kTag = Tag::source_file;
+  uint32_t id = 0;
+  std::string_view path;
+  std::string_view package;  // the outermost; empty if it is in none
+  Origin origin = Origin::program;
+
+  void fields(auto&& field) {
+    field(1, id);
+    field(2, path);
+    field(3, package);
+    field(4, origin);
+  }
+};
+
+// Stands for the quoted part of a line that only samples have found, which might be a password.
+inline constexpr std::string_view kHiddenText = "\"\u2026\"";
+
+// A line that some frame is on.
+struct SourceLineRecord {
+  static constexpr Tag kTag = Tag::source_line;
+  uint32_t file = 0;
+  uint32_t line = 0;
+  std::string_view text;
+  uint32_t loop = 0;   // the line of the outermost loop around it in its function; zero if there is none
+  uint32_t loops = 0;  // how many there are
+  bool is_conditional = false;
+
+  void fields(auto&& field) {
+    field(1, file);
+    field(2, line);
+    field(3, text);
+    field(4, loop);
+    field(5, loops);
+    field(6, is_conditional);
+  }
+};
+
+// Added by the tool after the run, while the binary is still the same. An address has one for its function,
+// then one for each that is inlined there.
+struct NamedAddressRecord {
+  static constexpr Tag kTag = Tag::named_address;
+  uint32_t module = 0;
+  uint64_t address = 0;
+  std::string_view function;
+  std::string_view file;
+  uint32_t line = 0;
+  uint32_t first_line = 0;
+  std::string_view text;
+
+  void fields(auto&& field) {
+    field(1, module);
+    field(2, address);
+    field(3, function);
+    field(4, file);
+    field(5, line);
+    field(6, first_line);
+    field(7, text);
   }
 };
 

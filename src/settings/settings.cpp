@@ -113,6 +113,11 @@ constexpr auto kVariables = std::to_array<Variable>({
      [](std::string_view value, Settings& settings) {
        return choose(value, settings.shapes, {{"0", false}, {"1", true}});
      }},
+    {"CLPROF_SOURCE_TEXT", "--source-text", "0|1", "0: keep the text of source lines out of the log",
+     "0 or 1",
+     [](std::string_view value, Settings& settings) {
+       return choose(value, settings.source_text, {{"0", false}, {"1", true}});
+     }},
     {"CLPROF_SAMPLE", "--sample", "N",
      "Count every OpenCL command, but time only about one in N. CUDA is timed in full. Default: 1",
      "a whole number from 1 to 1000000",

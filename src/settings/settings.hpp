@@ -30,6 +30,7 @@ struct Settings {
   std::vector<LegacyRequest> legacy;
   Stacks stacks = Stacks::automatic;
   bool shapes = false;
+  bool source_text = true;
   uint32_t sample = 1;       // one OpenCL command in so many is timed
   uint32_t host_rate = 100;  // samples of the host's threads a second
   bool sync = false;

@@ -284,7 +284,8 @@ void name_modules(const Python& python, std::vector<Frame>& frames) {
     frame = {.kind = frame.kind,
              .function = is_wrapped ? nullptr : name.path,
              .model = name.model,
-             .class_name = name.class_name};
+             .class_name = name.class_name,
+             .entry = frame.entry};
   }
   std::erase_if(frames, [&](const Frame& frame) { return is_module(frame) && !frame.function; });
 }

@@ -80,6 +80,9 @@ int main(void) {
 #if PY_MINOR_VERSION < 11
   CONSTANT(kFirstThread, PyInterpreterState, tstate_head);
 #endif
+#if PY_MINOR_VERSION == 11
+  CONSTANT(kOuterCFrame, _PyCFrame, previous);
+#endif
   CONSTANT(kNextThread, PyThreadState, next), CONSTANT(kBytesData, PyBytesObject, ob_sval);
   CONSTANT(kGilHolder, struct _gil_runtime_state, last_holder),
       CONSTANT(kGilLocked, struct _gil_runtime_state, locked);

@@ -127,3 +127,35 @@ def test_a_repeated_stack_is_written_once(work, stacks):
     assert (work.folder / f"{stacks}.clprof").read_bytes().count(b"<module>") == 1
     # The length of a time varies by a byte or two with the machine's load.
     assert sizes[stacks] - sizes["off"] < 4 * launches
+
+
+@each_python
+def test_native_and_python_frames_are_in_call_order(work, version):
+    work.save(
+        "compiled.c",
+        "void* PyObject_CallNoArgs(void*);\n"
+        + "".join(
+            f"int {name}(void* f) {{ return PyObject_CallNoArgs(f) != 0; }}\n"
+            for name in ("native_a", "native_b")
+        ),
+    )
+    work.run("gcc", "-g", "-shared", "-fPIC", "compiled.c", "-o", "compiled.so")
+    program = """from bare_opencl import *
+from ctypes import py_object
+compiled = PyDLL("./compiled.so")
+def python_a(): python_b()
+def python_b(): compiled.native_a(py_object(python_c))
+def python_c(): python_d()
+def python_d(): compiled.native_b(py_object(partial(launch, *sized(1))))
+python_a()
+"""
+    work.record(
+        python(version),
+        work.save("p.py", program),
+        env=fake() | {"CLPROF_STACKS": "full", "PYTHONPATH": SCRIPTS},
+    )
+    (stack,) = work.clprof("convert", "--to", "folded", "-o", "-").stdout.splitlines()
+    assert (
+        re.findall(r";((?:python|native)_[a-d])\b", stack)
+        == "python_a python_b native_a python_c python_d native_b".split()
+    )

@@ -1,0 +1,108 @@
+#include "stacks/sources.hpp"
+
+#include <unistd.h>
+#include <climits>
+#include <cstring>
+#include <map>
+
+#include "core/basics/per_process.hpp"
+#include "core/basics/side_job.hpp"
+#include "core/options.hpp"
+#include "core/session.hpp"
+#include "stacks/source_files.hpp"
+
+namespace clprof::shim::stacks {
+namespace {
+
+constexpr size_t kMostSourceLines = 1 << 14;
+constexpr uint64_t kBetweenReadings = 500 * kMillisecond;
+
+struct ReadFile {
+  const char* path;
+  std::optional<SourceOrigin> origin;  // the first time
+  std::vector<SourceLine> lines;
+};
+
+struct Sources {
+  std::map<std::pair<const char*, uint32_t>, bool> seen;  // whether in a call
+  std::map<const char*, WantedLines> wanted;
+  std::vector<ReadFile> read;
+  std::map<const char*, log::Origin> origins;
+  std::map<const char*, uint32_t> ids;
+  uint64_t last_reading = 0;
+};
+constinit PerProcess<Guarded<Sources>> sources;
+
+// False if none was left.
+bool read_next_file() {
+  auto& [mutex, state] = sources.get();
+  std::unique_lock lock(mutex);
+  if (state.wanted.empty()) return false;
+  const auto next = state.wanted.extract(state.wanted.begin());
+  ReadFile file{next.key()};
+  if (!state.origins.contains(file.path)) {
+    lock.unlock();
+    file.origin = origin_of(file.path);
+    lock.lock();
+    state.origins[file.path] = file.origin->origin;
+  }
+  if (state.origins[file.path] != log::Origin::standard_library) {
+    lock.unlock();
+    file.lines = read_lines(file.path, next.mapped(), Session::existing()->start_wall_time());
+    lock.lock();
+  }
+  state.read.push_back(std::move(file));
+  return true;
+}
+
+// A file that is opened in the host's table would take one of its numbers, and end its locks on that file.
+void read_wanted_files() {
+  static constinit std::atomic<pid_t> busy_in = 0;
+  if (busy_in.exchange(getpid()) == getpid()) return;
+  const bool may_open = log::leave_hosts_descriptors();
+  guarded([&] {
+    while (may_open && read_next_file()) {
+    }
+  });
+  busy_in = 0;
+}
+
+// A slow file system holds up only the job, whose results are then logged the next time.
+void read_and_log(uint64_t pause, uint64_t patience) {
+  Session* const session = Session::existing();
+  if (!session) return;
+  auto& [mutex, state] = sources.get();
+  std::unique_lock lock(mutex);
+  if (!state.wanted.empty() && now() - state.last_reading >= pause) {
+    state.last_reading = now();
+    lock.unlock();
+    run_side_job(read_wanted_files, now() + patience);
+    lock.lock();
+  }
+  for (const auto& [path, origin, lines] : std::exchange(state.read, {})) {
+    const uint32_t id = state.ids.try_emplace(path, state.ids.size() + 1).first->second;
+    if (origin) session->note(log::SourceFileRecord{id, path, origin->package, origin->origin});
+    for (const auto& [number, text, nest] : lines)
+      session->note(log::SourceLineRecord{id, number, options().source_text ? text : std::string_view(),
+                                          nest.loop, nest.loops, nest.is_conditional});
+  }
+}
+
+}  // namespace
+
+void want_source(const char* file, uint32_t line, bool is_of_call) {
+  if (*file != '/' || std::strlen(file) >= PATH_MAX) return;
+  auto& [mutex, state] = sources.get();
+  const std::lock_guard lock(mutex);
+  if (state.seen.size() == kMostSourceLines) return;
+  const auto [entry, is_new] = state.seen.try_emplace({file, line}, is_of_call);
+  if (is_new || (is_of_call && !entry->second)) state.wanted[file][line] = entry->second = is_of_call;
+}
+
+void log_sources() { read_and_log(kBetweenReadings, 10 * kMillisecond); }
+
+void log_last_sources() { read_and_log(0, 250 * kMillisecond); }
+
+void forget_sources_after_fork() { sources.abandon(); }
+
+}  // namespace clprof::shim::stacks
