@@ -1,7 +1,10 @@
 #include "analysis/places.hpp"
 
+#include <fmt/core.h>
+#include <cstring>
+
 #include "support/text.hpp"
-#include "symbols/names.hpp"
+#include "symbols/owners.hpp"
 
 namespace clprof::analysis {
 
@@ -26,7 +29,36 @@ std::string short_name(const model::Site& site) {
   constexpr size_t kLongest = 60;
   if (site.kind != model::Kind::kernel && !site.call->empty())
     return ellipsized(printable(*site.call), kLongest);
-  return ellipsized(printable(symbols::shorten(*site.name, kLongest)), kLongest);
+  return printable(site.brief_name());
+}
+
+// A copy that the GPU's framework makes is what the line is for, as is a function that is named after
+// waiting.
+std::optional<HiddenWait> hidden_wait(const model::Site& site) {
+  if (!site.unskipped_frame || (site.kind != model::Kind::sync && !site.unskipped_library_frame))
+    return std::nullopt;
+  symbols::Owners owners(*site.process);
+  const model::Frame *entry = nullptr, *waiting = nullptr;
+  for (const model::Frame* frame = site.stack; frame && frame != site.unskipped_frame;
+       frame = frame->caller) {
+    const bool is_python = frame->kind == model::FrameKind::python && !frame->file->starts_with('<');
+    if (is_python && owners.of(*frame) == symbols::Owner::program) break;
+    if (!is_python && (frame->kind != model::FrameKind::operation ||
+                       site.unskipped_frame->kind != model::FrameKind::native))
+      continue;
+    entry = frame;
+    if (!waiting) waiting = frame;
+  }
+  const auto says = [&](const char* word) { return strcasestr(entry->function->c_str(), word) != nullptr; };
+  if (!entry || says("wait") || says("sync") || says("finish") || says("block_until")) return std::nullopt;
+  const auto package = [&](const model::Frame& frame) {
+    return printable(frame.line != 0 ? owners.package_of(frame) : *frame.function);
+  };
+  const std::string where = waiting->line == 0
+                                ? printable(*waiting->function)
+                                : printable(fmt::format("{}'s {} ({})", package(*waiting), *waiting->function,
+                                                        model::file_name(waiting->source())));
+  return HiddenWait{package(*entry), printable(*entry->function), where};
 }
 
 }  // namespace clprof::analysis

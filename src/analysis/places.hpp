@@ -24,6 +24,14 @@ class Places {
   const Place* of(const model::Site* site) {
     return site ? of_site_.get(*site, [&] { return &find(*site); }) : nullptr;
   }
+  // The place that it would have, had nothing been skipped.
+  const Place* unskipped(const model::Site& site) {
+    return unskipped_.get(site, [&] {
+      model::Site plain = site;
+      plain.users_frame = site.unskipped_frame;
+      return &find(plain);
+    });
+  }
   // Null if the stack has no line.
   const Place* of(const model::HostStack& stack);
 
@@ -31,10 +39,18 @@ class Places {
   const Place& find(const model::Site& site);
 
   std::map<std::string, Place> all_;
-  model::PerIndex<const Place*> of_site_;
+  model::PerIndex<const Place*> of_site_, unskipped_;
 };
 
 // A kernel's name, or that of another call's function, short enough for a sentence.
 std::string short_name(const model::Site& site);
+
+// A wait that the user's line did not ask for.
+struct HiddenWait {
+  std::string library;
+  std::string entry;    // the function that the line called
+  std::string waiting;  // the one that waited, with its line if that is known
+};
+std::optional<HiddenWait> hidden_wait(const model::Site& site);
 
 }  // namespace clprof::analysis

@@ -100,7 +100,7 @@ void RankTotals::command(const model::Command& command) {
   total = saturating_add(total, command.duration);
 }
 
-std::optional<RankSpread> RankTotals::spread() const {
+std::optional<RankSpread> RankTotals::spread() {
   std::map<uint32_t, Time> totals = totals_;
   bool is_estimate = false;
   untimed_.each([&](const model::Site& site, const Estimate& estimate) {

@@ -44,8 +44,9 @@ class RankTotals final : public model::Visitor {
   explicit RankTotals(const model::Trace& trace);
 
   void command(const model::Command& command) override;
+  void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
   // None with fewer than two ranks, or with no device time.
-  std::optional<RankSpread> spread() const;
+  std::optional<RankSpread> spread();
 
  private:
   std::map<uint32_t, model::Time> totals_;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <span>
 
-#include "model/events.hpp"
+#include "analysis/student.hpp"
+#include "analysis/untimed_room.hpp"
 #include "model/per_index.hpp"
 #include "support/units.hpp"
 
@@ -15,18 +17,10 @@ inline bool lost_the_draw(const model::Command& command) {
   return command.status == model::Status::untimed && command.site->sampled;
 }
 
-// Of some durations.
-struct Moments {
-  uint64_t count = 0;
-  double mean = 0;
-  double scatter = 0;  // the sum of squared distances from the mean
-
-  void add(Time duration);
-};
-
 // Commands of one family of sites, which all had the same chance to be timed.
 struct Draws {
   Moments timed;
+  Time longest = 0;
   uint64_t untimed = 0;
 
   void add(const model::Command& command);
@@ -35,14 +29,14 @@ struct Draws {
 // Of some untimed commands.
 struct Estimate {
   uint64_t commands = 0;
-  uint64_t unestimated = 0;  // those left out, since too few like them were timed
   double total = 0;
-  double error_squared = 0;
+  // The truth lies between these, with a chance of 95% or more.
+  double low = 0;
+  double high = 0;
 
   Time time() const;
-  // Half the width of the 95% interval.
-  Time error() const;
-  // The two must be of different families.
+  Time below() const;
+  Time above() const;
   Estimate& operator+=(const Estimate& other);
 };
 
@@ -50,12 +44,20 @@ class UntimedWork final : public model::Visitor {
  public:
   void command(const model::Command& command) override {
     if (command.site->family) add(command);
+    if (!families_.empty() && command.status == model::Status::ok) rooms_.timed(command);
+  }
+  void host_call(const model::HostCall& call) override {
+    if (!families_.empty()) rooms_.host_call(call);
   }
 
-  // For a part of a family's commands. If too few of that part were timed, the rest stand in.
-  Estimate estimate(const model::Site& family, const Draws& part) const;
+  // These are for when all has been shown.
+  // For a part of a family's commands. If none of that part was timed, the rest stand in.
+  Estimate estimate(const model::Site& family, const Draws& part);
+  // Narrows the sum of some families' estimates: they have had no more room than the others left on their
+  // queues.
+  void narrow(Estimate& sum, std::span<const model::Site* const> families);
   // Calls `visit(site, estimate)` for each family that has untimed commands.
-  void each(auto&& visit) const {
+  void each(auto&& visit) {
     for (const auto& [index, family] : families_) {
       if (family.draws.untimed != 0) visit(*family.site, estimate(*family.site, family.draws));
     }
@@ -65,13 +67,15 @@ class UntimedWork final : public model::Visitor {
   struct Family {
     const model::Site* site = nullptr;
     Draws draws;
-    Moments all_timed;  // the first launches too
-    Time latest = 0;
+    Time latest = 0;  // of all that were timed, the first launches too
+    Room room;
   };
   void add(const model::Command& command);
 
   std::map<size_t, Family> families_;
   model::PerIndex<Family*> family_of_site_;
+  RoomFinder rooms_;
+  std::map<const model::Queue*, double> least_on_;  // once it is needed
 };
 
 }  // namespace clprof::analysis

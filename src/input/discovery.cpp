@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
-#include <map>
+#include <set>
+#include <span>
 
 #include "input/formats.hpp"
 #include "log/read/log_reader.hpp"
@@ -78,6 +79,33 @@ void sort_naturally(std::vector<std::string>& paths) {
   std::ranges::sort(paths, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
 }
 
+// Each rank may have had a `clprof run` of its own, so logs are of the run before unless that has their
+// ranks. So is a log that says nothing of itself.
+std::vector<std::vector<std::string>> runs_among(const std::vector<std::string>& paths) {
+  std::vector<Glance> left;
+  left.reserve(paths.size());
+  for (const std::string& path : paths) left.push_back(glance_at(path));
+  std::vector<std::vector<std::string>> runs;
+  std::set<uint32_t> ranks;  // of the last run, each plus one
+  while (!left.empty()) {
+    std::iter_swap(left.begin(), std::ranges::min_element(left, {}, &Glance::start));
+    const std::span group(left.begin(), gather_run_of_first(left));
+    const bool repeats = std::ranges::any_of(
+        group, [&](const Glance& log) { return log.pid != 0 && ranks.contains(log.rank_plus_one); });
+    if (runs.empty() || repeats) {
+      runs.emplace_back();
+      ranks.clear();
+    }
+    for (const Glance& log : group) {
+      runs.back().push_back(log.path);
+      if (log.pid != 0) ranks.insert(log.rank_plus_one);
+    }
+    left.erase(left.begin(), left.begin() + static_cast<ptrdiff_t>(group.size()));
+  }
+  for (std::vector<std::string>& run : runs) sort_naturally(run);
+  return runs;
+}
+
 bool is_own_log(const std::string& path) { return path.ends_with(".clprof") || is_log(path); }
 
 std::vector<std::string> logs_in(const fs::path& folder, bool (*is_wanted)(const std::string&) = is_own_log) {
@@ -135,15 +163,24 @@ std::vector<std::string> newest_run() {
   return paths;
 }
 
-// Logs of different ranks are never set against each other: each may have had a `clprof run` of its own.
 bool has_several_runs(const std::vector<std::string>& paths) {
-  if (paths.size() < 2) return false;
-  std::map<uint32_t, std::vector<Glance>> by_rank;
-  for (const std::string& path : paths) {
-    if (Glance log = glance_at(path); log.pid != 0) by_rank[log.rank_plus_one].push_back(std::move(log));
+  return paths.size() > 1 && runs_among(paths).size() > 1;
+}
+
+std::vector<std::vector<std::string>> runs_in(const std::string& input) {
+  std::vector<std::vector<std::string>> runs;
+  std::error_code ignored;
+  if (fs::is_directory(input, ignored) && logs_in(input).empty() &&
+      logs_in(input, is_foreign_input).empty()) {
+    std::vector<std::string> folders;
+    for (const fs::directory_entry& entry : fs::directory_iterator(input, ignored)) {
+      if (entry.is_directory(ignored)) folders.push_back(entry.path());
+    }
+    sort_naturally(folders);
+    for (const std::string& folder : folders)
+      std::ranges::move(runs_among(expand_folders({folder})), std::back_inserter(runs));
   }
-  return std::ranges::any_of(
-      by_rank, [](auto& rank) { return gather_run_of_first(rank.second) != rank.second.end(); });
+  return runs.empty() ? runs_among(expand_folders({input})) : runs;
 }
 
 std::vector<std::string> logs_of_run(const std::vector<std::string>& candidates, const std::string& run_id) {

@@ -15,6 +15,10 @@ std::vector<std::string> newest_run();
 // Whether some of these are logs that `newest_run` would keep apart, and not ranks of one job.
 bool has_several_runs(const std::vector<std::string>& paths);
 
+// The logs of each run that an input holds, the oldest run first. It is a log, a folder of logs, or a folder
+// with a folder for each run. Throws Error if there are none.
+std::vector<std::vector<std::string>> runs_in(const std::string& input);
+
 // Those of `candidates` that were recorded under this CLPROF_RUN_ID.
 std::vector<std::string> logs_of_run(const std::vector<std::string>& candidates, const std::string& run_id);
 

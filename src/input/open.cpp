@@ -4,6 +4,7 @@
 
 #include "input/formats.hpp"
 #include "support/error.hpp"
+#include "symbols/names.hpp"
 
 namespace clprof::input {
 
@@ -23,10 +24,13 @@ Trace open_trace(const std::vector<std::string>& paths, Filter filter,
       opened.unreadable.emplace_back(error.what());
     }
   }
-  if (!opened.readable.empty()) return {std::move(opened), std::move(filter), std::move(skipped_packages)};
-  if (opened.unreadable.size() == 1) throw Error("{}", opened.unreadable.front());
-  throw Error("none of the {} inputs can be read{}", paths.size(),
-              paths.empty() ? "" : "; " + opened.unreadable.front());
+  if (opened.readable.empty() && opened.unreadable.size() == 1) throw Error("{}", opened.unreadable.front());
+  if (opened.readable.empty())
+    throw Error("none of the {} inputs can be read{}", paths.size(),
+                paths.empty() ? "" : "; " + opened.unreadable.front());
+  Trace trace(std::move(opened), std::move(filter), std::move(skipped_packages));
+  symbols::name_briefly(trace.model());
+  return trace;
 }
 
 }  // namespace clprof::input

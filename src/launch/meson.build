@@ -3,13 +3,15 @@ launch_dep = declare_dependency(
     'launch',
     files(
       'debugger.cpp',
+      'native_names.cpp',
       'preload.cpp',
       'program.cpp',
       'recording.cpp',
       'signal_witness.cpp',
+      'trials.cpp',
     ),
     cpp_args: '-DCLPROF_LIBRARY_FROM_BIN="@0@"'.format(library_from_bin),
-    dependencies: [input_dep, cpp.find_library('dl')],
+    dependencies: [analysis_dep, cpp.find_library('dl')],
   ),
-  dependencies: [input_dep],
+  dependencies: [analysis_dep],
 )

@@ -15,6 +15,7 @@ constexpr const char* kLibrary = "libclprof.so";
 
 std::pair<const char*, std::string> prepended(const char* variable, const std::string& item) {
   const char* const old = std::getenv(variable);
+  if (old && (std::string(old) + ":").starts_with(item + ":")) return {variable, old};
   return {variable, !old || !*old ? item : item + ":" + old};
 }
 

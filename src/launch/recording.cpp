@@ -9,11 +9,13 @@
 #include <random>
 
 #include "input/discovery.hpp"
+#include "launch/native_names.hpp"
 #include "launch/preload.hpp"
 #include "log/tail_file.hpp"
 #include "settings/output_pattern.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
+#include "support/notice.hpp"
 
 namespace clprof::launch {
 namespace {
@@ -101,6 +103,15 @@ std::vector<std::string> gather_logs(const Recording& recording) {
   std::vector<std::string> logs = input::logs_of_run(files_matching(recording.pattern), recording.run_id);
   if (logs.empty() && !failed_to_start(status))
     throw Error("{}", why_no_log(recording.pattern, recording.run_id));
+  // Lines are a convenience, so a limit on the log's size comes first, and a failure loses nothing else.
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  for (const std::string& log : environment("CLPROF_MAX_SIZE").empty() ? logs : std::vector<std::string>()) {
+    exit_status_of([&] {
+      keep_native_names(log, environment("CLPROF_SOURCE_TEXT") != "0");
+      return 0;
+    });
+  }
+  std::signal(SIGXFSZ, handler);
   return logs;
 }
 

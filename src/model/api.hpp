@@ -18,7 +18,6 @@ struct ApiTraits {
   std::string_view work_group = "work-group";
   std::string_view work_item = "work-item";
 
-  bool has_mangled_names = false;
   bool names_tell_tensor_use = false;
   bool has_warps = false;                     // on every device
   bool device_copies_block = true;            // a synchronous copy between devices' memories holds the host
@@ -42,7 +41,6 @@ inline constexpr auto kApiTraits = std::to_array<ApiTraits>({
      .queue = "stream",
      .work_group = "block",
      .work_item = "thread",
-     .has_mangled_names = true,
      .names_tell_tensor_use = true,
      .has_warps = true,
      .device_copies_block = false},

@@ -46,6 +46,13 @@ const KindWords& words_for(Kind kind) {
 
 }  // namespace
 
+const SourceFile::Line* Process::line_of(const Frame& frame) const {
+  const auto file = source_files.find(frame.file);
+  if (file == source_files.end()) return nullptr;
+  const auto line = file->second.lines.find(frame.line);
+  return line != file->second.lines.end() ? &line->second : nullptr;
+}
+
 std::string Process::title() const {
   constexpr size_t kLongestCommand = 200;
   const std::string shown = command.empty() ? "unknown" : command.substr(0, kLongestCommand);

@@ -17,6 +17,7 @@ namespace clprof::model {
 using log::FrameKind;
 using log::Kind;
 using log::Memory;
+using log::Origin;
 using log::Shape;
 using log::ThreadState;
 
@@ -27,6 +28,21 @@ inline constexpr Time kLongestRun = Time{1} << 60;
 
 // Where the ids start that exports make up.
 inline constexpr uint32_t kAboveAnyPid = 10'000'000;
+
+// A source file, as it was when the program ran.
+struct SourceFile {
+  struct Line {
+    const std::string* text = nullptr;
+    uint32_t loop = 0;  // the line of the outermost loop around it in its function; zero if there is none
+    uint32_t loops = 0;
+    bool is_conditional = false;
+  };
+  std::string package;  // the outermost; empty if it is in none
+  Origin origin = Origin::program;
+  std::map<uint32_t, Line> lines;  // those that frames are on
+};
+
+struct Frame;
 
 struct Process {
   size_t index = 0;
@@ -47,6 +63,10 @@ struct Process {
   // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
   std::vector<std::pair<Time, Time>> recorded;
 
+  std::map<const std::string*, SourceFile> source_files;  // by path
+
+  // Null if the input does not have it.
+  const SourceFile::Line* line_of(const Frame& frame) const;
   // "rank 3: python train.py", with a long command cut.
   std::string title() const;
 };
@@ -65,6 +85,7 @@ struct Device {
   uint32_t clock_mhz = 0;
   uint64_t memory_bytes = 0;
   uint32_t compute_capability = 0;  // 90 for 9.0
+  bool is_processor = false;        // the host's own cores
 
   // "name (ordinal)"
   std::string label() const;
@@ -149,6 +170,8 @@ struct Site {
   const std::string* call = nullptr;
   const std::string* name = nullptr;
   const std::string* symbol = nullptr;  // the name before demangling
+  const std::string* brief =
+      nullptr;  // short enough for a sentence, and unlike that of any other name; null if the name is
 
   uint32_t call_number = 0;  // CUPTI's id for the call
   uint32_t graph = 0;
@@ -164,6 +187,12 @@ struct Site {
   Memory to_memory = Memory::unknown;
   const Frame* stack = nullptr;  // the innermost frame
   const Frame* users_frame = nullptr;
+  const Frame* library_frame =
+      nullptr;  // in the library that the user's line had called, if not a GPU framework
+  // The same two, had nothing been skipped. What is counted goes by these, so that skipping changes only
+  // labels.
+  const Frame* unskipped_frame = nullptr;
+  const Frame* unskipped_library_frame = nullptr;
   const std::string* operators = nullptr;  // null if there are none
   const TorchModule* module = nullptr;     // the innermost
   const std::string* shapes = nullptr;     // of the innermost operator's inputs
@@ -175,6 +204,13 @@ struct Site {
            (traits(api).device_copies_block || (kind != Kind::copy_d2d && kind != Kind::copy_p2p));
   }
   std::string source_line() const { return users_frame ? users_frame->source() : ""; }
+  std::string library_line() const { return library_frame ? library_frame->source() : ""; }
+  // The same for the calls that one statement makes in one way.
+  std::string statement() const {
+    return (unskipped_frame ? unskipped_frame->source() : "") +
+           (unskipped_library_frame ? "\n" + unskipped_library_frame->source() : "");
+  }
+  const std::string& brief_name() const { return brief ? *brief : *name; }
   std::string module_name() const { return module ? module->name() : ""; }
 };
 

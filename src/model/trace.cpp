@@ -9,7 +9,7 @@ namespace {
 
 class Broadcast final : public Visitor {
  public:
-  explicit Broadcast(std::initializer_list<Visitor*> visitors) : visitors_(visitors) {}
+  explicit Broadcast(std::vector<Visitor*> visitors) : visitors_(std::move(visitors)) {}
   void command(const Command& command) override {
     for (Visitor* visitor : visitors_) visitor->command(command);
   }
@@ -44,7 +44,7 @@ uint64_t work(Inputs inputs) {
   return total;
 }
 
-void read_inputs(Inputs inputs, std::initializer_list<Visitor*> visitors, const Filter& filter) {
+void read_inputs(Inputs inputs, const std::vector<Visitor*>& visitors, const Filter& filter) {
   Broadcast broadcast(visitors);
   Visitor& all = visitors.size() == 1 && inputs.size() == 1 ? **visitors.begin() : broadcast;
   FilteringVisitor filtered(filter, all);
@@ -91,9 +91,9 @@ void Trace::align() {
   }
 }
 
-void Trace::read(std::initializer_list<Visitor*> visitors) { read_inputs(inputs_, visitors, filter_); }
+void Trace::read(const std::vector<Visitor*>& visitors) { read_inputs(inputs_, visitors, filter_); }
 
-void Trace::read_input(size_t input, std::initializer_list<Visitor*> visitors) {
+void Trace::read_input(size_t input, const std::vector<Visitor*>& visitors) {
   read_inputs({&inputs_[input], 1}, visitors, filter_);
 }
 

@@ -18,11 +18,12 @@ class Trace {
   Trace(OpenedInputs inputs, Filter filter, std::vector<std::string> skipped_packages);
 
   // Streams all that the filter keeps to each visitor. It can be called again.
-  void read(std::initializer_list<Visitor*> visitors);
+  void read(const std::vector<Visitor*>& visitors);
   // The same for one input, by its place in `reports()`.
-  void read_input(size_t input, std::initializer_list<Visitor*> visitors);
+  void read_input(size_t input, const std::vector<Visitor*>& visitors);
 
   const Model& model() const { return model_; }
+  Model& model() { return model_; }
   const Filter& filter() const { return filter_; }
   std::vector<const InputReport*> reports() const;
   const std::vector<std::string>& unreadable() const { return unreadable_; }

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "support/units.hpp"
-#include "symbols/attribution.hpp"
+#include "symbols/owners.hpp"
 
 namespace clprof::report {
 namespace {
@@ -19,7 +19,7 @@ struct Node {
   uint64_t calls = 0;
   uint64_t nanoseconds = 0;
   uint64_t idle_nanoseconds = 0;
-  std::optional<bool> is_own;  // of a sampled frame
+  bool is_own = false;
 };
 
 class Tree {
@@ -47,22 +47,32 @@ class Tree {
   std::map<Key, size_t> children_;
 };
 
-std::string_view role_of(const Frame& frame, const model::Model& model) {
+// The user's line, and its callers in the program's own files.
+bool is_users(const Frame& frame, const model::Site& site) {
+  const Frame* const own = site.users_frame;
+  if (!own || frame.depth > own->depth || frame.kind != own->kind) return false;
+  if (frame.kind == model::FrameKind::native)
+    return frame.binary == own->binary && (frame.line != 0) == (own->line != 0);
+  symbols::Owners owners(*site.process);
+  return owners.of(frame) == symbols::Owner::program || owners.package_of(frame) == owners.package_of(*own);
+}
+
+std::string_view role_of(const Frame& frame, bool is_own) {
   if (frame.kind == model::FrameKind::operation) return "operator";
   if (frame.kind == model::FrameKind::torch_module) return "module";
   if (frame.kind == model::FrameKind::backward) return "backward";
-  return symbols::users_frame(&frame, model.skipped_packages) == &frame ? "program" : "library";
+  return is_own ? "program" : "library";
 }
 
-Json node_as_json(const Node& node, size_t parent, const model::Model& model) {
+Json node_as_json(const Node& node, size_t parent) {
   Json json = {{"parent", parent}, {"calls", node.calls}, {"ns", node.nanoseconds}};
   if (node.idle_nanoseconds != 0) json["idle_ns"] = node.idle_nanoseconds;
   if (node.command) {
-    json["name"] = short_name(*node.command->name);
+    json["name"] = text(node.command->brief_name());
     json["kind"] = model::to_string(node.command->kind);
   } else if (node.frame) {
     json["name"] = node.frame->module ? text(*node.frame->function) : short_name(*node.frame->function);
-    json["role"] = !node.is_own ? role_of(*node.frame, model) : *node.is_own ? "program" : "library";
+    json["role"] = role_of(*node.frame, node.is_own);
     json["source"] = text(node.frame->source());
   }
   return json;
@@ -84,7 +94,8 @@ Omissions Flame::finish() {
     size_t at = count(0);
     for (const Frame* frame : frames) {
       at = count(tree.child(at, *frame));
-      if (total.stack) tree.nodes[at].is_own = std::ranges::count(total.stack->own_frames, frame) != 0;
+      tree.nodes[at].is_own |= total.stack ? std::ranges::count(total.stack->own_frames, frame) != 0
+                                           : is_users(*frame, *total.site);
     }
     if (total.site) count(tree.child(at, *total.site));
   });
@@ -98,7 +109,7 @@ Omissions Flame::finish() {
   for (const size_t index : widest_first) {
     const Node& node = tree.nodes[index];
     place[index] = shown.size();
-    if (shown.add(node_as_json(node, place[node.parent], model_))) continue;
+    if (shown.add(node_as_json(node, place[node.parent]))) continue;
     omissions.push_back(fmt::format("The flame graph leaves out {}, none with more than {} of {} time.",
                                     counted(tree.nodes.size() - shown.size(), "frame"),
                                     format_duration(node.nanoseconds), shows_host() ? "host" : "device"));

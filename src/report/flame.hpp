@@ -9,7 +9,7 @@ namespace clprof::report {
 class Flame final : public exports::StackTotals {
  public:
   Flame(const model::Model& model, size_t bytes, bool shows_host)
-      : StackTotals(model, shows_host), model_(model), bytes_(bytes) {}
+      : StackTotals(model, shows_host), bytes_(bytes) {}
 
   // Returns what was left out.
   Omissions finish() override;
@@ -17,7 +17,6 @@ class Flame final : public exports::StackTotals {
   Json take() { return std::move(nodes_); }
 
  private:
-  const model::Model& model_;
   size_t bytes_;
   Json nodes_;
 };

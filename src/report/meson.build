@@ -44,6 +44,7 @@ report_dep = declare_dependency(
     'report',
     page,
     files(
+      'change_page.cpp',
       'findings.cpp',
       'flame.cpp',
       'page_data.cpp',

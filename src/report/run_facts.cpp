@@ -96,12 +96,13 @@ Json run_as_json(const model::Trace& trace, const analysis::Completeness& comple
     return list_of(items, items.size(), bytes / kListsInRun, as_json);
   };
   const auto commands = [&](const std::vector<model::Command>& first_ones, Status status) {
-    return list_of(
-        first_ones, completeness.count(status), bytes / kListsInRun, [&](const model::Command& command) {
-          Json json = {{"name", short_name(*command.site->name)}, {"source", sources.mention(*command.site)}};
-          if (command.call_start != model::kNoTime) json["at_ns"] = command.call_start;
-          return json;
-        });
+    return list_of(first_ones, completeness.count(status), bytes / kListsInRun,
+                   [&](const model::Command& command) {
+                     Json json = {{"name", text(command.site->brief_name())},
+                                  {"source", sources.mention(*command.site)}};
+                     if (command.call_start != model::kNoTime) json["at_ns"] = command.call_start;
+                     return json;
+                   });
   };
   const auto call_as_json = [&](const model::HostCall& call) -> Json {
     return {{"name", short_name(*call.site->call)},

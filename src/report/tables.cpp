@@ -12,9 +12,7 @@ using analysis::SummaryRow;
 
 // What a row has in common with a sum of rows.
 Json totals_as_json(const SummaryRow& row) {
-  Json json = {{"calls", row.calls}, {"timed", row.timed}, {"total_ns", row.total}, {"percent", row.percent}};
-  if (row.unestimated != 0) json["is_partial"] = true;
-  return json;
+  return {{"calls", row.calls}, {"timed", row.timed}, {"total_ns", row.total}, {"percent", row.percent}};
 }
 
 Json row_as_json(const SummaryRow& row, SourceLines& sources) {
@@ -26,7 +24,8 @@ Json row_as_json(const SummaryRow& row, SourceLines& sources) {
                {"lines", row.lines}});
   if (row.timed != 0)
     json.update({{"min_ns", row.min}, {"median_ns", row.median}, {"p99_ns", row.p99}, {"max_ns", row.max}});
-  if (row.is_estimate()) json["error_ns"] = row.error;
+  if (row.is_estimate()) json.update({{"low_ns", row.total - row.below}, {"high_ns", row.high()}});
+  if (row.main_site->library_frame) json["library_source"] = text(row.main_site->library_line());
   if (row.bytes) json["bytes"] = *row.bytes;
   if (const auto bandwidth = row.bandwidth()) json["bytes_per_second"] = *bandwidth;
   if (row.forward_time().value_or(0) != 0) json["forward_ns"] = *row.forward_time();
@@ -68,7 +67,7 @@ Json table_as_json(const analysis::Grouping& grouping, const std::vector<Summary
   BoundedList shown(bytes);
   for (const SummaryRow& row : rows) {
     Json json = row_as_json(row, sources);
-    if (grouping.name == std::string_view("name")) json["short"] = short_name(row.name);
+    if (grouping.name == std::string_view("name")) json["short"] = text(row.brief_name);
     if (!row.class_name.empty()) json["class"] = text(row.class_name);
     if (!shown.add(std::move(json))) break;
   }

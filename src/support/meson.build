@@ -2,6 +2,7 @@ support_dep = declare_dependency(
   link_with: static_library(
     'support',
     files(
+      'cut_apart.cpp',
       'file.cpp',
       'notice.cpp',
       'output_file.cpp',

@@ -27,6 +27,17 @@ std::string format_estimate(double nanoseconds, uint64_t samples) {
   return "~" + scaled(std::round(nanoseconds / step) * step, {"ns", "us", "ms", "s"}, digits);
 }
 
+std::string format_range(int64_t low, int64_t high) {
+  const auto unit = [](int64_t time) {
+    int64_t last_digit = 1;
+    while (time / last_digit >= 1000) last_digit *= 10;
+    return last_digit;
+  };
+  const int64_t above = saturating_add(high, unit(high) - 1);
+  return format_duration(static_cast<double>(low - low % unit(low))) + " to " +
+         format_duration(static_cast<double>(above - above % unit(high)));
+}
+
 std::string format_bytes(double bytes) { return scaled(bytes, {"B", "kB", "MB", "GB", "TB", "PB"}); }
 
 std::string format_flops(double flops) {

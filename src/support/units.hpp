@@ -7,6 +7,8 @@
 namespace clprof {
 
 std::string format_duration(double nanoseconds);
+// "1.20 ms to 3.41 ms", rounded outwards.
+std::string format_range(int64_t low, int64_t high);
 // "~2.1 s", with only as many digits as so many samples can support.
 std::string format_estimate(double nanoseconds, uint64_t samples);
 // In powers of 1000, as bandwidth is quoted.

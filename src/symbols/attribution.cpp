@@ -1,125 +1,138 @@
 #include "symbols/attribution.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "symbols/skipping.hpp"
 
 namespace clprof::symbols {
-namespace {
 
-using model::file_name;
 using model::Frame;
 using model::FrameKind;
-using Words = std::initializer_list<std::string_view>;
+using model::Site;
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-bool starts_with_any(std::string_view text, Words starts) {
-  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
-}
-bool has_any(std::string_view text, Words parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return has(text, part); });
-}
-
-// A package is a folder, a single file or a library of that name.
-bool is_skipped(const std::string& path, const std::vector<std::string>& skipped) {
-  return std::ranges::any_of(skipped, [&](std::string name) {
-    const std::string_view file = file_name(path);
-    if (file == name || file.starts_with(name + ".") || file.starts_with("lib" + name + ".")) return true;
-    std::ranges::replace(name, '.', '/');
-    return has_any("/" + path, {"/" + name + "/", "/" + name + ".py"});
-  });
-}
-
-// "run" names `run`, `Solver.run` and `void solver::run<float>(int)` alike.
-bool is_skipped_function(const std::string& function, const std::vector<std::string>& skipped) {
-  if (skipped.empty()) return false;
-  std::string bare;  // with no parameters or template arguments
-  size_t depth = 0;
-  for (const char letter : function) {
-    depth += letter == '(' || letter == '<';
-    if (depth == 0) bare += letter;
-    depth -= depth != 0 && (letter == ')' || letter == '>');
+Attribution::Attribution(model::Model& model, const model::Process& process, std::span<Site* const> sites)
+    : model_(model), process_(process), owners_(process), wrappers_(process) {
+  find_launcher(sites);
+  find_installed_program(sites);
+  for (const Site* site : sites) {
+    if (!site->stack || !log::is_command(site->kind)) continue;
+    const Candidates found = candidates(site->stack);
+    wrappers_.add(*site, found.own, found.library);
+    if (!found.all.empty() && found.all[0]->kind == FrameKind::python)
+      launching_packages_.insert(owners_.package_of(*found.all[0]));
   }
-  if (bare.ends_with(" const")) bare.resize(bare.rfind(' '));
-  return std::ranges::any_of(skipped, [&](const std::string& name) {
-    return !name.empty() && (function == name || bare == name || bare.ends_with("." + name) ||
-                             bare.ends_with("::" + name) || bare.ends_with(" " + name));
-  });
+  wrappers_.judge();
+  for (Site* site : sites) attribute(*site);
 }
 
-bool is_python_framework(const Frame& frame, const std::vector<std::string>& skipped) {
-  const std::string& file = *frame.file;
-  // Text with no file is the user's, as in `python -c`, unless the framework wrote it.
-  if (file.starts_with('<')) {
-    if (starts_with_any(file,
-                        {"<generated", "<pyopencl", "<eval_with_key", "<frozen", "<__array_function__"}))
-      return true;
-    const Frame* caller = frame.caller;
-    while (caller && (caller->kind != FrameKind::python || caller->file->starts_with('<')))
-      caller = caller->caller;
-    return caller && has(*caller->file, "-packages/") && is_python_framework(*caller, skipped) &&
-           *frame.function != "<module>";
-  }
-  if (is_skipped(file, skipped) || has(file, "/torchinductor_")) return true;
-  const size_t packages = file.rfind("-packages/");
-  if (packages == std::string::npos) return has(file, "/lib/python3") || has(file, "/lib64/python3");
-  return starts_with_any(std::string_view(file).substr(packages + 10),
-                         {"pyopencl/", "pytools/", "loopy/", "torch/", "functorch/", "triton/", "cupy/",
-                          "cupyx/", "cupy_backends/", "jax/", "jaxlib/", "numba/", "numba_cuda/", "pycuda/",
-                          "cuda/", "nvidia/", "nvtx/", "tensorflow/", "mpi4py/"});
+bool Attribution::is_own(const Frame& frame) {
+  const Owner owner = owners_.of(frame);
+  return owner == Owner::program
+             ? frame.file != launcher_
+             : owner == Owner::library && own_packages_.contains(owners_.package_of(frame));
 }
 
-bool is_native_framework(const Frame& frame, const std::vector<std::string>& skipped) {
-  return starts_with_any(
-             file_name(*frame.binary),
-             {"libclprof", "libOpenCL", "libpocl",   "libcuda.",    "libcudart",   "libcupti", "libcublas",
-              "libcudnn",  "libcufft",  "libcurand", "libcusolver", "libcusparse", "libnccl",  "libnvidia",
-              "libtorch",  "libc10",    "libopencv", "libclblast",  "libclBLAS",   "libclFFT", "libc.so",
-              "libstdc++", "libffi",    "ld-linux",  "libmpi"}) ||
-         has_any(*frame.binary, {"-packages/jaxlib/", "-packages/jax_plugins/", "-packages/pyopencl/"}) ||
-         has_any(*frame.file,
-                 {"/CL/opencl.hpp", "/CL/cl2.hpp", "/CL/cl.hpp", "/include/c++/", "/boost/compute/",
-                  "/thrust/", "/cub/", "/include/crt/", "/cuda_runtime.h", ".cudafe1."}) ||
-         starts_with_any(*frame.function, {"cl::", "boost::compute::", "__device_stub",
-                                           "__wrapper__device_stub", "__cuda", "cudart::", "libcudart_"}) ||
-         (frame.line == 0 && frame.function->starts_with("cuda")) || is_skipped(*frame.file, skipped) ||
-         is_skipped(*frame.binary, skipped) || is_skipped_function(*frame.function, skipped);
-}
-
-// A call from a Python whose frames could not be read has no line: the native ones are not the user's.
-bool is_in_interpreter(const Frame& frame) {
-  return starts_with_any(*frame.function,
-                         {"_PyEval_", "PyEval_", "_PyObject_", "PyObject_", "Py_", "_TAIL_CALL_"}) ||
-         starts_with_any(file_name(*frame.binary),
-                         {"python2", "python3", "libpython", "libpypy", "_ctypes."});
-}
-
-// nvcc gives each kernel a host function of the same name, on the kernel's own line, that only calls its
-// stub.
-bool is_kernel_wrapper(const Frame* callee) { return callee && has(*callee->function, "__device_stub"); }
-
-}  // namespace
-
-const Frame* users_frame(const Frame* innermost, const std::vector<std::string>& skipped) {
+Attribution::Candidates Attribution::candidates(const Frame* innermost) {
+  Candidates found;
   bool has_python = false;
   for (const Frame* frame = innermost; frame; frame = frame->caller) {
-    has_python |= frame->kind == FrameKind::native && is_in_interpreter(*frame);
-    if (frame->kind != FrameKind::python) continue;
-    if (!is_python_framework(*frame, skipped) && !is_skipped_function(*frame->function, skipped))
-      return frame;
-    has_python = true;
+    has_python |= frame->kind == FrameKind::python;
+    if (frame->kind != FrameKind::python || owners_.of(*frame) == Owner::framework) continue;
+    found.all.push_back(frame);
+    if (is_own(*frame)) found.own.push_back(frame);
+    if (found.own.empty()) found.library.push_back(frame);
   }
-  if (has_python) return nullptr;
+  if (!has_python) found.all = found.own = own_native_frames(innermost);
+  if (found.own.empty()) found.own = std::exchange(found.library, {});
+  return found;
+}
 
-  // A runtime that is linked in statically has no lines, so a frame of the same binary that has one is
-  // better.
-  const Frame* first = nullptr;
-  for (const Frame *frame = innermost, *callee = nullptr; frame; callee = frame, frame = frame->caller) {
-    if (frame->kind != FrameKind::native || is_kernel_wrapper(callee) || is_native_framework(*frame, skipped))
-      continue;
-    if (first && frame->binary != first->binary) break;
-    if (frame->line != 0) return frame;
-    if (!first) first = frame;
+// All work goes through one line of it, which hands over to a library for good: as in the commands that pip
+// installs.
+void Attribution::find_launcher(std::span<Site* const> sites) {
+  const Frame* only = nullptr;
+  bool calls_main = false;
+  for (const Site* site : sites) {
+    if (!log::is_command(site->kind)) continue;
+    const Candidates found = candidates(site->stack);
+    if (found.own.empty() || found.own[0]->kind != FrameKind::python || !is_own(*found.own[0])) continue;
+    if (found.library.empty() || found.own.size() > 1 || (only && only->source() != found.own[0]->source()))
+      return;
+    only = found.own[0];
+    calls_main |= *found.library.back()->function == "main";
   }
-  return first;
+  const auto is_command = [](std::string_view file) {
+    return !file.starts_with('<') && !file.ends_with(".py");
+  };
+  if (only && (calls_main || is_command(*only->file))) launcher_ = only->file;
+}
+
+// Where no code is the user's own, the program is the outermost package that all work does not funnel
+// through.
+void Attribution::find_installed_program(std::span<Site* const> sites) {
+  std::map<std::string_view, std::set<std::string>> last_lines;
+  std::set<std::vector<std::string_view>> chains;
+  for (const Site* site : sites) {
+    if (!log::is_command(site->kind)) continue;
+    std::vector<std::string_view> chain;
+    for (const Frame* frame : candidates(site->stack).all) {
+      if (frame->kind != FrameKind::python || is_own(*frame)) return;
+      const std::string_view package = owners_.package_of(*frame);
+      if (frame->file == launcher_ || std::ranges::count(chain, package) != 0) continue;
+      chain.push_back(package);
+      last_lines[package].insert(frame->source());
+    }
+    if (!chain.empty()) chains.insert(std::move(chain));
+  }
+  for (const auto& chain : chains)
+    own_packages_.insert(*std::find_if(chain.rbegin(), chain.rend() - 1, [&](std::string_view package) {
+      return last_lines[package].size() > 1;
+    }));
+}
+
+void Attribution::attribute(Site& site) {
+  const auto [all, own, library] = candidates(site.stack);
+  const auto pick = [&](const Frames& frames) {
+    return frames.empty() ? nullptr : frames[wrappers_.first_telling(site, frames)];
+  };
+  site.users_frame = site.unskipped_frame = pick(own);
+  site.library_frame = site.unskipped_library_frame = pick(library);
+  if (model_.skipped_packages.empty()) return;
+  const auto first_kept = [&](const Frames& frames, const Frame* from) -> const Frame* {
+    const auto kept = std::find_if(std::ranges::find(frames, from), frames.end(), [&](const Frame* frame) {
+      return !is_skipped(*frame, model_.skipped_packages);
+    });
+    return kept != frames.end() ? *kept : nullptr;
+  };
+  const Frame* const kept = first_kept(own, site.users_frame);
+  site.users_frame = kept ? kept : first_kept(all, site.users_frame);
+  site.library_frame = first_kept(library, site.library_frame);
+}
+
+std::string Attribution::call_name(const Frame& frame) {
+  const std::string_view file = *frame.file;
+  if (file.starts_with("<frozen importlib")) return "import";
+  const std::string_view module =
+      file.starts_with("<frozen ") ? file.substr(8, file.size() - 9) : owners_.package_of(frame);
+  return module.empty() ? *frame.function : std::string(module) + "." + *frame.function;
+}
+
+void Attribution::attribute(model::HostStack& stack) {
+  if (!stack.innermost) return;
+  Frames kept = candidates(stack.innermost).all;
+  std::erase_if(kept, [&](const Frame* frame) { return is_skipped(*frame, model_.skipped_packages); });
+  std::copy_if(kept.rbegin(), kept.rend(), std::back_inserter(stack.own_frames), [&](const Frame* frame) {
+    return owners_.of(*frame) == Owner::program || is_own(*frame) ||
+           launching_packages_.contains(owners_.package_of(*frame));
+  });
+  if (stack.own_frames.empty()) stack.own_frames.push_back(kept.empty() ? stack.innermost : kept[0]);
+  // A wrapper that has no file, such as numpy's dispatcher, does not tell whose it is.
+  const Frame* called = nullptr;
+  for (const Frame* frame = stack.innermost; frame != stack.users_frame(); frame = frame->caller) {
+    if (!called || !frame->file->starts_with('<') || frame->file->starts_with("<frozen ")) called = frame;
+  }
+  if (called) stack.library_call = model_.intern(call_name(*called));
 }
 
 void place_in_torch_model(model::Site& site) {
@@ -138,6 +151,14 @@ std::vector<const std::string*> operator_names(const Frame* innermost) {
   }
   std::ranges::reverse(names);
   return names;
+}
+
+const Frame& function_around(const Frame& frame) {
+  const Frame* outer = &frame;
+  while ((*outer->function == "<genexpr>" || outer->function->ends_with("comp>")) && outer->caller &&
+         outer->caller->file == outer->file && outer->caller->first_line <= outer->first_line)
+    outer = outer->caller;
+  return *outer;
 }
 
 }  // namespace clprof::symbols

@@ -5,10 +5,12 @@ symbols_dep = declare_dependency(
     'symbols',
     files(
       'attribution.cpp',
-      'host_stacks.cpp',
       'names.cpp',
+      'owners.cpp',
+      'skipping.cpp',
       'source_text.cpp',
       'symbols.cpp',
+      'wrappers.cpp',
     ),
     cpp_args: '-DCLPROF_HAS_LIBIBERTY=@0@'.format(libiberty.found().to_int()),
     dependencies: [model_dep, libiberty, dependency('libdw')],

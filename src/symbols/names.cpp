@@ -4,6 +4,11 @@
 
 #include <cctype>
 #include <memory>
+#include <regex>
+#include <unordered_map>
+
+#include "support/cut_apart.hpp"
+#include "support/text.hpp"
 
 #if CLPROF_HAS_LIBIBERTY
 #define HAVE_DECL_BASENAME 1
@@ -91,11 +96,43 @@ std::string without_namespaces(std::string_view text) {
   return result;
 }
 
+// Fortran's compilers put the module in front, and OpenMP's name a region after its function and line.
+std::string respelled(const std::string& symbol) {
+  constexpr size_t kLongestSpelled = 300;
+  if (symbol.size() > kLongestSpelled || !(symbol.starts_with('_') || symbol.ends_with('_'))) return symbol;
+  static const std::regex kInModule[] = {std::regex(R"(__([a-z0-9_]+)_MOD_(\w+))"),
+                                         std::regex(R"(([a-z][a-z0-9_]*)_mp_([a-z0-9_]+)_)"),
+                                         std::regex(R"(_QM([a-z0-9_]+)P([a-z0-9_]+))")};
+  static const std::regex kRegion(R"(__omp_offloading_[0-9a-f]+_[0-9a-f]+_(\w+)_l(\d+))");
+  std::smatch parts;
+  for (const std::regex& form : kInModule) {
+    if (std::regex_match(symbol, parts, form)) return parts.str(1) + "::" + parts.str(2);
+  }
+  return std::regex_match(symbol, parts, kRegion)
+             ? demangle(parts.str(1)) + ", target region at line " + parts.str(2)
+             : symbol;
+}
+
 }  // namespace
 
 std::string demangle(const std::string& symbol) {
-  return symbol.starts_with("_Z") && symbol.find('\0') == std::string::npos ? demangle_symbol(symbol)
-                                                                            : symbol;
+  if (!symbol.starts_with("_Z") || symbol.find('\0') != std::string::npos) return respelled(symbol);
+  std::string name = demangle_symbol(symbol);
+  // SYCL names a kernel by a type, which it wraps if it rounds the range up.
+  constexpr std::string_view kOfType = "typeinfo name for ";
+  if (name.starts_with(kOfType)) name.erase(0, kOfType.size());
+  constexpr std::string_view kRoundedUp = "sycl::_V1::detail::__pf_kernel_wrapper<";
+  if (name.starts_with(kRoundedUp) && name.ends_with('>')) {
+    name = name.substr(kRoundedUp.size(), name.size() - kRoundedUp.size() - 1);
+    if (name.ends_with(' ')) name.pop_back();
+  }
+  // Rust ends a name with "::h" and a hash.
+  constexpr size_t kHashDigits = 16;
+  const size_t hash = name.rfind("::h");
+  if (hash != std::string::npos && name.size() == hash + 3 + kHashDigits &&
+      name.find_first_not_of("0123456789abcdef", hash + 3) == std::string::npos)
+    name.resize(hash);
+  return name;
 }
 
 std::string shorten(const std::string& name, size_t width) {
@@ -111,6 +148,25 @@ std::string shorten(const std::string& name, size_t width) {
   for (int depth = kDeepestKept; depth > 1 && text.size() > width; --depth)
     text = hollowed(text, '<', '>', depth, "..", true);
   return text;
+}
+
+std::string shorten_to_fit(std::string_view name, size_t width) {
+  return ellipsized(printable(shorten(std::string(name))), width);
+}
+
+void name_briefly(model::Model& model) {
+  constexpr size_t kLongestBrief = 100;
+  std::unordered_map<const std::string*, size_t> places;
+  std::vector<std::string> names;
+  for (const model::Site& site : model.sites) {
+    if (site.name->size() > kUsualWidth && places.try_emplace(site.name, names.size()).second)
+      names.push_back(*site.name);
+  }
+  const std::vector<std::string> briefs = cut_apart(names, kLongestBrief, shorten_to_fit);
+  for (model::Site& site : model.sites) {
+    if (const auto found = places.find(site.name); found != places.end())
+      site.brief = model.intern(briefs[found->second]);
+  }
 }
 
 }  // namespace clprof::symbols

@@ -6,8 +6,9 @@
 #include <fstream>
 
 namespace clprof::symbols {
+namespace {
 
-std::string source_text(const model::Frame& frame, const model::Process& process) {
+std::string text_in_file(const model::Frame& frame, const model::Process& process) {
   constexpr off_t kLargestFile = 16 << 20;
   const std::string path = std::filesystem::path(process.folder) / *frame.file;
   struct stat status {};
@@ -24,6 +25,16 @@ std::string source_text(const model::Frame& frame, const model::Process& process
   if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
   line.erase(line.find_last_not_of(" \t\r") + 1);
   return line.erase(0, line.find_first_not_of(" \t"));
+}
+
+}  // namespace
+
+std::string source_text(const model::Frame& frame, const model::Process& process) {
+  const model::SourceFile::Line* const line = process.line_of(frame);
+  std::string kept = line ? *line->text : "";
+  if (!kept.empty() && kept.find(log::kHiddenText) == std::string::npos) return kept;
+  const std::string in_file = text_in_file(frame, process);
+  return in_file.empty() ? kept : in_file;
 }
 
 }  // namespace clprof::symbols

@@ -2,11 +2,13 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 
 #include "symbols/names.hpp"
 
@@ -106,7 +108,9 @@ struct Symbols::Handles {
   std::unique_ptr<FunctionSymbols> functions;
 };
 
-Symbols::Symbols(const Binary& binary) : handles_(std::make_unique<Handles>()) {
+Symbols::Symbols(const Binary& binary)
+    : identity_(fmt::format("{} {} {} {}", binary.file_size, binary.modified, binary.build_id, binary.path)),
+      handles_(std::make_unique<Handles>()) {
   unsetenv("DEBUGINFOD_URLS");  // or libdw would go to the network
   static const Dwfl_Callbacks kCallbacks{.find_elf = dwfl_build_id_find_elf,
                                          .find_debuginfo = dwfl_standard_find_debuginfo};
@@ -139,9 +143,17 @@ Symbols::Symbols(const Binary& binary) : handles_(std::make_unique<Handles>()) {
 
 Symbols::~Symbols() = default;
 
+// A job's ranks run the same binaries, whose debug information is too slow to read again for each log.
 std::vector<Symbols::Place> Symbols::at(uint64_t address) const {
+  static std::map<std::string, std::map<uint64_t, std::vector<Place>>> known;
+  if (!handles_->module) return {};
+  const auto [entry, is_new] = known[identity_].try_emplace(address);
+  if (is_new) entry->second = look_up(address);
+  return entry->second;
+}
+
+std::vector<Symbols::Place> Symbols::look_up(uint64_t address) const {
   Dwfl_Module* const module = handles_->module;
-  if (!module) return {};
   std::vector<Place> places{{handles_->functions->name_at(address)}};
 
   Dwarf_Addr bias = 0;

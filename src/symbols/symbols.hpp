@@ -35,6 +35,9 @@ class Symbols {
   std::vector<Place> at(uint64_t address) const;
 
  private:
+  std::vector<Place> look_up(uint64_t address) const;
+
+  std::string identity_;
   struct Handles;
   std::unique_ptr<Handles> handles_;
   std::string problem_;

@@ -32,7 +32,7 @@ class Solver {
                                       .command = "python solve.py",
                                       .start_time = kStart,
                                       .start_wall_time = kWall});
-    definitions_.record(DeviceRecord{.id = 1, .name = "NVIDIA H200"});
+    definitions_.record(DeviceRecord{.id = 1, .name = "NVIDIA H200", .platform = "NVIDIA CUDA"});
     for (const uint32_t id : {kCompute, kTransfer})
       definitions_.record(QueueRecord{.id = id, .device = 1, .number = id});
     events_.set_thread(28039);

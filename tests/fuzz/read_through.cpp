@@ -109,16 +109,15 @@ void describe_host(model::Trace& trace, size_t choice) {
   exports::to_json(analysis::take_inventory(trace));
 }
 
-void compare_with_itself(const analysis::Measures& measures) {
-  const analysis::Comparison comparison = analysis::compare(measures, measures);
-  for (const analysis::Change& row : comparison.rows)
-    EXPECT(row.verdict == analysis::Verdict::same && row.noise >= 0);
-  EXPECT(comparison.whole.noise >= 0 && comparison.regressions(0).empty());
+void compare_with_itself(model::Trace& trace, const std::string& by) {
+  const analysis::Side side{"log", {analysis::measure_run(trace, "log", {by})}};
+  const analysis::Diff result = analysis::diff(side, side, by, 0);
+  for (const analysis::Change& row : result.rows) EXPECT(row.verdict == analysis::Verdict::same);
+  EXPECT(result.regressions.empty() && result.undecided.empty());
 }
 
 void diff(model::Trace& trace, const analysis::Grouping& by) {
-  compare_with_itself(analysis::measure_run(trace, "log", by).measures);
-  compare_with_itself(analysis::measure_run(trace, "log", analysis::StepHint()).measures);
+  for (const char* key : {by.name, "cause", "step"}) compare_with_itself(trace, key);
 }
 
 void write_report(model::Trace& trace) {

@@ -2,7 +2,9 @@ tool = executable(
   'clprof',
   files(
     'main.cpp',
+    'arguments/change_flags.cpp',
     'arguments/input_flags.cpp',
+    'commands/compare.cpp',
     'commands/convert.cpp',
     'commands/debug.cpp',
     'commands/diff.cpp',

@@ -22,7 +22,7 @@ install_applications() {
   local prefix=$hosts/applications list=$root/tests/applications.txt
   TEST_APPLICATIONS=$prefix
   cmp -s "$list" "$prefix/installed.txt" && return
-  say "installing llg3d into $prefix"
+  say "installing llg3d, OpenMM and pyclesperanto into $prefix"
   rm -rf "$prefix"
   "$hosts/python-3.11/bin/python" -m venv "$prefix"
   "$prefix/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \

@@ -6,6 +6,7 @@
 #include "analysis/advice/rules/build_in_loop.hpp"
 #include "analysis/advice/rules/communication.hpp"
 #include "analysis/advice/rules/host_work.hpp"
+#include "analysis/advice/rules/hot_kernel.hpp"
 #include "analysis/advice/rules/launch_bound.hpp"
 #include "analysis/advice/rules/no_overlap.hpp"
 #include "analysis/advice/rules/no_tensor_cores.hpp"
@@ -32,9 +33,9 @@ std::vector<std::unique_ptr<Rule>> make_rules(const Rule::Context& context) {
 // The earlier of two rules has the first claim.
 Rulebook::Rulebook(const Rule::Context& context) : calendar_(context.calendar) {
   using namespace rules;
-  rules_ =
-      make_rules<BuildInLoop, SlowStart, HostWork, SmallCopies, SyncInLoop, LaunchBound, NoOverlap,
-                 PageableCopies, AllocationInLoop, Communication, NoTensorCores, SmallWorkGroups>(context);
+  rules_ = make_rules<HotKernel, BuildInLoop, SlowStart, HostWork, AllocationInLoop, SmallCopies, SyncInLoop,
+                      LaunchBound, NoOverlap, PageableCopies, Communication, NoTensorCores, SmallWorkGroups>(
+      context);
 }
 
 void Rulebook::offer(auto&& takes) {
@@ -94,11 +95,20 @@ std::vector<Advice> advise(const std::vector<DeviceLedger>& ledgers,
     found.push_back(std::move(*on_ranks));
   }
 
+  // A rule that says how to make a kernel faster has said that it matters.
+  std::set<const std::string*> treated;
+  for (const Advice& advice : found) {
+    if (advice.rule != rules::HotKernel::kName) treated.insert(advice.kernel);
+  }
+  std::erase_if(found, [&](const Advice& advice) {
+    return advice.rule == rules::HotKernel::kName && treated.contains(advice.kernel);
+  });
+
   std::ranges::stable_sort(found, std::greater(), &Advice::saves);
   std::vector<Advice> ranked;
   for (Advice& advice : found) {
     const bool is_said = std::ranges::any_of(ranked, [&](const Advice& said) {
-      return said.rule == advice.rule && (!said.is_about_line || said.place == advice.place);
+      return said.rule == advice.rule && said.subject == advice.subject;
     });
     if (!is_said && ranked.size() < kMostAdvice) ranked.push_back(std::move(advice));
   }

@@ -1,10 +1,13 @@
 #include "analysis/advice/rule.hpp"
 
 #include <tuple>
+#include <utility>
 
 namespace clprof::analysis {
 
 void Claim::add(const Claim& claim) {
+  shapes_differ |= claim.shapes_differ || (site && (occupancy.groups != claim.occupancy.groups ||
+                                                    occupancy.group_size != claim.occupancy.group_size));
   time = saturating_add(time, claim.time);
   count += claim.count;
   inside = saturating_add(inside, claim.inside);
@@ -22,11 +25,26 @@ std::string Finding::at() const {
   return (lines > 1 ? ", most at " : " at ") + place->label;
 }
 
+size_t Rule::subject_of(const model::Site& site) {
+  return subject_of_site_.get(site, [&] {
+    const Place& line = *context_.places.unskipped(site);
+    const std::string subject = threshold_.per == Per::device   ? ""
+                                : threshold_.per == Per::kernel ? *site.name
+                                : threshold_.per == Per::line
+                                    ? std::to_string(line.index)
+                                    : fmt::format("{} {} {}", line.index, short_name(site),
+                                                  site.kind == model::Kind::sync && hidden_wait(site));
+    const auto [entry, is_new] = subject_numbers_.try_emplace(subject, subjects_.size());
+    if (is_new) subjects_.push_back(subject);
+    return entry->second;
+  });
+}
+
 bool Rule::claim(const Claim& claim, const model::Site* after) {
   constexpr size_t kMostPairs = 20'000;
-  Lines lines{context_.places.of(claim.site), context_.places.of(after)};
-  if (claims_.size() >= kMostPairs && !claims_.contains(lines)) lines.after = nullptr;
-  claims_[lines].add(claim);
+  Key key{subject_of(*claim.site), context_.places.of(claim.site), context_.places.of(after)};
+  if (claims_.size() >= kMostPairs && !claims_.contains(key)) key.after = nullptr;
+  claims_[key].add(claim);
   return true;
 }
 
@@ -34,16 +52,19 @@ bool Rule::claim(const Claim& claim, const model::Site* after) {
 std::vector<Finding> Rule::findings(const DeviceLedger& ledger) const {
   std::vector<Finding> all;
   Time most = 0;
-  for (const auto& [lines, claim] : claims_) {
-    if (all.empty() || (threshold_.by_line && all.back().place != lines.place)) {
-      all.push_back({claim, &ledger, lines.place, lines.after});
+  const Key* last = nullptr;
+  for (const auto& [key, claim] : claims_) {
+    const Key* const before = std::exchange(last, &key);
+    if (!before || before->subject != key.subject) {
+      all.push_back({claim, &ledger, key.place, key.after, 1, subjects_[key.subject], claim.site});
       most = claim.time;
       continue;
     }
     Finding& sum = all.back();
-    sum.lines += lines.place != sum.place;
+    sum.lines += key.place != before->place;
     if (claim.time > most)
-      std::tie(sum.place, sum.after, most) = std::tie(lines.place, lines.after, claim.time);
+      std::tie(sum.place, sum.after, sum.main_site, most) =
+          std::tie(key.place, key.after, claim.site, claim.time);
     sum.add(claim);
   }
   return all;
@@ -54,9 +75,9 @@ std::vector<Advice> Rule::advise(const DeviceLedger& ledger, Time slack) const {
   for (const Finding& finding : findings(ledger)) {
     const Time saves = saving(finding, slack);
     if (finding.count < threshold_.count || !threshold_.is_met(saves, whole(ledger))) continue;
-    auto [title, evidence, change, place] = words(finding);
+    auto [title, evidence, change, place, kernel] = words(finding);
     all.push_back({threshold_.rule, place ? place : finding.place, saves, std::move(title),
-                   std::move(evidence), std::move(change), threshold_.by_line});
+                   std::move(evidence), std::move(change), place ? place->source : finding.subject, kernel});
   }
   return all;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/advice/kernel_shapes.hpp"
 #include "analysis/ledger/ledger.hpp"
 #include "analysis/tensor_cores/tensor_cores.hpp"
 #include "support/units.hpp"
@@ -15,15 +16,20 @@ struct Advice {
   std::string title;
   std::string evidence;
   std::string change;
-  bool is_about_line = false;  // or else about a whole loop, and worth saying only once
+  std::string subject;                  // what tells it from the same rule's other advice
+  const std::string* kernel = nullptr;  // that it would make faster, if any
 };
+
+// What is judged together: all of a device's claims, those of a line, of one kind of call on a line, or of a
+// kernel.
+enum class Per : uint8_t { device, line, call, kernel };
 
 // When a rule speaks.
 struct Threshold {
   std::string_view rule;
-  uint64_t count = 1;   // how often the fault must happen
-  Time percent = 5;     // how much of the steady state it must cost
-  bool by_line = true;  // each line is judged alone, or else all together
+  uint64_t count = 1;  // how often the fault must happen
+  Time percent = 5;    // how much of the steady state it must cost
+  Per per = Per::call;
 
   bool is_met(Time saves, Time whole) const {
     constexpr Time kLeastSaving = 1'000'000;
@@ -40,6 +46,7 @@ struct Claim {
   const model::Site* site = nullptr;  // in a sum, this and the next two are of the largest claim
   const model::Site* wait = nullptr;
   Occupancy occupancy;
+  bool shapes_differ = false;
   Time largest = -1;
   RunningTotals running;
 
@@ -57,6 +64,8 @@ struct Finding : Claim {
   const Place* place = nullptr;  // with the most
   const Place* after = nullptr;
   size_t lines = 1;
+  std::string subject;
+  const model::Site* main_site = nullptr;  // at that place
 
   std::string name() const { return short_name(*site); }
   std::string at() const;
@@ -76,6 +85,7 @@ struct Words {
   std::string evidence;
   std::string change;
   const Place* place = nullptr;  // the line to quote, if not the finding's
+  const std::string* kernel = nullptr;
 };
 
 // One rule, on one device. A file in rules/ gives its test, its threshold and its words.
@@ -87,6 +97,8 @@ class Rule {
     const Calendar& calendar;
     Places& places;
     TensorCores& tensor_cores;
+    KernelShapes& shapes;
+    Time host_held;
   };
 
   Rule(const Context& context, Threshold threshold) : context_(context), threshold_(threshold) {}
@@ -114,19 +126,24 @@ class Rule {
   // What the threshold's percentage is of.
   virtual Time whole(const DeviceLedger& ledger) const { return ledger.wall(Phase::steady); }
 
-  struct Lines {
+  struct Key {
+    size_t subject;
     const Place* place;
     const Place* after;
 
-    std::pair<size_t, size_t> order() const { return {place->index, after ? after->index : 0}; }
-    bool operator<(const Lines& other) const { return order() < other.order(); }
+    std::array<size_t, 3> order() const { return {subject, place->index, after ? after->index : 0}; }
+    bool operator<(const Key& other) const { return order() < other.order(); }
   };
 
+  size_t subject_of(const model::Site& site);
   std::vector<Finding> findings(const DeviceLedger& ledger) const;
 
   Context context_;
   Threshold threshold_;
-  std::map<Lines, Claim> claims_;
+  std::map<Key, Claim> claims_;
+  std::vector<std::string> subjects_;
+  std::map<std::string, size_t> subject_numbers_;
+  model::PerIndex<size_t> subject_of_site_;
 };
 
 }  // namespace clprof::analysis

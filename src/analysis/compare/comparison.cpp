@@ -1,145 +1,125 @@
 #include "analysis/compare/comparison.hpp"
 
 #include <fmt/core.h>
-
-#include <algorithm>
 #include <cmath>
+
+#include "analysis/compare/one_run.hpp"
+#include "analysis/compare/several_runs.hpp"
+#include "support/units.hpp"
 
 namespace clprof::analysis {
 namespace {
 
-constexpr double kStandardErrors = 3;
-constexpr double kErrorsIn95Percent = 1.96;
+using OfRuns = std::span<const Measure* const>;
 
-void add(Measure& sum, const Measure& more) {
-  sum = {sum.calls + more.calls,
-         saturating_add(sum.total, more.total),
-         {sum.noise.variance + more.noise.variance, sum.noise.spread + more.noise.spread},
-         sum.is_estimate || more.is_estimate};
+constexpr double kMissChance = 0.05;
+// Of calling anything in a comparison of a program with itself slower or faster.
+constexpr double kFalseAlarms = 0.005;
+// A range that lies wholly beyond such a factor is proof enough, as a few runs can give no more. Small rows
+// are many and noisy.
+constexpr double kPlainFactor = 1.25, kPlainFactorOfSmall = 2, kSmallStake = 0.02;
+// Nine looks at growing data give chance about as much room as this many fresh tries.
+constexpr double kTriesOfLooks = 4;
+// Which threads share a core differs from run to run, and one run cannot show that. In percent.
+constexpr double kDriftOfProcessor = 15;
+
+Time as_time(double nanoseconds) {
+  return std::llround(std::min(nanoseconds, static_cast<double>(model::kLongestRun)));
 }
 
-class Namer {
- public:
-  Namer(const model::Model& model, std::string_view key) : model_(model), key_(key) {
-    std::vector<const model::Process*> by_start;
-    for (const model::Process& process : model.processes) by_start.push_back(&process);
-    std::ranges::stable_sort(by_start, {}, &model::Process::start);
-    for (const model::Process* process : by_start) numbers_.emplace(process, numbers_.size() + 1);
-  }
+std::vector<double> totals_of(OfRuns side) {
+  std::vector<double> totals;
+  for (const Measure* measure : side) totals.push_back(measure ? static_cast<double>(measure->total) : 0);
+  return totals;
+}
 
-  std::string lasting_name(const SummaryRow& row) const {
-    const model::Process& process = *row.main_site->process;
-    std::string name = row.name;
-    const auto replace = [&](const std::string& text, const std::string& with) {
-      if (const size_t at = name.rfind(text); at != std::string::npos) name.replace(at, text.size(), with);
-    };
-    if ((key_ == "line" || key_ == "function") && process.folder.size() > 1)
-      replace(process.folder + "/", "");
-    if (key_ == "rank" || key_ == "queue") {
-      if (model_.has_several_hosts()) replace(" on " + process.host, "");
-      replace(fmt::format("pid {}", process.pid), fmt::format("process {}", numbers_.at(&process)));
-    }
-    return name;
+Amount mean_of(OfRuns side) {
+  if (side.size() == 1) return side[0] ? Amount(*side[0]) : Amount();
+  Amount sum;
+  double total = 0;
+  for (const Measure* measure : side) {
+    if (!measure) continue;
+    sum = {sum.calls + measure->calls, 0, sum.is_estimate || measure->is_estimate};
+    total += static_cast<double>(measure->total);
   }
+  const uint64_t calls = std::max<uint64_t>((sum.calls + side.size() / 2) / side.size(), sum.calls != 0);
+  return {calls, as_time(total / static_cast<double>(side.size())), sum.is_estimate};
+}
 
- private:
-  const model::Model& model_;
-  std::string_view key_;
-  std::map<const model::Process*, size_t> numbers_;
-};
+bool is_within(const Change& change, double limit) {
+  const auto range = change.range();
+  return range ? range->first >= -limit && range->second <= limit : change.noise == 0 && change.change() == 0;
+}
 
-// Many calls make the standard error tiny, but clocks and caches shift all of a run's durations together. So
-// two runs whose middle halves overlap are not told apart either.
-Change judge(std::string name, const Measure& before, const Measure& after) {
-  Change change{std::move(name), before, after};
-  const double noise = std::max(kStandardErrors * std::sqrt(before.noise.variance + after.noise.variance),
-                                (before.noise.spread + after.noise.spread) / 2);
-  change.noise = static_cast<Time>(std::min<double>(noise, model::kLongestRun));
-  if (before.calls == 0 || after.calls == 0) {
-    change.verdict = after.calls != 0 ? Verdict::added : before.calls != 0 ? Verdict::removed : Verdict::same;
-  } else if (std::abs(change.change()) > change.noise) {
-    change.verdict = change.change() > 0 ? Verdict::slower : Verdict::faster;
-  }
-  return change;
+// Noise falls with the root of the runs, until it is below the change, or leaves it within the limit.
+std::string runs_wanted(const Change& change, double least_change, double limit, size_t runs) {
+  constexpr double kMostNamed = 1000;
+  const double size = std::abs(static_cast<double>(change.change()));
+  const double room = static_cast<double>(change.before.total) * limit / 100 - size;
+  const double shrink = std::min(least_change / std::max(size, 1.0),
+                                 room > 0 ? static_cast<double>(*change.noise) / room : HUGE_VAL);
+  const double wanted = std::max(static_cast<double>(runs) * shrink * shrink, static_cast<double>(runs + 2));
+  if (runs < 5) return "more runs a side";
+  return wanted > kMostNamed ? "a quieter machine, or longer runs"
+                             : fmt::format("about {:.0f} runs a side", std::ceil(wanted / 5) * 5);
 }
 
 }  // namespace
 
-Measures measure_groups(const model::Model& model, const Grouping& grouping,
-                        const std::vector<SummaryRow>& rows, const std::map<std::string, Noise>& noise) {
-  Measures measures{.whole_name = "all device time"};
-  const Namer namer(model, grouping.name);
-  for (const SummaryRow& row : rows) {
-    Measure measure{row.calls, row.total, {}, row.is_estimate()};
-    if (const auto found = noise.find(row.name); found != noise.end()) {
-      const double scale =
-          static_cast<double>(row.calls) / static_cast<double>(std::max<uint64_t>(row.timed, 1));
-      const double error = static_cast<double>(row.error) / kErrorsIn95Percent;
-      measure.noise = {found->second.variance * scale + error * error, found->second.spread * scale};
-    }
-    add(measures.rows[namer.lasting_name(row)], measure);
-    add(measures.whole, measure);
-  }
-  return measures;
-}
-
-Measures measure_steps(const Steps& steps) {
-  Measures measures{.whole_name = "median step"};
-  const uint64_t steady = steps.count - steps.warm_up;
-  if (steady == 0) return measures;
-  const auto count = static_cast<double>(steady), spread = static_cast<double>(steps.spread),
-             wall = static_cast<double>(steps.steady_wall);
-  const bool is_enough = steady >= Noise::kFewest;
-  // A median's standard error is about the interquartile range over the root of the count.
-  measures.whole = {steps.count, steps.median,
-                    is_enough ? Noise{spread * spread / count, spread} : Noise::assumed(steps.median)};
-  measures.rows["steps after warm-up"] = {
-      steady, steps.steady_wall,
-      is_enough ? Noise{std::max(steps.steady_squares - wall * wall / count, 0.0), spread * count}
-                : Noise::assumed(steps.steady_wall)};
-  if (steps.warm_up != 0) {
-    Time warm_up = 0;
-    for (size_t i = 0; i < steps.warm_up; ++i) warm_up += steps.rows[i].wall;
-    measures.rows["warm-up"] = {steps.warm_up, warm_up, Noise::assumed(warm_up)};
-  }
-  return measures;
-}
-
 std::string_view to_string(Verdict verdict) {
-  constexpr std::array<std::string_view, 5> kWords{"same", "slower", "faster", "added", "removed"};
+  constexpr std::array<std::string_view, 6> kWords{"same",         "slower", "faster",
+                                                   "inconclusive", "added",  "removed"};
   return kWords[static_cast<size_t>(verdict)];
 }
 
 std::optional<double> Change::percent() const {
   if (before.total == 0) return std::nullopt;
-  return 100 * static_cast<double>(change()) / static_cast<double>(before.total);
+  return percent_of(change(), before.total);
 }
 
-std::vector<const Change*> Comparison::regressions(double percent) const {
-  Time all = 0;
-  for (const Change& row : rows) all = saturating_add(all, row.before.total);
-  const auto is_over = [&](const Change& each) {
-    return each.verdict == Verdict::slower && each.percent().value_or(HUGE_VAL) > percent;
-  };
-  std::vector<const Change*> found;
-  for (const Change& row : rows) {
-    if (is_over(row) && row.change() >= all / 100) found.push_back(&row);
+std::optional<std::pair<double, double>> Change::range() const {
+  if (before.total == 0 || !noise) return std::nullopt;
+  const double middle = percent_of(change(), before.total), half = percent_of(*noise, before.total);
+  return std::pair(std::max(middle - half, -100.0), middle + half);
+}
+
+Change Judge::operator()(std::string name, OfRuns before, OfRuns after, double stake) const {
+  Change change{.name = std::move(name), .before = mean_of(before), .after = mean_of(after)};
+  if (change.before.calls == 0 || change.after.calls == 0) {
+    change.verdict = change.after.calls != 0    ? Verdict::added
+                     : change.before.calls != 0 ? Verdict::removed
+                                                : Verdict::same;
+    return change;
   }
-  if (is_over(whole)) found.push_back(&whole);
-  return found;
-}
+  const bool has_one_run = before.size() == 1 && after.size() == 1;
+  double least_change = HUGE_VAL;
+  if (!has_one_run) {
+    const Totals totals(totals_of(before), totals_of(after), are_paired);
+    const double tries = looks_again ? kTriesOfLooks : 1;
+    change.noise = as_time(totals.noise(kMissChance / tries));
+    const double evidence = std::max(
+        totals.evidence(kFalseAlarms * stake / tries),
+        totals.evidence(kMissChance / tries, stake < kSmallStake ? kPlainFactorOfSmall : kPlainFactor));
+    if (evidence > 0) least_change = std::abs(static_cast<double>(change.change())) / evidence;
+  } else if (change.change() == 0 && change.before.calls == change.after.calls) {
+    change.noise = 0;
+  } else if (const std::optional<double> noise = noise_within_runs(*before[0], *after[0])) {
+    least_change =
+        *noise + (shares_cores ? static_cast<double>(change.after.total) * kDriftOfProcessor / 100 : 0);
+    change.noise = as_time(least_change);
+  }
 
-Comparison compare(const Measures& before, const Measures& after) {
-  Comparison comparison{.whole = judge(before.whole_name, before.whole, after.whole)};
-  std::map<std::string_view, std::pair<Measure, Measure>> both;
-  for (const auto& [name, measure] : before.rows) both[name].first = measure;
-  for (const auto& [name, measure] : after.rows) both[name].second = measure;
-  for (const auto& [name, pair] : both)
-    comparison.rows.push_back(judge(std::string(name), pair.first, pair.second));
-  std::ranges::stable_sort(comparison.rows, std::greater(), [](const Change& row) {
-    return std::pair(row.verdict != Verdict::same, std::abs(row.change()));
-  });
-  return comparison;
+  const double most = limit.value_or(kUsualLimit);
+  if (is_within(change, std::min(most, kUsualLimit))) return change;
+  if (std::abs(static_cast<double>(change.change())) > least_change) {
+    change.verdict = change.change() > 0 ? Verdict::slower : Verdict::faster;
+  } else if (!is_within(change, most)) {
+    change.verdict = Verdict::inconclusive;
+    change.would_settle =
+        has_one_run ? "several runs a side, as clprof compare makes"
+                    : runs_wanted(change, least_change, most, std::min(before.size(), after.size()));
+  }
+  return change;
 }
 
 }  // namespace clprof::analysis

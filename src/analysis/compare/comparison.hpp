@@ -1,54 +1,45 @@
-// Compares two runs, and tells a change from noise.
+// Tells a change from noise.
 #pragma once
 
-#include "analysis/compare/noise.hpp"
-#include "analysis/steps/steps.hpp"
+#include <span>
+
+#include "analysis/compare/measure.hpp"
 
 namespace clprof::analysis {
 
-struct Measure {
-  uint64_t calls = 0;
-  Time total = 0;
-  Noise noise;
-  bool is_estimate = false;
-};
+// What is shown to change by less is the same, unless the user has set a lower limit. In percent.
+inline constexpr double kUsualLimit = 5;
 
-// One run, in the terms in which it is compared.
-struct Measures {
-  std::map<std::string, Measure> rows;
-  std::string whole_name;
-  Measure whole;
-};
-
-// Names lose what differs between any two runs: process ids, and the folder that the program ran in.
-Measures measure_groups(const model::Model& model, const Grouping& grouping,
-                        const std::vector<SummaryRow>& rows, const std::map<std::string, Noise>& noise);
-// Of wall time.
-Measures measure_steps(const Steps& steps);
-
-enum class Verdict : uint8_t { same, slower, faster, added, removed };
+enum class Verdict : uint8_t { same, slower, faster, inconclusive, added, removed };
 std::string_view to_string(Verdict verdict);
 
 struct Change {
   std::string name;
-  Measure before;
-  Measure after;
-  Time noise = 0;  // a change of no more than this is none
+  std::string old_name;  // if an edit has moved it
+  Amount before;         // the mean of a side's runs
+  Amount after;
+  std::optional<Time> noise;  // half the width of the 95% interval
   Verdict verdict = Verdict::same;
+  std::string would_settle;  // if it is inconclusive
 
   Time change() const { return after.total - before.total; }
   std::optional<double> percent() const;
+  // The interval, in percent.
+  std::optional<std::pair<double, double>> range() const;
   bool is_estimate() const { return before.is_estimate || after.is_estimate; }
 };
 
-struct Comparison {
-  std::vector<Change> rows;  // real changes first, and the largest of each first
-  Change whole;
+// How changes are judged.
+struct Judge {
+  std::optional<double> limit;  // in percent
+  bool are_paired = false;
+  bool looks_again = false;  // more runs follow if the answer is not clear, which gives chance more tries
+  bool shares_cores = false;
 
-  // Those that are slower by more than `percent`. A row must also have lost a hundredth of all rows' time.
-  std::vector<const Change*> regressions(double percent) const;
+  // A null measure is a run without that row. `stake` is this change's share of all the false alarms that are
+  // allowed.
+  Change operator()(std::string name, std::span<const Measure* const> before,
+                    std::span<const Measure* const> after, double stake) const;
 };
-
-Comparison compare(const Measures& before, const Measures& after);
 
 }  // namespace clprof::analysis

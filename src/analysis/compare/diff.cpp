@@ -1,74 +1,155 @@
 #include "analysis/compare/diff.hpp"
 
-#include "analysis/completeness.hpp"
-#include "support/error.hpp"
+#include <cmath>
+
+#include "analysis/compare/matching.hpp"
+#include "support/units.hpp"
 
 namespace clprof::analysis {
 namespace {
 
-// What is measured of any run, whatever its rows are.
-class Whole final : public model::Visitor {
- public:
-  explicit Whole(const model::Trace& trace) : trace_(trace), completeness_(trace) {}
+using Runs = std::vector<MeasuredRun>;
 
-  void command(const model::Command& command) override {
-    completeness_.command(command);
-    if (command.status == model::Status::ok) last_end_ = std::max(last_end_, command.end());
+// Each two runs in a row are one of each side.
+bool took_turns(const Runs& before, const Runs& after) {
+  if (before.size() != after.size() || before.size() < 2) return false;
+  for (size_t i = 1; i < before.size(); ++i) {
+    if (std::max(before[i - 1].start, after[i - 1].start) >= std::min(before[i].start, after[i].start))
+      return false;
   }
-  void host_call(const model::HostCall& call) override { completeness_.host_call(call); }
+  return true;
+}
 
-  MeasuredRun completed(MeasuredRun run) const {
-    run.wall = trace_.wall_time(last_end_);
-    run.is_complete = completeness_.is_complete();
-    run.lacks_commands = !completeness_.problems().empty();
-    run.notices = joined(run.notices, completeness_.notices());
-    if (!run.is_complete) run.notices.push_back(run.name + ": " + completeness_.verdict());
-    return run;
+class Comparer {
+ public:
+  Comparer(const Runs& before, const Runs& after, const Judge& judge)
+      : before_(before), after_(after), judge_(judge) {}
+
+  // `pick` gives a run's measure, or null.
+  Change one(const std::string& name, double stake, auto&& pick) const {
+    const auto of = [&](const Runs& runs) {
+      std::vector<const Measure*> measures;
+      for (const MeasuredRun& run : runs) measures.push_back(pick(run));
+      return measures;
+    };
+    return judge_(name, of(before_), of(after_), stake);
+  }
+
+  // Rows share the stake by their time.
+  std::vector<Change> all(Measures MeasuredRun::*table, double stake) const {
+    std::map<std::string, double> times;
+    double sum = 0;
+    for (const Runs* side : {&before_, &after_}) {
+      for (const MeasuredRun& run : *side) {
+        for (const auto& [name, measure] : run.*table) {
+          times[name] += static_cast<double>(measure.total) + 1;
+          sum += static_cast<double>(measure.total) + 1;
+        }
+      }
+    }
+    std::vector<Change> changes;
+    for (const auto& entry : times) {
+      const std::string& name = entry.first;
+      changes.push_back(one(name, stake * entry.second / sum, [&](const MeasuredRun& run) {
+        const auto found = (run.*table).find(name);
+        return found != (run.*table).end() ? &found->second : nullptr;
+      }));
+    }
+    std::ranges::stable_sort(changes, std::greater(), [](const Change& row) {
+      return std::tuple(row.verdict != Verdict::same && row.verdict != Verdict::inconclusive,
+                        row.verdict != Verdict::same, std::abs(row.change()));
+    });
+    return changes;
   }
 
  private:
-  const model::Trace& trace_;
-  Completeness completeness_;
-  Time last_end_ = 0;
+  const Runs& before_;
+  const Runs& after_;
+  const Judge& judge_;
 };
+
+// The whole passes only if it is shown to be within the limit. A row counts if it has lost a hundredth of all
+// rows' time.
+void hold_to_limit(Diff& result, double limit) {
+  const auto has_risen = [&](const Change& each) {
+    return each.change() > 0 && each.percent().value_or(HUGE_VAL) > limit;
+  };
+  const auto fail = [&](const Change& each) {
+    (each.verdict == Verdict::slower && has_risen(each) ? result.regressions : result.undecided)
+        .push_back(each);
+  };
+  Time all = 0;
+  for (const Change& row : result.rows) all = saturating_add(all, row.before.total);
+  for (const Change& row : result.rows) {
+    if (row.verdict != Verdict::added && has_risen(row) && row.change() >= all / 100) fail(row);
+  }
+  const auto range = result.whole.range();
+  if (result.whole.verdict != Verdict::same && result.whole.verdict != Verdict::faster &&
+      (!range || range->second > limit))
+    fail(result.whole);
+  for (const Change* other : {result.step ? &*result.step : nullptr, &result.wall}) {
+    if (other && other->verdict == Verdict::slower && has_risen(*other)) fail(*other);
+  }
+}
 
 // A run that crashed early, or recorded nothing, would pass any limit.
 std::string refusal_of(const MeasuredRun& run) {
-  if (run.measures.whole.calls == 0) return run.name + ": no timed commands to compare";
-  return run.lacks_commands ? run.name + ": part of this run is missing, so --fail-over cannot judge it" : "";
+  if (run.lacks_commands) return run.name + ": part of this run is missing, so --fail-over cannot judge it";
+  return run.device.calls == 0 ? run.name + ": no timed commands to compare" : "";
 }
 
 }  // namespace
 
-MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Grouping& grouping) {
-  Whole whole(trace);
-  GroupTotals groups(trace.model(), grouping);
-  NoiseMeter noise(trace.model(), grouping);
-  trace.read({&groups, &noise, &whole});
-  return whole.completed(
-      {name, grouping.name, measure_groups(trace.model(), grouping, groups.rows(), noise.result())});
+// Start-up makes wall time noisy, so it is waited for only while it looks changed.
+bool Diff::is_clear() const {
+  const auto is_surely_over = [&](const Change& each) {
+    return !each.range() || each.range()->first > *limit;
+  };
+  if (!refusal.empty()) return true;
+  if (whole.verdict == Verdict::inconclusive) return false;
+  if (std::ranges::any_of(regressions, is_surely_over)) return true;
+  const auto looks_changed = [&](const Change& each) {
+    return each.verdict == Verdict::inconclusive &&
+           std::abs(each.percent().value_or(0)) > limit.value_or(kUsualLimit);
+  };
+  return passes() && !looks_changed(wall) && !(step && looks_changed(*step));
 }
 
-MeasuredRun measure_run(model::Trace& trace, const std::string& name, const StepHint& hint) {
-  Whole whole(trace);
-  StepFinder finder(trace, hint);
-  trace.read({&finder, &whole});
-  const Steps steps = finder.result(1);
-  if (steps.count == 0) throw Error("{}: no steps: {}", name, steps.basis);
-  MeasuredRun run{name, "step", measure_steps(steps)};
-  run.notices.push_back(fmt::format("{}: {}, {}", name, counted(steps.count, "step"), steps.basis));
-  if (steps.on_host_clock)
-    run.notices.push_back(name + ": the log is sampled, so steps are timed by their launches on the host");
-  return whole.completed(std::move(run));
-}
+Diff diff(Side before, Side after, const std::string& by, std::optional<double> limit, bool looks_again) {
+  Diff result{by, {before.name, after.name}, {before.runs.size(), after.runs.size()}, limit};
+  Judge judge{limit, took_turns(before.runs, after.runs), looks_again};
+  const Measures latest = after.runs.back().rows;
+  std::map<std::string, std::string> old_names;
+  bool have_steps = true;
+  for (Side* side : {&before, &after}) {
+    for (MeasuredRun& run : side->runs) {
+      auto former = follow_edits(run.rows, latest);
+      if (side == &before) old_names = std::move(former);
+      judge.shares_cores |= run.shares_cores;
+      have_steps &= run.step.has_value();
+      result.is_complete &= run.is_complete;
+      if (limit && result.refusal.empty()) result.refusal = refusal_of(run);
+    }
+  }
 
-Diff diff(const MeasuredRun& before, const MeasuredRun& after, std::optional<double> limit) {
-  Diff result{before.by, compare(before.measures, after.measures), before.wall, after.wall,
-              before.is_complete && after.is_complete};
-  if (!limit) return result;
-  for (const Change* row : result.comparison.regressions(*limit)) result.regressions.push_back(*row);
-  result.refusal = refusal_of(before);
-  if (result.refusal.empty()) result.refusal = refusal_of(after);
+  const Comparer compare(before.runs, after.runs, judge);
+  constexpr double kOfWhole = 0.4, kOfRows = 0.25, kOfCauses = 0.15, kOfOthers = 0.1;
+  const auto step_of = [](const MeasuredRun& run) { return &*run.step; };
+  result.rows = compare.all(&MeasuredRun::rows, kOfRows);
+  for (Change& row : result.rows) row.old_name = old_names[row.name];
+  result.causes = compare.all(&MeasuredRun::causes, kOfCauses);
+  result.device = compare.one("all device time", by == "step" ? kOfOthers : kOfWhole,
+                              [](const MeasuredRun& run) { return &run.device; });
+  result.wall = compare.one("wall time", kOfOthers, [](const MeasuredRun& run) { return &run.wall; });
+  result.whole = by == "step" ? compare.one("median step", kOfWhole, step_of) : result.device;
+  if (have_steps && by != "step" && result.has_several_runs())
+    result.step = compare.one("median step", kOfOthers, step_of);
+  // The two sides may have been cut at different loops.
+  if (result.step && 2 * std::max(result.step->before.calls, result.step->after.calls) >
+                         3 * std::min(result.step->before.calls, result.step->after.calls))
+    result.step.reset();
+  if (limit) hold_to_limit(result, *limit);
+  if (!result.refusal.empty()) result.undecided.clear();
   return result;
 }
 

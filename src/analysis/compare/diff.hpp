@@ -1,38 +1,42 @@
-// Two whole runs, side by side.
+// Two versions of a program, side by side.
 #pragma once
 
 #include "analysis/compare/comparison.hpp"
-#include "support/notice.hpp"
 
 namespace clprof::analysis {
 
-// One side of a comparison. It needs its trace no longer.
-struct MeasuredRun {
-  std::string name;
-  std::string by;
-  Measures measures;
-  Time wall = 0;
-  bool is_complete = true;
-  bool lacks_commands = false;
-  Notices notices;
-};
-
-// These read the trace once. The second throws Error if there are no steps.
-MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Grouping& grouping);
-MeasuredRun measure_run(model::Trace& trace, const std::string& name, const StepHint& hint);
-
 struct Diff {
   std::string by;
-  Comparison comparison;
-  Time old_wall = 0;
-  Time new_wall = 0;
+  std::array<std::string, 2> sides;  // what the user called them
+  std::array<size_t, 2> runs{};
+  std::optional<double> limit;  // in percent
+  std::vector<Change> rows;     // real changes first, and the largest of each first
+  Change whole;                 // all device time, or by step the median step
+  Change device;
+  Change wall;
+  // With several runs only.
+  std::optional<Change> step;
+  std::vector<Change> causes;
   bool is_complete = true;
-  // With a limit: what is over it, and why the runs cannot be held to one, if so.
+
+  // With a limit: what is over it, what may be, and why the runs cannot be held to one, if so.
   std::vector<Change> regressions;
+  std::vector<Change> undecided;
   std::string refusal;
+
+  bool has_several_runs() const { return runs[0] + runs[1] > 2; }
+  bool passes() const { return regressions.empty() && undecided.empty() && refusal.empty(); }
+  // More runs would not change what the user does next.
+  bool is_clear() const;
 };
 
-// `limit` is a percentage.
-Diff diff(const MeasuredRun& before, const MeasuredRun& after, std::optional<double> limit);
+struct Side {
+  std::string name;
+  std::vector<MeasuredRun> runs;  // in the order of their starts; not empty
+};
+
+// With `looks_again`, the caller goes on recording until the answer is clear.
+Diff diff(Side before, Side after, const std::string& by, std::optional<double> limit,
+          bool looks_again = false);
 
 }  // namespace clprof::analysis

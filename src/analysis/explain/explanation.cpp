@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "analysis/advice/advice.hpp"
+#include "analysis/advice/held_time.hpp"
+#include "analysis/advice/rules/hot_kernel.hpp"
 #include "analysis/advice/rules/slowest_rank.hpp"
 #include "analysis/sweeps/device_sweep.hpp"
 #include "support/units.hpp"
@@ -40,9 +42,18 @@ std::string headline(const Explanation& explanation) {
                   devices.size() > 1 ? "busiest " : "", is_unclear ? "at least " : "",
                   percent_of(ledger.busy(), ledger.wall()), format_duration(ledger.wall()),
                   percent_of(ledger.busy(Phase::steady), steady), format_duration(steady));
+  const Time start_up = ledger.wall(Phase::start_up);
+  const std::string on_start_up =
+      start_up > ledger.wall() / 2
+          ? fmt::format(" Most of the run, {}, is start-up.", format_duration(start_up))
+          : "";
   if (!explanation.advice.empty()) {
     const Advice& first = explanation.advice.front();
-    return text + fmt::format(" {}: up to {} could be saved.", first.title, format_duration(first.saves));
+    const bool is_halved = first.rule == rules::HotKernel::kName;
+    return text +
+           fmt::format(" {}: {}up to {} could be saved.", first.title, is_halved ? "by halving it, " : "",
+                       format_duration(first.saves)) +
+           on_start_up;
   }
   if (is_unclear)
     return text + fmt::format(" The log cannot account for {:.0f}% of that.", percent_of(unknown, steady));
@@ -54,9 +65,7 @@ std::string headline(const Explanation& explanation) {
     return text +
            fmt::format(" Its longest idle time, {}: {}.", format_duration(idle->time), idle->describe());
   }
-  if (const Time start_up = ledger.wall(Phase::start_up); start_up > ledger.wall() / 2)
-    return text + fmt::format(" Most of the run, {}, is start-up.", format_duration(start_up));
-  return text + " Nothing stands out to change.";
+  return text + (on_start_up.empty() ? " Nothing stands out to change." : on_start_up);
 }
 
 std::vector<std::string> limits(const model::Trace& trace, const Completeness& counts) {
@@ -93,18 +102,20 @@ std::vector<std::string> limits(const model::Trace& trace, const Completeness& c
 Explanation explain(model::Trace& trace, const ExplainOptions& options) {
   Explanation result{&trace.model(), std::make_unique<Places>(), Completeness(trace)};
   TensorCores tensor_cores;
+  KernelShapes shapes;
+  HeldTime held;
   rules::SlowestRank ranks(trace);
   RankWaits waits;
   DeviceSweep sweep(trace, *result.places);
   {
     StepFinder steps(trace, options.steps);
-    trace.read({&result.completeness, &tensor_cores, &ranks, &waits, &steps, &sweep});
+    trace.read({&result.completeness, &tensor_cores, &shapes, &held, &ranks, &waits, &steps, &sweep});
     result.steps = steps.result(options.most_step_rows);
   }
 
   std::deque<Account> accounts;
   sweep.run(result.steps.steady_from.value_or(0), [&](const Calendar& calendar) -> Observer& {
-    return accounts.emplace_back(Rule::Context{calendar, *result.places, tensor_cores});
+    return accounts.emplace_back(Rule::Context{calendar, *result.places, tensor_cores, shapes, held.total()});
   });
   std::vector<const Rulebook*> rulebooks;
   for (Account& account : accounts) {

@@ -5,7 +5,7 @@
 #include "analysis/host/span_times.hpp"
 #include "analysis/host/stack_times.hpp"
 #include "support/units.hpp"
-#include "symbols/host_stacks.hpp"
+#include "symbols/attribution.hpp"
 
 namespace clprof::analysis {
 namespace {

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "model/events.hpp"
-#include "symbols/host_stacks.hpp"
+#include "symbols/attribution.hpp"
 
 namespace clprof::analysis {
 

@@ -6,7 +6,7 @@
 
 #include "support/text.hpp"
 #include "support/units.hpp"
-#include "symbols/host_stacks.hpp"
+#include "symbols/attribution.hpp"
 
 namespace clprof::analysis {
 namespace {

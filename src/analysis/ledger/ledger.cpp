@@ -39,6 +39,11 @@ std::string describe_dependency(const Part& part, const std::string& waiting) {
                      part.awaited ? short_name(*part.awaited) : "commands", line);
 }
 
+std::string inside(const model::Site* wait) {
+  const std::optional<HiddenWait> hidden = wait ? hidden_wait(*wait) : std::nullopt;
+  return hidden ? ", inside " + hidden->library : "";
+}
+
 std::string describe_host(const Part& part) {
   if (part.is_before_first_call) return "host code before the first GPU call";
   if (!part.place) return part.after ? "host code after " + part.after->label : "host code";
@@ -63,7 +68,7 @@ std::string Part::describe() const {
     case Cause::host: return describe_host(*this);
     case Cause::build: return named("builds") + around(*this);
     case Cause::allocation: return named("allocations") + around(*this);
-    case Cause::blocking_call: return "still in " + named("waits") + around(*this);
+    case Cause::blocking_call: return "still in " + named("waits") + inside(site) + around(*this);
     case Cause::communication: return named("exchanges with other ranks");
     case Cause::profiler: return "clprof's own work";
     case Cause::unknown: break;

@@ -145,7 +145,8 @@ std::optional<Period> find_period(Symbols symbols, bool is_whole) {
   std::vector<Candidate> candidates;
   for (const uint64_t anchor : likely_anchors(pairs)) candidates.push_back(judge(symbols, anchor));
   const Candidate* const loop = choose(candidates);
-  if (!loop) return std::nullopt;
+  if (!loop || (std::ranges::none_of(loop->usual, is_kernel) && std::ranges::any_of(symbols, is_kernel)))
+    return std::nullopt;
 
   const Symbols usual = loop->usual;
   const size_t length = usual.size(), boundary = boundary_in(symbols, *loop, is_whole);
@@ -154,7 +155,12 @@ std::optional<Period> find_period(Symbols symbols, bool is_whole) {
   for (size_t i = 0; i < length; ++i) ++in_step[pair_at(i)];
 
   // The nearer the anchor is to the boundary, the less an unusual step can shift it.
-  Period period{.length = length, .members = {usual.begin(), usual.end()}, .fit = loop->fit};
+  Period period{.length = length,
+                .members = {usual.begin(), usual.end()},
+                .steps = loop->count,
+                .opening = usual[boundary],
+                .closing = usual[(boundary + length - 1) % length],
+                .fit = loop->fit};
   for (;; ++period.delay) {
     period.anchor = pair_at(boundary - period.delay);
     const bool is_once_a_step = in_step[period.anchor] == 1 && pairs[period.anchor] + 1 >= loop->count &&

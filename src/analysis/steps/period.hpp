@@ -25,7 +25,9 @@ struct Period {
   uint64_t anchor = 0;
   size_t delay = 0;
   std::unordered_set<Symbol> members;
-  double fit = 0;  // the share of all launches that are in usual steps
+  size_t steps = 0;
+  Symbol opening = 0, closing = 0;  // of the usual step
+  double fit = 0;                   // the share of all launches that are in usual steps
 };
 
 // None unless most launches repeat. The loop's last pass shows where a step begins, since the first one often

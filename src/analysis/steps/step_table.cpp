@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/steps/loops.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -67,6 +68,20 @@ void StepTable::begin(Time earliest) {
   earliest_ = earliest;
   is_open_ = true;
   is_suspended_ = false;
+}
+
+void StepTable::begin_at(const Launch& launch) {
+  resume();
+  if (has_begun()) return begin(0);
+  const auto own = std::ranges::find_if(builds_, [&](const Launch& build) {
+    return build.called < launch.called && share_a_loop(*build.site, *launch.site);
+  });
+  begin(own != builds_.end() ? own->called : launch.called);
+}
+
+void StepTable::add_build(const Launch& build) {
+  constexpr size_t kMostBuilds = 4096;
+  if (!has_begun() && builds_.size() < kMostBuilds) builds_.push_back(build);
 }
 
 void StepTable::add(const Launch& launch) {
@@ -142,7 +157,7 @@ Steps StepTable::finish(size_t most_rows) {
       steady_from = step.start + step.wall;
     } else {
       steps.steady_wall += step.wall;
-      steps.steady_squares += static_cast<double>(step.wall) * static_cast<double>(step.wall);
+      steps.steady_walls.add(static_cast<double>(step.wall));
     }
     if (step.mark == StepMark::none && step.wall > fence) {
       step.mark = StepMark::outlier;

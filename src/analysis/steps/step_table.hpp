@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/distribution.hpp"
+#include "analysis/series.hpp"
 #include "model/model.hpp"
 #include "support/external_sorter.hpp"
 
@@ -62,7 +63,7 @@ struct Steps {
   Time spread = 0;  // between the quartiles
   // Of the steps after warm-up.
   Time steady_wall = 0;
-  double steady_squares = 0;
+  Series steady_walls;
   // Where warm-up ends, unless much of the run comes before the first step.
   std::optional<Time> steady_from;
   std::vector<StepRow> rows;
@@ -76,6 +77,10 @@ class StepTable {
  public:
   // A step runs from the end of the one before, or from `earliest` if that is later.
   void begin(Time earliest);
+  // What was set aside belongs to the step before. The first step runs from its launch, or from the builds
+  // that it made for that.
+  void begin_at(const Launch& launch);
+  void add_build(const Launch& build);
   // The step lasts at least until then.
   void extend(Time until) { step_.end = std::max(step_.end, until); }
   void add(const Launch& launch);
@@ -113,6 +118,7 @@ class StepTable {
   void add_row();
   void set_aside(Tally& tally);
 
+  std::vector<Launch> builds_;  // before the first step
   Tally step_;
   Tally aside_;
   bool is_open_ = false;

@@ -1,6 +1,7 @@
 // Cuts a run into the passes of its main loop.
 #pragma once
 
+#include "analysis/steps/passes.hpp"
 #include "analysis/steps/step_table.hpp"
 #include "model/trace.hpp"
 #include "support/external_sorter.hpp"
@@ -17,10 +18,8 @@ struct StepHint {
 // Steps are those of the process with the most commands. A command belongs to the step that launched it.
 class StepFinder final : public model::Visitor {
  public:
-  // A period is looked for in this many launches.
-  static constexpr size_t kLaunchesSearched = 1 << 20;
-
-  StepFinder(const model::Trace& trace, StepHint hint) : trace_(trace), hint_(std::move(hint)) {}
+  StepFinder(const model::Trace& trace, StepHint hint)
+      : trace_(trace), hint_(std::move(hint)), passes_(hint_.line) {}
 
   void command(const model::Command& command) override;
   void host_call(const model::HostCall& call) override;
@@ -34,13 +33,12 @@ class StepFinder final : public model::Visitor {
   };
   struct ProcessTally {
     uint64_t commands = 0;
-    uint64_t on_line = 0;  // that of the hint
     bool is_sampled = false;
   };
 
   bool matches_hint(const model::Site& site);
   const model::Process* main_process();
-  void drain(const model::Process& process, auto&& visit);
+  void drain(const model::Process& process, StepTable& table, auto&& visit);
   // Each returns how it found the steps, or why it found none.
   std::string cut_at_ranges(const model::Process& process, StepTable& table);
   std::string cut_at_launches(const model::Process& process, StepTable& table);
@@ -48,6 +46,7 @@ class StepFinder final : public model::Visitor {
 
   const model::Trace& trace_;
   StepHint hint_;
+  Passes passes_;
   model::PerIndex<bool> matches_;
   model::PerIndex<ProcessTally> processes_;
   ExternalSorter<Launch, Key> launches_{12 << 20};

@@ -16,11 +16,15 @@ void BusyTime::none_starts_before(Time time) {
 std::vector<DeviceUse> BusyTime::result() {
   intervals_.drain([this](const Interval& interval) { count(interval); });
   std::vector<DeviceUse> uses = std::move(uses_);
+  std::vector<std::vector<const model::Site*>> families(uses.size());
   untimed_.each([&](const model::Site& site, const Estimate& estimate) {
     DeviceUse& use = uses[site.queue->device->index];
     use.device = site.queue->device;
     use.untimed += estimate;
+    families[use.device->index].push_back(&site);
   });
+  for (size_t device = 0; device < uses.size(); ++device)
+    untimed_.narrow(uses[device].untimed, families[device]);
   std::vector<size_t> queues(uses.size());
   for (const model::Queue& queue : model_.queues) {
     const size_t device = queue.device->index;

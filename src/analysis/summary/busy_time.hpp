@@ -16,6 +16,13 @@ struct DeviceUse {
   bool is_estimate() const { return untimed.commands != 0; }
   // With the untimed commands laid end to end.
   Time estimated_busy() const { return saturating_add(busy, untimed.time()); }
+  // The range about that, within a run of this length. Commands that may overlap may have added nothing.
+  Time least_busy(Time wall) const {
+    return std::min(may_overlap ? busy : estimated_busy() - untimed.below(), wall);
+  }
+  Time most_busy(Time wall) const {
+    return std::min(saturating_add(estimated_busy(), untimed.above()), wall);
+  }
 };
 
 // For each device, the time in which at least one command ran.
@@ -29,6 +36,7 @@ class BusyTime final : public model::Visitor {
     if (command.status != model::Status::ok) return;
     intervals_.add({command.device().index, command.start, std::min(command.end(), until_)});
   }
+  void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
   void none_starts_before(Time time) override;
   // Call once. Devices that ran nothing are left out.
   std::vector<DeviceUse> result();

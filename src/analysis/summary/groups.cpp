@@ -25,7 +25,7 @@ std::optional<double> SummaryRow::bandwidth() const {
 }
 
 std::optional<double> SummaryRow::flops_per_second() const {
-  if (flops == 0 || total == 0 || unestimated != 0) return std::nullopt;
+  if (flops == 0 || total == 0) return std::nullopt;
   return flops * 1e9 / static_cast<double>(total);
 }
 
@@ -34,10 +34,9 @@ SummaryRow sum_of(std::span<const SummaryRow> rows) {
   for (const SummaryRow& row : rows) {
     sum.calls += row.calls;
     sum.timed += row.timed;
-    sum.unestimated += row.unestimated;
     sum.total = saturating_add(sum.total, row.total);
-    // Rows may borrow from the same draws, so their errors need not cancel.
-    sum.error = saturating_add(sum.error, row.error);
+    sum.below = saturating_add(sum.below, row.below);
+    sum.above = saturating_add(sum.above, row.above);
     sum.percent += row.percent;
   }
   return sum;
@@ -48,7 +47,8 @@ GroupTotals::Slot GroupTotals::slot_for(const Command& command) {
   const std::string key = grouping_.key(model_, command);
   const auto [entry, is_new] = groups_.try_emplace(key);
   SummaryRow& row = entry->second.row;
-  if (is_new) row = {.name = key, .kind = site.kind};
+  if (is_new)
+    row = {.name = key, .brief_name = key == *site.name ? site.brief_name() : "", .kind = site.kind};
   if (row.kind != site.kind) row.kind.reset();
   row.has_passes |= grouping_.shows_passes && (site.module || site.backward) && key != kNoModule;
   Line& line = entry->second.lines.try_emplace(site.source_line(), Line{&site}).first->second;
@@ -100,22 +100,24 @@ void GroupTotals::bound_memory() {
   next_check_ = kept_values_ + exact_limit_;
 }
 
-SummaryRow GroupTotals::row_of(Group& group) const {
+SummaryRow GroupTotals::row_of(Group& group) {
   SummaryRow row = group.row;
   Estimate all;
+  std::vector<const Site*> families;
   std::map<const Line*, Time> added;
   for (const auto& [family, stratum] : group.strata) {
     const Estimate part = untimed_.estimate(model_.sites[family], stratum.draws);
     all += part;
+    families.push_back(&model_.sites[family]);
     added[stratum.line] = saturating_add(added[stratum.line], part.time());
     if (model_.sites[family].backward && grouping_.shows_passes)
       row.backward = saturating_add(row.backward, part.time());
     if (stratum.copies) row.copy_time = saturating_add(row.copy_time, part.time());
   }
+  if (all.commands != 0) untimed_.narrow(all, families);
   row.total = saturating_add(row.total, all.time());
-  row.error = all.error();
-  row.unestimated = all.unestimated;
-  if (row.unestimated != 0) row.copy_time = 0;
+  row.below = all.below();
+  row.above = all.above();
 
   row.lines = group.lines.size();
   row.main_site = std::ranges::max_element(group.lines, {}, [&](const auto& line) {

@@ -14,6 +14,7 @@ using model::Time;
 
 struct SummaryRow {
   std::string name;
+  std::string brief_name;           // if the row is a command's; else empty
   std::optional<model::Kind> kind;  // none if they differ
   uint64_t calls = 0;               // exact: those that were timed, and those that sampling left out
   Time total = 0;
@@ -36,14 +37,16 @@ struct SummaryRow {
   // With fewer `timed` than `calls`, the times are estimates, and `min` and `max` are those of the timed.
   // With none, the quantiles are zero.
   uint64_t timed = 0;
-  Time error = 0;            // half the width of the total's 95% interval
-  uint64_t unestimated = 0;  // calls that the total leaves out, since too few like them were timed
+  // How far the true total may lie from the estimate, with a chance of 95% or more.
+  Time below = 0;
+  Time above = 0;
 
   bool is_estimate() const { return timed != calls; }
   Time mean() const { return total / static_cast<Time>(calls); }
   // The minimum, a quantile or the maximum, if the row has timed commands.
   std::optional<Time> if_timed(Time time) const { return timed != 0 ? std::optional(time) : std::nullopt; }
-  std::optional<Time> known_error() const { return unestimated == 0 ? std::optional(error) : std::nullopt; }
+  Time error() const { return std::max(below, above); }
+  Time high() const { return saturating_add(total, above); }
   // Bytes a second, over the copies and fills.
   std::optional<double> bandwidth() const;
   // Meaningful only where the row holds all the commands of its operators, and no others.
@@ -67,6 +70,7 @@ class GroupTotals final : public model::Visitor {
       : model_(model), grouping_(grouping), exact_limit_(exact_limit), next_check_(exact_limit) {}
 
   void command(const model::Command& command) override;
+  void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
   // The largest total first.
   std::vector<SummaryRow> rows();
 
@@ -96,7 +100,7 @@ class GroupTotals final : public model::Visitor {
   };
   Slot slot_for(const model::Command& command);
   void bound_memory();
-  SummaryRow row_of(Group& group) const;
+  SummaryRow row_of(Group& group);
 
   const model::Model& model_;
   const Grouping& grouping_;

@@ -20,6 +20,8 @@ class TimingCost final : public model::Visitor {
     if (!model::traits(site.api).can_be_sampled || command.status != model::Status::ok) return;
     if (site.queue->index >= queues_.size()) queues_.resize(site.queue->index + 1);
     Crowding& queue = queues_[site.queue->index];
+    // That is the one driver on which the cost has been measured to matter.
+    if (!command.device().platform.starts_with("NVIDIA")) return;
     const model::Time period = command.end() - queue.last_end;
     const bool is_crowded = period > 0 && period < kCrowdedPeriod;
     queue.commands += is_crowded;

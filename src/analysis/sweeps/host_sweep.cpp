@@ -28,7 +28,7 @@ void HostSweep::add(const model::HostCall& call) {
   const bool holds_thread =
       site.holds_host() || site.kind == Kind::sync || cause_of(site) != Cause::blocking_call;
   if (!holds_thread) return;
-  if (site.kind == Kind::build) ++builds_at_.get(*places_.of(&site));
+  if (site.kind == Kind::build) ++builds_at_.get(*places_.unskipped(site));
   calls_.add({&site, call.start, call.end, call.thread});
 }
 
@@ -106,7 +106,8 @@ void HostSweep::advance(ProcessState& process, Time until) {
       show(process, open, chosen, chosen ? std::min(chosen->end, limit) : limit);
     }
     if (open.idle.launched > until) continue;
-    if (open.gap.build.site) open.gap.builds_on_line = builds_at_.get(*places_.of(open.gap.build.site));
+    if (open.gap.build.site)
+      open.gap.builds_on_line = builds_at_.get(*places_.unskipped(*open.gap.build.site));
     open.idle.device->observer->gap(open.gap);
   }
   std::erase_if(process.gaps, [&](const OpenGap& open) { return open.idle.launched <= until; });
@@ -146,6 +147,7 @@ void HostSweep::show(const ProcessState& process, OpenGap& open, const Call* cal
   }
   if (call->thread == open.idle.thread && reason.cause != Cause::profiler) open.last_call = call->site;
   if (reason.cause == Cause::build) gap.build = {call->site, gap.build.time + time};
+  if (reason.cause == Cause::allocation) gap.allocation = {call->site, gap.allocation.time + time};
   if (reason.cause == Cause::blocking_call) {
     gap.wait = {gap.wait_drained_device ? gap.wait.site : call->site, gap.wait.time + time};
     gap.wait_drained_device |= call->start <= gap.from;

@@ -82,6 +82,7 @@ struct Gap {
   RunningTotals running;  // in that time
   TimeIn build;
   uint64_t builds_on_line = 0;  // in the whole run, on the line of that build
+  TimeIn allocation;
   TimeIn wait;
   bool wait_drained_device = false;  // it was under way when the device ran out of work
 

@@ -21,6 +21,8 @@ double share_of_device(const model::Command& kernel) {
 }  // namespace
 
 uint32_t lanes_of(const model::Device& device) {
+  // A processor runs a group as a loop, which is no slower for being short.
+  if (device.is_processor) return 1;
   constexpr uint32_t kWarp = 32, kNarrowestVector = 8;
   const bool has_warps = model::traits(device.api).has_warps || device.name.starts_with("NVIDIA") ||
                          device.name.starts_with("gfx");

@@ -21,6 +21,7 @@ Json as_json(const analysis::RankSpread& spread, const std::optional<analysis::S
 }
 
 Json as_json(const analysis::Change& change) {
+  const auto range = change.range();
   return {{"name", change.name},
           {"old_calls", change.before.calls},
           {"new_calls", change.after.calls},
@@ -28,9 +29,13 @@ Json as_json(const analysis::Change& change) {
           {"new_total_ns", change.after.total},
           {"change_ns", change.change()},
           {"change_percent", or_null(change.percent())},
-          {"noise_ns", change.noise},
+          {"noise_ns", or_null(change.noise)},
           {"verdict", to_string(change.verdict)},
-          {"estimated", change.is_estimate()}};
+          {"estimated", change.is_estimate()},
+          {"low_percent", range ? Json(range->first) : Json()},
+          {"high_percent", range ? Json(range->second) : Json()},
+          {"old_name", change.old_name.empty() ? change.name : change.old_name},
+          {"would_settle", or_null(!change.would_settle.empty(), change.would_settle)}};
 }
 
 }  // namespace
@@ -51,10 +56,13 @@ std::string to_json(const analysis::Summary& summary) {
                     {"bytes", or_null(row.bytes)},
                     {"bytes_per_second", or_null(row.bandwidth())},
                     {"source", row.main_site->source_line()},
+                    {"library_source", row.main_site->library_line()},
                     {"exact_quantiles", row.quantiles_are_exact && !row.is_estimate()},
                     {"timed", row.timed},
                     {"estimated", row.is_estimate()},
-                    {"total_error_ns", or_null(row.known_error())},
+                    {"total_error_ns", row.error()},
+                    {"total_low_ns", row.total - row.below},
+                    {"total_high_ns", row.high()},
                     {"class", row.class_name.empty() ? Json() : Json(row.class_name)},
                     {"forward_ns", or_null(row.forward_time())},
                     {"backward_ns", or_null(row.backward_time())},
@@ -65,12 +73,16 @@ std::string to_json(const analysis::Summary& summary) {
           {{"host_ns", rank->host}, {"waiting_ns", rank->waiting}, {"waited_for_ns", rank->waited_for}});
   }
   for (const analysis::DeviceUse& use : summary.devices) {
+    const model::Time busy = std::min(use.estimated_busy(), summary.wall),
+                      least = use.least_busy(summary.wall), most = use.most_busy(summary.wall);
     devices.push_back({{"name", use.device->label()},
                        {"host", use.device->host},
-                       {"busy_ns", std::min(use.estimated_busy(), summary.wall)},
+                       {"busy_ns", busy},
                        {"wall_ns", summary.wall},
                        {"estimated", use.is_estimate()},
-                       {"busy_error_ns", use.untimed.unestimated == 0 ? Json(use.untimed.error()) : Json()},
+                       {"busy_error_ns", std::max(busy - least, most - busy)},
+                       {"busy_low_ns", least},
+                       {"busy_high_ns", most},
                        {"timed_busy_ns", use.busy},
                        {"untimed_may_overlap", use.is_estimate() && use.may_overlap}});
   }
@@ -140,15 +152,22 @@ std::string to_json(const analysis::HostSummary& summary) {
 }
 
 std::string to_json(const analysis::Diff& diff) {
-  return to_text(
-      {{"by", diff.by},
-       {"rows", each_as_json(diff.comparison.rows, [](const analysis::Change& row) { return as_json(row); })},
-       {"whole", as_json(diff.comparison.whole)},
-       {"old_wall_ns", diff.old_wall},
-       {"new_wall_ns", diff.new_wall},
-       {"complete", diff.is_complete},
-       {"regressions",
-        each_as_json(diff.regressions, [](const analysis::Change& row) { return row.name; })}});
+  const auto whole = [](const analysis::Change& change) { return as_json(change); };
+  const auto name = [](const analysis::Change& change) { return change.name; };
+  return to_text({{"by", diff.by},
+                  {"rows", each_as_json(diff.rows, whole)},
+                  {"whole", as_json(diff.whole)},
+                  {"old_wall_ns", diff.wall.before.total},
+                  {"new_wall_ns", diff.wall.after.total},
+                  {"complete", diff.is_complete},
+                  {"regressions", each_as_json(diff.regressions, name)},
+                  {"undecided", each_as_json(diff.undecided, name)},
+                  {"old_runs", diff.runs[0]},
+                  {"new_runs", diff.runs[1]},
+                  {"device", as_json(diff.device)},
+                  {"wall", as_json(diff.wall)},
+                  {"step", diff.step ? as_json(*diff.step) : Json()},
+                  {"causes", each_as_json(diff.causes, whole)}});
 }
 
 }  // namespace clprof::exports

@@ -24,6 +24,7 @@ class StackTotals : public Exporter {
     Total& total = totals_[command.site->index];
     total = {command.site, total.calls + 1, total.nanoseconds + command.duration};
   }
+  void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
   void host_sample(const model::HostSample& sample) override {
     if (host_) host_->host_sample(sample);
   }

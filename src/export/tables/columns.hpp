@@ -92,6 +92,7 @@ inline constexpr std::tuple kColumns{
     Column{"target_memory", [](const Site& s) { return word_for(s.to_memory); }},
     Column{"shapes", [](const Site& s) { return s.shapes ? *s.shapes : ""; }},
     Column{"module", [](const Site& s) { return s.module_name(); }},
+    Column{"library_source", [](const Site& s) { return s.library_line(); }},
 };
 
 }  // namespace column_detail

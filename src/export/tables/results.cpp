@@ -42,7 +42,7 @@ constexpr const char* kSharedColumns =
 std::string to_csv(const analysis::Summary& summary) {
   std::string text = line_of({kSharedColumns,
                               "timed,estimated,total_error_ns,class,forward_ns,backward_ns,flops,flops_per_"
-                              "second,host_ns,waiting_ns,waited_for_ns"});
+                              "second,host_ns,waiting_ns,waited_for_ns,total_low_ns,total_high_ns"});
   for (const analysis::SummaryRow& row : summary.rows) {
     const std::optional<double> rate = row.flops_per_second();
     const auto whole = [&](double flops) { return rate ? fmt::format("{:.0f}", flops) : ""; };
@@ -50,10 +50,10 @@ std::string to_csv(const analysis::Summary& summary) {
     const analysis::RankTime times = rank ? *rank : analysis::RankTime();
     text += row_of(row.name, row.kind ? model::to_string(*row.kind) : "", row.calls, row.total, row.percent,
                    row.mean(), row.if_timed(row.min), row.if_timed(row.median), row.if_timed(row.p99),
-                   row.if_timed(row.max), row.bytes, row.timed, row.is_estimate(), row.known_error(),
+                   row.if_timed(row.max), row.bytes, row.timed, row.is_estimate(), row.error(),
                    row.class_name, row.forward_time(), row.backward_time(), whole(row.flops),
                    whole(rate.value_or(0)), only_if(rank, times.host), only_if(rank, times.waiting),
-                   only_if(rank, times.waited_for));
+                   only_if(rank, times.waited_for), row.total - row.below, row.high());
   }
   return text;
 }
@@ -102,10 +102,12 @@ std::string to_csv(const analysis::Explanation& explanation) {
 std::string to_csv(const analysis::Diff& diff) {
   std::string text =
       line_of({"name,old_calls,new_calls,old_total_ns,new_total_ns,change_ns,change_percent,noise_ns,verdict,"
-               "estimated"});
-  for (const analysis::Change& row : diff.comparison.rows) {
+               "estimated,low_percent,high_percent"});
+  for (const analysis::Change& row : diff.rows) {
+    const auto [low, high] = row.range().value_or(std::pair(0, 0));
     text += row_of(row.name, row.before.calls, row.after.calls, row.before.total, row.after.total,
-                   row.change(), row.percent(), row.noise, to_string(row.verdict), row.is_estimate());
+                   row.change(), row.percent(), row.noise, to_string(row.verdict), row.is_estimate(),
+                   only_if(row.range().has_value(), low), only_if(row.range().has_value(), high));
   }
   return text;
 }

@@ -1,9 +1,9 @@
 #include "input/clprof/definitions.hpp"
 
+#include <utility>
+
 #include "input/formats.hpp"
 #include "support/error.hpp"
-#include "symbols/attribution.hpp"
-#include "symbols/host_stacks.hpp"
 
 namespace clprof::input {
 namespace {
@@ -32,19 +32,49 @@ LogDefinitions::LogDefinitions(Model& model, std::string path)
 void LogDefinitions::add(const log::Entry& entry) {
   with_record<log::ProcessRecord, log::StringRecord, log::DeviceRecord, log::QueueRecord, log::SiteRecord,
               log::LossRecord, log::WindowRecord, log::ModuleRecord, log::FrameRecord, log::LabelRecord,
-              log::LegacyRecord, log::SamplingRecord, log::SampledThreadRecord>(
-      entry, [this](const auto& record) { define(record); });
+              log::LegacyRecord, log::SamplingRecord, log::SampledThreadRecord, log::SourceFileRecord,
+              log::SourceLineRecord>(entry, [this](const auto& record) { define(record); });
 }
 
 LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader) : LogDefinitions(model, reader.path()) {
+  reader.read_definitions([this](const log::Entry& entry) {
+    with_record<log::NamedAddressRecord>(entry, [this](const auto& record) { define(record); });
+  });
   reader.read_definitions([this](const log::Entry& entry) { add(entry); });
   strings_ = {};
   handles_ = {};
   families_ = {};
   sites_by_fields_ = {};
-  users_frames_ = {};
+  attribute();
   stacks_.finish();
   if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
+}
+
+void LogDefinitions::attribute() {
+  if (!std::exchange(has_news_, false)) return;
+  attribution_.emplace(model_, process_, own_sites_);
+  host_stacks_.clear();
+}
+
+void LogDefinitions::define(const log::NamedAddressRecord& record) {
+  stacks_.define(record);
+  if (!record.text.empty())
+    process_.source_files[model_.intern(std::string(record.file))].lines[record.line] = {
+        model_.intern(std::string(record.text))};
+}
+
+void LogDefinitions::define(const log::SourceFileRecord& record) {
+  SourceFile& file = process_.source_files[model_.intern(std::string(record.path))];
+  file.package = record.package;
+  file.origin = record.origin;
+  source_files_[record.id] = &file;
+  has_news_ = true;
+}
+
+void LogDefinitions::define(const log::SourceLineRecord& record) {
+  if (const auto file = source_files_.find(record.file); file != source_files_.end())
+    file->second->lines[record.line] = {model_.intern(std::string(record.text)), record.loop, record.loops,
+                                        record.is_conditional};
 }
 
 void LogDefinitions::define(const log::ProcessRecord& record) {
@@ -67,6 +97,8 @@ void LogDefinitions::define(const log::StringRecord& record) {
 void LogDefinitions::define(const log::DeviceRecord& record) {
   if (clocks_.size() == kMaxDevices)
     throw Error("{}: has over {} devices, which is too many", path_, kMaxDevices);
+  // Logs before format 1.3 have only the name.
+  const bool is_pocls_processor = record.name.starts_with("pthread-") || record.name.starts_with("cpu-");
   const Device& device =
       model_.add(Device{.api = record.api,
                         .host = process_.host,
@@ -78,7 +110,8 @@ void LogDefinitions::define(const log::DeviceRecord& record) {
                         .compute_units = record.compute_units,
                         .clock_mhz = record.clock_mhz,
                         .memory_bytes = record.memory_bytes,
-                        .compute_capability = record.compute_capability});
+                        .compute_capability = record.compute_capability,
+                        .is_processor = record.is_processor || is_pocls_processor});
   clock_of_device_[record.id] = &clocks_.emplace_back(
       Clock{.device = &device, .is_host_clock = record.uses_host_clock, .is_coarse = record.is_coarse});
 }
@@ -108,32 +141,28 @@ const LogDefinitions::SiteState& LogDefinitions::add_site(const log::SiteRecord&
   QueueState* const state =
       record.queue != 0 || log::is_command(record.kind) ? &queue(record.queue) : nullptr;
   const std::string* const symbol = text(record.name, default_name(record.kind));
-  const auto [users, is_new] = users_frames_.try_emplace(stack);
-  if (is_new) users->second = symbols::users_frame(stack, model_.skipped_packages);
-  Site& site =
-      model_.add(Site{.api = record.api,
-                      .kind = record.kind,
-                      .process = &process_,
-                      .queue = state ? state->queue : nullptr,
-                      .call = text(record.call, ""),
-                      .name = traits(record.api).has_mangled_names ? names_.demangled(symbol) : symbol,
-                      .symbol = symbol,
-                      .call_number = record.call_number,
-                      .graph = record.graph,
-                      .blocking = (record.flags & log::site_flag::kBlocking) != 0,
-                      .waits = (record.flags & log::site_flag::kWaits) != 0,
-                      .sampled = (record.flags & log::site_flag::kSampled) != 0,
-                      .static_shared = record.static_shared,
-                      .registers = record.registers,
-                      .from_memory = record.from_memory,
-                      .to_memory = record.to_memory,
-                      .stack = stack,
-                      .users_frame = users->second,
-                      .operators = names_.path(symbols::operator_names(stack))});
+  Site& site = model_.add(Site{.api = record.api,
+                               .kind = record.kind,
+                               .process = &process_,
+                               .queue = state ? state->queue : nullptr,
+                               .call = text(record.call, ""),
+                               .name = record.kind == Kind::kernel ? names_.demangled(symbol) : symbol,
+                               .symbol = symbol,
+                               .call_number = record.call_number,
+                               .graph = record.graph,
+                               .blocking = (record.flags & log::site_flag::kBlocking) != 0,
+                               .waits = (record.flags & log::site_flag::kWaits) != 0,
+                               .sampled = (record.flags & log::site_flag::kSampled) != 0,
+                               .static_shared = record.static_shared,
+                               .registers = record.registers,
+                               .from_memory = record.from_memory,
+                               .to_memory = record.to_memory,
+                               .stack = stack,
+                               .operators = names_.path(symbols::operator_names(stack))});
   symbols::place_in_torch_model(site);
   site.communicates = site.kind == Kind::kernel && is_nccl_kernel(*site.name);
-  if (site.users_frame && log::is_command(site.kind))
-    launching_packages_.insert(symbols::package_of(*site.users_frame->file));
+  own_sites_.push_back(&site);
+  has_news_ = true;
   if (site.sampled || (traits(site.api).can_be_sampled && log::is_command(site.kind)))
     join_family(site, record);
   return site_states_.emplace_back(SiteState{&site, state, record.shape, record.flags});
@@ -141,6 +170,8 @@ const LogDefinitions::SiteState& LogDefinitions::add_site(const log::SiteRecord&
 
 void LogDefinitions::join_family(Site& site, log::SiteRecord record) {
   record.flags &= ~(log::site_flag::kSampled | log::site_flag::kUntimed);
+  // Sizes that were never timed from the first launch on were drawn together with those that keep changing.
+  if (site.sampled && !families_.contains(log::encoded_fields(record))) record.shape = {};
   std::vector<Site*>& family = families_[log::encoded_fields(record)];
   family.push_back(&site);
   site.family = family.front()->family;
@@ -204,7 +235,7 @@ const HostStack& LogDefinitions::host_stack(uint32_t id) {
   const HostStack*& known = host_stacks_[innermost];
   if (!known) {
     HostStack& stack = model_.add(HostStack{.process = &process_, .innermost = innermost});
-    symbols::attribute(stack, launching_packages_, model_);
+    attribution_->attribute(stack);
     known = &stack;
   }
   return *known;
@@ -230,11 +261,11 @@ const Site& LogDefinitions::joined(const SiteState& call, const SiteState& comma
     both.blocking = call.site->blocking;
     if (!both.stack) {  // a graph's node has the stack of its capture
       both.stack = call.site->stack;
-      both.users_frame = call.site->users_frame;
       both.operators = call.site->operators;
       symbols::place_in_torch_model(both);
     }
-    site = &model_.add(both);
+    attribution_->attribute(both);
+    site = own_sites_.emplace_back(&model_.add(both));
   }
   return *site;
 }

@@ -10,6 +10,7 @@
 #include "input/derived_names.hpp"
 #include "log/read/log_reader.hpp"
 #include "model/input.hpp"
+#include "symbols/attribution.hpp"
 
 namespace clprof::input {
 
@@ -40,6 +41,8 @@ class LogDefinitions {
   // For a log that is still being written: definitions are added as they come.
   LogDefinitions(Model& model, std::string path);
   void add(const log::Entry& entry);
+  // Call after adding some, and before reading events.
+  void attribute();
 
   // Host time since the start of the process.
   Time since_start(uint64_t host_time) const {
@@ -84,6 +87,9 @@ class LogDefinitions {
   void define(const log::WindowRecord& record);
   void define(const log::SamplingRecord& record);
   void define(const log::SampledThreadRecord& record) { sampled_threads_[record.id] = record.thread; }
+  void define(const log::NamedAddressRecord& record);
+  void define(const log::SourceFileRecord& record);
+  void define(const log::SourceLineRecord& record);
   const SiteState& add_site(const log::SiteRecord& record, const Frame* stack);
   void join_family(Site& site, log::SiteRecord record);
   Clock& clock(uint32_t device_id);
@@ -107,8 +113,10 @@ class LogDefinitions {
     const std::string* whole = nullptr;  // from its first use
   };
   std::unordered_map<uint32_t, Text> strings_;
-  std::unordered_map<const Frame*, const Frame*> users_frames_;  // by the innermost
-  std::set<std::string_view> launching_packages_;
+  std::unordered_map<uint32_t, SourceFile*> source_files_;
+  std::vector<Site*> own_sites_;
+  std::optional<symbols::Attribution> attribution_;
+  bool has_news_ = true;  // for the attribution
   std::unordered_map<const Frame*, const HostStack*> host_stacks_;
   std::unordered_map<uint64_t, uint32_t> sampled_threads_;
   std::string sampling_problem_;

@@ -5,25 +5,15 @@
 #include "log/fields.hpp"
 
 namespace clprof::input {
-namespace {
-
-// A job's ranks run the same binaries, whose debug information is too slow to read again for each log.
-std::vector<symbols::Symbols::Place> places_at(const symbols::Binary& binary, const symbols::Symbols& symbols,
-                                               uint64_t address) {
-  static std::map<std::string, std::map<uint64_t, std::vector<symbols::Symbols::Place>>> known;
-  if (!symbols.problem().empty()) return symbols.at(address);
-  const auto& [path, build_id, file_size, modified] = binary;
-  const std::string identity = fmt::format("{} {} {} {}", file_size, modified, build_id, path);
-  const auto [entry, is_new] = known[identity].try_emplace(address);
-  if (is_new) entry->second = symbols.at(address);
-  return entry->second;
+void LogStacks::define(const log::ModuleRecord& record) {
+  Module& module = modules_[record.id];
+  module.binary = binary_of(record);
+  module.symbols.reset();
 }
 
-}  // namespace
-
-void LogStacks::define(const log::ModuleRecord& record) {
-  modules_[record.id] = {
-      {std::string(record.path), std::string(record.build_id), record.file_size, record.modified}};
+void LogStacks::define(const log::NamedAddressRecord& record) {
+  modules_[record.module].places[record.address].push_back(
+      {std::string(record.function), std::string(record.file), record.line, record.first_line});
 }
 
 void LogStacks::define(const log::FrameRecord& record, const Texts& text) {
@@ -73,15 +63,15 @@ const Frame* LogStacks::add(Frame frame) {
 const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& record) {
   Module& module = modules_[record.module];
   const std::string& path = module.binary.path;
-  if (!module.symbols) {
+  const auto [entry, is_new] = module.places.try_emplace(record.address);
+  if (is_new && !module.symbols) {
     module.symbols = std::make_unique<symbols::Symbols>(module.binary);
     if (const std::string& problem = module.symbols->problem(); !problem.empty() && path.starts_with('/')) {
       notices_.push_back(fmt::format("{} {}, so its frames have no names or lines", path, problem));
     }
   }
-  const auto [entry, is_new] = module.places.try_emplace(record.address);
   auto& places = entry->second;
-  if (is_new) places = places_at(module.binary, *module.symbols, record.address);
+  if (is_new) places = module.symbols->at(record.address);
   if (places.empty()) places.emplace_back();
   for (const auto& [function, file, line, first_line] : places) {
     caller = add({.caller = caller,

@@ -11,6 +11,10 @@
 
 namespace clprof::input {
 
+inline symbols::Binary binary_of(const log::ModuleRecord& record) {
+  return {std::string(record.path), std::string(record.build_id), record.file_size, record.modified};
+}
+
 // Turns a log's tree of frames into the model's, with native addresses named.
 class LogStacks {
  public:
@@ -23,6 +27,8 @@ class LogStacks {
   LogStacks(Model& model, DerivedNames& names) : model_(model), names_(names), torch_modules_(model) {}
 
   void define(const log::ModuleRecord& record);
+  // Before the frames at that address.
+  void define(const log::NamedAddressRecord& record);
   void define(const log::FrameRecord& record, const Texts& text);
   // A log defines a frame again, under a new id, once the shim has forgotten it.
   struct Known {

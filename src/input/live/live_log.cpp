@@ -20,6 +20,7 @@ LiveLog::LiveLog(Model& model, const std::string& path)
 void LiveLog::refresh() {
   tail_.refresh();
   tail_.read_definitions([this](const log::Entry& entry) { definitions_.add(entry); });
+  definitions_.attribute();
   begin_at(process().start);
 }
 

@@ -4,8 +4,10 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "support/error.hpp"
+#include "symbols/names.hpp"
 
 namespace clprof::input {
 namespace {
@@ -85,6 +87,7 @@ std::vector<std::string> LiveRun::refresh() {
     member->log.begin_at(static_cast<Time>(std::min<uint64_t>(start, kLongestRun)));
     now_ = std::max(now_, member->log.process().end);
   }
+  if (std::exchange(named_sites_, model_.sites.size()) != model_.sites.size()) symbols::name_briefly(model_);
   return problems;
 }
 

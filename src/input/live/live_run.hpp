@@ -43,6 +43,7 @@ class LiveRun {
 
  private:
   Model model_;
+  size_t named_sites_ = 0;
   Filter filter_;
   std::vector<std::unique_ptr<Member>> members_;
   std::unordered_set<std::string> files_;

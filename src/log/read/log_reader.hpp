@@ -48,6 +48,11 @@ class LogReader {
   uint64_t chunks() const {
     return std::max<uint64_t>(status(Status::slots), definitions_.size() + events_.size());
   }
+  // The slot and header of the last chunk of definitions, if there is one.
+  std::optional<std::pair<uint64_t, ChunkHeader>> last_definitions() const {
+    if (definitions_.empty()) return std::nullopt;
+    return std::pair(definitions_.back().slot, definitions_.back().header);
+  }
   uint64_t event_bytes() const;
   uint64_t first_event_time() const { return events_.empty() ? 0 : events_.front().header.base_time; }
   // Complete once both kinds of record have been read.

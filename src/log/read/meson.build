@@ -2,6 +2,7 @@ log_reader_dep = declare_dependency(
   link_with: static_library(
     'log_reader',
     files(
+      'appendix.cpp',
       'chunk_decoder.cpp',
       'event_merge.cpp',
       'log_reader.cpp',

@@ -20,7 +20,7 @@ auto wording_of(const Site& site) {
 
 Json label_as_json(const Site& site, SourceLines& sources) {
   Json json = {{"kind", model::to_string(site.kind)},
-               {"name", short_name(*site.name)},
+               {"name", text(site.brief_name())},
                {"call", short_name(*site.call)},
                {"source", sources.mention(site)}};
   if (site.operators) json["operator"] = text(*site.operators);

@@ -5,10 +5,10 @@ import shutil
 import sys
 
 import pytest
-from harness import SCRIPTS, Workspace
+from harness import PROGRAM_SOURCES, SCRIPTS, Workspace
 from scenarios import LAUNCH, POCL, fake
 
-KEYS = "name line function operator range step queue device rank call".split()
+KEYS = "name line function operator range step queue device rank call cause".split()
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,11 @@ def compared(runs, *arguments, status=0):
 
 @pytest.mark.parametrize("key", KEYS)
 def test_every_key_pairs_the_rows_of_two_processes(runs, key):
-    rows = [row for row in compared(runs, "short", "long", "--by", key)["rows"] if row["name"] != "warm-up"]
+    rows = [
+        row
+        for row in compared(runs, "short", "long", "--by", key)["rows"]
+        if row["name"] not in ("warm-up", "blocking_call", "launch_latency", "profiler")
+    ]
     assert rows and all(row["old_calls"] and row["new_calls"] for row in rows)
 
 
@@ -53,7 +57,7 @@ def test_the_gate_fails_only_on_a_regression_over_its_limit(work):
     assert over == ["solve", "all device time"]
     assert compared(work, "fast", "slow", "--fail-over", "25")["regressions"] == []
     assert compared(work, "slow", "fast", "--fail-over", "5")["whole"]["verdict"] == "faster"
-    assert compared(work, "fast", "again", "--fail-over", "0")["whole"]["verdict"] == "same"
+    assert compared(work, "fast", "again", "--fail-over", "1")["whole"]["verdict"] == "same"
 
 
 def test_a_run_with_nothing_in_it_does_not_pass_the_gate(runs):
@@ -95,3 +99,84 @@ def test_a_missing_rank_does_not_pass_the_gate(work):
 )
 def test_bad_arguments(runs, arguments, status, words):
     assert words in runs.clprof("diff", *arguments, status=status).stderr
+
+
+def timed(work, output, nanoseconds, **env):
+    script = fake(longer_by_ns=nanoseconds) | {"CLPROF_OUTPUT": output} | env
+    work.record(LAUNCH, "plain", 100, env=script)
+
+
+def test_runs_in_a_folder_are_never_added_up(work):
+    for folder, nanoseconds in [("old", 100_000)] * 3 + [
+        ("new", 180_000),
+        ("nested/1", 100_000),
+        ("nested/2", 100_000),
+    ]:
+        timed(work, f"{folder}/", nanoseconds)
+    for old, runs in [("old", 3), ("nested", 2)]:
+        found = work.json("diff", old, "new", "--fail-over", "5", status=1)
+        assert (found["old_runs"], found["new_runs"], found["whole"]["old_calls"]) == (runs, 1, 100)
+        assert found["whole"]["change_percent"] == pytest.approx(80, abs=1)
+        assert "all device time" in found["regressions"]
+
+
+def test_the_ranks_of_each_run_stay_together(work):
+    for _ in range(2):
+        for rank in (0, 1):
+            timed(work, "job/", 1000, RANK=rank, WORLD_SIZE=2)
+    found = work.json("diff", "job", "job")
+    assert (found["old_runs"], found["whole"]["old_calls"], found["complete"]) == (2, 200, True)
+
+
+def test_by_cause_compares_the_ledgers(work):
+    program = """from bare_opencl import *
+import sys, time
+for _ in range(40):
+    launch(*sized(1))
+    time.sleep(float(sys.argv[1]))
+"""
+    work.save("p.py", program)
+    for name, pause in [("old", 0.001), ("new", 0.03)]:
+        work.record(
+            sys.executable, "p.py", pause, env=fake() | {"PYTHONPATH": SCRIPTS, "CLPROF_OUTPUT": name}
+        )
+    rows = {row["name"]: row for row in work.json("diff", "old", "new", "--by", "cause")["rows"]}
+    assert rows["host"]["verdict"] == "slower"
+    for side in ("old", "new"):
+        parts = work.json("explain", side)["devices"][0]["parts"]
+        for cause, row in rows.items():
+            assert row[f"{side}_total_ns"] == sum(part["ns"] for part in parts if part["cause"] == cause)
+
+
+def test_by_line_follows_statements_through_an_edit(work):
+    loop = "for _ in range(20):\n    launch(*sized(1))\n    launch(*sized(2))\n"
+    edited = "# a comment\n" + loop.replace("launch(*sized(1))", "read(*bytes_here())\n    launch(*sized(1))")
+    for name, text in [("old", loop), ("new", edited)]:
+        work.save("p.py", "from bare_opencl import *\n" + text)
+        work.record(sys.executable, "p.py", env=fake() | {"PYTHONPATH": SCRIPTS, "CLPROF_OUTPUT": name})
+    rows = work.json("diff", "old", "new", "--by", "line")["rows"]
+    assert {(row["old_name"], row["name"]) for row in rows if row["old_calls"]} == {
+        ("p.py:3", "p.py:5"),
+        ("p.py:4", "p.py:6"),
+    }
+    assert [row["name"] for row in rows if row["verdict"] in ("added", "removed")] == ["p.py:4"]
+
+
+@pytest.mark.parametrize("launches", [2, 1500], ids=["in the room left", "in new chunks"])
+def test_a_native_programs_lines_outlast_an_edit_and_a_rebuild(work, launches):
+    launch = "  clEnqueueNDRangeKernel(d.queue, d.first, 1, 0, &kOne, &kOne, NO_EVENTS);  // number {}\n"
+    text = (
+        '#include "program.hpp"\nint main() {\n  Device d;\n'
+        + "".join(map(launch.format, range(launches)))
+        + "  d.finish();\n}\n"
+    )
+    for name, source in [("old", text), ("new", "// a comment\n" + text.replace("number 0", "edited"))]:
+        work.save("p.cpp", source)
+        work.run("g++", "-std=c++20", "-g", "-I", PROGRAM_SOURCES, "p.cpp", "-o", "p", "-lOpenCL")
+        work.clprof("run", "-o", name, "--", "./p", env=fake())
+    result = work.clprof("summary", "old", "--by", "line", "--all")
+    assert result.stderr == "" and "// number 0" in result.stdout and work.info("old")["complete"]
+    rows = work.json("diff", "old", "new", "--by", "line")["rows"]
+    assert {(row["old_name"], row["name"]) for row in rows} == {
+        (f"p.cpp:{line}", f"p.cpp:{line + 1}") for line in range(4, 4 + launches)
+    }

@@ -1,5 +1,6 @@
 """`explain` and `summary --by step` on real programs with planted faults, and on a real training run."""
 
+import os
 import sys
 from collections import Counter
 
@@ -36,9 +37,14 @@ def total(result, **wanted):
     return sum(part["ns"] for part in device["parts"] if wanted.items() <= part.items())
 
 
-def test_a_healthy_program_gets_no_advice(work):
-    result, _ = planted(work, "healthy")
-    assert result["advice"] == []
+@pytest.mark.parametrize("program", ["healthy", "tiny_groups"])
+def test_a_healthy_program_is_only_told_which_kernel_takes_the_time(work, program):
+    """On a processor, wider work-groups gain nothing."""
+    result, _ = planted(work, program)
+    (advice,) = result["advice"]
+    assert advice["rule"] == "hot_kernel" and advice["title"].startswith(
+        "relax takes 100% of the device time"
+    )
     assert total(result, cause="build", phase="start-up") == total(result, cause="build") > 0
     (ledger,), (summary,) = (
         result["devices"],
@@ -66,11 +72,13 @@ def test_a_sleep_comes_first_with_its_lines_and_its_size(work):
         ("rebuild", "build_in_loop"),
         ("blocking_read", "sync_in_loop"),
         ("tiny_copies", "small_copies"),
-        ("tiny_groups", "small_work_groups"),
+        ("one_group", "small_work_groups"),
     ],
 )
 def test_a_fault_comes_first_on_its_line(work, fault, rule):
-    first = planted(work, fault)[0]["advice"][0]
+    first = planted(work, fault, {"POCL_MAX_PTHREAD_COUNT": 4} if fault == "one_group" else {})[0]["advice"][
+        0
+    ]
     assert (first["rule"], first["source"]) == (rule, place(SCRIPT, f"# {fault}"))
 
 
@@ -174,3 +182,18 @@ def test_resnet_convolves_on_tensor_cores_but_for_one_layer(resnet):
     assert uses("convolve_sgemm") == uses("batch_norm") == uses("init_device_workspace") == {"no"}
     assert Counter(kernel["use"] for kernel in kernels)["unknown"] == 2
     assert all(kernel["rule"] for kernel in kernels)
+
+
+def test_a_wait_inside_a_library_is_named_as_that_librarys(work):
+    core = str(min(os.sched_getaffinity(0)))
+    work.record("taskset", "-c", core, sys.executable, SCRIPT, "hidden_wait", env=POCL)
+    result = explained(work, "--all")
+    line = place(SCRIPT, "# hidden_wait")
+    waits = [
+        part["text"]
+        for part in result["devices"][0]["parts"]
+        if (part["cause"], part["source"]) == ("blocking_call", line)
+    ]
+    assert waits and all(", inside pyopencl" in text for text in waits)
+    for advice in result["advice"]:
+        assert advice["rule"] != "sync_in_loop" or "pyopencl's add_event (array.py:" in advice["evidence"]

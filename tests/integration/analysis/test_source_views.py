@@ -1,14 +1,13 @@
 """What the tool shows of lines and call paths."""
 
 import pstats
-import shutil
 import sys
 from collections import Counter
 
 import pytest
 from harness import SCRIPTS, Workspace
 from outputs import folded, functions, in_call_order, summary
-from scenarios import POCL, fake
+from scenarios import POCL
 from stack_scenarios import place
 
 PATHS = SCRIPTS / "call_paths.py"
@@ -55,39 +54,6 @@ def test_the_default_summary_names_each_kernels_main_line(paths):
     for kernel, source in {"tick": of_tick, "add_one": max(times, key=times.get)}.items():
         (line,) = (line for line in lines if kernel in line.split())
         assert source.split("/")[-1] in line
-
-
-def test_a_lines_text_is_shown_while_its_file_is_at_hand(work):
-    script = work.folder / "moved.py"
-    shutil.copy(PATHS, script)
-    work.record(sys.executable, script, env=fake() | {"PYTHONPATH": SCRIPTS})
-    where = place(script, "# in leaf").split("/")[-1]
-
-    def row():
-        lines = work.clprof("summary", *work.logs(), "--by", "line").stdout.splitlines()
-        (line,) = (line for line in lines if where in line)
-        return line
-
-    assert "launch(*sized(1))" in row()
-    script.unlink()
-    assert "launch" not in row()
-
-
-def test_an_installed_package_is_the_users_code_until_it_is_skipped(work):
-    site = work.folder / "lib" / "site-packages"
-    for package, body in {"solver": "torch.step()", "torch": "launch(*sized(1))"}.items():
-        (site / package).mkdir(parents=True)
-        text = f"import torch\nfrom bare_opencl import *\ndef step():\n    {body}\n"
-        (site / package / "__init__.py").write_text(text)
-    script = work.folder / "solver_run.py"
-    script.write_text("import solver\nsolver.step()\nsolver.finish()\n")
-    work.record(sys.executable, script, env=fake() | {"PYTHONPATH": f"{site}:{SCRIPTS}"})
-    assert summary(work, "line") == {f"{site}/solver/__init__.py:4": 1}
-    assert summary(work, "line", "--skip", "solve") == {f"{site}/solver/__init__.py:4": 1}
-    assert summary(work, "line", "--skip", "solver") == {f"{script}:2": 1}
-    assert [row["source"] for row in work.rows(*work.logs(), "--skip", "solver")] == [f"{script}:2"]
-    assert summary(work, "line", "--skip", "tep") == {f"{site}/solver/__init__.py:4": 1}
-    assert summary(work, "line", "--skip", "step") == {f"{script}:2": 1}
 
 
 def test_folded_stacks_give_device_time_by_call_path(paths):

@@ -16,7 +16,7 @@ needs_arrow = pytest.mark.skipif(not PARQUET_TOOL.exists(), reason="clprof-parqu
 
 TIMES = {"start_ns", "end_ns", "call_start_ns", "call_end_ns", "queued_ns", "submit_ns"}
 TEXTS = {"kind", "name", "status", "api", "device", "host", "call", "operator", "range", "source"}
-TEXTS |= {"source_memory", "target_memory", "shapes", "module"}
+TEXTS |= {"source_memory", "target_memory", "shapes", "module", "library_source"}
 
 
 @pytest.fixture(scope="module")

@@ -21,6 +21,8 @@ def test_there_are_samples():
         "v1.3-cuda",
         "v1.3-rank0",
         "v1.3-rank1",
+        "v1.3-sources",
+        "v1.3-native",
         "v1.99-later",
     } <= {sample.stem for sample in SAMPLES}
 
@@ -57,3 +59,10 @@ def test_frozen_logs_keep_their_samples_and_collectives(work):
         12_293,
         901_710_829,
     ]
+
+
+@pytest.mark.parametrize(
+    ("sample", "text"), [("v1.3-sources", "solver.step()  # as it was"), ("v1.3-native", "// as it was")]
+)
+def test_a_frozen_log_keeps_its_lines_text(work, sample, text):
+    assert text in work.clprof("summary", DATA / f"{sample}.clprof", "--by", "line").stdout

@@ -152,7 +152,8 @@ def test_the_commands_run_as_typed(work, page):
 
 @each_of(PAGES)
 def test_subcommands_and_flags_exist(page):
-    calls = [call for code in all_code(page) for call in CLPROF_CALL.findall(code)]
+    # What is quoted is another program's command, as for `compare`.
+    calls = [re.sub(r"'[^']*'", "", call) for code in all_code(page) for call in CLPROF_CALL.findall(code)]
     assert {call: unknown for call in calls if (unknown := unknown_words(call))} == {}
 
 

@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pyopencl as cl
+import pyopencl.array as cl_array
 
 SOURCE = """
 kernel void relax(global float* field, int rounds) {
@@ -68,6 +69,18 @@ def tiny_kernels():
 def tiny_groups():
     for _ in range(10):
         relax(queue, (SIZE,), (1,), field, HEAVY)  # tiny_groups
+
+
+def one_group():
+    for _ in range(10):
+        relax(queue, (SIZE,), (SIZE,), field, HEAVY)  # one_group
+
+
+def hidden_wait():
+    """PyOpenCL waits for an array's oldest events. On one core, the host then wakes too late."""
+    array = cl_array.zeros(queue, 64, "f4")
+    for _ in range(3000):
+        array.fill(1.0)  # hidden_wait
 
 
 def dependency():

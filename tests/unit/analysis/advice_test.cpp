@@ -167,6 +167,60 @@ TEST(Advice, SmallWorkGroups) {
   EXPECT_THAT(with(1024, 256, "ncclDevKernel_AllReduce"), ElementsAre("communication app.py:1"));
 }
 
+TEST(Advice, EachFigureIsOfTheKernelThatItNames) {
+  MadeUpRun run(Api::cuda);
+  const log::Shape few{.global = {256, 1, 1}, .block = {256, 1, 1}};
+  for (int i = 0; i < 40; ++i) {
+    run.launch({.line = 1, .name = "big", .shape = few}, 10 * kMilli);
+    for (int j = 0; j < 4; ++j) run.launch({.line = 1, .name = "little", .shape = few}, kMilli);
+  }
+  const Explained found(run);
+  ASSERT_EQ(found.result.advice.size(), 2);
+  EXPECT_THAT(found.result.advice[0].title, testing::StartsWith("big leaves"));
+  EXPECT_THAT(found.result.advice[0].evidence,
+              testing::StartsWith("In the steady state it ran 40 times like this, for 400 ms"));
+  EXPECT_THAT(found.result.advice[1].evidence,
+              testing::StartsWith("In the steady state it ran 160 times like this, for 160 ms"));
+}
+
+TEST(Advice, TheKernelThatTakesTheTimeComesFirst) {
+  MadeUpRun run;
+  for (int i = 0; i < 100; ++i) {
+    run.launch({.line = 3, .name = "noise", .shape = {.global = {8192, 16, 1}, .block = {128, 1, 1}}},
+               9 * kMilli);
+    run.launch({4, "predict"}, kMilli);
+  }
+  const Explained found(run);
+  ASSERT_EQ(found.result.advice.size(), 1);
+  const Advice& advice = found.result.advice[0];
+  EXPECT_EQ(advice.title, "noise takes 90% of the device time at app.py:3");
+  EXPECT_EQ(advice.saves, 450 * kMilli);
+  EXPECT_THAT(advice.evidence, testing::HasSubstr("100 times, for 9.00 ms each and 900 ms in all, with 8,192 "
+                                                  "x 16 work-items in work-groups of 128 x 1."));
+  EXPECT_THAT(found.result.headline, testing::HasSubstr(advice.title));
+}
+
+TEST(Advice, AKernelThatTheHostNeverWaitsForIsNotWorthHalving) {
+  MadeUpRun run;
+  for (int i = 0; i < 100; ++i) {
+    run.launch({1}, kMilli);
+    run.host(2 * kMilli);
+  }
+  const Explained found(run);
+  ASSERT_EQ(found.result.advice.size(), 1);
+  EXPECT_EQ(found.result.advice[0].rule, "host_work");
+}
+
+TEST(Advice, AWaitThatEndsAnAllocationsGapIsNotBlamed) {
+  EXPECT_THAT(advice_for(Api::opencl, 20,
+                         [](MadeUpRun& run) {
+                           run.spend({1, "", Kind::allocation, 0}, 20 * kMilli);
+                           run.launch({2}, kMilli);
+                           run.spend({3, "", Kind::sync}, 5 * kMilli);
+                         }),
+              ElementsAre("allocation_in_loop app.py:1"));
+}
+
 TEST(Advice, ProductsOffTheTensorCores) {
   const auto with = [](const char* name) {
     return advice_for(Api::cuda, 20, [&](MadeUpRun& run) { run.launch({1, name}, kMilli); });

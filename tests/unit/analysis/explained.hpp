@@ -22,12 +22,13 @@ struct Explained {
     return total;
   }
 
-  // Each as "rule line".
+  // Each as "rule line". That a kernel takes the time is no fault, and is left out.
   std::vector<std::string> advice() const {
     std::vector<std::string> all;
     all.reserve(result.advice.size());
-    for (const analysis::Advice& each : result.advice)
-      all.push_back(std::string(each.rule) + " " + each.place->label);
+    for (const analysis::Advice& each : result.advice) {
+      if (each.rule != "hot_kernel") all.push_back(std::string(each.rule) + " " + each.place->label);
+    }
     return all;
   }
 

@@ -95,40 +95,67 @@ Accuracy accuracy(uint64_t launches, const std::function<uint64_t(uint64_t, std:
     }
     const SummaryRow row = run.rows().at(0);
     EXPECT_EQ(row.calls, launches + (launches + 2) / 3);
-    found.coverage += (std::abs(row.total - run.true_total) <= row.error) / double{kRuns};
+    found.coverage +=
+        (row.total - row.below <= run.true_total && run.true_total <= row.high()) / double{kRuns};
     found.bias += static_cast<double>(row.total - run.true_total) / run.true_total / kRuns;
-    found.width += static_cast<double>(row.error) / run.true_total / kRuns;
+    found.width += static_cast<double>(row.error()) / run.true_total / kRuns;
   }
   return found;
 }
 
 uint64_t varied(uint64_t, std::mt19937_64& random) { return 5000 + random() % 2000 + random() % 4000; }
 
-TEST(Sampling, TheIntervalHoldsTheTrueTotalAbout95TimesIn100) {
+TEST(Sampling, TheRangeHoldsWhateverTheShapeOfTheDurations) {
+  using Shape = uint64_t (*)(uint64_t, std::mt19937_64&);
+  const std::pair<const char*, Shape> shapes[] = {
+      {"steady", varied},
+      {"two-valued",
+       [](uint64_t, std::mt19937_64& random) -> uint64_t { return random() % 50 == 0 ? 100'000 : 1000; }},
+      {"rarely short",
+       [](uint64_t, std::mt19937_64& random) -> uint64_t { return random() % 100 == 0 ? 10 : 1000; }},
+      {"ramped", [](uint64_t i, std::mt19937_64&) -> uint64_t { return 100 * (1500 - i); }},
+      {"heavy-tailed",
+       [](uint64_t, std::mt19937_64& random) {
+         return static_cast<uint64_t>(std::lognormal_distribution(8.0, 2.0)(random));
+       }},
+      {"rarely long",
+       [](uint64_t i, std::mt19937_64&) -> uint64_t { return i % 700 == 699 ? 1'000'000 : 1000; }}};
+  for (const auto& [name, shape] : shapes) EXPECT_GE(accuracy(1500, shape).coverage, 0.95) << name;
   const Accuracy found = accuracy(1500, varied);
-  EXPECT_GE(found.coverage, 0.92);
-  EXPECT_LE(found.coverage, 0.985);
   EXPECT_NEAR(found.bias, 0, 0.005);
+  EXPECT_LT(found.width, 0.35);
+}
+
+TEST(Sampling, TheRangeNarrowsAsTheRunGrows) {
+  SampledLog run(16, 1);
+  std::mt19937_64 random(1);
+  const size_t site = run.site("k");
+  for (int i = 0; i < 200'000; ++i) {
+    run.launch(site, varied(i, random));
+    run.now += 20'000;  // so the room alone would allow three times as much
+  }
+  const SummaryRow row = run.rows().at(0);
+  EXPECT_LE(std::abs(row.total - run.true_total), row.error());
+  EXPECT_LT(row.error(), run.true_total / 6);
 }
 
 TEST(Sampling, SlowFirstLaunchesDoNotBiasTheRest) {
   const Accuracy found =
       accuracy(1500, [](uint64_t i, auto& random) { return varied(i, random) * (i < 3 ? 100 : 1); });
-  EXPECT_GE(found.coverage, 0.92);
+  EXPECT_GE(found.coverage, 0.95);
   EXPECT_NEAR(found.bias, 0, 0.005);
-  EXPECT_LT(found.width, 0.05);
 }
 
 TEST(Sampling, AProgramWithTheSamplingsOwnPeriodIsNotAliased) {
   const Accuracy found =
       accuracy(4800, [](uint64_t i, auto& random) { return varied(i, random) * (i % 16 == 0 ? 4 : 1); });
-  EXPECT_GE(found.coverage, 0.9);
+  EXPECT_GE(found.coverage, 0.95);
   EXPECT_NEAR(found.bias, 0, 0.01);
 }
 
 TEST(Sampling, FewOrNoDrawsStillGiveAnHonestInterval) {
   const Accuracy found = accuracy(40, varied);
-  EXPECT_GE(found.coverage, 0.92);
+  EXPECT_GE(found.coverage, 0.95);
   EXPECT_NEAR(found.bias, 0, 0.03);
 }
 
@@ -141,7 +168,6 @@ TEST(Sampling, EveryKeyCountsEveryCallAndSteadyDurationsAreExact) {
     for (const SummaryRow& row : run.rows(grouping.name)) {
       all.calls += row.calls;
       all.total += row.total;
-      EXPECT_EQ(row.error, 0);
       EXPECT_TRUE(row.is_estimate());
     }
     EXPECT_EQ(std::tie(all.calls, all.total), std::tuple(500, run.true_total)) << grouping.name;
@@ -163,7 +189,7 @@ TEST(Sampling, WithNothingTimedTheTotalIsNotGuessed) {
   const size_t site = run.site("k");
   for (int i = 0; i < 30; ++i) run.launch(site, 900);
   const SummaryRow row = run.rows("name", {.from = 21'000}).at(0);
-  EXPECT_EQ(std::tie(row.calls, row.timed, row.unestimated, row.total), std::tuple(10, 0, 10, 0));
+  EXPECT_EQ(std::tuple(row.calls, row.timed, row.total, row.high()), std::tuple(10, 0, 0, 10'000));
 }
 
 TEST(Sampling, BusyTimeKeepsWhatWasMeasuredApartFromWhatIsEstimated) {
@@ -200,10 +226,12 @@ struct Pace {
   Time period = 19'000;
   Time idle = 0;
   model::Site site;
+  const char* platform = "NVIDIA CUDA";
 };
 
 bool suggests_sampling(Pace pace) {
-  const model::Queue queue;
+  const model::Device device{.platform = pace.platform};
+  const model::Queue queue{.device = &device};
   pace.site.queue = &queue;
   TimingCost cost;
   Time now = 0;
@@ -221,6 +249,7 @@ TEST(TimingCost, OnlyManyShortTimedOpenCLCommandsThatFillTheRunCallForSampling) 
   EXPECT_FALSE(suggests_sampling({.period = 1'000'000}));
   EXPECT_FALSE(suggests_sampling({.site = {.api = model::Api::cuda}}));
   EXPECT_FALSE(suggests_sampling({.site = {.sampled = true}}));
+  EXPECT_FALSE(suggests_sampling({.platform = "Portable Computing Language"}));
 }
 
 }  // namespace

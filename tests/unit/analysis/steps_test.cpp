@@ -60,6 +60,39 @@ TEST(Steps, AreInferredFromThePeriod) {
   }
 }
 
+TEST(Steps, ARareExtraLaunchDoesNotMultiplyThePeriod) {
+  for (const std::string& four : std::initializer_list<std::string>{
+           "x" + times(4, "abc"), times(4, "abc") + "x", "abxc" + times(3, "abc"), "abbc" + times(3, "abc"),
+           "x" + times(4, "a"), "x" + times(2, "abcd") + "y" + times(2, "abcd")}) {
+    SCOPED_TRACE(four);
+    const Steps steps = steps_of("s" + times(50, four));
+    EXPECT_EQ(steps.count, 200);
+    EXPECT_LE(steps.launches_outside, 2);
+  }
+  EXPECT_THAT(lengths(steps_of(times(3, "x" + times(3, "abc")))), ElementsAre(4, 3, 3, 4, 3, 3, 4, 3, 3));
+}
+
+TEST(Steps, ExtrasMayComeAtRandom) {
+  std::mt19937 random(5);
+  std::string letters;
+  for (int step = 0; step < 300; ++step)
+    letters += std::string("ab") + (random() % 4 == 0 ? "x" : "") + "cd" + (random() % 4 == 0 ? "yy" : "");
+  EXPECT_EQ(steps_of(letters).count, 300);
+}
+
+TEST(Steps, TheFirstIncludesTheBuildsOfItsOwnLine) {
+  MadeUpRun run;
+  run.spend({9, "", Kind::build, 0}, 700 * kMilli);
+  run.spend({1, "", Kind::build, 0}, 300 * kMilli);
+  for (int step = 0; step < 20; ++step) run.launch({1}, kMilli);
+  const std::string path = run.finish();
+  for (const StepHint& hint : {StepHint(), StepHint{.kernel = "work"}, StepHint{.line = "app.py:1"}}) {
+    const Steps steps = Explained({path}, {}, hint).result.steps;
+    EXPECT_EQ(steps.rows.at(0).wall, 301 * kMilli + MadeUpRun::kLatency);
+    EXPECT_EQ(steps.warm_up, 1);
+  }
+}
+
 TEST(Steps, AnEpochIsNoStep) { EXPECT_EQ(steps_of(times(3, times(120, "abc") + times(30, "v"))).count, 360); }
 
 TEST(Steps, ALoopOfCopiesIsNoStep) {

@@ -65,10 +65,10 @@ TEST_F(Export, CsvRowsAreByStartWithUntimedOnesLast) {
   EXPECT_EQ(
       text.substr(text.find('\n') + 1),
       "copy_d2h,copy device to host,100,30,130,64,ok,opencl,card "
-      "(0),2,node,7,,70,3,enqueue,20,20,20,20,,,,,,,,,,,,,,,,,,,,\r\n"
+      "(0),2,node,7,,70,3,enqueue,20,20,20,20,,,,,,,,,,,,,,,,,,,,,\r\n"
       "kernel,late,500,10,510,,ok,opencl,card "
-      "(0),1,node,7,,70,2,enqueue,10,10,10,10,100,8,1,7,1,1,16,8,1,,0,0,,,,,,,,\r\n"
-      "kernel,stuck,,,,,unfinished,opencl,card (0),1,node,7,,70,1,enqueue,5,6,,,,,,,,,,,,,0,0,,,,,,,,\r\n");
+      "(0),1,node,7,,70,2,enqueue,10,10,10,10,100,8,1,7,1,1,16,8,1,,0,0,,,,,,,,,\r\n"
+      "kernel,stuck,,,,,unfinished,opencl,card (0),1,node,7,,70,1,enqueue,5,6,,,,,,,,,,,,,0,0,,,,,,,,,\r\n");
 }
 
 TEST_F(Export, CsvGivesEachCommandOfASiteItsOwnShape) {
@@ -83,10 +83,10 @@ TEST_F(Export, CsvGivesEachCommandOfASiteItsOwnShape) {
   const std::string text = test::read_file(scratch / "out");
   EXPECT_EQ(
       text.substr(text.find('\n') + 1),
-      "kernel,k,,,,65,unfinished,opencl,card (0),1,node,7,,70,1,enqueue,1,1,,,64,,,2,,,32,,,,0,5,,,,,,,,\r\n"
-      "kernel,k,,,,97,unfinished,opencl,card (0),1,node,7,,70,2,enqueue,2,2,,,96,,,3,,,32,,,,0,5,,,,,,,,\r\n"
+      "kernel,k,,,,65,unfinished,opencl,card (0),1,node,7,,70,1,enqueue,1,1,,,64,,,2,,,32,,,,0,5,,,,,,,,,\r\n"
+      "kernel,k,,,,97,unfinished,opencl,card (0),1,node,7,,70,2,enqueue,2,2,,,96,,,3,,,32,,,,0,5,,,,,,,,,\r\n"
       "kernel,k,,,,65,unfinished,opencl,card "
-      "(0),1,node,7,,70,3,enqueue,3,3,,,64,,,2,,,32,,,,0,5,,,,,,,,\r\n");
+      "(0),1,node,7,,70,3,enqueue,3,3,,,64,,,2,,,32,,,,0,5,,,,,,,,,\r\n");
 }
 
 TEST_F(Export, CsvRowsThatAreWrittenEarlyStayInOrder) {

@@ -1,6 +1,11 @@
 #include "symbols/names.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "support/cut_apart.hpp"
+#include "support/text.hpp"
 
 namespace clprof::symbols {
 namespace {
@@ -8,6 +13,36 @@ namespace {
 TEST(Names, OnlyMangledSymbolsChange) {
   EXPECT_EQ(demangle("_Z5scaleIfLi256EEvPT_S0_"), "void scale<float, 256>(float*, float)");
   for (const char* plain : {"f", "i", "node", "_Znotmangled", ""}) EXPECT_EQ(demangle(plain), plain);
+}
+
+TEST(Names, AreSpelledAsInTheirSource) {
+  EXPECT_EQ(demangle("_ZTSN4dpnp6kernelIfEE"), "dpnp::kernel<float>");
+  EXPECT_EQ(demangle("_ZTSN4sycl3_V16detail19__pf_kernel_wrapperI4stepIiEEE"), "step<int>");
+  EXPECT_EQ(demangle("_ZN6solver4step17h0123456789abcdefE"), "solver::step");
+  for (const char* fortran : {"__heat_MOD_step", "heat_mp_step_", "_QMheatPstep"})
+    EXPECT_EQ(demangle(fortran), "heat::step");
+  EXPECT_EQ(demangle("__omp_offloading_803_2c1f__Z5relaxi_l12"), "relax(int), target region at line 12");
+}
+
+TEST(Names, ThoseThatAreCutStayDistinct) {
+  const std::string stem(40, 'k');
+  EXPECT_THAT(cut_apart({stem + "<float, 1>", stem + "<float, 2>", stem + "<double, 1>", "short",
+                         stem + "<float, 1>"},
+                        24, ellipsized),
+              testing::ElementsAre("kkkkkkkkkkk... [float 1]", "kkkkkkkkkkk... [float 2]",
+                                   "kkkkkkkkkkkk... [double]", "short", "kkkkkkkkkkk... [float 1]"));
+  std::mt19937 random(1);
+  for (const size_t width : {8, 12, 30}) {
+    std::set<std::string> names;
+    for (int i = 0; i < 300; ++i) {
+      std::string name = stem;
+      for (int letters = 0; letters < 9; ++letters) name += "ab,_"[random() % 4];
+      names.insert(name);
+    }
+    const std::vector<std::string> cut = cut_apart({names.begin(), names.end()}, width, ellipsized);
+    EXPECT_EQ(std::set(cut.begin(), cut.end()).size(), names.size());
+    EXPECT_THAT(cut, testing::Each(testing::SizeIs(testing::Le(width))));
+  }
 }
 
 TEST(Names, ShortOnesAndPlainOnesStay) {

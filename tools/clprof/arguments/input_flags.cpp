@@ -3,6 +3,7 @@
 #include <charconv>
 #include <filesystem>
 #include <sstream>
+#include <utility>
 
 #include "input/discovery.hpp"
 #include "input/open.hpp"
@@ -10,6 +11,7 @@
 #include "support/error.hpp"
 #include "support/notice.hpp"
 #include "support/units.hpp"
+#include "symbols/skipping.hpp"
 
 namespace clprof::cli {
 namespace {
@@ -33,6 +35,10 @@ model::Time parse_time(std::string_view flag, const std::string& text) {
 
 void InputFlags::declare(Arguments& arguments, const std::string& help, const std::string& name) {
   arguments.positionals(name, inputs_, help);
+  declare_filters(arguments);
+}
+
+void InputFlags::declare_filters(Arguments& arguments) {
   arguments.options("--name", names_, "GLOB", "Keep commands with a matching name");
   arguments.options("--module", modules_, "GLOB",
                     "Keep the commands of a PyTorch module, and of those inside it");
@@ -103,7 +109,9 @@ model::Trace InputFlags::open() const {
 }
 
 model::Trace InputFlags::open(const std::vector<std::string>& paths) const {
-  return input::open_trace(paths, filter(), skipped());
+  model::Trace trace = input::open_trace(paths, filter(), skipped());
+  if (!std::exchange(has_opened_, true)) tell(symbols::unmatched_skips(trace.model()));
+  return trace;
 }
 
 }  // namespace clprof::cli

@@ -17,6 +17,7 @@ class InputFlags {
                    "Logs, nvprof files, COMPUTE_PROFILE logs, or folders of them. "
                    "Default: the newest run in the current folder",
                const std::string& name = "INPUT");
+  void declare_filters(Arguments& arguments);
 
   const std::vector<std::string>& given() const { return inputs_; }
   std::vector<std::string> skipped() const;
@@ -32,6 +33,7 @@ class InputFlags {
  private:
   std::vector<std::string> inputs_, names_, modules_, kinds_, devices_, ranks_, skipped_;
   std::string from_, until_;
+  mutable bool has_opened_ = false;
 };
 
 }  // namespace clprof::cli

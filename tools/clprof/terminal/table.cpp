@@ -5,6 +5,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "support/cut_apart.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 
@@ -58,18 +59,23 @@ std::string render_table(std::vector<TableColumn> columns, const Terminal& termi
     for (const std::string& cell : column.cells) width = std::max(width, display_width(cell));
     if (width == 0) continue;
     width = std::max(width, column.title.size());
-    column.cells.insert(column.cells.begin(), column.title);
     layouts.push_back({std::move(column), width});
   }
   if (layouts.empty()) return {};
   if (terminal.width != 0) fit(layouts, terminal.width);
+  for (auto& [column, width] : layouts) {
+    // The first column is what tells rows apart.
+    const Cut cut = column.keeps_end ? ellipsized_at_start : ellipsized;
+    if (&column == &layouts.front().column) column.cells = cut_apart(column.cells, width, cut);
+    for (std::string& cell : column.cells) cell = cut(cell, width);
+    column.cells.insert(column.cells.begin(), ellipsized(column.title, width));
+  }
 
   std::string text;
   for (size_t row = 0; row < layouts.front().column.cells.size(); ++row) {
     std::string line;
     for (const auto& [column, width] : layouts) {
-      const std::string cell =
-          (column.keeps_end && row != 0 ? ellipsized_at_start : ellipsized)(column.cells[row], width);
+      const std::string& cell = column.cells[row];
       const std::string padding(width - display_width(cell), ' ');
       line.append(column.is_left_aligned ? cell + padding : padding + cell).append(kGap, ' ');
     }

@@ -5,8 +5,6 @@
 
 namespace clprof::cli {
 
-std::string as_text(const analysis::Diff& diff, const Terminal& terminal, bool all_rows);
-// "add: 1.00 ms to 1.20 ms (+20.0%)"
-std::string describe(const analysis::Change& change);
+std::string as_text(const analysis::Diff& diff, const Terminal& terminal, size_t most_rows);
 
 }  // namespace clprof::cli

@@ -4,7 +4,6 @@
 
 #include "support/text.hpp"
 #include "support/units.hpp"
-#include "symbols/names.hpp"
 
 namespace clprof::cli {
 namespace {
@@ -22,7 +21,7 @@ std::string describe(const model::ClockReport& clock) {
 }
 
 std::string describe(const model::Command& command) {
-  std::string text = fmt::format("{} on queue {} of process {}", symbols::shorten(*command.site->name),
+  std::string text = fmt::format("{} on queue {} of process {}", command.site->brief_name(),
                                  command.queue().number, command.site->process->pid);
   if (command.call_start != model::kNoTime) text += ", launched at " + format_duration(command.call_start);
   if (const std::string source = command.site->source_line(); !source.empty()) text += " from " + source;
@@ -52,7 +51,7 @@ std::string list_of_ranks(const std::vector<uint32_t>& ranks) {
 std::string describe(const analysis::StuckCollective& stuck) {
   const std::string source = stuck.site->source_line();
   return fmt::format("{} never left {}{}, collective {} of {}", list_of_ranks(stuck.inside),
-                     symbols::shorten(*stuck.site->name), source.empty() ? "" : " at " + source,
+                     stuck.site->brief_name(), source.empty() ? "" : " at " + source,
                      format_count(stuck.number),
                      stuck.ranks != 0 ? "a group of " + counted(stuck.ranks, "rank") : "its communicator");
 }

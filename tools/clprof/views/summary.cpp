@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
@@ -17,8 +15,8 @@ using analysis::SummaryRow;
 using model::Time;
 
 constexpr const char* kSampledNote =
-    "Sampled: calls are exact, ~ marks an estimate, and its error is at 95% confidence. "
-    "Rare long commands that were not timed are missing from both.";
+    "Sampled: calls are exact, and ~ marks an estimate. Its range holds the truth at least 95 times in 100, "
+    "also if a long command was not timed.";
 constexpr const char* kSamplingAdvice =
     "Many short commands ran back to back, and timing each one can make such a run twice as long. "
     "CLPROF_SAMPLE=16 times about one in 16, and estimates the rest.";
@@ -29,30 +27,21 @@ std::string main_source(const SummaryRow& row) {
   return source.empty() || row.lines == 1 ? source : fmt::format("{} +{}", source, row.lines - 1);
 }
 
-// "~" marks an estimate, and "?" what too few timed commands cannot tell.
 std::string time_cell(const SummaryRow& row, Time time) {
-  if (row.unestimated != 0 && time == 0) return "?";
-  return (row.unestimated != 0 ? ">" : row.is_estimate() ? "~" : "") + format_duration(time);
+  return (row.is_estimate() ? "~" : "") + format_duration(time);
 }
 
-std::string error_text(Time error, Time total) {
-  return fmt::format("+-{:.1f}%", std::ceil(percent_of(error, total) * 10) / 10);
-}
-
-std::string error_cell(const SummaryRow& row) {
-  return row.unestimated != 0 ? "?" : row.is_estimate() ? error_text(row.error, row.total) : "";
+std::string range_cell(const SummaryRow& row) {
+  return row.is_estimate() ? format_range(row.total - row.below, row.high()) : "";
 }
 
 std::string describe(const analysis::DeviceUse& use, Time wall) {
   const Time busy = std::min(use.estimated_busy(), wall);
-  const bool is_partial = use.untimed.unestimated != 0;
-  const Time shown = is_partial ? use.busy : busy;
   const std::string share =
-      fmt::format("of {} wall time ({:.1f}%)", format_duration(wall), percent_of(shown, wall));
-  if (!use.is_estimate() || is_partial)
-    return fmt::format("busy {}{} {}", is_partial ? "at least " : "", format_duration(shown), share);
-  return fmt::format("busy ~{} {} {}{}", format_duration(busy), error_text(use.untimed.error(), busy), share,
-                     use.may_overlap ? ", or less if untimed commands overlapped" : "");
+      fmt::format("of {} wall time ({:.1f}%)", format_duration(wall), percent_of(busy, wall));
+  if (!use.is_estimate()) return fmt::format("busy {} {}", format_duration(busy), share);
+  return fmt::format("busy ~{} ({}) {}", format_duration(busy),
+                     format_range(use.least_busy(wall), use.most_busy(wall)), share);
 }
 
 std::string describe(const analysis::RankSpread& spread, const Terminal& terminal) {
@@ -84,7 +73,7 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
       {.title = "Calls", .expendable = 1},
       {.title = "Timed", .expendable = 8},
       {.title = summary.rank_times.empty() ? "Total" : "Device"},
-      {.title = "Error"},
+      {.title = "Range"},
       {.title = "Share"},
       {.is_left_aligned = true, .expendable = 5},
       {.title = "Host"},
@@ -93,15 +82,16 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
       {.title = "Forward", .expendable = 1},
       {.title = "Backward", .expendable = 1},
       {.title = "Rate", .expendable = 1},
-      {.title = "Mean", .expendable = 2},
+      {.title = "Mean", .expendable = 3},
       {.title = "Median", .expendable = 7},
       {.title = "p99", .expendable = 6},
-      {.title = "Bandwidth", .expendable = 3},
+      {.title = "Bandwidth", .expendable = 4},
       {.title = is_by_line ? "Text" : "Source",
        .is_left_aligned = true,
-       .expendable = is_by_line ? 1 : 4,
+       .expendable = is_by_line ? 1 : 2,
        .shrinks_to = 24,
-       .keeps_end = !is_by_line}};
+       .keeps_end = !is_by_line},
+      {.title = "In library", .is_left_aligned = true, .expendable = 5, .shrinks_to = 20, .keeps_end = true}};
   const bool is_sampled = summary.completeness.sampled_out() != 0;
   const auto add = [&](const SummaryRow& row, bool has_quantiles) {
     const std::string mark = row.is_estimate() ? "~" : "";
@@ -115,6 +105,7 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
         summary.grouping->shows_flops && row.main_site ? row.main_site->shapes : nullptr;
     const std::string whole_name = row.name.substr(0, row.name.size() - (shapes ? shapes->size() + 1 : 0));
     const std::string name = frame && !has_source && !shapes ? without_folder(whole_name, *frame->file)
+                             : !row.brief_name.empty()       ? row.brief_name
                                                              : symbols::shorten(whole_name);
     const auto cell = [&](const std::string& text) {
       return style.full_names ? printable(text) : ellipsized(printable(text), kLongestName);
@@ -133,7 +124,7 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
                            format_count(row.calls),
                            is_sampled ? format_count(row.timed) : "",
                            time_cell(row, row.total),
-                           error_cell(row),
+                           range_cell(row),
                            fmt::format("{:.1f}%", row.percent),
                            share_bar(row.percent / 100, terminal),
                            rank_cell(&analysis::RankTime::host),
@@ -146,7 +137,10 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
                            has_quantiles ? mark + format_duration(row.median) : "",
                            has_quantiles ? mark + format_duration(row.p99) : "",
                            bandwidth ? mark + format_bytes(*bandwidth) + "/s" : "",
-                           ellipsized(printable(remark), kLongestName)};
+                           ellipsized(printable(remark), kLongestName),
+                           frame && (has_source || is_by_line)
+                               ? printable(model::file_name(row.main_site->library_line()))
+                               : ""};
     add_row(columns, {cells.begin(), cells.end()});
   };
   const std::span all(summary.rows);

@@ -6,7 +6,6 @@
 #include "analysis/host/last_seen.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
-#include "symbols/names.hpp"
 #include "terminal/table.hpp"
 
 namespace clprof::cli {
@@ -18,9 +17,7 @@ using input::LiveRun;
 
 constexpr size_t kLongestLiveName = 80;
 
-std::string name_of(const model::Site& site) {
-  return ellipsized(printable(symbols::shorten(*site.name)), kLongestLiveName);
-}
+std::string name_of(const model::Site& site) { return printable(site.brief_name()); }
 std::string line_of(const model::Site& site) { return printable(model::file_name(site.source_line())); }
 std::string rate(double per_second) {
   return per_second < 100 ? fmt::format("{:.1f}", per_second) : format_count(std::llround(per_second));

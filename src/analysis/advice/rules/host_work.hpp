@@ -12,7 +12,7 @@ class HostWork : public Rule {
   static constexpr Time kShortest = 200'000;
 
   explicit HostWork(const Context& context,
-                    Threshold threshold = {.rule = "host_work", .count = 1, .percent = 5})
+                    Threshold threshold = {.rule = "host_work", .count = 1, .percent = 5, .per = Per::line})
       : Rule(context, threshold) {}
 
   bool take_gap(const Gap& gap, Time& left) override {

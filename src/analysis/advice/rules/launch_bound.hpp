@@ -9,7 +9,7 @@ namespace clprof::analysis::rules {
 class LaunchBound final : public Rule {
  public:
   explicit LaunchBound(const Context& context)
-      : Rule(context, {.rule = "launch_bound", .count = 50, .percent = 10, .by_line = false}) {}
+      : Rule(context, {.rule = "launch_bound", .count = 50, .percent = 10, .per = Per::device}) {}
 
   bool take_gap(const Gap& gap, Time& left) override {
     // A longer latency is the driver compiling or loading, which fewer launches would not spare.

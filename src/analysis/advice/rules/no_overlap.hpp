@@ -8,7 +8,7 @@ namespace clprof::analysis::rules {
 class NoOverlap final : public Rule {
  public:
   explicit NoOverlap(const Context& context)
-      : Rule(context, {.rule = "no_overlap", .count = 5, .percent = 10, .by_line = false}) {}
+      : Rule(context, {.rule = "no_overlap", .count = 5, .percent = 10, .per = Per::device}) {}
 
   bool take_work(const Work& work) override {
     if (PageableCopies::is_large(*work.site, work.bytes))

@@ -8,7 +8,7 @@ namespace clprof::analysis::rules {
 class NoTensorCores final : public Rule {
  public:
   explicit NoTensorCores(const Context& context)
-      : Rule(context, {.rule = "no_tensor_cores", .count = 1, .percent = 10, .by_line = false}) {}
+      : Rule(context, {.rule = "no_tensor_cores", .count = 1, .percent = 10, .per = Per::device}) {}
 
   bool take_work(const Work& work) override {
     // Tensor cores have up to eight times the ordinary cores' speed on fp32 data.
@@ -27,7 +27,8 @@ class NoTensorCores final : public Rule {
     return {"Matrix products run off the tensor cores" + found.at(),
             fmt::format("They took {}; the longest is {}.", format_duration(found.inside), found.name()),
             "Where the precision allows, use TF32, bf16 or fp16, with sizes that are multiples of 8. In "
-            "PyTorch: torch.autocast, or torch.set_float32_matmul_precision(\"high\")."};
+            "PyTorch: torch.autocast, or torch.set_float32_matmul_precision(\"high\").",
+            nullptr, found.site->name};
   }
 };
 

@@ -8,7 +8,7 @@ namespace clprof::analysis::rules {
 class SlowStart final : public HostWork {
  public:
   explicit SlowStart(const Context& context)
-      : HostWork(context, {.rule = "slow_start", .count = 1, .percent = 25}) {}
+      : HostWork(context, {.rule = "slow_start", .count = 1, .percent = 25, .per = Per::line}) {}
 
   bool take_gap(const Gap& gap, Time& left) override {
     if (!is_steady(gap)) take_host_time(gap, left);

@@ -20,7 +20,9 @@ class SlowestRank final : public model::Visitor {
     total = saturating_add(total, command.duration);
   }
 
-  std::optional<RankSpread> spread() const { return ranks_.spread(); }
+  void host_call(const model::HostCall& call) override { ranks_.host_call(call); }
+
+  std::optional<RankSpread> spread() { return ranks_.spread(); }
 
   Advice advise(const Straggler& slowest, const Meanwhile& meanwhile, Places& places) {
     const auto [rank, time, collectives, collective] = slowest;
@@ -40,7 +42,8 @@ class SlowestRank final : public model::Visitor {
               .change =
                   fmt::format("Give it a smaller share of the problem. If the shares are equal, its device "
                               "is slower or shared: compare `clprof summary --rank {}` with another rank's.",
-                              rank)};
+                              rank),
+              .kernel = busiest_site(rank)->name};
     }
     const HostWords host = was_busy ? HostWords(meanwhile.host_alone, meanwhile.time_alone, places)
                                     : HostWords(meanwhile.host, time, places);

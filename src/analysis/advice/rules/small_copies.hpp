@@ -8,7 +8,7 @@ namespace clprof::analysis::rules {
 class SmallCopies final : public Rule {
  public:
   explicit SmallCopies(const Context& context)
-      : Rule(context, {.rule = "small_copies", .count = 50, .percent = 5, .by_line = false}) {}
+      : Rule(context, {.rule = "small_copies", .count = 50, .percent = 5, .per = Per::device}) {}
 
   static constexpr uint64_t kSmall = 64 << 10;
 

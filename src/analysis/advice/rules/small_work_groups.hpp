@@ -33,14 +33,17 @@ class SmallWorkGroups final : public Rule {
                               : is_narrow
                                   ? fmt::format("{}s of {}", group, counted(size, item))
                                   : fmt::format("{} of {}", counted(groups, group), counted(size, item));
-    return {fmt::format("{} leaves most of the device unused{}", found.name(), found.at()),
-            fmt::format("It ran {} for {} in all, with {}. The device has {}, each at least {} wide.",
-                        found.times(), format_duration(found.inside), shape,
-                        counted(device.compute_units, "compute unit"), lanes_of(device)),
-            is_narrow ? fmt::format("Use {}s of 64 {}s or more{}.", group, item,
-                                    found.by_api({.opencl = ", or leave their size to the driver"}))
-                      : fmt::format("Split the work into at least {}, or batch several problems in a launch.",
-                                    counted(device.compute_units, group))};
+    return {
+        fmt::format("{} leaves most of the device unused{}", found.name(), found.at()),
+        fmt::format("In the steady state it ran {} like this, for {} in all, {}with {}. The device has {}{}.",
+                    found.times(), format_duration(found.inside), found.shapes_differ ? "the worst " : "",
+                    shape, counted(device.compute_units, "compute unit"),
+                    device.is_processor ? "" : fmt::format(", each at least {} wide", lanes_of(device))),
+        is_narrow ? fmt::format("Use {}s of 64 {}s or more{}.", group, item,
+                                found.by_api({.opencl = ", or leave their size to the driver"}))
+                  : fmt::format("Split the work into at least {}, or batch several problems in a launch.",
+                                counted(device.compute_units, group)),
+        nullptr, found.site->name};
   }
 };
 

@@ -22,6 +22,15 @@ class SyncInLoop final : public Rule {
 
   Words words(const Finding& found) const override {
     const bool is_copy = found.site->kind != model::Kind::sync;
+    if (const std::optional<HiddenWait> hidden = hidden_wait(*found.site)) {
+      return {fmt::format("A {} inside {} drains the device{}", is_copy ? "blocking copy" : "wait",
+                          hidden->library, found.at()),
+              fmt::format("The line does not wait itself, but {} does, with {}. That let the queue run empty "
+                          "{}, and the device then idled for {} each time.",
+                          hidden->waiting, found.name(), found.times(), found.mean(found.time)),
+              fmt::format("Call {} less often, with more work each time, or do that work without it.",
+                          hidden->entry)};
+    }
     return {fmt::format("A {} in a loop drains the device{}", is_copy ? "blocking copy" : "wait", found.at()),
             fmt::format("{} let the queue run empty {}. The device then idled for {} each time, until the "
                         "host had woken and launched again.",

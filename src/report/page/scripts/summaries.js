@@ -10,16 +10,9 @@ function summaryTable({ by, rows, rest }, title) {
   const quantileMark = (row) => (row.rough_quantiles ? "~" : estimateMark(row));
   const bandwidth = (row) =>
     row.bytes_per_second && `${estimateMark(row)}${format.bytes(row.bytes_per_second)}/s`;
-  const totalText = (row, ns) =>
-    !row.is_partial ? estimateMark(row) + format.duration(ns) : ns > 0 ? `>${format.duration(ns)}` : "?";
-  const error = (row) =>
-    row.is_partial
-      ? Infinity
-      : row.timed < row.calls
-        ? (100 * row.error_ns) / Math.max(row.total_ns, 1)
-        : undefined;
-  const errorText = (row) =>
-    row.is_partial ? "?" : row.timed < row.calls && `±${format.percent(Math.ceil(10 * error(row)) / 10)}`;
+  const totalText = (row, ns) => estimateMark(row) + format.duration(ns);
+  const rangeText = (row) =>
+    row.timed < row.calls && `${format.duration(row.low_ns)} to ${format.duration(row.high_ns)}`;
   const sourceOf = (row) =>
     by === "line"
       ? sourceTexts.get(row.source)
@@ -40,7 +33,7 @@ function summaryTable({ by, rows, rest }, title) {
       cell: (row) => format.count(row.timed),
     },
     { ...durationColumn("Total", "total_ns"), cell: (row) => totalText(row, row.total_ns) },
-    isSampled && { title: "Error", number: true, value: error, cell: errorText },
+    isSampled && { title: "Range", number: true, value: (row) => row.high_ns, cell: rangeText },
     {
       title: "Share",
       value: (row) => row.percent,
@@ -73,6 +66,12 @@ function summaryTable({ by, rows, rest }, title) {
         title: by === "line" ? "Text" : "Source",
         value: (row) => sourceOf(row) || undefined,
         cell: (row) => el("code.clip.place", sourceOf(row)),
+      },
+    ["name", "line"].includes(by) &&
+      some("library_source") && {
+        title: "In library",
+        value: (row) => row.library_source,
+        cell: (row) => row.library_source && el("code.clip.place", format.place(row.library_source)),
       },
   ];
 
@@ -118,8 +117,7 @@ function summaryTable({ by, rows, rest }, title) {
     some("rough_quantiles") &&
       "With this many commands, the medians and p99s of large groups (~) are estimates, within 0.4%.",
     isSampled &&
-      "The run was sampled. Calls are exact, ~ marks an estimate, and its error is at 95% confidence.",
-    some("is_partial") && "? and > mark rows of which too few commands were timed to estimate the rest.",
+      "The run was sampled. Calls are exact, and ~ marks an estimate, whose range holds 95 times in 100.",
   ];
   table.element.append(...notes.filter(Boolean).map((note) => el("p.note", note)));
   return table;

@@ -1,5 +1,7 @@
 """A published solver that times its own kernels."""
 
+import linecache
+
 import pytest
 from outputs import summary
 from scenarios import POCL
@@ -25,7 +27,8 @@ def test_counts_and_times_match_the_solvers_own_table(work):
     functions = {
         key.split(" (")[0]: count for key, count in summary(work, "function").items() if "llg3d/" in key
     }
-    assert functions["_xyz_average"] == own["_xyz_average"][0]
+    assert functions["_xyz_average"] == 3 * own["_xyz_average"][0]  # two kernels and a copy
+    assert "__call__" not in functions
     assert functions["_compute_R_random"] == 1000
     assert sum(functions.values()) == sum(calls.values())
 
@@ -33,7 +36,7 @@ def test_counts_and_times_match_the_solvers_own_table(work):
 def test_explain_finds_its_steps_and_the_gaps_before_its_own_lines(work):
     command = "--N 500 --solver opencl --n_mean 1 --Jx 16 --Jy 4 --Jz 4".split()
     work.record(application("llg3d"), *command, env=POCL)
-    result = work.json("explain", "--skip", "__call__", "--all")
+    result = work.json("explain", "--all")
     assert (result["steps"]["count"], result["steps"]["basis"]) == (
         500,
         "inferred from a period of 6 launches",
@@ -46,3 +49,16 @@ def test_explain_finds_its_steps_and_the_gaps_before_its_own_lines(work):
     assert len(lines) == 5
     assert lines <= {part["source"] for part in steady if part["cause"] == "launch_latency"}
     assert "build" in {part["cause"] for part in device["parts"] if part["phase"] == "start-up"}
+
+
+def test_its_first_finding_is_the_random_numbers(work):
+    work.record(application("llg3d"), "--N", 30, "--solver", "opencl", env=POCL)
+    result = work.json("explain")
+    first = result["advice"][0]
+    assert result["steps"]["count"] == 30
+    assert (
+        first["title"].startswith("rng_gen_philox4x32_normal takes ") and first["title"] in result["headline"]
+    )
+    assert "fill_normal" in linecache.getline(
+        first["source"].rpartition(":")[0], int(first["source"].rpartition(":")[2])
+    )

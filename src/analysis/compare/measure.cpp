@@ -1,0 +1,119 @@
+#include "analysis/compare/measure.hpp"
+
+#include <utility>
+
+#include "analysis/compare/row_meter.hpp"
+#include "analysis/completeness.hpp"
+#include "analysis/sweeps/device_sweep.hpp"
+#include "support/error.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+class LastEnd final : public model::Visitor {
+ public:
+  void command(const model::Command& command) override {
+    if (command.status == model::Status::ok) time = std::max(time, command.end());
+  }
+
+  Time time = 0;
+};
+
+// The ledgers of all devices, added up. A call is a stretch of time with that cause.
+class CauseMeter final : public Observer {
+ public:
+  CauseMeter(const Calendar& calendar, Measures& causes) : calendar_(calendar), causes_(causes) {}
+
+  void interval(const Interval& interval) override {
+    const Time time = calendar_.recorded(interval.from, interval.until);
+    if (time == 0) return;
+    const Reason& reason = interval.reason;
+    const bool is_steady = calendar_.is_steady(interval.from);
+    auto& [cause, series] =
+        known_[{reason.cause, reason.site && is_steady ? reason.site->name : nullptr, is_steady}];
+    if (!cause) {
+      cause = &causes_[std::string(to_string(reason.cause))];
+      const std::string what = !is_steady ? "once" : reason.site ? "steady " + *reason.site->name : "steady";
+      series = &cause->strata[fmt::format("{} {}", calendar_.device().ordinal, what)];
+    }
+    cause->calls += interval.is_new;
+    cause->total = saturating_add(cause->total, time);
+    series->add(static_cast<double>(time));
+  }
+
+ private:
+  const Calendar& calendar_;
+  Measures& causes_;
+  std::map<std::tuple<Cause, const std::string*, bool>, std::pair<Measure*, Series*>> known_;
+};
+
+Measures step_rows(const Steps& steps) {
+  Measures rows;
+  rows["steps after warm-up"] = {
+      {steps.count - steps.warm_up, steps.steady_wall}, 0, {{"", steps.steady_walls}}};
+  for (size_t i = 0; i < steps.warm_up; ++i) {
+    ++rows["warm-up"].calls;
+    rows["warm-up"].total += steps.rows[i].wall;
+  }
+  return rows;
+}
+
+void measure_loop(model::Trace& trace, const Question& question, std::vector<model::Visitor*> visitors,
+                  MeasuredRun& run) {
+  const bool wants_causes = question.by == "cause" || question.has_several_runs;
+  Places places;
+  DeviceSweep sweep(trace, places);
+  StepFinder finder(trace, question.steps);
+  visitors.push_back(&finder);
+  if (wants_causes) visitors.push_back(&sweep);
+  trace.read(visitors);
+
+  const Steps steps = finder.result(1);
+  if (steps.count != 0) run.step = {{steps.count, steps.median}, 0, {{"", steps.steady_walls}}};
+  if (question.by == "step") {
+    if (steps.count == 0) throw Error("{}: no steps: {}", run.name, steps.basis);
+    run.rows = step_rows(steps);
+    if (!question.has_several_runs)
+      run.notices.push_back(fmt::format("{}: {}, {}", run.name, counted(steps.count, "step"), steps.basis));
+    if (steps.on_host_clock)
+      run.notices.push_back(run.name +
+                            ": the log is sampled, so steps are timed by their launches on the host");
+  }
+  std::deque<CauseMeter> meters;
+  if (wants_causes)
+    sweep.run(steps.steady_from.value_or(0), [&](const Calendar& calendar) -> Observer& {
+      return meters.emplace_back(calendar, run.causes);
+    });
+  if (question.by == "cause") run.rows = std::exchange(run.causes, {});
+}
+
+}  // namespace
+
+MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Question& question) {
+  const model::Model& model = trace.model();
+  const auto grouping = std::ranges::find(groupings(), question.by, &Grouping::name);
+  const bool has_groups = grouping != groupings().end();
+  RowMeter rows(model, has_groups ? *grouping : groupings().front(), !question.has_several_runs);
+  Completeness completeness(trace);
+  LastEnd end;
+  MeasuredRun run{name};
+  if (has_groups && !question.has_several_runs) {
+    trace.read({&rows, &completeness, &end});
+  } else {
+    measure_loop(trace, question, {&rows, &completeness, &end}, run);
+  }
+  Measures own_rows = std::move(run.rows);
+  rows.finish(run);
+  if (!has_groups) run.rows = std::move(own_rows);
+
+  run.wall = {{1, trace.wall_time(end.time)}};
+  if (!model.processes.empty()) run.start = model.processes.front().start_wall_time;
+  run.shares_cores = std::ranges::any_of(model.devices, &model::Device::is_processor);
+  run.is_complete = completeness.is_complete();
+  run.lacks_commands = !completeness.problems().empty();
+  run.notices = joined(run.notices, completeness.notices());
+  if (!run.is_complete) run.notices.push_back(name + ": " + completeness.verdict());
+  return run;
+}
+
+}  // namespace clprof::analysis

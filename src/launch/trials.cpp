@@ -1,0 +1,95 @@
+#include "launch/trials.hpp"
+
+#include <sys/wait.h>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <utility>
+
+#include "launch/recording.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace clprof::launch {
+namespace {
+
+constexpr std::array<const char*, 2> kSides{"old", "new"};
+// Each look is another chance of a false alarm, so they are few.
+constexpr std::array<size_t, 8> kLooks{6, 9, 13, 19, 28, 42, 64, 100};
+constexpr size_t kFewestRuns = 5;
+
+std::string last_line_of(const std::string& path) {
+  std::ifstream file(path);
+  std::string last;
+  for (std::string line; std::getline(file, line);) {
+    if (!line.empty()) last = std::move(line);
+  }
+  return ellipsized(printable(last), 200);
+}
+
+std::vector<std::string> record_once(const Trials& trials, size_t side, const std::string& subfolder) {
+  const std::string& command = trials.commands[side];
+  const std::string output = fmt::format("{}/{}.txt", trials.folder, kSides[side]);
+  std::string pattern;
+  for (const char letter : fmt::format("{}/{}/", trials.folder, subfolder))
+    pattern.append(letter == '%' ? 2 : 1, letter);
+  const Recording recording =
+      record({"/bin/sh", "-c", R"(exec /bin/sh -c "$1" </dev/null >"$0" 2>&1)", output, command}, pattern);
+  std::signal(SIGPIPE, SIG_DFL);  // or the next command would inherit that it is ignored
+  const int status = recording.ending.wait_status;
+  if (status != 0) {
+    const std::string last = last_line_of(output);
+    throw Error("'{}' {} {}{}. Its output and the logs so far are in {}", command,
+                WIFSIGNALED(status) ? "was ended by signal" : "failed with status",
+                WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), last.empty() ? "" : ": " + last,
+                trials.folder);
+  }
+  try {
+    return gather_logs(recording);
+  } catch (const Error& error) {
+    throw Error("'{}': {}", command, error.what());
+  }
+}
+
+}  // namespace
+
+analysis::Diff compare(const Trials& trials) {
+  std::error_code error;
+  std::filesystem::create_directories(trials.folder, error);
+  if (error) throw Error("{}: cannot make this folder: {}", trials.folder, error.message());
+  if (!std::filesystem::is_empty(trials.folder))
+    throw Error("{}: is not empty, and other logs would be taken for these", trials.folder);
+
+  constexpr uint64_t kBarSteps = 1000;
+  const size_t most_runs = trials.runs.value_or(kLooks.back());
+  const auto began = std::chrono::steady_clock::now();
+  const auto time_used = [&] {
+    return trials.runs
+               ? 0
+               : std::chrono::duration<double>(std::chrono::steady_clock::now() - began) / trials.most_time;
+  };
+  Progress progress("Comparing", kBarSteps);
+  uint64_t shown = 0;
+  std::array<analysis::Side, 2> sides{{{trials.commands[0]}, {trials.commands[1]}}};
+  std::random_device random;
+  // The first pair is the warm-up.
+  for (size_t runs = 0;; ++runs) {
+    const size_t first = random() % 2;
+    for (const size_t side : {first, 1 - first}) {
+      const std::vector<std::string> logs = record_once(trials, side, runs == 0 ? "warm-up" : kSides[side]);
+      if (runs != 0) sides[side].runs.push_back(trials.measure(logs, logs.front()));
+      const double pairs = static_cast<double>(runs) + (side == first ? 0.5 : 1);
+      const double done = std::max(pairs / static_cast<double>(most_runs + 1),
+                                   std::min(time_used(), pairs / (kFewestRuns + 1)));
+      progress.advance(static_cast<uint64_t>(done * kBarSteps) -
+                       std::exchange(shown, static_cast<uint64_t>(done * kBarSteps)));
+    }
+    const bool is_last = runs == most_runs || (runs >= kFewestRuns && time_used() >= 1);
+    if (!is_last && (trials.runs || std::ranges::count(kLooks, runs) == 0)) continue;
+    analysis::Diff result = analysis::diff(sides[0], sides[1], trials.by, trials.limit, !trials.runs);
+    if (is_last || result.is_clear()) return result;
+  }
+}
+
+}  // namespace clprof::launch

@@ -1,0 +1,95 @@
+#include "report/change_page.hpp"
+
+#include <fmt/core.h>
+#include <cmath>
+#include <cstring>
+
+#include "export/tables/change_table.hpp"
+#include "support/text.hpp"
+#include "support/units.hpp"
+
+namespace clprof::report {
+namespace {
+
+using exports::ChangeLine;
+
+constexpr size_t kMostChanges = 1000;
+
+constexpr const char* kChangeHead = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>clprof: what changed</title>
+<style>
+:root { color-scheme: light dark; --soft: #667085; --rule: #8884; --slower: #c4321f; --faster: #12783f; }
+@media (prefers-color-scheme: dark) { :root { --soft: #9aa4b5; --slower: #ff8a78; --faster: #5fd394; } }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 76rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { font-size: 1.4rem; }
+code { overflow-wrap: anywhere; }
+section { overflow-x: auto; margin: 1.5rem 0; }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
+th, td { padding: .3rem .6rem; border-bottom: 1px solid var(--rule); text-align: right; white-space: nowrap; }
+th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 12rem; }
+th, small, .note, .same, .inconclusive { color: var(--soft); }
+.slower, .failure { color: var(--slower); }
+.faster { color: var(--faster); }
+svg { display: block; stroke: currentColor; fill: currentColor; overflow: visible; }
+</style>
+)";
+
+std::string as_html(std::string_view text) {
+  std::string html;
+  for (const char letter : printable(text))
+    html += std::strchr("<>&\"", letter) ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
+  return html;
+}
+
+// Halving and doubling are equally far from the middle. The ends are a quarter and four times.
+std::string range_picture(const analysis::Change& change) {
+  if (!change.percent() || change.after.calls == 0) return "";
+  const auto place = [](double percent) {
+    return 80 + 40 * std::log2(std::clamp(1 + percent / 100, 0.25, 4.0));
+  };
+  const auto [low, high] = change.range().value_or(std::pair(*change.percent(), *change.percent()));
+  return fmt::format(
+      R"(<svg width="160" height="16" aria-hidden="true"><path d="M80 0v16" opacity=".4"/><path d="M{:.1f} 8H{:.1f}" stroke-width="2"/><circle cx="{:.1f}" cy="8" r="2.5"/></svg>)",
+      place(low), place(high), place(*change.percent()));
+}
+
+std::string change_row(const ChangeLine& line) {
+  const analysis::Change& change = *line.change;
+  const std::string moved =
+      change.old_name.empty() ? "" : " <small>was " + as_html(change.old_name) + "</small>";
+  return fmt::format(
+      R"(<tr><td><code title="{0}">{1}</code>{2}<td>{3}<td>{4}<td>{5}<td>{6}<td>{7}<td class="{8}">{9}<td class="{8}" title="{10}">{8})"
+      "\n",
+      as_html(ellipsized(printable(change.name), 2000)), as_html(line.name), moved, as_html(line.calls),
+      line.before, line.after, line.percent, line.range, to_string(change.verdict), range_picture(change),
+      change.would_settle);
+}
+
+}  // namespace
+
+std::string change_page(const analysis::Diff& diff) {
+  const exports::ChangeReport report = exports::in_words(diff, kMostChanges);
+  std::string page =
+      kChangeHead + fmt::format("<h1>{}</h1>\n<p>Old: <code>{}</code><br>New: <code>{}</code>\n",
+                                as_html(report.headline), as_html(diff.sides[0]), as_html(diff.sides[1]));
+  if (diff.limit)
+    page += fmt::format("<p>The limit of {}% is {}\n", *diff.limit, diff.passes() ? "met." : "not met:");
+  for (const std::string& failure : report.failures)
+    page += "<p class=\"failure\">" + as_html(failure) + "\n";
+  for (const exports::ChangeTable& table : report.tables) {
+    page += fmt::format(
+        "<section><table><tr><th>{}<th>Calls<th>Old<th>New<th>Change<th>95% range<th><th>Verdict\n",
+        table.title);
+    for (const ChangeLine& line : table.lines) page += change_row(line);
+    page += "</table></section>\n";
+    if (table.left_out != 0)
+      page += fmt::format("<p class=\"note\">{} left out.\n", counted(table.left_out, "smaller change"));
+  }
+  for (const std::string& note : report.notes) page += "<p class=\"note\">" + as_html(note) + "\n";
+  return page;
+}
+
+}  // namespace clprof::report

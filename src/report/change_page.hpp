@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analysis/compare/diff.hpp"
+
+namespace clprof::report {
+
+// A comparison as one web page, which has no scripts and loads nothing.
+std::string change_page(const analysis::Diff& diff);
+
+}  // namespace clprof::report

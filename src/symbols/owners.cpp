@@ -1,0 +1,146 @@
+#include "symbols/owners.hpp"
+
+#include <algorithm>
+
+namespace clprof::symbols {
+namespace {
+
+using model::file_name;
+using model::Frame;
+using model::FrameKind;
+using Words = std::initializer_list<std::string_view>;
+
+bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool starts_with_any(std::string_view text, Words starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+}
+bool has_any(std::string_view text, Words parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return has(text, part); });
+}
+
+// "numpy" for "numpy/lib/io.py", and "json" for "json.py".
+std::string first_name(std::string_view path) {
+  return std::string(path.substr(0, path.find_first_of("/.")));
+}
+
+bool is_gpu_framework(std::string_view package, model::Origin origin) {
+  const auto is_among = [&](Words names) { return std::ranges::count(names, package) != 0; };
+  return is_among({"pyopencl", "pytools", "loopy", "torch", "functorch", "triton", "cupy", "cupyx",
+                   "cupy_backends", "jax", "jaxlib", "numba", "numba_cuda", "pycuda", "nvtx", "tensorflow",
+                   "mpi4py"}) ||
+         (origin == model::Origin::installed && is_among({"cuda", "nvidia"}));
+}
+
+// The path is all that there is to go by where the log has no more, as for a frozen program, whose paths
+// begin with the package.
+model::SourceFile judged_by_path(std::string_view path) {
+  if (const size_t at = path.rfind("/python3"); has_any(path, {"/lib/python3", "/lib64/python3"}))
+    return {first_name(path.substr(path.find('/', at + 1) + 1)), model::Origin::standard_library};
+  return {path.starts_with('/') || !has(path, "/") ? "" : first_name(path)};
+}
+
+bool is_native_framework(const Frame& frame) {
+  return starts_with_any(
+             file_name(*frame.binary),
+             {"libclprof", "libOpenCL", "libpocl",   "libcuda.",    "libcudart",   "libcupti", "libcublas",
+              "libcudnn",  "libcufft",  "libcurand", "libcusolver", "libcusparse", "libnccl",  "libnvidia",
+              "libtorch",  "libc10",    "libopencv", "libclblast",  "libclBLAS",   "libclFFT", "libc.so",
+              "libstdc++", "libffi",    "ld-linux",  "libmpi"}) ||
+         has_any(*frame.binary, {"-packages/jaxlib/", "-packages/jax_plugins/", "-packages/pyopencl/"}) ||
+         has_any(*frame.file,
+                 {"/CL/opencl.hpp", "/CL/cl2.hpp", "/CL/cl.hpp", "/include/c++/", "/boost/compute/",
+                  "/thrust/", "/cub/", "/include/crt/", "/cuda_runtime.h", ".cudafe1."}) ||
+         starts_with_any(*frame.function, {"cl::", "boost::compute::", "__device_stub",
+                                           "__wrapper__device_stub", "__cuda", "cudart::", "libcudart_"}) ||
+         (frame.line == 0 && frame.function->starts_with("cuda"));
+}
+
+// A call from a Python whose frames could not be read has no line: the native ones are not the user's.
+bool is_in_interpreter(const Frame& frame) {
+  return starts_with_any(*frame.function,
+                         {"_PyEval_", "PyEval_", "_PyObject_", "PyObject_", "Py_", "_TAIL_CALL_"}) ||
+         starts_with_any(file_name(*frame.binary),
+                         {"python2", "python3", "libpython", "libpypy", "_ctypes."});
+}
+
+// nvcc gives each kernel a host function of the same name, on the kernel's own line, that only calls its
+// stub.
+bool is_kernel_wrapper(const Frame* callee) { return callee && has(*callee->function, "__device_stub"); }
+
+// "sycl" for libsycl.so.8.
+std::string library_name(const Frame& frame) {
+  const std::string_view file = file_name(*frame.binary);
+  return file.starts_with("lib") ? first_name(file.substr(3)) : "";
+}
+
+// A library's headers are compiled into the program. They have its name, as their namespace or their folder.
+bool is_in_header_of(const std::string& library, const Frame& frame) {
+  return has(*frame.file, "/include/" + library + "/") || frame.function->starts_with(library + "::");
+}
+
+}  // namespace
+
+const Owners::File& Owners::file(const std::string* path) {
+  const auto [entry, is_new] = files_.try_emplace(path);
+  if (!is_new) return entry->second;
+  constexpr std::string_view kPackages = "-packages/";
+  const auto recorded = process_.source_files.find(path);
+  const size_t packages = path->rfind(kPackages);
+  // A namespace package has no __init__.py to show where it begins.
+  const auto [package, origin, lines] =
+      packages != std::string::npos
+          ? model::SourceFile{first_name(path->substr(packages + kPackages.size())), model::Origin::installed}
+      : recorded != process_.source_files.end()
+          ? model::SourceFile{recorded->second.package, recorded->second.origin}
+          : judged_by_path(*path);
+  const bool is_framework = origin == model::Origin::standard_library || is_gpu_framework(package, origin) ||
+                            has(*path, "/torchinductor_");
+  return entry->second = {package.empty() ? first_name(file_name(*path)) : package,
+                          is_framework                         ? Owner::framework
+                          : origin == model::Origin::installed ? Owner::library
+                                                               : Owner::program};
+}
+
+// Text with no file is the user's, as in `python -c`, unless a package has made a function of it.
+const Owners::File& Owners::file_of(const Frame& frame) {
+  static const File kGenerated{"", Owner::framework}, kTyped;
+  if (!frame.file->starts_with('<')) return file(frame.file);
+  if (starts_with_any(*frame.file,
+                      {"<generated", "<pyopencl", "<eval_with_key", "<frozen", "<__array_function__"}))
+    return kGenerated;
+  const Frame* caller = frame.caller;
+  while (caller && (caller->kind != FrameKind::python || caller->file->starts_with('<')))
+    caller = caller->caller;
+  const bool is_made = caller && *frame.function != "<module>" &&
+                       !starts_with_any(*frame.file, {"<ipython-input", "<stdin", "<python-input"});
+  const File* const maker = is_made ? &file(caller->file) : nullptr;
+  return maker && (maker->owner == Owner::library ||
+                   is_gpu_framework(maker->package, model::Origin::installed))
+             ? kGenerated
+             : kTyped;
+}
+
+Owner Owners::of(const Frame& frame) { return file_of(frame).owner; }
+
+std::string_view Owners::package_of(const Frame& frame) { return file_of(frame).package; }
+
+// Code with lines was built by the user, or for the user to read. Without any, the innermost frame has to do.
+std::vector<const Frame*> own_native_frames(const Frame* innermost) {
+  std::vector<const Frame*> with_lines, without;
+  std::set<std::string> libraries;
+  for (const Frame *frame = innermost, *callee = nullptr; frame; callee = frame, frame = frame->caller) {
+    if (frame->kind != FrameKind::native) continue;
+    if (is_in_interpreter(*frame)) return {};
+    if (frame->line == 0 && !library_name(*frame).empty()) libraries.insert(library_name(*frame));
+    const bool is_of_library =
+        frame->line != 0 && (frame->file->starts_with("/usr/include/") ||
+                             std::ranges::any_of(libraries, [&](const std::string& name) {
+                               return is_in_header_of(name, *frame);
+                             }));
+    if (!is_of_library && !is_kernel_wrapper(callee) && !is_native_framework(*frame))
+      (frame->line != 0 ? with_lines : without).push_back(frame);
+  }
+  return with_lines.empty() ? without : with_lines;
+}
+
+}  // namespace clprof::symbols

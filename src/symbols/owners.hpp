@@ -1,0 +1,37 @@
+// Whose code a frame is.
+#pragma once
+
+#include <unordered_map>
+
+#include "model/model.hpp"
+
+namespace clprof::symbols {
+
+// A framework is the way to the GPU, or the language's own library. Its lines are never the answer.
+enum class Owner : uint8_t { framework, library, program };
+
+class Owners {
+ public:
+  explicit Owners(const model::Process& process) : process_(process) {}
+
+  // Of a Python frame. Code with no file goes with what has generated it.
+  Owner of(const model::Frame& frame);
+  // The outermost package or the module that a Python frame is in, such as "numpy".
+  std::string_view package_of(const model::Frame& frame);
+
+ private:
+  struct File {
+    std::string package;
+    Owner owner = Owner::program;
+  };
+  const File& file(const std::string* path);
+  const File& file_of(const model::Frame& frame);
+
+  const model::Process& process_;
+  std::unordered_map<const std::string*, File> files_;
+};
+
+// The native frames that may be the user's, innermost first. None if they are an interpreter's.
+std::vector<const model::Frame*> own_native_frames(const model::Frame* innermost);
+
+}  // namespace clprof::symbols

@@ -1,0 +1,221 @@
+"""Which line is named, for programs that are laid out in the ways that people lay them out."""
+
+import shutil
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pyopencl
+import pytest
+from harness import SCRIPTS
+from outputs import summary
+from scenarios import POCL, fake
+
+GPU = "from bare_opencl import *\n"
+SOLVER = (
+    GPU
+    + """other = launcher("add_one")
+def step():
+    launch(*sized(1))
+    other(*sized(1))
+def main():
+    step()
+"""
+)
+
+
+def record(work, files, *command, path=(), **env):
+    for name, text in files.items():
+        (work.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        work.save(name, dedent(text))
+    search = ":".join(map(str, [*(work.folder / each for each in path), SCRIPTS]))
+    work.record(sys.executable, *(command or ["main.py"]), env=fake() | {"PYTHONPATH": search} | env)
+
+
+def lines(work, *flags, column="source"):
+    rows = sorted(work.rows(*work.logs(), *flags), key=lambda row: int(row["id"]))
+    return [row[column].removeprefix(f"{work.folder}/") for row in rows]
+
+
+@pytest.mark.parametrize("root", ["env/site-packages", "target"])
+def test_a_script_that_calls_a_library_has_both_lines(work, root):
+    files = {
+        f"{root}/solver/__init__.py": SOLVER,
+        f"{root}/solver-1.0.dist-info/RECORD": "",
+        "main.py": "import solver\nsolver.step()\n",
+    }
+    record(work, files, path=[root])
+    assert lines(work) == ["main.py:2"] * 2
+    assert lines(work, column="library_source") == [f"{root}/solver/__init__.py:{line}" for line in (4, 5)]
+    table = work.clprof("summary").stdout
+    assert "main.py:2" in table and "__init__.py:5" in table
+
+
+def test_a_package_that_is_not_installed_is_the_users_own(work):
+    record(
+        work,
+        {"lib/python3-tools/solver/__init__.py": SOLVER, "main.py": "import solver\nsolver.step()\n"},
+        path=["lib/python3-tools"],
+    )
+    assert lines(work) == [f"lib/python3-tools/solver/__init__.py:{line}" for line in (4, 5)]
+
+
+@pytest.mark.parametrize(
+    "command", [["bin/solve"], ["start.py"], ["-m", "solver"], ["bin/through_parser"]], ids=str
+)
+def test_an_installed_program_has_its_own_lines(work, command):
+    files = {
+        "site-packages/solver/__init__.py": SOLVER,
+        "site-packages/solver/__main__.py": "from solver import main\nmain()\n",
+        "site-packages/parser_kit.py": "def run(function):\n    function()\n",
+        "bin/solve": "import sys\nfrom solver import step\nsys.exit(step())\n",
+        "bin/through_parser": "import parser_kit, solver\nparser_kit.run(solver.step)\n",
+        "start.py": "import solver\nsolver.main()\n",
+    }
+    record(work, files, *command, path=["site-packages"])
+    assert lines(work) == [f"site-packages/solver/__init__.py:{line}" for line in (4, 5)]
+
+
+def test_a_framework_outside_site_packages_is_still_one(work):
+    package = Path(pyopencl.__file__).parent
+    for each in package.parent.glob("pyopencl*"):
+        if each.is_dir() and each.suffix != ".dist-info":
+            shutil.copytree(each, work.folder / "checkout" / each.name)
+    work.save(
+        "main.py",
+        "import pyopencl as cl, pyopencl.array as a\nassert 'checkout' in cl.__file__\n"
+        "a.zeros(cl.CommandQueue(cl.create_some_context(False)), 8, 'f4').finish()\n",
+    )
+    work.record(sys.executable, "main.py", env=POCL | {"PYTHONPATH": work.folder / "checkout"})
+    assert (lines(work), lines(work, column="library_source")) == (["main.py:3"], [""])
+
+
+WRAPPED = (
+    GPU
+    + """other = launcher("add_one")
+def call(kernel):
+    kernel(*sized(1))
+def checked(kernel):
+    call(kernel)
+def both():
+    launch(*sized(1))
+"""
+)
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        ("checked(launch)\nchecked(other)\n", [9, 10]),
+        ("call(launch)\ncall(launch)\n", [9, 10]),
+        ("both()\nboth()\ncall(launch)\ncall(other)\n", [8, 8, 11, 12]),
+        ("for each in (launch, other):\n    call(each)\nboth()\n", [4, 4, 8]),
+    ],
+    ids=[
+        "callers choose the kernel",
+        "all goes through it",
+        "beside a plain function",
+        "no caller tells more",
+    ],
+)
+def test_a_wrapper_is_known_by_what_goes_through_it(work, calls, expected):
+    record(work, {"main.py": WRAPPED + calls})
+    assert lines(work) == [f"main.py:{line}" for line in expected]
+
+
+def test_a_stub_of_a_compiled_module_is_looked_past(work):
+    stub = "import bare_opencl as _engine\ndef step(arguments):\n    return _engine.launch(*arguments)\n"
+    record(work, {"engine.py": stub, "main.py": GPU + "import engine\nengine.step(sized(1))\n"})
+    assert lines(work) == ["main.py:3"]
+
+
+def test_skipping_changes_only_labels(work):
+    program = (
+        GPU
+        + """import time
+def step():
+    launch(*sized(1))
+    time.sleep(0.002)
+    launch(*sized(1))
+    finish()
+for _ in range(20):
+    step()
+"""
+    )
+    record(work, {"main.py": program})
+    assert summary(work, "line", "--skip", "step") == {f"{work.folder}/main.py:9": 40}
+
+    def figures(*flags):
+        found = work.json("explain", *flags)
+        return (
+            found["steps"],
+            found["devices"][0]["phases"],
+            [(each["rule"], each["saves_ns"]) for each in found["advice"]],
+        )
+
+    assert figures("--skip", "step") == figures() and figures()[0]["count"] == 20
+    assert "--skip" not in work.clprof("summary", "--skip", "step").stderr
+    assert "function named 'tep'" in work.clprof("summary", "--skip", "step,tep").stderr
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_log_keeps_its_lines_text_unless_told_not_to(work, is_kept):
+    record(
+        work,
+        {"main.py": "\ufeff" + GPU + "launch(*sized(1))  # as it was\r\n"},
+        CLPROF_SOURCE_TEXT=int(is_kept),
+    )
+    assert "# as it was" in work.clprof("summary", "--by", "line").stdout
+    work.save("main.py", "\n# edited\n")
+    shown = work.clprof("summary", "--by", "line").stdout
+    assert ("launch(*sized(1))  # as it was" in shown) == is_kept and "edited" not in shown
+    assert (b"as it was" in work.logs()[0].read_bytes()) == is_kept
+
+
+def test_reading_the_source_leaves_the_programs_lock_on_it(work):
+    program = (
+        GPU
+        + """import fcntl, os, time
+itself = open(__file__, "r+")
+fcntl.lockf(itself, fcntl.LOCK_EX)
+launch(*sized(1))  # locked
+while b"# lock" + b"ed" not in open(os.environ["CLPROF_OUTPUT"], "rb").read():
+    time.sleep(0.02)
+assert f":{os.fstat(itself.fileno()).st_ino} " in open("/proc/locks").read()
+"""
+    )
+    record(work, {"main.py": program}, CLPROF_OUTPUT="a.clprof")
+    assert lines(work) == ["main.py:5"]
+
+
+def test_a_native_librarys_headers_are_not_the_programs_lines(work):
+    files = {
+        "include/kit/kit.hpp": 'extern "C" void kit_fill();\n'
+        "namespace kit { inline void fill() { kit_fill(); } }\n",
+        "kit.cpp": """
+            #include <CL/cl.h>
+            extern "C" void kit_fill() {
+              cl_platform_id platform; cl_device_id device; int value = 0;
+              clGetPlatformIDs(1, &platform, 0); clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, 0);
+              cl_context context = clCreateContext(0, 1, &device, 0, 0, 0);
+              cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, 0, 0);
+              clEnqueueFillBuffer(queue, clCreateBuffer(context, 0, 64, 0, 0), &value, 4, 0, 64, 0, 0, 0);
+              clFinish(queue);
+            }""",
+        "mine.cpp": "#include <kit/kit.hpp>\nint main() {\n  kit::fill();\n}\n",
+    }
+    (work.folder / "include/kit").mkdir(parents=True)
+    for name, text in files.items():
+        work.save(name, text)
+    work.run("g++", "-shared", "-fPIC", "kit.cpp", "-o", "libkit.so", "-lOpenCL")
+    work.run("g++", "-g", "-Iinclude", "mine.cpp", "-o", "mine", "./libkit.so")
+    work.record("./mine", env=POCL)
+    assert lines(work) == ["mine.cpp:3"]
+
+
+def test_a_line_that_only_samples_find_keeps_no_quoted_text(work):
+    record(work, {"main.py": GPU + "import time\nlaunch(*sized(1))\ntime.sleep(0.5 + 0 * len('hunter2'))\n"})
+    assert b"hunter2" not in work.logs()[0].read_bytes()
+    assert "hunter2" in work.clprof("summary", "--host", "--by", "line").stdout
+    (work.folder / "main.py").unlink()
+    assert 'len("\u2026"))' in work.clprof("summary", "--host", "--by", "line").stdout
