@@ -43,3 +43,9 @@ benchmark(
   depends: [solver_log, tool],
   timeout: 600,
 )
+
+known_work = executable('known_work', 'known_work.cpp', include_directories: program_include, dependencies: opencl)
+
+foreach name : ['advice', 'compare_rates', 'sampled_ranges']
+  benchmark(name, find_program(name + '.py'), args: meson.project_build_root(), depends: [known_work, shim, tool], timeout: 7200)
+endforeach

@@ -8,12 +8,13 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+import advice_cases  # noqa: F401, as it adds to CASES
 import stack_cases  # noqa: F401, as it adds to CASES
 from bundle import LIBRARY, Failed, Skipped, Workspace, has_gpu, use_stand_in
 from cases import CASES
 
 SECONDS_PER_PART, SECONDS_PER_CASE = 540, 180
-PARTS = ("cuda", "pytorch", "others")
+PARTS = ("cuda", "pytorch", "others", "advice")
 
 
 def attempt(name: str, folder: Path, deadline: float) -> tuple[str, str]:

@@ -16,7 +16,7 @@ dev_lint() {
     case $file in
       *.cpp) cpp+=("$file") units+=("$file") ;;
       *.hpp | *.cu) cpp+=("$file") ;;
-      tests/gpu/scripts/torch_cases.py | tests/gpu/scripts/*_add.py) python+=("$file") ;;
+      tests/gpu/scripts/torch_cases.py | tests/gpu/scripts/advice_*.py | tests/gpu/scripts/*_add.py) python+=("$file") ;;
       tests/bench/*.py | tests/gpu/*.py | src/*.py | tools/*.py | examples/*.py) python+=("$file") typed+=("$file") ;;
       *.py) python+=("$file") ;;
       *.sh | tools/dev | .ci/run) shell+=("$file") ;;

@@ -1,0 +1,136 @@
+"""Usage: advice_faults.py RULE faulty|mended. One rule's fault, or its advice followed."""
+
+import importlib
+import sys
+import time
+
+import numpy as np
+import pyopencl as cl
+
+SOURCE = """
+kernel void relax(global float* field, int rounds) {
+  float value = field[get_global_id(0)];
+  for (int i = 0; i < rounds; ++i) value = value * 0.999f + 1;
+  field[get_global_id(0)] = value;
+}"""
+MILLISECOND = 1_000_000  # rounds, roughly
+
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
+values = np.ones(1 << 16, np.float32)
+field = cl.Buffer(context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
+relax = cl.Kernel(cl.Program(context, SOURCE).build(), "relax")
+is_mended = sys.argv[2] == "mended"
+
+
+def launch(rounds: int, items: int = 1, kernel: cl.Kernel = relax, data: cl.Buffer = field) -> None:
+    kernel(queue, (items,), (1,), data, np.int32(rounds))
+
+
+def compute(seconds: float) -> None:
+    until = time.perf_counter() + seconds
+    while time.perf_counter() < until:
+        pass
+
+
+def hot_kernel() -> None:
+    for _ in range(300):
+        launch(MILLISECOND // (32 if is_mended else 16), items=64)
+
+
+def host_work() -> None:
+    """Mended by launching the next work before the host's."""
+    for _ in range(100):
+        launch(3 * MILLISECOND)
+        queue.flush() if is_mended else queue.finish()
+        compute(0.004)
+        queue.finish()
+
+
+def slow_start() -> None:
+    launch(1, kernel=cl.Kernel(cl.Program(context, SOURCE.replace("relax", "prepare")).build(), "prepare"))
+    queue.finish()
+    compute(0.05 if is_mended else 0.5)
+    for _ in range(100):
+        launch(MILLISECOND)
+
+
+def build_in_loop() -> None:
+    for _ in range(30):
+        launch(
+            MILLISECOND,
+            kernel=relax if is_mended else cl.Kernel(cl.Program(context, SOURCE).build(), "relax"),
+        )
+        queue.finish()
+
+
+def allocation_in_loop() -> None:
+    large = np.ones(1 << 24, np.float32)
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+    kept = cl.Buffer(context, flags, hostbuf=large)
+    for _ in range(30):
+        launch(MILLISECOND, data=kept if is_mended else cl.Buffer(context, flags, hostbuf=large))
+        queue.finish()
+
+
+def small_copies() -> None:
+    for _ in range(40):
+        if is_mended:
+            cl.enqueue_copy(queue, field, values[:500])
+        for i in range(0 if is_mended else 500):
+            cl.enqueue_copy(queue, field, values[i : i + 1], dst_offset=4 * i)
+        launch(MILLISECOND)
+
+
+def sync_in_loop() -> None:
+    """Mended by reading the value every hundred passes."""
+    for step in range(10_000):
+        launch(30_000)
+        if not is_mended or step % 100 == 0:
+            cl.enqueue_copy(queue, values[:1], field)
+
+
+def launch_bound() -> None:
+    """Mended by fusing twenty launches."""
+    fused = 20 if is_mended else 1
+    for _ in range(40_000 // fused):
+        launch(200 * fused)
+
+
+def small_work_groups() -> None:
+    """One group of 64 work-items, or eight of 8."""
+    for _ in range(100):
+        relax(queue, (64,), (8 if is_mended else 64,), field, np.int32(100_000))
+
+
+def in_ranks(seconds: tuple[float, float], rounds: tuple[int, int]) -> None:
+    world = importlib.import_module("mpi4py.MPI").COMM_WORLD
+    for _ in range(30):
+        time.sleep(seconds[world.rank])
+        launch(rounds[world.rank])
+        queue.finish()
+        world.Barrier()
+
+
+def slowest_rank() -> None:
+    in_ranks((0, 0.002 if is_mended else 0.02), (MILLISECOND, MILLISECOND))
+
+
+def unbalanced_rank() -> None:
+    """Mended by equal shares of the same problem."""
+    in_ranks((0, 0), (11 * MILLISECOND,) * 2 if is_mended else (2 * MILLISECOND, 20 * MILLISECOND))
+
+
+def communication() -> None:
+    """Mended by exchanging in every tenth pass."""
+    world = importlib.import_module("mpi4py.MPI").COMM_WORLD
+    mine, total = np.ones(1 << 21), np.ones(1 << 21)
+    for step in range(100):
+        launch(MILLISECOND)
+        queue.finish()
+        if not is_mended or step % 10 == 0:
+            world.Allreduce(mine, total)
+
+
+globals()[sys.argv[1]]()
+queue.finish()
