@@ -30,6 +30,9 @@ class TableBatch final : public model::Visitor {
   void command(const model::Command& command) override {
     for (auto& [grouping, summary] : summaries_) summary->command(command);
   }
+  void host_call(const model::HostCall& call) override {
+    for (auto& [grouping, summary] : summaries_) summary->host_call(call);
+  }
 
   void drain(auto&& visit) {
     for (auto& [grouping, summary] : summaries_) {

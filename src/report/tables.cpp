@@ -24,7 +24,8 @@ Json row_as_json(const SummaryRow& row, SourceLines& sources) {
                {"lines", row.lines}});
   if (row.timed != 0)
     json.update({{"min_ns", row.min}, {"median_ns", row.median}, {"p99_ns", row.p99}, {"max_ns", row.max}});
-  if (row.is_estimate()) json.update({{"low_ns", row.total - row.below}, {"high_ns", row.high()}});
+  if (row.is_estimate())
+    json.update({{"range", format_range(row.total - row.below, row.high())}, {"high_ns", row.high()}});
   if (row.main_site->library_frame) json["library_source"] = text(row.main_site->library_line());
   if (row.bytes) json["bytes"] = *row.bytes;
   if (const auto bandwidth = row.bandwidth()) json["bytes_per_second"] = *bandwidth;

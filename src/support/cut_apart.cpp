@@ -18,9 +18,12 @@ bool is_in_word(char letter) { return std::isalnum(static_cast<unsigned char>(le
 
 std::string_view word_at(std::string_view text, size_t at) {
   size_t from = at, until = at;
+  const auto is_inside_letter = [&](size_t i) { return i < text.size() && (text[i] & 0xc0) == 0x80; };
   while (from != 0 && at - from < kLongestTagWord / 2 && is_in_word(text[from - 1])) --from;
   while (until < text.size() && until - from < kLongestTagWord && (is_in_word(text[until]) || until == from))
     ++until;
+  for (int bytes = 1; bytes < 4 && from != 0 && is_inside_letter(from); ++bytes) --from;
+  for (int bytes = 1; bytes < 4 && is_inside_letter(until); ++bytes) ++until;
   return text.substr(from, until - from);
 }
 

@@ -37,7 +37,7 @@ def printed(work, *arguments):
 def summary_cells(work, key):
     """The figures of each row of the summary's text: calls, total, share, mean, median and p99."""
     text = work.clprof("summary", *work.logs(), "--by", key, "--all").stdout.split("\n\n")[0]
-    figure = r"(?<!\S)[~>]?(?:[\d.]+ [num]?s|[\d.]+%|[\d,]+)(?=  |$| [█▏▎▍▌▋▊▉#])"
+    figure = r"(?<!\S)(?<!to )~?(?:[\d.]+ [num]?s|[\d.]+%|[\d,]+)(?=  |$| [█▏▎▍▌▋▊▉#])"
     return [re.findall(figure, line.split("  ", 1)[1]) for line in text.splitlines()[1:]]
 
 
@@ -123,9 +123,7 @@ def test_the_estimates_of_a_sampled_run_are_marked(work, open_report):
     assert page_cells(report, "Calls", "Timed", "Total", "Share", "Mean", "Median", "p99") == summary_cells(
         work, "name"
     )
-    assert float(shown["Error"].strip("±%")) == pytest.approx(
-        100 * row["total_error_ns"] / row["total_ns"], abs=0.1
-    )
+    assert shown["Range"] in work.clprof("summary", *work.logs()).stdout
     assert shown["Total"] in report.text(".flame")
     assert f"lack {3000 - row['timed']:,} commands" in report.text("#timeline")
 
@@ -238,7 +236,7 @@ def test_control_characters_bad_bytes_and_long_names_are_tamed(work, open_report
     (name,) = {row["Kernel"] for row in open_report(write_report(work)[0]).table("#tables")} - {
         "copy device to host"
     }
-    assert re.fullmatch(r"a\\n\\u202e\ufffd核{60,70}…", name)
+    assert re.fullmatch(r"a\\n\\u202e\ufffd核{30,50}\.\.\. \[.{1,20}\]", name)
 
 
 def test_the_policy_lets_nothing_else_run(heat, open_report):

@@ -11,8 +11,6 @@ function summaryTable({ by, rows, rest }, title) {
   const bandwidth = (row) =>
     row.bytes_per_second && `${estimateMark(row)}${format.bytes(row.bytes_per_second)}/s`;
   const totalText = (row, ns) => estimateMark(row) + format.duration(ns);
-  const rangeText = (row) =>
-    row.timed < row.calls && `${format.duration(row.low_ns)} to ${format.duration(row.high_ns)}`;
   const sourceOf = (row) =>
     by === "line"
       ? sourceTexts.get(row.source)
@@ -33,7 +31,7 @@ function summaryTable({ by, rows, rest }, title) {
       cell: (row) => format.count(row.timed),
     },
     { ...durationColumn("Total", "total_ns"), cell: (row) => totalText(row, row.total_ns) },
-    isSampled && { title: "Range", number: true, value: (row) => row.high_ns, cell: rangeText },
+    isSampled && { title: "Range", number: true, value: (row) => row.high_ns, cell: (row) => row.range },
     {
       title: "Share",
       value: (row) => row.percent,
