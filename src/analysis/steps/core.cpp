@@ -15,7 +15,7 @@ size_t count_in(const SymbolCounts& counts, Symbol symbol) {
   return found != counts.end() ? found->second : 0;
 }
 
-bool fits(std::span<const Symbol> symbols, const Core& core) {
+bool fits(std::span<const Symbol> symbols, Core& core) {
   SymbolCounts stretch, steps_with_extra;
   size_t whole = 0, found = 0;
   for (auto each = std::ranges::find(symbols, core.marker); each != symbols.end(); ++each) {
@@ -28,6 +28,7 @@ bool fits(std::span<const Symbol> symbols, const Core& core) {
     found += seen <= usual;
     if (seen == usual + 1 && ++steps_with_extra[*each] > core.steps / 3 + 1) return false;
   }
+  core.has_extras = std::ranges::any_of(steps_with_extra, [](const auto& each) { return each.second > 2; });
   return 10 * whole >= 9 * (core.steps - 1);
 }
 

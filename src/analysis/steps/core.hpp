@@ -12,6 +12,7 @@ struct Core {
   std::unordered_map<Symbol, size_t> counts;
   size_t length = 0;
   size_t steps = 0;
+  bool has_extras = false;             // that recur
   Symbol marker = 0;                   // once in each step
   size_t first = 0;                    // where the first step begins
   std::unordered_set<Symbol> leading;  // extras that come before their step's core, and not after it

@@ -59,7 +59,10 @@ void PeriodCutter::search(bool is_whole) {
 void PeriodCutter::search_for_core() {
   Alphabet stacks(Alphabet::Tells::stacks);
   std::optional<Core> core = find_core(stacks.spell(held_));
-  if (!core || (period_ && (core->steps <= period_->steps + 2 || are_stages(*core, stacks)))) return;
+  if (!core) return;
+  const bool is_inner = period_ && core->steps > period_->steps + 2;
+  const bool fits_better = period_ && core->has_extras && core->steps >= period_->steps;
+  if (is_inner ? are_stages(*core, stacks) : period_ && !fits_better) return;
   core_.emplace(std::move(*core));
   alphabet_ = std::move(stacks);
 }

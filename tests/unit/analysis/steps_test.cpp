@@ -73,11 +73,15 @@ TEST(Steps, ARareExtraLaunchDoesNotMultiplyThePeriod) {
 }
 
 TEST(Steps, ExtrasMayComeAtRandom) {
-  std::mt19937 random(5);
-  std::string letters;
-  for (int step = 0; step < 300; ++step)
-    letters += std::string("ab") + (random() % 4 == 0 ? "x" : "") + "cd" + (random() % 4 == 0 ? "yy" : "");
-  EXPECT_EQ(steps_of(letters).count, 300);
+  for (uint32_t seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    std::string letters;
+    for (int step = 0; step < 300; ++step) {
+      letters += random() % 5 == 0 ? "abx" : "ab";
+      letters += random() % 5 == 0 ? "cdyy" : "cd";
+    }
+    EXPECT_EQ(steps_of(letters).count, 300) << seed;
+  }
 }
 
 TEST(Steps, TheFirstIncludesTheBuildsOfItsOwnLine) {
