@@ -56,10 +56,12 @@ def reading_commands(tool: Path, log: Path) -> Iterator[tuple[str, Words]]:
     subcommands = measure([tool, "--help"]).output.partition("Subcommands:")[2]
     for name in re.findall(r"^  (\w+)  ", subcommands, re.MULTILINE):
         usage = measure([tool, name, "--help"]).output
-        if "--kind" not in usage and not re.search(r"^Usage:.*INPUT", usage, re.MULTILINE):
+        reads_logs = "--kind" in usage or re.search(r"^Usage:.*INPUT", usage, re.MULTILINE)
+        if not reads_logs or name == "compare":
             continue
         inputs = [log, log] if "OLD" in usage else [log]
-        flags = ["-o", os.devnull] if "--output" in usage else ["--once"] if "--once" in usage else []
+        needs_output = "--output" in usage and name != "diff"
+        flags = ["-o", os.devnull] if needs_output else ["--once"] if "--once" in usage else []
         variants = [[flag, value] for flag in ("--by", "--to") for value in choices(usage, flag)]
         for variant in variants if name in ("summary", "convert") else [[]]:
             if "parquet" not in variant or (tool.parents[1] / "parquet/clprof-parquet").exists():
