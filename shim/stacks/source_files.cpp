@@ -35,6 +35,10 @@ std::string contents(const std::string& path, uint64_t unchanged_since) {
     return {};
   std::string text(status.st_size, '\0');
   text.resize(file.read(text.data(), text.size(), 0));
+  // Python also ends a line at a lone carriage return.
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+  }
   return text.erase(0, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
 

@@ -19,8 +19,14 @@ std::string text_in_file(const model::Frame& frame, const model::Process& proces
   }
   std::ifstream file(path);
   std::string line;
-  for (uint32_t number = 0; number < frame.line; ++number) {
-    if (!std::getline(file, line)) return {};
+  uint32_t number = 1;
+  for (char letter = 0; number <= frame.line && file.get(letter);) {
+    // A lone carriage return ends a line too.
+    if (letter == '\n' || (letter == '\r' && file.peek() != '\n')) {
+      ++number;
+    } else if (number == frame.line) {
+      line += letter;
+    }
   }
   if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
   line.erase(line.find_last_not_of(" \t\r") + 1);

@@ -162,7 +162,7 @@ for _ in range(20):
 def test_a_log_keeps_its_lines_text_unless_told_not_to(work, is_kept):
     record(
         work,
-        {"main.py": "\ufeff" + GPU + "launch(*sized(1))  # as it was\r\n"},
+        {"main.py": "\ufeff" + GPU + "pass\rlaunch(*sized(1))  # as it was\r\n"},
         CLPROF_SOURCE_TEXT=int(is_kept),
     )
     assert "# as it was" in work.clprof("summary", "--by", "line").stdout
