@@ -12,6 +12,8 @@ from pathlib import Path
 
 Variables = dict[str, str]
 
+POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
+
 
 @dataclass(frozen=True, eq=False)
 class Contender:

@@ -14,9 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from contenders import Contender, Driver, environment, intercept_layer
-
-POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
+from contenders import POCL, Contender, Driver, environment, intercept_layer
 
 
 def programs(applications: str | None) -> dict[str, list[str]]:

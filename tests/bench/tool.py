@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from contenders import Variables, environment
-
-POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
+from contenders import POCL, Variables, environment
 
 
 def parser_for(description: str | None, full: str) -> argparse.ArgumentParser:

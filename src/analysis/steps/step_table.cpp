@@ -141,8 +141,8 @@ Steps StepTable::finish(size_t most_rows) {
   steps.median = walls_.median();
   // With few steps, the upper quartile may be the very step that is to be judged.
   const Time upper = steps.count >= 8 ? walls_.percentile(75) : steps.median;
-  steps.spread = std::max<Time>(upper - walls_.percentile(25), 0);
-  const Time fence = std::max(upper + 3 * steps.spread, steps.median + steps.median / 2);
+  const Time spread = std::max<Time>(upper - walls_.percentile(25), 0);
+  const Time fence = std::max(upper + 3 * spread, steps.median + steps.median / 2);
 
   const uint64_t steps_per_row = (steps.count + most_rows - 1) / most_rows;
   Time steady_from = 0;

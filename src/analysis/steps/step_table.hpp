@@ -60,7 +60,6 @@ struct Steps {
   uint64_t warm_up = 0;
   uint64_t outliers = 0;
   Time median = 0;
-  Time spread = 0;  // between the quartiles
   // Of the steps after warm-up.
   Time steady_wall = 0;
   Series steady_walls;
