@@ -59,7 +59,7 @@ class Loops {
     while (begins_statement && !blocks_.empty() && blocks_.back().indent >= indent) blocks_.pop_back();
     if (text.starts_with("async ")) text.remove_prefix(6);
     const Nest around = blocks_.empty() ? Nest() : blocks_.back().nest,
-               deeper{around.loops != 0 ? around.loop : number, around.loops + 1, around.is_conditional};
+               deeper{around.loops != 0 ? around.loop : number, around.loops + 1};
     const bool opens = text.starts_with("for ") || text.starts_with("while ") || text.starts_with("while(");
     if (opens || text.starts_with("def ")) blocks_.push_back({indent, opens ? deeper : Nest()});
     if (std::ranges::any_of(std::array{"if ", "if(", "elif ", "else:", "except", "case "},

@@ -21,6 +21,16 @@ uint32_t loops_around(const model::Site& site) {
   return loops;
 }
 
+bool is_occasional(const model::Site& site) {
+  bool is_conditional = false;
+  for (const Frame* frame = site.unskipped_frame; frame; frame = frame->caller) {
+    const model::SourceFile::Line* const line = site.process->line_of(*frame);
+    is_conditional |= line && line->is_conditional;
+    if (line && line->loops != 0) return is_conditional;
+  }
+  return false;
+}
+
 bool share_a_loop(const model::Site& one, const model::Site& other) {
   const Frame *const own = one.unskipped_frame, *const others_own = other.unskipped_frame;
   if (!own || !others_own) return false;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/steps/loops.hpp"
+
 namespace clprof::analysis {
 
 Passes::Call* Passes::call_of(const model::Site& site) {
@@ -29,9 +31,11 @@ Passes::Call* Passes::call_of(const model::Site& site) {
 
 void Passes::count(const model::Site& site) {
   Call* const call = call_of(site);
-  ++(call ? call->count : commands_elsewhere_.get(*site.process));
+  if (call) return void(++call->count);
   // Such a command may be what parts the passes.
-  if (!call && ++launches_of_site_.get(site) == 3) recurs_elsewhere_.insert(site.process);
+  if (!is_occasional_.get(site, [&] { return is_occasional(site); }))
+    ++commands_elsewhere_.get(*site.process);
+  if (++launches_of_site_.get(site) == 3) recurs_elsewhere_.insert(site.process);
 }
 
 // The first with the count that most have, and of such counts the lowest. Set-up does not count.

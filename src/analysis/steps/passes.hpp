@@ -40,6 +40,7 @@ class Passes {
   model::PerIndex<Call*> of_site_;
   model::PerIndex<uint64_t> commands_elsewhere_;  // by process
   model::PerIndex<uint64_t> launches_of_site_;
+  model::PerIndex<bool> is_occasional_;
   std::set<const model::Process*> recurs_elsewhere_;
   const Call* marker_ = nullptr;  // null if only other lines' commands part the passes
   bool was_on_line_ = false;

@@ -79,3 +79,13 @@ for i in range(30):
 """
     first = steps(work, text)["rows"][0]
     assert first["mark"] == "warm-up" and first["wall_ns"] > 10**8 and first["start_ns"] > 5 * 10**8
+
+
+def test_step_line_counts_a_launching_line_beside_an_occasional_one(work):
+    text = f"""if __name__ == "__main__":
+    for i in range(60):
+        {ONE}
+        if i % 6 == 3:
+            {OTHER}
+"""
+    assert steps(work, text, "--step-line", "p.py:6")["count"] == 60
