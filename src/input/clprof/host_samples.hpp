@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "input/clprof/definitions.hpp"
-#include "input/clprof/open_ranges.hpp"
+#include "input/open_ranges.hpp"
 
 namespace clprof::input {
 

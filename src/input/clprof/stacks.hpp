@@ -4,8 +4,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "input/clprof/torch_modules.hpp"
 #include "input/derived_names.hpp"
+#include "input/torch_modules.hpp"
 #include "support/id_table.hpp"
 #include "symbols/symbols.hpp"
 

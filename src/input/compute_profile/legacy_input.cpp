@@ -6,7 +6,7 @@
 
 #include "input/compute_profile/legacy_lines.hpp"
 #include "input/formats.hpp"
-#include "input/imported_input.hpp"
+#include "input/imported/imported_input.hpp"
 #include "settings/ascii.hpp"
 #include "support/error.hpp"
 

@@ -2,9 +2,9 @@
 #include <utility>
 
 #include "input/formats.hpp"
-#include "input/imported_input.hpp"
+#include "input/imported/foreign_database.hpp"
+#include "input/imported/imported_input.hpp"
 #include "input/nvprof/cuda_call_names.hpp"
-#include "input/nvprof/foreign_database.hpp"
 #include "support/error.hpp"
 
 namespace clprof::input {

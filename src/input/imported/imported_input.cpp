@@ -1,4 +1,4 @@
-#include "input/imported_input.hpp"
+#include "input/imported/imported_input.hpp"
 
 #include <sys/stat.h>
 

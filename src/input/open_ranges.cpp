@@ -1,4 +1,4 @@
-#include "input/clprof/open_ranges.hpp"
+#include "input/open_ranges.hpp"
 
 #include <algorithm>
 

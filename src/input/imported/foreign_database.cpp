@@ -1,4 +1,4 @@
-#include "input/nvprof/foreign_database.hpp"
+#include "input/imported/foreign_database.hpp"
 
 #include <sqlite3.h>
 

@@ -1,4 +1,4 @@
-#include "input/clprof/torch_modules.hpp"
+#include "input/torch_modules.hpp"
 
 namespace clprof::input {
 
