@@ -42,9 +42,11 @@ foreach header, package : {
   'fmt/format.h': 'libfmt-dev',
   'nlohmann/json.hpp': 'nlohmann-json3-dev',
   'protozero/pbf_writer.hpp': 'libprotozero-dev',
+  'rapidjson/reader.h': 'rapidjson-dev',
   'spdlog/logger.h': 'libspdlog-dev',
   'sqlite3.h': 'libsqlite3-dev',
   'tsl/robin_map.h': 'robin-map-dev',
+  'zlib.h': 'zlib1g-dev',
 }
   if not cpp.has_header(header)
     missing_packages += package

@@ -1,6 +1,7 @@
 fmt = dependency('fmt')
 json = dependency('nlohmann_json')
 sqlite = dependency('sqlite3')
+zlib = dependency('zlib')
 
 # Each folder is a target that names only what it needs, and comes after those.
 foreach folder : ['support', 'log/read', 'model', 'symbols', 'input', 'analysis', 'launch', 'doctor', 'export', 'report']

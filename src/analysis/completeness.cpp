@@ -26,16 +26,43 @@ std::string lack_of_end(const model::InputReport& report) {
 
 }  // namespace
 
+std::vector<std::string> lacks_of(const model::Trace& trace) {
+  std::vector<std::pair<std::string_view, std::set<std::string_view>>> files_by_lack;
+  for (const model::InputReport* report : trace.reports()) {
+    if (!trace.filter().keeps(*report->process)) continue;
+    for (const std::string& lack : report->lacks) {
+      auto known = std::ranges::find(files_by_lack, lack, [](const auto& each) { return each.first; });
+      (known != files_by_lack.end() ? *known : files_by_lack.emplace_back(lack, std::set<std::string_view>()))
+          .second.insert(report->path);
+    }
+  }
+  std::vector<std::string> sentences;
+  sentences.reserve(files_by_lack.size());
+  for (const auto& [lack, files] : files_by_lack) {
+    sentences.push_back(fmt::format(
+        "{} {} {}.", model::file_name(*files.begin()),
+        files.size() == 1 ? "lacks" : fmt::format("and {} lack", counted(files.size() - 1, "more file")),
+        lack));
+  }
+  return sentences;
+}
+
 Completeness::Completeness(const model::Trace& trace)
     : problems_(trace.unreadable()), is_filtered_(!trace.filter().keeps_all()) {
   inputs_ = flawed_ = problems_.size();
+  const std::string* last_path = nullptr;
   for (const model::InputReport* report : trace.reports()) {
     if (report->process && !trace.filter().keeps(*report->process)) continue;
     ++inputs_;
     dropped_ += report->dropped;
     flawed_ += !report->gaps.empty();
     unended_ += !report->ended;
-    for (const std::string& gap : report->gaps) problems_.push_back(report->path + ": " + gap);
+    // The processes of one file have the same gaps.
+    const bool is_new_file = !last_path || *last_path != report->path;
+    last_path = &report->path;
+    for (const std::string& gap : report->gaps) {
+      if (is_new_file) problems_.push_back(report->path + ": " + gap);
+    }
     if (!report->ended) problems_.push_back(report->path + ": " + lack_of_end(*report));
   }
   const MissingRanks missing = missing_ranks(trace);

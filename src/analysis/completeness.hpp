@@ -5,6 +5,9 @@
 
 namespace clprof::analysis {
 
+// What other profilers' files do not record, each as a sentence.
+std::vector<std::string> lacks_of(const model::Trace& trace);
+
 // Counts what became of each command, and joins that to what the inputs say that they lack.
 class Completeness final : public model::Visitor {
  public:

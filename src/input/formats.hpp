@@ -5,16 +5,25 @@
 
 namespace clprof::input {
 
+class ForeignDatabase;
+class ImportedFile;
+
 // In one input.
 inline constexpr size_t kMaxDevices = 1024;
 
-// Tells the format by the content. Throws an Error that says what the file is, if it cannot be read.
-std::unique_ptr<Input> open_input(const std::string& path);
-// Whether it looks like an nvprof database or a COMPUTE_PROFILE log.
+// One input for each process in the file. It tells the format by the content, and throws an Error that says
+// what the file is if it cannot be read. Another profiler's file is parsed now, and advances `progress` by
+// its size.
+std::vector<std::unique_ptr<Input>> open_inputs(const std::string& path, Progress& progress);
+// Whether it looks like a file of another profiler's that can be read.
 bool is_foreign_input(const std::string& path);
 
 std::unique_ptr<Input> open_log(const std::string& path);
-std::unique_ptr<Input> open_nvprof(const std::string& path);
-std::unique_ptr<Input> open_legacy_log(const std::string& path);
+void read_kineto_trace(ImportedFile& file);
+void read_nsight_database(ForeignDatabase& database, ImportedFile& file);
+void read_nvprof_database(ForeignDatabase& database, ImportedFile& file);
+bool looks_like_nvprof_text(std::string_view first_bytes);
+void read_nvprof_text(ImportedFile& file);
+void read_legacy_log(ImportedFile& file);
 
 }  // namespace clprof::input

@@ -1,5 +1,6 @@
 #include "input/open.hpp"
 
+#include <filesystem>
 #include <set>
 
 #include "input/formats.hpp"
@@ -7,16 +8,23 @@
 #include "symbols/names.hpp"
 
 namespace clprof::input {
+namespace {
 
-Trace open_trace(const std::vector<std::string>& paths, Filter filter,
-                 std::vector<std::string> skipped_packages) {
+OpenedInputs open_each(const std::vector<std::string>& paths) {
+  uint64_t bytes = 0;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    const uint64_t size = std::filesystem::file_size(path, error);
+    bytes += error ? 0 : size;
+  }
+  Progress progress("Parsing", bytes);
   OpenedInputs opened;
   std::set<uint64_t> seen;
   for (const std::string& path : paths) {
     try {
-      auto input = open_input(path);
-      if (seen.insert(input->identity()).second) {
-        opened.readable.push_back(std::move(input));
+      auto inputs = open_inputs(path, progress);
+      if (seen.insert(inputs.front()->identity()).second) {
+        std::ranges::move(inputs, std::back_inserter(opened.readable));
       } else {
         opened.duplicates.push_back(path);
       }
@@ -24,6 +32,14 @@ Trace open_trace(const std::vector<std::string>& paths, Filter filter,
       opened.unreadable.emplace_back(error.what());
     }
   }
+  return opened;
+}
+
+}  // namespace
+
+Trace open_trace(const std::vector<std::string>& paths, Filter filter,
+                 std::vector<std::string> skipped_packages) {
+  OpenedInputs opened = open_each(paths);
   if (opened.readable.empty() && opened.unreadable.size() == 1) throw Error("{}", opened.unreadable.front());
   if (opened.readable.empty())
     throw Error("none of the {} inputs can be read{}", paths.size(),

@@ -1,4 +1,9 @@
-log_format = static_library('log_format', files('checksum.cpp', 'descriptor.cpp', 'tail_file.cpp'), include_directories: src_include, kwargs: in_shim)
+log_format = static_library(
+  'log_format',
+  files('checksum.cpp', 'descriptor.cpp', 'tail_file.cpp', 'torch_operators.cpp'),
+  include_directories: src_include,
+  kwargs: in_shim,
+)
 
 log_writer_dep = declare_dependency(
   link_with: static_library(

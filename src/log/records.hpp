@@ -7,7 +7,7 @@
 
 namespace clprof::log {
 
-enum class Api : uint8_t { opencl, cuda };
+enum class Api : uint8_t { opencl, cuda, hip };  // the last is only in other profilers' files
 
 // Below `sync`, work for a device. From `sync` on, calls that take only the host's time.
 enum class Kind : uint8_t {
@@ -32,6 +32,7 @@ enum class Kind : uint8_t {
   signal,           // the program ends an event of its own, which commands may wait for
   communication,    // a blocking MPI call
   host_stack = 64,  // in no log: the tool's slice of time in a sampled function
+  other_call,       // in no log: any other call in another profiler's file
 };
 constexpr bool is_command(Kind kind) { return kind < Kind::sync; }
 

@@ -44,6 +44,14 @@ inline constexpr auto kApiTraits = std::to_array<ApiTraits>({
      .names_tell_tensor_use = true,
      .has_warps = true,
      .device_copies_block = false},
+    {.word = "hip",
+     .title = "HIP",
+     .queue = "stream",
+     .work_group = "block",
+     .work_item = "thread",
+     .names_tell_tensor_use = true,
+     .has_warps = true,
+     .device_copies_block = false},
     {},
 });
 
@@ -52,11 +60,11 @@ constexpr const ApiTraits& traits(Api api) {
                                                       : kApiTraits.back();
 }
 
-// A sentence that names an API's own functions.
+// A sentence that names an API's own functions. HIP's are CUDA's under another prefix.
 struct ByApi {
   std::string_view opencl, cuda;
 
-  std::string_view of(Api api) const { return api == Api::cuda ? cuda : opencl; }
+  std::string_view of(Api api) const { return api == Api::opencl ? opencl : cuda; }
 };
 
 }  // namespace clprof::model

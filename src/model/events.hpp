@@ -48,6 +48,9 @@ struct HostCall {
   uint64_t bytes = 0;  // that an allocation asked for; zero if unknown
 };
 
+// A call that does not wait by its nature is worth a mention if it takes this long.
+inline constexpr Time kLongCall = 200'000;
+
 // A command waited for another that its queue's order alone would not have put first, or for a call of the
 // host. It is shown some time after both.
 struct Dependency {
@@ -98,7 +101,8 @@ struct Collective {
   uint32_t ranks = 0;
   uint32_t thread = 0;
   Time start = 0;
-  Time end = kNoTime;  // if it never ended
+  Time end = kNoTime;                    // if it never ended
+  const std::string* members = nullptr;  // "0, 1", if the input lists them
 };
 
 // Receives a run. Within a process the order is roughly that of completion.

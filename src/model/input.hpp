@@ -22,6 +22,7 @@ struct InputReport {
   std::string format;
   uint64_t file_size = 0;
   const Process* process = nullptr;
+  bool is_imported = false;  // another profiler wrote it
   bool ended = true;
   int signal = 0;  // that killed it, if that is known
   bool may_lack_its_tail = false;
@@ -30,6 +31,8 @@ struct InputReport {
   std::vector<std::string> gaps;
   // Worth knowing, but no loss of commands.
   std::vector<std::string> notices;
+  // What its profiler did not record, and what follows from that. Each completes "the file lacks".
+  std::vector<std::string> lacks;
   std::vector<ClockReport> clocks;
 };
 

@@ -36,6 +36,7 @@ constexpr auto kKinds = std::to_array<KindWords>({
     {Kind::signal, "signal", "signal"},
     {Kind::communication, "communication", "communication"},
     {Kind::host_stack, "host_stack", "unnamed"},
+    {Kind::other_call, "call", "call"},
 });
 
 // A kind from a later version reads as "other".
@@ -75,7 +76,7 @@ std::string TorchModule::title() const {
 
 const Device& Model::add(Device device) {
   const auto identity = [](const Device& each) {
-    return std::tie(each.host, each.api, each.name, each.uuid);
+    return std::tie(each.host, each.api, each.name, each.uuid, each.rank);
   };
   for (const Device& known : devices) {
     // Processes that see different sets of devices number them differently, so a UUID overrules the ordinal.
@@ -91,7 +92,14 @@ bool Model::has_several_hosts() const {
                      [&](const Process& each) { return !each.host.empty() && each.host != first->host; });
 }
 
+Timing Model::timing() const {
+  return processes.empty() ? Timing::whole
+                           : std::ranges::max_element(processes, {}, &Process::timing)->timing;
+}
+
 std::string Model::title_of(const Device& device) const {
+  if (device.rank && processes.size() > 1)
+    return "rank " + std::to_string(*device.rank) + ": " + device.label();
   return has_several_hosts() && !device.host.empty() ? device.host + ": " + device.label() : device.label();
 }
 

@@ -44,6 +44,13 @@ struct SourceFile {
 
 struct Frame;
 
+// What an input tells of time. Each tells less than the one before.
+enum class Timing : uint8_t {
+  whole,
+  commands,   // nothing of the host, so the run is only from the first command to the last
+  durations,  // the commands are laid end to end, and their starts mean nothing
+};
+
 struct Process {
   size_t index = 0;
   std::string host;
@@ -60,6 +67,9 @@ struct Process {
   Time first_call = 0;  // of OpenCL or CUDA; zero if unknown
   std::set<uint32_t> calling_threads;
   Time sample_period = 0;  // zero if the host was not sampled
+  bool is_traced = false;  // its samples are measured: there is one for each change of a stack
+  Timing timing = Timing::whole;
+  std::string step_ranges;  // a glob for the ranges that mark its steps, if it has such
   // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
   std::vector<std::pair<Time, Time>> recorded;
 
@@ -85,6 +95,7 @@ struct Device {
   uint32_t clock_mhz = 0;
   uint64_t memory_bytes = 0;
   uint32_t compute_capability = 0;  // 90 for 9.0
+  std::optional<uint32_t> rank;     // that used it, if only that tells it from another host's
   bool is_processor = false;        // the host's own cores
 
   // "name (ordinal)"
@@ -236,7 +247,9 @@ struct Model {
   const std::string* intern(std::string text) { return &*texts_.insert(std::move(text)).first; }
 
   bool has_several_hosts() const;
-  // The label, with the host in front if there are several.
+  // Of the process that tells least.
+  Timing timing() const;
+  // The label, with the host or the rank in front if there are several.
   std::string title_of(const Device& device) const;
 
  private:
@@ -258,6 +271,9 @@ std::string_view in_words(ThreadState state);
 std::optional<Kind> command_kind_named(std::string_view name);
 // The name of a command that has none of its own, such as "copy host to device".
 std::string_view default_name(Kind kind);
+
+// PyTorch is in a range of this name, and then its iterator's class, while it gets a batch.
+inline constexpr std::string_view kDataLoaderPrefix = "enumerate(DataLoader)#";
 
 constexpr bool is_annotation(Kind kind) { return kind == Kind::range || kind == Kind::mark; }
 // RCCL's kernels have the same names.

@@ -68,6 +68,12 @@ void File::write_at(const void* bytes, size_t size, uint64_t offset) {
   write({static_cast<const char*>(bytes), size});
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the file
+void File::discard(uint64_t offset, size_t size) {
+  fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+            static_cast<off_t>(size));
+}
+
 void File::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0) throw_system_error(name_, "write");
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 namespace clprof {
 
@@ -21,9 +22,13 @@ class File {
   size_t read_at(void* bytes, size_t size, uint64_t offset) const;
   void write(std::string_view bytes);
   void write_at(const void* bytes, size_t size, uint64_t offset);
+  // Gives the room of these bytes back, where the file system can.
+  void discard(uint64_t offset, size_t size);
   // Network file systems may report a failed write only now.
   void close();
   uint64_t size() const;
+  // Whoever takes the descriptor closes it.
+  int release() { return std::exchange(descriptor_, -1); }
 
  private:
   int descriptor_;

@@ -7,6 +7,7 @@ support_dep = declare_dependency(
       'notice.cpp',
       'output_file.cpp',
       'progress.cpp',
+      'spool.cpp',
       'text.cpp',
       'units.cpp',
     ),

@@ -7,6 +7,7 @@
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
 #include "core/session.hpp"
+#include "log/torch_operators.hpp"
 #include "stacks/python.hpp"
 #include "stacks/torch/backward.hpp"
 #include "stacks/torch/interception.hpp"
@@ -32,9 +33,6 @@ struct Level {
 
 namespace {
 
-constexpr std::string_view kNodePrefix = "autograd::engine::evaluate_function: ";
-constexpr std::string_view kRegionPrefix = "Torch-Compiled Region";
-
 // Levels past `depth` are kept for their memory.
 struct Levels {
   std::vector<Level> all;
@@ -56,7 +54,7 @@ constinit bool wants_shapes = false;
 std::unique_ptr<Note> begin_operator(const Call& call) {
   guarded([&] {
     const std::string_view name = library().name_of(&call);
-    if (name.starts_with(kNodePrefix)) return;
+    if (name.starts_with(log::kNodePrefix)) return;
     Levels& levels = PerThread<Levels>::get();
     Level& level = levels.next();
     level.call = &call;
@@ -127,18 +125,8 @@ std::unique_ptr<Note> begin_node(const Call& call) {
   return nullptr;
 }
 
-// "torch::autograd::AccumulateGrad" is AccumulateGrad, and "torch::autograd::CppNode<my::Blur>" is
-// BlurBackward.
-std::string shown_name(const Level& level) {
-  if (!level.is_node) return level.name;
-  const bool is_extensions = level.name.find("CppNode<") != std::string::npos && level.name.ends_with('>');
-  const std::string name = level.name.substr(0, level.name.size() - is_extensions);
-  return name.substr(name.find_last_of(":<") + 1) + (is_extensions ? "Backward" : "");
-}
-
-// A convolution is counted where its arguments are known, and run by one of many operators below that.
 uint64_t take_flops(std::span<Level> levels) {
-  const bool is_convolution = levels.back().name.find("conv") != std::string::npos;
+  const bool is_convolution = log::may_have_outer_flops(levels.back().name);
   for (size_t at = levels.size(); at-- > (is_convolution ? 0 : levels.size() - 1);) {
     if (levels[at].flops != 0) return std::exchange(levels[at].flops, 0);
   }
@@ -177,7 +165,7 @@ Context Context::of_call(bool is_command) {
       break;
     }
     if (!innermost) innermost = &level;
-    if (!region) (level.name.starts_with(kRegionPrefix) ? region : outermost) = &level;
+    if (!region) (level.name.starts_with(log::kRegionPrefix) ? region : outermost) = &level;
   }
   if (node) outermost = nullptr;
   context.has_operators_ = innermost;
@@ -221,7 +209,8 @@ std::vector<Frame> Context::after_python(std::span<const Frame> unwound) const {
       frames.push_back({.kind = log::FrameKind::operation, .function = name});
   };
   for (const Level* level : operators_) {
-    if (level && !level->name.empty()) add(intern(shown_name(*level)));
+    if (level && !level->name.empty())
+      add(intern(level->is_node ? log::short_node_name(level->name) : level->name));
   }
   for (const Frame& frame : frames.empty() || unwound.empty() ? unwound : unwound.last(1))
     add(frame.function);

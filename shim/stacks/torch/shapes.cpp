@@ -1,12 +1,12 @@
 #include "stacks/torch/shapes.hpp"
 
-#include <numeric>
 #include <span>
 #include <unordered_set>
 
 #include "core/basics/per_process.hpp"
 #include "core/diagnostics.hpp"
 #include "core/site.hpp"
+#include "log/torch_operators.hpp"
 #include "stacks/frame.hpp"
 #include "stacks/torch/library.hpp"
 
@@ -16,7 +16,8 @@ namespace {
 using Sizes = std::span<const int64_t>;
 using Values = std::span<const Value>;
 
-constexpr size_t kMostOfList = 4, kMaxTexts = 1 << 16;
+using log::kMostOfList;
+
 // Among the sizes, which are never negative.
 constexpr int64_t kOpen = -1, kClose = -2, kMore = -3;
 
@@ -43,58 +44,36 @@ Sizes sizes_of(const Value& tensor) {
   return {rank <= kMostInline ? words + 1 : field_of<const int64_t*>(words, sizeof rank), rank};
 }
 
-uint64_t product(Sizes sizes) {
-  return std::accumulate(sizes.begin(), sizes.end(), uint64_t{1}, std::multiplies());
-}
+class CallInputs final : public log::OperatorInputs {
+ public:
+  explicit CallInputs(const Call& call) : values_(inputs_of(call)) {}
 
-// [..., m, k] by [..., k, n], or by a vector.
-uint64_t product_flops(Sizes left, Sizes right) {
-  return left.empty() || right.empty() ? 0 : 2 * product(left) * (right.size() == 1 ? 1 : right.back());
-}
-
-// Each weight meets each position of `grid` once: the output's, or for a transposed convolution the input's.
-uint64_t convolution_flops(Sizes grid, Sizes weight) {
-  return grid.size() < 3 ? 0 : 2 * product(weight) * grid[0] * product(grid.subspan(2));
-}
-
-// input, weight, bias, stride, padding, dilation, transposed
-uint64_t forward_convolution_flops(Values inputs) {
-  const Sizes input = sizes_of(inputs[0]), weight = sizes_of(inputs[1]);
-  if (inputs[6].boolean) return convolution_flops(input, weight);
-  if (input.size() != weight.size()) return 0;
-  std::vector<int64_t> output(input.begin(), input.end());
-  for (size_t axis = 2; axis < input.size(); ++axis) {
-    const auto along = [&](const Value& list) {
-      const Values items = items_of(list);
-      const Value* const item = items.empty() ? nullptr : &items[std::min(axis - 2, items.size() - 1)];
-      return item && item->tag == kIntegerTag ? item->integer : -1;
-    };
-    const int64_t stride = along(inputs[3]), padding = along(inputs[4]), dilation = along(inputs[5]);
-    if (stride <= 0 || padding < 0 || dilation <= 0) return 0;
-    output[axis] =
-        std::max<int64_t>((input[axis] + 2 * padding - dilation * (weight[axis] - 1) - 1) / stride + 1, 0);
+  size_t count() const override { return values_.size(); }
+  Sizes sizes(size_t input) const override { return sizes_of(values_[input]); }
+  int64_t integer(size_t input, size_t item) const override {
+    const Value& value = at(input, item);
+    return value.tag == kIntegerTag ? value.integer : -1;
   }
-  return convolution_flops(output, weight);
-}
+  bool is_true(size_t input, size_t item) const override { return at(input, item).boolean; }
 
-// gradient, input, weight, bias sizes, stride, padding, dilation, transposed, output padding, groups, and
-// which gradients are wanted. The input's and the weight's each cost as much as the forward pass.
-uint64_t backward_convolution_flops(Values inputs) {
-  const Values wanted = items_of(inputs[10]);
-  if (wanted.size() < 2) return 0;
-  const uint64_t each = convolution_flops(sizes_of(inputs[inputs[7].boolean ? 1 : 0]), sizes_of(inputs[2]));
-  return each * (uint64_t{wanted[0].boolean} + uint64_t{wanted[1].boolean});
-}
+ private:
+  const Value& at(size_t input, size_t item) const {
+    const Values items = items_of(values_[input]);
+    return items.empty() ? values_[input] : items[std::min(item, items.size() - 1)];
+  }
+
+  Values values_;
+};
 
 const char* bounded_intern(const std::string& text) {
   auto& [mutex, all] = texts.get();
   const std::lock_guard lock(mutex);
   if (const auto known = all.find(text); known != all.end()) return known->data();
-  if (all.size() == kMaxTexts) {
+  if (all.size() == log::kMostShapes) {
     say(LogLevel::warn, "over 65,536 different shapes are in use; later ones are not told apart");
     all.emplace();
   }
-  return all.size() > kMaxTexts ? "(too many shapes)" : all.emplace(intern(text)).first->data();
+  return all.size() > log::kMostShapes ? log::kTooManyShapes : all.emplace(intern(text)).first->data();
 }
 
 }  // namespace
@@ -140,21 +119,7 @@ const char* Shapes::text() const {
   return bounded_intern(text + "]");
 }
 
-uint64_t flops_of(const Call& call, std::string_view name) {
-  if (!name.starts_with("aten::")) return 0;
-  name.remove_prefix(std::string_view("aten::").size());
-  if (name.ends_with('_')) name.remove_suffix(1);
-  const Values inputs = inputs_of(call);
-  const auto is = [&](size_t least_inputs, auto... names) {
-    return inputs.size() >= least_inputs && ((name == names) || ...);
-  };
-  if (is(2, "mm", "bmm", "mv", "dot", "vdot", "_int_mm", "_scaled_mm", "_scaled_mm_v2"))
-    return product_flops(sizes_of(inputs[0]), sizes_of(inputs[1]));
-  if (is(3, "addmm", "baddbmm", "addmv", "_addmm_activation"))
-    return product_flops(sizes_of(inputs[1]), sizes_of(inputs[2]));
-  if (is(7, "_convolution")) return forward_convolution_flops(inputs);
-  return is(11, "convolution_backward") ? backward_convolution_flops(inputs) : 0;
-}
+uint64_t flops_of(const Call& call, std::string_view name) { return log::flops_of(name, CallInputs(call)); }
 
 void forget_shapes_after_fork() { texts.abandon(); }
 

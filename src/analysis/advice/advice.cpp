@@ -5,6 +5,7 @@
 #include "analysis/advice/rules/allocation_in_loop.hpp"
 #include "analysis/advice/rules/build_in_loop.hpp"
 #include "analysis/advice/rules/communication.hpp"
+#include "analysis/advice/rules/data_loader.hpp"
 #include "analysis/advice/rules/host_work.hpp"
 #include "analysis/advice/rules/hot_kernel.hpp"
 #include "analysis/advice/rules/launch_bound.hpp"
@@ -33,9 +34,9 @@ std::vector<std::unique_ptr<Rule>> make_rules(const Rule::Context& context) {
 // The earlier of two rules has the first claim.
 Rulebook::Rulebook(const Rule::Context& context) : calendar_(context.calendar) {
   using namespace rules;
-  rules_ = make_rules<HotKernel, BuildInLoop, SlowStart, HostWork, AllocationInLoop, SmallCopies, SyncInLoop,
-                      LaunchBound, NoOverlap, PageableCopies, Communication, NoTensorCores, SmallWorkGroups>(
-      context);
+  rules_ = make_rules<HotKernel, BuildInLoop, SlowStart, DataLoader, HostWork, AllocationInLoop, SmallCopies,
+                      SyncInLoop, LaunchBound, NoOverlap, PageableCopies, Communication, NoTensorCores,
+                      SmallWorkGroups>(context);
 }
 
 void Rulebook::offer(auto&& takes) {
@@ -90,7 +91,8 @@ std::vector<Advice> advise(const std::vector<DeviceLedger>& ledgers,
     std::erase_if(found, [&](const Advice& advice) {
       return advice.rule == rules::Communication::kName
                  ? advice.saves < longest / 10
-                 : advice.rule == "host_work" && advice.place == on_ranks->place;
+                 : (advice.rule == "host_work" || advice.rule == rules::DataLoader::kName) &&
+                       advice.place == on_ranks->place;
     });
     found.push_back(std::move(*on_ranks));
   }

@@ -7,8 +7,9 @@ namespace clprof::analysis {
 HostWords::HostWords(const RunningTotals& totals, Time whole, Places& places)
     : rows_(totals.split(whole, places, 3)), whole_(whole) {
   constexpr uint64_t kFewestSamples = 3;
-  std::erase_if(rows_,
-                [&](const Running& each) { return each.samples < kFewestSamples || each.time < whole / 20; });
+  std::erase_if(rows_, [&](const Running& each) {
+    return each.samples.value_or(kFewestSamples) < kFewestSamples || each.time < whole / 20;
+  });
 }
 
 std::string HostWords::most() const {
@@ -21,7 +22,9 @@ std::string HostWords::evidence() const {
   std::vector<std::string> parts;
   parts.reserve(rows_.size());
   for (const Running& row : rows_) parts.push_back(row.describe());
-  return parts.empty() ? "" : fmt::format(" Samples put {}.", fmt::join(parts, "; "));
+  return parts.empty()
+             ? ""
+             : fmt::format(" {} {}.", rows_[0].samples ? "Samples put" : "It spent", fmt::join(parts, "; "));
 }
 
 std::string HostWords::hint() const {

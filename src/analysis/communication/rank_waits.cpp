@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "support/text.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -86,6 +87,7 @@ std::string describe_slowest(const RankSpread& spread, const std::optional<Strag
 }
 
 std::string CollectiveRow::group_name() const {
+  if (members) return (ranks == 1 ? "rank " : "ranks ") + ellipsized(printable(*members), 40);
   if (site->kind == model::Kind::kernel) return group != 0 ? fmt::format("{:#x}", group) : "";
   return group == 0 ? "all " + counted(ranks, "rank")
                     : fmt::format("{} ({:#x})", counted(ranks, "rank"), group);
@@ -97,7 +99,7 @@ void RankWaits::collective(const Collective& collective) {
   const auto [entry, is_new] = row_of_.try_emplace(
       {collective.site->name, frame ? frame->file : nullptr, frame ? frame->line : 0, collective.group},
       rows_.size());
-  if (is_new) rows_.push_back({collective.site, collective.group, collective.ranks});
+  if (is_new) rows_.push_back({collective.site, collective.group, collective.ranks, collective.members});
   CollectiveRow& row = rows_[entry->second];
   ++row.calls;
   first_start_ = std::min(first_start_, collective.start);
@@ -112,8 +114,9 @@ void RankWaits::match(std::vector<Arrival>& all) {
   // Two machines' clocks differ by more than many waits last, but ranks that leave together can be lined up
   // by that.
   const Collective& any = all.front().collective;
-  const bool is_on_several_hosts = std::ranges::any_of(
-      all, [&](const Arrival& each) { return process_of(each.collective).host != process_of(any).host; });
+  const bool is_on_several_hosts = std::ranges::any_of(all, [&](const Arrival& each) {
+    return process_of(each.collective).host != process_of(any).host || process_of(any).host.empty();
+  });
   const bool goes_by_end = is_on_several_hosts && holds_all(*any.site);
   const auto came = [&](const Arrival& each) {
     return each.collective.start - (goes_by_end ? each.collective.end : 0);

@@ -32,12 +32,13 @@ struct CollectiveRow {
   const model::Site* site = nullptr;
   uint64_t group = 0;
   uint32_t ranks = 0;
+  const std::string* members = nullptr;
   uint64_t calls = 0;
   uint64_t bytes = 0;
   Time time = 0;
   Time waiting = 0;  // for a rank that had not come yet
 
-  // "all 4 ranks", or NCCL's id.
+  // "all 4 ranks", "ranks 0, 1", or NCCL's id.
   std::string group_name() const;
 };
 

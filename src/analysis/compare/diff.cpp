@@ -87,7 +87,7 @@ void hold_to_limit(Diff& result, double limit) {
   if (result.whole.verdict != Verdict::same && result.whole.verdict != Verdict::faster &&
       (!range || range->second > limit))
     fail(result.whole);
-  for (const Change* other : {result.step ? &*result.step : nullptr, &result.wall}) {
+  for (const Change* other : {result.step ? &*result.step : nullptr, result.wall ? &*result.wall : nullptr}) {
     if (other && other->verdict == Verdict::slower && has_risen(*other)) fail(*other);
   }
 }
@@ -112,7 +112,7 @@ bool Diff::is_clear() const {
     return each.verdict == Verdict::inconclusive &&
            std::abs(each.percent().value_or(0)) > limit.value_or(kUsualLimit);
   };
-  return passes() && !looks_changed(wall) && !(step && looks_changed(*step));
+  return passes() && !(wall && looks_changed(*wall)) && !(step && looks_changed(*step));
 }
 
 Diff diff(Side before, Side after, const std::string& by, std::optional<double> limit, bool looks_again) {
@@ -120,13 +120,14 @@ Diff diff(Side before, Side after, const std::string& by, std::optional<double> 
   Judge judge{limit, took_turns(before.runs, after.runs), looks_again};
   const Measures latest = after.runs.back().rows;
   std::map<std::string, std::string> old_names;
-  bool have_steps = true;
+  bool have_steps = true, have_walls = true;
   for (Side* side : {&before, &after}) {
     for (MeasuredRun& run : side->runs) {
       auto former = follow_edits(run.rows, latest);
       if (side == &before) old_names = std::move(former);
       judge.shares_cores |= run.shares_cores;
       have_steps &= run.step.has_value();
+      have_walls &= run.wall.calls != 0;
       result.is_complete &= run.is_complete;
       if (limit && result.refusal.empty()) result.refusal = refusal_of(run);
     }
@@ -140,7 +141,8 @@ Diff diff(Side before, Side after, const std::string& by, std::optional<double> 
   result.causes = compare.all(&MeasuredRun::causes, kOfCauses);
   result.device = compare.one("all device time", by == "step" ? kOfOthers : kOfWhole,
                               [](const MeasuredRun& run) { return &run.device; });
-  result.wall = compare.one("wall time", kOfOthers, [](const MeasuredRun& run) { return &run.wall; });
+  if (have_walls)
+    result.wall = compare.one("wall time", kOfOthers, [](const MeasuredRun& run) { return &run.wall; });
   result.whole = by == "step" ? compare.one("median step", kOfWhole, step_of) : result.device;
   if (have_steps && by != "step" && result.has_several_runs())
     result.step = compare.one("median step", kOfOthers, step_of);

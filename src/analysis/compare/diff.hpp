@@ -13,7 +13,7 @@ struct Diff {
   std::vector<Change> rows;     // real changes first, and the largest of each first
   Change whole;                 // all device time, or by step the median step
   Change device;
-  Change wall;
+  std::optional<Change> wall;  // none if a log has no timestamps
   // With several runs only.
   std::optional<Change> step;
   std::vector<Change> causes;

@@ -60,7 +60,10 @@ Measures step_rows(const Steps& steps) {
 
 void measure_loop(model::Trace& trace, const Question& question, std::vector<model::Visitor*> visitors,
                   MeasuredRun& run) {
-  const bool wants_causes = question.by == "cause" || question.has_several_runs;
+  const bool has_timestamps = trace.model().timing() != model::Timing::durations;
+  if (question.by == "cause" && !has_timestamps)
+    throw Error("{}: has no timestamps, so its time has no causes", run.name);
+  const bool wants_causes = question.by == "cause" || (question.has_several_runs && has_timestamps);
   Places places;
   DeviceSweep sweep(trace, places);
   StepFinder finder(trace, question.steps);
@@ -106,7 +109,7 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
   rows.finish(run);
   if (!has_groups) run.rows = std::move(own_rows);
 
-  run.wall = {{1, trace.wall_time(end.time)}};
+  if (model.timing() != model::Timing::durations) run.wall = {{1, trace.wall_time(end.time)}};
   if (!model.processes.empty()) run.start = model.processes.front().start_wall_time;
   run.shares_cores = std::ranges::any_of(model.devices, &model::Device::is_processor);
   run.is_complete = completeness.is_complete();

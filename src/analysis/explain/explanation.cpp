@@ -68,8 +68,21 @@ std::string headline(const Explanation& explanation) {
   return text + (on_start_up.empty() ? " Nothing stands out to change." : on_start_up);
 }
 
+// With no timestamps, only what is said of single kernels holds.
+void keep_to_kernels(Explanation& explanation) {
+  Time total = 0;
+  for (const DeviceLedger& ledger : std::exchange(explanation.devices, {}))
+    total = saturating_add(total, ledger.busy());
+  std::erase_if(explanation.advice, [](const Advice& advice) { return !advice.kernel; });
+  explanation.headline = fmt::format(
+      "The commands took {} in all. The log has no timestamps, so it cannot tell how busy the device was, or "
+      "why it idled.",
+      format_duration(total));
+  if (!explanation.advice.empty()) explanation.headline += " " + explanation.advice.front().title + ".";
+}
+
 std::vector<std::string> limits(const model::Trace& trace, const Completeness& counts) {
-  std::vector<std::string> all;
+  std::vector<std::string> all = lacks_of(trace);
   const auto& sites = trace.model().sites;
   if (std::ranges::any_of(sites, &model::Site::sampled)) {
     all.push_back(
@@ -140,7 +153,11 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options) {
                                         rows == &result.tensor_cores.kernels ? "kernels" : "operators"));
     rows->resize(options.most_tensor_rows);
   }
-  result.headline = headline(result);
+  if (trace.model().timing() == model::Timing::durations) {
+    keep_to_kernels(result);
+  } else {
+    result.headline = headline(result);
+  }
   return result;
 }
 

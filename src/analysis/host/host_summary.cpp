@@ -45,7 +45,7 @@ std::vector<HostRow> sampled_rows(const std::vector<StackTime>& times, bool is_b
       if (!counted.insert(&row).second) continue;
       row.states.add(time.states);
       row.total = row.states.total();
-      row.samples = row.samples.value_or(0) + time.samples();
+      if (!time.stack->process->is_traced) row.samples = row.samples.value_or(0) + time.samples();
       row.idle = saturating_add(row.idle.value_or(0), time.idle);
     }
   }
@@ -64,16 +64,19 @@ void add_unsampled_start(const model::Trace& trace, std::vector<HostRow>& rows) 
 }
 
 std::optional<std::string> lack_of_samples(const model::Trace& trace) {
+  std::set<const model::Process*> traced;
+  for (const model::HostStack& stack : trace.model().host_stacks) {
+    if (stack.innermost && stack.process->is_traced) traced.insert(stack.process);
+  }
   size_t unsampled = 0, all = 0;
   for (const model::Process& process : trace.model().processes) {
     all += trace.filter().keeps(process);
-    unsampled += trace.filter().keeps(process) && process.sample_period == 0;
+    unsampled += trace.filter().keeps(process) && process.sample_period == 0 && !traced.contains(&process);
   }
   if (unsampled == 0) return std::nullopt;
   return fmt::format(
       "the host was not sampled{}: that needs clprof's own log, with room for 1 MiB, and a CLPROF_HOST_RATE "
-      "above 0; --by range "
-      "and --by call need no samples",
+      "above 0, or a trace of torch.profiler's with stacks; --by range and --by call need no samples",
       unsampled == all ? "" : fmt::format(" in {} of {} processes", unsampled, all));
 }
 

@@ -53,9 +53,11 @@ std::string Running::where() const {
 }
 
 std::string Running::describe() const {
-  const bool tells_state = !place || state != model::ThreadState::running;
-  return fmt::format("{} {}{}", format_estimate(static_cast<double>(time), samples), where(),
-                     tells_state ? fmt::format(" ({})", model::in_words(state)) : "");
+  const bool tells_state = samples && (!place || state != model::ThreadState::running);
+  return fmt::format("{} {}{}",
+                     samples ? format_estimate(static_cast<double>(time), *samples)
+                             : format_duration(static_cast<double>(time)),
+                     where(), tells_state ? fmt::format(" ({})", model::in_words(state)) : "");
 }
 
 void RunningTotals::add(const Seen& seen) {
@@ -96,13 +98,16 @@ std::vector<Running> RunningTotals::split(Time whole, Places& places, size_t mos
     const model::HostStack& stack = *total->first.stack;
     const model::Frame* const frame = stack.users_frame();
     const Time weight = total->states.total();
-    rows.push_back({.place = places.of(stack),
-                    .function = frame ? *symbols::function_around(*frame).function : "",
-                    .call = stack.library_call ? *stack.library_call : "",
-                    .ranges = !frame && total->first.ranges ? *total->first.ranges : "",
-                    .state = total->states.most_common(),
-                    .time = static_cast<Time>(static_cast<__int128>(whole) * weight / weight_),
-                    .samples = samples_in(weight, *stack.process)});
+    const bool is_measured = stack.process->is_traced;
+    if (is_measured && !frame && !total->first.ranges) continue;
+    rows.push_back(
+        {.place = places.of(stack),
+         .function = frame ? *symbols::function_around(*frame).function : "",
+         .call = stack.library_call ? *stack.library_call : "",
+         .ranges = !frame && total->first.ranges ? *total->first.ranges : "",
+         .state = total->states.most_common(),
+         .time = static_cast<Time>(static_cast<__int128>(whole) * weight / weight_),
+         .samples = is_measured ? std::nullopt : std::optional(samples_in(weight, *stack.process))});
   }
   return rows;
 }

@@ -41,7 +41,7 @@ struct Running {
   std::string ranges;  // only where there is no line
   model::ThreadState state{};
   Time time = 0;
-  uint64_t samples = 0;
+  std::optional<uint64_t> samples;  // none if the time is measured
 
   // "in numpy.load, from read_frame at solver.py:12"
   std::string where() const;

@@ -30,10 +30,11 @@ class StackTimes final : public model::Visitor {
 
   void host_sample(const model::HostSample& sample) override {
     if (!sample.counts() || sample.stack->index >= times_.size()) return;
+    if (sample.stack->process->is_traced && !sample.stack->innermost) return;
     StackTime& time = times_[sample.stack->index];
     time.stack = sample.stack;
     time.states.add(sample.state, sample.end - sample.start);
-    if (!sample.is_of_driving_thread()) {
+    if (!sample.is_of_driving_thread() && !sample.stack->process->is_traced) {
       time.helpers_time = saturating_add(time.helpers_time, sample.end - sample.start);
       ++time.helpers_samples;
     }

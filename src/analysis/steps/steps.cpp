@@ -18,6 +18,13 @@ std::string launches(uint64_t count) { return format_count(count) + (count == 1 
 
 }  // namespace
 
+StepFinder::StepFinder(const model::Trace& trace, StepHint hint)
+    : trace_(trace), hint_(std::move(hint)), passes_(hint_.line) {
+  for (const model::Process& process : trace.model().processes) {
+    if (hint_.is_empty() && trace.filter().keeps(process)) hint_.range = process.step_ranges;
+  }
+}
+
 void StepFinder::command(const model::Command& command) {
   const bool is_timed = command.status == model::Status::ok;
   if (!is_timed && command.call_start == kNoTime) return;
@@ -128,7 +135,8 @@ std::string StepFinder::cut_by_period(const model::Process& process, StepTable& 
 Steps StepFinder::result(size_t most_rows) {
   const model::Process* const process = main_process();
   if (!process) return {.basis = "there are no commands"};
-  const bool is_inferred = hint_.range.empty() && hint_.kernel.empty() && hint_.line.empty();
+  if (process->timing == model::Timing::durations) return {.basis = "the log has no timestamps"};
+  const bool is_inferred = hint_.is_empty();
   StepTable table;
   std::string basis = is_inferred           ? cut_by_period(*process, table)
                       : hint_.range.empty() ? cut_at_launches(*process, table)

@@ -8,18 +8,20 @@
 
 namespace clprof::analysis {
 
-// The user's word on what makes a step. With none set, it is inferred.
+// The user's word on what makes a step. With none set, it is what the input marks as one, or else it is
+// inferred.
 struct StepHint {
   std::string range;   // a glob
   std::string kernel;  // a glob
   std::string line;    // "file:line"; the file's folders may be left out
+
+  bool is_empty() const { return range.empty() && kernel.empty() && line.empty(); }
 };
 
 // Steps are those of the process with the most commands. A command belongs to the step that launched it.
 class StepFinder final : public model::Visitor {
  public:
-  StepFinder(const model::Trace& trace, StepHint hint)
-      : trace_(trace), hint_(std::move(hint)), passes_(hint_.line) {}
+  StepFinder(const model::Trace& trace, StepHint hint);
 
   void command(const model::Command& command) override;
   void host_call(const model::HostCall& call) override;

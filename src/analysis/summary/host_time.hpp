@@ -15,7 +15,7 @@ struct HostTime final : model::Visitor {
   void host_call(const model::HostCall& call) override {
     if (call.end == model::kNoTime || model::is_annotation(call.site->kind)) return;
     const model::Kind kind = call.site->kind;
-    if (kind == model::Kind::profiler) return;
+    if (kind == model::Kind::profiler || kind == model::Kind::other_call) return;
     const bool launches = kind == model::Kind::signal || (log::is_command(kind) && !call.site->holds_host());
     Time& sum = kind == model::Kind::build           ? building
                 : kind == model::Kind::allocation    ? allocating

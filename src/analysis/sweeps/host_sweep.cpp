@@ -21,13 +21,18 @@ Cause cause_of(const model::Site& site) {
   }
 }
 
+bool loads_data(const model::Site& site) {
+  return site.kind == Kind::range && site.name->starts_with(model::kDataLoaderPrefix);
+}
+
 }  // namespace
 
 void HostSweep::add(const model::HostCall& call) {
   const model::Site& site = *call.site;
-  const bool holds_thread =
-      site.holds_host() || site.kind == Kind::sync || cause_of(site) != Cause::blocking_call;
-  if (!holds_thread) return;
+  const bool holds_thread = site.holds_host() || site.kind == Kind::sync ||
+                            cause_of(site) != Cause::blocking_call ||
+                            (site.kind == Kind::other_call && call.end - call.start >= model::kLongCall);
+  if (!holds_thread && !loads_data(site)) return;
   if (site.kind == Kind::build) ++builds_at_.get(*places_.unskipped(site));
   calls_.add({&site, call.start, call.end, call.thread});
 }
@@ -61,6 +66,11 @@ void HostSweep::run() {
 
 void HostSweep::begin(const Call& call) {
   ProcessState& process = advance(*call.site->process, call.start);
+  if (call.site->kind == Kind::range) {
+    Call& loading = process.loading_of_thread[call.thread];
+    if (call.end > loading.end) loading = call;
+    return;
+  }
   if (process.calls.size() == kMostOpenCalls) return;
   process.calls.push_back(call);
   if (call.site->kind != Kind::profiler) process.latest_of_thread[call.thread] = call;
@@ -142,13 +152,17 @@ void HostSweep::show(const ProcessState& process, OpenGap& open, const Call* cal
   if (!call) {
     gap.host += time;
     gap.running.add(seen);
+    if (const auto loading = process.loading_of_thread.find(open.idle.thread);
+        loading != process.loading_of_thread.end() && loading->second.end > from)
+      gap.loading = {loading->second.site,
+                     gap.loading.time + calendar.recorded(from, std::min(until, loading->second.end))};
     if (open.reason_time > gap.longest_host.time) gap.longest_host = {open.last_call, open.reason_time};
     return;
   }
   if (call->thread == open.idle.thread && reason.cause != Cause::profiler) open.last_call = call->site;
   if (reason.cause == Cause::build) gap.build = {call->site, gap.build.time + time};
   if (reason.cause == Cause::allocation) gap.allocation = {call->site, gap.allocation.time + time};
-  if (reason.cause == Cause::blocking_call) {
+  if (reason.cause == Cause::blocking_call && call->site->kind != Kind::other_call) {
     gap.wait = {gap.wait_drained_device ? gap.wait.site : call->site, gap.wait.time + time};
     gap.wait_drained_device |= call->start <= gap.from;
   }

@@ -67,6 +67,7 @@ class HostSweep {
     std::vector<Call> calls;
     std::vector<OpenGap> gaps;
     std::unordered_map<uint32_t, Call> latest_of_thread;
+    std::unordered_map<uint32_t, Call> loading_of_thread;  // the latest range of a DataLoader
     std::unordered_map<uint32_t, model::HostSample> sample_of_thread;
     Time first_call = 0;
   };

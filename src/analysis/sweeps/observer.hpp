@@ -80,12 +80,14 @@ struct Gap {
   Time host = 0;          // outside the API
   TimeIn longest_host;    // between two calls; the site is the first of those
   RunningTotals running;  // in that time
+  TimeIn loading;         // the part of it in PyTorch's DataLoader
   TimeIn build;
   uint64_t builds_on_line = 0;  // in the whole run, on the line of that build
   TimeIn allocation;
   TimeIn wait;
   bool wait_drained_device = false;  // it was under way when the device ran out of work
 
+  bool is_mostly_loading() const { return loading.time > host / 2; }
   // A wait, and not the host's own code, is why the next command came late.
   bool follows_wait() const { return wait_drained_device || wait.time > host; }
 };

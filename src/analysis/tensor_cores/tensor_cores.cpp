@@ -118,7 +118,8 @@ TensorVerdict judge_tensor_use(const std::string& kernel, uint32_t compute_capab
   const std::string name = kernel.substr(0, kLongestJudged);
   for (const NameRule& rule : kRules) {
     if (matches_glob(rule.glob, name))
-      return {rule.use, fmt::format("{}: {}", rule.glob, rule.meaning), rule.is_matrix_product};
+      return {rule.use, fmt::format("{}: {}", rule.glob, rule.meaning),
+              rule.is_matrix_product && compute_capability != 0};
   }
   return {unknown, "no rule knows this name"};
 }

@@ -12,9 +12,9 @@ Json running_as_json(const Running& running) {
           {"function", running.function},
           {"call", running.call},
           {"range", running.ranges},
-          {"state", model::to_string(running.state)},
+          {"state", or_null(running.samples.has_value(), model::to_string(running.state))},
           {"ns", running.time},
-          {"samples", running.samples},
+          {"samples", or_null(running.samples)},
           {"text", running.describe()}};
 }
 

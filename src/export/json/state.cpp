@@ -34,7 +34,7 @@ Json as_json(const model::InputReport& report) {
   return {{"path", report.path},        {"format", report.format},   {"bytes", report.file_size},
           {"host", process.host},       {"pid", process.pid},        {"rank", or_null(process.rank)},
           {"command", process.command}, {"start_ns", process.start}, {"end_ns", process.end},
-          {"ended", report.ended},      {"devices", devices}};
+          {"ended", report.ended},      {"devices", devices},        {"lacks", report.lacks}};
 }
 
 Json as_json(const std::vector<analysis::Snapshot::Open>& all) {

@@ -75,16 +75,17 @@ std::string to_json(const analysis::Summary& summary) {
   for (const analysis::DeviceUse& use : summary.devices) {
     const model::Time busy = std::min(use.estimated_busy(), summary.wall),
                       least = use.least_busy(summary.wall), most = use.most_busy(summary.wall);
-    devices.push_back({{"name", use.device->label()},
-                       {"host", use.device->host},
-                       {"busy_ns", busy},
-                       {"wall_ns", summary.wall},
-                       {"estimated", use.is_estimate()},
-                       {"busy_error_ns", std::max(busy - least, most - busy)},
-                       {"busy_low_ns", least},
-                       {"busy_high_ns", most},
-                       {"timed_busy_ns", use.busy},
-                       {"untimed_may_overlap", use.is_estimate() && use.may_overlap}});
+    devices.push_back(
+        {{"name", use.device->label()},
+         {"host", use.device->host},
+         {"busy_ns", busy},
+         {"wall_ns", or_null(summary.model->timing() != model::Timing::durations, summary.wall)},
+         {"estimated", use.is_estimate()},
+         {"busy_error_ns", std::max(busy - least, most - busy)},
+         {"busy_low_ns", least},
+         {"busy_high_ns", most},
+         {"timed_busy_ns", use.busy},
+         {"untimed_may_overlap", use.is_estimate() && use.may_overlap}});
   }
   Json all = {{"by", summary.grouping->name},
               {"rows", rows},
@@ -95,6 +96,9 @@ std::string to_json(const analysis::Summary& summary) {
                 {"building_ns", summary.host.building},
                 {"allocating_ns", summary.host.allocating},
                 {"communicating_ns", summary.host.communicating}}}};
+  if (summary.model->timing() != model::Timing::whole) {
+    for (Json& time : all["host"]) time = nullptr;
+  }
   all["suggests_sampling"] = summary.suggests_sampling;
   if (summary.spread) all["spread"] = as_json(*summary.spread, summary.straggler);
   all.update(counts_as_json(summary.completeness));
@@ -157,15 +161,15 @@ std::string to_json(const analysis::Diff& diff) {
   return to_text({{"by", diff.by},
                   {"rows", each_as_json(diff.rows, whole)},
                   {"whole", as_json(diff.whole)},
-                  {"old_wall_ns", diff.wall.before.total},
-                  {"new_wall_ns", diff.wall.after.total},
+                  {"old_wall_ns", diff.wall ? Json(diff.wall->before.total) : Json()},
+                  {"new_wall_ns", diff.wall ? Json(diff.wall->after.total) : Json()},
                   {"complete", diff.is_complete},
                   {"regressions", each_as_json(diff.regressions, name)},
                   {"undecided", each_as_json(diff.undecided, name)},
                   {"old_runs", diff.runs[0]},
                   {"new_runs", diff.runs[1]},
                   {"device", as_json(diff.device)},
-                  {"wall", as_json(diff.wall)},
+                  {"wall", diff.wall ? as_json(*diff.wall) : Json()},
                   {"step", diff.step ? as_json(*diff.step) : Json()},
                   {"causes", each_as_json(diff.causes, whole)}});
 }

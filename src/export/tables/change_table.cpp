@@ -73,7 +73,8 @@ std::string headline_of(const Diff& diff) {
   std::string text = fmt::format("{} {}.", diff.by == "step" ? "The median step" : "Device time",
                                  finding(diff.whole, limit));
   if (diff.step) text += " The median step " + finding(*diff.step, limit) + ".";
-  return diff.has_several_runs() ? text + " Wall time " + finding(diff.wall, limit) + "." : text;
+  return diff.has_several_runs() && diff.wall ? text + " Wall time " + finding(*diff.wall, limit) + "."
+                                              : text;
 }
 
 std::vector<std::string> notes_on(const Diff& diff, const ChangeTable& table) {
@@ -84,8 +85,9 @@ std::vector<std::string> notes_on(const Diff& diff, const ChangeTable& table) {
                     "so that false alarms are rare.",
                     diff.runs[0], diff.runs[1]));
   } else {
-    notes.push_back(fmt::format("Wall time, start-up included: {} to {}", total_of(diff.wall.before),
-                                total_of(diff.wall.after)));
+    if (diff.wall)
+      notes.push_back(fmt::format("Wall time, start-up included: {} to {}", total_of(diff.wall->before),
+                                  total_of(diff.wall->after)));
     notes.emplace_back(
         "With one run a side, the ranges are from within the runs, and may miss how the machine drifted "
         "between them.");
@@ -111,8 +113,8 @@ std::vector<std::string> notes_on(const Diff& diff, const ChangeTable& table) {
 ChangeReport in_words(const Diff& diff, size_t most_rows) {
   ChangeReport report{headline_of(diff), {table_of(diff.by, diff.rows, most_rows)}};
   std::vector<ChangeLine>& lines = report.tables[0].lines;
-  for (const Change* change :
-       {&diff.whole, diff.step ? &*diff.step : nullptr, diff.has_several_runs() ? &diff.wall : nullptr}) {
+  for (const Change* change : {&diff.whole, diff.step ? &*diff.step : nullptr,
+                               diff.has_several_runs() && diff.wall ? &*diff.wall : nullptr}) {
     if (change) lines.push_back(line_for(*change, change->name));
   }
   if (!diff.causes.empty()) report.tables.push_back(table_of("cause", diff.causes, most_rows));

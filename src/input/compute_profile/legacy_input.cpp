@@ -1,12 +1,11 @@
 // A log of NVIDIA's old command-line profiler as an input.
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <utility>
 
 #include "input/compute_profile/legacy_lines.hpp"
 #include "input/formats.hpp"
-#include "input/imported/imported_input.hpp"
+#include "input/text/decimal.hpp"
 #include "settings/ascii.hpp"
 #include "support/error.hpp"
 
@@ -15,7 +14,7 @@ namespace {
 
 constexpr size_t kLongestDeviceName = 1024;
 
-std::optional<uint64_t> whole_number(const LegacyRow& row, std::string_view column, int base = 10) {
+std::optional<uint64_t> whole_number(const TextRow& row, std::string_view column, int base = 10) {
   const auto cell = row.find(column);
   if (cell == row.end()) return std::nullopt;
   std::string_view text = cell->second;
@@ -28,21 +27,14 @@ std::optional<uint64_t> whole_number(const LegacyRow& row, std::string_view colu
               cell->second.substr(0, 40), base == 16 ? "hexadecimal" : "whole");
 }
 
-// The driver wrote no thousands separators, so a comma is a decimal one.
-std::optional<uint64_t> nanoseconds(const LegacyRow& row, std::string_view column) {
+std::optional<Time> nanoseconds(const TextRow& row, std::string_view column) {
   const auto cell = row.find(column);
   if (cell == row.end()) return std::nullopt;
-  std::string text = cell->second;
-  std::ranges::replace(text, ',', '.');
-  double microseconds = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), microseconds);
-  if (error == std::errc() && end == text.data() + text.size() && microseconds >= 0 && microseconds < 1e14) {
-    return std::llround(microseconds * 1000);
-  }
+  if (const auto time = scaled_decimal(cell->second, 3); time >= 0 && time < kLongestRun) return time;
   throw Error("{} is '{}', not a time in microseconds such as 1322.304", column, cell->second.substr(0, 40));
 }
 
-Kind kind_of(const std::string& method, const LegacyRow& row) {
+Kind kind_of(const std::string& method, const TextRow& row) {
   const std::string name = settings::lower_case(method);
   if (name == "memcopy") {  // version 1.4 tells the direction only on request, with 0 for host to device
     const auto direction = whole_number(row, "memtransferdir");
@@ -60,43 +52,18 @@ Kind kind_of(const std::string& method, const LegacyRow& row) {
                           : Kind::copy_d2d;
 }
 
-// A row of totals, as a spreadsheet adds, looks like a kernel and doubles the run.
-struct RowSums {
-  uint64_t rows = 0;
-  uint64_t before_last = 0;
-  uint64_t last = 0;
-
-  void add(uint64_t time) {
-    before_last += std::exchange(last, time);
-    ++rows;
-  }
-  bool ends_with_total() const { return rows > 2 && last != 0 && last == before_last; }
-};
-
-class LegacyInput final : public ImportedInput {
+class LegacyReader {
  public:
-  explicit LegacyInput(const std::string& path) : ImportedInput(path) {
-    report_.format = "COMPUTE_PROFILE log";
-    check();
+  explicit LegacyReader(ImportedFile& file) : file_(file), input_(file.process()) {}
+
+  void read() {
+    LegacyLines lines;
+    lines.on_header = [this](const std::string& key, std::string_view value) { take_header(key, value); };
+    lines.on_row = [this](const TextRow& row) { take_row(row); };
+    each_line(file_, [&](std::string_view line) { lines.take(line); });
   }
 
  private:
-  void parse() override {
-    device_ = {.api = Api::cuda};
-    context_ = 0;
-    next_start_ = 1;
-    sums_ = {};
-    LegacyLines lines;
-    lines.on_header = [this](const std::string& key, std::string_view value) { take_header(key, value); };
-    lines.on_row = [this](const LegacyRow& row) { take_row(row); };
-    lines.on_cut_row = [this](const std::string& problem) { note(report_.gaps, problem); };
-    lines.read(path());
-    if (sums_.ends_with_total()) {
-      note(report_.notices,
-           path() + ": the last row's gputime is the sum of all the others; if it is a total, remove it");
-    }
-  }
-
   void take_header(const std::string& key, std::string_view value) {
     if (key.starts_with("opencl_") || key.starts_with("cuda_"))
       device_.api = key.starts_with("cuda_") ? Api::cuda : Api::opencl;
@@ -109,32 +76,31 @@ class LegacyInput final : public ImportedInput {
     }
   }
 
-  void take_row(const LegacyRow& row) {
+  void take_row(const TextRow& row) {
     const auto method = row.find("method");
     const auto gputime = nanoseconds(row, "gputime");
+    if (gputime && totals_.is_total(method != row.end() ? method->second : "", *gputime))
+      return file_.notice(kTotalLeftOut);
     if (method == row.end() || !gputime) throw Error("has no {}", method == row.end() ? "method" : "gputime");
-    sums_.add(*gputime);
     const auto count = [&](std::string_view column) {
       return static_cast<uint32_t>(whole_number(row, column).value_or(0));
     };
 
     const Kind kind = kind_of(method->second, row);
-    Site described{.api = device_.api,
-                   .kind = kind,
-                   .queue = &queue(device_, context_, count("streamid")),
-                   .blocking = is_copy(kind) && !method->second.ends_with("async"),
-                   .static_shared = count("stasmemperblock"),
-                   .registers = count("regperthread")};
-    Command command{
-        .site = &site(described, kind == Kind::kernel || kind == Kind::other ? method->second : "", ""),
-        .shape = {.bytes = whole_number(row, "memtransfersize").value_or(0),
-                  .dynamic_shared = count("dynsmemperblock")}};
+    Work work{.kind = kind,
+              .shape = {.bytes = whole_number(row, "memtransfersize").value_or(0),
+                        .dynamic_shared = count("dynsmemperblock")},
+              .symbol = kind == Kind::kernel || kind == Kind::other ? file_.texts().add(method->second) : 0,
+              .device = device_number(),
+              .context = context_,
+              .stream = count("streamid"),
+              .static_shared = count("stasmemperblock"),
+              .registers = count("regperthread"),
+              .blocking = is_copy(kind) && !method->second.ends_with("async")};
     for (size_t axis = 0; axis < 3 && count("threadblocksizex") != 0; ++axis) {
       const std::string letter(1, "xyz"[axis]);
-      command.shape.block[axis] = std::max(count("threadblocksize" + letter), 1U);
-      if (count("gridsizex") != 0)
-        command.shape.global[axis] =
-            uint64_t{std::max(count("gridsize" + letter), 1U)} * command.shape.block[axis];
+      work.set_grid(axis, count("gridsizex") != 0 ? std::max(count("gridsize" + letter), 1U) : 0,
+                    std::max(count("threadblocksize" + letter), 1U));
     }
 
     auto start = whole_number(row, "gpustarttimestamp", 16);
@@ -146,23 +112,36 @@ class LegacyInput final : public ImportedInput {
       start = *since_first + 1;
     if (!start) {
       start = std::exchange(next_start_, next_start_ + duration);
-      note(report_.notices, path() +
-                                ": has no timestamps, so its commands are laid end to end; starts and busy "
-                                "shares mean nothing");
+      input_.process.timing = Timing::durations;
+      file_.notice("has no timestamps, so its commands are laid end to end, and their starts mean nothing");
     }
-    emit(command, *start, *start + duration);
+    if (*start != 0) work.start = static_cast<Time>(*start);
+    work.end = static_cast<Time>(*start + duration);
+    input_.add(work);
   }
 
-  Device device_;
+  uint32_t device_number() {
+    const uint32_t number =
+        device_numbers_.try_emplace({device_.api, device_.ordinal, device_.name}, device_numbers_.size())
+            .first->second;
+    input_.devices.try_emplace(number, device_);
+    return number;
+  }
+
+  ImportedFile& file_;
+  ImportedInput& input_;
+  Device device_{.api = Api::cuda};
+  std::map<std::tuple<Api, uint32_t, std::string>, uint32_t> device_numbers_;
   uint32_t context_ = 0;
   uint64_t next_start_ = 1;
-  RowSums sums_;
+  TotalRows totals_;
 };
 
 }  // namespace
 
-std::unique_ptr<Input> open_legacy_log(const std::string& path) {
-  return std::make_unique<LegacyInput>(path);
+void read_legacy_log(ImportedFile& file) {
+  file.set_format("COMPUTE_PROFILE log");
+  LegacyReader(file).read();
 }
 
 }  // namespace clprof::input

@@ -1,138 +1,163 @@
 #include "input/imported/imported_input.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "input/formats.hpp"
+#include "input/imported/call_join.hpp"
+#include "input/imported/thread_walk.hpp"
 #include "support/error.hpp"
-#include "support/file.hpp"
+#include "support/units.hpp"
 
 namespace clprof::input {
 namespace {
 
 // A time past this, in the year 2001, is taken to count from the Unix epoch.
-constexpr uint64_t kWallClockFrom = 1'000'000'000'000'000'000;
-constexpr size_t kMaxSites = 1 << 20;
+constexpr Time kWallClockFrom = 1'000'000'000'000'000'000;
+
+struct OuterFirst {
+  std::tuple<Time, Time, Span::Role> operator()(const Span& span) const {
+    return {span.start, -span.end, span.role};
+  }
+};
+
+// Shows events to a visitor, at their place on the run's axis.
+struct Shifted {
+  void operator()(Command command) const {
+    shift(command.call_start, command.call_end, command.start);
+    visitor.command(command);
+  }
+  void operator()(HostCall call) const {
+    shift(call.start, call.end);
+    visitor.host_call(call);
+  }
+  void operator()(Dependency wait) const {
+    shift(wait.waiting.start, wait.waiting.end, wait.awaited.start, wait.awaited.end, wait.over);
+    visitor.dependency(wait);
+  }
+  void operator()(HostSample sample) const {
+    shift(sample.start, sample.still_until, sample.end);
+    visitor.host_sample(sample);
+  }
+  void operator()(Collective collective) const {
+    shift(collective.start, collective.end);
+    visitor.collective(collective);
+  }
+  void shift(auto&... times) const { ((times += times != kNoTime ? by : 0), ...); }
+
+  Visitor& visitor;
+  Time by;
+};
 
 }  // namespace
 
-ImportedInput::ImportedInput(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) throw_system_error(path, "open");
-  identity_ = status.st_ino * 0x9e3779b97f4a7c15 + status.st_dev;
-  report_ = {.path = path, .file_size = static_cast<uint64_t>(status.st_size)};
+void ImportedInput::cover(Time start, Time end) {
+  first_ = std::min(first_, start);
+  last_ = std::max(last_, end);
 }
 
-void ImportedInput::use_model(Model& model) {
-  model_ = &model;
-  names_.emplace(model, path());
-  report_.process = process_ = &model.add(Process{.recorded = {{0, kNoTime}}});
-  report_.clocks.clear();
-  queues_.clear();
-  sites_.clear();
+bool ImportedInput::add(const Span& span) {
+  const Time known_until = span.end != kNoTime ? span.end : span.start;
+  if (!are_valid(span.start, known_until)) return false;
+  if (!span.is_python()) cover(span.start, known_until);
+  if (span.role == Span::Role::call) {
+    ++calls_;
+    process.calling_threads.insert(span.thread);
+  }
+  records_.add(span);
+  return true;
 }
 
-void ImportedInput::check() {
-  Model scratch;
-  use_model(scratch);
-  parse();
-  origin_ = std::min(origin_, latest_);
-  model_ = nullptr;
-  names_.reset();
+void ImportedInput::add(Work work) {
+  if (used_devices_.insert(work.device).second && used_devices_.size() > kMaxDevices)
+    throw Error("{}: has over {} devices, which is too many", report_.path, kMaxDevices);
+  if (are_valid(work.start, work.end)) {
+    cover(work.start, work.end);
+    last_of_work_ = std::max(last_of_work_, work.end);
+  } else {
+    work.start = kNoTime;
+  }
+  records_.add(work);
+}
+
+void ImportedInput::finish(const InputReport& file, uint64_t identity) {
+  report_ = file;
+  identity_ = identity;
+  work_ = records_.size();
+  if (first_ > last_) first_ = last_ = 0;
+  if (calls_ == 0 && !used_devices_.empty()) process.timing = std::max(process.timing, Timing::commands);
+  if (first_ < kWallClockFrom && (clock_start < 0 || clock_start >= kLatestTime)) clock_start = 0;
+  const Time wall_time = first_ + (first_ < kWallClockFrom ? clock_start : 0);
+  process.start_wall_time = wall_time >= kWallClockFrom ? wall_time : 0;
 }
 
 void ImportedInput::survey(Model& model, Progress& progress) {
-  use_model(model);
-  parse();
-  process_->start_wall_time = origin_ >= kWallClockFrom ? origin_ : 0;
-  process_->end = on_axis(latest_);
-  progress.advance(work());
+  report_.process = in_model_ = &model.add(std::move(process));
+  Assembly assembly(model, *in_model_, *texts_, report_.path, {api, devices, first_, last_}, events_);
+  CallJoin join(assembly);
+  ExternalSorter<Span, OuterFirst> spans(16 << 20);
+  records_.replay([&]<class Record>(const Record& record) {
+    if constexpr (std::is_same_v<Record, Span>) {
+      spans.add(record);
+    } else {
+      join.add(record);
+    }
+  });
+  records_.clear();
+  progress.advance(work_ - spans.size());
+  {
+    ThreadWalk walk(assembly, join);
+    spans.drain([&](const Span& span) {
+      walk.add(span);
+      progress.advance(1);
+    });
+    walk.finish();
+  }
+  state_lacks(join.run(), assembly);
+  assembly.find_lines();
+
+  for (const Device* device : assembly.devices()) report_.clocks.push_back({device});
+  in_model_->end = assembly.on_axis(last_);
+  const bool ends_early = is_cut_short && last_of_work_ > first_;
+  in_model_->recorded = {{0, ends_early ? assembly.on_axis(last_of_work_) : kNoTime}};
+  texts_.reset();
 }
 
+void ImportedInput::state_lacks(const Joined& joined, const Assembly& assembly) {
+  const auto lack = [&](bool is_so, std::string text) {
+    if (is_so) report_.lacks.push_back(std::move(text));
+  };
+  lack(in_model_->timing == Timing::durations,
+       "timestamps, so it cannot tell how busy the device was, what overlapped, or how long a step took");
+  lack(in_model_->timing == Timing::commands,
+       "the host's calls, so it cannot tell why the device idled, or what came before the first command and "
+       "after the last");
+  lack(in_model_->timing == Timing::whole && joined.commands_without_call != 0,
+       fmt::format("the calls that launched {}, so those have no line or range, and the idle time before "
+                   "them has no known cause",
+                   counted(joined.commands_without_call, "command")));
+  lack(joined.has_unknown_waits && assembly.queue_count() > 1,
+       "what its streams waited for, so such a wait may show as launch latency");
+  lack(std::ranges::any_of(assembly.devices(), [](const Device* each) { return each->compute_units == 0; }),
+       "the properties of its devices, so there is no advice on filling them or on their tensor cores");
+}
+
+Epoch ImportedInput::epoch() const { return {.wall_time = in_model_->start_wall_time}; }
+
 void ImportedInput::begin_at(Time start) {
-  process_->recorded.front().first = process_->start = start;
-  process_->end += start;
+  auto& [from, until] = in_model_->recorded.front();
+  from = in_model_->start = start;
+  if (until != kNoTime) until += start;
+  in_model_->end += start;
 }
 
 void ImportedInput::read(Visitor& visitor, Progress& progress) {
-  visitor_ = &visitor;
-  commands_ = 0;
-  parse();
-  visitor_ = nullptr;
-  progress.advance(work());
-}
-
-const Queue& ImportedInput::queue(Device device, uint32_t context, uint32_t stream) {
-  if (device.name.empty()) device.name = "unknown device";
-  const Device& known = model_->add(std::move(device));
-  const Queue*& queue = queues_[{known.index, context, stream}];
-  if (queue) return *queue;
-  if (std::ranges::count(report_.clocks, &known, &ClockReport::device) == 0)
-    report_.clocks.push_back({&known});
-  if (report_.clocks.size() > kMaxDevices)
-    throw Error("{}: has over {} devices, which is too many", path(), kMaxDevices);
-  return *(queue = &model_->add(
-               Queue{.process = process_, .device = &known, .number = stream, .context = context}));
-}
-
-const Site& ImportedInput::site(Site wanted, const std::string& symbol, const std::string& call) {
-  wanted.symbol = model_->intern(symbol.empty() ? std::string(default_name(wanted.kind)) : symbol);
-  wanted.call = model_->intern(call);
-  const std::array<uint32_t, 8> rest{static_cast<uint32_t>(wanted.kind),
-                                     wanted.static_shared,
-                                     wanted.registers,
-                                     wanted.graph,
-                                     static_cast<uint32_t>(wanted.from_memory),
-                                     static_cast<uint32_t>(wanted.to_memory),
-                                     wanted.blocking,
-                                     wanted.call_number};
-  const Site*& site = sites_[{wanted.symbol, wanted.call, wanted.queue, rest}];
-  if (site) return *site;
-  if (sites_.size() > kMaxSites)
-    throw Error("{}: has over {} different kernels and streams, which is too many", path(), kMaxSites);
-  wanted.process = process_;
-  wanted.name = names_->demangled(wanted.symbol);
-  wanted.communicates = wanted.kind == Kind::kernel && is_nccl_kernel(*wanted.name);
-  return *(site = &model_->add(wanted));
-}
-
-Time ImportedInput::on_axis(uint64_t time) {
-  origin_ = std::min(origin_, time);
-  latest_ = std::max(latest_, time);
-  return process_->start + static_cast<Time>(std::min<uint64_t>(time - origin_, kLongestRun));
-}
-
-void ImportedInput::emit(Command command, uint64_t start, uint64_t end) {
-  command.id = ++commands_;
-  for (Time* time : {&command.call_start, &command.call_end}) {
-    if (*time != kNoTime) *time = on_axis(*time);
-  }
-  if (start == 0 || end < start || end - start > kLongestRun) {
-    command.status = Status::invalid;
-  } else {
-    command.start = on_axis(start);
-    command.duration = static_cast<Time>(end - start);
-    on_axis(end);
-  }
-  if (visitor_) visitor_->command(command);
-}
-
-void ImportedInput::emit(HostCall call, uint64_t start, uint64_t end) {
-  call.start = on_axis(start);
-  call.end = on_axis(std::max(start, end));
-  if (visitor_) visitor_->host_call(call);
-}
-
-void ImportedInput::note(std::vector<std::string>& list, const std::string& text) {
-  if (std::ranges::count(list, text) == 0) list.push_back(text);
-}
-
-Kind copy_kind_from_cupti(int64_t kind) {
-  constexpr std::array kKinds{Kind::other,    Kind::copy_h2d, Kind::copy_d2h, Kind::copy_h2d,
-                              Kind::copy_d2h, Kind::copy_d2d, Kind::copy_d2d, Kind::copy_d2d,
-                              Kind::copy_d2d, Kind::copy_h2h, Kind::copy_p2p};
-  return static_cast<uint64_t>(kind) < kKinds.size() ? kKinds[kind] : Kind::other;
+  const Shifted show{visitor, in_model_->start};
+  uint64_t left = work_;
+  events_.replay([&](const auto& event) {
+    show(event);
+    if (left != 0) --left, progress.advance(1);
+  });
+  progress.advance(left);
 }
 
 }  // namespace clprof::input

@@ -2,63 +2,62 @@
 
 #include <map>
 
-#include "input/derived_names.hpp"
+#include "input/imported/texts.hpp"
 #include "model/input.hpp"
 
 namespace clprof::input {
 
-// What other profilers' files have in common: one process, and commands that describe themselves.
-class ImportedInput : public Input {
+class Assembly;
+struct Joined;
+
+// One process in another profiler's file. Its reader adds what it finds. The survey puts that together, and
+// each reading replays the result, so the file is parsed only once.
+class ImportedInput final : public Input {
  public:
+  ImportedInput(std::shared_ptr<Texts> texts, std::string path) : texts_(std::move(texts)) {
+    report_.path = std::move(path);
+  }
+
+  // False, and nothing is added, if its times cannot be right.
+  bool add(const Span& span);
+  void add(Work work);
+  void add(const EventUse& use) { records_.add(use); }
+  // The process was being recorded then. All that is added counts, but for Python's functions.
+  void cover(Time start, Time end);
+  bool uses_a_device() const { return calls_ != 0 || !used_devices_.empty(); }
+  // Call once, when all is added. `file` is what holds for all of its processes.
+  void finish(const InputReport& file, uint64_t identity);
+
   uint64_t identity() const override { return identity_; }
-  uint64_t work() const override { return report_.file_size; }
+  uint64_t work() const override { return work_; }
   void survey(Model& model, Progress& progress) override;
-  Epoch epoch() const override { return {.host_time = origin_, .wall_time = process_->start_wall_time}; }
+  Epoch epoch() const override;
   void begin_at(Time start) override;
   void read(Visitor& visitor, Progress& progress) override;
   const InputReport& report() const override { return report_; }
 
- protected:
-  explicit ImportedInput(const std::string& path);
-
-  // Reads the whole file, through the functions below. It is called for each pass, and must do the same each
-  // time.
-  virtual void parse() = 0;
-  // For the constructor of a subclass: a first pass, so that a bad file is refused when it is opened.
-  void check();
-
-  const Queue& queue(Device device, uint32_t context, uint32_t stream);
-  // Sets its process, and its names from the text given.
-  const Site& site(Site wanted, const std::string& symbol, const std::string& call);
-  // `start` and `end` are on the file's own clock, as are the command's call times.
-  void emit(Command command, uint64_t start, uint64_t end);
-  void emit(HostCall call, uint64_t start, uint64_t end);
-  void note(std::vector<std::string>& list, const std::string& text);
-
-  const std::string& path() const { return report_.path; }
-  Process& process() { return *process_; }
-
-  InputReport report_;
+  // The reader fills these in.
+  Process process;
+  Api api = Api::cuda;
+  std::map<uint32_t, Device> devices;  // by the number that its work has
+  Time clock_start = 0;                // since the Unix epoch, if the file's times do not count from that
+  bool is_cut_short = false;           // so the device's last work may be missing
 
  private:
-  void use_model(Model& model);
-  Time on_axis(uint64_t time);
+  void state_lacks(const Joined& joined, const Assembly& assembly);
 
+  std::shared_ptr<Texts> texts_;
+  InputReport report_;
   uint64_t identity_ = 0;
-  Model* model_ = nullptr;
-  std::optional<DerivedNames> names_;
-  Process* process_ = nullptr;
-  Visitor* visitor_ = nullptr;
-  std::map<std::array<size_t, 3>, const Queue*> queues_;
-  std::map<std::tuple<const std::string*, const std::string*, const Queue*, std::array<uint32_t, 8>>,
-           const Site*>
-      sites_;
-  uint64_t origin_ = UINT64_MAX;
-  uint64_t latest_ = 0;
-  uint64_t commands_ = 0;
+  uint64_t work_ = 0;
+  uint64_t calls_ = 0;
+  std::set<uint32_t> used_devices_;
+  Time first_ = kLatestTime;
+  Time last_ = -kLatestTime;
+  Time last_of_work_ = -kLatestTime;
+  Records records_;
+  Events events_;
+  Process* in_model_ = nullptr;
 };
-
-// CUPTI's numbers, which nvprof's files use.
-Kind copy_kind_from_cupti(int64_t kind);
 
 }  // namespace clprof::input

@@ -13,7 +13,15 @@ struct NumberedCall {
 };
 
 constexpr NumberedCall kRuntimeCalls[] = {
+    {3, "cudaGetDeviceCount"},
+    {4, "cudaGetDeviceProperties"},
+    {8, "cudaConfigureCall"},
+    {9, "cudaSetupArgument"},
+    {10, "cudaGetLastError"},
+    {11, "cudaPeekAtLastError"},
     {13, "cudaLaunch"},
+    {16, "cudaSetDevice"},
+    {17, "cudaGetDevice"},
     {20, "cudaMalloc"},
     {21, "cudaMallocPitch"},
     {22, "cudaFree"},
@@ -29,12 +37,21 @@ constexpr NumberedCall kRuntimeCalls[] = {
     {49, "cudaMemset"},
     {51, "cudaMemsetAsync"},
     {126, "cudaThreadSynchronize"},
+    {129, "cudaStreamCreate"},
     {131, "cudaStreamSynchronize"},
+    {133, "cudaEventCreate"},
+    {134, "cudaEventCreateWithFlags"},
+    {135, "cudaEventRecord"},
+    {136, "cudaEventDestroy"},
     {137, "cudaEventSynchronize"},
+    {138, "cudaEventQuery"},
+    {139, "cudaEventElapsedTime"},
     {144, "cudaMemcpy3D"},
     {145, "cudaMemcpy3DAsync"},
+    {147, "cudaStreamWaitEvent"},
     {160, "cudaMemcpyPeer"},
     {161, "cudaMemcpyPeerAsync"},
+    {164, "cudaDeviceReset"},
     {165, "cudaDeviceSynchronize"},
     {206, "cudaMallocManaged"},
     {211, "cudaLaunchKernel"},
@@ -54,13 +71,6 @@ std::string cuda_call_name(bool is_runtime, int64_t number) {
     if (call.number == number && number != 0) return call.name;
   }
   return (is_runtime ? "runtime call " : "driver call ") + std::to_string(number);
-}
-
-std::optional<Kind> host_call_kind(std::string_view name) {
-  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
-  if (has("Synchronize")) return Kind::sync;
-  if (has("Alloc") || has("Malloc") || has("Free")) return Kind::allocation;
-  return has("Load") ? std::optional(Kind::build) : std::nullopt;
 }
 
 }  // namespace clprof::input

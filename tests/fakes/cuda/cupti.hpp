@@ -18,6 +18,10 @@ struct Release {
 
 extern const Release kRelease;
 
+struct ClockReading {
+  uint64_t monotonic = 0, own = 0;
+};
+
 // The activity records, from the driver to the client's buffers.
 class Activity {
  public:
@@ -62,7 +66,7 @@ class Activity {
   std::atomic<CUpti_BuffersCallbackRequestFunc> request_ = nullptr;
   std::atomic<CUpti_BuffersCallbackCompleteFunc> complete_ = nullptr;
   std::atomic<CUpti_TimestampCallbackFunc> clock_ = nullptr;
-  std::atomic<uint64_t> clock_offset_ = now(CLOCK_REALTIME) - now();
+  ClockReading first_reading_{now(), now(CLOCK_REALTIME)};
   std::once_flag started_;
   Buffer kept_;
 

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <thread>
 
@@ -20,14 +21,15 @@ int this_thread() {
 bool is_finished(const Record& record) { return !record.span || record.span->finished(); }
 
 // From the quickest of several readings, since the thread may be preempted in one.
-uint64_t offset_from_monotonic(CUpti_TimestampCallbackFunc clock) {
-  uint64_t offset = 0, quickest = UINT64_MAX;
+ClockReading read_beside_monotonic(CUpti_TimestampCallbackFunc clock) {
+  ClockReading best;
+  uint64_t quickest = UINT64_MAX;
   for (int i = 0; i < 8; ++i) {
     const uint64_t before = now(), reading = clock(), took = now() - before;
-    if (took < quickest) offset = reading - before;
+    if (took < quickest) best = {before + took / 2, reading};
     quickest = std::min(quickest, took);
   }
-  return offset;
+  return best;
 }
 
 }  // namespace
@@ -40,8 +42,10 @@ void Activity::register_buffers(CUpti_BuffersCallbackRequestFunc request,
 
 void Activity::register_clock(CUpti_TimestampCallbackFunc clock) {
   lose_undelivered_times();
+  const ClockReading first = read_beside_monotonic(clock);
+  const std::lock_guard lock(delivery_mutex_);
+  first_reading_ = first;
   clock_ = clock;
-  clock_offset_ = offset_from_monotonic(clock);
 }
 
 uint64_t Activity::timestamp() const {
@@ -125,14 +129,23 @@ void Activity::write_to_kept_buffer() {
 }
 
 void Activity::fill_in(Buffer& buffer) const {
+  // A client's clock may count the processor's ticks, as torch.profiler's does.
+  const CUpti_TimestampCallbackFunc clock = clock_;
+  const ClockReading first = first_reading_, latest = clock ? read_beside_monotonic(clock) : first;
+  const long double rate =
+      clock ? static_cast<long double>(latest.own - first.own) / (latest.monotonic - first.monotonic) : 1;
+  const auto on_clock = [&](uint64_t time) {
+    const auto since = static_cast<int64_t>(time - first.monotonic);
+    return first.own + (std::abs(rate - 1) < 0.01 ? since : static_cast<int64_t>(since * rate));
+  };
   uint8_t* at = buffer.memory;
   for (size_t i = 0; i < buffer.records.size(); ++i) {
     const Record& record = buffer.records[i];
     std::memcpy(at, record.bytes.data(), record.bytes.size());
     if (record.span) {
       const bool timed = i >= buffer.records_without_times && record.span->finished();
-      const uint64_t times[2] = {timed ? record.span->start + clock_offset_ : 0,
-                                 timed ? record.span->end + clock_offset_ : 0};
+      const uint64_t times[2] = {timed ? on_clock(record.span->start) : 0,
+                                 timed ? on_clock(record.span->end) : 0};
       std::memcpy(at + offset_of_start(kind_of(at)), times, sizeof times);
     }
     at += record.bytes.size();

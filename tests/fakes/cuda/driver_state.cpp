@@ -1,8 +1,11 @@
 // The device's timeline, the callbacks around each call, and the test program's controls.
+#include <cupti_runtime_cbid.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 
 #include "driver.hpp"
 
@@ -34,9 +37,25 @@ void sleep_past(uint64_t time) {
   while (now() <= time) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
 }
 
-void add_api_record(Tool& tool, CUpti_CallbackId id, uint64_t began) {
+// The runtime's function that leads to one of the driver's, or zero. The stand-in runtime has no tracing of
+// its own.
+CUpti_CallbackId runtime_call_for(std::string_view function) {
+  constexpr auto kCalls = std::to_array<std::pair<std::string_view, CUpti_CallbackId>>(
+      {{"cuLaunch", CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000},
+       {"cuMemcpy", CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020},
+       {"cuMemset", CUPTI_RUNTIME_TRACE_CBID_cudaMemsetAsync_v3020},
+       {"cuMemAlloc", CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020},
+       {"cuGraphLaunch", CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000},
+       {"cuStreamSynchronize", CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020},
+       {"cuCtxSynchronize", CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020}});
+  const auto* const found =
+      std::ranges::find_if(kCalls, [&](const auto& each) { return function.starts_with(each.first); });
+  return found != kCalls.end() ? found->second : 0;
+}
+
+void add_api_record(Tool& tool, CUpti_ActivityKind kind, CUpti_CallbackId id, uint64_t began) {
   CUpti_ActivityAPI record{};
-  record.kind = CUPTI_ACTIVITY_KIND_DRIVER;
+  record.kind = kind;
   record.cbid = id;
   record.correlationId = correlation;
   record.processId = driver().process;
@@ -137,7 +156,9 @@ CUresult traced(const Call& call, const std::function<CUresult()>& body) {
   const uint32_t outer = correlation;
   correlation = driver().next_correlation++;
   Tool* const tool = driver().calls_hidden ? nullptr : driver().tool.load();
-  const uint64_t began = tool && tool->wants(CUPTI_ACTIVITY_KIND_DRIVER) ? now() : 0;
+  const CUpti_CallbackId runtime_call =
+      tool && tool->wants(CUPTI_ACTIVITY_KIND_RUNTIME) ? runtime_call_for(call.function) : 0;
+  const uint64_t began = runtime_call != 0 || (tool && tool->wants(CUPTI_ACTIVITY_KIND_DRIVER)) ? now() : 0;
   uint64_t kept_for_exit = 0xdeadbeefdeadbeef;  // CUPTI does not promise to clear it
   CUcontext context = current_context();
   CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
@@ -158,7 +179,11 @@ CUresult traced(const Call& call, const std::function<CUresult()>& body) {
   if (tool) {
     data.callbackSite = CUPTI_API_EXIT;
     tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
-    if (began != 0) add_api_record(*tool, call.id, began);
+    if (runtime_call != 0) {
+      add_api_record(*tool, CUPTI_ACTIVITY_KIND_RUNTIME, runtime_call, began);
+    } else if (began != 0) {
+      add_api_record(*tool, CUPTI_ACTIVITY_KIND_DRIVER, call.id, began);
+    }
   }
   correlation = outer;
   return result;

@@ -56,9 +56,9 @@ class TextWriter {
       heading("Steps");
       text_ += describe_steps(explanation_.steps, terminal_);
       ranks();
-      tensor_cores();
-      advice();
     }
+    tensor_cores();
+    if (!ledgers.empty() || !explanation_.advice.empty()) advice();
     if (!explanation_.limits.empty()) heading("Limits");
     for (const std::string& limit : explanation_.limits) paragraph(limit);
     return std::move(text_);
@@ -129,7 +129,8 @@ class TextWriter {
                         format_count(part.count), printable(part.describe())});
       for (const Running& running :
            std::span(part.running).first(std::min<size_t>(part.running.size(), all_rows_ ? SIZE_MAX : 3))) {
-        if (all_rows_ || (running.samples > 1 && running.time >= std::max(part.time / 20, wall / 100)))
+        if (all_rows_ ||
+            (running.samples.value_or(2) > 1 && running.time >= std::max(part.time / 20, wall / 100)))
           add_row(columns, {"", "", "", "", "  " + running.describe()});
       }
     }

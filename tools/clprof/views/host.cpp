@@ -72,12 +72,15 @@ std::string host_table(const analysis::HostSummary& summary, const Terminal& ter
 std::string as_text(const analysis::HostSummary& summary, const Terminal& terminal, SummaryStyle style) {
   if (summary.rows.empty()) return wrapped(summary.completeness.verdict(), terminal);
   return host_table(summary, terminal, style) + "\n" +
-         wrapped(fmt::format(
-                     "Wall time{}: {}. Times are added over threads.{}",
-                     summary.processes > 1 ? fmt::format(" of {} processes together", summary.processes) : "",
-                     format_duration(static_cast<double>(summary.wall)),
-                     summary.is_sampled() ? " ~ marks an estimate from samples." : ""),
-                 terminal) +
+         wrapped(
+             fmt::format(
+                 "Wall time{}: {}. Times are added over threads.{}",
+                 summary.processes > 1 ? fmt::format(" of {} processes together", summary.processes) : "",
+                 format_duration(static_cast<double>(summary.wall)),
+                 std::ranges::any_of(summary.rows, [](const HostRow& row) { return row.samples.has_value(); })
+                     ? " ~ marks an estimate from samples."
+                     : ""),
+             terminal) +
          wrapped(summary.completeness.verdict(), terminal);
 }
 

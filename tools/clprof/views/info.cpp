@@ -68,17 +68,21 @@ std::string as_text(const analysis::Inventory& inventory) {
     const model::Process& process = *report->process;
     line("Log", fmt::format("{} ({}, {})", report->path, report->format, format_bytes(report->file_size)));
     if (!process.command.empty()) line("Program", process.command);
-    if (!process.host.empty())
-      line("Process", fmt::format("{} on {}{}, {} {}", process.pid, process.host,
-                                  process.rank ? fmt::format(", rank {}", *process.rank) : "",
-                                  report->ended ? "ended after" : "last seen after",
-                                  format_duration(process.end - process.start)));
+    if (process.pid != 0)
+      line("Process",
+           fmt::format("{}{}{}, {} {}", process.pid, process.host.empty() ? "" : " on " + process.host,
+                       process.rank ? fmt::format(", rank {}", *process.rank) : "",
+                       report->is_imported ? "recorded for"
+                       : report->ended     ? "ended after"
+                                           : "last seen after",
+                       format_duration(process.end - process.start)));
     for (const model::ClockReport& clock : report->clocks) {
       const model::Device& device = *clock.device;
-      line("Device",
-           fmt::format("{}, {} driver {}", device.label(), model::to_string(device.api), device.driver));
-      line("Its clock", describe(clock));
+      line("Device", fmt::format("{}, {}{}", device.label(), model::to_string(device.api),
+                                 report->is_imported ? "" : " driver " + device.driver));
+      if (!report->is_imported) line("Its clock", describe(clock));
     }
+    for (const std::string& lack : report->lacks) line("Lacks", lack);
     text += "\n";
   }
   const auto list = [&](std::string_view label, const auto& items, size_t count, auto&& words) {

@@ -35,10 +35,14 @@ std::string range_cell(const SummaryRow& row) {
   return row.is_estimate() ? format_range(row.total - row.below, row.high()) : "";
 }
 
-std::string describe(const analysis::DeviceUse& use, Time wall) {
+std::string describe(const analysis::DeviceUse& use, Time wall, model::Timing timing) {
   const Time busy = std::min(use.estimated_busy(), wall);
+  if (timing == model::Timing::durations)
+    return fmt::format("busy {}, of a wall time that is not known", format_duration(busy));
   const std::string share =
-      fmt::format("of {} wall time ({:.1f}%)", format_duration(wall), percent_of(busy, wall));
+      fmt::format("of {} {} ({:.1f}%)", format_duration(wall),
+                  timing == model::Timing::whole ? "wall time" : "from the first command to the last",
+                  percent_of(busy, wall));
   if (!use.is_estimate()) return fmt::format("busy {} {}", format_duration(busy), share);
   return fmt::format("busy ~{} ({}) {}", format_duration(busy),
                      format_range(use.least_busy(wall), use.most_busy(wall)), share);
@@ -170,7 +174,8 @@ std::string as_text(const analysis::Summary& summary, const Terminal& terminal, 
     text += describe(*summary.spread, terminal) +
             wrapped(describe_slowest(*summary.spread, summary.straggler), terminal);
   for (const analysis::DeviceUse& use : summary.devices) {
-    text += wrapped(printable(summary.model->title_of(*use.device)) + ": " + describe(use, summary.wall),
+    text += wrapped(printable(summary.model->title_of(*use.device)) + ": " +
+                        describe(use, summary.wall, summary.model->timing()),
                     terminal);
   }
   std::vector<std::string> parts;

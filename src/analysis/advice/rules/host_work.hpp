@@ -16,7 +16,7 @@ class HostWork : public Rule {
       : Rule(context, threshold) {}
 
   bool take_gap(const Gap& gap, Time& left) override {
-    if (is_steady(gap)) take_host_time(gap, left);
+    if (is_steady(gap) && !gap.is_mostly_loading()) take_host_time(gap, left);
     return false;
   }
 

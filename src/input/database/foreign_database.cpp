@@ -1,4 +1,4 @@
-#include "input/imported/foreign_database.hpp"
+#include "input/database/foreign_database.hpp"
 
 #include <sqlite3.h>
 
@@ -7,22 +7,34 @@
 #include "support/error.hpp"
 
 namespace clprof::input {
+namespace {
+
+std::string_view bytes_in(sqlite3_stmt* statement, int column) {
+  const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
+  return bytes ? std::string_view(bytes, sqlite3_column_bytes(statement, column)) : "";
+}
+
+}  // namespace
 
 int64_t ForeignDatabase::Row::number(std::string_view column) const {
   const auto found = columns_.find(column);
   return found != columns_.end() ? sqlite3_column_int64(statement_, found->second) : 0;
 }
 
-std::string ForeignDatabase::Row::text(std::string_view column) const {
+std::string_view ForeignDatabase::Row::text(std::string_view column) const {
   const auto found = columns_.find(column);
-  const void* const bytes =
-      found != columns_.end() ? sqlite3_column_blob(statement_, found->second) : nullptr;
-  return bytes ? std::string(static_cast<const char*>(bytes), sqlite3_column_bytes(statement_, found->second))
-               : "";
+  return found != columns_.end() ? bytes_in(statement_, found->second) : "";
+}
+
+bool ForeignDatabase::Row::has(std::string_view column) const {
+  const auto found = columns_.find(column);
+  return found != columns_.end() && sqlite3_column_type(statement_, found->second) != SQLITE_NULL;
 }
 
 ForeignDatabase::ForeignDatabase(std::string path)
-    : path_(std::move(path)), connection_(nullptr, sqlite3_close_v2) {
+    : path_(std::move(path)),
+      connection_(nullptr, sqlite3_close_v2),
+      find_string_(nullptr, sqlite3_finalize) {
   // Immutable, so that no lock or journal file is made beside it.
   std::string uri = "file:";
   for (const unsigned char letter : std::filesystem::absolute(path_).string())
@@ -42,7 +54,7 @@ ForeignDatabase::ForeignDatabase(std::string path)
   sqlite3_limit(connection, SQLITE_LIMIT_EXPR_DEPTH, 20);
   query("PRAGMA cell_size_check = ON");
   query("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage != 0",
-        [this](const Row& row) { tables_.insert(row.text("name")); });
+        [this](const Row& row) { tables_.emplace(row.text("name")); });
 }
 
 void ForeignDatabase::check(int result) const {
@@ -55,12 +67,34 @@ void ForeignDatabase::each_row(const std::string& table, const std::function<voi
   if (has_table(table)) query("SELECT * FROM main." + table, visit);
 }
 
+ForeignDatabase::Statement ForeignDatabase::prepare(const std::string& sql) const {
+  sqlite3_stmt* statement = nullptr;
+  check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
+  return {statement, sqlite3_finalize};
+}
+
+void ForeignDatabase::index_strings(const std::string& table, const std::string& id_column) {
+  query("CREATE TEMP TABLE strings(id INTEGER PRIMARY KEY, value)");
+  query(fmt::format("INSERT OR IGNORE INTO temp.strings SELECT CAST({} AS INTEGER), value FROM main.{}",
+                    id_column, table));
+  find_string_ = prepare("SELECT value FROM temp.strings WHERE id = ?");
+}
+
+std::string ForeignDatabase::string(int64_t id) const {
+  sqlite3_stmt* const find = find_string_.get();
+  sqlite3_reset(find);
+  sqlite3_bind_int64(find, 1, id);
+  const int result = sqlite3_step(find);
+  if (result != SQLITE_ROW) check(result);
+  return result == SQLITE_ROW ? std::string(bytes_in(find, 0)) : "";
+}
+
 void ForeignDatabase::query(const std::string& sql, const std::function<void(const Row&)>& visit) const {
   Row row;
-  check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &row.statement_, nullptr));
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(row.statement_, sqlite3_finalize);
+  const Statement statement = prepare(sql);
+  row.statement_ = statement.get();
   for (int i = 0; i < sqlite3_column_count(row.statement_); ++i)
-    row.columns_.emplace(sqlite3_column_name(row.statement_, i), i);
+    row.columns_.emplace(row.names_.emplace_back(sqlite3_column_name(row.statement_, i)), i);
   int result = SQLITE_ROW;
   while ((result = sqlite3_step(row.statement_)) == SQLITE_ROW) {
     if (visit) visit(row);

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "input/imported/assembly.hpp"
+#include "input/imported/recent.hpp"
+#include "support/external_sorter.hpp"
+
+namespace clprof::input {
+
+// A call, and what its thread was inside.
+struct PlacedCall {
+  uint64_t correlation = 0;
+  Time start = 0;  // on the run's axis
+  Time end = 0;
+  const std::string* name = nullptr;
+  const Frame* stack = nullptr;
+  const std::string* ranges = nullptr;
+  const std::string* step = nullptr;
+  uint64_t flops = 0;      // of an operator, whose first command gets them
+  uint64_t operation = 0;  // tells the calls of that operator apart
+  uint32_t thread = 0;
+  uint32_t number = 0;
+};
+
+struct Joined {
+  uint64_t commands_without_call = 0;
+  bool has_unknown_waits = false;
+};
+
+// Joins commands to the calls that launched them, in the order of those.
+class CallJoin {
+ public:
+  explicit CallJoin(Assembly& assembly) : assembly_(assembly) {}
+
+  void add(const Work& work) { works_.add(work); }
+  void add(const EventUse& use) { uses_.add(use); }
+  void add(const PlacedCall& call);
+  // Call once.
+  Joined run();
+
+ private:
+  struct Correlation {
+    uint64_t operator()(const auto& each) const { return each.correlation; }
+  };
+  struct Stream {
+    Dependency::Side last;
+    std::vector<Dependency::Side> awaited;  // by its next command
+  };
+
+  void show_alone(const PlacedCall& call);
+  void advance(uint64_t correlation);
+  void take(const EventUse& use);
+  void take(const Work& work);
+  void follow_stream(const Command& command);
+  void show_collective(const Work& work, const Command& command, const PlacedCall* call);
+
+  Assembly& assembly_;
+  ExternalSorter<Work, Correlation> works_{16 << 20};
+  ExternalSorter<PlacedCall, Correlation> calls_{16 << 20};
+  ExternalSorter<EventUse, Correlation> uses_{2 << 20};
+  std::optional<PlacedCall> call_;  // the latest
+  bool is_shown_ = false;
+  uint64_t commands_ = 0;
+  bool has_waits_ = false;
+  bool knows_a_wait_ = false;
+  Joined result_;
+  std::unordered_map<const std::string*, Kind> kinds_;
+  std::unordered_map<uint32_t, uint64_t> counted_operation_;  // by thread
+  std::unordered_map<uint32_t, Stream> streams_;
+  Recent<uint64_t, Dependency::Side> before_event_{1 << 16};
+  std::map<std::pair<uint64_t, const std::string*>, uint64_t> collectives_;  // so far, by group and step
+};
+
+}  // namespace clprof::input

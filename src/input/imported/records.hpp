@@ -1,0 +1,88 @@
+// What the readers of other profilers' files find. They give it in any order.
+#pragma once
+
+#include "input/uses_model.hpp"
+#include "support/spool.hpp"
+
+namespace clprof::input {
+
+// A name in the file's `Texts`. Zero is the empty one.
+using Text = uint32_t;
+
+// Times are on the file's own clock. Past this, none can be right.
+inline constexpr Time kLatestTime = Time{1} << 62;
+constexpr bool are_valid(Time start, Time end) {
+  return -kLatestTime < start && start <= end && end < kLatestTime && end - start <= kLongestRun;
+}
+
+// Some time of a host thread.
+struct Span {
+  // Of two with the same times, the earlier here is around the other.
+  enum class Role : uint8_t {
+    step,  // a range that is one
+    module,
+    function,  // of Python
+    built_in,  // likewise, but it tells only its caller's line
+    range,
+    backward_node,
+    operation,
+    communication,
+    call,
+    mark,
+  };
+
+  Role role = Role::call;
+  Time start = 0;
+  Time end = 0;       // kNoTime if it lasted past the end of the recording
+  uint64_t link = 0;  // a call's correlation, or an operator's sequence number plus one; zero if it has none
+  uint64_t flops = 0;
+  uint32_t thread = 0;
+  Text name = 0;
+  Text detail = 0;  // a function's file, an operator's shapes, or a range's domain
+  Text stack = 0;   // "file(line): function" for each frame, innermost first, with ';' between
+  uint32_t number =
+      0;  // a function's line, CUPTI's id of a driver's call, or a node's id of the forward thread
+  uint32_t callers_line = 0;
+
+  bool is_python() const { return role >= Role::module && role <= Role::built_in; }
+};
+
+// A command.
+struct Work {
+  Kind kind = Kind::kernel;
+  Time start = kNoTime;  // if it has no valid times
+  Time end = 0;
+  uint64_t correlation = 0;  // it grows with each call; zero if unknown
+  Shape shape;
+  Text symbol = 0;
+  uint32_t device = 0;
+  uint32_t context = 0;
+  uint32_t stream = 0;
+  uint32_t graph = 0;
+  uint32_t static_shared = 0;
+  uint32_t registers = 0;
+  Text group = 0;  // of the ranks that an NCCL kernel is among
+  Text members = 0;
+  uint32_t ranks = 0;
+  Memory from_memory = Memory::unknown;
+  Memory to_memory = Memory::unknown;
+  bool blocking = false;
+
+  void set_grid(size_t axis, uint32_t blocks, uint32_t threads) {
+    shape.block[axis] = threads;
+    shape.global[axis] = uint64_t{blocks} * threads;
+  }
+};
+
+// A call that records an event in a stream, or makes a stream wait for one.
+struct EventUse {
+  uint64_t correlation = 0;
+  uint64_t event = 0;
+  uint32_t stream = 0;
+  bool is_wait = false;
+};
+
+using Records = Spool<Span, Work, EventUse>;
+using Events = Spool<Command, HostCall, Dependency, HostSample, Collective>;
+
+}  // namespace clprof::input

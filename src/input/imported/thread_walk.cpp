@@ -1,0 +1,215 @@
+#include "input/imported/thread_walk.hpp"
+
+#include <algorithm>
+
+#include "input/imported/torch_names.hpp"
+
+namespace clprof::input {
+namespace {
+
+using Role = Span::Role;
+
+// Past so many open on a thread, further ones hold no commands.
+constexpr size_t kMostOpen = 1024;
+
+}  // namespace
+
+ThreadWalk::Thread& ThreadWalk::thread(uint32_t id) {
+  Thread& thread = threads_[id];
+  thread.id = thread.sample.thread = id;
+  return thread;
+}
+
+void ThreadWalk::add(Span span) {
+  span.start = assembly_.on_axis(span.start);
+  span.end = assembly_.on_axis(span.end);
+  Thread& own = thread(span.thread);
+  close_until(own, span.start, span.end);
+  if (span.is_python() || (span.stack != 0 && span.role != Role::step && !own.python.has_functions())) {
+    own.python.open(span, frames_);
+    note_change(own, span.start);
+  }
+  switch (span.role) {
+    case Role::step:
+    case Role::range:
+    case Role::mark: return open_range(own, span);
+    case Role::operation:
+    case Role::backward_node: return open_operation(own, span);
+    case Role::communication:
+    case Role::call: return place(own, span);
+    default: return;
+  }
+}
+
+// Times may be whole microseconds, so what ends at `start` still holds a span that takes no time.
+void ThreadWalk::close_until(Thread& thread, Time start, Time end) {
+  const auto is_over = [&](Time time) { return time <= start && time < end; };
+  while (!thread.operations.empty() && is_over(thread.operations.back().span.end))
+    thread.operations.pop_back();
+  while (true) {
+    const Time of_range = thread.range_ends.empty() ? kNoTime : thread.range_ends.begin()->first;
+    const Time next = std::min(of_range, thread.python.next_end());
+    if (!is_over(next)) return;
+    if (next == of_range) {
+      ranges_.close(thread.id, thread.range_ends.extract(thread.range_ends.begin()).value().second);
+    } else {
+      thread.python.close();
+    }
+    note_change(thread, next);
+  }
+}
+
+// Helper threads mostly sleep, and the trace does not say when.
+void ThreadWalk::note_change(Thread& thread, Time time) {
+  Process& process = assembly_.process();
+  if (thread.id != process.pid && !process.calling_threads.contains(thread.id)) return;
+  HostSample& sample = thread.sample;
+  const Frame* const innermost = thread.python.functions();
+  const std::string* const ranges = ranges_.path(thread.id, 0);
+  if (sample.stack && sample.stack->innermost == innermost && sample.ranges == ranges) return;
+  if (!sample.stack) sample.stack = &assembly_.host_stack(nullptr);
+  sample.still_until = sample.end = time;
+  if (sample.start < time) assembly_.emit(sample);
+  sample = {.stack = &assembly_.host_stack(innermost), .ranges = ranges, .start = time, .thread = thread.id};
+  process.is_traced = true;
+}
+
+void ThreadWalk::finish() {
+  const Time end = assembly_.on_axis(kNoTime);
+  for (auto& [id, thread] : threads_) {
+    close_until(thread, end, kNoTime);
+    HostSample& last = thread.sample;
+    last.still_until = last.end = end;
+    last.is_last = true;
+    if (last.stack) assembly_.emit(last);
+  }
+}
+
+// A step's name has its number, so in the commands' ranges it would split every row.
+void ThreadWalk::open_range(Thread& thread, const Span& span) {
+  const std::string* const name = assembly_.text(span.name);
+  const Site& site =
+      assembly_.site({.kind = span.role == Role::mark ? Kind::mark : Kind::range,
+                      .call = assembly_.text(span.detail),
+                      .symbol = name,
+                      .stack = span.role == Role::range ? thread.python.functions() : nullptr});
+  assembly_.emit(HostCall{.site = &site, .thread = thread.id, .start = span.start, .end = span.end});
+  if (span.role == Role::step) {
+    step_ = name;
+    assembly_.process().step_ranges = std::string(kStepPrefix) + "*";
+  }
+  if (span.role != Role::range || thread.range_ends.size() == kMostOpen) return;
+  thread.range_ends.emplace(span.end, ++last_id_);
+  ranges_.open(thread.id, last_id_, site.name);
+  note_change(thread, span.start);
+}
+
+void ThreadWalk::open_operation(Thread& thread, Span span) {
+  std::vector<Operation>& open = thread.operations;
+  if (open.size() == kMostOpen) return;
+  if (!open.empty()) span.end = std::min(span.end, open.back().span.end);
+  // The node's own call, inside its evaluation.
+  if (!open.empty() && open.back().span.role == Role::backward_node && open.back().span.name == span.name)
+    return;
+  Operation operation{span, ++last_id_};
+  if (span.role == Role::backward_node) {
+    find_forward(thread, operation);
+  } else if (span.link != 0) {
+    // Operators bear the number of the next node, so the last to have it is the one that made that node.
+    constexpr size_t kMostForwardThreads = 256;
+    forwards_.set({thread.id, span.link}, {stack_below_operators(thread, span.start), span.start});
+    if (std::ranges::count(forward_threads_, thread.id) == 0 && forward_threads_.size() < kMostForwardThreads)
+      forward_threads_.push_back(thread.id);
+  }
+  open.push_back(operation);
+}
+
+void ThreadWalk::find_forward(Thread& thread, Operation& node) {
+  const auto known = thread_of_forward_id_.find(node.span.number);
+  const Forward* latest = nullptr;
+  uint32_t its_thread = 0, candidates = 0;
+  for (const uint32_t id : forward_threads_) {
+    const Forward* const forward = known == thread_of_forward_id_.end() || known->second == id
+                                       ? forwards_.find({id, node.span.link})
+                                       : nullptr;
+    candidates += forward != nullptr;
+    if (forward && (!latest || forward->start > latest->start))
+      std::tie(latest, its_thread) = std::pair(forward, id);
+  }
+  if (candidates == 1 && node.span.number != 0) thread_of_forward_id_[node.span.number] = its_thread;
+  if (latest && its_thread != thread.id) thread.works_for = its_thread;
+  if (thread.works_for == 0 && thread.id != assembly_.process().pid)
+    thread.works_for = assembly_.process().pid;
+  node.base = latest && latest->stack ? latest->stack : callers_stack(thread, node.span.start);
+}
+
+const Frame* ThreadWalk::callers_stack(Thread& thread, Time now) {
+  if (thread.works_for == 0) return thread.python.with_modules();
+  Thread& caller = this->thread(thread.works_for);
+  close_until(caller, now, now);
+  return caller.python.with_modules();
+}
+
+const Frame* ThreadWalk::stack_below_operators(Thread& thread, Time now) {
+  const auto node = std::find_if(thread.operations.rbegin(), thread.operations.rend(),
+                                 [](const Operation& each) { return each.span.role == Role::backward_node; });
+  const bool is_in_node = node != thread.operations.rend();
+  if (!is_in_node && thread.works_for == 0) return thread.python.with_modules();
+  static const std::string kBackward = "backward";
+  const Frame* const turn = assembly_.frame({.caller = is_in_node ? node->base : callers_stack(thread, now),
+                                             .kind = FrameKind::backward,
+                                             .function = &kBackward,
+                                             .thread = thread.works_for});
+  return thread.python.since(is_in_node ? node->span.start : 0, turn, frames_);
+}
+
+void ThreadWalk::place(Thread& thread, const Span& span) {
+  callers_stack(thread, span.start);
+  PlacedCall call{.correlation = span.link,
+                  .start = span.start,
+                  .end = span.end,
+                  .name = assembly_.text(span.name),
+                  .stack = stack_below_operators(thread, span.start),
+                  .ranges = ranges_.path(thread.id, thread.works_for),
+                  .step = step_,
+                  .thread = thread.id,
+                  .number = span.number};
+  if (span.role == Role::communication) {
+    return assembly_.emit(HostCall{
+        .site = &assembly_.site(
+            {.kind = Kind::communication, .call = call.name, .symbol = call.name, .stack = call.stack}),
+        .thread = thread.id,
+        .start = span.start,
+        .end = span.end});
+  }
+
+  std::array<const Span*, 4> shown{};
+  auto& [node, region, outermost, innermost] = shown;
+  for (auto open = thread.operations.rbegin(); open != thread.operations.rend() && !node; ++open) {
+    if (open->span.role == Role::backward_node) {
+      node = &open->span;
+      continue;
+    }
+    if (!innermost) innermost = &open->span;
+    if (!region)
+      (assembly_.text(open->span.name)->starts_with(log::kRegionPrefix) ? region : outermost) = &open->span;
+    if (call.flops == 0 &&
+        (innermost == &open->span || log::may_have_outer_flops(*assembly_.text(innermost->name))))
+      std::tie(call.flops, call.operation) = std::pair(open->span.flops, open->id);
+  }
+  if (node) outermost = nullptr;
+  for (const Span* each : shown) {
+    if (!each) continue;
+    const std::string* const name = assembly_.text(each->name);
+    const bool repeats =
+        call.stack && call.stack->kind == FrameKind::operation && call.stack->function == name;
+    call.stack = assembly_.frame(
+        {.caller = repeats ? call.stack->caller : call.stack,
+         .kind = FrameKind::operation,
+         .function = name,
+         .shapes = each == innermost && each->detail != 0 ? assembly_.text(each->detail) : nullptr});
+  }
+  join_.add(call);
+}
+
+}  // namespace clprof::input

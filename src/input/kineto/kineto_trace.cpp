@@ -1,0 +1,323 @@
+// The JSON that torch.profiler writes, through its library Kineto, as an input.
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "input/formats.hpp"
+#include "input/imported/python_stack.hpp"
+#include "input/imported/torch_names.hpp"
+#include "input/imported/transfer_names.hpp"
+#include "input/kineto/json_records.hpp"
+#include "settings/ascii.hpp"
+#include "support/error.hpp"
+#include "support/units.hpp"
+
+namespace clprof::input {
+namespace {
+
+enum class Category : uint8_t {
+  kernel,
+  copy,
+  fill,
+  call,
+  operation,
+  annotation,
+  either,
+  python,
+  wait,
+  window,
+  ignored,
+  unknown
+};
+
+// The capitals are those of 2021.
+Category category_named(std::string_view name) {
+  using enum Category;
+  static const tsl::robin_map<std::string_view, Category> kNames{
+      {"kernel", kernel},          {"Kernel", kernel},
+      {"gpu_memcpy", copy},        {"Memcpy", copy},
+      {"gpu_memset", fill},        {"Memset", fill},
+      {"cuda_runtime", call},      {"cuda_driver", call},
+      {"Runtime", call},           {"cpu_op", operation},
+      {"Operator", either},        {"user_annotation", annotation},
+      {"python_function", python}, {"cuda_sync", wait},
+      {"Trace", window},           {"gpu_user_annotation", ignored},
+      {"overhead", ignored},       {"external_correlation", ignored}};
+  const auto found = kNames.find(name);
+  return found != kNames.end() ? found->second : unknown;
+}
+
+uint64_t bytes_of_element(std::string_view type) {
+  constexpr auto kSizes = std::to_array<std::pair<std::string_view, uint64_t>>({{"Byte", 1},
+                                                                                {"Char", 1},
+                                                                                {"Bool", 1},
+                                                                                {"Float8", 1},
+                                                                                {"Short", 2},
+                                                                                {"Half", 2},
+                                                                                {"BFloat16", 2},
+                                                                                {"Int", 4},
+                                                                                {"Float", 4},
+                                                                                {"Long", 8},
+                                                                                {"Double", 8},
+                                                                                {"ComplexFloat", 8},
+                                                                                {"ComplexDouble", 16}});
+  const auto* const found =
+      std::ranges::find_if(kSizes, [&](const auto& each) { return type.starts_with(each.first); });
+  return found != kSizes.end() ? found->second : 0;
+}
+
+// A number, or in old traces a string that ends with one: "stream 7".
+uint32_t id_in(std::string_view text) {
+  return static_cast<uint32_t>(scaled_decimal(text.substr(text.rfind(' ') + 1), 0).value_or(0));
+}
+
+class KinetoReader {
+ public:
+  explicit KinetoReader(ImportedFile& file) : file_(file), input_(file.process()), texts_(file.texts()) {}
+
+  void read() {
+    JsonTrace trace{[this](const JsonRecord& event) { take_event(event); },
+                    [this](const JsonRecord& device) { take_device(device); }};
+    trace.read(file_);
+    const JsonRecord& about = trace.about;
+    if (!about.has(Key::schema) && !has_kinetos_ids_) {
+      throw Error("{}: is {}, but not a trace of torch.profiler's", file_.path(),
+                  trace.has_events ? "a Chrome trace" : "JSON");
+    }
+    if (!trace.has_events)
+      throw Error("{}: has no traceEvents; it may have been cut short before them", file_.path());
+    input_.is_cut_short = trace.is_cut_short;
+    input_.clock_start = about.number(Key::base_time).value_or(0);
+    input_.process.host = about.text(Key::host_name).substr(0, kLongestName);
+    if (about.number(Key::rank) >= 0) input_.process.rank = about.count(Key::rank);
+    input_.process.world_size = about.count(Key::world_size);
+    if (python_.first <= window_.second && window_.first <= python_.second)
+      input_.cover(std::max(python_.first, window_.first), std::min(python_.second, window_.second));
+    name_devices();
+    state_lacks();
+  }
+
+ private:
+  void take_device(const JsonRecord& record) {
+    if (input_.devices.size() == kMaxDevices) return;
+    input_.devices[record.count(Key::id)] = {
+        .name = std::string(record.text(Key::name).substr(0, kLongestName)),
+        .ordinal = record.count(Key::id),
+        .compute_units = record.count(Key::compute_units),
+        .memory_bytes = static_cast<uint64_t>(record.number(Key::memory).value_or(0)),
+        .compute_capability = record.count(Key::major) * 10 + record.count(Key::minor)};
+  }
+
+  void take_event(const JsonRecord& event) {
+    const std::string_view phase = event.text(Key::phase);
+    if (phase == "M") return take_label(event);
+    if (phase != "X" && phase != "B") return;
+    has_kinetos_ids_ |= event.has(Key::external_id) || event.has(Key::correlation);
+    const std::optional<Time> start = event.number(Key::start, 3), duration = event.number(Key::duration, 3);
+    const bool has_times = start > 0 && start < kLatestTime && duration >= 0 && duration < kLongestRun;
+    const Span span{.start = has_times ? *start : kNoTime,
+                    .end = has_times ? *start + *duration : 0,
+                    .thread = id_in(event.text(Key::thread))};
+    switch (const Category category =
+                phase == "X" ? category_named(event.text(Key::category)) : Category::unknown) {
+      case Category::kernel:
+      case Category::copy:
+      case Category::fill: return take_work(event, category, span);
+      case Category::call: return take_call(event, span);
+      case Category::operation: return take_operation(event, Said::operation, span);
+      case Category::annotation: return take_operation(event, Said::range, span);
+      case Category::either: return take_operation(event, Said::either, span);
+      case Category::python: return take_python(event, span);
+      case Category::wait: return take_wait(event);
+      case Category::window: return widen(window_, span);
+      case Category::ignored: return;
+      case Category::unknown: return take_unknown(event.text(Key::category));
+    }
+  }
+
+  void take_unknown(std::string_view category) {
+    constexpr size_t kMostNamed = 8;
+    const std::string name(category.substr(0, kLongestName));
+    ++unread_[unread_.size() < kMostNamed || unread_.contains(name) ? name : "others"];
+  }
+
+  void take_label(const JsonRecord& event) {
+    const std::string_view label = event.text(Key::arg_name).substr(0, kLongestName);
+    const uint32_t thread = id_in(event.text(Key::thread));
+    if (event.text(Key::name) == "process_name") input_.process.command = label;
+    // "thread 12 (pt_autograd_0)"
+    if (const size_t open = label.find('('); event.text(Key::name) == "thread_name" && label.ends_with(')') &&
+                                             open != std::string_view::npos &&
+                                             input_.process.calling_threads.contains(thread))
+      input_.process.thread_names[thread] = label.substr(open + 1, label.size() - open - 2);
+  }
+
+  void take_work(const JsonRecord& event, Category category, const Span& times) {
+    const std::string_view name = event.text(Key::name);
+    Work work{.kind = category == Category::kernel ? Kind::kernel
+                      : category == Category::fill ? Kind::fill
+                                                   : kind_of_transfer(name),
+              .start = times.start,
+              .end = times.end,
+              .correlation = static_cast<uint64_t>(event.number(Key::correlation).value_or(0)),
+              // Static and dynamic shared memory are given as one.
+              .shape = {.bytes = static_cast<uint64_t>(event.number(Key::bytes).value_or(0)),
+                        .dynamic_shared = event.count(Key::shared_memory)},
+              .device = event.has(Key::device) ? event.count(Key::device) : id_in(event.text(Key::pid)),
+              .context = event.count(Key::context),
+              .stream = event.has(Key::stream) ? event.count(Key::stream) : times.thread,
+              .graph = event.count(Key::graph),
+              .registers = event.count(Key::registers)};
+    if (work.kind == Kind::kernel || work.kind == Kind::other) work.symbol = texts_.add(name);
+    // "Memcpy HtoD (Pageable -> Device)", or "Memset (Device)"
+    if (category != Category::kernel) work.to_memory = memory_named(name.substr(name.find_last_of("( ") + 1));
+    if (category == Category::copy) work.from_memory = memory_named(name.substr(name.find('(') + 1));
+    const std::vector<std::string_view> grid = items_in(event.text(Key::grid)),
+                                        block = items_in(event.text(Key::block));
+    for (size_t axis = 0; axis < std::min({grid.size(), block.size(), size_t{3}}); ++axis)
+      work.set_grid(axis, id_in(grid[axis]), id_in(block[axis]));
+    if (event.has(Key::group_size)) describe_collective(event, work);
+    used_devices_.insert(work.device);
+    input_.add(work);
+  }
+
+  void describe_collective(const JsonRecord& event, Work& work) {
+    const auto elements = static_cast<uint64_t>(
+        std::max(event.number(Key::elements_in), event.number(Key::elements_out)).value_or(0));
+    work.shape.bytes = elements * bytes_of_element(event.text(Key::element_type));
+    work.ranks = event.count(Key::group_size);
+    work.group = texts_.add(event.text(Key::group_name));
+    work.members = texts_.add(settings::trimmed(event.text(Key::group_ranks), "[]"));
+  }
+
+  void take_call(const JsonRecord& event, Span span) {
+    const std::string_view name = event.text(Key::name);
+    if (name.starts_with("hip")) input_.api = Api::hip;
+    const uint32_t pid = id_in(event.text(Key::pid));
+    if (std::exchange(calling_pid_, pid).value_or(pid) != pid)
+      file_.gap("it joins the traces of several processes, which are read as one; give each one's own file");
+    span.name = texts_.add(name);
+    span.link = event.number(Key::correlation).value_or(0);
+    add(event, span);
+  }
+
+  void take_operation(const JsonRecord& event, Said said, Span span) {
+    if (const auto sequence = event.number(Key::sequence); sequence >= 0)
+      span.link = static_cast<uint64_t>(*sequence) + 1;
+    span.number = event.count(Key::forward_thread);
+    // For a while, ranges had the operators' category.
+    const std::string_view name = event.text(Key::name);
+    const bool is_pytorchs_range = name.starts_with(kDataLoaderPrefix) || name.starts_with("Optimizer.");
+    name_torch_span(span, name, is_pytorchs_range ? Said::range : said, texts_);
+    if (span.role == Span::Role::operation && event.has(Key::sizes))
+      set_inputs(span, event.text(Key::sizes), event.text(Key::values), texts_);
+    span.stack = texts_.add(event.text(Key::stack));
+    has_stacks_of_operators_ |= span.stack != 0;
+    has_operators_ = true;
+    add(event, span);
+  }
+
+  void take_python(const JsonRecord& event, Span span) {
+    constexpr std::string_view kModule = "nn.Module: ";
+    const std::string_view name = event.text(Key::name), caller = event.text(Key::called_from);
+    span.callers_line = id_in(caller.substr(caller.rfind(':') + 1));
+    has_callers_lines_ |= span.callers_line != 0;
+    if (name.starts_with(kModule)) {
+      span.role = Span::Role::module;
+      span.name = texts_.add(name.substr(kModule.size()));
+    } else if (const auto call = PythonCall::from(name)) {
+      span.role = Span::Role::function;
+      span.name = texts_.add(call->function);
+      span.detail = texts_.add(call->file);
+      span.number = call->line;
+    } else if (span.callers_line != 0) {
+      span.role = Span::Role::built_in;
+    } else {
+      return;
+    }
+    // A call that had not returned when the profiler stopped may have no end.
+    if (span.start == kNoTime && event.number(Key::start, 3) > 0)
+      std::tie(span.start, span.end) = std::pair(*event.number(Key::start, 3), kNoTime);
+    widen(python_, span);
+    add(event, span);
+  }
+
+  // Where it does not name the call that recorded the event, that is taken to be just before the wait.
+  void take_wait(const JsonRecord& event) {
+    const auto call = static_cast<uint64_t>(event.number(Key::correlation).value_or(0));
+    if (event.text(Key::name) != "Stream Wait Event" || event.number(Key::awaited_stream) < 0) return;
+    const int64_t record = event.number(Key::awaited_record).value_or(0);
+    input_.add(
+        EventUse{record > 0 ? static_cast<uint64_t>(record) : call, call, event.count(Key::awaited_stream)});
+    input_.add(EventUse{call, call, event.count(Key::stream), true});
+  }
+
+  void add(const JsonRecord& event, const Span& span) {
+    if (input_.process.pid == 0) input_.process.pid = id_in(event.text(Key::pid));
+    file_.add(input_, span);
+  }
+
+  static void widen(std::pair<Time, Time>& extent, const Span& span) {
+    if (span.start < kLatestTime)
+      extent = {std::min(extent.first, span.start), std::max(extent.second, span.end)};
+  }
+
+  // ROCm numbers its events' devices after the processors, and the properties from zero.
+  void name_devices() {
+    std::map<uint32_t, Device>& devices = input_.devices;
+    if (!devices.empty() && devices.begin()->second.name.starts_with("AMD")) input_.api = Api::hip;
+    for (auto& [number, device] : devices) device.api = input_.api;
+    if (input_.api != Api::hip || devices.empty()) return;
+    Device any = devices.begin()->second;
+    any.compute_capability = 0;
+    const bool are_alike =
+        std::ranges::all_of(devices, [&](const auto& each) { return each.second.name == any.name; });
+    devices.clear();
+    for (const uint32_t number : are_alike ? used_devices_ : std::set<uint32_t>())
+      (devices[number] = any).ordinal = number;
+  }
+
+  void state_lacks() {
+    for (const auto& [category, count] : unread_)
+      file_.gap(fmt::format("{} of the category '{}' not read", counted(count, "event"), category));
+    const bool has_python = python_.first != kNoTime;
+    if (used_devices_.empty() && unread_.empty() && !input_.is_cut_short)
+      file_.notice("has no kernels or copies; profile with ProfilerActivity.CUDA among the activities");
+    if (!has_operators_ && !input_.is_cut_short)
+      file_.lacks("operators; profile with ProfilerActivity.CPU among the activities");
+    if (!has_python && !has_stacks_of_operators_)
+      file_.lacks("Python stacks, so no command has a line or a module; profile with with_stack=True");
+    if (!has_python && has_stacks_of_operators_)
+      file_.lacks("modules, and the Python stacks between its operators");
+    if (has_python) {
+      file_.lacks(has_callers_lines_
+                      ? "the line of an operator that is written as a sign, such as a + b, which gets the "
+                        "first line of its function"
+                      : "the lines of Python's calls, so a line here is the first of its function");
+    }
+  }
+
+  static constexpr size_t kLongestName = 256;
+
+  ImportedFile& file_;
+  ImportedInput& input_;
+  Texts& texts_;
+  std::pair<Time, Time> window_{kNoTime, 0};  // in which the profiler was on
+  std::pair<Time, Time> python_{kNoTime, 0};
+  std::set<uint32_t> used_devices_;
+  std::optional<uint32_t> calling_pid_;
+  std::map<std::string, uint64_t> unread_;  // by category
+  bool has_kinetos_ids_ = false;
+  bool has_operators_ = false;
+  bool has_stacks_of_operators_ = false;
+  bool has_callers_lines_ = false;
+};
+
+}  // namespace
+
+void read_kineto_trace(ImportedFile& file) {
+  file.set_format("torch.profiler trace");
+  KinetoReader(file).read();
+}
+
+}  // namespace clprof::input
