@@ -27,20 +27,26 @@ std::string lack_of_end(const model::InputReport& report) {
 }  // namespace
 
 std::vector<std::string> lacks_of(const model::Trace& trace) {
-  std::vector<std::pair<std::string_view, std::set<std::string_view>>> files_by_lack;
+  std::vector<std::pair<std::string_view, std::vector<const model::InputReport*>>> inputs_by_lack;
+  std::map<std::string_view, size_t> processes_in_file;
   for (const model::InputReport* report : trace.reports()) {
+    ++processes_in_file[report->path];
     if (!trace.filter().keeps(*report->process)) continue;
     for (const std::string& lack : report->lacks) {
-      auto known = std::ranges::find(files_by_lack, lack, [](const auto& each) { return each.first; });
-      (known != files_by_lack.end() ? *known : files_by_lack.emplace_back(lack, std::set<std::string_view>()))
-          .second.insert(report->path);
+      auto known = std::ranges::find(inputs_by_lack, lack, [](const auto& each) { return each.first; });
+      if (known == inputs_by_lack.end()) known = inputs_by_lack.insert(known, {lack, {}});
+      known->second.push_back(report);
     }
   }
   std::vector<std::string> sentences;
-  sentences.reserve(files_by_lack.size());
-  for (const auto& [lack, files] : files_by_lack) {
+  for (const auto& [lack, inputs] : inputs_by_lack) {
+    const model::InputReport& first = *inputs.front();
+    std::set<std::string_view> files;
+    for (const model::InputReport* input : inputs) files.insert(input->path);
+    const bool is_of_one_process = inputs.size() == 1 && processes_in_file[first.path] > 1;
     sentences.push_back(fmt::format(
-        "{} {} {}.", model::file_name(*files.begin()),
+        "{}{} {} {}.", is_of_one_process ? fmt::format("Process {} in ", first.process->pid) : "",
+        model::file_name(first.path),
         files.size() == 1 ? "lacks" : fmt::format("and {} lack", counted(files.size() - 1, "more file")),
         lack));
   }

@@ -7,14 +7,27 @@
 #include "symbols/owners.hpp"
 
 namespace clprof::analysis {
+namespace {
+
+constexpr size_t kLongestName = 60;
+
+}  // namespace
 
 const Place& Places::find(const model::Site& site) {
   std::string source = site.source_line();
-  const std::string key = source.empty() ? "\n" + *site.call + "\n" + *site.name : source;
+  const std::string operation = source.empty() && site.operators
+                                    ? site.operators->substr(0, site.operators->find(model::kNesting))
+                                    : "";
+  const std::string key = !source.empty()      ? source
+                          : !operation.empty() ? "\n" + operation
+                                               : "\n" + *site.call + "\n" + *site.name;
   const auto [entry, is_new] = all_.try_emplace(key);
   if (is_new) {
-    std::string label = source.empty() ? short_name(site) : std::string(model::file_name(source));
-    entry->second = {all_.size(), std::move(source), std::move(label), site.users_frame, site.process};
+    std::string label = !source.empty()      ? std::string(model::file_name(source))
+                        : !operation.empty() ? ellipsized(printable(operation), kLongestName)
+                                             : short_name(site);
+    entry->second = {all_.size(),      std::move(source), std::move(label),
+                     site.users_frame, site.process,      !operation.empty()};
   }
   return entry->second;
 }
@@ -26,9 +39,8 @@ const Place* Places::of(const model::HostStack& stack) {
 }
 
 std::string short_name(const model::Site& site) {
-  constexpr size_t kLongest = 60;
   if (site.kind != model::Kind::kernel && !site.call->empty())
-    return ellipsized(printable(*site.call), kLongest);
+    return ellipsized(printable(*site.call), kLongestName);
   return printable(site.brief_name());
 }
 

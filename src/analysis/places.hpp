@@ -8,13 +8,17 @@
 namespace clprof::analysis {
 
 // Where in the program something was called. Sites on one source line share a place, as do those that have no
-// line and the same name.
+// line and the same outermost operator, or failing that the same name.
 struct Place {
   size_t index = 0;
   std::string source;  // "file:line", or empty
-  std::string label;   // for sentences: the line without its folder, or else the name
+  std::string label;   // for sentences: the line without its folder, or else the operator or the name
   const model::Frame* frame = nullptr;
   const model::Process* process = nullptr;
+  bool is_operator = false;
+
+  // " at solver.py:12", " in aten::mm", or empty.
+  std::string at() const { return !source.empty() ? " at " + label : is_operator ? " in " + label : ""; }
 };
 
 inline std::string source_of(const Place* place) { return place ? place->source : ""; }

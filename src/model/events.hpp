@@ -101,8 +101,9 @@ struct Collective {
   uint32_t ranks = 0;
   uint32_t thread = 0;
   Time start = 0;
-  Time end = kNoTime;                    // if it never ended
-  const std::string* members = nullptr;  // "0, 1", if the input lists them
+  Time end = kNoTime;                      // if it never ended
+  const std::string* members = nullptr;    // "0, 1", if the input lists them
+  const std::string* operation = nullptr;  // such as "allreduce", where one kernel serves for all
 };
 
 // Receives a run. Within a process the order is roughly that of completion.

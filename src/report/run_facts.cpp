@@ -51,9 +51,9 @@ Json log_as_json(const model::InputReport* report) {
 
 Json device_as_json(const model::ClockReport& clock) {
   const model::Device& device = *clock.device;
-  return {{"name", text(device.label())},          {"host", text(device.host)},
-          {"api", model::to_string(device.api)},   {"driver", text(device.driver)},
-          {"compute_units", device.compute_units}, {"memory_bytes", device.memory_bytes},
+  return {{"name", text(device.label())},           {"host", text(device.host)},
+          {"api", model::traits(device.api).title}, {"driver", text(device.driver)},
+          {"compute_units", device.compute_units},  {"memory_bytes", device.memory_bytes},
           {"clock_error_ns", clock.error}};
 }
 
@@ -113,6 +113,7 @@ Json run_as_json(const model::Trace& trace, const analysis::Completeness& comple
           {"host", text(first.host)},
           {"several_hosts", trace.model().has_several_hosts()},
           {"started_ms", first.start_wall_time / 1'000'000},
+          {"has_timestamps", trace.model().timing() != model::Timing::durations},
           {"filters", filter_as_flags(trace.filter())},
           {"complete", completeness.is_complete()},
           {"verdict", text(completeness.verdict())},

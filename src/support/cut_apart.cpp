@@ -17,6 +17,9 @@ constexpr size_t kLongestTagWord = 16, kDeepestTag = 3;
 bool is_in_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) || letter & 0x80; }
 
 std::string_view word_at(std::string_view text, size_t at) {
+  // What tells two C++ names apart is not the namespace in which the difference begins.
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  if (text.substr(at).starts_with(kAnonymous)) at += kAnonymous.size();
   size_t from = at, until = at;
   const auto is_inside_letter = [&](size_t i) { return i < text.size() && (text[i] & 0xc0) == 0x80; };
   while (from != 0 && at - from < kLongestTagWord / 2 && is_in_word(text[from - 1])) --from;

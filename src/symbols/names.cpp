@@ -159,13 +159,17 @@ void name_briefly(model::Model& model) {
   std::unordered_map<const std::string*, size_t> places;
   std::vector<std::string> names;
   for (const model::Site& site : model.sites) {
-    if (site.name->size() > kUsualWidth && places.try_emplace(site.name, names.size()).second)
+    if (!site.communicates && site.name->size() > kUsualWidth &&
+        places.try_emplace(site.name, names.size()).second)
       names.push_back(*site.name);
   }
   const std::vector<std::string> briefs = cut_apart(names, kLongestBrief, shorten_to_fit);
   for (model::Site& site : model.sites) {
     if (const auto found = places.find(site.name); found != places.end())
       site.brief = model.intern(briefs[found->second]);
+    // NCCL's kernels all take the same parameters.
+    if (site.communicates)
+      site.brief = model.intern(ellipsized(printable(shorten(*site.name, 0)), kLongestBrief));
   }
 }
 

@@ -44,6 +44,8 @@ benchmark(
   timeout: 600,
 )
 
+benchmark('importing', find_program('importing.py'), args: meson.project_build_root(), depends: tool, timeout: 600)
+
 known_work = executable('known_work', 'known_work.cpp', include_directories: program_include, dependencies: opencl)
 
 foreach name : ['advice', 'compare_rates', 'sampled_ranges']

@@ -11,8 +11,10 @@ read_through = declare_dependency(
   dependencies: library_dep,
 )
 
-foreach name : ['log', 'legacy_log']
-  executable(name, name + '.cpp', dependencies: read_through, kwargs: fuzzer)
+executable('log', 'log.cpp', dependencies: read_through, kwargs: fuzzer)
+# These differ only in their seeds.
+foreach name : ['legacy_log', 'trace', 'database']
+  executable(name, 'foreign_file.cpp', dependencies: read_through, kwargs: fuzzer)
 endforeach
 executable('live_log', 'live_log.cpp', dependencies: analysis_dep, kwargs: fuzzer)
 foreach name : ['config', 'pattern']

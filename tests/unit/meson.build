@@ -20,6 +20,7 @@ test(
       'input/clock_test.cpp',
       'input/definitions_test.cpp',
       'input/dependencies_test.cpp',
+      'input/imported_test.cpp',
       'input/log_input_test.cpp',
       'input/reported_commands_test.cpp',
       'log/descriptor_test.cpp',

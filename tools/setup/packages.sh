@@ -9,7 +9,7 @@ demo_packages=(python3-numpy python3-pyopencl)
 test_packages=(
   "${demo_packages[@]}"
   bash-completion binutils clpeak gdb libgmock-dev libgtest-dev man-db ocl-icd-opencl-dev pocl-opencl-icd
-  libclblast-dev libclfft-dev python3-dev python3-opencv python3-pytest python3-venv tmux valgrind
+  libclblast-dev libclfft-dev python3-dev python3-opencv python3-pytest python3-venv strace tmux valgrind
   chromium gfortran libopenmpi-dev openmpi-bin python3-mpi4py
 )
 sanitizer_packages=(clang libclang-rt-dev)

@@ -8,6 +8,7 @@
 #include "analysis/advice/rules/data_loader.hpp"
 #include "analysis/advice/rules/host_work.hpp"
 #include "analysis/advice/rules/hot_kernel.hpp"
+#include "analysis/advice/rules/large_copies.hpp"
 #include "analysis/advice/rules/launch_bound.hpp"
 #include "analysis/advice/rules/no_overlap.hpp"
 #include "analysis/advice/rules/no_tensor_cores.hpp"
@@ -34,9 +35,9 @@ std::vector<std::unique_ptr<Rule>> make_rules(const Rule::Context& context) {
 // The earlier of two rules has the first claim.
 Rulebook::Rulebook(const Rule::Context& context) : calendar_(context.calendar) {
   using namespace rules;
-  rules_ = make_rules<HotKernel, BuildInLoop, SlowStart, DataLoader, HostWork, AllocationInLoop, SmallCopies,
-                      SyncInLoop, LaunchBound, NoOverlap, PageableCopies, Communication, NoTensorCores,
-                      SmallWorkGroups>(context);
+  rules_ = make_rules<HotKernel, LargeCopies, BuildInLoop, SlowStart, DataLoader, HostWork, AllocationInLoop,
+                      SmallCopies, SyncInLoop, LaunchBound, NoOverlap, PageableCopies, Communication,
+                      NoTensorCores, SmallWorkGroups>(context);
 }
 
 void Rulebook::offer(auto&& takes) {
@@ -97,13 +98,17 @@ std::vector<Advice> advise(const std::vector<DeviceLedger>& ledgers,
     found.push_back(std::move(*on_ranks));
   }
 
-  // A rule that says how to make a kernel faster has said that it matters.
+  // A rule that says how to make a kernel or the copies faster has said that they matter.
   std::set<const std::string*> treated;
+  bool treats_copies = false;
   for (const Advice& advice : found) {
+    treats_copies |= advice.rule == "pageable_copies" || advice.rule == "no_overlap";
     if (advice.rule != rules::HotKernel::kName) treated.insert(advice.kernel);
   }
   std::erase_if(found, [&](const Advice& advice) {
-    return advice.rule == rules::HotKernel::kName && treated.contains(advice.kernel);
+    return advice.rule == rules::LargeCopies::kName
+               ? treats_copies
+               : advice.rule == rules::HotKernel::kName && treated.contains(advice.kernel);
   });
 
   std::ranges::stable_sort(found, std::greater(), &Advice::saves);

@@ -21,8 +21,8 @@ void Claim::add(const Claim& claim) {
 }
 
 std::string Finding::at() const {
-  if (place->source.empty()) return "";
-  return (lines > 1 ? ", most at " : " at ") + place->label;
+  const std::string where = place->at();
+  return lines > 1 && !where.empty() ? ", most" + where : where;
 }
 
 size_t Rule::subject_of(const model::Site& site) {
@@ -46,6 +46,14 @@ bool Rule::claim(const Claim& claim, const model::Site* after) {
   if (claims_.size() >= kMostPairs && !claims_.contains(key)) key.after = nullptr;
   claims_[key].add(claim);
   return true;
+}
+
+// Commands that run while the host is busy cost nothing. But a host that polls a device which never rests is
+// held too.
+Time Rule::if_shorter(const Finding& finding, Time time) const {
+  const bool never_rests =
+      finding.ledger->busy(Phase::steady) > finding.ledger->wall(Phase::steady) / 20 * 19;
+  return never_rests ? time : std::min(time, context_.host_held);
 }
 
 // A finding is named after the lines with the most time.

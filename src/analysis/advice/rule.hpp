@@ -118,6 +118,8 @@ class Rule {
   // Adds to the claims on the site's line. Returns true.
   bool claim(const Claim& claim, const model::Site* after = nullptr);
   bool is_steady(const Gap& gap) const { return context_.calendar.is_steady(gap.from); }
+  // Of the time by which commands could be shortened, what that would save.
+  Time if_shorter(const Finding& finding, Time time) const;
   const Context& context() const { return context_; }
 
  private:

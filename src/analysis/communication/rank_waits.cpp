@@ -1,6 +1,7 @@
 #include "analysis/communication/rank_waits.hpp"
 
 #include <fmt/core.h>
+#include <cstring>
 
 #include "support/text.hpp"
 #include "support/units.hpp"
@@ -13,9 +14,10 @@ using model::Collective;
 const model::Process& process_of(const Collective& collective) { return *collective.site->process; }
 
 // No rank leaves these before the last has come.
-bool holds_all(const model::Site& site) {
-  return std::ranges::any_of(std::array{"Barrier", "All", "Reduce_scatter", "ReduceScatter"},
-                             [&](const char* part) { return site.name->find(part) != std::string::npos; });
+bool holds_all(const Collective& collective) {
+  const std::string& name = collective.operation ? *collective.operation : *collective.site->name;
+  return std::ranges::any_of(std::array{"barrier", "all", "reduce_scatter", "reducescatter"},
+                             [&](const char* part) { return strcasestr(name.c_str(), part) != nullptr; });
 }
 
 template <class Key>
@@ -96,10 +98,13 @@ std::string CollectiveRow::group_name() const {
 void RankWaits::collective(const Collective& collective) {
   if (collective.end == model::kNoTime) return;
   const model::Frame* const frame = collective.site->users_frame;
-  const auto [entry, is_new] = row_of_.try_emplace(
-      {collective.site->name, frame ? frame->file : nullptr, frame ? frame->line : 0, collective.group},
-      rows_.size());
-  if (is_new) rows_.push_back({collective.site, collective.group, collective.ranks, collective.members});
+  const auto [entry, is_new] =
+      row_of_.try_emplace({collective.site->name, collective.operation, frame ? frame->file : nullptr,
+                           frame ? frame->line : 0, collective.group},
+                          rows_.size());
+  if (is_new)
+    rows_.push_back(
+        {collective.site, collective.group, collective.ranks, collective.members, collective.operation});
   CollectiveRow& row = rows_[entry->second];
   ++row.calls;
   first_start_ = std::min(first_start_, collective.start);
@@ -117,7 +122,7 @@ void RankWaits::match(std::vector<Arrival>& all) {
   const bool is_on_several_hosts = std::ranges::any_of(all, [&](const Arrival& each) {
     return process_of(each.collective).host != process_of(any).host || process_of(any).host.empty();
   });
-  const bool goes_by_end = is_on_several_hosts && holds_all(*any.site);
+  const bool goes_by_end = is_on_several_hosts && holds_all(any);
   const auto came = [&](const Arrival& each) {
     return each.collective.start - (goes_by_end ? each.collective.end : 0);
   };

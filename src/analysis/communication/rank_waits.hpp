@@ -3,6 +3,7 @@
 #include "analysis/host/coverage.hpp"
 #include "analysis/host/running.hpp"
 #include "analysis/ranks.hpp"
+#include "support/text.hpp"
 
 namespace clprof::analysis {
 
@@ -33,11 +34,16 @@ struct CollectiveRow {
   uint64_t group = 0;
   uint32_t ranks = 0;
   const std::string* members = nullptr;
+  const std::string* operation = nullptr;
   uint64_t calls = 0;
   uint64_t bytes = 0;
   Time time = 0;
   Time waiting = 0;  // for a rank that had not come yet
 
+  // For a table.
+  std::string name() const {
+    return operation ? printable(*operation) + ": " + short_name(*site) : short_name(*site);
+  }
   // "all 4 ranks", "ranks 0, 1", or NCCL's id.
   std::string group_name() const;
 };
@@ -77,7 +83,8 @@ class RankWaits final : public model::Visitor {
   void match(std::vector<Arrival>& all);
 
   std::vector<CollectiveRow> rows_;
-  std::map<std::tuple<const std::string*, const std::string*, uint32_t, uint64_t>, size_t> row_of_;
+  std::map<std::tuple<const std::string*, const std::string*, const std::string*, uint32_t, uint64_t>, size_t>
+      row_of_;
   ExternalSorter<Arrival, Identity> arrivals_{4 << 20};
   std::map<uint32_t, Blame> blames_;  // by rank
   Coverage awaited_;

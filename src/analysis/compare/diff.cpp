@@ -127,6 +127,7 @@ Diff diff(Side before, Side after, const std::string& by, std::optional<double> 
       if (side == &before) old_names = std::move(former);
       judge.shares_cores |= run.shares_cores;
       have_steps &= run.step.has_value();
+      result.is_of_imports |= run.is_imported;
       have_walls &= run.wall.calls != 0;
       result.is_complete &= run.is_complete;
       if (limit && result.refusal.empty()) result.refusal = refusal_of(run);

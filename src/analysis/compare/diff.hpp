@@ -13,6 +13,7 @@ struct Diff {
   std::vector<Change> rows;     // real changes first, and the largest of each first
   Change whole;                 // all device time, or by step the median step
   Change device;
+  bool is_of_imports = false;  // which often hold only a part of their run
   std::optional<Change> wall;  // none if a log has no timestamps
   // With several runs only.
   std::optional<Change> step;

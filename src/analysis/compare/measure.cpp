@@ -112,6 +112,7 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
   if (model.timing() != model::Timing::durations) run.wall = {{1, trace.wall_time(end.time)}};
   if (!model.processes.empty()) run.start = model.processes.front().start_wall_time;
   run.shares_cores = std::ranges::any_of(model.devices, &model::Device::is_processor);
+  run.is_imported = std::ranges::any_of(trace.reports(), &model::InputReport::is_imported);
   run.is_complete = completeness.is_complete();
   run.lacks_commands = !completeness.problems().empty();
   run.notices = joined(run.notices, completeness.notices());

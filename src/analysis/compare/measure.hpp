@@ -40,7 +40,8 @@ struct MeasuredRun {
   uint64_t start = 0;  // since the Unix epoch
   Measures rows;
   Measure device;
-  Measure wall;
+  Measure wall;  // no calls if it is not known
+  bool is_imported = false;
   // These two are there only where they were asked for.
   std::optional<Measure> step;
   Measures causes;

@@ -5,6 +5,7 @@
 #include "analysis/advice/advice.hpp"
 #include "analysis/advice/held_time.hpp"
 #include "analysis/advice/rules/hot_kernel.hpp"
+#include "analysis/advice/rules/large_copies.hpp"
 #include "analysis/advice/rules/slowest_rank.hpp"
 #include "analysis/sweeps/device_sweep.hpp"
 #include "support/units.hpp"
@@ -30,6 +31,11 @@ struct Account final : Observer {
   Rulebook rulebook;
 };
 
+std::string share(Time part, Time whole) {
+  const double percent = percent_of(part, whole);
+  return part != 0 && percent < 1 ? "under 1%" : fmt::format("{:.0f}%", percent);
+}
+
 std::string headline(const Explanation& explanation) {
   const auto& devices = explanation.devices;
   if (devices.empty()) return "No device ran a command.";
@@ -38,10 +44,13 @@ std::string headline(const Explanation& explanation) {
   const Time steady = ledger.wall(Phase::steady), unknown = ledger.total(Phase::steady, Cause::unknown);
   const bool is_unclear = unknown > steady / 10;
   std::string text =
-      fmt::format("The {}device was busy for {}{:.0f}% of the {} run, and {:.0f}% of its {} steady state.",
-                  devices.size() > 1 ? "busiest " : "", is_unclear ? "at least " : "",
-                  percent_of(ledger.busy(), ledger.wall()), format_duration(ledger.wall()),
-                  percent_of(ledger.busy(Phase::steady), steady), format_duration(steady));
+      fmt::format("The {}device was busy for {}{} of the {} run, and {} of its {} steady state.",
+                  devices.size() > 1 ? "busiest " : "",
+                  is_unclear && ledger.busy() >= ledger.wall() / 100 ? "at least " : "",
+                  share(ledger.busy(), ledger.wall()), format_duration(ledger.wall()),
+                  share(ledger.busy(Phase::steady), steady), format_duration(steady));
+  if (const Time exchange = ledger.total(Phase::steady, Cause::communication); exchange > steady / 20)
+    text += fmt::format(" Communication alone took another {}.", share(exchange, steady));
   const Time start_up = ledger.wall(Phase::start_up);
   const std::string on_start_up =
       start_up > ledger.wall() / 2
@@ -49,9 +58,10 @@ std::string headline(const Explanation& explanation) {
           : "";
   if (!explanation.advice.empty()) {
     const Advice& first = explanation.advice.front();
-    const bool is_halved = first.rule == rules::HotKernel::kName;
+    const bool is_halved = first.rule == rules::HotKernel::kName || first.rule == rules::LargeCopies::kName;
     return text +
-           fmt::format(" {}: {}up to {} could be saved.", first.title, is_halved ? "by halving it, " : "",
+           fmt::format(" {}: {}up to {} could be saved.", first.title,
+                       is_halved ? (first.kernel ? "by halving it, " : "by halving that, ") : "",
                        format_duration(first.saves)) +
            on_start_up;
   }
@@ -106,7 +116,7 @@ std::vector<std::string> limits(const model::Trace& trace, const Completeness& c
     all.emplace_back("Commands that the filters leave out count as idle time.");
   if (counts.launched() != 0 &&
       std::ranges::none_of(sites, [](const auto& site) { return site.users_frame; }))
-    all.emplace_back("The log has no source lines, so places are named by their commands.");
+    all.emplace_back("The log has no source lines, so places are named by their commands or operators.");
   return all;
 }
 
@@ -126,9 +136,10 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options) {
     result.steps = steps.result(options.most_step_rows);
   }
 
+  const Time host_held = trace.model().timing() == model::Timing::whole ? held.total() : model::kLongestRun;
   std::deque<Account> accounts;
   sweep.run(result.steps.steady_from.value_or(0), [&](const Calendar& calendar) -> Observer& {
-    return accounts.emplace_back(Rule::Context{calendar, *result.places, tensor_cores, shapes, held.total()});
+    return accounts.emplace_back(Rule::Context{calendar, *result.places, tensor_cores, shapes, host_held});
   });
   std::vector<const Rulebook*> rulebooks;
   for (Account& account : accounts) {
@@ -146,6 +157,12 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options) {
   result.advice = advise(result.devices, rulebooks, spread.has_value(), std::move(on_ranks));
   result.tensor_cores = tensor_cores.report(trace.model());
   result.limits = limits(trace, result.completeness);
+  const auto& processes = trace.model().processes;
+  if (!result.collectives.empty() && processes.size() == 1 && processes[0].world_size > 1)
+    result.limits.push_back(
+        fmt::format("This is one rank of {}, so time in which it waits for another shows as communication. "
+                    "Give all the ranks' files, or their folder.",
+                    processes[0].world_size));
   for (auto* rows : {&result.tensor_cores.kernels, &result.tensor_cores.operators}) {
     if (rows->size() <= options.most_tensor_rows) continue;
     result.limits.push_back(fmt::format("Tensor-core use is listed for the {} largest of {} {}.",

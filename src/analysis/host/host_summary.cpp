@@ -22,7 +22,8 @@ std::vector<Level> levels_of(const model::HostStack& stack, bool is_by_line) {
     const model::Frame& around = symbols::function_around(*frame);
     levels.push_back({is_by_line
                           ? frame->source()
-                          : fmt::format("{} ({}:{})", *around.function, *around.file, around.first_line),
+                          : fmt::format("{} ({}{})", *around.function, *around.file,
+                                        around.first_line != 0 ? fmt::format(":{}", around.first_line) : ""),
                       frame});
   }
   if (stack.library_call && !is_by_line) levels.push_back({*stack.library_call});
@@ -98,7 +99,8 @@ HostSummary summarize_host(model::Trace& trace, const std::string& by) {
     if (rows.empty() && by == "range") result.notices.emplace_back("this run has no ranges");
   }
   for (const model::Process& process : trace.model().processes) {
-    result.wall = saturating_add(result.wall, trace.wall_time_of(process));
+    if (process.timing != model::Timing::durations)
+      result.wall = saturating_add(result.wall, trace.wall_time_of(process));
     result.processes += trace.filter().keeps(process);
   }
   const bool knows_idle =

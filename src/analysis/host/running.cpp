@@ -11,9 +11,9 @@
 namespace clprof::analysis {
 namespace {
 
-constexpr size_t kMostLines = 2000, kLongestName = 60;
+constexpr size_t kMostLines = 2000, kLongestInSentence = 60;
 
-std::string in_sentence(const std::string& name) { return ellipsized(printable(name), kLongestName); }
+std::string in_sentence(const std::string& name) { return ellipsized(printable(name), kLongestInSentence); }
 
 }  // namespace
 
@@ -45,7 +45,9 @@ Time sampling_error(Time time, uint64_t samples) {
 }
 
 std::string Running::where() const {
-  if (!place) return ranges.empty() ? "with no Python stack" : "in the range " + in_sentence(ranges);
+  if (!place)
+    return ranges.empty() ? "with no Python stack"
+                          : "in the range " + ellipsized_at_start(printable(ranges), kLongestInSentence);
   const std::string line = function == "<module>"
                                ? "at " + place->label
                                : fmt::format("in {} at {}", in_sentence(function), place->label);

@@ -11,7 +11,7 @@ namespace {
 // Past so many, a new combination of lines is booked under its cause alone.
 constexpr size_t kMostOpenParts = 20'000;
 
-std::string at(const Place* place) { return place && !place->source.empty() ? " at " + place->label : ""; }
+std::string at(const Place* place) { return place ? place->at() : ""; }
 
 // "line 40" where the file has just been named.
 std::string beside(const Place& place, const Place* named) {

@@ -81,8 +81,10 @@ Candidate judge(Symbols symbols, uint64_t anchor) {
     content = 0;
   }
   if (usual.launches == 0) return candidate;
-  // The two ends hold one more step, or two if the anchor spans steps; and warm-up may look different.
   const size_t length = usual.stretch.size();
+  // Two alike among several are the same layers in two passes of a model, and no loop.
+  if (usual.launches == 2 * length && candidate.count > 5) return candidate;
+  // The two ends hold one more step, or two if the anchor spans steps; and warm-up may look different.
   const size_t ends = std::min(candidate.first, length) + std::min(symbols.size() - candidate.last, length);
   const size_t warm_up = opening.data() == usual.stretch.data() ? 0 : std::min(opening.size(), length);
   candidate.usual = usual.stretch;
@@ -101,7 +103,11 @@ const Candidate* choose(const std::vector<Candidate>& candidates) {
   for (const Candidate& each : candidates) {
     const bool fits = each.fit >= std::max(best->fit - kSameFit, kLeastFit) ||
                       (each.fit >= kLeastFitInEpoch && each.count >= kStepsOfEpoch * best->count);
-    if (fits && depth(each) > depth(*chosen)) chosen = &each;
+    // An anchor that comes twice in quick succession gives a stretch that is almost the whole step, and no
+    // inner loop.
+    const bool is_nearly_best =
+        4 * each.usual.size() > 3 * best->usual.size() && each.count > best->count + 1;
+    if (fits && !is_nearly_best && depth(each) > depth(*chosen)) chosen = &each;
   }
   return chosen;
 }

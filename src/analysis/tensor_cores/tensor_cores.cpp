@@ -31,8 +31,14 @@ constexpr auto kRules = std::to_array<NameRule>({
     {"*init_device_workspace_kernel*", no, kHelper},
     {"*ReduceSplitK*", no, kHelper},
     {"*splitKreduce_kernel*", no, kHelper},
+    {"*cudnn::winograd_nonfused::*", no, kHelper},
+    {"*computeOffsetsKernel*", no, kHelper},
+    {"*cudnn::*scalePackedTensor_kernel*", no, kHelper},
+    {"batched_transpose_[0-9]*", no, kHelper},
+    {"SubTensorOpWith*", no, kHelper},
     {"*kern_precompute_indices*", no, kHelper},
     {"*n[ch][hw][wc]ToN[ch][hw][wc]Kernel*", no, kHelper},
+    {"*xmma_*_ffma_*_execute_split_k_kernel*", no, kHelper},
     {"*xmma_*_execute_split_k_kernel*", unknown, "the second pass of a split product"},
 
     {"*cutlass*_tensorop_*", yes, "CUTLASS's tensor-core class"},
@@ -55,13 +61,20 @@ constexpr auto kRules = std::to_array<NameRule>({
     {"*_i16832gemm*", yes, kInstruction},
     {"*flash::flash_[fb]wd_kernel*", yes, "FlashAttention needs tensor cores"},
     {"*cudnn_generated_*_wgmma_*", yes, "it is named after Hopper's tensor-core instruction"},
+    {"fmhaSm1[0-9][0-9]*", yes, "TensorRT-LLM's attention needs tensor cores"},
+    {"Cijk_*_MI[0-9]*x[0-9]*x[0-9]*", yes,
+     "it is named after the shape of an instruction of AMD's matrix cores"},
+    {"igemm_*_gtcx*", yes, "MIOpen's convolutions for AMD's matrix cores"},
+    {"*ck::*_xdl*", yes, "XDL is Composable Kernel's word for AMD's matrix cores"},
+    {"*_mfma[0-9]*_kernel*", yes, "it is named after the instruction of AMD's matrix cores"},
 
+    {"Cijk_A*_B*_MT[0-9]*", no, kPlainProduct, true},
     {"maxwell_[sdcz]gemm_*", no, kPlainProduct, true},
     {"volta_[sdcz]gemm_*", no, kPlainProduct, true},
     {"ampere_[sdcz]gemm_*", no, kPlainProduct, true},
     {"*_scudnn_*", no, kPlainProduct, true},
     {"*_convolve_sgemm<*", no, kPlainProduct, true},
-    {"*cudnn::*[dw]grad*_engine*", no, kPlainProduct, true},
+    {"*[dw]grad*_engine*", no, kPlainProduct, true},
     {"*gemv2[NT]_kernel*", no, "a product of a matrix and a vector"},
     {"*gemvx::kernel*", no, "a product of a matrix and a vector"},
     {"*at::native::*elementwise_kernel*", no, kNoProduct},
@@ -72,6 +85,15 @@ constexpr auto kRules = std::to_array<NameRule>({
     {"*at::native::*nll_loss_*", no, kNoProduct},
     {"*::softmax_warp_*ward<*", no, kNoProduct},
     {"*cudnn::bn_[fb]w_*", no, kNoProduct},
+    {"*at::native::*SoftMax*", no, kNoProduct},
+    {"*at::native::*CatArrayBatchedCopy*", no, kNoProduct},
+    {"*at::native::*distribution_elementwise_*", no, kNoProduct},
+    {"*at::native::*gather_kernel<*", no, kNoProduct},
+    {"*at::native::*indexSelect*", no, kNoProduct},
+    {"*at::native::*dropout_kernel*", no, kNoProduct},
+    {"triton_poi_fused*", no, "Inductor's kernels of this kind work element by element"},
+    {"triton_[rp]e[dr]_fused*", no, "Inductor's kernels of this kind are reductions"},
+    {"MIOpenBatchNorm*", no, kNoProduct},
     {"ncclDevKernel_*", no, kNoProduct},
     {"ncclKernel_*", no, kNoProduct},
 });
@@ -128,7 +150,7 @@ Time TensorRow::total() const { return saturating_add(saturating_add(time[0], ti
 
 void TensorCores::command(const model::Command& command) {
   const model::Site& site = *command.site;
-  if (!can_judge(site) || command.status != model::Status::ok) return;
+  if (!can_judge(site) || site.communicates || command.status != model::Status::ok) return;
   std::optional<Time>& time = time_of_site_.get(site);
   time = saturating_add(time.value_or(0), command.duration);
 }

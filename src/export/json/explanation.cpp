@@ -20,6 +20,7 @@ Json running_as_json(const Running& running) {
 
 Json collective_as_json(const CollectiveRow& row) {
   return {{"name", *row.site->name},
+          {"operation", row.operation ? Json(*row.operation) : Json()},
           {"source", row.site->source_line()},
           {"communicator", row.group_name()},
           {"calls", row.calls},

@@ -92,6 +92,11 @@ std::vector<std::string> notes_on(const Diff& diff, const ChangeTable& table) {
         "With one run a side, the ranges are from within the runs, and may miss how the machine drifted "
         "between them.");
   }
+  const auto [fewer, more] = std::minmax(diff.device.before.calls, diff.device.after.calls);
+  if (diff.is_of_imports && diff.by != "step" && more - fewer > fewer / 20)
+    notes.emplace_back(
+        "The files hold different numbers of commands. If they cover different numbers of steps, that alone "
+        "changes the totals: use --by step.");
   if (diff.device.is_estimate())
     notes.emplace_back("~ marks an estimate from a sampled log; its error is part of the range.");
   const Change* open = nullptr;

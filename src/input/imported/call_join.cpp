@@ -137,11 +137,14 @@ void CallJoin::show_collective(const Work& work, const Command& command, const P
                         .thread = command.thread,
                         .start = command.start,
                         .end = command.end()};
+  if (work.collective != 0) collective.operation = assembly_.text(work.collective);
   if (work.members != 0) {
     const std::hash<std::string> hash;
     collective.members = assembly_.text(work.members);
     collective.group = hash(*assembly_.text(work.group) + "\n" + *collective.members) | 1;
-    if (call && !mentions(*command.site->name, "SendRecv"))
+    const std::string& operation = *assembly_.text(work.collective);
+    if (call && operation != "send" && operation != "recv" &&
+        (!operation.empty() || !mentions(*command.site->name, "SendRecv")))
       collective.number =
           (call->step ? hash(*call->step) : 0) + ++collectives_[{collective.group, call->step}];
   }

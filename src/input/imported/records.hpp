@@ -63,6 +63,7 @@ struct Work {
   uint32_t registers = 0;
   Text group = 0;  // of the ranks that an NCCL kernel is among
   Text members = 0;
+  Text collective = 0;
   uint32_t ranks = 0;
   Memory from_memory = Memory::unknown;
   Memory to_memory = Memory::unknown;

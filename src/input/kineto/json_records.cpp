@@ -46,6 +46,7 @@ const Keys kOfArguments{{"name", Key::arg_name},
                         {"In msg nelems", Key::elements_in},
                         {"Out msg nelems", Key::elements_out},
                         {"dtype", Key::element_type},
+                        {"Collective name", Key::collective},
                         {"Process Group Name", Key::group_name},
                         {"Process Group Ranks", Key::group_ranks},
                         {"Group size", Key::group_size}};

@@ -41,6 +41,7 @@ enum class Key : uint8_t {
   elements_in,
   elements_out,
   element_type,
+  collective,
   group_name,
   group_ranks,
   group_size,

@@ -185,6 +185,7 @@ class KinetoReader {
     const auto elements = static_cast<uint64_t>(
         std::max(event.number(Key::elements_in), event.number(Key::elements_out)).value_or(0));
     work.shape.bytes = elements * bytes_of_element(event.text(Key::element_type));
+    work.collective = texts_.add(event.text(Key::collective));
     work.ranks = event.count(Key::group_size);
     work.group = texts_.add(event.text(Key::group_name));
     work.members = texts_.add(settings::trimmed(event.text(Key::group_ranks), "[]"));

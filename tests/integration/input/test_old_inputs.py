@@ -1,9 +1,9 @@
-"""COMPUTE_PROFILE logs and nvprof databases as inputs."""
-
-import sqlite3
-from contextlib import closing
+"""COMPUTE_PROFILE logs and nvprof's files as inputs."""
 
 import pytest
+from made_up_traces import write_database
+from nvprof import NVPROF as REAL_NVPROF
+from nvprof import needs_nvprof
 
 HEADER = """# {0}_PROFILE_LOG_VERSION 2.0
 # {0}_DEVICE 1 Old Card
@@ -71,10 +71,27 @@ def test_a_log_with_no_timestamps_says_so(work):
     assert work.clprof("summary", work.save("old.log", CSV)).stderr == ""
 
 
-@pytest.mark.parametrize(("last", "is_total"), [("7.750", True), ("7.751", False)])
-def test_a_spreadsheets_row_of_totals_is_pointed_out(work, last, is_total):
-    rows = f"# CUDA_PROFILE_LOG_VERSION 2.0\nmethod,gputime\nfirst,1.5\nsecond,6.25\nSumme,{last}\n"
-    assert ("if it is a total" in work.clprof("summary", work.save("old.log", rows)).stderr) == is_total
+def test_a_log_with_no_timestamps_gets_no_conclusion_that_needs_them(work):
+    rows = "method=[ memcpyHtoD ] gputime=[ 900.0 ] memtransfersize=[ 999999 ]\nmethod=[ blur ] gputime=[ 1000.0 ]\n"
+    name = work.save("old.log", HEADER.format("CUDA") + rows * 50)
+    found = work.json("explain", name)
+    assert (found["devices"], found["steps"]["found"]) == ([], False)
+    assert [each["rule"] for each in found["advice"]] == ["hot_kernel"]
+    assert "95.0 ms in all" in found["headline"] and "timestamps" in found["limits"][0]
+    assert work.json("summary", name)["devices"][0]["wall_ns"] is None
+    assert "busy 95.0 ms, of a wall time that is not known" in work.clprof("summary", name).stdout
+    assert work.json("diff", name, name)["wall"] is None
+    assert "no timestamps" in work.clprof("diff", name, name, "--by", "cause", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("last", "is_total"),
+    [("Summe,7.750", True), ("Summe,7.751", False), ("Total,7.8", True), (",7.75", True), ("total,3", False), ("first,7.75", False)],
+)
+def test_a_spreadsheets_row_of_totals_is_no_kernel(work, last, is_total):
+    name = work.save("old.log", f"# CUDA_PROFILE_LOG_VERSION 2.0\nmethod,gputime\nfirst,1.5\nsecond,6.25\n{last}\n")
+    assert len(work.rows(name)) == (2 if is_total else 3)
+    assert ("taken as a total" in work.clprof("summary", name).stderr) == is_total
 
 
 def test_version_1_4_and_an_idle_context(work):
@@ -132,9 +149,7 @@ def test_an_old_run_beside_a_new_one(work, sample):
 
 
 def database(work, script):
-    with closing(sqlite3.connect(work.folder / "old?#.nvprof")) as connection:
-        connection.executescript(script.replace("KIND_", "CUPTI_ACTIVITY_KIND_"))
-    return "old?#.nvprof"
+    return write_database(work.folder / "old?#.nvprof", script)
 
 
 NVPROF = """
@@ -166,6 +181,66 @@ def test_nvprof_database(work):
     ]
     assert "1.60 us waiting" in work.clprof("summary", name).stdout
     assert [(path.name, path.read_bytes()) for path in work.folder.iterdir()] == [(name, before)]
+
+
+def test_wall_time_covers_every_call(work):
+    name = database(work, NVPROF + "INSERT INTO KIND_RUNTIME VALUES (133, 3000, 901000, 42, 5, 5);")
+    assert work.json("summary", name)["devices"][0]["wall_ns"] == 900_000
+    assert "still in cudaEventCreate" in str(work.json("explain", name)["devices"])
+
+
+def test_nvprofs_ranges_and_unified_memory(work):
+    more = """
+        INSERT INTO StringTable VALUES (3, 'solve'), (4, 'never ends');
+        CREATE TABLE KIND_MARKER(flags, timestamp, id, objectId, name);
+        INSERT INTO KIND_MARKER VALUES (4, 1950, 1, x'2a0000000500000000000000', 0),
+            (2, 1000, 1, x'2a0000000500000000000000', 3), (2, 1990, 2, x'2a0000000500000000000000', 4);
+        CREATE TABLE KIND_UNIFIED_MEMORY_COUNTER(counterKind, value, start, "end", srcId, dstId);
+        INSERT INTO KIND_UNIFIED_MEMORY_COUNTER VALUES (1, 4096, 2400, 2500, 0, 3), (4, 9, 2400, 2600, 0, 3);"""
+    rows = [row for row in work.rows(database(work, NVPROF + more)) if row["status"] == "ok"]
+    assert [(row["name"], row["bytes"], row["range"], row["device"]) for row in rows] == [
+        ("copy host to device", "64", "solve", "T (3)"),
+        ("k()", "", "never ends", "T (3)"),
+        ("migrate host to device", "4096", "", "T (3)"),
+    ]
+
+
+NVPROF_CSV = """==7== NVPROF is profiling process 7, command: ./app
+the program's own output
+==7== Profiling result:
+"Start","Duration","Grid X","Grid Y","Grid Z","Block X","Block Y","Block Z","Registers Per Thread","Static SMem",\
+"Dynamic SMem","Size","Throughput","Device","Context","Stream","Name"
+ms,us,,,,,,,,KB,B,MB,GB/s,,,,
+500.000001,2.500000,,,,,,,,,,4.000000,2.000000,"Card (1)","1","7","[CUDA memcpy HtoD]"
+503.000000,5.000000,64,2,1,128,1,1,20,0.500000,0,,,"Card (1)","1","7","smooth(float*) [110]"
+"""
+
+
+@pytest.mark.parametrize("form", [form for form in AS_PEOPLE_SAVE_IT if form != "quoted"])
+@pytest.mark.parametrize("total", ["", "Total,7.5\n", ",7.5\n"])
+def test_nvprofs_csv(work, form, total):
+    name = work.save("trace.csv", AS_PEOPLE_SAVE_IT[form](NVPROF_CSV + total))
+    assert read(work, name) == [
+        "copy_h2d|copy host to device|0|2500|4194304|cuda|Card (1)|7||||",
+        "kernel|smooth(float*)|2999999|5000||cuda|Card (1)|7|8192|2|1|20",
+    ]
+    assert "from the first command to the last" in work.clprof("summary", name).stdout
+
+
+@needs_nvprof
+def test_what_the_real_nvprof_prints(work, resnet):
+    work.clprof("convert", *resnet.work.logs(), "-o", "run.nvvp")
+
+    def printed(*flags):
+        return work.save("out.txt", work.run(REAL_NVPROF, "-i", "run.nvvp", *flags).stderr)
+
+    def facts(name):
+        columns = ("kind", "duration_ns", "bytes", "queue", "grid_x", "block_y", "registers")
+        return [[row[each] for each in columns] for row in work.rows(name)]
+
+    assert facts(printed("--print-gpu-trace", "--csv", "-u", "ns")) == facts("run.nvvp") != []
+    for flags in ([], ["--csv"], ["--print-gpu-trace"]):
+        assert "--print-gpu-trace --csv" in work.clprof("summary", printed(*flags), status=1).stderr
 
 
 def test_a_view_in_place_of_a_table_is_not_run(work):

@@ -3,6 +3,7 @@
 import re
 import sys
 
+import made_up_traces
 import pytest
 from browser import embedded_data, made_up, write_report
 from cuda_scenarios import needs_cuda
@@ -319,3 +320,16 @@ def test_bad_requests_are_refused_and_leave_no_file(work, flags, status, message
     (work.folder / "run.clprof").write_bytes(content)
     assert message in work.clprof("report", "run.clprof", *flags, status=status).stderr
     assert {path.name: path.read_bytes() for path in work.folder.iterdir()} == {"run.clprof": content}
+
+
+def test_a_trace_of_torch_profilers_has_every_section(work, open_report):
+    report = open_report(write_report(work, work.save("trace.json", made_up_traces.training().text()))[0])
+    assert {"Advice", "Timeline", "Steps", "Modules", "Flame graph"} <= set(report.sections())
+    assert "DataLoader" in report.text("#overview")
+
+
+def test_a_log_with_no_timestamps_has_no_timeline_or_busy_share(work, open_report):
+    name = work.save("old.log", "method,gputime\n" + "blur,500\nadd,20\n" * 20)
+    report = open_report(write_report(work, name)[0])
+    assert not {"Wall time", "Timeline", "Steps"} & set(report.sections())
+    assert "no timestamps" in report.text("#overview") and "Device busy" not in report.text("#overview")

@@ -50,6 +50,52 @@ TEST(Advice, HostWorkOutranksTheWaitBeforeIt) {
               ElementsAre("host_work app.py:1"));
 }
 
+TEST(Advice, DataLoader) {
+  const auto with = [](const std::string& range) {
+    return advice_for(Api::cuda, 20, [&](MadeUpRun& run) {
+      run.range(range, [&] { run.host(5 * kMilli); });
+      run.launch({1}, kMilli);
+      run.wait(2);
+    });
+  };
+  EXPECT_THAT(with("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"),
+              ElementsAre(testing::StartsWith("data_loader")));
+  EXPECT_THAT(with("other"), ElementsAre("host_work app.py:1"));
+}
+
+TEST(Advice, LargeCopies) {
+  const auto with = [](uint64_t duration) {
+    return advice_for(Api::cuda, 20, [&](MadeUpRun& run) {
+      run.launch(copy(1, 1 << 30), duration);
+      run.launch({2}, kMilli);
+    });
+  };
+  EXPECT_THAT(with(50 * kMilli), ElementsAre("large_copies app.py:1"));
+  EXPECT_THAT(with(50 * kMicro), IsEmpty());
+}
+
+TEST(Advice, ALibrarysSetUpIsNoAllocationInALoop) {
+  const auto with = [](int long_calls) {
+    return advice_for(Api::cuda, 10, [&](MadeUpRun& run) {
+      run.launch({1}, kMilli);
+      run.spend({2, "", Kind::allocation, 0}, long_calls-- > 0 ? 2000 * kMilli : kMicro);
+    });
+  };
+  EXPECT_THAT(with(3), IsEmpty());
+  EXPECT_THAT(with(10), ElementsAre("allocation_in_loop app.py:2"));
+}
+
+TEST(Advice, FasterKernelsSaveNothingWhileTheHostNeverWaits) {
+  const auto with = [](uint64_t host_time) {
+    return advice_for(Api::cuda, 100, [&](MadeUpRun& run) {
+      run.launch({1, "ampere_sgemm_128x64_nn"}, 120 * kMicro);
+      run.host(host_time);
+    });
+  };
+  EXPECT_THAT(with(0), ElementsAre("no_tensor_cores app.py:1"));
+  EXPECT_THAT(with(190 * kMicro), ElementsAre("launch_bound app.py:1"));
+}
+
 TEST(Advice, SlowStart) {
   const auto with = [](uint64_t pause) {
     MadeUpRun run;

@@ -35,6 +35,18 @@ std::vector<uint64_t> lengths(const Steps& steps) {
   return all;
 }
 
+TEST(Steps, APairThatComesTwiceInAStepDoesNotSplitIt) {
+  const std::string step = "abcdefghijklmnopqrstuvwxyz" + times(2, "AB") +
+                           "CDEFGHIJKLMNOPQRSTUVWXYZ0123456789" + times(30, "+") + "-";
+  EXPECT_THAT(lengths(steps_of(times(15, step) + step.substr(0, 12))), Each(step.size()));
+}
+
+TEST(Steps, TwoPassesOfAModelAreNotCutAtItsLayers) {
+  const std::string pass = "abcdefgghicdejjkcdjjkcdjjkcdelmnopdqnopdrop";
+  const Steps steps = steps_of(times(16, "x") + pass + pass);
+  EXPECT_TRUE(steps.count == 0 || steps.count == 2) << steps.count;
+}
+
 TEST(Steps, AreInferredFromThePeriod) {
   struct Case {
     std::string set_up, step, tear_down;

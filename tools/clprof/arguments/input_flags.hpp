@@ -12,11 +12,12 @@ inline constexpr const char* kKindWords =
 // The arguments that all reading commands share: what to read, and the filters.
 class InputFlags {
  public:
-  void declare(Arguments& arguments,
-               const std::string& help =
-                   "Logs, nvprof files, COMPUTE_PROFILE logs, or folders of them. "
-                   "Default: the newest run in the current folder",
-               const std::string& name = "INPUT");
+  void declare(
+      Arguments& arguments,
+      const std::string& help =
+          "Logs; files of torch.profiler, Nsight Systems, nvprof or COMPUTE_PROFILE; or folders of them. "
+          "Default: the newest run in the current folder",
+      const std::string& name = "INPUT");
   void declare_filters(Arguments& arguments);
 
   const std::vector<std::string>& given() const { return inputs_; }

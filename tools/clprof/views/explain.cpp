@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <span>
 
+#include "support/cut_apart.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
@@ -152,7 +153,7 @@ class TextWriter {
         {.title = "Source", .is_left_aligned = true, .expendable = 1, .shrinks_to = 20, .keeps_end = true}};
     const size_t shown = all_rows_ ? rows.size() : std::min(rows.size(), kRowsInSection / 2);
     for (const CollectiveRow& row : std::span(rows).first(shown)) {
-      add_row(columns, {short_name(*row.site), format_count(row.calls), format_duration(row.time),
+      add_row(columns, {row.name(), format_count(row.calls), format_duration(row.time),
                         row.waiting != 0 ? format_duration(row.waiting) : "-",
                         row.bytes != 0 ? format_bytes(row.bytes) : "", row.group_name(),
                         printable(model::file_name(row.site->source_line()))});
@@ -180,9 +181,12 @@ class TextWriter {
         {.title = "Use", .is_left_aligned = true},
         {.title = "Rule", .is_left_aligned = true, .expendable = 1, .shrinks_to = 24}};
     const size_t shown = all_rows_ ? rows.size() : std::min(rows.size(), kRowsInSection);
+    std::vector<std::string> names;
+    for (size_t i = 0; i < shown; ++i) names.push_back(rows[i].name);
+    names = cut_apart(names, all_rows_ ? kLongestText : 70, symbols::shorten_to_fit);
     for (size_t i = 0; i < shown; ++i) {
-      add_row(columns, {ellipsized(printable(symbols::shorten(rows[i].name)), all_rows_ ? kLongestText : 60),
-                        format_duration(rows[i].total()), std::string(to_string(rows[i].use)), rows[i].rule});
+      add_row(columns, {names[i], format_duration(rows[i].total()), std::string(to_string(rows[i].use)),
+                        rows[i].rule});
     }
     text_ += render_table(std::move(columns), terminal_);
     if (shown < rows.size()) text_ += more_rows(rows.size() - shown) + "\n";

@@ -27,7 +27,7 @@ class DataLoader final : public Rule {
     const HostWords host(found.running, found.time, context().places);
     const Place* const place = found.place->source.empty() && host.line() ? host.line() : found.place;
     const bool has_workers = found.site->name->find("SingleProcess") == std::string::npos;
-    return {"The device waits for the DataLoader" + (place->source.empty() ? "" : " at " + place->label),
+    return {"The device waits for the DataLoader" + place->at(),
             fmt::format("It had nothing to run {}, for {} each time, while the program {}.", found.times(),
                         found.mean(found.time),
                         has_workers ? "waited for a batch from its workers" : "made the next batch itself"),

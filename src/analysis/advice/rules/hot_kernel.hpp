@@ -31,12 +31,8 @@ class HotKernel final : public Rule {
   // Sampling leaves out most of a kernel's launches.
   static bool is_judged(const model::Site& site) { return site.kind == model::Kind::kernel && !site.family; }
 
-  // Kernels that run while the host is busy cost nothing. But a host that polls a device which never rests is
-  // held too.
   Time saving(const Finding& found, Time slack) const override {
-    const Time half = std::min(found.time, found.inside) / 2;
-    const bool never_rests = found.ledger->busy(Phase::steady) > found.ledger->wall(Phase::steady) / 20 * 19;
-    return (never_rests ? half : std::min(half, context().host_held)) - slack;
+    return if_shorter(found, std::min(found.time, found.inside) / 2) - slack;
   }
 
   Words words(const Finding& found) const override {

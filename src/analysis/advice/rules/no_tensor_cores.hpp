@@ -23,6 +23,8 @@ class NoTensorCores final : public Rule {
   }
 
  private:
+  Time saving(const Finding& found, Time) const override { return if_shorter(found, found.time); }
+
   Words words(const Finding& found) const override {
     return {"Matrix products run off the tensor cores" + found.at(),
             fmt::format("They took {}; the longest is {}.", format_duration(found.inside), found.name()),

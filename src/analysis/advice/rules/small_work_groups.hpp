@@ -24,6 +24,8 @@ class SmallWorkGroups final : public Rule {
   }
 
  private:
+  Time saving(const Finding& found, Time) const override { return if_shorter(found, found.time); }
+
   Words words(const Finding& found) const override {
     const model::Device& device = *found.ledger->device;
     const std::string_view group = found.api().work_group, item = found.api().work_item;

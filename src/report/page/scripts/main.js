@@ -6,7 +6,7 @@
     ["Overview", headlineSection()],
     ["Wall time", ledgerSection()],
     ["Advice", adviceSection()],
-    ["Timeline", timeline.section()],
+    ["Timeline", run.has_timestamps && timeline.section()],
     ["Steps", stepsSection()],
     ["Device time", summariesSection()],
     ["Modules", modulesSection()],

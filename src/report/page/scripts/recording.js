@@ -92,7 +92,7 @@ function recordingSection() {
       table("Devices", run.devices, [
         nameColumn("Device", "name"),
         ...(run.several_hosts ? [textColumn("Host", "host")] : []),
-        { title: "Driver", value: (row) => `${row.api === "cuda" ? "CUDA" : "OpenCL"} ${row.driver}` },
+        { title: "Driver", value: (row) => `${row.api} ${row.driver}` },
         numberColumn("Compute units", "compute_units", (count) => count > 0 && format.count(count)),
         numberColumn("Memory", "memory_bytes", (bytes) => bytes > 0 && format.bytes(bytes)),
         numberColumn("Clock error", "clock_error_ns", (ns) =>

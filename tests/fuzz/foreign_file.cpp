@@ -1,4 +1,4 @@
-// An input is a log of NVIDIA's old profiler, and then one byte for `read_through`.
+// An input is another profiler's file, and then one byte for `read_through`.
 #include "fuzz.hpp"
 #include "read_through.hpp"
 

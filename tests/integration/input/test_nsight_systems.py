@@ -1,0 +1,49 @@
+"""Nsight Systems' SQLite export as an input."""
+
+import pytest
+from made_up_traces import NSIGHT, write_database
+
+
+@pytest.fixture
+def export(work):
+    return write_database(work.folder / "report.sqlite", NSIGHT)
+
+
+def test_each_process_has_its_own_commands_and_devices(work, export):
+    columns = "pid rank device kind name start_ns duration_ns call range operator graph".split()
+    assert ["|".join(row[each] for each in columns) for row in work.rows(export)] == [
+        "40|0|First (0)|kernel|k()|250|500|cudaLaunchKernel|solve|aten::mm|",
+        "40|0|First (0)|kernel|k()|800|100|cudaLaunchKernel|solve > layer||",
+        "41|1|Second (1)|copy_h2d|copy host to device|1100|700|cudaMemcpy|||",
+        "41|1|Second (1)|other|graph 5|2200|800|cudaGraphLaunch|||5",
+        "41|1|Second (1)|migrate|migrate device to host|3100|100||||",
+    ]
+    info = work.info(export)
+    assert info["complete"] and len(info["logs"]) == 2
+
+
+def test_waits_of_the_host_and_of_streams(work, export):
+    host = work.json("summary", export)["host"]
+    assert (host["waiting_ns"], host["communicating_ns"]) == (900, 700)
+    found = work.json("explain", export)
+    assert [part["ns"] for part in found["devices"][0]["parts"] if part["cause"] == "dependency"] == [50]
+    assert any("--cuda-graph-trace=node" in limit for limit in found["limits"])
+
+
+def test_work_of_another_api_makes_it_incomplete(work):
+    name = write_database(work.folder / "a", NSIGHT + "CREATE TABLE VULKAN_WORKLOAD(start); INSERT INTO VULKAN_WORKLOAD VALUES (1);")
+    result = work.clprof("summary", name)
+    assert result.stderr.count("Vulkan work is not read") == 1 and "Incomplete" in result.stdout
+
+
+def test_a_view_is_not_run_and_the_file_is_not_written(work):
+    endless = "CREATE VIEW KIND_MEMSET AS WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT * FROM n;"
+    name = write_database(work.folder / "a", NSIGHT + endless)
+    before = (work.folder / name).read_bytes()
+    assert work.info(name)["launched"] == 5
+    assert [path.read_bytes() for path in work.folder.iterdir()] == [before]
+
+
+def test_a_report_names_the_command_that_exports_it(work):
+    name = work.save("report", b"NVIDIA Tegra Profiler Report 2025@3@1@90v0.\n\x0b\0\0")
+    assert "nsys export --type sqlite" in work.clprof("summary", name, status=1).stderr
