@@ -1,6 +1,13 @@
 #include "input/kineto/json_records.hpp"
 
+// RapidJSON 1.1 adds to a null pointer, only to compare the sum.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 #include <tsl/robin_map.h>
 
 #include "input/kineto/json_stream.hpp"

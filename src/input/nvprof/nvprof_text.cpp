@@ -103,11 +103,10 @@ class TraceReader {
   void take_row(const TextRow& row) {
     const auto cell = [&](const char* column) { return row.contains(column) ? row.at(column) : ""; };
     std::string name = cell("name");
-    const auto duration = time(row, "duration");
     // No command lacks its device, and no call its name.
-    if (duration && cell("device").empty() && (name.empty() || !scaled_decimal(cell("start"), 0)))
-      return file_.notice("a row with a duration and no device is taken as a total, and left out");
-    const auto start = time(row, "start");
+    if (cell("device").empty() && (name.empty() || !scaled_decimal(cell("start"), 0)))
+      return file_.notice("a row that is no kernel, copy or call is taken as a total, and left out");
+    const auto start = time(row, "start"), duration = time(row, "duration");
     if (!start || name.empty()) throw Error("has no {}", start ? "name" : "start");
     if (!duration) return take_marker(name, *start);
 
@@ -132,8 +131,8 @@ class TraceReader {
               .shape = {.bytes = bytes(row, is_unified ? "unified memory" : "size"),
                         .dynamic_shared = static_cast<uint32_t>(bytes(row, "dynamic smem"))},
               .device = device(cell("device")),
-              .context = count(row, "context"),
-              .stream = count(row, "stream"),
+              .context = number_for(cell("context")),
+              .stream = number_for(cell("stream")),
               .static_shared = static_cast<uint32_t>(bytes(row, "static smem")),
               .registers = count(row, "registers per thread"),
               .from_memory = memory_named(cell("srcmemtype")),
@@ -168,6 +167,15 @@ class TraceReader {
   void add_range(uint32_t pid, Text name, Time start, Time end) {
     add_nvtx_range({.role = Span::Role::range, .start = start, .end = end}, file_.texts()[name],
                    file_.process(pid), file_);
+  }
+
+  // A context or a stream that the program has named is shown by that name.
+  uint32_t number_for(const std::string& text) {
+    constexpr uint32_t kAboveAnyOfCudas = 1 << 24;
+    uint32_t number = 0;
+    const bool is_number =
+        std::from_chars(text.data(), text.data() + text.size(), number).ptr == text.data() + text.size();
+    return is_number ? number : kAboveAnyOfCudas + file_.texts().add(text);
   }
 
   // "Tesla T4 (0)". Between two devices, the one that is named last receives.

@@ -87,7 +87,7 @@ TEST(Advice, ALibrarysSetUpIsNoAllocationInALoop) {
 
 TEST(Advice, FasterKernelsSaveNothingWhileTheHostNeverWaits) {
   const auto with = [](uint64_t host_time) {
-    return advice_for(Api::cuda, 100, [&](MadeUpRun& run) {
+    return advice_for(Api::cuda, 2000, [&](MadeUpRun& run) {
       run.launch({1, "ampere_sgemm_128x64_nn"}, 120 * kMicro);
       run.host(host_time);
     });

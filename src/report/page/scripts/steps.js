@@ -127,7 +127,7 @@ function stepChart({ rows, median_ns: median }) {
 }
 
 function stepsSection() {
-  if (run.timed === 0) return null;
+  if (run.timed === 0 || !run.has_timestamps) return null;
   const { steps } = findings;
   const basis = format.capitalized(steps.basis).replace(/([^.])$/, "$1.");
   if (!steps.found || steps.rows.length === 0) {

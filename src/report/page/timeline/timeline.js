@@ -18,7 +18,7 @@ const timeline = (() => {
     ["allocate", "Allocations"],
     ["exchange", "MPI calls"],
     ["range-0", "Ranges"],
-    ["program", "Your functions, sampled"],
+    ["program", "Your functions"],
   ];
   const canvas = el("canvas", {
     tabindex: 0,
