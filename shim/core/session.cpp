@@ -67,6 +67,7 @@ void Session::forget_after_fork() {
 Session::Session()
     : is_debugging_(options().sync || !options().break_glob.empty()),
       sample_(options().sample),
+      records_memory_(options().memory),
       file_(create_log(options(), path_)) {
   if (!file_) return;
   definitions_.emplace(*file_, log::kDefinitionWriter, process_start_time());
@@ -137,7 +138,9 @@ uint32_t Session::define(const Site& site) {
                                                             .graph = site.graph,
                                                             .call_number = site.call_number,
                                                             .stack = site.stack,
-                                                            .shape = site.shape});
+                                                            .shape = site.shape,
+                                                            .device = site.device,
+                                                            .context = site.context});
   return written ? sites_ : 0;
 }
 

@@ -32,6 +32,8 @@ class Session {
   // One OpenCL command in so many is timed.
   uint32_t sample() const { return sample_; }
 
+  bool records_memory() const { return records_memory_; }
+
   // These give the record an id, and return it.
   uint32_t define(log::DeviceRecord device);
   uint32_t define(log::QueueRecord queue);
@@ -75,6 +77,7 @@ class Session {
 
   const bool is_debugging_;
   const uint32_t sample_;
+  const bool records_memory_;
   std::string path_;
   uint64_t start_wall_time_ = 0;
   bool wants_legacy_logs_ = false;

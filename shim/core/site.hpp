@@ -30,9 +30,10 @@ struct alignas(16) Site {
   uint32_t graph = 0;
   uint32_t call_number = 0;
   uint32_t stack = 0;
-  uint32_t unused = 0;  // sites are compared 16 bytes at a time
+  uint16_t device = 0;  // these two are of the memory that it allocates
+  uint16_t context = 0;
 
-  // Inline and with no branches, which memcmp is not.
+  // 16 bytes at a time, inline and with no branches, which memcmp is not.
   bool operator==(const Site& other) const {
     using Pair [[gnu::vector_size(16)]] = uint64_t;
     Pair difference{};

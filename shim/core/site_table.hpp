@@ -58,8 +58,8 @@ class SiteTable {
 
   std::function<uint32_t(const Site&)> define_;
   std::deque<Entry> entries_;
-  std::vector<Entry*> index_;          // open addressing
-  Entry none_{{.unused = 1}, &none_};  // equals no site
+  std::vector<Entry*> index_;           // open addressing
+  Entry none_{{.context = 1}, &none_};  // equals no site
   Entry* latest_ = &none_;
   bool overflowed_ = false;
 };

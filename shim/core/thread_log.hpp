@@ -65,6 +65,19 @@ class ThreadLog {
   uint64_t enter(const Site& site, uint64_t start, uint64_t id);
   Ticket leave(uint64_t id, int32_t error);
 
+  // Of the call that this thread has entered last.
+  uint32_t entered_site() const { return entered_site_; }
+  uint32_t id_of(const Site& site) { return find(site).id; }
+  void allocated(uint64_t time, uint32_t site, uint64_t handle, uint64_t bytes) {
+    writer_.allocation(time, site, handle, bytes);
+  }
+  // A driver may free memory on a thread of its own, or in the child of a fork, so this never opens a log. It
+  // is logged outside the window too, where the memory was allocated inside it.
+  static void released(uint64_t handle, bool is_tensor = false) {
+    if (ThreadLog* const log = mine || !Session::existing() ? mine : acquire())
+      log->writer_.release(now(), handle, is_tensor);
+  }
+
   // `logged_at` is no earlier than any of their tickets'.
   void complete(std::span<const log::Completion> commands, uint64_t logged_at) {
     order_after(logged_at);
@@ -115,6 +128,7 @@ class ThreadLog {
   Sampler sampler_;
   DigestMap<const char*> names_;
   uint64_t last_id_;
+  uint32_t entered_site_ = 0;
   ThreadLog* next_idle_ = nullptr;
   const ThreadLog* older_ = newest;
   std::atomic<uint32_t> owner_ = 0;
@@ -124,15 +138,25 @@ class ThreadLog {
 class HostCall {
  public:
   HostCall(ThreadLog* log, const Site& site, uint64_t id = 0)
-      : log_(log), id_(log_ ? log_->enter(site, now(), id != 0 ? id : log_->new_id()) : 0) {}
+      : log_(log),
+        id_(log_ ? log_->enter(site, now(), id != 0 ? id : log_->new_id()) : 0),
+        site_(id_ != 0 && site.device != 0 ? log_->entered_site() : 0) {}
 
   void returned(int32_t error) const {
     if (id_ != 0 && log_ == ThreadLog::existing()) log_->leave(id_, error);  // a callback may have forked
+  }
+  bool records_memory() const { return site_ != 0; }
+  // In place of `returned`, for a call that has made this memory.
+  void allocated(const void* handle, uint64_t bytes) const {
+    if (id_ == 0 || log_ != ThreadLog::existing()) return;
+    const uint64_t end = log_->leave(id_, 0).logged_at;
+    if (site_ != 0) log_->allocated(end, site_, reinterpret_cast<uintptr_t>(handle), bytes);
   }
 
  private:
   ThreadLog* log_;
   uint64_t id_;
+  uint32_t site_;
 };
 
 }  // namespace clprof::shim

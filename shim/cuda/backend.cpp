@@ -1,5 +1,6 @@
 #include "cuda/backend.hpp"
 
+#include "cuda/allocations.hpp"
 #include "cuda/calls.hpp"
 #include "cuda/devices.hpp"
 #include "cuda/event_timing.hpp"
@@ -7,6 +8,7 @@
 #include "cuda/guest/cupti_exports.hpp"
 #include "cuda/guest/guest.hpp"
 #include "cuda/recorder.hpp"
+#include "cuda/tensors.hpp"
 
 namespace clprof::shim::cuda {
 namespace {
@@ -23,6 +25,8 @@ void at_exit(uint64_t deadline) {
 
 void in_forked_child() {
   detach_after_fork();
+  forget_allocations_after_fork();
+  forget_tensors_after_fork();
   forget_calls_after_fork();
   forget_devices_after_fork();
   forget_events_after_fork();

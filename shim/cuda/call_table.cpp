@@ -2,10 +2,14 @@
 
 #include <cupti.h>
 
+#include <algorithm>
+
 #include "log/cuda_calls.hpp"
 
 namespace clprof::shim::cuda {
 namespace {
+
+using log::Memory;
 
 void read_geometry(const auto& launch, CallFacts& facts) {
   facts.shape = {
@@ -64,9 +68,37 @@ constexpr CallInfo control(Role role) {
           .read = has_stream ? read_stream<cuStreamEndCapture_params> : nullptr};
 }
 
+// For a packed or compressed format, this is as if each channel took a byte.
+template <class Description>
+uint64_t array_size(const Description* array, unsigned levels) {
+  if (!array) return 0;
+  const CUarray_format format = array->Format;
+  const uint64_t channel = format == CU_AD_FORMAT_FLOAT || format == CU_AD_FORMAT_SIGNED_INT32 ||
+                                   format == CU_AD_FORMAT_UNSIGNED_INT32
+                               ? 4
+                           : format == CU_AD_FORMAT_HALF || format == CU_AD_FORMAT_SIGNED_INT16 ||
+                                   format == CU_AD_FORMAT_UNSIGNED_INT16
+                               ? 2
+                               : 1;
+  uint64_t depth = 0, elements = 0;
+  bool has_layers = false;
+  if constexpr (requires { array->Depth; }) {
+    if (array->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING)) return 0;
+    depth = array->Depth;
+    has_layers = array->Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
+  }
+  const auto at = [](uint64_t size, unsigned level) { return std::max<uint64_t>(size >> level, 1); };
+  for (unsigned level = 0; level < std::clamp(levels, 1U, 32U); ++level)
+    elements += at(array->Width, level) * at(array->Height, level) * at(depth, has_layers ? 0 : level);
+  return elements * channel * array->NumChannels;
+}
+
 // The size of a copy, fill or allocation, by whichever names its parameters have.
 template <class P>
 uint64_t size_of(const P& p) {
+  if constexpr (requires { p.pMipmappedArrayDesc; })
+    return array_size(p.pMipmappedArrayDesc, p.numMipmapLevels);
+  if constexpr (requires { p.pAllocateArray; }) return array_size(p.pAllocateArray, 1);
   if constexpr (requires { p.pCopy; }) return p.pCopy ? size_of(*p.pCopy) : 0;
   if constexpr (requires { p.ByteCount; }) return p.ByteCount;
   if constexpr (requires { p.bytesize; }) return p.bytesize;
@@ -92,6 +124,63 @@ constexpr CallInfo memory(Kind kind) {
     facts.is_empty = facts.shape.bytes == 0;
   };
   return info;
+}
+
+// The memory that a call is about is its first parameter, or where that points if the call makes it.
+uint64_t first_word(const void* bytes) {
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+uint64_t word_given_out(const void* parameters) {
+  return first_word(*static_cast<const void* const*>(parameters));
+}
+
+template <class Params>
+constexpr CallInfo allocates(Memory kind, MemoryUse use = MemoryUse::allocate) {
+  CallInfo info = memory<Params>(Kind::allocation);
+  info.memory_use = use;
+  info.memory = kind;
+  info.read_memory = [](const void* parameters) {
+    const auto& p = *static_cast<const Params*>(parameters);
+    constexpr bool kRegisters = std::is_same_v<Params, cuMemHostRegister_v2_params>;
+    MemoryFacts facts{kRegisters ? first_word(parameters) : word_given_out(parameters), size_of(p)};
+    if constexpr (requires { p.pPitch; }) facts.bytes = *p.pPitch * p.Height;
+    return facts;
+  };
+  return info;
+}
+
+constexpr CallInfo creates_physical() {
+  CallInfo info = allocates<cuMemCreate_params>(Memory::device, MemoryUse::create_physical);
+  info.read = [](const void* parameters, CallFacts& facts) {
+    const auto& p = *static_cast<const cuMemCreate_params*>(parameters);
+    facts.shape.bytes = p.size;
+    facts.location = p.prop ? &p.prop->location : nullptr;
+  };
+  return info;
+}
+
+template <class Params>
+constexpr CallInfo frees() {
+  return {.kind = Kind::allocation,
+          .read = read_stream<Params>,
+          .memory_use = MemoryUse::free,
+          .read_memory = [](const void* parameters) { return MemoryFacts{first_word(parameters)}; }};
+}
+
+template <class Params>
+constexpr CallInfo of_physical(MemoryUse use) {
+  return {.kind = Kind::allocation, .memory_use = use, .read_memory = [](const void* parameters) {
+            const auto& p = *static_cast<const Params*>(parameters);
+            MemoryFacts facts;
+            if constexpr (requires { *p.handle; })
+              facts.handle = *p.handle;
+            else if constexpr (requires { p.handle; })
+              facts.handle = p.handle;
+            if constexpr (requires { p.ptr; }) facts = {facts.handle, p.size, p.ptr};
+            return facts;
+          }};
 }
 
 // The parameters of cuMemcpyWithAttributesAsync, which is new in CUDA 13.2.

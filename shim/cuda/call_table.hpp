@@ -13,7 +13,27 @@ struct CallFacts {
   CUstream stream = nullptr;
   CUevent event = nullptr;
   bool has_stream = false;
-  bool is_empty = false;  // of zero bytes, so the device will not hear of it
+  const CUmemLocation* location = nullptr;  // of physical memory
+  bool is_empty = false;                    // of zero bytes, so the device will not hear of it
+};
+
+// What a call does to memory. Physical memory is that of cuMemCreate.
+enum class MemoryUse : uint8_t {
+  none,
+  allocate,
+  free,
+  create_physical,
+  retain_physical,
+  release_physical,
+  map,
+  unmap
+};
+
+// What a call has made, or is about to free.
+struct MemoryFacts {
+  uint64_t handle = 0;
+  uint64_t bytes = 0;
+  uint64_t address = 0;  // of a mapping
 };
 
 enum class Role : uint8_t {
@@ -35,6 +55,10 @@ struct CallInfo {
   bool blocks = false;
   bool per_thread = false;  // a null stream is the thread's own
   void (*read)(const void* parameters, CallFacts& facts) = nullptr;
+  MemoryUse memory_use = MemoryUse::none;
+  log::Memory memory = log::Memory::unknown;  // that it allocates
+  // What the call gives out can be read only once it has succeeded.
+  MemoryFacts (*read_memory)(const void* parameters) = nullptr;
 };
 
 // By callback id. The entry of a function that we do not follow has no name.

@@ -7,6 +7,7 @@
 #include "core/options.hpp"
 #include "core/own_time.hpp"
 #include "core/thread_log.hpp"
+#include "cuda/allocations.hpp"
 #include "cuda/call_table.hpp"
 #include "cuda/correlation.hpp"
 #include "cuda/devices.hpp"
@@ -23,6 +24,7 @@ struct OpenCall {
   uint32_t correlation = 0;
   uint64_t id = 0;  // zero if it is not in the log
   uint32_t stack = 0;
+  uint32_t allocating_site = 0;
   bool makes_no_command = false;
 };
 struct OpenCalls {
@@ -114,19 +116,25 @@ void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti
   const bool has_queue = is_command || (facts.has_stream && info.kind == Kind::sync);
   const char* const name = info.kind == Kind::kernel ? log->name(call.symbolName) : info.name;
   open.stack = stacks::capture(*log, nullptr, {name ? name : info.function, is_command});
-  const Site site{
-      .call = info.function,
-      .name = name,
-      .queue = has_queue ? queue_in_log(log->session(), cupti, call, facts.stream, info.per_thread) : 0,
-      .api = log::Api::cuda,
-      .kind = info.kind,
-      .flags = static_cast<uint16_t>((is_command ? log::site_flag::kReportedByDriver : 0) |
-                                     (info.blocks ? log::site_flag::kBlocking : 0)),
-      .shape = facts.shape,
-      .call_number = open.callback,
-      .stack = open.stack};
+  Site site{.call = info.function,
+            .name = name,
+            .queue = has_queue ? queue_in_log(log->session(), cupti, call, facts.stream, info.per_thread) : 0,
+            .api = log::Api::cuda,
+            .kind = info.kind,
+            .flags = static_cast<uint16_t>((is_command ? log::site_flag::kReportedByDriver : 0) |
+                                           (info.blocks ? log::site_flag::kBlocking : 0)),
+            .shape = facts.shape,
+            .call_number = open.callback,
+            .stack = open.stack};
+  // Under capture, these only add nodes to the graph.
+  if (info.read_memory && call.functionParams && log->session().records_memory() &&
+      !(facts.has_stream && is_captured(info, facts.stream))) {
+    describe_allocation(cupti, info, call, facts, log->session(), site);
+    before_memory_call(info, call.functionParams);
+  }
   if (log->session().is_debugging() && !open.makes_no_command) stacks::check_breakpoint(site);
   open.id = is_command ? log->enter(site, now(), call_id(call.correlationId)) : log->enter(site, now());
+  if (site.device != 0) open.allocating_site = log->entered_site();
   if (is_command && open.id == 0) skipped_calls.set(call.correlationId, true);
 }
 
@@ -176,6 +184,8 @@ void leave(const Cupti& cupti, const CallInfo& info, const OpenCall& open, const
     const bool waits = is_command && log->session().is_debugging() && options().sync;
     const bool has_failed = waits && is_first_fault(result);
     const Ticket ticket = log->leave(open.id, has_failed ? 0 : error);
+    if (info.read_memory && call.functionParams && error == 0)
+      after_memory_call(info, call.functionParams, *log, open.allocating_site, ticket.logged_at);
     if (has_failed) {
       skipped_calls.set(call.correlationId, true);
       log->fail(ticket, result);
@@ -218,6 +228,7 @@ void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceDa
     case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: return note_context(resource.context);
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
       cupti.cuptiActivityFlushAll(0);
+      end_memory_of(resource.context);
       return forget_context(resource.context);
     case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: return forget_stream(resource.resourceHandle.stream);
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:

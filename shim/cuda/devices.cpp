@@ -27,7 +27,7 @@ template <class Key>
 struct Recent {
   Key key{};
   uint64_t version = 0;
-  uint32_t queue = 0;
+  uint32_t id = 0;
 };
 constexpr size_t kRecent = 16;
 
@@ -37,7 +37,7 @@ uint32_t remembered(const Key& key, size_t hash, auto&& find) {
   Recent<Key>& answer = recent[hash * kHashMultiplier >> 60];
   const uint64_t current = version.load(std::memory_order_relaxed);
   if (answer.version != current || answer.key != key) answer = {key, current, find()};
-  return answer.queue;
+  return answer.id;
 }
 
 // False if the log already has it so. A queue of zero unties it.
@@ -45,16 +45,6 @@ bool tie_handle(uintptr_t handle, uint32_t queue) {
   auto& [mutex, all] = known.get();
   const std::lock_guard lock(mutex);
   return queue == 0 ? all.handles.erase(handle) != 0 : std::exchange(all.handles[handle], queue) != queue;
-}
-
-// The driver is not called under the lock. Should two threads both define a device, the reader merges them.
-uint32_t device_in_log(Session& session, uint32_t ordinal) {
-  auto& [mutex, all] = known.get();
-  if (const std::lock_guard lock(mutex); all.devices.contains(ordinal)) return all.devices[ordinal];
-  const uint32_t id =
-      define_device(session, ordinal, hub::uses_host_clock() ? Timing::host_clock : Timing::own_clock);
-  const std::lock_guard lock(mutex);
-  return all.devices.try_emplace(ordinal, id).first->second;
 }
 
 }  // namespace
@@ -91,6 +81,26 @@ uint32_t define_device(Session& session, uint32_t ordinal, Timing timing) {
       .is_coarse = timing == Timing::coarse,
       .compute_capability = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
                             attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)});
+}
+
+// The driver is not called under the lock. Should two threads both define a device, the reader merges them.
+uint32_t device_in_log(Session& session, uint32_t ordinal) {
+  auto& [mutex, all] = known.get();
+  if (const std::lock_guard lock(mutex); all.devices.contains(ordinal)) return all.devices[ordinal];
+  const uint32_t id =
+      define_device(session, ordinal, hub::uses_host_clock() ? Timing::host_clock : Timing::own_clock);
+  const std::lock_guard lock(mutex);
+  return all.devices.try_emplace(ordinal, id).first->second;
+}
+
+uint32_t device_of(Session& session, const Cupti& cupti, const CUpti_CallbackData& call) {
+  return remembered(call.contextUid, call.contextUid, [&] {
+    const OwnCalls own;
+    uint32_t ordinal = 0;
+    return call.context && cupti.cuptiGetDeviceId(call.context, &ordinal) == CUPTI_SUCCESS
+               ? device_in_log(session, ordinal)
+               : 0;
+  });
 }
 
 uint32_t queue_in_log(Session& session, uint32_t device, uint32_t context, uint32_t stream) {

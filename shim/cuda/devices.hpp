@@ -12,6 +12,10 @@ namespace clprof::shim::cuda {
 enum class Timing : uint8_t { host_clock, own_clock, coarse };
 uint32_t define_device(Session& session, uint32_t ordinal, Timing timing);
 
+// The log's id for a device; and for that of a call's context, or zero if it has none.
+uint32_t device_in_log(Session& session, uint32_t ordinal);
+uint32_t device_of(Session& session, const Cupti& cupti, const CUpti_CallbackData& call);
+
 // The log's id for a stream, by CUPTI's numbers. No lock is taken for one that this thread has used lately.
 uint32_t queue_in_log(Session& session, uint32_t device, uint32_t context, uint32_t stream);
 // The same, from a callback's arguments. Zero if CUPTI does not know the stream.

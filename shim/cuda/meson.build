@@ -39,6 +39,7 @@ if has_cuda
     'shim_cuda',
     files(
       'activity.cpp',
+      'allocations.cpp',
       'backend.cpp',
       'call_table.cpp',
       'calls.cpp',
@@ -49,6 +50,7 @@ if has_cuda
       'hub.cpp',
       'libraries.cpp',
       'recorder.cpp',
+      'tensors.cpp',
       'guest/activity.cpp',
       'guest/buffers.cpp',
       'guest/callbacks.cpp',

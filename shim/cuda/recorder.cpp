@@ -20,6 +20,7 @@
 #include "cuda/devices.hpp"
 #include "cuda/guest/guest.hpp"
 #include "cuda/hub.hpp"
+#include "cuda/tensors.hpp"
 #include "settings/ascii.hpp"
 #include "settings/cupti_search.hpp"
 #include "stacks/capture.hpp"
@@ -191,7 +192,10 @@ void attach(bool quietly) {
     const auto [outcome, problem] = try_each_cupti();
     result = outcome;
     if (outcome == Mode::cupti) watch_for_exit();
-    if (outcome == Mode::cupti && !quietly) stacks::before_first_launch();
+    if (outcome == Mode::cupti && !quietly) {
+      stacks::before_first_launch();
+      follow_tensors();
+    }
     if (outcome == Mode::cupti || quietly) return;
     report(outcome == Mode::off
                ? "CUDA is not recorded: " + problem

@@ -62,6 +62,7 @@
   X(clCreateImageWithProperties, 7) \
   X(clCreateImage2D, 8) \
   X(clCreateImage3D, 10) \
+  X(clCreatePipe, 6) \
   X(clSVMAlloc, 4) \
   X(clSVMFree, 2) \
   X(clCreateKernel, 3) \
@@ -92,6 +93,7 @@
   X(clGetMemObjectInfo, 5) \
   X(clGetKernelInfo, 5) \
   X(clGetKernelWorkGroupInfo, 6) \
+  X(clSetMemObjectDestructorCallback, 3) \
   X(clFlush, 1) \
   X(clRetainEvent, 1) \
   X(clReleaseEvent, 1)

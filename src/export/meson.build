@@ -7,6 +7,7 @@ export_dep = declare_dependency(
       'compute_profile/compute_profile.cpp',
       'compute_profile/rows.cpp',
       'json/explanation.cpp',
+      'json/memory.cpp',
       'json/state.cpp',
       'json/summaries.cpp',
       'nvvp/nvprof_schema.cpp',

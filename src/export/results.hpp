@@ -2,10 +2,12 @@
 #pragma once
 
 namespace clprof::analysis {
+struct DeviceMemory;
 struct Diff;
 struct Explanation;
 struct HostSummary;
 struct Inventory;
+struct MemoryAnswer;
 struct Snapshot;
 struct StepSummary;
 struct Summary;

@@ -2,6 +2,7 @@ input_dep = declare_dependency(
   link_with: static_library(
     'input',
     files(
+      'allocations.cpp',
       'derived_names.cpp',
       'discovery.cpp',
       'formats.cpp',
@@ -14,6 +15,7 @@ input_dep = declare_dependency(
       'clprof/host_samples.cpp',
       'clprof/joiner.cpp',
       'clprof/log_input.cpp',
+      'clprof/log_memory.cpp',
       'clprof/stacks.cpp',
       'clprof/clocks/clock_fit.cpp',
       'clprof/clocks/placement.cpp',

@@ -60,20 +60,28 @@
   X(cuCtxSynchronize_v2, 800, 0, opaque(Kind::sync)) \
   X(cuStreamSynchronize, 126, 440, stream_wait()) \
   X(cuEventSynchronize, 121, 0, opaque(Kind::sync)) \
-  X(cuMemAlloc_v2, 243, 0, memory<cuMemAlloc_v2_params>(Kind::allocation)) \
-  X(cuMemAllocPitch_v2, 244, 0, memory<cuMemAllocPitch_v2_params>(Kind::allocation)) \
-  X(cuMemAllocHost_v2, 294, 0, memory<cuMemAllocHost_v2_params>(Kind::allocation)) \
-  X(cuMemHostAlloc, 39, 0, memory<cuMemHostAlloc_params>(Kind::allocation)) \
-  X(cuMemHostRegister_v2, 379, 0, memory<cuMemHostRegister_v2_params>(Kind::allocation)) \
-  X(cuMemAllocManaged, 371, 0, memory<cuMemAllocManaged_params>(Kind::allocation)) \
-  X(cuMemAllocAsync, 598, 599, memory<cuMemAllocAsync_params>(Kind::allocation)) \
-  X(cuMemAllocFromPoolAsync, 611, 612, memory<cuMemAllocFromPoolAsync_params>(Kind::allocation)) \
-  X(cuMemCreate, 549, 0, memory<cuMemCreate_params>(Kind::allocation)) \
-  X(cuArrayCreate_v2, 272, 0, opaque(Kind::allocation)) \
-  X(cuArray3DCreate_v2, 274, 0, opaque(Kind::allocation)) \
-  X(cuMemFree_v2, 245, 0, opaque(Kind::allocation)) \
-  X(cuMemFreeHost, 38, 0, opaque(Kind::allocation)) \
-  X(cuMemFreeAsync, 600, 601, opaque(Kind::allocation)) \
+  X(cuMemAlloc_v2, 243, 0, allocates<cuMemAlloc_v2_params>(Memory::device)) \
+  X(cuMemAllocPitch_v2, 244, 0, allocates<cuMemAllocPitch_v2_params>(Memory::device)) \
+  X(cuMemAllocHost_v2, 294, 0, allocates<cuMemAllocHost_v2_params>(Memory::pinned)) \
+  X(cuMemHostAlloc, 39, 0, allocates<cuMemHostAlloc_params>(Memory::pinned)) \
+  X(cuMemHostRegister_v2, 379, 0, allocates<cuMemHostRegister_v2_params>(Memory::pinned)) \
+  X(cuMemAllocManaged, 371, 0, allocates<cuMemAllocManaged_params>(Memory::managed)) \
+  X(cuMemAllocAsync, 598, 599, allocates<cuMemAllocAsync_params>(Memory::device)) \
+  X(cuMemAllocFromPoolAsync, 611, 612, allocates<cuMemAllocFromPoolAsync_params>(Memory::device)) \
+  X(cuMemCreate, 549, 0, creates_physical()) \
+  X(cuMemRelease, 550, 0, of_physical<cuMemRelease_params>(MemoryUse::release_physical)) \
+  X(cuMemRetainAllocationHandle, 565, 0, of_physical<cuMemRetainAllocationHandle_params>(MemoryUse::retain_physical)) \
+  X(cuMemMap, 551, 0, of_physical<cuMemMap_params>(MemoryUse::map)) \
+  X(cuMemUnmap, 552, 0, of_physical<cuMemUnmap_params>(MemoryUse::unmap)) \
+  X(cuArrayCreate_v2, 272, 0, allocates<cuArrayCreate_v2_params>(Memory::array)) \
+  X(cuArray3DCreate_v2, 274, 0, allocates<cuArray3DCreate_v2_params>(Memory::array)) \
+  X(cuMipmappedArrayCreate, 347, 0, allocates<cuMipmappedArrayCreate_params>(Memory::array)) \
+  X(cuArrayDestroy, 89, 0, frees<cuArrayDestroy_params>()) \
+  X(cuMipmappedArrayDestroy, 349, 0, frees<cuMipmappedArrayDestroy_params>()) \
+  X(cuMemHostUnregister, 302, 0, frees<cuMemHostUnregister_params>()) \
+  X(cuMemFree_v2, 245, 0, frees<cuMemFree_v2_params>()) \
+  X(cuMemFreeHost, 38, 0, frees<cuMemFreeHost_params>()) \
+  X(cuMemFreeAsync, 600, 601, frees<cuMemFreeAsync_params>()) \
   X(cuModuleLoad, 18, 0, opaque(Kind::build)) \
   X(cuModuleLoadData, 19, 0, opaque(Kind::build)) \
   X(cuModuleLoadDataEx, 20, 0, opaque(Kind::build)) \

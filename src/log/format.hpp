@@ -13,7 +13,7 @@ static_assert(std::endian::native == std::endian::little, "headers are copied as
 inline constexpr std::array<char, 8> kFileMagic{'\x89', 'C', 'L', 'P', 'R', 'O', 'F', '\n'};
 inline constexpr uint32_t kChunkMagic = 0x4b4e4843;  // "CHNK"
 inline constexpr uint16_t kMajorVersion = 1;
-inline constexpr uint16_t kMinorVersion = 3;
+inline constexpr uint16_t kMinorVersion = 4;
 inline constexpr uint32_t kSlotSize = 64 * 1024;
 inline constexpr uint32_t kDefinitionWriter = 0;
 // A writer numbers its calls 1, 2, 3... above its own id, shifted by this much.
@@ -117,6 +117,7 @@ struct DeltaState {
   uint64_t completion_site = 0;
   uint64_t queued = 0;
   uint64_t end = 0;
+  uint64_t handle = 0;
 };
 
 }  // namespace clprof::log

@@ -36,7 +36,8 @@ enum class Kind : uint8_t {
 };
 constexpr bool is_command(Kind kind) { return kind < Kind::sync; }
 
-enum class Memory : uint8_t { unknown, pageable, pinned, device, array, managed };
+// The last is PyTorch's part of a device's memory.
+enum class Memory : uint8_t { unknown, pageable, pinned, device, array, managed, tensor };
 
 namespace site_flag {
 inline constexpr uint8_t kBlocking = 1;  // the call waits for its command
@@ -71,7 +72,13 @@ enum class Tag : uint8_t {
   collective,
   source_file,
   source_line,
-  named_address
+  named_address,
+  // These three come as often as calls do, so their bodies are varints with no field numbers.
+  allocation,
+  release,
+  tensor_release,
+  tensor_totals,
+  context_end
 };
 
 // In place of an error: the call succeeded, but gave the device nothing to do.
@@ -211,6 +218,8 @@ struct SiteRecord {
   uint32_t call_number = 0;  // CUPTI's callback id
   uint32_t stack = 0;        // the innermost frame
   Shape shape;
+  uint32_t device = 0;   // whose memory it allocates, of the kind `to_memory`; zero if that is not recorded
+  uint32_t context = 0;  // with which that memory ends
 
   void fields(auto&& field) {
     field(1, id);
@@ -227,7 +236,9 @@ struct SiteRecord {
     field(12, graph);
     field(13, call_number);
     field(14, stack);
+    field(15, device);
     shape.fields(field);
+    field(24, context);
   }
 };
 
@@ -513,6 +524,28 @@ struct CollectiveRecord {
     field(4, ranks);
     field(5, bytes);
   }
+};
+
+// What PyTorch's allocator holds on a device, after the allocation or release before this record.
+struct TensorTotalsRecord {
+  static constexpr Tag kTag = Tag::tensor_totals;
+  uint32_t device = 0;
+  uint64_t allocated = 0;
+  uint64_t reserved = 0;
+
+  void fields(auto&& field) {
+    field(1, device);
+    field(2, allocated);
+    field(3, reserved);
+  }
+};
+
+// A CUDA context is destroyed, and all of its memory with it.
+struct ContextEndRecord {
+  static constexpr Tag kTag = Tag::context_end;
+  uint32_t context = 0;
+
+  void fields(auto&& field) { field(1, context); }
 };
 
 // As the driver gave them. Zero is unknown.

@@ -60,6 +60,21 @@ constexpr const ApiTraits& traits(Api api) {
                                                       : kApiTraits.back();
 }
 
+inline constexpr int32_t kObjectAllocationFailure = -4, kCudaOutOfMemory = 2;
+
+// Empty unless the error means that the memory is not to be had.
+constexpr std::string_view memory_error_name(Api api, int32_t error) {
+  if (api != Api::opencl) return error == kCudaOutOfMemory ? "out of memory" : "";
+  switch (error) {
+    case kObjectAllocationFailure: return "CL_MEM_OBJECT_ALLOCATION_FAILURE";
+    case -5: return "CL_OUT_OF_RESOURCES";
+    case -6: return "CL_OUT_OF_HOST_MEMORY";
+    case -40: return "CL_INVALID_IMAGE_SIZE";
+    case -61: return "CL_INVALID_BUFFER_SIZE";
+    default: return "";
+  }
+}
+
 // A sentence that names an API's own functions. HIP's are CUDA's under another prefix.
 struct ByApi {
   std::string_view opencl, cuda;

@@ -106,6 +106,30 @@ struct Collective {
   const std::string* operation = nullptr;  // such as "allreduce", where one kernel serves for all
 };
 
+// Which memory is counted. Tensors lie in what PyTorch has reserved, and that in what the driver gave, so
+// levels are never added together. `host` is the host's memory, which the driver allocated or pinned.
+enum class MemoryLevel : uint8_t { driver, host, tensors, reserved };
+std::string_view to_string(MemoryLevel level);
+
+// Memory was allocated or freed, or could not be allocated.
+struct MemoryChange {
+  enum class Cause : uint8_t {
+    program,
+    earlier,  // than the filter's span, to whose start it is moved
+    exit      // the process still held it when its input ended
+  };
+
+  const Process* process = nullptr;
+  const Device* device = nullptr;
+  const Site* site = nullptr;  // that allocated it; null if that is not known
+  Time time = 0;
+  int64_t bytes = 0;  // negative if freed; of a failure, what it asked for if that is known
+  int32_t error = 0;  // of a failure
+  int8_t count = 0;   // the change in the number of allocations
+  MemoryLevel level = MemoryLevel::driver;
+  Cause cause = Cause::program;
+};
+
 // Receives a run. Within a process the order is roughly that of completion.
 class Visitor {
  public:
@@ -116,6 +140,8 @@ class Visitor {
   // Those of one thread come in order.
   virtual void host_sample(const HostSample&) {}
   virtual void collective(const Collective&) {}
+  // Those of one process come in order.
+  virtual void memory(const MemoryChange&) {}
   // A promise about all the commands still to come. Some inputs never make it.
   virtual void none_starts_before(Time) {}
 };

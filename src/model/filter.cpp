@@ -11,18 +11,21 @@ bool any_or_none(const auto& wanted, auto&& matches) {
   return wanted.empty() || std::ranges::any_of(wanted, matches);
 }
 
-bool keeps_site(const Filter& filter, const Site& site) {
-  const auto is_device = [&](const std::string& wanted) {
-    const Device& device = *site.queue->device;
+bool keeps_device(const Filter& filter, const Device& device) {
+  return any_or_none(filter.devices, [&](const std::string& wanted) {
     return wanted == std::to_string(device.ordinal) || wanted == device.label() ||
            matches_glob(wanted, device.name);
-  };
+  });
+}
+
+bool keeps_site(const Filter& filter, const Site& site) {
   const auto is_in_module = [&](const std::string& glob) {
     const std::string name = site.module_name();
     return site.module && (matches_glob(glob, name) || matches_glob(glob + ".*", name) ||
                            matches_glob(glob, *site.module->model->name));
   };
-  if (!filter.keeps(*site.process) || (site.queue && !any_or_none(filter.devices, is_device))) return false;
+  if (!filter.keeps(*site.process) || (site.queue && !keeps_device(filter, *site.queue->device)))
+    return false;
   return !log::is_command(site.kind) ||
          (any_or_none(filter.modules, is_in_module) &&
           any_or_none(filter.kinds, [&](Kind kind) { return kind == site.kind; }) &&
@@ -70,6 +73,17 @@ void FilteringVisitor::host_sample(const HostSample& sample) {
 
 void FilteringVisitor::collective(const Collective& collective) {
   if (keeps(*collective.site, collective.start)) next_.collective(collective);
+}
+
+void FilteringVisitor::memory(const MemoryChange& change) {
+  if (change.time >= filter_.until || !filter_.keeps(*change.process) ||
+      !kept_devices_.get(*change.device, [&] { return keeps_device(filter_, *change.device); }))
+    return;
+  if (change.time >= filter_.from) return next_.memory(change);
+  MemoryChange earlier = change;
+  earlier.time = filter_.from;
+  earlier.cause = MemoryChange::Cause::earlier;
+  if (change.error == 0) next_.memory(earlier);
 }
 
 }  // namespace clprof::model

@@ -26,7 +26,8 @@ struct Filter {
 
 // Passes on what the filter keeps. A command's time is its start, or its call's if it has none. Waits, builds
 // and allocations are not commands, so name, module and kind do not apply to them. A dependency goes with the
-// command that waited. A sample is cut to the filter's times.
+// command that waited. A sample is cut to the filter's times. Memory that was allocated before them is still
+// held in them.
 class FilteringVisitor final : public Visitor {
  public:
   FilteringVisitor(const Filter& filter, Visitor& next) : filter_(filter), next_(next) {}
@@ -36,6 +37,7 @@ class FilteringVisitor final : public Visitor {
   void dependency(const Dependency& dependency) override;
   void host_sample(const HostSample& sample) override;
   void collective(const Collective& collective) override;
+  void memory(const MemoryChange& change) override;
   void none_starts_before(Time time) override { next_.none_starts_before(time); }
 
  private:
@@ -44,6 +46,7 @@ class FilteringVisitor final : public Visitor {
   const Filter& filter_;
   Visitor& next_;
   PerIndex<bool> kept_sites_;
+  PerIndex<bool> kept_devices_;
 };
 
 }  // namespace clprof::model

@@ -117,6 +117,11 @@ std::string_view to_string(Status status) {
   return kWords[static_cast<size_t>(status)];
 }
 
+std::string_view to_string(MemoryLevel level) {
+  constexpr std::array<std::string_view, 4> kWords{"driver", "host", "tensors", "reserved"};
+  return kWords[static_cast<size_t>(level)];
+}
+
 std::string_view to_string(ThreadState state) {
   static constexpr std::array<std::string_view, log::kThreadStates> kWords{"running", "waiting_for_gil",
                                                                            "collecting_garbage", "blocked"};

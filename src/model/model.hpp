@@ -196,7 +196,8 @@ struct Site {
   uint32_t registers = 0;
   Memory from_memory = Memory::unknown;
   Memory to_memory = Memory::unknown;
-  const Frame* stack = nullptr;  // the innermost frame
+  const Device* allocates_on = nullptr;  // null unless the memory that it allocates is recorded
+  const Frame* stack = nullptr;          // the innermost frame
   const Frame* users_frame = nullptr;
   const Frame* library_frame =
       nullptr;  // in the library that the user's line had called, if not a GPU framework

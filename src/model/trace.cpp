@@ -25,6 +25,9 @@ class Broadcast final : public Visitor {
   void collective(const Collective& collective) override {
     for (Visitor* visitor : visitors_) visitor->collective(collective);
   }
+  void memory(const MemoryChange& change) override {
+    for (Visitor* visitor : visitors_) visitor->memory(change);
+  }
   void none_starts_before(Time time) override {
     if (!is_last_input) return;
     for (Visitor* visitor : visitors_) visitor->none_starts_before(time);

@@ -4,6 +4,7 @@
 #include "export/json/values.hpp"
 #include "report/findings.hpp"
 #include "report/flame.hpp"
+#include "report/memory.hpp"
 #include "report/page.hpp"
 #include "report/run_facts.hpp"
 #include "report/tables.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 // The most that each part may take, in hundredths of the room. The timeline gets all that they leave.
 constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kFlameShare = 8,
-                 kHostFlameShare = 5, kRunShare = 3, kSourcesShare = 2;
+                 kHostFlameShare = 5, kMemoryShare = 8, kRunShare = 3, kSourcesShare = 2;
 constexpr size_t kRoomForOmissions = 4000;
 
 // The tables that one reading of the trace fills. Each may hold millions of durations.
@@ -66,6 +67,7 @@ Omissions write_page(model::Trace& trace, const analysis::Explanation& explanati
   Json data = {{"version", CLPROF_VERSION}, {"limit_bytes", options.limit}, {"tables", Json::array()}};
   data["findings"] = findings_for_page(exports::explanation_as_json(explanation), model,
                                        share(kFindingsShare), sources, omissions);
+  data["memory"] = memory_as_json(explanation.memory, share(kMemoryShare), sources, omissions);
 
   const std::vector<const analysis::Grouping*> groupings = useful_groupings(model);
   const size_t half = (groupings.size() + 1) / 2;

@@ -113,6 +113,11 @@ constexpr auto kVariables = std::to_array<Variable>({
      [](std::string_view value, Settings& settings) {
        return choose(value, settings.shapes, {{"0", false}, {"1", true}});
      }},
+    {"CLPROF_MEMORY", "--no-memory", nullptr,
+     "Do not record who holds the device's memory. As a variable, set it to 0", "0 or 1",
+     [](std::string_view value, Settings& settings) {
+       return choose(value, settings.memory, {{"0", false}, {"1", true}});
+     }},
     {"CLPROF_SOURCE_TEXT", "--source-text", "0|1", "0: keep the text of source lines out of the log",
      "0 or 1",
      [](std::string_view value, Settings& settings) {

@@ -30,6 +30,7 @@ struct Settings {
   std::vector<LegacyRequest> legacy;
   Stacks stacks = Stacks::automatic;
   bool shapes = false;
+  bool memory = true;
   bool source_text = true;
   uint32_t sample = 1;       // one OpenCL command in so many is timed
   uint32_t host_rate = 100;  // samples of the host's threads a second
@@ -41,7 +42,7 @@ struct Settings {
 struct Variable {
   const char* name;
   const char* flag;
-  const char* value_name;
+  const char* value_name;  // null if the flag takes none, and sets the variable to 0
   const char* help;
   const char* expected;
   // Leaves the settings alone, and returns false, for a bad value.

@@ -112,6 +112,16 @@ void idle_finish_floor() {
   time_idle_finish([](cl_command_queue queue) { time_of(CLOCK_MONOTONIC, [&] { CL(clFinish(queue)); }); });
 }
 
+// A hundred buffers are alive at a time.
+void allocations() {
+  const Device device;
+  std::array<cl_mem, kBatch> buffers{};
+  repeat([&] {
+    for (cl_mem& buffer : buffers) buffer = device.buffer(4096);
+    for (cl_mem buffer : buffers) CL(clReleaseMemObject(buffer));
+  });
+}
+
 void memory() {
   const Device device;
   const long tenth = number_argument(0) / 10;
@@ -125,5 +135,5 @@ void memory() {
 
 int main(int, char** argv) {
   return run_scenario(argv, {SCENARIO(plain), SCENARIO(plain_floor), SCENARIO(threads), SCENARIO(idle_finish),
-                             SCENARIO(idle_finish_floor), SCENARIO(memory)});
+                             SCENARIO(idle_finish_floor), SCENARIO(allocations), SCENARIO(memory)});
 }

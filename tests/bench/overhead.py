@@ -14,6 +14,7 @@ from pathlib import Path
 from contenders import Contender, Driver, environment, intercept_layer
 
 MAX_INSTRUCTIONS = 925
+MAX_INSTRUCTIONS_OF_ALLOCATION = 600
 MAX_BYTES = 16
 MAX_MIB = 16
 MAX_GROWTH_MIB = 1
@@ -78,19 +79,16 @@ class Benchmark:
         if value > most:
             self.failures.append(f"{value:.1f} {unit} is over the limit of {most}")
 
-    def instructions(self) -> None:
-        def per_command(who: Contender) -> float:
+    def instructions(self, title: str, scenario: str, among: list[Contender], most: int) -> None:
+        def per_pass(who: Contender) -> float:
             """In all threads. Two lengths of run, so that start-up cancels."""
             short, long = 10_000, 60_000
             under = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]
-            few, many = (self.nothing.run(who, "plain", count, under=under) for count in (short, long))
+            few, many = (self.nothing.run(who, scenario, count, under=under) for count in (short, long))
             return (many.number_after("Collected") - few.number_after("Collected")) / (long - short)
 
-        figures = medians(self.all, 1, per_command)
-        added = self.added_row(
-            "instructions a command, do-nothing driver", figures, 0, f"+{MAX_INSTRUCTIONS}"
-        )
-        self.limit(added, MAX_INSTRUCTIONS, "instructions")
+        added = self.added_row(f"instructions {title}", medians(among, 1, per_pass), 0, f"+{most}")
+        self.limit(added, most, f"instructions {title}")
 
     def time_and_bytes(self, name: str, driver: Driver, commands: int) -> float:
         sizes: Figures = {}
@@ -149,7 +147,10 @@ class Benchmark:
 
     def run(self) -> None:
         self.row("", {who: who.name for who in self.all}, "target")
-        self.instructions()
+        self.instructions("a command, do-nothing driver", "plain", self.all, MAX_INSTRUCTIONS)
+        self.instructions(
+            "an allocation and its release", "allocations", self.main, MAX_INSTRUCTIONS_OF_ALLOCATION
+        )
         self.limit(
             self.time_and_bytes("do-nothing driver", self.nothing, self.effort.commands), MAX_BYTES, "bytes"
         )

@@ -1,4 +1,4 @@
-// The platform and the objects that commands refer to. They are never freed.
+// The platform and the objects that commands refer to. Only buffers are ever freed.
 #include "driver.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the OpenCL headers name these
@@ -8,6 +8,8 @@ struct _cl_context : fake::Object {};
 struct _cl_program : fake::Object {};
 struct _cl_mem : fake::Object {
   size_t size = 0;
+  void (*on_freed)(cl_mem, void*) = nullptr;
+  void* data = nullptr;
 };
 struct _cl_kernel : fake::Object {
   std::string name;
@@ -114,6 +116,17 @@ cl_icd_dispatch make_table() {
   };
   made.clCreateBuffer = [](cl_context, cl_mem_flags, size_t size, void*, cl_int* error) {
     return created(new _cl_mem{{}, size}, error);
+  };
+  made.clSetMemObjectDestructorCallback = [](cl_mem buffer, void (*on_freed)(cl_mem, void*),
+                                             void* data) -> cl_int {
+    buffer->on_freed = on_freed;
+    buffer->data = data;
+    return CL_SUCCESS;
+  };
+  made.clReleaseMemObject = [](cl_mem buffer) -> cl_int {
+    if (buffer->on_freed) buffer->on_freed(buffer, buffer->data);
+    delete buffer;
+    return CL_SUCCESS;
   };
   made.clGetKernelInfo = kernel_info;
   made.clGetMemObjectInfo = memory_info;

@@ -49,6 +49,10 @@ class Promises final : public model::Visitor {
     check(collective.site);
     EXPECT(collective.start >= 0 && collective.end >= collective.start);
   }
+  void memory(const model::MemoryChange& change) override {
+    EXPECT(change.process && change.device && change.time >= 0 &&
+           (change.site || (change.count == 0 && change.error == 0)));
+  }
 
   uint64_t commands = 0;
 

@@ -59,3 +59,10 @@ def load(work, file):
         arrows=[(slices[tail], slices[head]) for tail, head in arrows],
         problems=problems,
     )
+
+
+def counters(work, file):
+    """The time and the value of each point of every counter."""
+    query = "select json_array(ts, cast(value as int)) from counter order by ts"
+    output = work.run(NODE, SCRIPTS / "trace_processor.js", ENGINE.parent, file, query).stdout
+    return json.loads(output.split("\n")[-2])

@@ -1,7 +1,7 @@
 // The extension functions that we record. Parameters are numbered as in the OpenCL registry.
 #include "opencl/enqueue.hpp"
 #include "opencl/extensions/command_buffers.hpp"
-#include "opencl/hooks/host_call.hpp"
+#include "opencl/hooks/allocations.hpp"
 #include "opencl/hooks/queues.hpp"
 #include "opencl/kernels.hpp"
 #include "opencl/memory.hpp"
@@ -83,31 +83,38 @@ Word migrate_objects(const ExtensionCall& call) {
   });
 }
 
-enum class Place : uint8_t { device_pointer, elsewhere };
-
-template <size_t kSizeAt, Place kPlace>
+template <size_t kSizeAt, log::Memory kKind, size_t kDeviceAt = kNone>
 Word allocate(const ExtensionCall& call) {
-  const auto size = call.get<size_t>(kSizeAt);
-  void* const memory =
-      timed_creation(call.name, Kind::allocation, size, call.last<cl_int*>(),
-                     [&](cl_int* error) { return reinterpret_cast<void*>(call.forward_with_last(error)); });
-  if (kPlace == Place::device_pointer) note_device_memory(memory, size);
-  return reinterpret_cast<Word>(memory);
+  const Request request{call.name, call.get<cl_context>(0), kKind, call.get<size_t>(kSizeAt),
+                        kDeviceAt != kNone ? call.get<cl_device_id>(kDeviceAt) : nullptr};
+  return reinterpret_cast<Word>(create_pointer(call.cl, request, call.last<cl_int*>(), [&](cl_int* error) {
+    return reinterpret_cast<void*>(call.forward_with_last(error));
+  }));
 }
 
 Word allocate_svm(const ExtensionCall& call) {
-  const HostCall host_call =
-      begin_host_call({.call = call.name, .kind = Kind::allocation, .shape = {.bytes = call.get<size_t>(2)}});
-  const Word memory = call.forward();
-  host_call.returned(memory != 0 ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE);
-  note_device_memory(reinterpret_cast<void*>(memory), call.get<size_t>(2));
-  return memory;
+  const Request request{call.name, call.get<cl_context>(0), log::Memory::device, call.get<size_t>(2)};
+  return reinterpret_cast<Word>(create_pointer(
+      call.cl, request, nullptr, [&](cl_int*) { return reinterpret_cast<void*>(call.forward()); }));
+}
+
+Word create_buffer(const ExtensionCall& call) {
+  const Request request{call.name, call.get<cl_context>(0), memory_for(call.get<cl_mem_flags>(2)),
+                        call.get<size_t>(3)};
+  return reinterpret_cast<Word>(create_object(call.cl, request, call.last<cl_int*>(), [&](cl_int* error) {
+    return reinterpret_cast<cl_mem>(call.forward_with_last(error));
+  }));
 }
 
 template <size_t kPointerAt = 1>
 Word free_memory(const ExtensionCall& call) {
-  forget_device_memory(call.get<void*>(kPointerAt));
+  free_pointer(call.get<void*>(kPointerAt));
   return call.forward();
+}
+
+Word enqueue_free(const ExtensionCall& call) {
+  free_pointers(call.get<cl_uint>(1), call.get<void**>(2), call.get<void*>(3) != nullptr);
+  return plain<>(call);
 }
 
 Word create_queue_with_properties(const ExtensionCall& call) {
@@ -125,10 +132,10 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"clCommandNDRangeKernelKHR", 12, add_kernel_to_command_buffer},
     {"clEnqueueCommandBufferKHR", 6, enqueue_command_buffer},
 
-    {"clHostMemAllocINTEL", 5, allocate<2, Place::elsewhere>},
-    {"clDeviceMemAllocINTEL", 6, allocate<3, Place::device_pointer>},
-    {"clSharedMemAllocINTEL", 6, allocate<3, Place::device_pointer>},
-    {"clCreateBufferWithPropertiesINTEL", 6, allocate<3, Place::elsewhere>},
+    {"clHostMemAllocINTEL", 5, allocate<2, log::Memory::pinned>},
+    {"clDeviceMemAllocINTEL", 6, allocate<3, log::Memory::device, 1>},
+    {"clSharedMemAllocINTEL", 6, allocate<3, log::Memory::device, 1>},
+    {"clCreateBufferWithPropertiesINTEL", 6, create_buffer},
     {"clMemFreeINTEL", 2, free_memory<>},
     {"clMemBlockingFreeINTEL", 2, free_memory<>},
     {"clEnqueueMemcpyINTEL", 8, copy},
@@ -143,7 +150,7 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"clEnqueueNDCountKernelINTEL", 9, launch_groups},
     {"clSetKernelArgMemPointerINTEL", 3, sharing<forward>},
 
-    {"clSVMAllocWithPropertiesKHR", 5, allocate<3, Place::device_pointer>},
+    {"clSVMAllocWithPropertiesKHR", 5, allocate<3, log::Memory::device>},
     {"clSVMFreeWithPropertiesKHR", 4, free_memory<3>},
     {"clEnqueueSVMMemcpyRectPOCL", 14, copy_rectangle},
     {"clEnqueueSVMMemFillRectPOCL", 12, sharing<fill_rectangle>},
@@ -153,7 +160,7 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"clSetKernelArgSVMPointerARM", 3, sharing<forward>},
     {"clSVMAllocARM", 4, allocate_svm},
     {"clSVMFreeARM", 2, free_memory<>},
-    {"clEnqueueSVMFreeARM", 8, plain<>},
+    {"clEnqueueSVMFreeARM", 8, enqueue_free},
     {"clEnqueueSVMMemcpyARM", 8, copy},
     {"clEnqueueSVMMemFillARM", 8, sharing<sized<Kind::fill, 4>>},
     {"clEnqueueSVMMapARM", 8, map},

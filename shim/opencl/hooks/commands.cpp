@@ -1,5 +1,6 @@
 // Commands other than kernels: copies, fills, maps, migration, markers and interop.
 #include "opencl/enqueue.hpp"
+#include "opencl/hooks/allocations.hpp"
 #include "opencl/memory.hpp"
 
 namespace clprof::shim::opencl {
@@ -25,11 +26,6 @@ Site image_site(Kind kind, const Driver& cl, cl_mem image, const size_t* region)
 Site svm_map_site(const void* pointer, size_t size) {
   note_mapping(pointer, size);
   return command_site(Kind::map, size);
-}
-
-Site svm_free_site(cl_uint count, void** pointers, bool has_own_free) {
-  for (cl_uint i = 0; pointers && !has_own_free && i < count; ++i) forget_device_memory(pointers[i]);
-  return command_site(Kind::other, 0, "free shared memory");
 }
 
 Site svm_migrate_site(cl_uint count, const void** pointers, const size_t* sizes) {
@@ -73,7 +69,6 @@ CLPROF_ENQUEUE(clEnqueueFillImage, 8, 7, CL_FALSE, image_site(Kind::fill, cl, a1
 CLPROF_ENQUEUE(clEnqueueUnmapMemObject, 6, 5, CL_FALSE, command_site(Kind::unmap, mapping_size(a2)))
 CLPROF_ENQUEUE(clEnqueueMigrateMemObjects, 7, 6, CL_FALSE,
                command_site(Kind::migrate, total_size(cl, a1, a2)))
-CLPROF_ENQUEUE(clEnqueueSVMFree, 8, 7, CL_FALSE, svm_free_site(a1, a2, a3))
 CLPROF_ENQUEUE(clEnqueueSVMMemcpy, 8, 7, a1, pointer_copy_site(a2, a3, a4))
 CLPROF_ENQUEUE(clEnqueueSVMMemFill, 8, 7, CL_FALSE, (note_shared_memory(), command_site(Kind::fill, a4)))
 CLPROF_ENQUEUE(clEnqueueSVMMap, 8, 7, a1, svm_map_site(a3, a4))
@@ -137,6 +132,14 @@ cl_int hook::clEnqueueWaitForEvents(const Driver& cl, cl_command_queue queue, cl
        .gives_event = false},
       [] { return command_site(Kind::marker, 0, "wait for events"); },
       [&](cl_event*) { return cl.clEnqueueWaitForEvents(queue, count, events); });
+}
+
+// An idle queue may free them before the call returns, and another thread be given their addresses.
+cl_int hook::clEnqueueSVMFree(const Driver& cl, CLPROF_PARAMS(clEnqueueSVMFree, 8)) {
+  free_pointers(a1, a2, a3 != nullptr);
+  return enqueue(
+      cl, {__func__, a0, a5, a6, a7}, [] { return command_site(Kind::other, 0, "free shared memory"); },
+      [&](cl_event* event) { return cl.clEnqueueSVMFree(CLPROF_ARGS(clEnqueueSVMFree, 7), event); });
 }
 
 }  // namespace clprof::shim::opencl

@@ -13,14 +13,4 @@ namespace clprof::shim::opencl {
   return {log, site, id};
 }
 
-// Times `create(cl_int*)`, a call that returns an object and reports errors through a parameter.
-auto timed_creation(const char* call, Kind kind, uint64_t bytes, cl_int* error, auto&& create) {
-  const HostCall host_call = begin_host_call({.call = call, .kind = kind, .shape = {.bytes = bytes}});
-  cl_int own_error = CL_SUCCESS;
-  cl_int* const status = error ? error : &own_error;
-  auto* const object = create(status);
-  host_call.returned(object ? CL_SUCCESS : *status);
-  return object;
-}
-
 }  // namespace clprof::shim::opencl

@@ -1,26 +1,10 @@
-// Calls that cost the host time but make no command: waits, builds and allocations.
+// Calls that cost the host time but make no command: waits and builds.
 #include "opencl/hooks/host_call.hpp"
-#include "opencl/memory.hpp"
 #include "opencl/queues.hpp"
 
 namespace clprof::shim::opencl {
 
-namespace {
-
-void note_flags(cl_mem_flags flags) {
-  if (flags & CL_MEM_USE_HOST_PTR) note_shared_memory();
-}
-
-}  // namespace
-
-// `a0` is the context or program; with a null one the driver only refuses, which is no reason to open a log.
-#define CLPROF_CREATE(function, count, last, kind, flags, bytes)                                        \
-  CLPROF_RESULT(function) hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {            \
-    note_flags(flags);                                                                                  \
-    const auto create = [&](cl_int* error) { return cl.function(CLPROF_ARGS(function, last), error); }; \
-    return a0 ? timed_creation(#function, kind, bytes, a##last, create) : create(a##last);              \
-  }
-
+// `a0` is the program; with a null one the driver only refuses, which is no reason to open a log.
 #define CLPROF_BUILD(function, count)                                                     \
   cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {               \
     if (!a0) return cl.function(CLPROF_ARGS(function, count));                            \
@@ -32,28 +16,15 @@ void note_flags(cl_mem_flags flags) {
 
 CLPROF_BUILD(clBuildProgram, 6)
 CLPROF_BUILD(clCompileProgram, 9)
-CLPROF_CREATE(clLinkProgram, 9, 8, Kind::build, 0, 0)
-CLPROF_CREATE(clCreateBuffer, 5, 4, Kind::allocation, a1, a2)
-CLPROF_CREATE(clCreateBufferWithProperties, 6, 5, Kind::allocation, a2, a3)
-CLPROF_CREATE(clCreateImage, 6, 5, Kind::allocation, a1, 0)
-CLPROF_CREATE(clCreateImageWithProperties, 7, 6, Kind::allocation, a2, 0)
-CLPROF_CREATE(clCreateImage2D, 8, 7, Kind::allocation, a1, 0)
-CLPROF_CREATE(clCreateImage3D, 10, 9, Kind::allocation, a1, 0)
 
-void* hook::clSVMAlloc(const Driver& cl, cl_context context, cl_svm_mem_flags flags, size_t size,
-                       cl_uint alignment) {
-  if (!context) return cl.clSVMAlloc(context, flags, size, alignment);
-  void* const memory = timed_creation(__func__, Kind::allocation, size, nullptr, [&](cl_int* error) {
-    *error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
-    return cl.clSVMAlloc(context, flags, size, alignment);
-  });
-  note_device_memory(memory, size);
-  return memory;
-}
-
-void hook::clSVMFree(const Driver& cl, cl_context context, void* memory) {
-  forget_device_memory(memory);
-  cl.clSVMFree(context, memory);
+cl_program hook::clLinkProgram(const Driver& cl, CLPROF_PARAMS(clLinkProgram, 9)) {
+  if (!a0) return cl.clLinkProgram(CLPROF_ARGS(clLinkProgram, 9));
+  const HostCall host_call = begin_host_call({.call = __func__, .kind = Kind::build});
+  cl_int own_error = CL_SUCCESS;
+  cl_int* const status = a8 ? a8 : &own_error;
+  cl_program program = cl.clLinkProgram(CLPROF_ARGS(clLinkProgram, 8), status);
+  host_call.returned(program ? CL_SUCCESS : *status);
+  return program;
 }
 
 cl_int hook::clFinish(const Driver& cl, cl_command_queue handle) {

@@ -18,6 +18,9 @@ struct Advice {
   std::string change;
   std::string subject;                  // what tells it from the same rule's other advice
   const std::string* kernel = nullptr;  // that it would make faster, if any
+  // These are of advice on memory, which saves no time.
+  double bytes_per_step = 0;
+  uint64_t full_at_step = 0;  // zero if unknown
 };
 
 // What is judged together: all of a device's claims, those of a line, of one kind of call on a line, or of a

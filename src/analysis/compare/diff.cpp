@@ -134,6 +134,12 @@ Diff diff(Side before, Side after, const std::string& by, std::optional<double> 
     }
   }
 
+  const auto peak_of = [](const Side& side) {
+    return std::ranges::max_element(side.runs, {}, &MeasuredRun::peak_memory)->peak_memory;
+  };
+  if (const auto old_peak = peak_of(before), new_peak = peak_of(after); old_peak && new_peak)
+    result.peak_memory = {*old_peak, *new_peak};
+
   const Comparer compare(before.runs, after.runs, judge);
   constexpr double kOfWhole = 0.4, kOfRows = 0.25, kOfCauses = 0.15, kOfOthers = 0.1;
   const auto step_of = [](const MeasuredRun& run) { return &*run.step; };

@@ -13,8 +13,9 @@ struct Diff {
   std::vector<Change> rows;     // real changes first, and the largest of each first
   Change whole;                 // all device time, or by step the median step
   Change device;
-  bool is_of_imports = false;  // which often hold only a part of their run
-  std::optional<Change> wall;  // none if a log has no timestamps
+  bool is_of_imports = false;                              // which often hold only a part of their run
+  std::optional<Change> wall;                              // none if a log has no timestamps
+  std::optional<std::pair<int64_t, int64_t>> peak_memory;  // the highest of each side's runs
   // With several runs only.
   std::optional<Change> step;
   std::vector<Change> causes;

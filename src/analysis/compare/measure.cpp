@@ -4,6 +4,7 @@
 
 #include "analysis/compare/row_meter.hpp"
 #include "analysis/completeness.hpp"
+#include "analysis/memory/peaks.hpp"
 #include "analysis/sweeps/device_sweep.hpp"
 #include "support/error.hpp"
 
@@ -99,17 +100,20 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
   RowMeter rows(model, has_groups ? *grouping : groupings().front(), !question.has_several_runs);
   Completeness completeness(trace);
   LastEnd end;
+  MemoryPeaks memory(trace);
   MeasuredRun run{name};
   if (has_groups && !question.has_several_runs) {
-    trace.read({&rows, &completeness, &end});
+    trace.read({&rows, &completeness, &end, &memory});
   } else {
-    measure_loop(trace, question, {&rows, &completeness, &end}, run);
+    measure_loop(trace, question, {&rows, &completeness, &end, &memory}, run);
   }
   Measures own_rows = std::move(run.rows);
   rows.finish(run);
   if (!has_groups) run.rows = std::move(own_rows);
 
   if (model.timing() != model::Timing::durations) run.wall = {{1, trace.wall_time(end.time)}};
+  for (const DeviceMemory& device : memory.result())
+    run.peak_memory = std::max(run.peak_memory.value_or(0), device.at(device.main_level()).peak);
   if (!model.processes.empty()) run.start = model.processes.front().start_wall_time;
   run.shares_cores = std::ranges::any_of(model.devices, &model::Device::is_processor);
   run.is_imported = std::ranges::any_of(trace.reports(), &model::InputReport::is_imported);

@@ -40,7 +40,8 @@ struct MeasuredRun {
   uint64_t start = 0;  // since the Unix epoch
   Measures rows;
   Measure device;
-  Measure wall;  // no calls if it is not known
+  Measure wall;                        // no calls if it is not known
+  std::optional<int64_t> peak_memory;  // of its fullest device
   bool is_imported = false;
   // These two are there only where they were asked for.
   std::optional<Measure> step;

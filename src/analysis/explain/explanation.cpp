@@ -7,6 +7,7 @@
 #include "analysis/advice/rules/hot_kernel.hpp"
 #include "analysis/advice/rules/large_copies.hpp"
 #include "analysis/advice/rules/slowest_rank.hpp"
+#include "analysis/memory/growth.hpp"
 #include "analysis/sweeps/device_sweep.hpp"
 #include "support/units.hpp"
 
@@ -36,7 +37,7 @@ std::string share(Time part, Time whole) {
   return part != 0 && percent < 1 ? "under 1%" : fmt::format("{:.0f}%", percent);
 }
 
-std::string headline(const Explanation& explanation) {
+std::string headline(const Explanation& explanation, bool has_more_to_say) {
   const auto& devices = explanation.devices;
   if (devices.empty()) return "No device ran a command.";
   const DeviceLedger& ledger =
@@ -75,7 +76,7 @@ std::string headline(const Explanation& explanation) {
     return text +
            fmt::format(" Its longest idle time, {}: {}.", format_duration(idle->time), idle->describe());
   }
-  return text + (on_start_up.empty() ? " Nothing stands out to change." : on_start_up);
+  return text + (on_start_up.empty() && !has_more_to_say ? " Nothing stands out to change." : on_start_up);
 }
 
 // With no timestamps, only what is said of single kernels holds.
@@ -89,6 +90,21 @@ void keep_to_kernels(Explanation& explanation) {
       "why it idled.",
       format_duration(total));
   if (!explanation.advice.empty()) explanation.headline += " " + explanation.advice.front().title + ".";
+}
+
+// Running out matters more than any saving, if a longer run could come to that.
+void add_memory(Explanation& explanation, std::vector<Advice> growth) {
+  constexpr uint64_t kLongerRun = 100;
+  if (!growth.empty())
+    explanation.headline += fmt::format(" Memory grows by about {} a step{}.",
+                                        format_bytes(growth[0].bytes_per_step), growth[0].place->at());
+  if (explanation.memory.failure) explanation.headline += " An allocation failed: see clprof memory.";
+  for (Advice& advice : growth) {
+    const bool is_urgent =
+        advice.full_at_step != 0 && advice.full_at_step / kLongerRun < explanation.steps.count;
+    explanation.advice.insert(is_urgent ? explanation.advice.begin() : explanation.advice.end(),
+                              std::move(advice));
+  }
 }
 
 std::vector<std::string> limits(const model::Trace& trace, const Completeness& counts) {
@@ -129,10 +145,12 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options) {
   HeldTime held;
   rules::SlowestRank ranks(trace);
   RankWaits waits;
+  MemoryMeter memory(trace, {});
   DeviceSweep sweep(trace, *result.places);
   {
     StepFinder steps(trace, options.steps);
-    trace.read({&result.completeness, &tensor_cores, &shapes, &held, &ranks, &waits, &steps, &sweep});
+    trace.read(
+        {&result.completeness, &tensor_cores, &shapes, &held, &ranks, &waits, &memory, &steps, &sweep});
     result.steps = steps.result(options.most_step_rows);
   }
 
@@ -170,11 +188,14 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options) {
                                         rows == &result.tensor_cores.kernels ? "kernels" : "operators"));
     rows->resize(options.most_tensor_rows);
   }
+  result.memory = memory.result();
+  std::vector<Advice> growth = find_growth(memory, result.steps, *result.places);
   if (trace.model().timing() == model::Timing::durations) {
     keep_to_kernels(result);
   } else {
-    result.headline = headline(result);
+    result.headline = headline(result, result.memory.failure || !growth.empty());
   }
+  add_memory(result, std::move(growth));
   return result;
 }
 

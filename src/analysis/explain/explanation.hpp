@@ -4,6 +4,7 @@
 #include "analysis/advice/rule.hpp"
 #include "analysis/communication/rank_waits.hpp"
 #include "analysis/completeness.hpp"
+#include "analysis/memory/memory_use.hpp"
 #include "analysis/steps/steps.hpp"
 #include "analysis/tensor_cores/tensor_cores.hpp"
 
@@ -25,6 +26,7 @@ struct Explanation {
   std::vector<DeviceLedger> devices;
   std::vector<Advice> advice;
   Steps steps;
+  MemoryUse memory;
   TensorReport tensor_cores;
   std::vector<CollectiveRow> collectives;  // the most time first
   std::optional<Straggler> straggler;

@@ -132,6 +132,7 @@ Snapshot SnapshotTaker::update(input::LiveRun& run) {
       time += std::max<Time>(std::min(end, until) - std::max(start, since_), 0);
     snapshot.devices.push_back({&run.model().devices[index], time});
   }
+  for (const auto& [index, memory] : memory_) snapshot.memory.push_back(memory);
   OpenGatherer open;
   run.visit_open(open);
   snapshot.in_flight = open.commands();

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "analysis/memory/peaks.hpp"
 #include "input/live/live_run.hpp"
 
 namespace clprof::analysis {
@@ -53,7 +54,8 @@ struct Snapshot {
   Counts total;
   std::vector<Row> rows;  // the hottest first
   std::vector<DeviceShare> devices;
-  std::vector<Open> in_flight;  // the oldest first
+  std::vector<DeviceMemory> memory;  // only `now` is known
+  std::vector<Open> in_flight;       // the oldest first
   std::vector<Open> open_calls;
   std::vector<model::HostSample> threads;
 
@@ -84,11 +86,13 @@ class SnapshotTaker final : model::Visitor {
   };
 
   void command(const model::Command& command) override;
+  void memory(const MemoryChange& change) override { memory_[change.device->index].add(change); }
 
   Time since_ = 0;
   std::map<const std::string*, Named> names_;
   model::PerIndex<Named*> name_of_site_;
   std::map<size_t, Busy> devices_;
+  std::map<size_t, DeviceMemory> memory_;
 };
 
 }  // namespace clprof::analysis

@@ -50,6 +50,7 @@ void StepWork::add(const StepWork& other) {
 
 void StepTable::Tally::take(Tally& other) {
   launches += other.launches;
+  first_call = std::min(first_call, other.first_call);
   first_start = std::min(first_start, other.first_start);
   end = std::max(end, other.end);
   work.add(other.work);
@@ -88,6 +89,7 @@ void StepTable::add(const Launch& launch) {
   kernels_ += launch.site->kind == model::Kind::kernel;
   Tally& tally = is_suspended_ ? aside_ : step_;
   ++tally.launches;
+  tally.first_call = std::min(tally.first_call, launch.called);
   tally.first_start = std::min(tally.first_start, launch.end - std::max<Time>(launch.duration, 0));
   tally.end = std::max(tally.end, launch.end);
   if (launch.duration < 0) return;
@@ -123,6 +125,7 @@ void StepTable::add_row() {
       std::max({earliest_, last_end_, std::min({last_end_aside_, step_.first_start, step_.end})});
   last_end_ = std::max(step_.end, start);
   StepRow row{number, number, start, last_end_ - start, last_end_ - start, step_.launches, step_.work};
+  row.called = std::min(step_.first_call, last_end_);
   if (step_.work.calls != 0 && step_.durations.count() == step_.work.calls) {
     row.median = step_.durations.median();
     row.p99 = step_.durations.percentile(99);

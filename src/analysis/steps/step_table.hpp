@@ -46,6 +46,7 @@ struct StepRow {
   Time median = -1;  // of its commands; negative if not known
   Time p99 = -1;
   StepMark mark = StepMark::none;
+  Time called = 0;  // when the host made its first launch, which may be well before `start`
 
   uint64_t steps() const { return last - first + 1; }
   // "step 3", "steps 4-7" or "(no step)".
@@ -101,6 +102,7 @@ class StepTable {
  private:
   struct Tally {
     uint64_t launches = 0;
+    Time first_call = model::kNoTime;
     Time first_start = model::kNoTime;
     Time end = 0;
     StepWork work;

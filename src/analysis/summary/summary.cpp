@@ -12,23 +12,26 @@ Summary summarize(model::Trace& trace, const Grouping& grouping) {
   GroupTotals groups(model, grouping);
   BusyTime busy(model, trace.filter().until);
   TimingCost timing;
+  MemoryPeaks memory(trace);
   if (grouping.name == std::string_view("rank")) {
     RankTotals ranks(trace);
     RankWaits waits;
     RankTimes times;
-    trace.read({&groups, &busy, &timing, &result.host, &result.completeness, &ranks, &waits, &times});
+    trace.read(
+        {&groups, &busy, &timing, &memory, &result.host, &result.completeness, &ranks, &waits, &times});
     waits.finish(trace);
     result.spread = ranks.spread();
     result.straggler = waits.straggler();
     result.rank_times = times.by_rank(trace, waits);
   } else {
-    trace.read({&groups, &busy, &timing, &result.host, &result.completeness});
+    trace.read({&groups, &busy, &timing, &memory, &result.host, &result.completeness});
   }
 
   result.rows = groups.rows();
   if (trace.filter().splits_operators()) {
     for (SummaryRow& row : result.rows) row.flops = 0;
   }
+  result.memory = memory.result();
   result.devices = busy.result();
   Time end = 0;
   for (const DeviceUse& use : result.devices) end = std::max(end, use.last_end);

@@ -3,6 +3,7 @@
 
 #include "analysis/communication/rank_times.hpp"
 #include "analysis/completeness.hpp"
+#include "analysis/memory/peaks.hpp"
 #include "analysis/ranks.hpp"
 #include "analysis/summary/busy_time.hpp"
 #include "analysis/summary/groups.hpp"
@@ -17,6 +18,7 @@ struct Summary {
   Completeness completeness;
   std::vector<SummaryRow> rows;  // the largest total first
   std::vector<DeviceUse> devices;
+  std::vector<DeviceMemory> memory;
   HostTime host;
   // These three are only by rank.
   std::optional<RankSpread> spread;

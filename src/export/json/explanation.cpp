@@ -55,10 +55,15 @@ Json ledger_as_json(const model::Model& model, const DeviceLedger& ledger) {
 }
 
 Json advice_as_json(const Advice& advice) {
-  return {{"rule", advice.rule},      {"source", source_of(advice.place)},
-          {"saves_ns", advice.saves}, {"text", advice.title + ". " + advice.evidence + " " + advice.change},
-          {"title", advice.title},    {"evidence", advice.evidence},
-          {"change", advice.change}};
+  return {{"rule", advice.rule},
+          {"source", source_of(advice.place)},
+          {"saves_ns", advice.saves},
+          {"text", advice.title + ". " + advice.evidence + " " + advice.change},
+          {"title", advice.title},
+          {"evidence", advice.evidence},
+          {"change", advice.change},
+          {"bytes_per_step", or_null(advice.bytes_per_step > 0, advice.bytes_per_step)},
+          {"full_at_step", or_null(advice.full_at_step != 0, advice.full_at_step)}};
 }
 
 Json step_as_json(const StepRow& row) {

@@ -11,6 +11,7 @@ std::string to_json(const analysis::Summary& summary);
 std::string to_json(const analysis::StepSummary& summary);
 std::string to_json(const analysis::HostSummary& summary);
 std::string to_json(const analysis::Explanation& explanation);
+std::string to_json(const analysis::MemoryAnswer& answer);
 std::string to_json(const analysis::Diff& diff);
 std::string to_json(const analysis::Inventory& inventory);
 // On one line.

@@ -136,12 +136,20 @@ std::string to_json(const analysis::Snapshot& snapshot) {
                     {"total_ns", total.estimated_time()},
                     {"estimated", total.left_out != 0}});
   }
+  const auto memory_as_json = [&](const analysis::DeviceMemory& memory) -> Json {
+    const auto& reserved = memory.at(model::MemoryLevel::reserved);
+    return {{"name", snapshot.model->title_of(*memory.device)},
+            {"bytes", memory.at(memory.main_level()).now},
+            {"reserved_bytes", or_null(reserved.is_used, reserved.now)},
+            {"host_bytes", memory.at(model::MemoryLevel::host).now}};
+  };
   return to_text({{"now_ns", snapshot.now},
                   {"window_ns", snapshot.window},
                   {"processes", processes},
                   {"commands_per_second", snapshot.per_second(snapshot.recent.calls)},
                   {"bytes_per_second", snapshot.per_second(snapshot.recent.bytes)},
                   {"devices", devices},
+                  {"memory", each_as_json(snapshot.memory, memory_as_json)},
                   {"rows", rows},
                   {"in_flight", as_json(snapshot.in_flight)},
                   {"open_calls", as_json(snapshot.open_calls)},

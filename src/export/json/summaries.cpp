@@ -99,6 +99,8 @@ std::string to_json(const analysis::Summary& summary) {
   if (summary.model->timing() != model::Timing::whole) {
     for (Json& time : all["host"]) time = nullptr;
   }
+  all["memory"] =
+      each_as_json(summary.memory, [&](const auto& each) { return peaks_as_json(*summary.model, each); });
   all["suggests_sampling"] = summary.suggests_sampling;
   if (summary.spread) all["spread"] = as_json(*summary.spread, summary.straggler);
   all.update(counts_as_json(summary.completeness));
@@ -171,6 +173,8 @@ std::string to_json(const analysis::Diff& diff) {
                   {"device", as_json(diff.device)},
                   {"wall", diff.wall ? as_json(*diff.wall) : Json()},
                   {"step", diff.step ? as_json(*diff.step) : Json()},
+                  {"old_peak_bytes", diff.peak_memory ? Json(diff.peak_memory->first) : Json()},
+                  {"new_peak_bytes", diff.peak_memory ? Json(diff.peak_memory->second) : Json()},
                   {"causes", each_as_json(diff.causes, whole)}});
 }
 

@@ -25,6 +25,7 @@ Json each_as_json(const auto& all, auto&& convert) {
 }
 
 Json counts_as_json(const analysis::Completeness& counts);
+Json peaks_as_json(const model::Model& model, const analysis::DeviceMemory& memory);
 Json steps_as_json(const analysis::Steps& steps);
 // The report embeds this too.
 Json explanation_as_json(const analysis::Explanation& explanation);

@@ -79,6 +79,13 @@ std::string headline_of(const Diff& diff) {
 
 std::vector<std::string> notes_on(const Diff& diff, const ChangeTable& table) {
   std::vector<std::string> notes;
+  if (diff.peak_memory) {
+    const auto [before, after] = *diff.peak_memory;
+    notes.push_back(before == after ? fmt::format("Peak memory: {} in both", format_bytes(before))
+                                    : fmt::format("Peak memory: {} to {} ({}{})", format_bytes(before),
+                                                  format_bytes(after), after > before ? "+" : "",
+                                                  format_bytes(after - before)));
+  }
   if (diff.has_several_runs()) {
     notes.push_back(
         fmt::format("Times are the means of {} old and {} new runs. A verdict needs more proof than a range, "

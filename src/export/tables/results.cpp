@@ -5,9 +5,11 @@
 #include "analysis/compare/diff.hpp"
 #include "analysis/explain/explanation.hpp"
 #include "analysis/host/host_summary.hpp"
+#include "analysis/memory/memory_use.hpp"
 #include "analysis/steps/step_summary.hpp"
 #include "analysis/summary/summary.hpp"
 #include "export/tables/csv_text.hpp"
+#include "support/units.hpp"
 
 namespace clprof::exports {
 namespace {
@@ -94,6 +96,20 @@ std::string to_csv(const analysis::Explanation& explanation) {
       text += row_of(device, to_string(part.phase), to_string(part.cause), part.time, part.count,
                      source_of(part.place), source_of(part.after), source_of(part.next), part.describe(),
                      part.running.empty() ? "" : part.running[0].describe());
+    }
+  }
+  return text;
+}
+
+std::string to_csv(const analysis::MemoryAnswer& answer) {
+  std::string text = line_of({"name,bytes,count,percent,device,level,at_ns"});
+  for (const analysis::DeviceUseOfMemory& device : answer.use.devices) {
+    for (const analysis::MemoryPool* pool : {&device.own, &device.host}) {
+      for (const analysis::MemoryRow& row : pool->rows) {
+        text += row_of(row.name, row.held.bytes, only_if(row.site, row.held.count),
+                       percent_of(row.held.bytes, pool->held),
+                       answer.use.model->title_of(*device.totals.device), to_string(pool->level), pool->time);
+      }
     }
   }
   return text;

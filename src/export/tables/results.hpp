@@ -13,6 +13,7 @@ std::string to_csv(const analysis::StepSummary& summary);
 std::string to_csv(const analysis::HostSummary& summary);
 // The ledger's parts.
 std::string to_csv(const analysis::Explanation& explanation);
+std::string to_csv(const analysis::MemoryAnswer& answer);
 std::string to_csv(const analysis::Diff& diff);
 
 }  // namespace clprof::exports

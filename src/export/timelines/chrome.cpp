@@ -46,6 +46,7 @@ class ChromeWriter final : public timeline::Writer {
   }
 
   void track(const Track& track) override {
+    if (track.type == Track::Type::counter) return;
     const bool is_device = track.type == Track::Type::device;
     const bool is_process = is_device || track.type == Track::Type::process;
     begin_event('M', is_process ? track.id : pid_of(track), track.id);
@@ -75,6 +76,12 @@ class ChromeWriter final : public timeline::Writer {
     for (uint64_t id = slice.outgoing.first; id < slice.outgoing.end; ++id) add_end('s', id, "launch");
     for (const uint64_t id : slice.waits) add_end('f', id, "dependency");
     for (const uint64_t id : slice.waiters) add_end('s', id, "dependency");
+  }
+
+  void counter(const Track& track, model::Time time, int64_t bytes) override {
+    begin_event('C', track.parent, track.parent);
+    append(R"(,"ts":{},"name":{},"args":{{"bytes":{}}}}})", exact_microseconds(time), json(&track.name),
+           bytes);
   }
 
   void finish() override {

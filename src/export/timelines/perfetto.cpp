@@ -20,13 +20,15 @@ constexpr Field kTimestamp = 8, kSequenceId = 10, kTrackEvent = 11, kInternedDat
 constexpr uint32_t kStateCleared = 1, kNeedsState = 2;
 }  // namespace packet
 namespace descriptor {
-constexpr Field kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid = 5;
+constexpr Field kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParentUuid = 5, kCounter = 8;
+constexpr Field kUnit = 3;
+constexpr uint32_t kInBytes = 3;
 constexpr Field kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6;
 }  // namespace descriptor
 namespace event {
-constexpr Field kCategoryIid = 3, kAnnotation = 4, kType = 9, kNameIid = 10, kTrackUuid = 11, kFlowId = 47,
-                kTerminatingFlowId = 48;
-constexpr uint32_t kBegin = 1, kEnd = 2, kInstant = 3;
+constexpr Field kCategoryIid = 3, kAnnotation = 4, kType = 9, kNameIid = 10, kTrackUuid = 11,
+                kCounterValue = 30, kFlowId = 47, kTerminatingFlowId = 48;
+constexpr uint32_t kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4;
 }  // namespace event
 namespace annotation {
 constexpr Field kNameIid = 1, kUnsigned = 3, kSigned = 4, kStringIid = 17;
@@ -62,6 +64,8 @@ class PerfettoWriter final : public timeline::Writer {
       } else {
         message.add_uint64(descriptor::kParentUuid, uuid(track.parent, track.type == Track::Type::device));
         message.add_string(descriptor::kName, track.name);
+        if (track.type == Track::Type::counter)
+          Message(message, descriptor::kCounter).add_uint32(descriptor::kUnit, descriptor::kInBytes);
       }
     });
   }
@@ -72,6 +76,12 @@ class PerfettoWriter final : public timeline::Writer {
               [&](Message& message) { describe(message, slice); });
     if (!slice.is_instant)
       add_event(*slice.track, slice.start + slice.duration, event::kEnd, [](Message&) {});
+    if (block_.size() >= OutputFile::kWriteSize) flush();
+  }
+
+  void counter(const Track& track, model::Time time, int64_t bytes) override {
+    add_event(track, time, event::kCounter,
+              [&](Message& message) { message.add_int64(event::kCounterValue, bytes); });
     if (block_.size() >= OutputFile::kWriteSize) flush();
   }
 

@@ -8,6 +8,7 @@
 #include "export/timelines/tracks.hpp"
 #include "export/timelines/wait_arrows.hpp"
 #include "support/text.hpp"
+#include "support/units.hpp"
 
 namespace clprof::exports::timeline {
 namespace {
@@ -31,7 +32,7 @@ struct SiteTexts {
 class TimelineExporter final : public Exporter {
  public:
   TimelineExporter(const model::Model& model, std::unique_ptr<Writer> writer)
-      : model_(model), writer_(std::move(writer)) {}
+      : model_(model), writer_(std::move(writer)), tracks_(model, *writer_) {}
 
   void command(const Command& command) override {
     if (command.status != model::Status::ok) return not_shown_.add(model::to_string(command.status));
@@ -57,9 +58,17 @@ class TimelineExporter final : public Exporter {
 
   void dependency(const model::Dependency& dependency) override { wait_arrows_.add(dependency); }
 
+  void memory(const model::MemoryChange& change) override {
+    if (change.error != 0 || change.cause == model::MemoryChange::Cause::exit) return;
+    Counter& counter = counters_[{change.process->index, change.device->index, change.level}];
+    if (!counter.track) counter.track = &tracks_.counter(*change.process, *change.device, change.level);
+    if (change.time != counter.time) write(counter);
+    counter = {counter.track, change.time, saturating_add(counter.bytes, change.bytes)};
+  }
+
   std::vector<std::string> finish() override {
-    Tracks tracks(model_, *writer_);
-    order_.drain([&](const Event& event) { write(event, tracks); });
+    for (const auto& [key, counter] : counters_) write(counter);
+    order_.drain([&](const Event& event) { write(event); });
     writer_->finish();
     std::vector<std::string> notices = not_shown_.notices("the timeline");
     if (crowded_out_calls_ != 0) {
@@ -71,13 +80,24 @@ class TimelineExporter final : public Exporter {
   }
 
  private:
-  void write(const Event& event, Tracks& tracks) {
+  // Its latest value, which is written once no more changes can have that time.
+  struct Counter {
+    const Track* track = nullptr;
+    model::Time time = model::kNoTime;
+    int64_t bytes = 0;
+  };
+
+  void write(const Counter& counter) {
+    if (counter.time != model::kNoTime) writer_->counter(*counter.track, counter.time, counter.bytes);
+  }
+
+  void write(const Event& event) {
     const Command& command = event.command;
     const Site& site = *command.site;
     const Track* const track =
-        site.kind == Kind::host_stack ? tracks.on_stacks(*site.process, command.thread)
-        : event.is_on_host ? tracks.on_thread(*site.process, command.thread, command.start, command.end())
-                           : tracks.on_queue(command.queue(), command.start, command.end());
+        site.kind == Kind::host_stack ? tracks_.on_stacks(*site.process, command.thread)
+        : event.is_on_host ? tracks_.on_thread(*site.process, command.thread, command.start, command.end())
+                           : tracks_.on_queue(command.queue(), command.start, command.end());
     if (!track) {
       if (!event.is_on_host) return not_shown_.add("beyond the last lane of their queue");
       ++crowded_out_calls_;
@@ -165,6 +185,8 @@ class TimelineExporter final : public Exporter {
 
   const model::Model& model_;
   std::unique_ptr<Writer> writer_;
+  Tracks tracks_;
+  std::map<std::tuple<size_t, size_t, model::MemoryLevel>, Counter> counters_;  // by process and device
   analysis::StackSlices stack_slices_{analysis::StackSlices::Frames::all, Tracks::kDeepestNesting};
   Order order_;
   WaitArrows wait_arrows_;

@@ -12,7 +12,7 @@ using Text = const std::string*;
 
 struct Track {
   // An `overflow` track holds what does not nest on its thread.
-  enum class Type : uint8_t { process, thread, overflow, device, queue };
+  enum class Type : uint8_t { process, thread, overflow, device, queue, counter };
 
   Type type;
   // Unique among tracks, but that a main thread has its process's. It is the real pid or tid where it can be.
@@ -56,6 +56,8 @@ class Writer {
   virtual ~Writer() = default;
   virtual void track(const Track& track) = 0;
   virtual void slice(const Slice& slice) = 0;
+  // The bytes in use from then on. Counters come before the slices.
+  virtual void counter(const Track& track, model::Time time, int64_t bytes) = 0;
   virtual void finish() = 0;
 };
 

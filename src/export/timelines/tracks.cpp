@@ -45,13 +45,20 @@ const Track& Tracks::process_track(const model::Process& process) {
   });
 }
 
-const Track& Tracks::device_track(const model::Queue& queue) {
-  const Track*& track = devices_[{queue.process->index, queue.device->index}];
+const Track& Tracks::device_track(const model::Process& process, const model::Device& device) {
+  const Track*& track = devices_[{process.index, device.index}];
   if (!track) {
-    const Track& process = process_track(*queue.process);
-    track = add({Type::device, made_up_id(), process.id, process.id, queue.device->label(), process.name});
+    const Track& parent = process_track(process);
+    track = add({Type::device, made_up_id(), parent.id, parent.id, device.label(), parent.name});
   }
   return *track;
+}
+
+const Track& Tracks::counter(const model::Process& process, const model::Device& device,
+                             model::MemoryLevel level) {
+  constexpr std::array kNames{"memory", "host memory", "memory of tensors", "memory reserved for tensors"};
+  const Track& parent = device_track(process, device);
+  return *add({Type::counter, made_up_id(), parent.id, parent.process, kNames[static_cast<size_t>(level)]});
 }
 
 Tracks::Row& Tracks::thread_row(const model::Process& process, uint32_t thread) {
@@ -93,7 +100,7 @@ const Track* Tracks::on_queue(const model::Queue& queue, model::Time start, mode
   const std::optional<size_t> lane = row.lanes.place(start, end);
   if (!lane) return nullptr;
   if (*lane == row.tracks.size()) {
-    const Track& device = device_track(queue);
+    const Track& device = device_track(*queue.process, *queue.device);
     row.tracks.push_back(
         add({Type::queue, made_up_id(), device.id, device.process, with_lane(queue.label(), *lane)}));
   }

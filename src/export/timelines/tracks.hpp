@@ -23,6 +23,7 @@ class Tracks {
   const Track* on_thread(const model::Process& process, uint32_t thread, model::Time start, model::Time end);
   const Track* on_stacks(const model::Process& process, uint32_t thread);
   const Track* on_queue(const model::Queue& queue, model::Time start, model::Time end);
+  const Track& counter(const model::Process& process, const model::Device& device, model::MemoryLevel level);
 
  private:
   struct Row {
@@ -32,7 +33,7 @@ class Tracks {
 
   const Track& process_track(const model::Process& process);
   Row& thread_row(const model::Process& process, uint32_t thread);
-  const Track& device_track(const model::Queue& queue);
+  const Track& device_track(const model::Process& process, const model::Device& device);
   const Track* add(Track track);
   uint32_t claim_id(uint32_t wanted);
   uint32_t made_up_id();

@@ -157,6 +157,7 @@ const LogDefinitions::SiteState& LogDefinitions::add_site(const log::SiteRecord&
                                .registers = record.registers,
                                .from_memory = record.from_memory,
                                .to_memory = record.to_memory,
+                               .allocates_on = record.device != 0 ? clock(record.device).device : nullptr,
                                .stack = stack,
                                .operators = names_.path(symbols::operator_names(stack))});
   symbols::place_in_torch_model(site);
@@ -165,7 +166,7 @@ const LogDefinitions::SiteState& LogDefinitions::add_site(const log::SiteRecord&
   has_news_ = true;
   if (site.sampled || (traits(site.api).can_be_sampled && log::is_command(site.kind)))
     join_family(site, record);
-  return site_states_.emplace_back(SiteState{&site, state, record.shape, record.flags});
+  return site_states_.emplace_back(SiteState{&site, state, record.shape, record.flags, record.context});
 }
 
 void LogDefinitions::join_family(Site& site, log::SiteRecord record) {
@@ -286,6 +287,11 @@ const std::string* LogDefinitions::text(uint32_t id, std::string_view otherwise)
   auto& [pieces, whole] = found->second;
   if (!whole) whole = model_.intern(std::move(pieces));
   return whole;
+}
+
+const Device* LogDefinitions::find_device(uint32_t id) const {
+  const auto found = clock_of_device_.find(id);
+  return found != clock_of_device_.end() ? found->second->device : nullptr;
 }
 
 const Queue* LogDefinitions::find_queue(uint32_t id) const {

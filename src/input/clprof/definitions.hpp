@@ -35,6 +35,7 @@ class LogDefinitions {
     QueueState* queue = nullptr;
     Shape shape;
     uint8_t flags = 0;
+    uint32_t context = 0;  // with which the memory that it allocates ends
   };
 
   LogDefinitions(Model& model, log::LogReader& reader);
@@ -59,6 +60,7 @@ class LogDefinitions {
   uint32_t sampled_thread(uint64_t id) const;
 
   // Null if the log does not define it.
+  const Device* find_device(uint32_t id) const;
   const Queue* find_queue(uint32_t id) const;
   // The site of a command that the driver described, completed from the call that made it.
   const Site& joined(const SiteState& call, const SiteState& command);

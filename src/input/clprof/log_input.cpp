@@ -7,6 +7,7 @@
 #include "input/clprof/collectives.hpp"
 #include "input/clprof/dependencies.hpp"
 #include "input/clprof/joiner.hpp"
+#include "input/clprof/log_memory.hpp"
 #include "input/formats.hpp"
 #include "support/units.hpp"
 
@@ -37,9 +38,13 @@ class Surveyor final : public LogJoiner::Receiver {
   void host_call(uint64_t, HostCall& call) override {
     if (call.start < first_call_ && !is_annotation(call.site->kind)) first_call_ = call.start;
   }
-  void record(const log::Entry& entry) override { has_waits_ |= entry.tag == log::Tag::wait; }
+  void record(const log::Entry& entry) override {
+    has_waits_ |= entry.tag == log::Tag::wait;
+    if (entry.tag >= log::Tag::allocation) last_memory_change_ = std::max(last_memory_change_, entry.start);
+  }
 
   bool has_waits() const { return has_waits_; }
+  uint64_t last_memory_change() const { return last_memory_change_; }
   Time first_call() const { return first_call_; }
 
   // For each batch, a time before which no command from there on starts, since none starts before its call.
@@ -54,6 +59,7 @@ class Surveyor final : public LogJoiner::Receiver {
   uint64_t commands_ = 0;
   std::vector<Time> earliest_calls_;
   Time first_call_ = kNoTime;
+  uint64_t last_memory_change_ = 0;  // on the host's clock
   bool has_waits_ = false;
 };
 
@@ -61,10 +67,11 @@ class Surveyor final : public LogJoiner::Receiver {
 class Resolver final : public LogJoiner::Receiver {
  public:
   // `dependencies` is null if the log has none.
-  Resolver(Visitor& visitor, Dependencies* dependencies, Time start, Time lifetime,
+  Resolver(Visitor& visitor, Dependencies* dependencies, LogMemory& memory, Time start, Time lifetime,
            const std::vector<Time>& earliest_starts)
       : visitor_(visitor),
         dependencies_(dependencies),
+        memory_(memory),
         collectives_(visitor),
         start_(start),
         lifetime_(lifetime),
@@ -86,6 +93,7 @@ class Resolver final : public LogJoiner::Receiver {
   void host_call(uint64_t id, HostCall& call) override {
     if (start_ != 0) shift({&call.start, &call.end});
     visitor_.host_call(call);
+    memory_.host_call(call);
     collectives_.host_call(id, call);
     if (dependencies_) dependencies_->host_call(id, call);
   }
@@ -95,6 +103,7 @@ class Resolver final : public LogJoiner::Receiver {
   }
 
   void record(const log::Entry& entry) override {
+    memory_.record(entry);
     collectives_.record(entry);
     if (dependencies_) dependencies_->record(entry);
   }
@@ -106,6 +115,7 @@ class Resolver final : public LogJoiner::Receiver {
 
   Visitor& visitor_;
   Dependencies* dependencies_;
+  LogMemory& memory_;
   Collectives collectives_;
   Time start_;
   Time lifetime_;
@@ -150,7 +160,8 @@ class LogInput final : public Input {
     joiner.add_all(reader_, progress);
     joiner.finish();
     Process& process = definitions_->process();
-    process.end = std::max(lifetime_, joiner.latest_time());
+    process.end =
+        std::max({lifetime_, joiner.latest_time(), definitions_->since_start(surveyor.last_memory_change())});
     const auto is_from_start = [](const auto& span) { return span.first == 0 && span.second != 0; };
     if (surveyor.first_call() != kNoTime && std::ranges::any_of(process.recorded, is_from_start))
       process.first_call = surveyor.first_call();
@@ -174,12 +185,15 @@ class LogInput final : public Input {
   void read(Visitor& visitor, Progress& progress) override {
     definitions_->reset_placers();
     Dependencies dependencies(*definitions_, visitor);
-    Resolver resolver(visitor, has_waits_ ? &dependencies : nullptr, definitions_->process().start, lifetime_,
-                      earliest_starts_);
+    LogMemory memory(*definitions_, LogMemory::Order::by_time,
+                     [&](const MemoryChange& change) { visitor.memory(change); });
+    Resolver resolver(visitor, has_waits_ ? &dependencies : nullptr, memory, definitions_->process().start,
+                      lifetime_, earliest_starts_);
     LogJoiner joiner(*definitions_, resolver);
     joiner.add_all(reader_, progress);
     joiner.finish();
     dependencies.finish();
+    memory.finish();
     // If recording stopped early, the threads went on unseen.
     const Process& process = definitions_->process();
     if (reader_.status(log::Status::stop_reason) == 0)

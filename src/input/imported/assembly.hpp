@@ -45,6 +45,7 @@ class Assembly {
     return std::min(std::clamp(time, setting_.first, setting_.last) - setting_.first, kLongestRun);
   }
   const std::string* text(Text text);
+  const Device& device(uint32_t number);
   const Queue& queue(const Work& work);
   const Frame* frame(Frame wanted);
   // Sets its process, its API and what follows from its stack. With no symbol, it is named after its kind.
@@ -58,8 +59,6 @@ class Assembly {
  private:
   template <size_t kWords, class Value>
   using Table = std::unordered_map<std::array<uint64_t, kWords>, Value, WordsHash>;
-
-  const Device& device(uint32_t number);
 
   Model& model_;
   Process& process_;

@@ -20,6 +20,10 @@ struct OuterFirst {
   }
 };
 
+struct EventTime {
+  Time operator()(const MemoryEvent& event) const { return event.time; }
+};
+
 // Shows events to a visitor, at their place on the run's axis.
 struct Shifted {
   void operator()(Command command) const {
@@ -41,6 +45,10 @@ struct Shifted {
   void operator()(Collective collective) const {
     shift(collective.start, collective.end);
     visitor.collective(collective);
+  }
+  void operator()(MemoryChange change) const {
+    shift(change.time);
+    visitor.memory(change);
   }
   void shift(auto&... times) const { ((times += times != kNoTime ? by : 0), ...); }
 
@@ -79,6 +87,10 @@ void ImportedInput::add(Work work) {
   records_.add(work);
 }
 
+void ImportedInput::add(const MemoryEvent& event) {
+  if (are_valid(event.time, event.time) && event.device < kMaxDevices) records_.add(event);
+}
+
 void ImportedInput::finish(const InputReport& file, uint64_t identity) {
   report_ = file;
   identity_ = identity;
@@ -95,9 +107,15 @@ void ImportedInput::survey(Model& model, Progress& progress) {
   Assembly assembly(model, *in_model_, *texts_, report_.path, {api, devices, first_, last_}, events_);
   CallJoin join(assembly);
   ExternalSorter<Span, OuterFirst> spans(16 << 20);
+  ExternalSorter<MemoryEvent, EventTime> memory(4 << 20);
   records_.replay([&]<class Record>(const Record& record) {
     if constexpr (std::is_same_v<Record, Span>) {
       spans.add(record);
+    } else if constexpr (std::is_same_v<Record, MemoryEvent>) {
+      // ROCm's allocator numbers the devices from zero, and its kernels do not.
+      MemoryEvent event = record;
+      if (api == Api::hip && used_devices_.size() == 1) event.device = *used_devices_.begin();
+      memory.add(event);
     } else {
       join.add(record);
     }
@@ -106,10 +124,13 @@ void ImportedInput::survey(Model& model, Progress& progress) {
   progress.advance(work_ - spans.size());
   {
     ThreadWalk walk(assembly, join);
+    const auto add_event = [&](const MemoryEvent& event) { walk.add(event); };
     spans.drain([&](const Span& span) {
+      memory.drain_while([&](Time time) { return time < span.start; }, add_event);
       walk.add(span);
       progress.advance(1);
     });
+    memory.drain(add_event);
     walk.finish();
   }
   state_lacks(join.run(), assembly);

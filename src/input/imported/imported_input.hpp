@@ -22,6 +22,7 @@ class ImportedInput final : public Input {
   bool add(const Span& span);
   void add(Work work);
   void add(const EventUse& use) { records_.add(use); }
+  void add(const MemoryEvent& event);
   // The process was being recorded then. All that is added counts, but for Python's functions.
   void cover(Time start, Time end);
   bool uses_a_device() const { return calls_ != 0 || !used_devices_.empty(); }

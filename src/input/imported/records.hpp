@@ -83,7 +83,21 @@ struct EventUse {
   bool is_wait = false;
 };
 
-using Records = Spool<Span, Work, EventUse>;
-using Events = Spool<Command, HostCall, Dependency, HostSample, Collective>;
+struct MemoryEvent {
+  enum class Type : uint8_t { allocation, release, failure };
+
+  Type type = Type::allocation;
+  Memory kind = Memory::device;
+  Time time = 0;
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  int64_t allocated = -1;  // these two are PyTorch's totals after it; negative if unknown
+  int64_t reserved = -1;
+  uint32_t thread = 0;  // zero if unknown
+  uint32_t device = 0;
+};
+
+using Records = Spool<Span, Work, EventUse, MemoryEvent>;
+using Events = Spool<Command, HostCall, Dependency, HostSample, Collective, MemoryChange>;
 
 }  // namespace clprof::input

@@ -76,6 +76,7 @@ void ThreadWalk::note_change(Thread& thread, Time time) {
 
 void ThreadWalk::finish() {
   const Time end = assembly_.on_axis(kNoTime);
+  allocations_.finish(end);
   for (auto& [id, thread] : threads_) {
     close_until(thread, end, kNoTime);
     HostSample& last = thread.sample;
@@ -182,7 +183,35 @@ void ThreadWalk::place(Thread& thread, const Span& span) {
         .start = span.start,
         .end = span.end});
   }
+  enter_operators(thread, call);
+  join_.add(call);
+}
 
+void ThreadWalk::add(const MemoryEvent& event) {
+  const Time time = assembly_.on_axis(event.time);
+  const Device& device = assembly_.device(event.device);
+  if (event.type == MemoryEvent::Type::release) {
+    allocations_.release(time, event.address, event.kind == Memory::tensor);
+  } else {
+    PlacedCall call;
+    if (event.thread != 0) {
+      Thread& own = thread(event.thread);
+      close_until(own, time, time);
+      callers_stack(own, time);
+      call.stack = stack_below_operators(own, time);
+      enter_operators(own, call);
+    }
+    const Site& site = assembly_.site(
+        {.kind = Kind::allocation, .to_memory = event.kind, .allocates_on = &device, .stack = call.stack});
+    event.type == MemoryEvent::Type::failure
+        ? allocations_.fail(time, site, device, event.bytes, kCudaOutOfMemory)
+        : allocations_.allocate(time, event.address, site, event.bytes);
+  }
+  if (event.allocated >= 0) allocations_.set_allocated(time, device, event.allocated);
+  if (event.reserved >= 0) allocations_.set_reserved(time, device, event.reserved);
+}
+
+void ThreadWalk::enter_operators(const Thread& thread, PlacedCall& call) {
   std::array<const Span*, 4> shown{};
   auto& [node, region, outermost, innermost] = shown;
   for (auto open = thread.operations.rbegin(); open != thread.operations.rend() && !node; ++open) {
@@ -209,7 +238,6 @@ void ThreadWalk::place(Thread& thread, const Span& span) {
          .function = name,
          .shapes = each == innermost && each->detail != 0 ? assembly_.text(each->detail) : nullptr});
   }
-  join_.add(call);
 }
 
 }  // namespace clprof::input

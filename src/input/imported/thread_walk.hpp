@@ -1,5 +1,6 @@
 #pragma once
 
+#include "input/allocations.hpp"
 #include "input/imported/call_join.hpp"
 #include "input/imported/python_stack.hpp"
 #include "input/open_ranges.hpp"
@@ -11,10 +12,15 @@ namespace clprof::input {
 class ThreadWalk {
  public:
   ThreadWalk(Assembly& assembly, CallJoin& join)
-      : assembly_(assembly), join_(join), frames_(assembly), ranges_(assembly.names()) {}
+      : assembly_(assembly),
+        join_(join),
+        frames_(assembly),
+        ranges_(assembly.names()),
+        allocations_(assembly.process(), [&](const MemoryChange& change) { assembly.emit(change); }) {}
 
   // In order of their starts, the outer first.
   void add(Span span);
+  void add(const MemoryEvent& event);
   void finish();
 
  private:
@@ -44,12 +50,14 @@ class ThreadWalk {
   void find_forward(Thread& thread, Operation& node);
   const Frame* callers_stack(Thread& thread, Time now);
   const Frame* stack_below_operators(Thread& thread, Time now);
+  void enter_operators(const Thread& thread, PlacedCall& call);
   void place(Thread& thread, const Span& span);
 
   Assembly& assembly_;
   CallJoin& join_;
   PythonFrames frames_;
   OpenRanges ranges_;
+  Allocations allocations_;
   std::map<uint32_t, Thread> threads_;
   const std::string* step_ = nullptr;
   uint64_t last_id_ = 0;

@@ -56,7 +56,13 @@ const Keys kOfArguments{{"name", Key::arg_name},
                         {"Collective name", Key::collective},
                         {"Process Group Name", Key::group_name},
                         {"Process Group Ranks", Key::group_ranks},
-                        {"Group size", Key::group_size}};
+                        {"Group size", Key::group_size},
+                        {"Addr", Key::address},
+                        {"Bytes", Key::changed_bytes},
+                        {"Total Allocated", Key::total_allocated},
+                        {"Total Reserved", Key::total_reserved},
+                        {"Device Type", Key::device_type},
+                        {"Device Id", Key::device_id}};
 
 // Numbers reach it as their text.
 class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> {

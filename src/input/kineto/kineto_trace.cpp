@@ -111,6 +111,7 @@ class KinetoReader {
   void take_event(const JsonRecord& event) {
     const std::string_view phase = event.text(Key::phase);
     if (phase == "M") return take_label(event);
+    if (phase == "i" && event.has(Key::device_type)) return take_memory(event);
     if (phase != "X" && phase != "B") return;
     has_kinetos_ids_ |= event.has(Key::external_id) || event.has(Key::correlation);
     const std::optional<Time> start = event.number(Key::start, 3), duration = event.number(Key::duration, 3);
@@ -133,6 +134,29 @@ class KinetoReader {
       case Category::ignored: return;
       case Category::unknown: return take_unknown(event.text(Key::category));
     }
+  }
+
+  // The host's tensors are left out, as they are in our own logs.
+  void take_memory(const JsonRecord& event) {
+    constexpr uint32_t kCuda = 1, kHip = 6;
+    const std::optional<Time> time = event.number(Key::start, 3);
+    const int64_t bytes = event.number(Key::changed_bytes).value_or(0);
+    const bool has_failed = event.text(Key::name) == "[OutOfMemory]";
+    if (!time || (event.count(Key::device_type) != kCuda && event.count(Key::device_type) != kHip)) return;
+    if (!has_failed && !event.has(Key::address))
+      return file_.lacks("the addresses of its tensors, so it cannot tell who held the memory");
+    using Type = MemoryEvent::Type;
+    input_.add(MemoryEvent{.type = has_failed  ? Type::failure
+                                   : bytes > 0 ? Type::allocation
+                                               : Type::release,
+                           .kind = Memory::tensor,
+                           .time = *time,
+                           .address = static_cast<uint64_t>(event.number(Key::address).value_or(0)),
+                           .bytes = static_cast<uint64_t>(std::max<int64_t>(bytes, 0)),
+                           .allocated = event.number(Key::total_allocated).value_or(-1),
+                           .reserved = event.number(Key::total_reserved).value_or(-1),
+                           .thread = id_in(event.text(Key::thread)),
+                           .device = event.count(Key::device_id)});
   }
 
   void take_unknown(std::string_view category) {

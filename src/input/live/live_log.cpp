@@ -37,6 +37,7 @@ void LiveLog::read(Visitor& visitor) {
   if (tail_.status(log::Status::ended)) earlier_.merge(early_);
   for (const auto& [id, entry] : earlier_) joiner_.add(entry.get());
   earlier_ = std::exchange(early_, {});
+  memory_.end_round();
   begin_at(process().start);
 }
 

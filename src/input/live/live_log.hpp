@@ -1,6 +1,7 @@
 #pragma once
 
 #include "input/clprof/joiner.hpp"
+#include "input/clprof/log_memory.hpp"
 #include "log/read/log_tail.hpp"
 
 namespace clprof::input {
@@ -33,12 +34,15 @@ class LiveLog final : LogJoiner::Receiver {
                LogDefinitions::QueueState& queue) override;
   void host_call(uint64_t id, HostCall& call) override;
   void host_sample(HostSample& sample) override;
+  void record(const log::Entry& entry) override { memory_.record(entry); }
   Time on_axis(Time time) { return time == kNoTime ? time : time + process().start; }
 
   log::LogTail tail_;
   LogDefinitions definitions_;
   LogJoiner joiner_;
   Visitor* visitor_ = nullptr;
+  LogMemory memory_{definitions_, LogMemory::Order::by_writer,
+                    [this](const MemoryChange& change) { visitor_->memory(change); }};
   // Completions that were read before their calls, which another writer logged: in this round and the last.
   std::multimap<uint64_t, log::KeptEntry> early_, earlier_;
   std::map<const LogDefinitions::Clock*, Time> least_offsets_;

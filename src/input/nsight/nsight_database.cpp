@@ -47,6 +47,7 @@ class NsightReader {
       if (row.number("syncType") == kStreamWaitsForEvent)
         of(row).add(EventUse{row.count("correlationId"), row.count("eventId"), row.count("streamId"), true});
     });
+    rows_.each_row("CUDA_GPU_MEMORY_USAGE_EVENTS", [&](const Row& row) { take_memory(row); });
     read_ranges();
     for (const char* table : {"MPI_COLLECTIVES_EVENTS", "MPI_P2P_EVENTS", "MPI_START_WAIT_EVENTS"})
       rows_.each_row(table, [&](const Row& row) { take_call(row, Span::Role::communication, "textId"); });
@@ -95,6 +96,19 @@ class NsightReader {
     copy.to_memory = memory(row, "dstKind");
     if (unified < kUnified.size()) make_migration(copy, file_.texts());
     of(row).add(copy);
+  }
+
+  void take_memory(const Row& row) {
+    constexpr int64_t kDeallocation = 1;
+    const Memory kind = memory(row, "memKind");
+    of(row).add(MemoryEvent{.type = row.number("memoryOperationType") == kDeallocation
+                                        ? MemoryEvent::Type::release
+                                        : MemoryEvent::Type::allocation,
+                            .kind = kind == Memory::pageable ? Memory::pinned : kind,
+                            .time = row.number("start"),
+                            .address = static_cast<uint64_t>(row.number("address")),
+                            .bytes = static_cast<uint64_t>(row.number("bytes")),
+                            .device = row.count("deviceId")});
   }
 
   void read_ranges() {

@@ -14,6 +14,12 @@ bool ChunkDecoder::read_tagged(Entry& entry) {
   entry.tag = tag;
   entry.body = body;
   entry.start = last_.time;
+  if (tag >= Tag::allocation && tag <= Tag::tensor_release) {
+    ByteReader varints(body);
+    entry.id = last_.handle = varints.delta(last_.handle);
+    entry.site = static_cast<uint32_t>(varints.varint());
+    entry.bytes = varints.varint();
+  }
   return tag != Tag::shape;
 }
 

@@ -13,11 +13,12 @@ struct Entry {
   Type type = Type::tagged;
   Tag tag{};  // zero if this version cannot know it
   uint32_t thread = 0;
-  uint64_t id = 0;
+  uint64_t id = 0;  // of a call; or the handle in an allocation or a release
   uint32_t site = 0;
   int32_t error = 0;
   uint64_t start = 0;  // host times; a tagged record starts at its chunk's latest
   uint64_t end = 0;
+  uint64_t bytes = 0;  // of an allocation
   DeviceTimes times;
   // A tagged record's fields, or those of the shape that a call or completion has in place of its site's.
   std::string_view body;

@@ -45,6 +45,17 @@ class ChunkWriter {
   bool completion(uint64_t id, const DeviceTimes& times, uint32_t site = 0, const Shape* shape = nullptr);
   bool completions(std::span<const Completion> all);
 
+  // A handle tells one allocation from the others that are alive. The driver may give it out again at once,
+  // so an allocation is logged after it is made, and a release before.
+  bool allocation(uint64_t now, uint32_t site, uint64_t handle, uint64_t bytes) {
+    return put_memory(Tag::allocation, now, handle,
+                      [&](uint8_t* out) { return put_varint(put_varint(out, site), bytes); });
+  }
+  bool release(uint64_t now, uint64_t handle, bool is_tensor) {
+    return put_memory(is_tensor ? Tag::tensor_release : Tag::release, now, handle,
+                      [](uint8_t* out) { return out; });
+  }
+
   // Readers merge chunks by time, so a completion must come at a later time than its call.
   bool time(uint64_t now);
   uint64_t latest_time() const { return latest_; }
@@ -90,6 +101,22 @@ class ChunkWriter {
     last_.call_site = site;
     *first = head::kCall | flags | std::min<uint64_t>(site_delta, head::kCallSiteMask);
     return put_delta(out, start, last_.time);
+  }
+
+  [[gnu::always_inline]] bool put_memory(Tag tag, uint64_t now, uint64_t handle, auto&& put_rest) {
+    if (!reserve(kMaxCompactRecord)) return false;
+    uint8_t* out = at_;
+    if (now != last_.time) {
+      *out = head::kTime;
+      out = put_delta(out + 1, now, last_.time);
+      advance_to(now);
+    }
+    out[0] = head::kTagged;
+    out[1] = static_cast<uint8_t>(tag);
+    uint8_t* const end = put_rest(put_varint(out + 3, zigzag(handle, last_.handle)));
+    out[2] = static_cast<uint8_t>(end - out - 3);
+    last_.handle = handle;
+    return commit(end);
   }
 
   void advance_to(uint64_t time) {

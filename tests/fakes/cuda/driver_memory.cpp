@@ -15,13 +15,20 @@ struct Allocation {
 };
 std::mutex mutex;
 auto& allocations = *new std::map<uintptr_t, Allocation>;
+size_t on_device = 0;
+
+CUresult do_nothing() { return CUDA_SUCCESS; }
 
 template <class Pointer>
 CUresult allocate(Pointer* pointer, size_t bytes, CUmemorytype type) {
+  const std::lock_guard lock(mutex);
+  size_t capacity = 0;
+  cuDeviceTotalMem(&capacity, 0);
+  if (type == CU_MEMORYTYPE_DEVICE && bytes > capacity - on_device) return CUDA_ERROR_OUT_OF_MEMORY;
   void* const memory =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
-  const std::lock_guard lock(mutex);
+  if (type == CU_MEMORYTYPE_DEVICE) on_device += bytes;
   allocations[reinterpret_cast<uintptr_t>(memory)] = {bytes, type};
   return answer(pointer, std::bit_cast<Pointer>(memory));
 }
@@ -29,6 +36,7 @@ CUresult allocate(Pointer* pointer, size_t bytes, CUmemorytype type) {
 CUresult release(uintptr_t address) {
   const std::lock_guard lock(mutex);
   const auto entry = allocations.extract(address);
+  if (entry && entry.mapped().type == CU_MEMORYTYPE_DEVICE) on_device -= entry.mapped().bytes;
   if (entry) munmap(std::bit_cast<void*>(address), entry.mapped().bytes);
   return entry || address == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
@@ -71,6 +79,66 @@ CUresult cuMemFreeHost(void* pointer) {
   const cuMemFreeHost_params parameters{pointer};
   return traced(CALL(cuMemFreeHost, &parameters),
                 [&] { return release(reinterpret_cast<uintptr_t>(pointer)); });
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr* pointer, size_t* pitch, size_t width, size_t height,
+                            unsigned element) {
+  const cuMemAllocPitch_v2_params parameters{pointer, pitch, width, height, element};
+  return traced(CALL(cuMemAllocPitch_v2, &parameters), [&] {
+    *pitch = (width + 511) / 512 * 512;
+    return allocate(pointer, *pitch * height, CU_MEMORYTYPE_DEVICE);
+  });
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr* pointer, size_t bytes, unsigned flags) {
+  const cuMemAllocManaged_params parameters{pointer, bytes, flags};
+  return traced(CALL(cuMemAllocManaged, &parameters),
+                [&] { return allocate(pointer, bytes, CU_MEMORYTYPE_UNIFIED); });
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr* pointer, size_t bytes, CUstream stream) {
+  const cuMemAllocAsync_params parameters{pointer, bytes, stream};
+  return traced(CALL(cuMemAllocAsync, &parameters),
+                [&] { return allocate(pointer, bytes, CU_MEMORYTYPE_DEVICE); });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream) {
+  const cuMemFreeAsync_params parameters{pointer, stream};
+  return traced(CALL(cuMemFreeAsync, &parameters), [&] { return release(pointer); });
+}
+
+CUresult cuArrayCreate_v2(CUarray* array, const CUDA_ARRAY_DESCRIPTOR* description) {
+  const cuArrayCreate_v2_params parameters{array, description};
+  return traced(CALL(cuArrayCreate_v2, &parameters), [&] { return allocate(array, 1, CU_MEMORYTYPE_ARRAY); });
+}
+
+CUresult cuArrayDestroy(CUarray array) {
+  const cuArrayDestroy_params parameters{array};
+  return traced(CALL(cuArrayDestroy, &parameters),
+                [&] { return release(reinterpret_cast<uintptr_t>(array)); });
+}
+
+// As a real driver may, it gives a handle out again as soon as that is released.
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
+                     const CUmemAllocationProp* properties, unsigned long long flags) {
+  const cuMemCreate_params parameters{handle, bytes, properties, flags};
+  return traced(CALL(cuMemCreate, &parameters), [&] { return answer(handle, 1); });
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
+  const cuMemRelease_params parameters{handle};
+  return traced(CALL(cuMemRelease, &parameters), do_nothing);
+}
+
+CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
+                  unsigned long long flags) {
+  const cuMemMap_params parameters{address, bytes, offset, handle, flags};
+  return traced(CALL(cuMemMap, &parameters), do_nothing);
+}
+
+CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) {
+  const cuMemUnmap_params parameters{address, bytes};
+  return traced(CALL(cuMemUnmap, &parameters), do_nothing);
 }
 
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr pointer) {

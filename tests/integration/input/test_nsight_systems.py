@@ -1,7 +1,7 @@
 """Nsight Systems' SQLite export as an input."""
 
 import pytest
-from made_up_traces import NSIGHT, write_database
+from made_up_traces import NSIGHT, thread_id, write_database
 
 
 @pytest.fixture
@@ -47,3 +47,17 @@ def test_a_view_is_not_run_and_the_file_is_not_written(work):
 def test_a_report_names_the_command_that_exports_it(work):
     name = work.save("report", b"NVIDIA Tegra Profiler Report 2025@3@1@90v0.\n\x0b\0\0")
     assert "nsys export --type sqlite" in work.clprof("summary", name, status=1).stderr
+
+
+def test_memory_events(work):
+    first = thread_id(40)
+    events = f"""
+    CREATE TABLE CUDA_GPU_MEMORY_USAGE_EVENTS(
+        start, globalPid, deviceId, address, bytes, memKind, memoryOperationType);
+    INSERT INTO CUDA_GPU_MEMORY_USAGE_EVENTS VALUES
+        (1500, {first}, 0, 4096, 300, 2, 1), (1100, {first}, 0, 4096, 300, 2, 0),
+        (1200, {first}, 0, 8192, 50, 4, 0), (1300, {first}, 0, 512, 7, 1, 0), (1600, {first}, 0, 4096, 200, 2, 0);
+    """
+    (device,) = work.json("memory", write_database(work.folder / "m.sqlite", NSIGHT + events))["devices"]
+    assert device["name"].endswith("First (0)") and (device["peak_bytes"], device["host_peak_bytes"]) == (350, 7)
+    assert [value for _, value in device["curve"]] == [300, 350, 50, 250, 0]

@@ -3,7 +3,7 @@
 import resource
 import sys
 
-from harness import SCRIPTS, TOOL
+from harness import BUILD, SCRIPTS, TOOL
 from scenarios import fake
 from stack_scenarios import LAUNCHER
 
@@ -27,6 +27,17 @@ def test_stacks_that_come_again_take_no_more(work):
         for rounds in (1, 6)
     )
     assert six_times < once + 20
+
+
+def test_allocations_that_are_freed_take_none(work):
+    def peak(count):
+        log = f"{count}.clprof"
+        loop = BUILD / "tests" / "bench" / "enqueue_loop"
+        work.record(loop, "allocations", count, env=fake(zero_cost=1) | {"CLPROF_OUTPUT": log})
+        return int(work.run(sys.executable, "-c", PEAK, TOOL, "memory", log).stdout)
+
+    assert peak(10_000_000) < peak(100_000) + 10
+    assert work.json("memory", "100000.clprof")["devices"][0]["peak_bytes"] == 100 * 4096
 
 
 def test_running_out_is_said_plainly(work):

@@ -1,5 +1,6 @@
 cuda_program = program + {'dependencies': [fake_cuda_dep, opencl, threads, dl]}
 
+executable('allocations', 'allocations.cpp', kwargs: cuda_program)
 executable('replay', 'replay.cpp', kwargs: cuda_program)
 executable('script', 'script.cpp', kwargs: cuda_program)
 if cpp.has_multi_link_arguments('-fsanitize=address') and get_option('b_sanitize') == 'none'

@@ -1,4 +1,5 @@
 #include <unistd.h>
+#include <deque>
 #include <memory>
 
 #include "arguments/command.hpp"
@@ -13,6 +14,7 @@ namespace run_command {
 
 struct Options {
   std::vector<std::string> values{settings::variables().size()};
+  std::deque<bool> are_off = std::deque<bool>(values.size());
   std::vector<std::string> program;
 };
 
@@ -21,7 +23,7 @@ settings::Settings apply_flags(const Options& options) {
   settings::Settings result;
   for (size_t i = 0; i < options.values.size(); ++i) {
     const settings::Variable& variable = settings::variables()[i];
-    const std::string& value = options.values[i];
+    const std::string value = options.are_off[i] ? "0" : options.values[i];
     if (value.empty()) {
       if (const char* const inherited = std::getenv(variable.name); inherited && *inherited)
         variable.parse(inherited, result);
@@ -54,8 +56,9 @@ std::function<int()> declare(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   for (size_t i = 0; i < options->values.size(); ++i) {
     const settings::Variable& variable = settings::variables()[i];
-    arguments.option(variable.flag, options->values[i], variable.value_name,
-                     fmt::format("{} [{}]", variable.help, variable.name));
+    const std::string help = fmt::format("{} [{}]", variable.help, variable.name);
+    variable.value_name ? arguments.option(variable.flag, options->values[i], variable.value_name, help)
+                        : arguments.flag(variable.flag, options->are_off[i], help);
   }
   arguments.program(options->program);
   return [options] { return run(*options); };

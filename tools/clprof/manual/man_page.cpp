@@ -90,7 +90,7 @@ std::string man_page(const Reference& reference) {
   page +=
       ".SH ENVIRONMENT\nThe library reads these. A bad value gives one warning, and the default applies.\n";
   for (const settings::Variable& variable : settings::variables())
-    page += entry(variable.name, variable.value_name, variable.help);
+    page += entry(variable.name, variable.value_name ? variable.value_name : "0|1", variable.help);
   return page + kLastSections;
 }
 

@@ -32,7 +32,8 @@ std::vector<std::string> keywords(const settings::Variable& variable) {
 std::vector<std::string> values_of(const std::string& names, const std::string& value_name) {
   if (value_name == "KIND") return words_of(kKindWords);
   for (const settings::Variable& variable : settings::variables()) {
-    if (names == variable.flag && value_name == variable.value_name) return keywords(variable);
+    if (names == variable.flag && variable.value_name && value_name == variable.value_name)
+      return keywords(variable);
   }
   return {};
 }

@@ -198,7 +198,9 @@ class TextWriter {
     size_t rank = 0;
     for (const Advice& advice : explanation_.advice) {
       if (rank++ != 0) text_ += "\n";
-      paragraph(fmt::format("{}. {}: up to {}", rank, advice.title, format_duration(advice.saves)));
+      paragraph(fmt::format("{}. {}: {}", rank, advice.title,
+                            advice.bytes_per_step > 0 ? format_bytes(advice.bytes_per_step) + " a step"
+                                                      : "up to " + format_duration(advice.saves)));
       if (const Place* place = advice.place; place && !place->source.empty()) {
         const std::string line =
             ellipsized(printable(symbols::source_text(*place->frame, *place->process)), kLongestText);

@@ -178,6 +178,13 @@ std::string as_text(const analysis::Summary& summary, const Terminal& terminal, 
                         describe(use, summary.wall, summary.model->timing()),
                     terminal);
   }
+  for (const analysis::DeviceMemory& memory : summary.memory) {
+    const std::string where =
+        summary.model->devices.size() > 1 ? " on " + printable(summary.model->title_of(*memory.device)) : "";
+    text += wrapped(
+        fmt::format("Peak memory{}: {}", where, memory.describe(&analysis::DeviceMemory::Amount::peak)),
+        terminal);
+  }
   std::vector<std::string> parts;
   for (const auto& [time, what] : {std::pair(summary.host.waiting, "waiting"),
                                    {summary.host.launching, "launching"},

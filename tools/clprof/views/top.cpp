@@ -62,6 +62,12 @@ std::string overview(const Snapshot& snapshot, const Terminal& terminal, size_t 
                                  printable(snapshot.model->title_of(*snapshot.devices[i].device)))) +
             "\n";
   }
+  for (size_t i = 0; i < std::min(snapshot.memory.size(), most_devices); ++i) {
+    const analysis::DeviceMemory& memory = snapshot.memory[i];
+    text += one_line(fmt::format("Memory {}  {}", memory.describe(&analysis::DeviceMemory::Amount::now),
+                                 printable(snapshot.model->title_of(*memory.device)))) +
+            "\n";
+  }
   if (snapshot.devices.size() > most_devices)
     text += fmt::format("({} more devices)\n", snapshot.devices.size() - most_devices);
   if (snapshot.dropped != 0 || snapshot.damaged_chunks != 0) {

@@ -4,15 +4,14 @@
 function adviceSection() {
   if (run.timed === 0) return null;
   const wall = Math.max(0, ...findings.devices.map((device) => device.wall_ns));
+  const figure = (above, text, below) => [el("div.soft", above), el("div.figure", text), el("div.soft", below)];
+  const growth = (advice) => figure("Grows by", format.bytes(advice.bytes_per_step), "with each step");
+  const saving = ({ saves_ns: ns }) =>
+    figure("Saves up to", format.duration(ns), `${format.share(ns, wall)} of the wall time`);
   const card = (advice) =>
     el(
       "li.card.padded.advice",
-      el(
-        "div.saving",
-        el("div.soft", "Saves up to"),
-        el("div.figure", format.duration(advice.saves_ns)),
-        el("div.soft", `${format.share(advice.saves_ns, wall)} of the wall time`),
-      ),
+      el("div.saving", advice.bytes_per_step ? growth(advice) : saving(advice)),
       el(
         "div.stack",
         el("h3", advice.title, el("span.tag", advice.rule)),

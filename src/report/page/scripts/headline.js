@@ -3,6 +3,7 @@
 
 function headlineSection() {
   const { advice, steps } = findings;
+  const saving = Math.max(0, ...advice.map((each) => each.saves_ns));
   const { devices, wall, steady, busy, available, unsure } = findings.overall;
 
   const tile = (name, figure, remark) =>
@@ -34,8 +35,7 @@ function headlineSection() {
           format.duration(steps.median_ns),
           format.counted(steps.count, steps.inferred ? "inferred step" : "step"),
         ),
-      advice.length > 0 &&
-        tile("Largest saving", `≤ ${format.duration(advice[0].saves_ns)}`, "from one change"),
+      saving > 0 && tile("Largest saving", `≤ ${format.duration(saving)}`, "from one change"),
     );
 
   const banner = (selector, title, ...text) =>

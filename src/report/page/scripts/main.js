@@ -7,6 +7,7 @@
     ["Wall time", ledgerSection()],
     ["Advice", adviceSection()],
     ["Timeline", run.has_timestamps && timeline.section()],
+    ["Memory", memorySection()],
     ["Steps", stepsSection()],
     ["Device time", summariesSection()],
     ["Modules", modulesSection()],

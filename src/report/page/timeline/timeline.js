@@ -33,6 +33,7 @@ const timeline = (() => {
     highlight((label) => matchesSearch(text, label.title, label.name, label.source, label.operator, label.module)),
   );
   let view = null;
+  let charts = [];
   let isPaintDue = false;
 
   function paint() {
@@ -44,6 +45,7 @@ const timeline = (() => {
     paintTracks(context, view, canvas.clientHeight);
     timelineAxis.paintAxis(context, view);
     timelineAxis.paintWholeRun(wholeRun, view);
+    for (const chart of charts) chart.paint();
   }
 
   function changed() {
@@ -122,6 +124,7 @@ const timeline = (() => {
   function section() {
     if (timelineData.tracks.length === 0) return null;
     view = new TimelineView(timelineAxis.strips());
+    charts = memoryCharts.on(view);
     const choice = el("div", { role: "status" });
     view.onChange = changed;
     view.onChoice = () => showChoice(choice);
@@ -150,6 +153,7 @@ const timeline = (() => {
         "div.card",
         el("div.whole-run", el("div", el("span.soft", "In view"), inView), wholeRun),
         scroller,
+        charts.map((chart) => chart.element),
         choice,
         help(),
         run.timed < run.launched &&

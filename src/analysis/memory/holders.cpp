@@ -1,0 +1,103 @@
+#include "analysis/memory/holders.hpp"
+
+#include "support/units.hpp"
+
+namespace clprof::analysis {
+
+void Held::add(const MemoryChange& change) {
+  *this = {saturating_add(bytes, change.bytes), count + change.count};
+}
+
+int64_t Floor::between(Time from, Time until) const {
+  int64_t least = 0;
+  for (const Bin& bin : bins_.bins()) {
+    if (bin.time >= until) break;
+    least = bin.time < from ? bin.last : std::min(least, bin.least);
+  }
+  return least;
+}
+
+void Holders::Bin::merge(Bin later) {
+  if (later.top.bytes > top.bytes) top = std::move(later.top);
+  last = std::move(later.last);
+}
+
+size_t Holders::index_of(const model::Model& model, const model::Site* site) {
+  const auto [known, is_new] = by_site_.try_emplace(site);
+  if (!is_new) return known->second;
+  std::string name = site ? grouping_.key(model, {.site = site}) : "(allocated while not recording)";
+  if (site && site->operators && name == "(no line)")
+    name += " " + site->operators->substr(0, site->operators->find(model::kNesting));
+  known->second = by_name_.try_emplace(name, holders_.size()).first->second;
+  if (known->second == holders_.size()) holders_.push_back({std::move(name), site});
+  return known->second;
+}
+
+void Holders::add(const model::Model& model, const MemoryChange& change) {
+  if (open_ && !bins_.share_a_bin(open_->time, change.time)) close_bin();
+  const size_t index = index_of(model, change.site);
+  Holder& holder = holders_[index];
+  holder.now.add(change);
+  total_ = saturating_add(total_, change.bytes);
+  for (size_t mark = 0; mark < marks; ++mark) {
+    if (!holder.has_changed[mark]) changed_[mark].push_back(index);
+  }
+  holder.has_changed.set();
+  holder.floor.add(change.time, holder.now.bytes);
+  floor_.add(change.time, total_);
+
+  if (!open_ || total_ > open_->top.bytes || change.cause == MemoryChange::Cause::earlier) {
+    if (!open_) open_ = {change.time};
+    open_->top = {change.time, total_};
+    set(top_of_bin);
+  }
+  open_->last = {change.time, total_};
+}
+
+void Holders::set(Mark mark) {
+  for (const size_t index : changed_[mark]) {
+    Holder& holder = holders_[index];
+    holder.at[mark] = holder.now;
+    holder.has_changed[mark] = false;
+  }
+  changed_[mark].clear();
+}
+
+void Holders::add_to(Mark mark, const MemoryChange& change) {
+  holders_[by_site_.at(change.site)].at[mark].add(change);
+}
+
+void Holders::copy(Mark from, Mark to) {
+  changed_[to] = changed_[from];
+  for (Holder& holder : holders_) {
+    holder.at[to] = holder.at[from];
+    holder.has_changed[to] = holder.has_changed[from];
+  }
+}
+
+void Holders::close_bin() {
+  constexpr size_t kMostKept = 16;
+  for (MemoryPoint* point : {&open_->top, &open_->last}) {
+    std::vector<std::pair<size_t, int64_t>> held;
+    for (size_t i = 0; i < holders_.size(); ++i) {
+      const int64_t bytes = (point == &open_->top ? holders_[i].at[top_of_bin] : holders_[i].now).bytes;
+      if (bytes > 0) held.emplace_back(i, bytes);
+    }
+    point->largest.resize(std::min(held.size(), kMostKept));
+    std::ranges::partial_sort_copy(held, point->largest,
+                                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  }
+  bins_.add(*std::exchange(open_, std::nullopt));
+}
+
+std::vector<MemoryPoint> Holders::curve() {
+  if (open_) close_bin();
+  std::vector<MemoryPoint> points;
+  for (const Bin& bin : bins_.bins()) {
+    points.push_back(bin.top);
+    if (bin.last.time != bin.top.time || bin.last.bytes != bin.top.bytes) points.push_back(bin.last);
+  }
+  return points;
+}
+
+}  // namespace clprof::analysis

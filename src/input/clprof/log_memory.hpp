@@ -1,0 +1,45 @@
+#pragma once
+
+#include <utility>
+
+#include "input/allocations.hpp"
+#include "input/clprof/definitions.hpp"
+#include "model/per_index.hpp"
+
+namespace clprof::input {
+
+// A log's records of memory, as changes on the run's axis.
+class LogMemory {
+ public:
+  // The records of a live log come out of order, so its changes add up only to what is held now.
+  enum class Order : uint8_t { by_time, by_writer };
+
+  LogMemory(LogDefinitions& definitions, Order order, Allocations::Emit emit)
+      : definitions_(definitions), order_(order), allocations_(definitions.process(), std::move(emit)) {}
+
+  void record(const log::Entry& entry);
+  // Its times are on the run's axis.
+  void host_call(const HostCall& call) {
+    if (call.error != 0) note_failure(call);
+  }
+  // By writer: no record that is still to come is older than those before the previous call.
+  void end_round() { released_before_ = std::exchange(released_, {}); }
+  void finish() { allocations_.finish(definitions_.process().end); }
+
+ private:
+  using Releases = std::map<std::pair<uint64_t, bool>, Time>;  // by handle, and whether it is a tensor's
+
+  void allocate(Time time, const log::Entry& entry);
+  void release(Time time, uint64_t handle, bool is_tensor);
+  void note_failure(const HostCall& call);
+  void follow_windows(Time time);
+
+  LogDefinitions& definitions_;
+  Order order_;
+  Allocations allocations_;
+  size_t window_ = 0;
+  PerIndex<Time> latest_totals_;  // by device
+  Releases released_, released_before_;
+};
+
+}  // namespace clprof::input

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/memory/memory_use.hpp"
+#include "report/source_lines.hpp"
+
+namespace clprof::report {
+
+// Each device's holders and its curve, stacked by line, in at most so many bytes.
+Json memory_as_json(const analysis::MemoryUse& use, size_t bytes, SourceLines& sources, Omissions& omissions);
+
+}  // namespace clprof::report

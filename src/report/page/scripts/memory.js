@@ -1,0 +1,48 @@
+// Who held the memory at its peak, or when it ran out.
+"use strict";
+
+function memorySection() {
+  const card = (device) =>
+    el(
+      "div.card",
+      dataTable({
+        label: `Memory of ${device.name}`,
+        rows: device.rows,
+        sortedBy: "Held",
+        columns: [
+          {
+            title: "Line",
+            value: (row) => row.title,
+            cell: (row) => [ui.dot(memoryCharts.colourOf(device, row.title)), row.title],
+          },
+          { title: "Held", number: true, value: (row) => row.bytes, cell: (row) => format.bytes(row.bytes) },
+          {
+            title: "Share",
+            number: true,
+            value: (row) => row.bytes,
+            cell: (row) => format.share(row.bytes, device.held_bytes),
+          },
+          {
+            title: device.level === "tensors" ? "Tensors" : "Allocations",
+            number: true,
+            value: (row) => row.count,
+            cell: (row) => row.count > 0 && format.count(row.count),
+          },
+          {
+            title: "Text",
+            wraps: true,
+            value: (row) => sourceTexts.get(row.source),
+            cell: (row) => el("code", sourceTexts.get(row.source)),
+          },
+        ],
+      }).element,
+      el(
+        "p.note",
+        `Peak on ${device.name}: ${device.peak}. `,
+        device.rows_left_out > 0 && `clprof memory has ${format.counted(device.rows_left_out, "more line")}. `,
+        "The driver's own memory, and that of other processes, cannot be seen.",
+      ),
+    );
+  if (memoryCharts.devices.length === 0 && data.memory.at !== "failure") return null;
+  return ui.section("memory", "Memory", data.memory.headline, null, el("div.stack", memoryCharts.devices.map(card)));
+}

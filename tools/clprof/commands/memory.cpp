@@ -1,0 +1,75 @@
+#include <unistd.h>
+
+#include "arguments/input_flags.hpp"
+#include "export/json/json.hpp"
+#include "export/tables/results.hpp"
+#include "settings/settings.hpp"
+#include "support/error.hpp"
+#include "views/memory.hpp"
+
+namespace clprof::cli {
+
+namespace memory_command {
+
+struct Options {
+  InputFlags inputs;
+  analysis::MemoryQuestion question;
+  std::string at;
+  std::string format = "text";
+  bool all_rows = false;
+};
+
+analysis::MemoryQuestion question_of(const Options& options) {
+  using analysis::Moment;
+  analysis::MemoryQuestion question = options.question;
+  for (const Moment moment : {Moment::peak, Moment::end, Moment::failure}) {
+    if (options.at == to_string(moment)) question.moment = moment;
+  }
+  if (question.moment || options.at.empty()) return question;
+  const auto time = settings::parse_duration(options.at);
+  if (!time) throw UsageError("--at: '{}' is not peak, end, failure or a time, such as 1.5s", options.at);
+  question.moment = Moment::time;
+  question.time = static_cast<model::Time>(*time);
+  return question;
+}
+
+int show(const Options& options) {
+  const analysis::MemoryQuestion question = question_of(options);
+  if (const model::Filter filter = options.inputs.filter();
+      filter.splits_operators() || !filter.modules.empty())
+    throw UsageError("--name, --kind and --module pick commands, which hold no memory");
+  model::Trace trace = options.inputs.open();
+  const analysis::MemoryAnswer answer = analysis::measure_memory(trace, question);
+  tell(answer.completeness.notices());
+  if (options.format == "json") {
+    print(exports::to_json(answer));
+  } else if (options.format == "csv") {
+    if (answer.use.devices.empty()) tell(answer.use.limits);
+    print(exports::to_csv(answer));
+  } else {
+    print_styled(as_text(answer.use, Terminal(STDOUT_FILENO), options.all_rows));
+  }
+  return 0;
+}
+
+std::function<int()> declare(Arguments& arguments) {
+  const auto options = std::make_shared<Options>();
+  arguments.option("--at", options->at, "MOMENT",
+                   "peak, end, failure, or a time such as 1.5s. Default: the last failure, or else the peak");
+  arguments.choice("--by", options->question.by, analysis::kMemoryKeys,
+                   "What a row stands for. Default: line");
+  arguments.flag("--driver", options->question.of_driver,
+                 "Show the driver's allocations in place of PyTorch's tensors");
+  arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
+  arguments.flag("--all", options->all_rows, "Show every row of a long table");
+  options->inputs.declare(arguments);
+  return [options] { return show(*options); };
+}
+
+}  // namespace memory_command
+
+const Subcommand kMemory{"memory", "clprof memory --by function",
+                         "Show who held the device's memory, at its peak or when it ran out.",
+                         memory_command::declare};
+
+}  // namespace clprof::cli
