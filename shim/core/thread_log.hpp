@@ -71,6 +71,9 @@ class ThreadLog {
   void allocated(uint64_t time, uint32_t site, uint64_t handle, uint64_t bytes) {
     writer_.allocation(time, site, handle, bytes);
   }
+  [[gnu::always_inline]] void leave_with_memory(uint64_t id, uint32_t site, uint64_t handle, uint64_t bytes) {
+    writer_.returned_allocation(id, now(), site, handle, bytes);
+  }
   // A driver may free memory on a thread of its own, or in the child of a fork, so this never opens a log. It
   // is logged outside the window too, where the memory was allocated inside it.
   static void released(uint64_t handle, bool is_tensor = false) {
@@ -147,10 +150,10 @@ class HostCall {
   }
   bool records_memory() const { return site_ != 0; }
   // In place of `returned`, for a call that has made this memory.
-  void allocated(const void* handle, uint64_t bytes) const {
-    if (id_ == 0 || log_ != ThreadLog::existing()) return;
-    const uint64_t end = log_->leave(id_, 0).logged_at;
-    if (site_ != 0) log_->allocated(end, site_, reinterpret_cast<uintptr_t>(handle), bytes);
+  [[gnu::always_inline]] void allocated(const void* handle, uint64_t bytes) const {
+    if (site_ == 0) return returned(0);
+    if (log_ == ThreadLog::existing())
+      log_->leave_with_memory(id_, site_, reinterpret_cast<uintptr_t>(handle), bytes);
   }
 
  private:

@@ -63,6 +63,8 @@
   X(clCreateImage2D, 8) \
   X(clCreateImage3D, 10) \
   X(clCreatePipe, 6) \
+  X(clCreateContext, 6) \
+  X(clCreateContextFromType, 5) \
   X(clSVMAlloc, 4) \
   X(clSVMFree, 2) \
   X(clCreateKernel, 3) \

@@ -32,6 +32,13 @@ inline uint8_t* put_varint(uint8_t* out, uint64_t value) {
   return out;
 }
 
+// For values that often take one byte.
+inline uint8_t* put_small_varint(uint8_t* out, uint64_t value) {
+  if (value >= 0x80) return put_varint(out, value);
+  *out = static_cast<uint8_t>(value);
+  return out + 1;
+}
+
 // Whether `value` is after `base` by a delta of two bytes.
 constexpr bool is_shortly_after(uint64_t value, uint64_t base) { return value - base - 0x40 < 0x2000 - 0x40; }
 

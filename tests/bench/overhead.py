@@ -14,7 +14,9 @@ from pathlib import Path
 from contenders import Contender, Driver, environment, intercept_layer
 
 MAX_INSTRUCTIONS = 925
-MAX_INSTRUCTIONS_OF_ALLOCATION = 600
+ALLOCATION_TARGET = 600
+# On a slower machine, the times in the log take more bytes, and so more instructions.
+ALLOCATION_LIMIT = 630
 MAX_BYTES = 16
 MAX_MIB = 16
 MAX_GROWTH_MIB = 1
@@ -79,7 +81,7 @@ class Benchmark:
         if value > most:
             self.failures.append(f"{value:.1f} {unit} is over the limit of {most}")
 
-    def instructions(self, title: str, scenario: str, among: list[Contender], most: int) -> None:
+    def instructions(self, title: str, scenario: str, among: list[Contender], target: int, most: int) -> None:
         def per_pass(who: Contender) -> float:
             """In all threads. Two lengths of run, so that start-up cancels."""
             short, long = 10_000, 60_000
@@ -87,7 +89,7 @@ class Benchmark:
             few, many = (self.nothing.run(who, scenario, count, under=under) for count in (short, long))
             return (many.number_after("Collected") - few.number_after("Collected")) / (long - short)
 
-        added = self.added_row(f"instructions {title}", medians(among, 1, per_pass), 0, f"+{most}")
+        added = self.added_row(f"instructions {title}", medians(among, 1, per_pass), 0, f"+{target}")
         self.limit(added, most, f"instructions {title}")
 
     def time_and_bytes(self, name: str, driver: Driver, commands: int) -> float:
@@ -147,9 +149,9 @@ class Benchmark:
 
     def run(self) -> None:
         self.row("", {who: who.name for who in self.all}, "target")
-        self.instructions("a command, do-nothing driver", "plain", self.all, MAX_INSTRUCTIONS)
+        self.instructions("a command, do-nothing driver", "plain", self.all, MAX_INSTRUCTIONS, MAX_INSTRUCTIONS)
         self.instructions(
-            "an allocation and its release", "allocations", self.main, MAX_INSTRUCTIONS_OF_ALLOCATION
+            "an allocation and its release", "allocations", self.main, ALLOCATION_TARGET, ALLOCATION_LIMIT
         )
         self.limit(
             self.time_and_bytes("do-nothing driver", self.nothing, self.effort.commands), MAX_BYTES, "bytes"

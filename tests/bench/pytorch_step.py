@@ -34,6 +34,7 @@ def contenders(build: Path) -> dict[str, tuple[dict[str, str], str]]:
         "alone": ({}, "none"),
         "bare CUPTI": (bare, "none"),
         "clprof": (clprof, "none"),
+        "clprof --no-memory": (clprof | {"CLPROF_MEMORY": "0", "CLPROF_OUTPUT": "plain.clprof"}, "none"),
         "clprof --shapes": (clprof | {"CLPROF_SHAPES": "1", "CLPROF_OUTPUT": "shapes.clprof"}, "none"),
         "torch.profiler": ({}, "all"),
         "torch.profiler, with stacks": ({}, "stacks"),

@@ -32,6 +32,5 @@ const cl_icd_dispatch& driver() { return **reinterpret_cast<const cl_icd_dispatc
 CLPROF_OPENCL_HOOKS(X)
 CLPROF_OPENCL_HELPERS(X)
 X(clGetPlatformIDs, 3)
-X(clCreateContext, 6)
 X(clCreateProgramWithSource, 5)
 #undef X

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <string>
 
 #define EXPECT(condition) clprof::fuzz::expect(condition, #condition, __FILE__, __LINE__)
@@ -28,8 +29,17 @@ class InputFile {
     descriptor_ = kept ? open(kept, O_RDWR | O_CREAT | O_TRUNC, 0666) : memfd_create("input", 0);
     EXPECT(descriptor_ >= 0);
   }
+  // SQLite opens only what has a name in a folder.
+  struct Named {};
+  explicit InputFile(Named) : name_(std::filesystem::temp_directory_path() / "clprof-fuzz-XXXXXX") {
+    descriptor_ = mkstemp(name_.data());
+    EXPECT(descriptor_ >= 0);
+  }
   InputFile(const InputFile&) = delete;
-  ~InputFile() { close(descriptor_); }
+  ~InputFile() {
+    close(descriptor_);
+    if (!name_.empty()) unlink(name_.c_str());
+  }
 
   void write_at(uint64_t offset, const void* bytes, size_t size) const {
     EXPECT(pwrite(descriptor_, bytes, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size));
@@ -38,9 +48,10 @@ class InputFile {
     const off_t size = lseek(descriptor_, 0, SEEK_END);
     EXPECT(ftruncate(descriptor_, size - std::min(size, static_cast<off_t>(bytes))) == 0);
   }
-  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+  std::string path() const { return !name_.empty() ? name_ : "/proc/self/fd/" + std::to_string(descriptor_); }
 
  private:
+  std::string name_;
   int descriptor_;
 };
 

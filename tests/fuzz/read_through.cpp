@@ -102,6 +102,7 @@ void explain(model::Trace& trace, size_t choice) {
   }
   for (const analysis::Advice& advice : explanation.advice) EXPECT(advice.saves >= 0);
   exports::to_json(explanation);
+  exports::to_json(analysis::measure_memory(trace, {analysis::Moment::end}));
 }
 
 void describe_host(model::Trace& trace, size_t choice) {

@@ -14,41 +14,37 @@ log::Memory memory_of_image(cl_mem_flags flags, const cl_image_desc* description
 
 }  // namespace
 
-// The context is asked each time, since a new one may have the handle of an old one.
-uint16_t device_asked(const Driver& cl, const Request& request, Session& session) {
+uint16_t ask_device(const Driver& cl, const Request& request, Session& session) {
   constexpr size_t kMostDevices = 64;
-  std::array<cl_device_id, kMostDevices> devices;
-  devices[0] = request.device;
+  std::array<cl_device_id, kMostDevices> devices{request.device};
+  const uint64_t made = contexts_made.load(std::memory_order_relaxed);
   const KeepErrno keep_errno;
   if (!request.device && cl.clGetContextInfo(request.context, CL_CONTEXT_DEVICES, sizeof devices,
                                              devices.data(), nullptr) != CL_SUCCESS)
     return 0;
-  struct Answer {
-    const Session* session;
-    cl_device_id device;
-    uint16_t id;
-  };
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local Answer last{};
-  if (last.session != &session || last.device != devices[0])
-    guarded([&] {
-      last = {&session, devices[0],
-              static_cast<uint16_t>(devices[0] ? device_in_log(cl, devices[0], session) : 0)};
-    });
-  return last.id;
+  uint16_t id = 0;
+  if (devices[0]) guarded([&] { id = static_cast<uint16_t>(device_in_log(cl, devices[0], session)); });
+  last_asked = {request.subject(), &session, made, id};
+  return id;
 }
 
-// An object that a kernel or a sub-buffer still uses outlives the program's last release.
-void follow_object(const Driver& cl, const HostCall& call, cl_mem object, uint64_t bytes) {
-  if (!call.records_memory()) return call.returned(CL_SUCCESS);
-  const KeepErrno keep_errno;
-  const auto on_freed = [](cl_mem freed, void*) {
-    const KeepErrno keep_drivers_errno;
-    ThreadLog::released(reinterpret_cast<uintptr_t>(freed));
-  };
-  if (cl.clSetMemObjectDestructorCallback(object, on_freed, nullptr) == CL_SUCCESS)
-    return call.allocated(
-        object, bytes != 0 ? bytes : query<size_t>(cl, &Driver::clGetMemObjectInfo, object, CL_MEM_SIZE));
-  call.returned(CL_SUCCESS);
+cl_context hook::clCreateContext(const Driver& cl, CLPROF_PARAMS(clCreateContext, 6)) {
+  cl_context context = cl.clCreateContext(CLPROF_ARGS(clCreateContext, 6));
+  ++contexts_made;
+  return context;
+}
+
+cl_context hook::clCreateContextFromType(const Driver& cl, CLPROF_PARAMS(clCreateContextFromType, 5)) {
+  cl_context context = cl.clCreateContextFromType(CLPROF_ARGS(clCreateContextFromType, 5));
+  ++contexts_made;
+  return context;
+}
+
+[[gnu::flatten]] void on_freed(cl_mem object, void*) {
+  ThreadLog::released(reinterpret_cast<uintptr_t>(object));
+}
+
+void warn_of_unseen_releases() {
   static constinit std::atomic<bool> has_warned = false;
   if (!has_warned.exchange(true))
     guarded([] {
@@ -67,7 +63,7 @@ void free_pointer(const void* memory) {
 
 // `a0` is the context; with a null one the driver only refuses, which is no reason to open a log.
 #define CLPROF_ALLOCATE(function, count, last, flags, kind, bytes)                                      \
-  cl_mem hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {                             \
+  [[gnu::flatten]] cl_mem hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {            \
     if ((flags)&CL_MEM_USE_HOST_PTR) note_shared_memory();                                              \
     const auto create = [&](cl_int* error) { return cl.function(CLPROF_ARGS(function, last), error); }; \
     return a0 ? create_object(cl, {#function, a0, kind, bytes}, a##last, create) : create(a##last);     \

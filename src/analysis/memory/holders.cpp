@@ -94,8 +94,12 @@ std::vector<MemoryPoint> Holders::curve() {
   if (open_) close_bin();
   std::vector<MemoryPoint> points;
   for (const Bin& bin : bins_.bins()) {
-    points.push_back(bin.top);
-    if (bin.last.time != bin.top.time || bin.last.bytes != bin.top.bytes) points.push_back(bin.last);
+    // The many releases of an exit are one step down.
+    const bool is_passing =
+        bin.top.time == bin.last.time && !points.empty() && bin.top.bytes <= points.back().bytes;
+    points.push_back(is_passing ? bin.last : bin.top);
+    if (bin.last.time != points.back().time || bin.last.bytes != points.back().bytes)
+      points.push_back(bin.last);
   }
   return points;
 }

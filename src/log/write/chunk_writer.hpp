@@ -48,11 +48,19 @@ class ChunkWriter {
   // A handle tells one allocation from the others that are alive. The driver may give it out again at once,
   // so an allocation is logged after it is made, and a release before.
   bool allocation(uint64_t now, uint32_t site, uint64_t handle, uint64_t bytes) {
-    return put_memory(Tag::allocation, now, handle,
-                      [&](uint8_t* out) { return put_varint(put_varint(out, site), bytes); });
+    return reserve(kMaxCompactRecord) && put_allocation(head::kTime, now, site, handle, bytes);
   }
-  bool release(uint64_t now, uint64_t handle, bool is_tensor) {
-    return put_memory(is_tensor ? Tag::tensor_release : Tag::release, now, handle,
+  [[gnu::always_inline]] bool returned_allocation(uint64_t call, uint64_t now, uint32_t site, uint64_t handle,
+                                                  uint64_t bytes) {
+    if (!reserve(kMaxCompactRecord)) return false;  // first, as a new chunk has no latest call
+    if (call == last_.call_id) [[likely]] {
+      return put_allocation(head::kReturn, now, site, handle, bytes);
+    }
+    return call_returned(call, now, 0) && allocation(now, site, handle, bytes);
+  }
+  [[gnu::always_inline]] bool release(uint64_t now, uint64_t handle, bool is_tensor) {
+    return reserve(kMaxCompactRecord) &&
+           put_memory(head::kTime, is_tensor ? Tag::tensor_release : Tag::release, now, handle,
                       [](uint8_t* out) { return out; });
   }
 
@@ -103,20 +111,24 @@ class ChunkWriter {
     return put_delta(out, start, last_.time);
   }
 
-  [[gnu::always_inline]] bool put_memory(Tag tag, uint64_t now, uint64_t handle, auto&& put_rest) {
-    if (!reserve(kMaxCompactRecord)) return false;
-    uint8_t* out = at_;
-    if (now != last_.time) {
-      *out = head::kTime;
-      out = put_delta(out + 1, now, last_.time);
-      advance_to(now);
-    }
+  // Room is made before. `timed` is the head of the record that gives it its time.
+  [[gnu::always_inline]] bool put_memory(uint8_t timed, Tag tag, uint64_t now, uint64_t handle,
+                                         auto&& put_rest) {
+    *at_ = timed;
+    uint8_t* const out = put_delta(at_ + 1, now, last_.time);
+    advance_to(now);
     out[0] = head::kTagged;
     out[1] = static_cast<uint8_t>(tag);
-    uint8_t* const end = put_rest(put_varint(out + 3, zigzag(handle, last_.handle)));
+    uint8_t* const end = put_rest(put_small_varint(out + 3, zigzag(handle, last_.handle)));
     out[2] = static_cast<uint8_t>(end - out - 3);
     last_.handle = handle;
     return commit(end);
+  }
+
+  [[gnu::always_inline]] bool put_allocation(uint8_t timed, uint64_t now, uint32_t site, uint64_t handle,
+                                             uint64_t bytes) {
+    return put_memory(timed, Tag::allocation, now, handle,
+                      [&](uint8_t* out) { return put_varint(put_small_varint(out, site), bytes); });
   }
 
   void advance_to(uint64_t time) {

@@ -23,6 +23,9 @@ def test_there_are_samples():
         "v1.3-rank1",
         "v1.3-sources",
         "v1.3-native",
+        "v1.4-opencl",
+        "v1.4-tensors",
+        "v1.4-context",
         "v1.99-later",
     } <= {sample.stem for sample in SAMPLES}
 
@@ -32,6 +35,19 @@ def test_a_frozen_log_opens_whole(work, sample):
     expected = table(sample.with_suffix(".csv").read_text())
     assert [{name: row[name] for name in expected[0]} for row in work.rows(sample)] == expected
     assert work.info(sample)["complete"] is True
+
+
+@pytest.mark.parametrize(
+    ("sample", "expected"),
+    [
+        ("v1.4-opencl", [32_014_655, None, 0]),
+        ("v1.4-tensors", [99_831_296, 117_440_512, 69_243_392]),
+        ("v1.4-context", [17_170_240, None, 14_000_000]),
+    ],
+)
+def test_a_frozen_log_has_its_memory(work, sample, expected):
+    (device,) = work.json("memory", DATA / f"{sample}.clprof", "--at", "end")["devices"]
+    assert [device[key] for key in ("peak_bytes", "reserved_bytes", "held_bytes")] == expected
 
 
 @pytest.mark.parametrize("format", ["nvvp", "perfetto", "chrome", "compute-profile", "folded", "pstats"])

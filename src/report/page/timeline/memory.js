@@ -2,7 +2,7 @@
 "use strict";
 
 const memoryCharts = (() => {
-  const COLOURS = ["kernel-0", "copy", "range-0", "kernel-2", "wait", "kernel-1"];
+  const COLOURS = ["kernel-0", "program", "range-0", "kernel-2", "wait", "launch"];
   const OTHERS = "dimmed";
   const TOP_MARGIN = 18;
   const [TIME, TOTAL, FIRST_SERIES] = [0, 1, 2];
