@@ -13,7 +13,8 @@ if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
 endif
 
 cpp = meson.get_compiler('cpp')
-threads = dependency('threads')
+# Before glibc 2.34, the loader's functions are in a library of their own.
+threads = declare_dependency(dependencies: [dependency('threads'), cpp.find_library('dl')])
 version_define = '-DCLPROF_VERSION="@0@"'.format(meson.project_version())
 
 add_project_arguments(
@@ -71,11 +72,13 @@ if get_option('wheel')
   library_dir = get_option('datadir') / 'lib'
   share_dir = get_option('datadir') / 'share'
   man_dir = share_dir / 'man'
+  include_dir = get_option('datadir') / 'include'
   library_folder = bin_folder / '../lib'
 else
   library_dir = get_option('libdir')
   share_dir = get_option('datadir')
   man_dir = get_option('mandir')
+  include_dir = get_option('includedir')
   library_folder = get_option('prefix') / library_dir
   meson.add_install_script('tools/setup/after_install.sh', library_folder)
 endif
@@ -95,7 +98,11 @@ subdir('src/settings')
 subdir('shim')
 subdir('src')
 subdir('tools/clprof')
-subdir('tools/parquet')
+subdir('src/python')
+# A wheel has a script in its place, which works with any pyarrow.
+if not get_option('wheel')
+  subdir('tools/parquet')
+endif
 if get_option('tests')
   subdir('tests')
 endif

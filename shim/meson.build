@@ -11,6 +11,7 @@ subdir('nvtx')
 subdir('host')
 subdir('mpi')
 subdir('cuda')
+subdir('api')
 
 # The C++ runtime is static, since the host may have an older one. libgcc_s is shared, since a static one
 # aborts when the host's exception or thread cancellation passes through a hook.

@@ -1,7 +1,6 @@
 #include "core/lifecycle.hpp"
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,9 +8,12 @@
 #include <cstdlib>
 
 #include "core/basics/keep_errno.hpp"
+#include "core/basics/semaphore.hpp"
 #include "core/basics/spare_stack.hpp"
+#include "core/basics/thread_id.hpp"
 #include "core/diagnostics.hpp"
 #include "core/linking/fork_gate.hpp"
+#include "core/on_demand.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
 #include "core/process/endings.hpp"
@@ -39,7 +41,7 @@ constinit std::atomic<bool> background_thread_runs = false;
 constinit std::optional<pthread_key_t> main_thread_key;
 constinit thread_local bool in_background_thread = false;
 constinit std::atomic<bool> is_in_a_hurry = false;
-sem_t wake, has_collected;
+constinit Semaphore wake, has_collected;
 
 bool may_touch_host() {
   return std::ranges::any_of(backends(), [](const Backend* backend) { return backend->may_touch_host(); });
@@ -69,9 +71,7 @@ void* tick_until_exit(void*) {
   in_background_thread = true;
   pthread_setname_np(pthread_self(), "clprof");
   for (uint64_t ticks = 0, next_tick = now() + kTickPeriod;;) {
-    const timespec next = as_timespec(std::min(next_tick, window::next_change()));
-    for (sem_clockwait(&wake, CLOCK_MONOTONIC, &next); sem_trywait(&wake) == 0;) {
-    }
+    wake.wait_until(std::min(next_tick, window::next_change()));
     if (exiting) break;
     Session* const session = Session::existing();
     bool has_left = false;
@@ -89,7 +89,7 @@ void* tick_until_exit(void*) {
   }
   collect_last_commands();
   background_thread_runs = false;
-  sem_post(&has_collected);
+  has_collected.post();
   return nullptr;
 }
 
@@ -97,10 +97,9 @@ void* tick_until_exit(void*) {
 // handler that interrupted this thread while it held a lock of ours or of the driver's. False if it did not
 // finish.
 bool have_last_commands_collected(uint64_t limit) {
-  sem_post(&wake);
+  wake.post();
   for (const uint64_t deadline = now() + limit; now() < deadline;) {
-    const timespec next = as_timespec(now() + kTickPeriod);
-    if (sem_clockwait(&has_collected, CLOCK_MONOTONIC, &next) == 0) return true;
+    if (has_collected.wait_until(now() + kTickPeriod)) return true;
     if (may_touch_host()) break;
   }
   return false;
@@ -144,6 +143,7 @@ void in_forked_child() {
   watch_main_thread();
   forget_options_after_fork();
   window::forget_after_fork();
+  sleep_after_fork();
   Session::forget_after_fork();
   ThreadLog::forget_after_fork();
   OwnTime::forget_after_fork();
@@ -182,11 +182,12 @@ void ensure_loaded() {
   if (loaded.exchange(true)) return;
   const KeepErrno keep_errno;
   note_process_start();
+  note_how_loaded();
   pthread_atfork(close_gate_before_fork, open_gate_in_parent, in_forked_child);
   if (pthread_key_t key; pthread_key_create(&key, [](void*) { main_thread_ended = true; }) == 0) {
     main_thread_key = key;
   }
-  if (gettid() == getpid()) {
+  if (thread_id() == getpid()) {
     [[maybe_unused]] thread_local const ExitWatch watch;
     watch_main_thread();
   }
@@ -227,15 +228,17 @@ bool is_background_thread() { return in_background_thread; }
 
 bool wake_background_thread() {
   const KeepErrno keep_errno;
-  return background_thread_runs && sem_post(&wake) == 0;
+  if (!background_thread_runs) return false;
+  wake.post();
+  return true;
 }
 
 void start_background_thread() {
   if (background_thread_started.exchange(true) || exiting) return;
   const log::QuietScope quiet;
   watch_for_exit();
-  sem_init(&wake, 0, 0);
-  sem_init(&has_collected, 0, 0);
+  wake.clear();
+  has_collected.clear();
   background_thread_runs = true;
   if (pthread_t thread; log::start_deaf_thread(thread, tick_until_exit, nullptr))
     return void(pthread_detach(thread));

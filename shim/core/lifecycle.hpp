@@ -18,6 +18,9 @@ struct Backend {
   void (*tick)() = [] {};
   // Logs what finishes before the deadline.
   void (*at_exit)(uint64_t deadline) = [](uint64_t) {};
+  // For a thread of the host: the same for the work given so far, after which recording goes on. Returns a
+  // number that has grown if there were commands since the last time.
+  uint64_t (*catch_up)(uint64_t deadline) = [](uint64_t) { return uint64_t{0}; };
   // Whether queued work may read or write the host's memory, which it may have freed by its exit. It must not
   // ask the driver.
   bool (*may_touch_host)() = [] { return false; };

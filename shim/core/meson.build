@@ -6,6 +6,7 @@ shim_core = static_library(
     'diagnostics.cpp',
     'legacy_log.cpp',
     'lifecycle.cpp',
+    'on_demand.cpp',
     'options.cpp',
     'own_time.cpp',
     'session.cpp',

@@ -6,6 +6,7 @@
 
 #include "core/basics/per_process.hpp"
 #include "core/diagnostics.hpp"
+#include "core/on_demand.hpp"
 #include "core/process/process.hpp"
 #include "log/write/file_thread.hpp"
 
@@ -29,6 +30,10 @@ settings::Settings read_settings() {
       complaints.push_back(complaint);
     if (environment("CLPROF_START").empty())
       result.starts_by_api |= !settings::parse_legacy_config(request->config).enable_on_start;
+  }
+  if (is_on_demand()) {
+    result.starts_by_api = true;
+    result.duration.reset();
   }
   result.file.wants_legacy_logs = !result.legacy.empty();
   if (result.sync && std::exchange(result.sample, 1) != 1)

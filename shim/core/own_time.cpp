@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/basics/per_process.hpp"
+#include "core/basics/thread_id.hpp"
 #include "core/lifecycle.hpp"
 #include "core/thread_log.hpp"
 
@@ -42,7 +43,7 @@ OwnTime::~OwnTime() {
   }
   const std::lock_guard lock(waiting.mutex);
   auto& [spans, count] = waiting.value;
-  if (count < spans.size()) spans[count++] = {work_, static_cast<uint32_t>(gettid()), start_, end};
+  if (count < spans.size()) spans[count++] = {work_, static_cast<uint32_t>(thread_id()), start_, end};
 }
 
 void OwnTime::write_waiting(ThreadLog& log) {

@@ -10,6 +10,7 @@
 #include "core/diagnostics.hpp"
 #include "core/legacy_log.hpp"
 #include "core/lifecycle.hpp"
+#include "core/on_demand.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
 #include "core/process/launcher.hpp"
@@ -39,11 +40,12 @@ std::string stop_cause(const log::LogFile& file) {
 }  // namespace
 
 Session* Session::start() {
+  ensure_loaded();
+  if (is_asleep()) return nullptr;
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: opening the log");
   const std::lock_guard lock(starting);
   if (existing()) return existing();
-  ensure_loaded();
   Session* session = nullptr;
   guarded([&] { session = new Session(); });
   if (!session) return nullptr;

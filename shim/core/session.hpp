@@ -12,7 +12,7 @@ namespace clprof::shim {
 // This process's recording: its log, and the definitions in it. Made at first use and never destroyed.
 class Session {
  public:
-  // Null only when memory has run out.
+  // Null only while we are asleep, or when memory has run out.
   static Session* get() {
     Session* const session = existing();
     return session ? session : start();
@@ -22,6 +22,7 @@ class Session {
 
   // Null if the log could not be created.
   log::LogFile* file() const { return file_.get(); }
+  const std::string& path() const { return path_; }
   bool is_recording() const { return file_ && file_->stop_reason() == log::StopReason::none; }
 
   // Of the process, since the Unix epoch.

@@ -7,6 +7,7 @@
 
 #include "core/basics/hashing.hpp"
 #include "core/basics/per_process.hpp"
+#include "core/basics/thread_id.hpp"
 #include "core/lifecycle.hpp"
 #include "core/own_time.hpp"
 
@@ -48,8 +49,8 @@ ThreadLog* ThreadLog::acquire() {
     if (!mine) return nullptr;
     if (thread_end_key) pthread_setspecific(*thread_end_key, mine);
   }
-  mine->writer_.set_thread(gettid());
-  if (!is_background_thread()) mine->owner_ = gettid();
+  mine->writer_.set_thread(thread_id());
+  if (!is_background_thread()) mine->owner_ = thread_id();
   OwnTime::write_waiting(*mine);
   return mine;
 }
@@ -108,7 +109,7 @@ const char* ThreadLog::name(const char* text) {
 void ThreadLog::write_late(const Site& site, uint64_t id, uint32_t thread, uint64_t start, uint64_t end) {
   writer_.set_thread(thread);
   if (enter(site, start, id) != 0 && end != 0) writer_.call_returned(id, end, 0);
-  writer_.set_thread(gettid());
+  writer_.set_thread(thread_id());
 }
 
 void ThreadLog::fail(const Ticket& ticket, int32_t error) {

@@ -82,9 +82,9 @@ void tell_backends() {
 
 void warn_if_never_opened() {
   if (!state.is_limited || state.opened_at != 0) return;
-  say(LogLevel::warn, state.by_api
-                          ? "nothing was recorded: CLPROF_START is api, and cudaProfilerStart was not seen"
-                          : "nothing was recorded: the program ended before the delay of CLPROF_START");
+  say(LogLevel::warn,
+      state.by_api ? "nothing was recorded: CLPROF_START is api, and the program never started recording"
+                   : "nothing was recorded: the program ended before the delay of CLPROF_START");
 }
 
 void forget_after_fork() {

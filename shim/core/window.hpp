@@ -23,7 +23,7 @@ void set_up(Session& session);
 // When `follow_clock` next has something to do.
 uint64_t next_change();
 void follow_clock(Session& session);
-// cudaProfilerStart and cudaProfilerStop.
+// cudaProfilerStart and cudaProfilerStop, and our own like them.
 void follow_program(Session& session, bool start);
 
 // That recording is on.

@@ -63,11 +63,13 @@ bool is_wanted(uint32_t correlation, uint64_t start) {
 class RecordLogger {
  public:
   explicit RecordLogger(bool is_forced) : is_forced_(is_forced) {}
+  ~RecordLogger() { commands_logged += count_; }
 
   template <class Record>
   void add(const CUpti_Activity& bytes) {
     const auto& record = reinterpret_cast<const Record&>(bytes);
     if (!open_log() || !is_wanted(record.correlationId, record.start)) return;
+    ++count_;
     Site site = describe(record, *log_);
     site.api = log::Api::cuda;
     site.queue = queue_in_log(log_->session(), record.deviceId, record.contextId, record.streamId);
@@ -85,6 +87,7 @@ class RecordLogger {
   }
 
   bool is_forced_;
+  uint64_t count_ = 0;
   ThreadLog* log_ = nullptr;
 };
 

@@ -1,9 +1,13 @@
 // Logs the device's own account of each command, from CUPTI's activity records.
 #pragma once
 
+#include <atomic>
+
 #include "cuda/libraries.hpp"
 
 namespace clprof::shim::cuda {
+
+constinit inline std::atomic<uint64_t> commands_logged = 0;
 
 // CONCURRENT_KERNEL, since plain KERNEL makes the device run one at a time.
 inline constexpr std::array kRecordedKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,

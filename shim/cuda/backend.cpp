@@ -1,5 +1,6 @@
 #include "cuda/backend.hpp"
 
+#include "cuda/activity.hpp"
 #include "cuda/allocations.hpp"
 #include "cuda/calls.hpp"
 #include "cuda/devices.hpp"
@@ -23,6 +24,12 @@ void at_exit(uint64_t deadline) {
   collect_events(deadline);
 }
 
+uint64_t catch_up(uint64_t deadline) {
+  catch_up_with_cupti(deadline);
+  collect_events(deadline);
+  return commands_logged;
+}
+
 void in_forked_child() {
   detach_after_fork();
   forget_allocations_after_fork();
@@ -40,6 +47,7 @@ void in_forked_child() {
 constinit const Backend kBackend{.at_load = offer_injection,
                                  .tick = tick,
                                  .at_exit = at_exit,
+                                 .catch_up = catch_up,
                                  .in_forked_child = in_forked_child,
                                  .before_window = enable_before_window,
                                  .claim_dlsym = claim_dlsym};

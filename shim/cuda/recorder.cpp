@@ -10,6 +10,8 @@
 #include "core/basics/side_job.hpp"
 #include "core/diagnostics.hpp"
 #include "core/lifecycle.hpp"
+#include "core/linking/libraries.hpp"
+#include "core/on_demand.hpp"
 #include "core/options.hpp"
 #include "core/own_time.hpp"
 #include "core/process/process.hpp"
@@ -138,6 +140,12 @@ std::pair<Mode, std::string> try_each_cupti() {
   return {Mode::events, problem};
 }
 
+bool has_driver_started() {
+  const OwnCalls own;
+  CUdevice device = 0;
+  return driver().cuDeviceGet(&device, 0) == CUDA_SUCCESS;
+}
+
 void synchronize_all() {
   const OwnCalls own;
   guarded([] {
@@ -172,7 +180,8 @@ void offer_injection() {
 }
 
 void report_foreign_injection() {
-  if (!has_foreign_injection.load(std::memory_order_relaxed) || !has_foreign_injection.exchange(false))
+  if (!has_foreign_injection.load(std::memory_order_relaxed) || is_asleep() ||
+      !has_foreign_injection.exchange(false))
     return;
   const log::QuietScope quiet;
   guarded([] {
@@ -184,7 +193,7 @@ void report_foreign_injection() {
 // Loading or subscribing may start the driver, which calls back here, so a second caller does not wait.
 void attach(bool quietly) {
   Mode expected = Mode::waiting;
-  if (!current_mode.compare_exchange_strong(expected, Mode::attaching)) return;
+  if (is_asleep() || !current_mode.compare_exchange_strong(expected, Mode::attaching)) return;
   const KeepErrno keep_errno;
   const OwnTime own_time("clprof: attaching CUPTI");
   Mode result = Mode::off;
@@ -242,6 +251,10 @@ void flush_now_and_then() {
 
 void enable_before_window() {
   last_wanted = now();
+  if (is_on_demand() && has_driver_started()) {
+    attach(has_library({"libnvidia-opencl"}));
+    report_foreign_injection();
+  }
   if (mode() != Mode::cupti) return;
   const OwnTime own_time("clprof: turning CUPTI on");
   const std::lock_guard lock(enabling);
@@ -251,6 +264,13 @@ void enable_before_window() {
 void finish_with_cupti(uint64_t deadline) {
   if (mode() != Mode::cupti) return;
   drain(deadline);
+  log_dropped_records(*hub::bound(), true);
+}
+
+void catch_up_with_cupti(uint64_t deadline) {
+  if (mode() != Mode::cupti) return;
+  if (!is_capturing()) run_side_job(synchronize_all, deadline);  // a wait would ruin the graph
+  hub::flush(0);
   log_dropped_records(*hub::bound(), true);
 }
 

@@ -29,6 +29,7 @@ void give_way(const std::string& reason, bool drains);
 void flush_now_and_then();
 void enable_before_window();
 void finish_with_cupti(uint64_t deadline);
+void catch_up_with_cupti(uint64_t deadline);
 void detach_after_fork();
 
 }  // namespace clprof::shim::cuda

@@ -1,10 +1,10 @@
 #include "host/backend.hpp"
 
-#include <semaphore.h>
 #include <sys/resource.h>
 #include <random>
 
 #include "core/basics/per_process.hpp"
+#include "core/basics/semaphore.hpp"
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
 #include "host/host_sampler.hpp"
@@ -20,7 +20,7 @@ struct State {
   std::atomic<bool> has_started = false;
   std::atomic<bool> runs = false;
   std::atomic<bool> lacks_stacks = false;
-  sem_t stop{}, has_stopped{};
+  Semaphore stop, has_stopped;
 };
 constinit State state;
 
@@ -32,8 +32,7 @@ void sample_until_stopped(HostSampler& sampler, const Session& session) {
   const uint64_t mean = period();
   for (uint64_t next = now(); session.is_recording();) {
     next = std::max(next + mean / 2 + random() % mean, now() + mean / 4);
-    const timespec until = as_timespec(next);
-    if (sem_clockwait(&state.stop, CLOCK_MONOTONIC, &until) == 0) break;
+    if (state.stop.wait_until(next)) break;
     window::is_open() ? sampler.sample() : sampler.pause();
   }
   sampler.pause();
@@ -51,7 +50,7 @@ void* run(void*) {
   });
   ThreadLog::release_own();
   state.runs = false;
-  sem_post(&state.has_stopped);
+  state.has_stopped.post();
   return nullptr;
 }
 
@@ -69,8 +68,6 @@ void start() {
   // Without the log's own thread, ours would use the log's descriptor in the wrong table.
   if (!session.file() || !session.file()->has_thread() || is_exiting() || state.has_started.exchange(true))
     return;
-  sem_init(&state.stop, 0, 0);
-  sem_init(&state.has_stopped, 0, 0);
   state.runs = true;
   pthread_t thread{};
   if (!log::start_deaf_thread(thread, run, nullptr)) {
@@ -93,9 +90,8 @@ void tick() {
 
 void stop() {
   if (!state.runs) return;
-  sem_post(&state.stop);
-  const timespec limit = as_timespec(now() + 250 * kMillisecond);
-  sem_clockwait(&state.has_stopped, CLOCK_MONOTONIC, &limit);
+  state.stop.post();
+  state.has_stopped.wait_until(now() + 250 * kMillisecond);
 }
 
 }  // namespace

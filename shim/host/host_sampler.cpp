@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/basics/thread_id.hpp"
 #include "core/options.hpp"
 #include "stacks/stack_tree.hpp"
 
@@ -35,7 +36,7 @@ HostSampler::Thread& HostSampler::find(uint32_t thread) {
 void HostSampler::find_threads() {
   const bool is_full_search = samples_ % (4 * threads_.size() + 16) == 0;
   if (threads_.size() < kManyThreads || is_full_search) {
-    ThreadLog::each_thread([this, own = static_cast<uint32_t>(gettid())](uint32_t thread) {
+    ThreadLog::each_thread([this, own = static_cast<uint32_t>(thread_id())](uint32_t thread) {
       if (thread != own) find(thread).calls_us = true;
     });
   }

@@ -9,7 +9,9 @@
 
 #include "core/basics/per_process.hpp"
 #include "core/basics/per_thread.hpp"
+#include "core/basics/thread_id.hpp"
 #include "core/diagnostics.hpp"
+#include "core/on_demand.hpp"
 #include "core/thread_log.hpp"
 
 namespace clprof::shim::nvtx {
@@ -38,7 +40,7 @@ ThreadLog* recording_log() { return Session::existing() ? ThreadLog::recording()
 
 // Ranges that end before there is a log are kept for it. In a pause between windows, they are not wanted.
 uint64_t keep(const Site& site, bool is_instant) {
-  if (is_instant && Session::existing()) return 0;
+  if (is_instant && (Session::existing() || is_asleep())) return 0;
   auto& [mutex, all] = state.get();
   const std::lock_guard lock(mutex);
   if (all.waiting.size() >= kMaxWaiting) {
@@ -49,7 +51,7 @@ uint64_t keep(const Site& site, bool is_instant) {
     all.waiting.erase(ended);
   }
   const uint64_t time = now(), id = ++last_waiting_id;
-  all.waiting.emplace(id, Range{site, static_cast<uint32_t>(gettid()), time, is_instant ? time : 0});
+  all.waiting.emplace(id, Range{site, static_cast<uint32_t>(thread_id()), time, is_instant ? time : 0});
   return id;
 }
 
@@ -123,7 +125,7 @@ void mark(const char* domain, const char* name) {
   }
 }
 
-void end_range(uint64_t id) { end(id, true); }
+void end_range(uint64_t id) { end(id, !is_asleep()); }
 
 void end_unasked_range(uint64_t id) { end(id, false); }
 

@@ -27,6 +27,7 @@ void in_forked_child() {
 constinit const Backend kBackend{.at_load = announce_layer,
                                  .tick = collect_all_queues,
                                  .at_exit = collect_queues_at_exit,
+                                 .catch_up = catch_up_with_queues,
                                  .may_touch_host = may_touch_host,
                                  .at_end = warn_if_bypassed,
                                  .in_forked_child = in_forked_child,

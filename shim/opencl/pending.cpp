@@ -118,6 +118,7 @@ void PendingCommands::compact() {
 PendingCommands::Outcome PendingCommands::tidy_up(Outcome outcome) {
   collected_ += outcome.collected;
   outcome.waiting = collected_ != held_.size();
+  outcome.ever_collected = taken_ - (held_.size() - collected_);
   compact();
   while (oldest_ < held_.size() && !held_[oldest_].event) ++oldest_;
   return outcome;

@@ -35,6 +35,7 @@ class PendingCommands {
   };
   struct Outcome {
     size_t collected = 0;
+    uint64_t ever_collected = 0;
     bool waiting = false;    // something is left
     bool submitted = false;  // and the device has been given it
     bool running = false;    // and has started it, which not every driver reports

@@ -140,6 +140,23 @@ void collect_queues_at_exit(uint64_t deadline) {
   }
 }
 
+// Other threads may go on adding work, and that is not waited for.
+uint64_t catch_up_with_queues(uint64_t deadline) {
+  uint64_t total = 0;
+  queues.for_each([&](Queue& queue) {
+    const uint64_t given = queue.pending.count();
+    total += given;
+    for (uint64_t last_progress = now();; sleep_for(kMillisecond / 10)) {
+      const auto outcome = queue.poll(true);
+      if (outcome.collected != 0 || outcome.submitted) last_progress = now();
+      if (!outcome.waiting || outcome.ever_collected >= given ||
+          now() > std::min(deadline, last_progress + kStallLimit))
+        return;
+    }
+  });
+  return total;
+}
+
 // The child still has to hide the forced flag, but the pending events are the parent's.
 void reset_queues_after_fork() {
   queues_numbered = 0;

@@ -53,6 +53,7 @@ bool may_touch_host();
 
 void collect_all_queues();
 void collect_queues_at_exit(uint64_t deadline);
+uint64_t catch_up_with_queues(uint64_t deadline);
 void reset_queues_after_fork();
 
 }  // namespace clprof::shim::opencl

@@ -286,6 +286,11 @@ void in_forked_child() {
 
 constinit const Backend kBackend{.tick = tick_stacks,
                                  .at_exit = [](uint64_t) { log_last_sources(); },
+                                 .catch_up =
+                                     [](uint64_t) {
+                                       log_last_sources();
+                                       return uint64_t{0};
+                                     },
                                  .at_end = warn_if_never_reached,
                                  .in_forked_child = in_forked_child,
                                  .before_entry_point = before_entry_point};

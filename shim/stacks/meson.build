@@ -4,6 +4,7 @@ shim_stacks = static_library(
     'breakpoint.cpp',
     'call_order.cpp',
     'capture.cpp',
+    'cells.cpp',
     'entry_points.cpp',
     'modules.cpp',
     'python.cpp',

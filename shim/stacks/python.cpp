@@ -74,6 +74,11 @@ constinit std::atomic<const Python*> found = nullptr;
 
 uint32_t Python::deaths_of_code_at(uintptr_t address) { return deaths_near(address); }
 
+void* Python::symbol(const char* name) const {
+  void* const global = libc_dlsym()(RTLD_DEFAULT, name);
+  return global ? global : find_near(address(), name);
+}
+
 const Python* Python::existing() { return found; }
 
 const Python* Python::find() {

@@ -61,6 +61,9 @@ class Python {
   // Any address inside the interpreter.
   const void* address() const { return reinterpret_cast<const void*>(line_of_); }
 
+  // One of its functions, or null.
+  void* symbol(const char* name) const;
+
   // For a reader of other threads' frames. Any of these may be null.
   struct Interpreter {
     int (*is_running)() = nullptr;

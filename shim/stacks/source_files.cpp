@@ -97,10 +97,12 @@ SourceOrigin origin_of(const std::string& path) {
 
 std::vector<SourceLine> read_lines(const std::string& path, const WantedLines& wanted,
                                    uint64_t unchanged_since) {
-  const std::string all = contents(path, unchanged_since);
+  return lines_in(contents(path, unchanged_since), wanted);
+}
+
+std::vector<SourceLine> lines_in(std::string_view rest, const WantedLines& wanted) {
   std::vector<SourceLine> lines;
   Loops loops;
-  std::string_view rest = all;
   for (uint32_t number = 1; !rest.empty() && number <= wanted.rbegin()->first; ++number) {
     std::string_view text = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(text.size() + 1, rest.size()));

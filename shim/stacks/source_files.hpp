@@ -26,6 +26,7 @@ struct SourceLine {
   Nest nest;
 };
 using WantedLines = std::map<uint32_t, bool>;  // whether to keep the quoted part of each
+std::vector<SourceLine> lines_in(std::string_view rest, const WantedLines& wanted);
 // None if the file cannot be read, or was changed after `unchanged_since`, a time since the Unix epoch.
 std::vector<SourceLine> read_lines(const std::string& path, const WantedLines& wanted,
                                    uint64_t unchanged_since);

@@ -63,7 +63,10 @@ void load() {
   log::leave_hosts_descriptors();
   try {
     const HoldOffForks hold;
-    void* const library = load_privately("libunwind.so.8");
+    const std::string_view own = own_path();
+    void* library =
+        load_privately(std::string(own.substr(0, own.rfind('/'))) + "/clprof/libunwind.so.8");  // a wheel's
+    if (!library) library = load_privately("libunwind.so.8");
     void* const function = library ? libc_dlsym()(library, "unw_backtrace") : nullptr;
     is_missing = !function;
     if (!function) return;

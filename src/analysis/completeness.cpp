@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
+#include <csignal>
 #include <numeric>
 #include <set>
 
@@ -15,8 +15,21 @@ using model::Status;
 
 namespace {
 
+// Those that end a process. glibc names them only from 2.32.
+const char* name_of_signal(int signal) {
+  constexpr std::pair<int, const char*> kNames[] = {
+      {SIGHUP, "HUP"},   {SIGINT, "INT"},   {SIGQUIT, "QUIT"}, {SIGILL, "ILL"},   {SIGTRAP, "TRAP"},
+      {SIGABRT, "ABRT"}, {SIGBUS, "BUS"},   {SIGFPE, "FPE"},   {SIGKILL, "KILL"}, {SIGUSR1, "USR1"},
+      {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"}, {SIGPIPE, "PIPE"}, {SIGALRM, "ALRM"}, {SIGTERM, "TERM"},
+      {SIGXCPU, "XCPU"}, {SIGXFSZ, "XFSZ"}, {SIGSYS, "SYS"}};
+  for (const auto& [number, name] : kNames) {
+    if (number == signal) return name;
+  }
+  return nullptr;
+}
+
 std::string lack_of_end(const model::InputReport& report) {
-  const char* const name = sigabbrev_np(report.signal);
+  const char* const name = name_of_signal(report.signal);
   std::string text = report.signal == 0 ? "the program is still running, or ended abruptly"
                      : name             ? fmt::format("the program ended abruptly, by SIG{}", name)
                             : fmt::format("the program ended abruptly, by signal {}", report.signal);
@@ -62,14 +75,16 @@ Completeness::Completeness(const model::Trace& trace)
     ++inputs_;
     dropped_ += report->dropped;
     flawed_ += !report->gaps.empty();
-    unended_ += !report->ended;
+    // What came after the time that was asked for takes nothing from it.
+    const bool lacks_end = !report->ended && trace.filter().until > report->process->end;
+    unended_ += lacks_end;
     // The processes of one file have the same gaps.
     const bool is_new_file = !last_path || *last_path != report->path;
     last_path = &report->path;
     for (const std::string& gap : report->gaps) {
       if (is_new_file) problems_.push_back(report->path + ": " + gap);
     }
-    if (!report->ended) problems_.push_back(report->path + ": " + lack_of_end(*report));
+    if (lacks_end) problems_.push_back(report->path + ": " + lack_of_end(*report));
   }
   const MissingRanks missing = missing_ranks(trace);
   missing_ranks_ = missing.count();
@@ -80,6 +95,13 @@ Completeness::Completeness(const model::Trace& trace)
   notices_.insert(notices_.end(), problems_.begin(), problems_.end());
   if (const auto limit = alignment_limit(trace)) notices_.push_back(*limit);
   if (const auto shared = shared_ranks(trace)) notices_.push_back(*shared);
+  if (trace.filter().until == model::kNoTime && !trace.model().processes.empty()) {
+    const model::Time longest =
+        std::ranges::max_element(trace.model().processes, {}, &model::Process::awaited_user)->awaited_user;
+    if (longest != 0)
+      notices_.push_back(format_duration(static_cast<double>(longest)) +
+                         " in which the notebook waited for its user is left out");
+  }
   std::set<std::string_view> said;
   for (const model::InputReport* report : trace.reports()) {
     for (const std::string& each : report->notices) {

@@ -6,14 +6,15 @@ namespace clprof::exports {
 
 std::span<const Format> formats() {
   static const Format kFormats[] = {
-      {"csv", {".csv"}, create_csv},
+      {"csv", {".csv"}, create_csv, false, true},
       {"nvvp", {".nvvp", ".nvprof"}, create_nvvp},
       {"perfetto", {".pftrace"}, create_perfetto},
       {"chrome", {".json"}, create_chrome},
       {"compute-profile", {".log"}, create_compute_profile},
       {"folded", {".folded"}, create_folded, true},
       {"pstats", {".prof"}, create_pstats, true},
-      {"parquet", {".parquet"}, nullptr},  // clprof-parquet writes it
+      {"parquet", {".parquet"}, nullptr, false, true},  // it may be a folder of files
+      {"batches", {}, create_batches, false, true},
   };
   return kFormats;
 }

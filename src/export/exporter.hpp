@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "export/rows/table.hpp"
 #include "export/tables/csv_style.hpp"
 #include "model/trace.hpp"
 #include "support/notice.hpp"
@@ -19,6 +20,7 @@ class Exporter : public model::Visitor {
 // What the user chose. Each format reads its own part.
 struct Options {
   CsvStyle csv;
+  const Table* table = &tables().front();
   bool shows_host = false;  // the host's time in place of the device's
 };
 
@@ -27,6 +29,7 @@ struct Format {
   std::vector<std::string_view> extensions;
   std::unique_ptr<Exporter> (*create)(const model::Model& model, OutputFile& out, const Options& options);
   bool can_show_host = false;
+  bool is_table = false;
 };
 
 std::span<const Format> formats();
@@ -36,6 +39,7 @@ Notices feed(model::Trace& trace, Exporter& exporter);
 Notices convert(model::Trace& trace, const Format& format, const Options& options, OutputFile& out);
 
 std::unique_ptr<Exporter> create_csv(const model::Model& model, OutputFile& out, const Options& options);
+std::unique_ptr<Exporter> create_batches(const model::Model& model, OutputFile& out, const Options& options);
 std::unique_ptr<Exporter> create_nvvp(const model::Model& model, OutputFile& out, const Options& options);
 std::unique_ptr<Exporter> create_perfetto(const model::Model& model, OutputFile& out, const Options& options);
 std::unique_ptr<Exporter> create_chrome(const model::Model& model, OutputFile& out, const Options& options);

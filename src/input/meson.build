@@ -16,6 +16,7 @@ input_dep = declare_dependency(
       'clprof/joiner.cpp',
       'clprof/log_input.cpp',
       'clprof/log_memory.cpp',
+      'clprof/pauses.cpp',
       'clprof/stacks.cpp',
       'clprof/clocks/clock_fit.cpp',
       'clprof/clocks/placement.cpp',

@@ -73,7 +73,7 @@ void each_name_in(const char* path, const std::function<void(int, const char*)>&
       static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder < 0) return;
   alignas(dirent64) std::array<char, 4096> entries;
-  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
+  for (ssize_t size = 0; (size = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* const entry = reinterpret_cast<const dirent64*>(entries.data() + at);
       visit(folder, entry->d_name);

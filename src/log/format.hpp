@@ -13,7 +13,7 @@ static_assert(std::endian::native == std::endian::little, "headers are copied as
 inline constexpr std::array<char, 8> kFileMagic{'\x89', 'C', 'L', 'P', 'R', 'O', 'F', '\n'};
 inline constexpr uint32_t kChunkMagic = 0x4b4e4843;  // "CHNK"
 inline constexpr uint16_t kMajorVersion = 1;
-inline constexpr uint16_t kMinorVersion = 4;
+inline constexpr uint16_t kMinorVersion = 5;
 inline constexpr uint32_t kSlotSize = 64 * 1024;
 inline constexpr uint32_t kDefinitionWriter = 0;
 // A writer numbers its calls 1, 2, 3... above its own id, shifted by this much.

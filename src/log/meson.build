@@ -2,6 +2,7 @@ log_format = static_library(
   'log_format',
   files('checksum.cpp', 'descriptor.cpp', 'tail_file.cpp', 'torch_operators.cpp'),
   include_directories: src_include,
+  dependencies: threads,
   kwargs: in_shim,
 )
 

@@ -344,14 +344,25 @@ struct SourceFileRecord {
   std::string_view path;
   std::string_view package;  // the outermost; empty if it is in none
   Origin origin = Origin::program;
+  uint32_t cell = 0;  // its number, if it is a notebook's cell
 
   void fields(auto&& field) {
     field(1, id);
     field(2, path);
     field(3, package);
     field(4, origin);
+    field(5, cell);
   }
 };
+
+// IPython gives each cell's text such a name. There is no such file.
+constexpr bool is_cell_path(std::string_view path) {
+  constexpr auto kNone = std::string_view::npos;
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.find("ipython-input-") != kNone ||
+         (name.ends_with(".py") && name.find_first_not_of("0123456789") == name.size() - 3 &&
+          name.size() > 3);
+}
 
 // Stands for the quoted part of a line that only samples have found, which might be a password.
 inline constexpr std::string_view kHiddenText = "\"\u2026\"";

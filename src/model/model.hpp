@@ -40,6 +40,7 @@ struct SourceFile {
   std::string package;  // the outermost; empty if it is in none
   Origin origin = Origin::program;
   std::map<uint32_t, Line> lines;  // those that frames are on
+  bool is_cell = false;            // of a notebook
 };
 
 struct Frame;
@@ -72,6 +73,8 @@ struct Process {
   std::string step_ranges;  // a glob for the ranges that mark its steps, if it has such
   // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
   std::vector<std::pair<Time, Time>> recorded;
+  bool is_windowed = false;  // recording was turned on or off
+  Time awaited_user = 0;     // between a notebook's cells; it does not count as recorded
 
   std::map<const std::string*, SourceFile> source_files;  // by path
 

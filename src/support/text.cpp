@@ -101,7 +101,11 @@ size_t display_width(std::string_view text) {
 
 std::string ellipsized(std::string_view text, size_t width) {
   if (display_width(text) <= width) return std::string(text);
-  const std::string_view dots = std::string_view("...").substr(0, width);
+  // A source line's number is worth more than the end of its file's name.
+  const size_t colon = text.find_last_not_of("0123456789");
+  const bool has_line = colon != std::string_view::npos && colon + 1 < text.size() && text[colon] == ':' &&
+                        text.size() - colon + 3 <= width;
+  const std::string dots = std::string("...").substr(0, width).append(has_line ? text.substr(colon) : "");
   std::string result;
   size_t used = dots.size();
   each_character(text, [&](char32_t point, std::string_view bytes) {

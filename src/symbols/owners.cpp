@@ -31,6 +31,12 @@ bool is_gpu_framework(std::string_view package, model::Origin origin) {
          (origin == model::Origin::installed && is_among({"cuda", "nvidia"}));
 }
 
+bool runs_the_users_code(std::string_view package) {
+  return std::ranges::count(
+             Words{"clprof", "IPython", "ipykernel", "ipykernel_launcher", "traitlets", "tornado"},
+             package) != 0;
+}
+
 // The path is all that there is to go by where the log has no more, as for a frozen program, whose paths
 // begin with the package.
 model::SourceFile judged_by_path(std::string_view path) {
@@ -87,14 +93,14 @@ const Owners::File& Owners::file(const std::string* path) {
   const auto recorded = process_.source_files.find(path);
   const size_t packages = path->rfind(kPackages);
   // A namespace package has no __init__.py to show where it begins.
-  const auto [package, origin, lines] =
+  const auto [package, origin, lines, is_cell] =
       packages != std::string::npos
           ? model::SourceFile{first_name(path->substr(packages + kPackages.size())), model::Origin::installed}
       : recorded != process_.source_files.end()
           ? model::SourceFile{recorded->second.package, recorded->second.origin}
           : judged_by_path(*path);
   const bool is_framework = origin == model::Origin::standard_library || is_gpu_framework(package, origin) ||
-                            has(*path, "/torchinductor_");
+                            has(*path, "/torchinductor_") || runs_the_users_code(package);
   return entry->second = {package.empty() ? first_name(file_name(*path)) : package,
                           is_framework                         ? Owner::framework
                           : origin == model::Origin::installed ? Owner::library

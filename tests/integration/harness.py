@@ -19,6 +19,7 @@ PRELOAD = str(SHIM) if HOST_BUILD == BUILD else f"{HOST_BUILD}/tests/sanitized/l
 PROGRAMS = HOST_BUILD / "tests" / "programs"
 FAKES = HOST_BUILD / "tests" / "fakes"
 PROGRAM_SOURCES = ROOT / "tests" / "programs"
+WITH_PACKAGE = {"PYTHONPATH": BUILD / "python"}
 DATA = ROOT / "tests" / "data"
 
 # Only ends a hang.

@@ -30,8 +30,9 @@ endif
 if arrow.found()
   executable(
     'clprof-parquet',
-    files('main.cpp', 'parquet_file.cpp', 'rows.cpp'),
-    dependencies: [library_dep, arrow],
+    'main.cpp',
+    include_directories: src_include,
+    dependencies: arrow,
     link_depends: arrow_copies,
     build_rpath: arrow_libraries.length() > 0 ? '$ORIGIN/../../arrow/lib' : '',
     install_rpath: arrow_libraries.length() > 0 ? '$ORIGIN' / library_from_bin / 'clprof' : '',

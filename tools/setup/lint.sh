@@ -15,7 +15,7 @@ dev_lint() {
   for file in "${files[@]}"; do
     case $file in
       *.cpp) cpp+=("$file") units+=("$file") ;;
-      *.hpp | *.cu) cpp+=("$file") ;;
+      *.hpp | *.h | *.cu) cpp+=("$file") ;;
       tests/gpu/scripts/torch_cases.py | tests/gpu/scripts/advice_*.py | tests/gpu/scripts/*_add.py) python+=("$file") ;;
       tests/bench/*.py | tests/gpu/*.py | src/*.py | tools/*.py | examples/*.py) python+=("$file") typed+=("$file") ;;
       *.py) python+=("$file") ;;

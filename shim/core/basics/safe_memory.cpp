@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/basics/keep_errno.hpp"
+#include "core/basics/thread_id.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -32,7 +33,7 @@ bool copy_safely(void* to, uintptr_t from, size_t size) {
   const KeepErrno keep_errno;
   if (prctl(PR_GET_SECCOMP) == 0) {
     const iovec local{to, size}, remote{reinterpret_cast<void*>(from), size};
-    const ssize_t copied = process_vm_readv(gettid(), &local, 1, &remote, 1, 0);
+    const ssize_t copied = process_vm_readv(thread_id(), &local, 1, &remote, 1, 0);
     if (copied >= 0 || errno == EFAULT) return copied == static_cast<ssize_t>(size);
   }
   for (uintptr_t page = from & -kPage; page < from + size; page += kPage) {

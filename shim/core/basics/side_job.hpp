@@ -1,11 +1,8 @@
 #pragma once
 
-#include <semaphore.h>
-
-#include <cerrno>
 #include <memory>
 
-#include "core/basics/clock.hpp"
+#include "core/basics/semaphore.hpp"
 #include "log/write/file_thread.hpp"
 
 namespace clprof::shim {
@@ -16,25 +13,22 @@ namespace clprof::shim {
 inline void run_side_job(void (*work)(), uint64_t deadline) {
   struct Job {
     void (*work)();
-    sem_t is_done;
+    Semaphore is_done;
     std::shared_ptr<Job> itself;  // while its thread runs
   };
   const auto job = std::make_shared<Job>();
   job->work = work;
   job->itself = job;
-  sem_init(&job->is_done, 0, 0);
   const auto run = [](void* state) -> void* {
     const std::shared_ptr<Job> own = std::move(static_cast<Job*>(state)->itself);
     own->work();
-    sem_post(&own->is_done);
+    own->is_done.post();
     return nullptr;
   };
   pthread_t thread{};
   if (!log::start_deaf_thread(thread, run, job.get())) return job->itself.reset();
   pthread_detach(thread);
-  const timespec limit = as_timespec(deadline);
-  while (sem_clockwait(&job->is_done, CLOCK_MONOTONIC, &limit) != 0 && errno == EINTR) {
-  }
+  job->is_done.wait_until(deadline);
 }
 
 }  // namespace clprof::shim

@@ -1,4 +1,5 @@
 #include "core/basics/spare_stack.hpp"
+#include "core/basics/thread_id.hpp"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -67,7 +68,7 @@ void measure(void*) {
   const int error = errno;
   void* lowest = nullptr;
   size_t size = 0;
-  if (rlimit limit{}; gettid() == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0) {
+  if (rlimit limit{}; thread_id() == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0) {
     size = std::min(limit.rlim_cur, kMostAssumed) * 3 / 4;  // the arguments may take a quarter
     lowest = static_cast<char*>(__libc_stack_end) - size;
   } else if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {

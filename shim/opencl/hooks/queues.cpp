@@ -2,6 +2,7 @@
 #include "opencl/hooks/queues.hpp"
 
 #include "core/lifecycle.hpp"
+#include "core/on_demand.hpp"
 #include "opencl/queues.hpp"
 #include "opencl/unprofiled.hpp"
 
@@ -17,7 +18,7 @@ constinit std::atomic<bool> any_forced = false;
 bool should_force(cl_command_queue_properties asked) {
   if (asked & (kProfiling | CL_QUEUE_ON_DEVICE)) return false;
   const Session* const session = Session::get();
-  return session && session->is_recording();
+  return session ? session->is_recording() : is_asleep();
 }
 
 void set_forced(Queue& queue, bool forced) {

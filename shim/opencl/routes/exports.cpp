@@ -4,6 +4,7 @@
 #include "core/basics/spare_stack.hpp"
 #include "core/diagnostics.hpp"
 #include "core/linking/libraries.hpp"
+#include "core/on_demand.hpp"
 #include "core/session.hpp"
 #include "opencl/hooks/kernel_launch.hpp"
 #include "opencl/routes/routes.hpp"
@@ -59,7 +60,7 @@ template <auto kHook, class... Args>
 }  // namespace
 
 void warn_if_bypassed() {
-  if (Session::existing()) return;
+  if (Session::existing() || is_on_demand()) return;
   const void* const first = libc_dlsym()(RTLD_DEFAULT, "clEnqueueNDRangeKernel");
   if (!first || !precedes_us(first) || !has_library({"libOpenCL"})) return;
   const char* const library = library_of(first);

@@ -9,6 +9,7 @@
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
 #include "core/basics/per_thread.hpp"
+#include "core/basics/thread_id.hpp"
 #include "stacks/capture.hpp"
 #include "stacks/torch/interception.hpp"
 
@@ -61,7 +62,7 @@ class CallScope {
     const KeepErrno keep_errno;
     guarded([this] {
       const uint32_t outer = library().backward_pass_number() >= 0 ? backward_call(0).thread : 0;
-      const OpenCall open{{capture_for_backward(), outer != 0 ? outer : static_cast<uint32_t>(gettid())},
+      const OpenCall open{{capture_for_backward(), outer != 0 ? outer : static_cast<uint32_t>(thread_id())},
                           library().thread_number()};
       OpenCalls& all = open_calls.get();
       const std::lock_guard lock(all.mutex);

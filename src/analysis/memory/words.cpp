@@ -91,9 +91,7 @@ std::vector<std::string> limits_of(const MemoryUse& use, const model::Trace& tra
         "may place it later.");
   if (any_device([](const DeviceUseOfMemory& each) { return each.own.level == MemoryLevel::tensors; }))
     all.emplace_back("Tensors lie inside what PyTorch has reserved, so the two are not to be added.");
-  if (!is_imported && std::ranges::any_of(trace.model().processes, [](const model::Process& process) {
-        return process.recorded.size() > 1 || process.recorded.front().second != model::kNoTime;
-      }))
+  if (std::ranges::any_of(trace.model().processes, &model::Process::is_windowed))
     all.emplace_back(
         "Recording was off for a part of the run. What the driver allocated or freed then may be missed.");
   return all;

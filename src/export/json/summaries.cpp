@@ -4,6 +4,7 @@
 #include "analysis/steps/step_summary.hpp"
 #include "analysis/summary/summary.hpp"
 #include "export/json/values.hpp"
+#include "symbols/source_text.hpp"
 
 namespace clprof::exports {
 namespace {
@@ -43,31 +44,35 @@ Json as_json(const analysis::Change& change) {
 std::string to_json(const analysis::Summary& summary) {
   Json rows = Json::array(), devices = Json::array();
   for (const analysis::SummaryRow& row : summary.rows) {
-    rows.push_back({{"name", row.name},
-                    {"kind", row.kind ? Json(model::to_string(*row.kind)) : Json()},
-                    {"calls", row.calls},
-                    {"total_ns", row.total},
-                    {"percent", row.percent},
-                    {"mean_ns", row.mean()},
-                    {"min_ns", or_null(row.if_timed(row.min))},
-                    {"median_ns", or_null(row.if_timed(row.median))},
-                    {"p99_ns", or_null(row.if_timed(row.p99))},
-                    {"max_ns", or_null(row.if_timed(row.max))},
-                    {"bytes", or_null(row.bytes)},
-                    {"bytes_per_second", or_null(row.bandwidth())},
-                    {"source", row.main_site->source_line()},
-                    {"library_source", row.main_site->library_line()},
-                    {"exact_quantiles", row.quantiles_are_exact && !row.is_estimate()},
-                    {"timed", row.timed},
-                    {"estimated", row.is_estimate()},
-                    {"total_error_ns", row.error()},
-                    {"total_low_ns", row.total - row.below},
-                    {"total_high_ns", row.high()},
-                    {"class", row.class_name.empty() ? Json() : Json(row.class_name)},
-                    {"forward_ns", or_null(row.forward_time())},
-                    {"backward_ns", or_null(row.backward_time())},
-                    {"flops", row.flops != 0 ? Json(row.flops) : Json()},
-                    {"flops_per_second", or_null(row.flops_per_second())}});
+    rows.push_back(
+        {{"name", row.name},
+         {"kind", row.kind ? Json(model::to_string(*row.kind)) : Json()},
+         {"calls", row.calls},
+         {"total_ns", row.total},
+         {"percent", row.percent},
+         {"mean_ns", row.mean()},
+         {"min_ns", or_null(row.if_timed(row.min))},
+         {"median_ns", or_null(row.if_timed(row.median))},
+         {"p99_ns", or_null(row.if_timed(row.p99))},
+         {"max_ns", or_null(row.if_timed(row.max))},
+         {"bytes", or_null(row.bytes)},
+         {"bytes_per_second", or_null(row.bandwidth())},
+         {"source", row.main_site->source_line()},
+         {"source_text", row.main_site->users_frame
+                             ? symbols::source_text(*row.main_site->users_frame, *row.main_site->process)
+                             : ""},
+         {"library_source", row.main_site->library_line()},
+         {"exact_quantiles", row.quantiles_are_exact && !row.is_estimate()},
+         {"timed", row.timed},
+         {"estimated", row.is_estimate()},
+         {"total_error_ns", row.error()},
+         {"total_low_ns", row.total - row.below},
+         {"total_high_ns", row.high()},
+         {"class", row.class_name.empty() ? Json() : Json(row.class_name)},
+         {"forward_ns", or_null(row.forward_time())},
+         {"backward_ns", or_null(row.backward_time())},
+         {"flops", row.flops != 0 ? Json(row.flops) : Json()},
+         {"flops_per_second", or_null(row.flops_per_second())}});
     if (const analysis::RankTime* const rank = summary.rank_time_of(row))
       rows.back().update(
           {{"host_ns", rank->host}, {"waiting_ns", rank->waiting}, {"waited_for_ns", rank->waited_for}});

@@ -3,7 +3,8 @@
 #include <bitset>
 
 #include "export/exporter.hpp"
-#include "export/tables/columns.hpp"
+#include "export/rows/columns.hpp"
+#include "export/rows/table_exporters.hpp"
 #include "export/tables/csv_text.hpp"
 #include "model/per_index.hpp"
 #include "model/start_order.hpp"
@@ -78,11 +79,8 @@ class CsvExporter final : public Exporter {
     std::string header;
     size_t index = 0;
     each_column([&](const auto& column) {
-      std::string name = column.name;
-      const bool is_time = name.ends_with("_ns");
-      if (is_time) name.replace(name.rfind('_') + 1, std::string::npos, style_.time_unit.name);
-      has_fraction_.set(index++, is_time && style_.time_unit.nanoseconds != 1);
-      header += name + style_.dialect.separator;
+      has_fraction_.set(index++, CsvStyle::is_time(column.name) && style_.time_unit.nanoseconds != 1);
+      header += style_.heading(column.name) + style_.dialect.separator;
     });
     header.pop_back();
     header += kCsvLineEnd;
@@ -186,6 +184,7 @@ class CsvExporter final : public Exporter {
 }  // namespace
 
 std::unique_ptr<Exporter> create_csv(const model::Model&, OutputFile& out, const Options& options) {
+  if (options.table != &tables().front()) return create_table_csv(out, options);
   return std::make_unique<CsvExporter>(out, options.csv);
 }
 

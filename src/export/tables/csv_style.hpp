@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 
 namespace clprof::exports {
 
@@ -23,6 +24,12 @@ inline constexpr std::array<Dialect, 2> kDialects{{{"comma", ',', '.'}, {"semico
 struct CsvStyle {
   TimeUnit time_unit = kTimeUnits.front();
   Dialect dialect = kDialects.front();
+
+  static bool is_time(std::string_view column) { return column.ends_with("_ns"); }
+  std::string heading(std::string_view column) const {
+    return is_time(column) ? std::string(column.substr(0, column.size() - 2)) + time_unit.name
+                           : std::string(column);
+  }
 };
 
 }  // namespace clprof::exports

@@ -47,6 +47,7 @@ LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader) : LogDefini
   sites_by_fields_ = {};
   attribute();
   stacks_.finish();
+  windows_ = process_.recorded;
   if (epoch_.host_time == 0) epoch_.host_time = reader.first_event_time();
 }
 
@@ -64,7 +65,13 @@ void LogDefinitions::define(const log::NamedAddressRecord& record) {
 }
 
 void LogDefinitions::define(const log::SourceFileRecord& record) {
-  SourceFile& file = process_.source_files[model_.intern(std::string(record.path))];
+  const std::string* const path = model_.intern(std::string(record.path));
+  const std::string* const name = record.cell != 0 ? model_.intern(fmt::format("In[{}]", record.cell)) : path;
+  SourceFile& file = process_.source_files[name];
+  if (record.cell != 0) {
+    file.lines.merge(process_.source_files[stacks_.rename_cell(path, name)].lines);
+    file.is_cell = true;
+  }
   file.package = record.package;
   file.origin = record.origin;
   source_files_[record.id] = &file;
@@ -224,6 +231,7 @@ void LogDefinitions::define(const log::WindowRecord& record) {
   const Time time = std::max(since_start(record.time), was_open ? spans.back().first : spans.back().second);
   if (record.is_open && !was_open) spans.emplace_back(time, kNoTime);
   if (!record.is_open && was_open) spans.back().second = time;
+  process_.is_windowed = true;
 }
 
 void LogDefinitions::define(const log::SamplingRecord& record) {

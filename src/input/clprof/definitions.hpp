@@ -69,6 +69,8 @@ class LogDefinitions {
   DerivedNames& names() { return names_; }
   std::vector<std::string> notices() const;
   Process& process() { return process_; }
+  // When recording was on, since the start of the process.
+  const std::vector<std::pair<Time, Time>>& windows() const { return windows_; }
   const Epoch& epoch() const { return epoch_; }
   std::deque<Clock>& clocks() { return clocks_; }
   void reset_placers();
@@ -104,6 +106,7 @@ class LogDefinitions {
   DerivedNames names_;
   Process& process_;
   Epoch epoch_;
+  std::vector<std::pair<Time, Time>> windows_;
   LogStacks stacks_;
   struct Handle {
     Queue* queue = nullptr;

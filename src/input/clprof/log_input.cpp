@@ -8,6 +8,7 @@
 #include "input/clprof/dependencies.hpp"
 #include "input/clprof/joiner.hpp"
 #include "input/clprof/log_memory.hpp"
+#include "input/clprof/pauses.hpp"
 #include "input/formats.hpp"
 #include "support/units.hpp"
 
@@ -21,7 +22,8 @@ constexpr uint64_t kCommandsInBatch = 1024;
 // The first pass: gathers the bounds that the clocks are fitted to, and the earliest call of each batch.
 class Surveyor final : public LogJoiner::Receiver {
  public:
-  explicit Surveyor(Time lifetime) : lifetime_(lifetime) {}
+  Surveyor(uint64_t host_start, Time lifetime, Pauses& pauses)
+      : host_start_(host_start), lifetime_(lifetime), pauses_(pauses) {}
 
   void command(uint64_t, Command& command, const log::DeviceTimes& times, QueueState& queue) override {
     has_waits_ |= Dependencies::is_barrier(*command.site) && queue.queue->out_of_order;
@@ -30,14 +32,24 @@ class Surveyor final : public LogJoiner::Receiver {
     if (command.status != Status::ok || !are_possible(times, lifetime_)) return;
     const bool has_call = command.call_start != kNoTime;
     earliest_calls_.back() = std::min(earliest_calls_.back(), has_call ? command.call_start : 0);
-    if (!has_call || queue.clock->is_host_clock) return;
     const uint64_t first = first_stamp(times);
+    if (has_call && pauses_.are_possible()) {
+      const Time since_call =
+          queue.clock->is_host_clock ? times.end - host_start_ - command.call_start : times.end - first;
+      pauses_.note_work(command.call_start,
+                        (command.call_end != kNoTime ? command.call_end : command.call_start) +
+                            std::clamp<Time>(since_call, 0, kLongestRun));
+    }
+    if (!has_call || queue.clock->is_host_clock) return;
     const bool is_bounded = first == times.queued && command.call_end != kNoTime;
     queue.clock->samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
   }
   void host_call(uint64_t, HostCall& call) override {
-    if (call.start < first_call_ && !is_annotation(call.site->kind)) first_call_ = call.start;
+    if (is_annotation(call.site->kind)) return;
+    first_call_ = std::min(first_call_, call.start);
+    if (pauses_.are_possible() && call.end != kNoTime) pauses_.note_work(call.start, call.end);
   }
+  void host_sample(HostSample& sample) override { pauses_.note_sample(sample); }
   void record(const log::Entry& entry) override {
     has_waits_ |= entry.tag == log::Tag::wait;
     if (entry.tag >= log::Tag::allocation) last_memory_change_ = std::max(last_memory_change_, entry.start);
@@ -55,7 +67,9 @@ class Surveyor final : public LogJoiner::Receiver {
   }
 
  private:
+  uint64_t host_start_;
   Time lifetime_;
+  Pauses& pauses_;
   uint64_t commands_ = 0;
   std::vector<Time> earliest_calls_;
   Time first_call_ = kNoTime;
@@ -67,11 +81,12 @@ class Surveyor final : public LogJoiner::Receiver {
 class Resolver final : public LogJoiner::Receiver {
  public:
   // `dependencies` is null if the log has none.
-  Resolver(Visitor& visitor, Dependencies* dependencies, LogMemory& memory, Time start, Time lifetime,
-           const std::vector<Time>& earliest_starts)
+  Resolver(Visitor& visitor, Dependencies* dependencies, LogMemory& memory, Pauses& pauses, Time start,
+           Time lifetime, const std::vector<Time>& earliest_starts)
       : visitor_(visitor),
         dependencies_(dependencies),
         memory_(memory),
+        pauses_(pauses),
         collectives_(visitor),
         start_(start),
         lifetime_(lifetime),
@@ -98,6 +113,10 @@ class Resolver final : public LogJoiner::Receiver {
     if (dependencies_) dependencies_->host_call(id, call);
   }
   void host_sample(HostSample& sample) override {
+    if (pauses_.awaits_user(sample)) {
+      sample.still_until = sample.end = sample.start;
+      sample.is_last = true;
+    }
     shift({&sample.start, &sample.still_until, &sample.end});
     visitor_.host_sample(sample);
   }
@@ -116,6 +135,7 @@ class Resolver final : public LogJoiner::Receiver {
   Visitor& visitor_;
   Dependencies* dependencies_;
   LogMemory& memory_;
+  Pauses& pauses_;
   Collectives collectives_;
   Time start_;
   Time lifetime_;
@@ -155,7 +175,8 @@ class LogInput final : public Input {
     report_.process = &definitions_->process();
     report_.notices = definitions_->notices();
     lifetime_ = static_cast<Time>(reader_.status(log::Status::alive_ns));
-    Surveyor surveyor(lifetime_);
+    pauses_.emplace(definitions_->process());
+    Surveyor surveyor(epoch().host_time, lifetime_, *pauses_);
     LogJoiner joiner(*definitions_, surveyor);
     joiner.add_all(reader_, progress);
     joiner.finish();
@@ -165,6 +186,10 @@ class LogInput final : public Input {
     const auto is_from_start = [](const auto& span) { return span.first == 0 && span.second != 0; };
     if (surveyor.first_call() != kNoTime && std::ranges::any_of(process.recorded, is_from_start))
       process.first_call = surveyor.first_call();
+    if (pauses_->are_possible()) {
+      joiner.report_open_samples(process.end);
+      pauses_->leave_out_of(process, surveyor.first_call());
+    }
     has_waits_ = surveyor.has_waits();
     earliest_starts_ = std::move(surveyor).earliest_starts();
     fit_clocks();
@@ -187,8 +212,8 @@ class LogInput final : public Input {
     Dependencies dependencies(*definitions_, visitor);
     LogMemory memory(*definitions_, LogMemory::Order::by_time,
                      [&](const MemoryChange& change) { visitor.memory(change); });
-    Resolver resolver(visitor, has_waits_ ? &dependencies : nullptr, memory, definitions_->process().start,
-                      lifetime_, earliest_starts_);
+    Resolver resolver(visitor, has_waits_ ? &dependencies : nullptr, memory, *pauses_,
+                      definitions_->process().start, lifetime_, earliest_starts_);
     LogJoiner joiner(*definitions_, resolver);
     joiner.add_all(reader_, progress);
     joiner.finish();
@@ -253,6 +278,7 @@ class LogInput final : public Input {
 
   log::LogReader reader_;
   std::optional<LogDefinitions> definitions_;
+  std::optional<Pauses> pauses_;
   InputReport report_;
   Time lifetime_ = 0;
   bool has_waits_ = false;

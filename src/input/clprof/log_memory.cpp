@@ -43,8 +43,9 @@ void LogMemory::note_failure(const HostCall& call) {
 }
 
 void LogMemory::follow_windows(Time time) {
-  const auto& windows = definitions_.process().recorded;
-  for (; window_ + 1 < windows.size() && windows[window_ + 1].first <= time; ++window_)
+  const auto& windows = definitions_.windows();
+  for (; window_ + 1 < windows.size() && windows[window_ + 1].first <= time - definitions_.process().start;
+       ++window_)
     allocations_.forget_tensors(time);
 }
 

@@ -5,6 +5,16 @@
 #include "log/fields.hpp"
 
 namespace clprof::input {
+namespace {
+
+void name_after_cell(Frame& frame, const std::string* name) {
+  if (name != frame.file && (*frame.function == "<module>" || frame.function == frame.file))
+    frame.function = name;
+  frame.file = name;
+}
+
+}  // namespace
+
 void LogStacks::define(const log::ModuleRecord& record) {
   Module& module = modules_[record.id];
   module.binary = binary_of(record);
@@ -46,7 +56,16 @@ const Frame* LogStacks::add_named(const Frame* caller, const log::FrameRecord& r
     if (!title) title = names_.kept(fresh.module->title());
     fresh.function = title;
   }
-  return add(fresh);
+  if (!log::is_cell_path(*fresh.file)) return add(fresh);
+  Cell& cell = cells_.try_emplace(fresh.file, Cell{fresh.file}).first->second;
+  name_after_cell(fresh, cell.name);
+  return cell.frames.emplace_back(add(fresh));
+}
+
+const std::string* LogStacks::rename_cell(const std::string* path, const std::string* name) {
+  Cell& cell = cells_.try_emplace(path, Cell{path}).first->second;
+  for (Frame* frame : cell.frames) name_after_cell(*frame, name);
+  return std::exchange(cell.name, name);
 }
 
 LogStacks::Known LogStacks::find(uint32_t id) {
@@ -54,7 +73,7 @@ LogStacks::Known LogStacks::find(uint32_t id) {
   return known ? *known : Known();
 }
 
-const Frame* LogStacks::add(Frame frame) {
+Frame* LogStacks::add(Frame frame) {
   if (frame.caller && frame.caller->depth == kMaxDepth) frame.caller = nullptr;
   frame.depth = frame.caller ? frame.caller->depth + 1 : 1;
   return &model_.frames.emplace_back(frame);

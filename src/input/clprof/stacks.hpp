@@ -30,6 +30,9 @@ class LogStacks {
   // Before the frames at that address.
   void define(const log::NamedAddressRecord& record);
   void define(const log::FrameRecord& record, const Texts& text);
+  // The frames of a notebook's cell, so far and from now on, get this file name. Returns the one that they
+  // had.
+  const std::string* rename_cell(const std::string* path, const std::string* name);
   // A log defines a frame again, under a new id, once the shim has forgotten it.
   struct Known {
     uint32_t first_id = 0;
@@ -49,7 +52,11 @@ class LogStacks {
     std::unique_ptr<symbols::Symbols> symbols;
     std::map<uint64_t, std::vector<symbols::Symbols::Place>> places;
   };
-  const Frame* add(Frame frame);
+  struct Cell {
+    const std::string* name;
+    std::vector<Frame*> frames;
+  };
+  Frame* add(Frame frame);
   const Frame* add_named(const Frame* caller, const log::FrameRecord& record, const Texts& text);
   const Frame* add_native(const Frame* caller, const log::FrameRecord& record);
 
@@ -58,6 +65,7 @@ class LogStacks {
   TorchModules torch_modules_;
   std::unordered_map<const TorchModule*, const std::string*> titles_;
   std::unordered_map<uint32_t, Module> modules_;
+  std::unordered_map<const std::string*, Cell> cells_;  // by path
   std::unordered_map<std::string, Known> by_fields_;
   IdTable<const Known> by_id_;
   std::vector<std::string> notices_;

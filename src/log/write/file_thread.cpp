@@ -1,6 +1,5 @@
 #include "log/write/file_thread.hpp"
 
-#include <linux/close_range.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -31,7 +30,8 @@ bool start_deaf_thread(pthread_t& thread, void* (*run)(void*), void* argument) {
 
 // Before Linux 5.9 the table can only be copied, and a copy that stayed open would keep a pipe from ending.
 bool leave_hosts_descriptors() {
-  if (syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0) return true;
+  constexpr long kCloseRange = 436, kUnshare = 2;  // on every processor; older headers lack them
+  if (syscall(kCloseRange, 0, ~0U, kUnshare) == 0) return true;
   if (access("/proc/thread-self/fd", R_OK) != 0 || unshare(CLONE_FILES) != 0) return false;
   syscall(SYS_close, 0);  // in case the table is full
   each_name_in("/proc/thread-self/fd", [](int folder, const char* name) {

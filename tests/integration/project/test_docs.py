@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, SHIM, TOOL, Workspace
+from harness import BUILD, ROOT, SHIM, TOOL, WITH_PACKAGE, Workspace
 from scenarios import POCL
 
 PAGES = [*ROOT.glob("README.md"), *ROOT.glob("CONTRIBUTING.md"), *sorted(ROOT.glob("docs/*.md"))]
@@ -142,7 +142,7 @@ def test_the_commands_run_as_typed(work, page):
                 pytest.skip(f"the rest of the page needs {Path(program).name}")
         # With a second command, bash reports a signal as a status, and does not die of it.
         script = f"{command.line}\nexit $?"
-        env = POCL | OPEN_MPI | as_if_installed
+        env = POCL | OPEN_MPI | WITH_PACKAGE | as_if_installed
         result = work.run("bash", "-c", script, env=env, input=command.typed_in_gdb(), status=None)
         story = f"$ {command.line}\n{result.stdout}{result.stderr}"
         assert result.returncode == command.status(), story

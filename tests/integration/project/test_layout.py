@@ -26,7 +26,7 @@ ORDER = [
     "export",
     "report",
 ]
-SHIM_ORDER = ["log", "settings", "core", "nvtx", "stacks", "host", "mpi", "opencl", "cuda"]
+SHIM_ORDER = ["log", "settings", "core", "nvtx", "stacks", "host", "mpi", "opencl", "cuda", "api"]
 
 
 def included_folders(path):

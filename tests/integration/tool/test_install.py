@@ -3,13 +3,15 @@
 import json
 import os
 import shlex
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
 import pyarrow.parquet as pq
 import pytest
-from harness import BUILD, ROOT, SCRIPTS, Workspace
+from harness import BUILD, EXAMPLE, ROOT, SCRIPTS, Workspace, table
 
 
 def files_in(folder):
@@ -90,17 +92,62 @@ def test_man_and_bash_find_their_files(work, installed):
 
 
 def test_the_wheel_suits_any_python_and_records_cuda(work, wheel, by_pip):
-    assert wheel.name.endswith("-py3-none-linux_x86_64.whl")
+    assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl") and wheel.stat().st_size < 10e6
     assert "InitializeInjection\n" in work.run("nm", "--dynamic", "--defined-only", by_pip.library).stdout
 
 
-def test_the_wheel_brings_its_own_arrow(work, by_pip, sample):
-    if sys.version_info < (3, 11):  # noqa: UP036
-        pytest.skip("pyarrow has no wheel for this Python")
-    work.run(by_pip.tool, "convert", sample.log, "-o", "run.parquet")
-    assert pq.read_table(work.folder / "run.parquet").num_rows == len(sample.rows)
-    headers = work.run("readelf", "--dynamic", by_pip.tool.with_name("clprof-parquet")).stdout
-    assert "Library runpath: [$ORIGIN/../lib/clprof]" in headers
+def test_the_wheel_writes_parquet_with_its_extra_and_names_it_without(work, by_pip, sample):
+    refusal = work.run(by_pip.tool, "convert", sample.log, "-o", "run.parquet", status=1).stderr
+    assert "pip install 'clprof[parquet]'" in refusal and work.files() == []
+    with_pyarrow = {"PYTHONPATH": Path(pq.__file__).parents[2]}
+    work.run(by_pip.tool, "convert", sample.log, "-o", "run.parquet", env=with_pyarrow)
+    work.clprof("convert", sample.log, "-o", "expected.parquet")
+    assert pq.read_table(work.folder / "run.parquet") == pq.read_table(work.folder / "expected.parquet")
+    assert "No space left" in work.run(by_pip.tool, "convert", sample.log, "--to", "parquet", "-o", "/dev/full", env=with_pyarrow, status=1).stderr
+
+
+def test_the_wheel_has_a_licence_for_each_library_that_it_carries(by_pip):
+    (licences,) = by_pip.prefix.glob("lib/*/site-packages/clprof-*.dist-info/licenses/third-party")
+    assert len(list((by_pip.prefix / "lib" / "clprof").iterdir())) == 8
+    for name in ("bzip2", "elfutils", "liblzma", "libunwind", "libzlib", "zstd"):
+        assert any(path.is_file() for path in (licences / name).rglob("*"))
+
+
+def test_the_installed_package_finds_its_own_tool_and_library(work, installed):
+    (package,) = {path.resolve() for path in installed.prefix.glob("*/**/clprof/py.typed")}
+    script = "import clprof._places as places; print(*places.installation())"
+    result = work.run(sys.executable, "-c", script, env={"PYTHONPATH": package.parents[1]})
+    assert [Path(each).resolve() for each in result.stdout.split()] == [installed.tool, installed.library]
+    assert sorted(path.name for path in (installed.prefix / "include").glob("clprof*")) == ["clprof.f90", "clprof.h"]
+
+
+def test_the_wheel_works_where_there_is_only_glibc_2_28(work, wheel):
+    if not os.environ.get("TEST_OLDEST_ROOT"):
+        pytest.skip("TEST_OLDEST_ROOT names no system; see docs/testing.md")
+    root, python = Path(os.environ["TEST_OLDEST_ROOT"]), Path(os.environ["TEST_OLDEST_PYTHON"])
+    mounts = ["--ro-bind", root / "lib64", "/lib64", "--proc", "/proc", "--dev", "/dev", "--ro-bind", "/sys", "/sys", "--tmpfs", "/tmp"]
+    mounts += ["--ro-bind", python / "lib/libgcc_s.so.1", "/usr/lib64/libgcc_s.so.1"]  # every system has it
+    for path in (python, wheel, EXAMPLE.parent, SCRIPTS):
+        mounts += ["--ro-bind", path, path]
+    mounts += ["--bind", work.folder, work.folder, "--clearenv", "--setenv", "HOME", work.folder]
+
+    def inside(*command):
+        return work.run("bwrap", *mounts, "--setenv", "PYOPENCL_CTX", "0", *command)
+
+    inside(python / "bin/python", "-m", "venv", "--system-site-packages", "env")
+    assert inside("env/bin/python", "-c", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))").stdout == "glibc 2.28\n"
+    inside("env/bin/python", "-m", "pip", "install", "--no-index", wheel)
+    assert "warning" not in inside("env/bin/clprof", "run", "--stacks", "full", "--", "env/bin/python", EXAMPLE).stderr
+    inside("env/bin/clprof", "convert", "-o", "run.csv")
+    inside("env/bin/clprof", "convert", "-o", "run.nvvp")
+    rows = table((work.folder / "run.csv").read_text())
+    assert rows == work.rows() and {row["status"] for row in rows} == {"ok"}
+    kernels = [row for row in rows if row["kind"] == "kernel"]
+    assert kernels and all(row["source"].startswith(str(EXAMPLE)) for row in kernels)
+    with closing(sqlite3.connect(work.folder / "run.nvvp")) as database:
+        assert database.execute("select count(*) from CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL").fetchone() == (len(kernels),)
+    runs = json.loads(inside("env/bin/python", SCRIPTS / "package_scenarios.py", "blocks", "OpenCL").stdout)
+    assert runs["second"]["info"]["timed"] == 11
 
 
 def test_pip_uninstalls_everything(work, wheel):

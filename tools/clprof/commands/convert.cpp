@@ -4,7 +4,7 @@
 #include "arguments/csv_flags.hpp"
 #include "arguments/input_flags.hpp"
 #include "export/compute_profile/compute_profile.hpp"
-#include "export/tables/parquet_job.hpp"
+#include "export/rows/parquet.hpp"
 #include "input/protect_recordings.hpp"
 
 namespace clprof::cli {
@@ -14,6 +14,7 @@ struct Options {
   InputFlags inputs;
   std::string output;
   std::string to;
+  std::string table;
   CsvFlags csv;
   bool shows_host = false;
   bool as_driver = false;
@@ -53,6 +54,7 @@ int convert_as_driver(const Options& options) {
 
 int convert(const Options& options) {
   if (options.as_driver && options.shows_host) throw UsageError("--host does not go with --as-driver");
+  if (options.as_driver && !options.table.empty()) throw UsageError("--table does not go with --as-driver");
   if (options.as_driver) return convert_as_driver(options);
   if (!options.config.empty()) throw UsageError("--config goes with --as-driver");
   if (options.output.empty()) throw UsageError("convert needs -o OUT, or -o - for stdout");
@@ -60,13 +62,20 @@ int convert(const Options& options) {
   input::protect_recordings(options.output,
                             options.inputs.given());  // a worse mistake than a name with no format
   const exports::Format& format = choose_format(options);
-  const exports::Options choices{.csv = options.csv.style(format.name), .shows_host = options.shows_host};
+  exports::Options choices{.csv = options.csv.style(format.name), .shows_host = options.shows_host};
   if (options.shows_host && !format.can_show_host)
     throw UsageError("--host goes with the formats folded and pstats");
+  if (!options.table.empty()) choices.table = &row_named(exports::tables(), options.table);
+  if (!options.table.empty() && !format.is_table)
+    throw UsageError("--table goes with the formats csv and parquet");
   const std::vector<std::string> paths = options.inputs.paths();
   input::protect_recordings(options.output, paths);
-  if (!format.create)
-    exports::become_parquet_tool({paths, options.inputs.filter(), options.inputs.skipped(), options.output});
+  if (!format.create) {
+    exports::ParquetWriter writer;
+    model::Trace trace = options.inputs.open(paths);
+    tell(exports::convert_to_parquet(trace, *choices.table, options.output, writer));
+    return 0;
+  }
   OutputFile out(options.output);
   model::Trace trace = options.inputs.open(paths);
   tell(exports::convert(trace, format, choices, out));
@@ -78,6 +87,8 @@ std::function<int()> declare(Arguments& arguments) {
   arguments.option("-o,--output", options->output, "OUT", "The file to write, or - for stdout");
   arguments.choice("--to", options->to, names_of(exports::formats()),
                    "The format. Default: by the name's ending");
+  arguments.choice("--table", options->table, names_of(exports::tables()),
+                   "csv, parquet: what a row is. Default: commands");
   options->csv.declare(arguments);
   arguments.flag("--host", options->shows_host,
                  "folded, pstats: the host's time, from its samples, in place of the device's");

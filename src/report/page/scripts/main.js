@@ -15,6 +15,12 @@
     ["Tensor cores", tensorCoresSection()],
     ["Recording", recordingSection()],
   ].filter(([, section]) => section);
+  // A notebook has the rest as text.
+  if (window.name === "clprof-only-timeline") {
+    document.body.classList.add("embedded");
+    fill(document.querySelector("main"), sections.filter(([title]) => title === "Timeline").map(([, section]) => section));
+    return;
+  }
   const links = sections.map(([title, section]) => el("a", { href: `#${section.id}` }, title));
   const nav = fill(document.querySelector("nav"), links);
   fill(

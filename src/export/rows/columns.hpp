@@ -9,6 +9,7 @@ namespace clprof::exports {
 
 // An unknown value is no value.
 using Number = std::optional<uint64_t>;
+using SignedNumber = std::optional<int64_t>;
 
 // Text from the user's program that differs between a site's commands is a pointer, null if there is none.
 //

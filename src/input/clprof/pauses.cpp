@@ -1,0 +1,86 @@
+#include "input/clprof/pauses.hpp"
+
+#include <algorithm>
+
+namespace clprof::input {
+namespace {
+
+// A shorter lull is part of the work around it.
+constexpr Time kShortestPause = 20'000'000;
+
+bool is_ipythons_loop(std::string_view file) {
+  return file.ends_with("/ipykernel/kernelapp.py") || file.ends_with("/IPython/terminal/ipapp.py");
+}
+
+bool is_waiting_for_user(const HostStack& stack) {
+  for (const Frame* frame = stack.innermost; frame; frame = frame->caller) {
+    if (*frame->function == "_input_request" || is_ipythons_loop(*frame->file)) return true;
+    const auto file = stack.process->source_files.find(frame->file);
+    if ((file != stack.process->source_files.end() && file->second.is_cell) ||
+        log::is_cell_path(*frame->file) || *frame->function == "run_code")
+      return false;
+  }
+  return false;
+}
+
+// `from` without `holes`. Both are in order.
+std::vector<std::pair<Time, Time>> without(const auto& from, const auto& holes) {
+  std::vector<std::pair<Time, Time>> left;
+  auto hole = holes.begin();
+  for (const auto& [begin, end] : from) {
+    Time at = begin;
+    for (; hole != holes.end() && hole->first < end; ++hole) {
+      if (at < hole->first) left.emplace_back(at, hole->first);
+      at = std::max(at, hole->second);
+      if (hole->second > end) break;
+    }
+    if (at < end) left.emplace_back(at, end);
+  }
+  return left;
+}
+
+}  // namespace
+
+Pauses::Pauses(const Process& process)
+    : are_possible_(std::ranges::any_of(process.source_files, [](const auto& file) {
+        return file.second.is_cell || is_ipythons_loop(*file.first);
+      })) {}
+
+bool Pauses::awaits_user(const HostSample& sample) {
+  return are_possible_ && sample.thread == sample.stack->process->pid &&
+         waiting_stacks_.get(*sample.stack, [&] { return is_waiting_for_user(*sample.stack); });
+}
+
+void Pauses::unite(Spans& spans, Time from, Time until, Time bridged) {
+  auto span = spans.upper_bound(from);
+  if (span == spans.begin() || (--span)->second + bridged < from) span = spans.emplace(from, until).first;
+  span->second = std::max(span->second, until);
+  for (auto next = std::next(span); next != spans.end() && next->first <= span->second + bridged;
+       next = spans.erase(next))
+    span->second = std::max(span->second, next->second);
+}
+
+void Pauses::note_sample(const HostSample& sample) {
+  if (awaits_user(sample)) unite(waits_, sample.start, sample.end, 0);
+}
+
+void Pauses::note_work(Time from, Time until) { unite(work_, from, until, kShortestPause); }
+
+// Nothing is sampled before the first GPU call, and most of that time is the user's.
+void Pauses::leave_out_of(Process& process, Time first_call) {
+  if (first_call != kNoTime) unite(waits_, 0, first_call, 0);
+  const auto length = [&] {
+    Time total = 0;
+    for (const auto& [from, until] : process.recorded)
+      total += std::min(until, process.end) - std::min(from, process.end);
+    return total;
+  };
+  const Time before = length();
+  auto left = without(process.recorded, without(waits_, work_));
+  // One that only waited at its end was not recorded to the end.
+  if (!left.empty() && left.back().first >= process.end) left.pop_back();
+  if (!left.empty()) process.recorded = std::move(left);
+  process.awaited_user = before - length();
+}
+
+}  // namespace clprof::input

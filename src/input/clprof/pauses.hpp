@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "input/uses_model.hpp"
+#include "model/events.hpp"
+#include "model/per_index.hpp"
+
+namespace clprof::input {
+
+// The time in which a notebook's kernel waited for its user, and had no work on a device.
+class Pauses {
+ public:
+  explicit Pauses(const Process& process);
+
+  // Whether the process runs IPython. If not, nothing here need be called.
+  bool are_possible() const { return are_possible_; }
+  bool awaits_user(const HostSample& sample);
+
+  void note_sample(const HostSample& sample);
+  void note_work(Time from, Time until);
+  void leave_out_of(Process& process, Time first_call);
+
+ private:
+  using Spans = std::map<Time, Time>;
+  static void unite(Spans& spans, Time from, Time until, Time bridged);
+
+  bool are_possible_;
+  PerIndex<bool> waiting_stacks_;
+  Spans waits_, work_;
+};
+
+}  // namespace clprof::input
