@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <system_error>
+#include <utility>
 
 #include "core/basics/clock.hpp"
 #include "core/basics/per_process.hpp"
@@ -24,12 +25,16 @@ namespace {
 using log::Status;
 using log::StopReason;
 
+constexpr const char* kNoRoomForName = "(no room for its name)";
+
 constinit std::mutex starting;
 
 std::string stop_cause(const log::LogFile& file) {
   switch (file.stop_reason()) {
     case StopReason::size_cap: return "it has reached CLPROF_MAX_SIZE";
     case StopReason::file_size_limit: return "it has reached the file size limit (ulimit -f)";
+    case StopReason::nothing_to_overwrite:
+      return "its names and live allocations leave nothing to overwrite; raise CLPROF_KEEP";
     case StopReason::out_of_memory: return "memory has run out";
     case StopReason::overwritten: return "something else has shortened, emptied or overwritten it";
     case StopReason::deleted: return "it has been deleted";
@@ -118,14 +123,57 @@ uint32_t Session::define(log::QueueRecord queue) {
 }
 
 uint32_t Session::string_id(const char* text) {
-  if (!text) return 0;
-  const auto [entry, is_new] = strings_.try_emplace(text, strings_.size() + 1);
-  if (is_new) definitions_->string(entry->second, text);
+  if (!text || is_only_in_log(text)) return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(text));
+  const auto [entry, is_new] = strings_.try_emplace(text);
+  if (is_new) definitions_->string(entry->second = ++string_count_, text);
   return entry->second;
+}
+
+// False, with one report, once a log that keeps the latest has no room for more definitions.
+bool Session::may_define() {
+  if (file_->has_room_for_names()) return true;
+  if (!std::exchange(lacks_names_, true)) {
+    constexpr const char* kLoss =
+        "names and stacks have filled their share of the log, so new ones are left out; raise CLPROF_KEEP";
+    say(LogLevel::warn, kLoss);
+    definitions_->record(log::LossRecord{kLoss});
+  }
+  return false;
+}
+
+uint32_t Session::defined_once(std::string_view bytes, auto&& define) {
+  constexpr size_t kMostKnown = 1 << 16;
+  const uint64_t digest = std::hash<std::string_view>()(bytes);
+  if (const uint32_t* const known = defined_.find(digest)) return *known;
+  const uint32_t id = define();
+  if (defined_.size() == kMostKnown && id != 0) defined_ = {};
+  return id != 0 ? defined_.set(digest, id) : 0;
+}
+
+const char* Session::name_only_in_log(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  const uint32_t id = defined_once(text, [&] {
+    return may_define() && definitions_->string(string_count_ + 1, text) ? ++string_count_ : 0;
+  });
+  return id != 0 ? reinterpret_cast<const char*>(kOnlyInLog | id) : kNoRoomForName;
 }
 
 uint32_t Session::define(const Site& site) {
   const std::lock_guard lock(mutex_);
+  const auto bytes_of = [](const Site& each) {
+    return std::string_view(reinterpret_cast<const char*>(&each), sizeof each);
+  };
+  if (const uint32_t id = defined_once(bytes_of(site), [&] { return may_define() ? write(site) : 0; });
+      id != 0 || !lacks_names_)
+    return id;
+  Site plain = site;
+  plain.stack = plain.graph = plain.static_shared = plain.registers = 0;
+  plain.shape = {};
+  if (plain.name && !strings_.contains(plain.name)) plain.name = kNoRoomForName;
+  return defined_once(bytes_of(plain), [&] { return write(plain); });
+}
+
+uint32_t Session::write(const Site& site) {
   const bool written = definitions_->record(log::SiteRecord{.id = ++sites_,
                                                             .api = site.api,
                                                             .kind = site.kind,
@@ -155,6 +203,7 @@ uint32_t Session::define(log::ModuleRecord module) {
 
 uint32_t Session::define(log::FrameRecord frame, const FrameTexts& texts) {
   const std::lock_guard lock(mutex_);
+  if (!may_define()) return 0;
   frame.id = ++frames_;
   frame.function = string_id(texts.function);
   frame.file = string_id(texts.file);
@@ -189,6 +238,16 @@ void Session::stop_for_lack_of_memory() {
   if (file_) file_->stop(StopReason::out_of_memory);
 }
 
+// Only once it matters: most logs on a nearly full disk are small.
+void Session::report_limit() {
+  if (!file_->is_limited_by_disk() || !file_->has_overwritten() || limit_reported_.exchange(true)) return;
+  guarded([this] {
+    say(LogLevel::warn, "the disk is nearly full, so " + path_ + " stays within " +
+                            std::to_string((file_->kept_size() >> 20) + 1) +
+                            " MiB: it keeps the latest commands, and totals of the others");
+  });
+}
+
 void Session::report_stop() {
   if (is_recording() || stop_reported_.load(std::memory_order_relaxed) || stop_reported_.exchange(true))
     return;
@@ -213,6 +272,8 @@ void Session::tick() {
   if (!file_) return;
   file_->raise_status(Status::alive_ns, now() - process_start_time());
   file_->flush();
+  if (is_background_thread()) file_->make_room_early();
+  report_limit();
   report_stop();
 }
 
@@ -227,6 +288,7 @@ void Session::finish() {
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) definitions_->trim();
   ThreadLog::trim_idle();
   file_->finish();
+  report_limit();
   report_stop();
 }
 

@@ -4,8 +4,10 @@
 #include <optional>
 #include <unordered_map>
 
+#include "core/basics/digest_map.hpp"
 #include "core/site.hpp"
 #include "log/write/chunk_writer.hpp"
+#include "log/write/log_file.hpp"
 
 namespace clprof::shim {
 
@@ -45,6 +47,9 @@ class Session {
   };
   uint32_t define(log::FrameRecord frame, const FrameTexts& texts);
 
+  // Writes a name that is not kept in memory, and returns what stands for it in a site.
+  const char* name_only_in_log(std::string_view text);
+
   // Adds a record that has no id to the definitions.
   void note(const auto& record) {
     const std::lock_guard lock(mutex_);
@@ -72,6 +77,10 @@ class Session {
   static Session* start();
   void define_process();
   uint32_t string_id(const char* text);
+  uint32_t write(const Site& site);
+  uint32_t defined_once(std::string_view bytes, auto&& define);
+  bool may_define();
+  void report_limit();
   void report_stop();
 
   static constinit inline std::atomic<Session*> instance = nullptr;
@@ -87,6 +96,9 @@ class Session {
   std::mutex mutex_;  // for the definitions
   std::optional<log::ChunkWriter> definitions_;
   std::unordered_map<const char*, uint32_t> strings_;
+  DigestMap<uint32_t> defined_;  // the latest sites, and names that are only in the log
+  bool lacks_names_ = false;
+  uint32_t string_count_ = 0;
   uint32_t devices_ = 0;
   uint32_t queues_ = 0;
   uint32_t sites_ = 0;
@@ -96,6 +108,7 @@ class Session {
   std::atomic<uint64_t> dropped_ = 0;
   std::atomic<uint64_t> time_flushing_ = 0;
   std::atomic<bool> has_crashed_ = false;
+  std::atomic<bool> limit_reported_ = false;
   std::atomic<bool> stop_reported_ = false;
 };
 

@@ -12,6 +12,11 @@ using log::Kind;
 
 // The same pointer for the same text, valid for the life of the process.
 const char* intern(std::string_view text);
+// A program may generate kernels without end. Past a number of names, this gives one that is only in the log,
+// and whose text cannot be read.
+const char* intern_kernel_name(std::string_view text);
+inline constexpr uintptr_t kOnlyInLog = uintptr_t{1} << 63;  // with the id of its string
+inline bool is_only_in_log(const char* name) { return reinterpret_cast<uintptr_t>(name) & kOnlyInLog; }
 void forget_interned_after_fork();
 
 // A call as a hook describes it. Text is a literal or interned, so that pointers can be compared.

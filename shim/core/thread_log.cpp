@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -18,17 +19,32 @@ struct Pool {
   std::mutex mutex;
   ThreadLog* idle = nullptr;
   uint32_t writers = 0;
+  uint32_t with_own_chunks = 0;
+  log::SharedChunks* shared = nullptr;
 };
 constinit Pool pool;
 constinit std::optional<pthread_key_t> thread_end_key;
 
+// Each open chunk takes 64 KiB of memory and of the log, so past a number of threads, the others share one.
+log::SharedChunks* chunks_to_share(log::LogFile& file) {
+  constexpr uint64_t kMostOwn = 64, kLeastOwn = 3;
+  const uint64_t kept = file.kept_size() / log::kSlotSize;
+  if (pool.with_own_chunks < (kept == 0 ? kMostOwn : std::clamp(kept / 8, kLeastOwn, kMostOwn)) ||
+      is_background_thread()) {
+    ++pool.with_own_chunks;
+    return nullptr;
+  }
+  if (!pool.shared) pool.shared = new log::SharedChunks(file, ++pool.writers);
+  return pool.shared;
+}
+
 }  // namespace
 
-ThreadLog::ThreadLog(Session& session, uint32_t writer_id)
+ThreadLog::ThreadLog(Session& session, uint32_t writer_id, log::SharedChunks* shared)
     : session_(session),
       file_(*session.file()),
       logs_calls_first_(session.is_debugging() || session.sample() != 1),
-      writer_(file_, writer_id, now()),
+      writer_(shared ? log::ChunkWriter(*shared, now()) : log::ChunkWriter(file_, writer_id, now())),
       sites_([&session](const Site& site) { return session.define(site); }),
       sampler_(session.sample(), file_.file_id() ^ uint64_t{writer_id} << 32),
       last_id_(uint64_t{writer_id} << log::kCallNumberBits) {}
@@ -41,10 +57,13 @@ ThreadLog* ThreadLog::acquire() {
   {
     const std::lock_guard lock(pool.mutex);
     if (pthread_key_t key; !thread_end_key && pthread_key_create(&key, release) == 0) thread_end_key = key;
-    if (pool.idle) {
+    if (pool.idle && !is_background_thread()) {
       mine = std::exchange(pool.idle, pool.idle->next_idle_);
     } else {
-      guarded([&] { newest = mine = new ThreadLog(*session, ++pool.writers); });
+      guarded([&] {
+        log::SharedChunks* const shared = chunks_to_share(*session->file());
+        newest = mine = new ThreadLog(*session, ++pool.writers, shared);
+      });
     }
     if (!mine) return nullptr;
     if (thread_end_key) pthread_setspecific(*thread_end_key, mine);
@@ -103,7 +122,8 @@ const char* ThreadLog::name(const char* text) {
   if (const char* const* const known = names_.find(key); known && std::strcmp(*known, text) == 0)
     return *known;
   if (names_.size() >= SiteTable::kMaxEntries) names_ = {};
-  return names_.set(key, intern(text));
+  const char* const name = intern_kernel_name(text);
+  return is_only_in_log(name) ? name : names_.set(key, name);
 }
 
 void ThreadLog::write_late(const Site& site, uint64_t id, uint32_t thread, uint64_t start, uint64_t end) {

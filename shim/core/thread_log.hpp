@@ -40,7 +40,7 @@ class ThreadLog {
     }
   }
 
-  ThreadLog(Session& session, uint32_t writer_id);
+  ThreadLog(Session& session, uint32_t writer_id, log::SharedChunks* shared);
 
   // Sampling and debugging must know a command's site before the driver has it.
   bool logs_calls_first() const { return logs_calls_first_; }

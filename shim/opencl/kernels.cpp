@@ -32,7 +32,7 @@ uint32_t static_local_memory(const Driver& cl, cl_kernel kernel) {
   guarded([&] {
     Kernel& kernel = kernels.find_or_add(handle);
     const std::string name = query_text(cl, &Driver::clGetKernelInfo, handle, CL_KERNEL_FUNCTION_NAME);
-    kernel.name = name.empty() ? unknown.name : intern(name);
+    kernel.name = name.empty() ? unknown.name : intern_kernel_name(name);
     kernel.static_local = original ? original->static_local : static_local_memory(cl, handle);
     kernel.has_local_arguments = original && original->has_local_arguments;
     result = &kernel;
@@ -70,9 +70,19 @@ Site kernel_site(const Driver& cl, cl_command_queue queue, cl_kernel handle, cl_
   return site;
 }
 
-const char* kernel_name(const Driver& cl, cl_kernel kernel) { return kernel_for(cl, kernel).name; }
+const char* kernel_name(const Driver& cl, cl_kernel kernel) {
+  const char* const name = kernel_for(cl, kernel).name;
+  return is_only_in_log(name)
+             ? intern(query_text(cl, &Driver::clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME))
+             : name;
+}
 
-void reset_kernels_after_fork() { kernels.unlock_after_fork(); }
+void reset_kernels_after_fork() {
+  kernels.unlock_after_fork();
+  kernels.for_each([](Kernel& kernel) {
+    if (is_only_in_log(kernel.name)) kernel.name = Kernel().name;  // that was the parent's log
+  });
+}
 
 cl_kernel hook::clCreateKernel(const Driver& cl, cl_program program, const char* name, cl_int* error) {
   cl_kernel kernel = cl.clCreateKernel(program, name, error);

@@ -58,6 +58,7 @@ uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> 
                                            .thread = frame.thread},
                           {frame.function, frame.file, frame.shapes, frame.model, frame.class_name});
     }
+    if (id == 0) return 0;  // the log has no room for it
     if (frame.kind == log::FrameKind::python && frame.file) want_source(frame.file, frame.line, is_of_call);
     parent = id;
   }

@@ -102,12 +102,42 @@ Completeness::Completeness(const model::Trace& trace)
       notices_.push_back(format_duration(static_cast<double>(longest)) +
                          " in which the notebook waited for its user is left out");
   }
+  note_detail(trace);
   std::set<std::string_view> said;
   for (const model::InputReport* report : trace.reports()) {
     for (const std::string& each : report->notices) {
       if (said.insert(each).second) notices_.push_back(each);
     }
   }
+}
+
+void Completeness::note_detail(const model::Trace& trace) {
+  bool has_all_totals = true;
+  model::Time earliest = model::kNoTime;
+  for (const model::Process& process : trace.model().processes) {
+    if (!trace.filter().keeps(process) || process.detail_from <= trace.filter().from) continue;
+    detail_from_ = std::max(detail_from_, process.detail_from);
+    earliest = std::min(earliest, process.detail_from);
+    has_all_totals &= trace.filter().keeps_totals_of(process);
+  }
+  if (detail_from_ == 0) return;
+  const std::string first = format_duration(static_cast<double>(earliest)),
+                    last = format_duration(static_cast<double>(detail_from_));
+  notices_.push_back(
+      fmt::format("the detail covers the run from {} on{}; what came before was overwritten, and {}", first,
+                  first != last ? fmt::format(", and in some logs only from {}", last) : "",
+                  has_all_totals ? "is only in the totals of summary and in memory's peak"
+                                 : "its totals cannot be cut to --from and --until, so they are left out"));
+}
+
+void Completeness::overwritten(const model::Overwritten& totals) {
+  for (size_t status = 0; status < counts_.size(); ++status) {
+    counts_[status] += totals.commands[status];
+    overwritten_ += totals.commands[status];
+  }
+  if (totals.site->queue && totals.site->queue->is_coarse) coarse_ += totals.count(Status::ok);
+  sampled_out_ += totals.left_out();
+  rejected_ += totals.refused;
 }
 
 Notices Completeness::notices() const {
@@ -163,6 +193,7 @@ std::string Completeness::verdict() const {
   mention(count(Status::invalid), "with invalid times");
   mention(count(Status::untimed) - sampled_out_, "untimed");
   mention(sampled_out_, "left out by sampling");
+  mention(overwritten_, "kept only as totals");
   mention(dropped_, "dropped");
   mention(rejected_, "refused by the driver");
   const auto mention_inputs = [&](size_t number, std::string_view what) {

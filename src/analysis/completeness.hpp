@@ -17,6 +17,7 @@ class Completeness final : public model::Visitor {
 
   void command(const model::Command& command) override;
   void host_call(const model::HostCall& call) override;
+  void overwritten(const model::Overwritten& totals) override;
 
   uint64_t count(model::Status status) const { return counts_[static_cast<size_t>(status)]; }
   uint64_t launched() const;
@@ -24,6 +25,9 @@ class Completeness final : public model::Visitor {
   uint64_t coarse() const { return coarse_; }
   // Untimed, because sampling left them out.
   uint64_t sampled_out() const { return sampled_out_; }
+  // Of those launched, the ones that are only in totals. All logs have their detail from this time on.
+  uint64_t overwritten() const { return overwritten_; }
+  model::Time detail_from() const { return detail_from_; }
   uint64_t dropped() const { return dropped_; }
   // Enqueues that the driver refused. They made no command.
   uint64_t rejected() const { return rejected_; }
@@ -45,9 +49,13 @@ class Completeness final : public model::Visitor {
   Notices notices_with_verdict() const;
 
  private:
+  void note_detail(const model::Trace& trace);
+
   std::array<uint64_t, 5> counts_{};
   uint64_t coarse_ = 0;
   uint64_t sampled_out_ = 0;
+  uint64_t overwritten_ = 0;
+  model::Time detail_from_ = 0;
   uint64_t dropped_ = 0;
   uint64_t rejected_ = 0;
   uint64_t missing_ranks_ = 0;

@@ -100,6 +100,12 @@ void RankTotals::command(const model::Command& command) {
   total = saturating_add(total, command.duration);
 }
 
+void RankTotals::overwritten(const model::Overwritten& totals) {
+  const std::optional<uint32_t>& rank = totals.site->process->rank;
+  if (rank) untimed_.overwritten(totals);
+  if (rank && !totals.site->communicates) totals_[*rank] = saturating_add(totals_[*rank], totals.time);
+}
+
 std::optional<RankSpread> RankTotals::spread() {
   std::map<uint32_t, Time> totals = totals_;
   bool is_estimate = false;

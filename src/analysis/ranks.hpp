@@ -45,6 +45,7 @@ class RankTotals final : public model::Visitor {
 
   void command(const model::Command& command) override;
   void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
+  void overwritten(const model::Overwritten& totals) override;
   // None with fewer than two ranks, or with no device time.
   std::optional<RankSpread> spread();
 

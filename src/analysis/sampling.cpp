@@ -36,6 +36,15 @@ void Draws::add(const model::Command& command) {
   longest = std::max(longest, command.duration);
 }
 
+void Draws::add(const model::Overwritten& totals) {
+  untimed += totals.left_out();
+  const uint64_t count = totals.count(model::Status::ok);
+  if (count == 0) return;
+  const double mean = static_cast<double>(totals.time) / static_cast<double>(count);
+  timed.add(Moments{count, mean, std::max(totals.squares - mean * static_cast<double>(totals.time), 0.0)});
+  longest = std::max(longest, totals.most);
+}
+
 Time Estimate::time() const { return to_time(total); }
 Time Estimate::below() const { return to_time(total - low); }
 Time Estimate::above() const { return to_time(high - total); }
@@ -51,6 +60,16 @@ void UntimedWork::add(const model::Command& command) {
   if (site.sampled) family.draws.add(command);
   if (command.status == model::Status::ok) family.latest = command.duration;
   if (lost_the_draw(command)) rooms_.untimed(command, family.room);
+}
+
+void UntimedWork::overwritten(const model::Overwritten& totals) {
+  const model::Site& site = *totals.site;
+  if (!site.family || !site.queue) return;
+  Family& family = families_.try_emplace(site.family->index, Family{site.family}).first->second;
+  if (site.sampled) family.draws.add(totals);
+  if (const uint64_t count = totals.count(model::Status::ok))
+    family.latest = totals.time / static_cast<Time>(count);
+  if (totals.left_out() != 0) rooms_.overwritten(*site.queue, family.room);
 }
 
 Estimate UntimedWork::estimate(const model::Site& site, const Draws& part) {

@@ -24,6 +24,7 @@ struct Draws {
   uint64_t untimed = 0;
 
   void add(const model::Command& command);
+  void add(const model::Overwritten& totals);
 };
 
 // Of some untimed commands.
@@ -49,6 +50,7 @@ class UntimedWork final : public model::Visitor {
   void host_call(const model::HostCall& call) override {
     if (!families_.empty()) rooms_.host_call(call);
   }
+  void overwritten(const model::Overwritten& totals) override;
 
   // These are for when all has been shown.
   // For a part of a family's commands. If none of that part was timed, the rest stand in.

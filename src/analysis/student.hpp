@@ -14,6 +14,14 @@ struct Moments {
     mean += distance / static_cast<double>(++count);
     scatter += distance * (value - mean);
   }
+  void add(const Moments& more) {
+    if (more.count == 0) return;
+    const double distance = more.mean - mean,
+                 share = static_cast<double>(more.count) / static_cast<double>(count + more.count);
+    scatter += more.scatter + distance * distance * static_cast<double>(count) * share;
+    mean += distance * share;
+    count += more.count;
+  }
   // It needs two values.
   double variance() const { return scatter / static_cast<double>(count - 1); }
 };

@@ -40,6 +40,12 @@ void RoomFinder::untimed(const model::Command& command, Room& room) {
     settle(queue, state, state.waiting[kMostWaiting / 2].call_start, queue.process->end);
 }
 
+void RoomFinder::overwritten(const model::Queue& queue, Room& room) {
+  const Time span = queue.process->detail_from - queue.process->start;
+  room.add(span);
+  queues_[&queue].room += static_cast<double>(span);
+}
+
 void RoomFinder::timed(const model::Command& command) {
   if (command.queue().out_of_order || command.call_start == kNoTime) return;
   QueueState& state = queues_[&command.queue()];

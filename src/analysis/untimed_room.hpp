@@ -32,6 +32,8 @@ class RoomFinder {
   void untimed(const model::Command& command, Room& room);
   void timed(const model::Command& command);
   void host_call(const model::HostCall& call);
+  // Nothing is known of when these ran, but that it was before the detail.
+  void overwritten(const model::Queue& queue, Room& room);
   // What is still open may have run until its process ended.
   void finish();
   // For all of a queue's untimed commands together.

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "input/uses_model.hpp"
+#include "log/varint.hpp"
 
 namespace clprof::input {
 
@@ -44,11 +45,7 @@ class Allocations {
     int64_t unseen = 0;
     int64_t reserved = 0;
   };
-  // Addresses are aligned, so the table needs them mixed.
-  struct Mixed {
-    size_t operator()(uint64_t handle) const { return handle * 0x9e3779b97f4a7c15 >> 32; }
-  };
-  using Table = tsl::robin_map<uint64_t, Live, Mixed>;
+  using Table = tsl::robin_map<uint64_t, Live, log::MixedHash>;
 
   Totals& totals_of(const Device& device);
   void change(Time time, const Live& live, int8_t count);

@@ -16,6 +16,12 @@ inline constexpr uint16_t kMajorVersion = 1;
 inline constexpr uint16_t kMinorVersion = 5;
 inline constexpr uint32_t kSlotSize = 64 * 1024;
 inline constexpr uint32_t kDefinitionWriter = 0;
+// Its chunks hold what is kept of those that were overwritten. Their sequence is `generation << kPartBits |
+// part`.
+inline constexpr uint32_t kCheckpointWriter = UINT32_MAX;
+inline constexpr unsigned kPartBits = 24;
+// A required feature: slots may be used again.
+inline constexpr uint64_t kReusesSlots = 1;
 // A writer numbers its calls 1, 2, 3... above its own id, shifted by this much.
 inline constexpr unsigned kCallNumberBits = 40;
 // Ids around this one are the driver's own numbers for its calls, and have gaps.
@@ -26,7 +32,16 @@ inline constexpr uint64_t kSignalIdBase = uint64_t{2} << 62;
 inline constexpr uint64_t kWaitingIdBase = uint64_t{3} << 62;
 
 // Words that change while the program runs. They live in the header, where a full disk cannot refuse them.
-enum class Status : uint8_t { slots, dropped, stop_reason, alive_ns, ended, signal, tail_missing };
+enum class Status : uint8_t {
+  slots,
+  dropped,
+  stop_reason,
+  alive_ns,
+  ended,
+  signal,
+  tail_missing,
+  checkpoints
+};
 // A value of `tail_missing`: not even the tail has it all.
 inline constexpr uint64_t kSomeOutsideTail = 2;
 // The last two are never in a log that can be read.
@@ -37,6 +52,7 @@ enum class StopReason : uint8_t {
   disk_full,
   write_error,
   out_of_memory,
+  nothing_to_overwrite,
   overwritten,
   deleted
 };

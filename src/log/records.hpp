@@ -78,8 +78,15 @@ enum class Tag : uint8_t {
   release,
   tensor_release,
   tensor_totals,
-  context_end
+  context_end,
+  // These are only in a checkpoint.
+  checkpoint,
+  position,
+  totals,
+  memory_step,
+  answered
 };
+constexpr bool is_of_memory(Tag tag) { return tag >= Tag::allocation && tag <= Tag::context_end; }
 
 // In place of an error: the call succeeded, but gave the device nothing to do.
 inline constexpr int32_t kNoCommand = INT32_MIN;
@@ -568,5 +575,16 @@ struct DeviceTimes {
 
   bool operator==(const DeviceTimes&) const = default;
 };
+
+// The earliest stamp that a command has.
+constexpr uint64_t first_stamp(const DeviceTimes& times) {
+  return times.queued != 0 && times.queued < times.start ? times.queued : times.start;
+}
+
+// False for zeros, an end before its start, or a span of over an hour more than the process has lived.
+constexpr bool are_possible(const DeviceTimes& times, uint64_t lifetime) {
+  constexpr uint64_t kHour = 3'600'000'000'000;
+  return times.start != 0 && times.end >= times.start && times.end - first_stamp(times) <= lifetime + kHour;
+}
 
 }  // namespace clprof::log

@@ -49,6 +49,11 @@ inline uint8_t* put_delta(uint8_t* out, uint64_t value, uint64_t base) {
   return put_varint(out, zigzag(value, base));
 }
 
+// For tables of ids that follow each other, or of aligned addresses.
+struct MixedHash {
+  size_t operator()(uint64_t key) const { return key * 0x9e3779b97f4a7c15 >> 32; }
+};
+
 // Reads untrusted bytes. Past the end it returns zeros and remembers, so callers check once per record.
 class ByteReader {
  public:

@@ -106,6 +106,22 @@ struct Collective {
   const std::string* operation = nullptr;  // such as "allreduce", where one kernel serves for all
 };
 
+// The calls and commands of one site that a log has overwritten, added up.
+struct Overwritten {
+  const Site* site = nullptr;
+  std::array<uint64_t, 5> commands{};  // by status
+  Time time = 0;                       // this and the next three are of those that are ok
+  Time least = 0;
+  Time most = 0;
+  double squares = 0;
+  uint64_t bytes = 0;
+  uint64_t refused = 0;
+  Time call_time = 0;
+
+  uint64_t count(Status status) const { return commands[static_cast<size_t>(status)]; }
+  uint64_t left_out() const { return site->sampled ? count(Status::untimed) : 0; }
+};
+
 // Which memory is counted. Tensors lie in what PyTorch has reserved, and that in what the driver gave, so
 // levels are never added together. `host` is the host's memory, which the driver allocated or pinned.
 enum class MemoryLevel : uint8_t { driver, host, tensors, reserved };
@@ -115,8 +131,9 @@ std::string_view to_string(MemoryLevel level);
 struct MemoryChange {
   enum class Cause : uint8_t {
     program,
-    earlier,  // than the filter's span, to whose start it is moved
-    exit      // the process still held it when its input ended
+    earlier,      // than the filter's span, to whose start it is moved
+    overwritten,  // a step from one peak to the next, of many allocations at once
+    exit          // the process still held it when its input ended
   };
 
   const Process* process = nullptr;
@@ -125,7 +142,7 @@ struct MemoryChange {
   Time time = 0;
   int64_t bytes = 0;  // negative if freed; of a failure, what it asked for if that is known
   int32_t error = 0;  // of a failure
-  int8_t count = 0;   // the change in the number of allocations
+  int32_t count = 0;  // the change in the number of allocations
   MemoryLevel level = MemoryLevel::driver;
   Cause cause = Cause::program;
 };
@@ -142,6 +159,7 @@ class Visitor {
   virtual void collective(const Collective&) {}
   // Those of one process come in order.
   virtual void memory(const MemoryChange&) {}
+  virtual void overwritten(const Overwritten&) {}
   // A promise about all the commands still to come. Some inputs never make it.
   virtual void none_starts_before(Time) {}
 };

@@ -75,6 +75,11 @@ void FilteringVisitor::collective(const Collective& collective) {
   if (keeps(*collective.site, collective.start)) next_.collective(collective);
 }
 
+void FilteringVisitor::overwritten(const Overwritten& totals) {
+  if (filter_.keeps_totals_of(*totals.site->process) && keeps_site(filter_, *totals.site))
+    next_.overwritten(totals);
+}
+
 void FilteringVisitor::memory(const MemoryChange& change) {
   if (change.time >= filter_.until || !filter_.keeps(*change.process) ||
       !kept_devices_.get(*change.device, [&] { return keeps_device(filter_, *change.device); }))

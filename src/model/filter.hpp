@@ -22,6 +22,10 @@ struct Filter {
   // Whether it may keep only some of an operator's commands.
   bool splits_operators() const { return !names.empty() || !kinds.empty(); }
   bool keeps(const Process& process) const;
+  // Totals cannot be cut, so they count only if all of their time is wanted.
+  bool keeps_totals_of(const Process& process) const {
+    return from <= process.start && until >= process.detail_from;
+  }
 };
 
 // Passes on what the filter keeps. A command's time is its start, or its call's if it has none. Waits, builds
@@ -38,6 +42,7 @@ class FilteringVisitor final : public Visitor {
   void host_sample(const HostSample& sample) override;
   void collective(const Collective& collective) override;
   void memory(const MemoryChange& change) override;
+  void overwritten(const Overwritten& totals) override;
   void none_starts_before(Time time) override { next_.none_starts_before(time); }
 
  private:

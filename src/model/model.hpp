@@ -73,6 +73,7 @@ struct Process {
   std::string step_ranges;  // a glob for the ranges that mark its steps, if it has such
   // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
   std::vector<std::pair<Time, Time>> recorded;
+  Time detail_from = 0;      // what came before has been overwritten; zero if nothing has
   bool is_windowed = false;  // recording was turned on or off
   Time awaited_user = 0;     // between a notebook's cells; it does not count as recorded
 

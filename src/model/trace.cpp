@@ -28,6 +28,9 @@ class Broadcast final : public Visitor {
   void memory(const MemoryChange& change) override {
     for (Visitor* visitor : visitors_) visitor->memory(change);
   }
+  void overwritten(const Overwritten& totals) override {
+    for (Visitor* visitor : visitors_) visitor->overwritten(totals);
+  }
   void none_starts_before(Time time) override {
     if (!is_last_input) return;
     for (Visitor* visitor : visitors_) visitor->none_starts_before(time);

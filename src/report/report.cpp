@@ -34,6 +34,9 @@ class TableBatch final : public model::Visitor {
   void host_call(const model::HostCall& call) override {
     for (auto& [grouping, summary] : summaries_) summary->host_call(call);
   }
+  void overwritten(const model::Overwritten& totals) override {
+    for (auto& [grouping, summary] : summaries_) summary->overwritten(totals);
+  }
 
   void drain(auto&& visit) {
     for (auto& [grouping, summary] : summaries_) {

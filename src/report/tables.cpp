@@ -23,7 +23,10 @@ Json row_as_json(const SummaryRow& row, SourceLines& sources) {
                {"source", sources.mention(*row.main_site)},
                {"lines", row.lines}});
   if (row.timed != 0)
-    json.update({{"min_ns", row.min}, {"median_ns", row.median}, {"p99_ns", row.p99}, {"max_ns", row.max}});
+    json.update({{"min_ns", row.min},
+                 {"median_ns", exports::or_null(row.if_in_detail(row.median))},
+                 {"p99_ns", exports::or_null(row.if_in_detail(row.p99))},
+                 {"max_ns", row.max}});
   if (row.is_estimate())
     json.update({{"range", format_range(row.total - row.below, row.high())}, {"high_ns", row.high()}});
   if (row.main_site->library_frame) json["library_source"] = text(row.main_site->library_line());

@@ -86,8 +86,17 @@ constexpr auto kVariables = std::to_array<Variable>({
        settings.file.max_size = *size;
        return true;
      }},
+    {"CLPROF_KEEP", "--keep", "SIZE",
+     "Keep a log within this size, such as 200M: the latest detail, and totals of the rest",
+     "a size of at least 1M, such as 200M",
+     [](std::string_view value, Settings& settings) {
+       const auto size = parse_size(value);
+       if (!size || *size < log::FileOptions::kLeastKeep) return false;
+       settings.file.keep = *size;
+       return true;
+     }},
     {"CLPROF_START", "--start", "WHEN",
-     "now, api (between cudaProfilerStart and Stop), or a delay such as 30s. Default: now",
+     "now, api (when the program says), or a delay such as 30s. Default: now",
      "now, api, or a delay such as 30s",
      [](std::string_view value, Settings& settings) {
        const auto delay = parse_duration(value);

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "log/write/chunk_writer.hpp"
+#include "log/write/log_file.hpp"
 
 namespace {
 

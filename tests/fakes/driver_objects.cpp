@@ -114,6 +114,10 @@ cl_icd_dispatch make_table() {
   made.clCreateKernel = [](cl_program, const char* name, cl_int* error) {
     return created(new _cl_kernel{{}, name}, error);
   };
+  made.clReleaseKernel = [](cl_kernel kernel) -> cl_int {  // no test retains one
+    delete kernel;
+    return CL_SUCCESS;
+  };
   made.clCreateBuffer = [](cl_context, cl_mem_flags, size_t size, void*, cl_int* error) {
     return created(new _cl_mem{{}, size}, error);
   };

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -84,6 +85,20 @@ def tails(work):
         except OSError:  # another test's has gone, or it is another user's
             continue
     return found
+
+
+@contextmanager
+def small_disk(work, size):
+    """A tmpfs in a mount namespace of its own, which goes when its one process does."""
+    folder = work.folder / "disk"
+    folder.mkdir()
+    script = f'mount -t tmpfs -o size={size} tmpfs "$0" && echo mounted && read -r _'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, text=True, **pipes) as holder:
+        if (answer := holder.stdout.readline().strip()) != "mounted":
+            pytest.skip(f"cannot mount a tmpfs here: {answer}")
+        yield Path(f"/proc/{holder.pid}/root{folder}")
 
 
 def wait_until(condition):

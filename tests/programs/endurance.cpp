@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "peak_memory.hpp"
 #include "program.hpp"
 
 namespace {
@@ -75,6 +76,44 @@ void killed_while_launching() {
   launch_from_threads(published_counts(), LONG_MAX, [] { be_killed_in(number_argument(0)); });
 }
 
+// The arguments are the launches of the first thread before the timer starts, and its delay in microseconds.
+void killed_after_launches() {
+  Counts& returned = published_counts();
+  launch_from_threads(returned, LONG_MAX, [&] {
+    while (returned[0] < number_argument(0)) usleep(100);
+    be_killed_in(number_argument(1));
+  });
+}
+
+// The argument is the number of kernels, each of which has a new name and is launched once.
+void many_names() {
+  const Device device;
+  for (long index = 0; index < number_argument(0); ++index) {
+    cl_kernel kernel = device.kernel(("generated_kernel_" + std::to_string(index)).c_str());
+    Device::launch_on(device.queue, kernel);
+    CL(clReleaseKernel(kernel));
+    if (index % 100 == 0) device.finish();
+  }
+  device.finish();
+  show("KiB", peak_memory_kib());
+}
+
+// The arguments are the number of threads that are alive at once, and the launches of each.
+void many_threads() {
+  const Device device;
+  std::latch have_launched(number_argument(0));
+  std::vector<std::jthread> threads(number_argument(0));
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      device.launch(number_argument(1));
+      device.finish();
+      have_launched.arrive_and_wait();
+    });
+  }
+  threads.clear();
+  show("KiB", peak_memory_kib());
+}
+
 // The argument is the number of launches on each thread.
 void launch() {
   launch_from_threads(published_counts(), number_argument(0), [] {});
@@ -95,5 +134,6 @@ void close_descriptors() {
 
 int main(int, char** argv) {
   return run_scenario(argv, {SCENARIO(killed_while_starting), SCENARIO(killed_while_launching),
+                             SCENARIO(killed_after_launches), SCENARIO(many_names), SCENARIO(many_threads),
                              SCENARIO(launch), SCENARIO(close_descriptors)});
 }

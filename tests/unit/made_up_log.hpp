@@ -4,6 +4,7 @@
 
 #include "input/open.hpp"
 #include "log/write/chunk_writer.hpp"
+#include "log/write/log_file.hpp"
 
 namespace clprof::test {
 
@@ -15,8 +16,9 @@ class MadeUpLog {
   static constexpr uint64_t kStart = 5'000'000'000;
   static constexpr uint64_t kWall = 1'700'000'000'000'000'000;
 
-  explicit MadeUpLog(const std::string& path, log::ProcessRecord process = {.pid = 7, .host = "node"})
-      : file(path, std::hash<std::string>()(path), {}),
+  explicit MadeUpLog(const std::string& path, log::ProcessRecord process = {.pid = 7, .host = "node"},
+                     log::FileOptions options = {})
+      : file(path, std::hash<std::string>()(path), options),
         definitions(file, 0, kStart),
         events(file, 1, kStart) {
     process.start_time = kStart;

@@ -99,6 +99,12 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
   const bool has_groups = grouping != groupings().end();
   RowMeter rows(model, has_groups ? *grouping : groupings().front(), !question.has_several_runs);
   Completeness completeness(trace);
+  if (completeness.detail_from() != 0) {
+    throw Error(
+        "{}: its detail before {} was overwritten; choose a later span with --from and --until, or record "
+        "with a larger --keep",
+        name, format_duration(static_cast<double>(completeness.detail_from())));
+  }
   LastEnd end;
   MemoryPeaks memory(trace);
   MeasuredRun run{name};

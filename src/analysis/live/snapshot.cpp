@@ -1,5 +1,7 @@
 #include "analysis/live/snapshot.hpp"
 
+#include <numeric>
+
 #include "analysis/host/last_seen.hpp"
 #include "support/units.hpp"
 
@@ -96,7 +98,19 @@ void SnapshotTaker::command(const model::Command& command) {
   if (busy.intervals.size() > busy.next_merge) busy.merge(since_);
 }
 
+void SnapshotTaker::overwritten(const model::Overwritten& totals) {
+  const model::Site& site = *totals.site;
+  const uint64_t calls = std::accumulate(totals.commands.begin(), totals.commands.end(), uint64_t{0});
+  if (calls == 0) return;
+  Named& named = names_[site.name];
+  named.site = &site;
+  named.total.add({calls, totals.count(Status::ok), totals.left_out(),
+                   model::is_copy(site.kind) ? totals.bytes : 0, totals.time});
+}
+
 Snapshot SnapshotTaker::update(input::LiveRun& run) {
+  if (beginnings_ != run.beginnings()) *this = {};
+  beginnings_ = run.beginnings();
   const auto whole_until = [&] {
     return run.is_over() ? run.now() : std::max<Time>(run.now() / kTick - 1, 0) * kTick;
   };
@@ -104,6 +118,8 @@ Snapshot SnapshotTaker::update(input::LiveRun& run) {
   run.read(*this);
   const Time until = whole_until();
   since_ = std::max<Time>(until - kWindow, 0) / kTick * kTick;
+  for (input::LiveRun::Member* member : run.members())
+    since_ = std::min(std::max(since_, (member->log.detail_from() + kTick - 1) / kTick * kTick), until);
 
   Snapshot snapshot{.model = &run.model(), .now = run.now(), .window = until - since_};
   for (input::LiveRun::Member* member : run.members()) {

@@ -86,8 +86,10 @@ class SnapshotTaker final : model::Visitor {
   };
 
   void command(const model::Command& command) override;
+  void overwritten(const model::Overwritten& totals) override;
   void memory(const MemoryChange& change) override { memory_[change.device->index].add(change); }
 
+  uint64_t beginnings_ = 0;
   Time since_ = 0;
   std::map<const std::string*, Named> names_;
   model::PerIndex<Named*> name_of_site_;

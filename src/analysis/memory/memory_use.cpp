@@ -129,6 +129,9 @@ MemoryAnswer measure_memory(model::Trace& trace, const MemoryQuestion& question)
   if (use.moment == Moment::time && (question.time < use.from || question.time > use.until))
     throw Error("{}: lasts from {} to {}, so it has no moment {}", path, format_duration(use.from),
                 format_duration(use.until), format_duration(question.time));
+  if (use.moment == Moment::time && question.time < completeness.detail_from())
+    throw Error("{}: what it held before {} was overwritten, except at its peak", path,
+                format_duration(static_cast<double>(completeness.detail_from())));
   return {std::move(use), std::move(completeness)};
 }
 

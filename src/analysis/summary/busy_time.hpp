@@ -34,7 +34,8 @@ class BusyTime final : public model::Visitor {
   void command(const model::Command& command) override {
     untimed_.command(command);
     if (command.status != model::Status::ok) return;
-    intervals_.add({command.device().index, command.start, std::min(command.end(), until_)});
+    intervals_.add({command.device().index, std::max(command.start, command.site->process->detail_from),
+                    std::min(command.end(), until_)});
   }
   void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
   void none_starts_before(Time time) override;

@@ -57,6 +57,14 @@ GroupTotals::Slot GroupTotals::slot_for(const Command& command) {
   return {&entry->second, &line, stratum, command.ranges};
 }
 
+inline void GroupTotals::add_time(const Slot& slot, const Site& site, Time time, bool copies) const {
+  SummaryRow& row = slot.group->row;
+  row.total = saturating_add(row.total, time);
+  if (site.backward && grouping_.shows_passes) row.backward = saturating_add(row.backward, time);
+  if (copies) row.copy_time = saturating_add(row.copy_time, time);
+  slot.line->total = saturating_add(slot.line->total, time);
+}
+
 void GroupTotals::command(const model::Command& command) {
   const Site& site = *command.site;
   const bool is_timed = command.status == model::Status::ok;
@@ -78,15 +86,38 @@ void GroupTotals::command(const model::Command& command) {
   if (!is_timed) return;
 
   ++row.timed;
-  row.total = saturating_add(row.total, command.duration);
-  if (site.backward && grouping_.shows_passes) row.backward = saturating_add(row.backward, command.duration);
+  add_time(slot, site, command.duration, copies);
   row.min = std::min(row.min, command.duration);
   row.max = std::max(row.max, command.duration);
-  if (copies) row.copy_time = saturating_add(row.copy_time, command.duration);
-  slot.line->total = saturating_add(slot.line->total, command.duration);
   Distribution& durations = slot.stratum ? group.drawn : group.durations;
   durations.add(command.duration);
   if (durations.is_exact() && ++kept_values_ > next_check_) bound_memory();
+}
+
+void GroupTotals::overwritten(const model::Overwritten& totals) {
+  const Site& site = *totals.site;
+  const uint64_t timed = totals.count(model::Status::ok), calls = timed + totals.left_out();
+  if (calls == 0) return;
+  const Slot slot = slot_for({.site = &site, .ranges = &unknown_ranges_});
+  SummaryRow& row = slot.group->row;
+  row.calls += calls;
+  slot.group->overwritten_calls += calls;
+  if (grouping_.shows_flops) row.flops += static_cast<double>(site.flops) * static_cast<double>(calls);
+  const bool copies = totals.bytes != 0 && (model::is_copy(site.kind) || site.kind == Kind::fill);
+  if (totals.bytes != 0) row.bytes = row.bytes.value_or(0) + totals.bytes;
+  if (copies) row.copied_bytes += totals.bytes;
+  untimed_.overwritten(totals);
+  if (slot.stratum) {
+    slot.stratum->draws.add(totals);
+    slot.stratum->copies |= copies;
+  }
+  if (timed == 0) return;
+
+  row.timed += timed;
+  row.overwritten += timed;
+  add_time(slot, site, totals.time, copies);
+  row.min = std::min(row.min, totals.least);
+  row.max = std::max(row.max, totals.most);
 }
 
 void GroupTotals::bound_memory() {
@@ -125,12 +156,12 @@ SummaryRow GroupTotals::row_of(Group& group) {
                   })->second.site;
 
   if (grouping_.shows_class && row.main_site->module) row.class_name = *row.main_site->module->class_name;
-  if (row.timed == 0) {
-    row.min = 0;
+  if (row.timed == row.overwritten) {
+    if (row.timed == 0) row.min = 0;
   } else if (group.drawn.count() == 0) {
     set_quantiles(row, group.durations);
   } else {
-    const auto sampled = static_cast<double>(row.calls - group.durations.count());
+    const auto sampled = static_cast<double>(row.calls - group.overwritten_calls - group.durations.count());
     Distribution weighted = group.drawn;
     weighted.add_thinned(group.durations, sampled / static_cast<double>(group.drawn.count()));
     set_quantiles(row, weighted);

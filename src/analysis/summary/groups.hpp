@@ -27,6 +27,7 @@ struct SummaryRow {
   Time p99 = 0;
   Time max = 0;
   bool quantiles_are_exact = true;
+  uint64_t overwritten = 0;  // of the timed; the quantiles leave these out
   std::optional<uint64_t> bytes;
   uint64_t copied_bytes = 0;
   Time copy_time = 0;
@@ -43,8 +44,11 @@ struct SummaryRow {
 
   bool is_estimate() const { return timed != calls; }
   Time mean() const { return total / static_cast<Time>(calls); }
-  // The minimum, a quantile or the maximum, if the row has timed commands.
+  // The minimum or the maximum, and a quantile, if the row has commands to give one.
   std::optional<Time> if_timed(Time time) const { return timed != 0 ? std::optional(time) : std::nullopt; }
+  std::optional<Time> if_in_detail(Time time) const {
+    return timed != overwritten ? std::optional(time) : std::nullopt;
+  }
   Time error() const { return std::max(below, above); }
   Time high() const { return saturating_add(total, above); }
   // Bytes a second, over the copies and fills.
@@ -71,6 +75,7 @@ class GroupTotals final : public model::Visitor {
 
   void command(const model::Command& command) override;
   void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
+  void overwritten(const model::Overwritten& totals) override;
   // The largest total first.
   std::vector<SummaryRow> rows();
 
@@ -87,6 +92,7 @@ class GroupTotals final : public model::Visitor {
   };
   struct Group {
     SummaryRow row;
+    uint64_t overwritten_calls = 0;
     Distribution durations;
     Distribution drawn;  // apart, since each stands for several
     std::map<std::string, Line> lines;
@@ -99,6 +105,7 @@ class GroupTotals final : public model::Visitor {
     const std::string* ranges = nullptr;
   };
   Slot slot_for(const model::Command& command);
+  void add_time(const Slot& slot, const model::Site& site, Time time, bool copies) const;
   void bound_memory();
   SummaryRow row_of(Group& group);
 
@@ -110,6 +117,7 @@ class GroupTotals final : public model::Visitor {
   std::map<std::string, Group> groups_;
   model::PerIndex<Slot> slot_of_site_;
   UntimedWork untimed_;
+  const std::string unknown_ranges_ = "(overwritten)";
 };
 
 }  // namespace clprof::analysis

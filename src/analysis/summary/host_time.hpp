@@ -13,16 +13,22 @@ struct HostTime final : model::Visitor {
   Time communicating = 0;
 
   void host_call(const model::HostCall& call) override {
-    if (call.end == model::kNoTime || model::is_annotation(call.site->kind)) return;
-    const model::Kind kind = call.site->kind;
-    if (kind == model::Kind::profiler || kind == model::Kind::other_call) return;
-    const bool launches = kind == model::Kind::signal || (log::is_command(kind) && !call.site->holds_host());
+    if (call.end != model::kNoTime) add(*call.site, call.end - call.start);
+  }
+  void overwritten(const model::Overwritten& totals) override { add(*totals.site, totals.call_time); }
+
+ private:
+  void add(const model::Site& site, Time time) {
+    const model::Kind kind = site.kind;
+    if (model::is_annotation(kind) || kind == model::Kind::profiler || kind == model::Kind::other_call)
+      return;
+    const bool launches = kind == model::Kind::signal || (log::is_command(kind) && !site.holds_host());
     Time& sum = kind == model::Kind::build           ? building
                 : kind == model::Kind::allocation    ? allocating
                 : kind == model::Kind::communication ? communicating
                 : launches                           ? launching
                                                      : waiting;
-    sum = saturating_add(sum, call.end - call.start);
+    sum = saturating_add(sum, time);
   }
 };
 

@@ -89,7 +89,9 @@ Json counts_as_json(const analysis::Completeness& counts) {
           {"sampled_out", counts.sampled_out()},
           {"coarse", counts.coarse()},
           {"dropped", counts.dropped()},
-          {"rejected", counts.rejected()}};
+          {"rejected", counts.rejected()},
+          {"overwritten", counts.overwritten()},
+          {"detail_from_ns", counts.detail_from()}};
 }
 
 std::string to_text(const Json& json, bool on_one_line) {

@@ -52,6 +52,7 @@ inline constexpr std::tuple kRangeColumns{
 };
 
 inline std::string_view event_of(const MemoryChange& change) {
+  if (change.cause == MemoryChange::Cause::overwritten) return "overwritten";
   return change.error != 0 ? "failure" : change.bytes < 0 ? "release" : "allocation";
 }
 

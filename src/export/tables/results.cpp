@@ -51,7 +51,7 @@ std::string to_csv(const analysis::Summary& summary) {
     const analysis::RankTime* const rank = summary.rank_time_of(row);
     const analysis::RankTime times = rank ? *rank : analysis::RankTime();
     text += row_of(row.name, row.kind ? model::to_string(*row.kind) : "", row.calls, row.total, row.percent,
-                   row.mean(), row.if_timed(row.min), row.if_timed(row.median), row.if_timed(row.p99),
+                   row.mean(), row.if_timed(row.min), row.if_in_detail(row.median), row.if_in_detail(row.p99),
                    row.if_timed(row.max), row.bytes, row.timed, row.is_estimate(), row.error(),
                    row.class_name, row.forward_time(), row.backward_time(), whole(row.flops),
                    whole(rate.value_or(0)), only_if(rank, times.host), only_if(rank, times.waiting),

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "input/uses_model.hpp"
-#include "log/read/chunk_decoder.hpp"
+#include "log/chunk_decoder.hpp"
 
 namespace clprof::input {
 

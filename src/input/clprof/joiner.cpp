@@ -1,6 +1,7 @@
 #include "input/clprof/joiner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace clprof::input {
@@ -35,9 +36,47 @@ void LogJoiner::add(const log::Entry& entry) {
       return entry.site != 0 ? settle_reported(entry) : settle(entry.id, Status::ok, entry.times);
     case Type::tagged:
       if (const auto failure = entry.as<log::FailureRecord>()) return settle(failure->id, Status::failed, {});
+      if (entry.tag >= log::Tag::checkpoint) return add_from_checkpoint(entry);
       if (entry.tag != log::Tag::samples) return receiver_.record(entry);
       return samples_.add(entry, ranges_, [this](HostSample& sample) { receiver_.host_sample(sample); });
   }
+}
+
+void LogJoiner::add_from_checkpoint(const log::Entry& entry) {
+  if (const auto totals = entry.as<log::TotalsRecord>()) return add_totals(*totals);
+  if (const auto answered = entry.as<log::AnsweredRecord>()) {
+    if (Call* const call = find(answered->call); call && !std::exchange(call->has_commands, true))
+      settled_.push_back(answered->call);
+  } else if (const auto end = entry.as<log::CheckpointRecord>()) {
+    orphans_ += end->orphans;
+    has_checkpoint_ = true;
+    numberings_.clear();
+    last_writer_ = UINT64_MAX;
+  } else {
+    receiver_.record(entry);
+  }
+}
+
+void LogJoiner::add_totals(const log::TotalsRecord& record) {
+  const LogDefinitions::SiteState& last =
+      definitions_.site(record.described != 0 ? record.described : record.site);
+  const auto time = [](uint64_t value) { return static_cast<Time>(std::min<uint64_t>(value, kLongestRun)); };
+  const double squares = std::bit_cast<double>(record.squares);
+  Overwritten totals{.site = record.site != 0 && record.described != 0
+                                 ? &definitions_.joined(definitions_.site(record.site), last)
+                                 : last.site,
+                     .time = time(record.time),
+                     .least = time(record.least),
+                     .most = time(std::max(record.most, record.least)),
+                     .squares = std::isfinite(squares) ? squares : 0,
+                     .bytes = record.bytes,
+                     .refused = record.refused,
+                     .call_time = time(record.call_time)};
+  // Only damage gives more, or gives commands to a site with no queue.
+  const auto count = [&](uint64_t value) { return last.queue ? std::min(value, uint64_t{1} << 44) : 0; };
+  totals.commands = {count(record.timed), count(record.failed), count(record.unfinished),
+                     count(record.untimed), count(record.invalid)};
+  receiver_.overwritten(totals, last.queue);
 }
 
 void LogJoiner::add_all(log::LogReader& reader, Progress& progress) {
@@ -50,6 +89,8 @@ inline void LogJoiner::count_call(uint64_t id) {
   if (id >> log::kCallNumberBits != last_writer_) {
     last_writer_ = id >> log::kCallNumberBits;
     last_numbering_ = &numberings_[last_writer_];
+    if (has_checkpoint_ && last_numbering_->seen == 0)
+      last_numbering_->seen = (id - 1) & ((uint64_t{1} << log::kCallNumberBits) - 1);
   }
   ++last_numbering_->seen;
   last_numbering_->highest =

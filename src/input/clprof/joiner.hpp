@@ -23,6 +23,7 @@ class LogJoiner {
                          LogDefinitions::QueueState& queue) = 0;
     virtual void host_call(uint64_t id, HostCall& call) = 0;
     virtual void host_sample(HostSample&) {}
+    virtual void overwritten(Overwritten&, const LogDefinitions::QueueState*) {}
     // A tagged record that is no part of a call or a command.
     virtual void record(const log::Entry&) {}
   };
@@ -62,6 +63,8 @@ class LogJoiner {
   Time since_start(uint64_t host_time);
   Call* find(uint64_t id);
   void count_call(uint64_t id);
+  [[gnu::noinline]] void add_from_checkpoint(const log::Entry& entry);
+  void add_totals(const log::TotalsRecord& record);
   void begin(const log::Entry& entry);
   void returned(uint64_t id, Call& call, int32_t error);
   void settle(uint64_t id, Status status, const log::DeviceTimes& times);
@@ -77,11 +80,7 @@ class LogJoiner {
   OpenRanges ranges_;
   HostSamples samples_;
   uint32_t last_caller_ = 0;
-  // Ids follow each other, in a range for each thread, so the table needs them mixed.
-  struct Mixed {
-    size_t operator()(uint64_t id) const { return id * 0x9e3779b97f4a7c15 >> 32; }
-  };
-  tsl::robin_map<uint64_t, Call, Mixed> calls_;
+  tsl::robin_map<uint64_t, Call, log::MixedHash> calls_;
   // A call that the driver reports on may have more commands to come, so the latest such are kept.
   std::deque<uint64_t> settled_;
   // Completions that came before their call had returned.
@@ -93,6 +92,7 @@ class LogJoiner {
   std::unordered_map<uint64_t, Numbering> numberings_;  // by writer
   uint64_t last_writer_ = UINT64_MAX;
   Numbering* last_numbering_ = nullptr;
+  bool has_checkpoint_ = false;
   uint64_t commands_ = 0;
   uint64_t orphans_ = 0;
   Time latest_time_ = 0;

@@ -52,7 +52,7 @@ class Surveyor final : public LogJoiner::Receiver {
   void host_sample(HostSample& sample) override { pauses_.note_sample(sample); }
   void record(const log::Entry& entry) override {
     has_waits_ |= entry.tag == log::Tag::wait;
-    if (entry.tag >= log::Tag::allocation) last_memory_change_ = std::max(last_memory_change_, entry.start);
+    if (log::is_of_memory(entry.tag)) last_memory_change_ = std::max(last_memory_change_, entry.start);
   }
 
   bool has_waits() const { return has_waits_; }
@@ -121,6 +121,12 @@ class Resolver final : public LogJoiner::Receiver {
     visitor_.host_sample(sample);
   }
 
+  void overwritten(Overwritten& totals, const QueueState* queue) override {
+    if (queue && queue->clock->stamps.are_placeholders())
+      totals.commands[static_cast<size_t>(Status::invalid)] +=
+          std::exchange(totals.commands[static_cast<size_t>(Status::ok)], 0);
+    visitor_.overwritten(totals);
+  }
   void record(const log::Entry& entry) override {
     memory_.record(entry);
     collectives_.record(entry);
@@ -148,6 +154,7 @@ std::string_view stop_cause(log::StopReason reason) {
     case log::StopReason::size_cap: return "the log reached CLPROF_MAX_SIZE";
     case log::StopReason::file_size_limit: return "the log reached the file size limit";
     case log::StopReason::disk_full: return "the disk was full";
+    case log::StopReason::nothing_to_overwrite: return "names and live allocations had filled CLPROF_KEEP";
     case log::StopReason::out_of_memory: return "memory ran out";
     default: return "the log could not be written";
   }
@@ -183,12 +190,13 @@ class LogInput final : public Input {
     Process& process = definitions_->process();
     process.end =
         std::max({lifetime_, joiner.latest_time(), definitions_->since_start(surveyor.last_memory_change())});
+    if (reader_.checkpoint().generation() != 0) cut_to_detail(process);
     const auto is_from_start = [](const auto& span) { return span.first == 0 && span.second != 0; };
     if (surveyor.first_call() != kNoTime && std::ranges::any_of(process.recorded, is_from_start))
       process.first_call = surveyor.first_call();
     if (pauses_->are_possible()) {
       joiner.report_open_samples(process.end);
-      pauses_->leave_out_of(process, surveyor.first_call());
+      pauses_->leave_out_of(process, process.detail_from == 0 ? surveyor.first_call() : kNoTime);
     }
     has_waits_ = surveyor.has_waits();
     earliest_starts_ = std::move(surveyor).earliest_starts();
@@ -201,6 +209,7 @@ class LogInput final : public Input {
     process.start = start;
     process.end += start;
     if (process.first_call != 0) process.first_call += start;
+    if (process.detail_from != 0) process.detail_from += start;
     for (auto& [from, until] : process.recorded) {
       from += start;
       if (until != kNoTime) until += start;
@@ -226,6 +235,13 @@ class LogInput final : public Input {
   }
 
  private:
+  void cut_to_detail(Process& process) const {
+    const log::CheckpointRecord& checkpoint = reader_.checkpoint().record();
+    process.detail_from =
+        std::max<Time>(std::min(definitions_->since_start(checkpoint.detail_from), process.end), 1);
+    for (auto& [from, until] : process.recorded) from = std::min(std::max(from, process.detail_from), until);
+  }
+
   void fit_clocks() {
     for (LogDefinitions::Clock& clock : definitions_->clocks()) {
       const auto known = [](uint64_t reading_at_start, Time error) {

@@ -3,7 +3,8 @@
 namespace clprof::input {
 
 void LogMemory::record(const log::Entry& entry) {
-  if (entry.tag < log::Tag::allocation || entry.tag > log::Tag::context_end) return;
+  if (const auto step = entry.as<log::MemoryStepRecord>()) return take_step(*step);
+  if (!log::is_of_memory(entry.tag)) return;
   const Time time = definitions_.process().start + definitions_.since_start(entry.start);
   if (order_ == Order::by_time) follow_windows(time);
   if (entry.tag == log::Tag::allocation) return allocate(time, entry);
@@ -15,6 +16,21 @@ void LogMemory::record(const log::Entry& entry) {
   if (order_ == Order::by_time) allocations_.set_allocated(time, *device, totals->allocated);
   Time& latest = latest_totals_.get(*device);
   if (time >= latest) allocations_.set_reserved(latest = time, *device, totals->reserved);
+}
+
+void LogMemory::take_step(const log::MemoryStepRecord& step) {
+  const Device* const device = definitions_.find_device(step.device);
+  if (!device || step.level >= log::kLevels) return;
+  constexpr int64_t kMostBytes = int64_t{1} << 56;
+  const Process& process = definitions_.process();
+  emit_({.process = &process,
+         .device = device,
+         .site = step.site != 0 ? definitions_.site(step.site).site : nullptr,
+         .time = process.start + definitions_.since_start(step.time),
+         .bytes = std::clamp(step.bytes, -kMostBytes, kMostBytes),
+         .count = static_cast<int32_t>(step.count),
+         .level = static_cast<MemoryLevel>(step.level),
+         .cause = MemoryChange::Cause::overwritten});
 }
 
 void LogMemory::allocate(Time time, const log::Entry& entry) {

@@ -15,7 +15,10 @@ class LogMemory {
   enum class Order : uint8_t { by_time, by_writer };
 
   LogMemory(LogDefinitions& definitions, Order order, Allocations::Emit emit)
-      : definitions_(definitions), order_(order), allocations_(definitions.process(), std::move(emit)) {}
+      : definitions_(definitions),
+        order_(order),
+        emit_(emit),
+        allocations_(definitions.process(), std::move(emit)) {}
 
   void record(const log::Entry& entry);
   // Its times are on the run's axis.
@@ -29,6 +32,7 @@ class LogMemory {
  private:
   using Releases = std::map<std::pair<uint64_t, bool>, Time>;  // by handle, and whether it is a tensor's
 
+  void take_step(const log::MemoryStepRecord& step);
   void allocate(Time time, const log::Entry& entry);
   void release(Time time, uint64_t handle, bool is_tensor);
   void note_failure(const HostCall& call);
@@ -36,6 +40,7 @@ class LogMemory {
 
   LogDefinitions& definitions_;
   Order order_;
+  Allocations::Emit emit_;
   Allocations allocations_;
   size_t window_ = 0;
   PerIndex<Time> latest_totals_;  // by device

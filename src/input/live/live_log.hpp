@@ -25,6 +25,12 @@ class LiveLog final : LogJoiner::Receiver {
   const Process& process() { return definitions_.process(); }
   const Epoch& epoch() const { return definitions_.epoch(); }
   uint64_t dropped() const;
+  // Of the commands before this time, only totals are shown.
+  Time detail_from() {
+    return tail_.checkpoint().generation() != 0
+               ? on_axis(definitions_.since_start(tail_.checkpoint().record().detail_from))
+               : 0;
+  }
   const log::LogTail& tail() const { return tail_; }
 
  private:
@@ -34,6 +40,9 @@ class LiveLog final : LogJoiner::Receiver {
                LogDefinitions::QueueState& queue) override;
   void host_call(uint64_t id, HostCall& call) override;
   void host_sample(HostSample& sample) override;
+  void overwritten(Overwritten& totals, const LogDefinitions::QueueState*) override {
+    visitor_->overwritten(totals);
+  }
   void record(const log::Entry& entry) override { memory_.record(entry); }
   Time on_axis(Time time) { return time == kNoTime ? time : time + process().start; }
 

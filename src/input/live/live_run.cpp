@@ -61,7 +61,38 @@ void LiveRun::follow(const std::string& path) {
   files_.insert(file);
 }
 
+bool LiveRun::was_overtaken() const {
+  return std::ranges::any_of(members_, [](const auto& member) { return member->log.tail().was_overtaken(); });
+}
+
+void LiveRun::begin_again(std::vector<std::string>& problems) {
+  std::vector<std::string> paths;
+  for (const auto& member : std::exchange(members_, {})) paths.push_back(member->log.tail().path());
+  Model empty;
+  empty.skipped_packages = model_.skipped_packages;
+  model_ = std::move(empty);
+  named_sites_ = 0;
+  ++beginnings_;
+  for (const std::string& path : paths) {
+    try {
+      members_.push_back(std::make_unique<Member>(model_, path));
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+}
+
 std::vector<std::string> LiveRun::refresh() {
+  constexpr int kTries = 10;
+  std::vector<std::string> problems = refresh_members();
+  for (int tries = 0; tries < kTries && was_overtaken(); ++tries) {
+    begin_again(problems);
+    std::ranges::copy(refresh_members(), std::back_inserter(problems));
+  }
+  return problems;
+}
+
+std::vector<std::string> LiveRun::refresh_members() {
   std::vector<std::string> problems;
   uint64_t earliest = UINT64_MAX;
   for (const auto& member : members_) {
@@ -113,7 +144,7 @@ std::vector<LiveRun::Member*> LiveRun::members() const {
 }
 
 bool LiveRun::is_over() const {
-  return has_logs() && std::ranges::all_of(members_, [](const auto& member) {
+  return has_logs() && !was_overtaken() && std::ranges::all_of(members_, [](const auto& member) {
            return member->state == State::ended || member->state == State::gone;
          });
 }

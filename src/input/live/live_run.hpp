@@ -36,12 +36,20 @@ class LiveRun {
   // When some process was last known to be alive.
   Time now() const { return now_; }
   bool is_over() const;
+  // It rises when `refresh` has had to begin again, as a log was overwritten faster than it was read. All
+  // that was shown before, and the model, are then void.
+  uint64_t beginnings() const { return beginnings_; }
   const Model& model() const { return model_; }
   bool has_logs() const { return !members_.empty(); }
   // Those of the ranks that the filter keeps.
   std::vector<Member*> members() const;
 
  private:
+  std::vector<std::string> refresh_members();
+  bool was_overtaken() const;
+  void begin_again(std::vector<std::string>& problems);
+
+  uint64_t beginnings_ = 0;
   Model model_;
   size_t named_sites_ = 0;
   Filter filter_;

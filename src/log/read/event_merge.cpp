@@ -43,9 +43,8 @@ class LogReader::Merge {
     Entry next;
   };
 
-  // Slots break ties, since those of one writer are in order.
   static bool is_later(const std::unique_ptr<Cursor>& a, const std::unique_ptr<Cursor>& b) {
-    return std::pair(a->time(), a->chunk.slot) > std::pair(b->time(), b->chunk.slot);
+    return std::pair(a->time(), a->chunk.order) > std::pair(b->time(), b->chunk.order);
   }
 
   // These two leave a cursor after the heap's end, and say whether it has a next entry.
@@ -57,6 +56,7 @@ class LogReader::Merge {
                   kMostOpenBytes >> 20);
     }
     Cursor& cursor = *heap_.emplace_back(std::make_unique<Cursor>(chunk, reader_.load(file_, chunk)));
+    for (uint64_t skipped = 0; skipped < chunk.folded_entries && cursor.decoder.next(cursor.next);) ++skipped;
     return cursor.decoder.next(cursor.next);
   }
 
@@ -80,6 +80,7 @@ class LogReader::Merge {
 };
 
 void LogReader::read_events(const Visit& visit, const std::function<void(uint64_t)>& progress) {
+  checkpoint_.each_entry(visit);
   Merge(*this).run(visit, progress);
 }
 

@@ -1,6 +1,7 @@
 #include "log/read/log_reader.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "log/checksum.hpp"
@@ -8,11 +9,15 @@
 #include "support/error.hpp"
 
 namespace clprof::log {
+namespace {
 
-bool is_valid(const ChunkHeader& header, uint64_t slot) {
-  const uint64_t room = (slot + 1) * kSlotSize - chunk_offset(slot) - sizeof header;
-  return header.magic == kChunkMagic && committed_bytes(header.commit) <= room;
+bool has_just_changed(const std::string& path) {
+  std::error_code ignored;
+  return std::chrono::file_clock::now() - std::filesystem::last_write_time(path, ignored) <
+         std::chrono::seconds(10);
 }
+
+}  // namespace
 
 bool LogReader::has_magic(std::string_view first_bytes) {
   return first_bytes.starts_with(std::string_view(kFileMagic.data(), kFileMagic.size()));
@@ -23,7 +28,13 @@ LogReader::LogReader(std::string path, Extent extent) : path_(std::move(path)) {
   read_header(file);
   if (extent == Extent::whole && !status(Status::ended) && settle_tail_of(path_.c_str(), header_.file_id))
     read_header(file);
-  index_chunks(file, extent == Extent::whole ? UINT64_MAX : 1);
+  const bool is_ring = extent == Extent::whole && (header_.required_features & kReusesSlots);
+  if (is_ring && !status(Status::ended) && has_just_changed(path_)) {
+    index_live_ring(file);
+  } else {
+    index_chunks(file, extent == Extent::whole ? UINT64_MAX : 1);
+  }
+  if (is_ring) leave_out_folded(file);
 }
 
 void LogReader::read_header(const File& file) {
@@ -41,7 +52,7 @@ void LogReader::read_header(const File& file) {
   if (header_.crc != header_crc(header_) || header_.slot_size != kSlotSize) {
     throw Error("{}: the log's header is damaged", path_);
   }
-  if (header_.required_features != 0) {
+  if ((header_.required_features & ~kReusesSlots) != 0) {
     throw Error("{}: the log needs features newer than this clprof ({:#x}); upgrade clprof", path_,
                 header_.required_features);
   }
@@ -55,11 +66,12 @@ void LogReader::read_header(const File& file) {
 void LogReader::index_chunks(const File& file, uint64_t slot_limit) {
   const uint64_t claimed = std::min(status(Status::slots), slot_limit);
   const auto scan = [&](uint64_t slot) {
-    Chunk chunk{.slot = slot, .header = {}};
+    Chunk chunk{{slot}, slot};
     if (file.read_at(&chunk.header, sizeof chunk.header, chunk_offset(slot)) < sizeof chunk.header)
       return false;
     if (is_valid(chunk.header, slot)) {
-      (chunk.header.writer == kDefinitionWriter ? definitions_ : events_).push_back(chunk);
+      if (chunk.header.writer != kCheckpointWriter)
+        (chunk.header.writer == kDefinitionWriter ? definitions_ : events_).push_back(chunk);
     } else if (slot < claimed) {  // a later one is still being set up
       ++damage_.chunks;
     }
@@ -95,6 +107,10 @@ void LogReader::mark_damaged(Chunk& chunk) {
 // A cut does not change the bytes before it, so those are used although their CRC cannot be checked.
 std::string LogReader::load(const File& file, Chunk& chunk) {
   std::string payload(std::min(committed_bytes(chunk.header.commit), kSlotSize), '\0');
+  if (chunk.copy) {
+    copies_->read_at(payload.data(), payload.size(), *chunk.copy);
+    return payload;
+  }
   const size_t size =
       file.read_at(payload.data(), payload.size(), chunk_offset(chunk.slot) + sizeof(ChunkHeader));
   if (size < payload.size()) {
@@ -103,6 +119,10 @@ std::string LogReader::load(const File& file, Chunk& chunk) {
     payload.resize(size);
   } else if (~crc_extend(chunk_crc_start(header_.file_id, chunk.header), payload.data(), size) !=
              committed_crc(chunk.header.commit)) {
+    if (!status(Status::ended) && is_overwritten(file, chunk))
+      throw Error(
+          "{}: its program overwrote a part of it while that was being read; try again, or use clprof top",
+          path_);
     mark_damaged(chunk);
     payload.clear();
   }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "log/read/chunk_decoder.hpp"
-#include "support/file.hpp"
+#include "log/read/checkpoint.hpp"
 
 namespace clprof::log {
 
@@ -18,9 +18,6 @@ struct Damage {
 
   bool any() const { return chunks != 0 || cut_short || status_words; }
 };
-
-// Whether `header` is a chunk's, and counts no more bytes than its slot holds.
-bool is_valid(const ChunkHeader& header, uint64_t slot);
 
 // A snapshot of a log, which may be live, killed, cut or damaged. Every pass sees the same records.
 // It holds no descriptor between passes, so that any number can be open.
@@ -38,7 +35,8 @@ class LogReader {
   explicit LogReader(std::string path, Extent extent = Extent::whole);
 
   void read_definitions(const Visit& visit);
-  // All other records, merged by time. `progress` is told of the bytes consumed.
+  // All other records: those of the checkpoint, and then the rest, merged by time. `progress` is told of the
+  // bytes consumed.
   void read_events(const Visit& visit, const std::function<void(uint64_t)>& progress = {});
 
   const std::string& path() const { return path_; }
@@ -53,21 +51,26 @@ class LogReader {
     if (definitions_.empty()) return std::nullopt;
     return std::pair(definitions_.back().slot, definitions_.back().header);
   }
+  const Checkpoint& checkpoint() const { return checkpoint_; }
   uint64_t event_bytes() const;
   uint64_t first_event_time() const { return events_.empty() ? 0 : events_.front().header.base_time; }
   // Complete once both kinds of record have been read.
   const Damage& damage() const { return damage_; }
 
  private:
-  struct Chunk {
-    uint64_t slot = 0;
-    ChunkHeader header;
+  struct Chunk : PlacedChunk {
+    uint64_t order = 0;  // which is that of its writer's chunks too
+    uint64_t folded_entries = 0;
+    std::optional<uint64_t> copy;  // its place in `copies_`
     bool damaged = false;
   };
   class Merge;
 
   void read_header(const File& file);
   void index_chunks(const File& file, uint64_t slot_limit);
+  void index_live_ring(const File& file);
+  void copy_oldest(const File& file);
+  void leave_out_folded(const File& file);
   std::string load(const File& file, Chunk& chunk);
   void mark_damaged(Chunk& chunk);
 
@@ -76,6 +79,8 @@ class LogReader {
   uint64_t file_size_ = 0;
   std::vector<Chunk> definitions_;
   std::vector<Chunk> events_;
+  Checkpoint checkpoint_;
+  std::shared_ptr<File> copies_;
   Damage damage_;
 };
 

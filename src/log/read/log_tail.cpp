@@ -1,6 +1,7 @@
 #include "log/read/log_tail.hpp"
 
-#include <map>
+#include <algorithm>
+#include <utility>
 
 #include "log/checksum.hpp"
 #include "log/tail_file.hpp"
@@ -15,7 +16,11 @@ constexpr uint32_t kMostFailedChecks = 5;
 }  // namespace
 
 LogTail::LogTail(std::string path)
-    : path_(std::move(path)), header_(LogReader(path_, LogReader::Extent::first_slot).header()) {}
+    : path_(std::move(path)), header_(LogReader(path_, LogReader::Extent::first_slot).header()) {
+  if (header_.required_features & kReusesSlots) checkpoint_ = Checkpoint::read(open(), header_.file_id);
+  damaged_chunks_ = checkpoint_.is_outdated();
+  for (const auto& [writer, position] : checkpoint_.positions()) next_sequences_[writer] = position.sequence;
+}
 
 File LogTail::open() const { return File::open_to_read(path_); }
 
@@ -30,18 +35,74 @@ void LogTail::refresh() {
   for (size_t i = 0; i < latest.status.size(); ++i) {
     if (latest.status[i] == status_word(latest.status[i])) header_.status[i] = latest.status[i];
   }
+  header_.required_features = latest.required_features;
   find_new_chunks(file);
   reread_headers(file, false);
+  if (header_.required_features & kReusesSlots) fetch_oldest(file);
   find_new_chunks(file);
   reread_headers(file, true);
 }
 
+void LogTail::take(PlacedChunk chunk) {
+  const ChunkHeader& header = chunk.header;
+  if (header.writer == kCheckpointWriter) return;
+  next_sequences_[header.writer] = header.sequence + 1;
+  chunk.header.commit = 0;
+  const PositionRecord position = checkpoint_.position_of(header.writer);
+  chunks_.push_back({chunk, header.sequence == position.sequence ? position.entries : 0});
+}
+
+// False if some writer has a chunk whose predecessor was not seen.
+bool LogTail::take_successors(const File& file, bool skips_gaps) {
+  std::vector<PlacedChunk> found = scan_slots(file);
+  std::ranges::stable_sort(found, {}, [](const PlacedChunk& chunk) { return chunk.header.base_time; });
+  bool has_gap = false;
+  for (const PlacedChunk& chunk : found) {
+    const uint64_t next = next_sequences_[chunk.header.writer];
+    if (chunk.header.writer == kCheckpointWriter || chunk.header.sequence < next) continue;
+    has_gap |= chunk.header.sequence != next;
+    damaged_chunks_ += skips_gaps && chunk.header.sequence != next;
+    if (skips_gaps || chunk.header.sequence == next) take(chunk);
+  }
+  return !has_gap;
+}
+
+// A scan may miss a chunk and see its successor. A gap that the checkpoint does not explain, and that stays,
+// is damage.
+void LogTail::find_new_chunks_in_ring(const File& file) {
+  if (take_successors(file, false) || take_successors(file, false)) return;
+  const Checkpoint latest = Checkpoint::read(file, header_.file_id);
+  for (const auto& [writer, position] : latest.positions())
+    was_overtaken_ |= position.sequence > next_sequences_[writer];
+  if (!was_overtaken_ && status(Status::ended)) take_successors(file, true);
+}
+
+// Reading them takes far longer than copying them, and they are the next to be overwritten.
+void LogTail::fetch_oldest(const File& file) {
+  constexpr size_t kMostFetched = 64 << 20;
+  size_t fetched = 0;
+  for (auto chunk = chunks_.begin(); chunk != chunks_.end() && fetched < kMostFetched; ++chunk) {
+    if (chunk->header.writer == kDefinitionWriter) continue;
+    const bool is_fetched =
+        chunk->read_bytes + chunk->fetched.size() == committed_bytes(chunk->header.commit);
+    auto bytes = is_fetched ? std::move(chunk->fetched) : new_bytes(file, *chunk);
+    was_overtaken_ |= !bytes && is_overwritten(file, *chunk);
+    chunk->fetched = std::move(bytes).value_or("");
+    fetched += chunk->fetched.size();
+  }
+}
+
+void LogTail::read_events(const Visit& visit) {
+  if (!std::exchange(has_shown_checkpoint_, true)) checkpoint_.each_entry(visit);
+  read(false, visit);
+}
+
 void LogTail::find_new_chunks(const File& file) {
+  if (header_.required_features & kReusesSlots) return find_new_chunks_in_ring(file);
   for (ChunkHeader header; file.read_at(&header, sizeof header, chunk_offset(next_slot_)) == sizeof header;
        ++next_slot_) {
     if (is_valid(header, next_slot_)) {
-      header.commit = 0;
-      chunks_.push_back({.slot = next_slot_, .header = header});
+      take({next_slot_, header});
     } else if (next_slot_ < status(Status::slots)) {
       ++damaged_chunks_;
     } else {
@@ -54,12 +115,19 @@ void LogTail::reread_headers(const File& file, bool of_definitions) {
   std::map<uint32_t, uint64_t> last_slots;
   for (const Chunk& chunk : chunks_) last_slots[chunk.header.writer] = chunk.slot;
   for (Chunk& chunk : chunks_) {
-    if ((chunk.header.writer == kDefinitionWriter) != of_definitions) continue;
+    if ((chunk.header.writer == kDefinitionWriter) != of_definitions ||
+        (chunk.is_final && !chunk.fetched.empty()))
+      continue;
     chunk.is_final = last_slots[chunk.header.writer] != chunk.slot;
     ChunkHeader header;
-    if (file.read_at(&header, sizeof header, chunk_offset(chunk.slot)) == sizeof header &&
-        is_valid(header, chunk.slot))
+    if (file.read_at(&header, sizeof header, chunk_offset(chunk.slot)) != sizeof header ||
+        !is_valid(header, chunk.slot))
+      continue;
+    if (chunk.is_same_as(header)) {
       chunk.header.commit = header.commit;
+    } else {
+      was_overtaken_ |= (header_.required_features & kReusesSlots) != 0;
+    }
   }
 }
 
@@ -71,8 +139,9 @@ void LogTail::read(bool definitions, const Visit& visit) {
       const bool has_more = committed_bytes(chunk->header.commit) > chunk->read_bytes;
       if (has_more && !file) file.emplace(open());
       const bool is_whole = !has_more || read_chunk(*file, *chunk, visit);
-      const bool is_damaged =
-          !is_whole && (++chunk->failed_checks > kMostFailedChecks || status(Status::ended));
+      was_overtaken_ |= !is_whole && is_overwritten(*file, *chunk);
+      const bool is_damaged = !is_whole && !was_overtaken_ &&
+                              (++chunk->failed_checks > kMostFailedChecks || status(Status::ended));
       damaged_chunks_ += is_damaged;
       is_done = is_damaged || (is_whole && chunk->is_final);
     }
@@ -80,24 +149,30 @@ void LogTail::read(bool definitions, const Visit& visit) {
   }
 }
 
-bool LogTail::read_chunk(const File& file, Chunk& chunk, const Visit& visit) const {
+std::optional<std::string> LogTail::new_bytes(const File& file, const Chunk& chunk) const {
   const uint32_t committed = committed_bytes(chunk.header.commit);
-
-  if (!chunk.decoder) {
-    chunk.decoder.emplace("", chunk.header.base_time);
-    chunk.crc = chunk_crc_start(header_.file_id, chunk.header);
-  }
-  std::string bytes(committed - chunk.read_bytes, '\0');
+  std::string bytes(committed - std::min(chunk.read_bytes, committed), '\0');
   const uint64_t offset = chunk_offset(chunk.slot) + sizeof(ChunkHeader) + chunk.read_bytes;
-  if (file.read_at(bytes.data(), bytes.size(), offset) < bytes.size()) return false;
-  const uint32_t crc = crc_extend(chunk.crc, bytes.data(), bytes.size());
-  if (~crc != committed_crc(chunk.header.commit)) return false;
-  chunk.crc = crc;
-  chunk.read_bytes = committed;
+  if (file.read_at(bytes.data(), bytes.size(), offset) < bytes.size()) return std::nullopt;
+  const uint32_t before = chunk.read_bytes != 0 ? chunk.crc : chunk_crc_start(header_.file_id, chunk.header);
+  if (~crc_extend(before, bytes.data(), bytes.size()) != committed_crc(chunk.header.commit))
+    return std::nullopt;
+  return bytes;
+}
+
+bool LogTail::read_chunk(const File& file, Chunk& chunk, const Visit& visit) const {
+  const bool is_fetched = chunk.read_bytes + chunk.fetched.size() == committed_bytes(chunk.header.commit);
+  const auto bytes = is_fetched ? std::exchange(chunk.fetched, {}) : new_bytes(file, chunk);
+  chunk.fetched.clear();
+  if (!bytes) return false;
+  if (!chunk.decoder) chunk.decoder.emplace("", chunk.header.base_time);
+  chunk.crc = ~committed_crc(chunk.header.commit);
+  chunk.read_bytes = committed_bytes(chunk.header.commit);
   chunk.failed_checks = 0;
 
-  chunk.decoder->go_on_with(bytes);
-  for (Entry entry; chunk.decoder->next(entry);) visit(entry);
+  chunk.decoder->go_on_with(*bytes);
+  for (Entry entry; chunk.decoder->next(entry);)
+    chunk.folded_entries != 0 ? void(--chunk.folded_entries) : visit(entry);
   if (chunk.decoder->failed()) chunk.failed_checks = kMostFailedChecks;
   return !chunk.decoder->failed();
 }

@@ -21,7 +21,11 @@ class LogTail {
   // These pass on what `refresh` found. Definitions must be read first. A writer's events are in order, but
   // the writers are not merged.
   void read_definitions(const Visit& visit) { read(true, visit); }
-  void read_events(const Visit& visit) { read(false, visit); }
+  void read_events(const Visit& visit);
+  // Chunks were overwritten before they were read. A new LogTail begins with their totals.
+  bool was_overtaken() const { return was_overtaken_; }
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+  const std::string& path() const { return path_; }
 
   uint64_t status(Status which) const { return status_value(header_.status[static_cast<size_t>(which)]); }
 
@@ -29,9 +33,9 @@ class LogTail {
 
  private:
   // One that may still grow, or has bytes that were not read.
-  struct Chunk {
-    uint64_t slot = 0;
-    ChunkHeader header;
+  struct Chunk : PlacedChunk {
+    uint64_t folded_entries = 0;
+    std::string fetched;    // the bytes after those that were read, if they were taken early
     bool is_final = false;  // its writer had begun another before `header` was read
     uint32_t read_bytes = 0;
     uint32_t crc = 0;
@@ -41,6 +45,11 @@ class LogTail {
 
   File open() const;
   void find_new_chunks(const File& file);
+  void find_new_chunks_in_ring(const File& file);
+  bool take_successors(const File& file, bool skips_gaps);
+  void take(PlacedChunk chunk);
+  void fetch_oldest(const File& file);
+  std::optional<std::string> new_bytes(const File& file, const Chunk& chunk) const;
   void reread_headers(const File& file, bool of_definitions);
   void read(bool definitions, const Visit& visit);
   // False if the chunk is damaged.
@@ -52,6 +61,10 @@ class LogTail {
   uint64_t next_slot_ = 0;
   std::list<Chunk> chunks_;
   uint64_t damaged_chunks_ = 0;
+  std::map<uint32_t, uint64_t> next_sequences_;
+  Checkpoint checkpoint_;  // that it began with
+  bool has_shown_checkpoint_ = false;
+  bool was_overtaken_ = false;
 };
 
 }  // namespace clprof::log

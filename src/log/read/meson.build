@@ -3,10 +3,12 @@ log_reader_dep = declare_dependency(
     'log_reader',
     files(
       'appendix.cpp',
-      'chunk_decoder.cpp',
+      'checkpoint.cpp',
       'event_merge.cpp',
       'log_reader.cpp',
       'log_tail.cpp',
+      'ring_index.cpp',
+      'slots.cpp',
     ),
     link_with: log_format,
     dependencies: [support_dep],

@@ -1,5 +1,7 @@
 #include "log/write/chunk_writer.hpp"
 
+#include <utility>
+
 namespace clprof::log {
 namespace {
 
@@ -43,6 +45,53 @@ namespace {
 
 }  // namespace
 
+ChunkWriter::ChunkWriter(SharedChunks& shared, uint64_t time)
+    : file_(shared.writer.file_), shared_(&shared), id_(shared.writer.id_), latest_(time) {}
+
+// Between its records, a writer that shares has no room, so it always comes here.
+bool ChunkWriter::make_room(size_t size) {
+  if (shared_ && !has_borrowed_) borrow(size);
+  if (has_room(size) || (next_chunk() && has_room(size))) return true;
+  if (shared_) give_back();
+  return false;
+}
+
+void ChunkWriter::take_chunk_of(ChunkWriter& other) {
+  sequence_ = other.sequence_;
+  latest_ = std::max(latest_, other.latest_);
+  slot_ = std::exchange(other.slot_, nullptr);
+  header_ = other.header_;
+  at_ = std::exchange(other.at_, nullptr);
+  end_ = std::exchange(other.end_, nullptr);
+  crc_ = other.crc_;
+  last_ = other.last_;
+}
+
+void ChunkWriter::borrow(size_t size) {
+  shared_->mutex.lock();
+  has_borrowed_ = true;
+  ChunkWriter& lender = shared_->writer;
+  take_chunk_of(lender);
+  if (!has_room(size + 2 * kMaxCompactRecord)) return void(end_ = at_);
+  if (lender.thread_ != thread_) put_thread();
+  if (lender.latest_ == latest_) return;
+  *at_ = head::kTime;
+  extend(put_delta(at_ + 1, latest_, last_.time));
+  last_.time = latest_;
+}
+
+void ChunkWriter::give_back() {
+  shared_->writer.take_chunk_of(*this);
+  shared_->writer.thread_ = thread_;
+  has_borrowed_ = false;
+  shared_->mutex.unlock();
+}
+
+void ChunkWriter::put_thread() {
+  ThreadRecord record{thread_};
+  extend(put_tagged(record, fields_size(record)));
+}
+
 bool ChunkWriter::next_chunk() {
   at_ = end_ = nullptr;
   slot_ = file_.next_slot(slot_, id_, sequence_++, latest_);
@@ -52,13 +101,16 @@ bool ChunkWriter::next_chunk() {
   end_ = slot_->memory + slot_->size;
   crc_ = ~committed_crc(header_->commit);
   last_ = {.time = latest_};
-  return thread_ == 0 || record(ThreadRecord{thread_});
+  if (thread_ != 0) put_thread();
+  return true;
 }
 
 // Room for the record that uses the shape is reserved too: they must share a chunk.
 bool ChunkWriter::put_shape(Shape shape) {
   const size_t size = fields_size(shape);
-  return reserve(size + 2 + kMaxVarint + kMaxCompactRecord) && commit(put_tagged(shape, size));
+  if (!reserve(size + 2 + kMaxVarint + kMaxCompactRecord)) return false;
+  extend(put_tagged(shape, size));
+  return true;
 }
 
 bool ChunkWriter::call_returned(uint64_t id, uint64_t end, int32_t error) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
+#include <mutex>
 #include <span>
 
 #include "log/checksum.hpp"
 #include "log/fields.hpp"
-#include "log/write/log_file.hpp"
+#include "log/write/slot.hpp"
 
 namespace clprof::log {
 
@@ -13,11 +15,15 @@ struct Completion {
   DeviceTimes times;
 };
 
+struct SharedChunks;
+
 // Encodes records into a chain of chunks. One thread uses it at a time; each method publishes what it
 // wrote. Methods return false once the log has no more room.
 class ChunkWriter {
  public:
-  ChunkWriter(LogFile& file, uint32_t id, uint64_t time) : file_(file), id_(id), latest_(time) {}
+  ChunkWriter(SlotSource& file, uint32_t id, uint64_t time) : file_(file), id_(id), latest_(time) {}
+  // One that has no chunks of its own, and takes a lock for each record.
+  ChunkWriter(SharedChunks& shared, uint64_t time);
   ChunkWriter(const ChunkWriter&) = delete;
   ChunkWriter& operator=(const ChunkWriter&) = delete;
 
@@ -82,10 +88,13 @@ class ChunkWriter {
   uint32_t id() const { return id_; }
 
  private:
-  bool reserve(size_t size) {
-    return static_cast<size_t>(end_ - at_) >= size ||
-           (next_chunk() && static_cast<size_t>(end_ - at_) >= size);
-  }
+  bool has_room(size_t size) const { return static_cast<size_t>(end_ - at_) >= size; }
+  bool reserve(size_t size) { return has_room(size) || make_room(size); }
+  bool make_room(size_t size);
+  void borrow(size_t size);
+  void give_back();
+  void take_chunk_of(ChunkWriter& other);
+  void put_thread();
   bool reserve_for(const Shape* shape) { return shape ? put_shape(*shape) : reserve(kMaxCompactRecord); }
   bool next_chunk();
   bool put_shape(Shape shape);
@@ -136,15 +145,24 @@ class ChunkWriter {
     latest_ = std::max(latest_, time);
   }
 
-  bool commit(uint8_t* out) {
+  // The next commit publishes these bytes too.
+  void extend(uint8_t* out) {
     crc_ = crc_extend(crc_, at_, out - at_);
     at_ = out;
+  }
+
+  bool commit(uint8_t* out) {
+    extend(out);
     const auto used = static_cast<uint32_t>(out - reinterpret_cast<uint8_t*>(header_ + 1));
     std::atomic_ref(header_->commit).store(commit_word(used, ~crc_), std::memory_order_release);
+    if (shared_) [[unlikely]]
+      give_back();
     return true;
   }
 
-  LogFile& file_;
+  SlotSource& file_;
+  SharedChunks* const shared_ = nullptr;
+  bool has_borrowed_ = false;
   const uint32_t id_;
   uint32_t thread_ = 0;
   uint64_t sequence_ = 0;
@@ -155,6 +173,14 @@ class ChunkWriter {
   uint8_t* end_ = nullptr;
   uint32_t crc_ = 0;
   DeltaState last_;
+};
+
+// One chain of chunks for any number of threads.
+struct SharedChunks {
+  SharedChunks(SlotSource& file, uint32_t id) : writer(file, id, 0) {}
+
+  std::mutex mutex;
+  ChunkWriter writer;
 };
 
 }  // namespace clprof::log

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "log/checksum.hpp"
+#include "log/write/disk_reserve.hpp"
 
 namespace clprof::log {
 namespace {
@@ -31,6 +32,7 @@ StopReason reason_for(int error) {
   switch (error) {
     case kOverSizeCap: return StopReason::size_cap;
     case kOverwritten: return StopReason::overwritten;
+    case Ring::kFull: return StopReason::nothing_to_overwrite;
     case kDeleted: return StopReason::deleted;
     case EFBIG: return StopReason::file_size_limit;
     case ENOSPC:
@@ -68,12 +70,16 @@ int LogFile::create(const std::string& path) {
   if (options_.io != IoMode::map) tail_.create(path, file_id_, options_.wants_legacy_logs);
   gains_by_flushing_ =
       options_.io == IoMode::write || (options_.io == IoMode::automatic && !is_local(file_.number()));
-  if (const int error = grow()) {
+  int error = options_.keep != 0 ? keep_within(options_.keep) : 0;
+  if (error == 0) error = open_slot();
+  if (error != 0) {
     unlink(path.c_str());
     tail_.remove();
     return error;
   }
-  header_ = new (slots_.front().memory) FileHeader(header);
+  // Only its status words are written from here.
+  header_ = slots_.front().mapped ? reinterpret_cast<FileHeader*>(slots_.front().memory)
+                                  : new (slots_.front().memory) FileHeader(header);
   return 0;
 }
 
@@ -89,29 +95,80 @@ LogFile::~LogFile() {
 int LogFile::grow() {
   static std::array<uint8_t, kSlotSize> zeros;  // not const, so that it takes no room in the library
   const uint64_t offset = slot_count_ * kSlotSize;
-  const uint64_t cap = std::max(options_.max_size, FileOptions::kLeastMaxSize), limit = file_size_limit();
-  if (cap < offset + FileOptions::kLeastMaxSize) return kOverSizeCap;
+  const uint64_t cap = std::max(max_size_, FileOptions::kLeastMaxSize), limit = file_size_limit();
+  if (cap < offset + FileOptions::kLeastMaxSize) return max_size_ < options_.max_size ? ENOSPC : kOverSizeCap;
   if (limit < offset + FileOptions::kLeastMaxSize) return EFBIG;
   const size_t size = std::min<uint64_t>(kSlotSize, std::min(cap, limit) - offset);
 
-  if (const int error = check_file()) return error;
   if (const int error =
           file_.write(zeros.data(), offset + size - chunk_offset(slot_count_), chunk_offset(slot_count_))) {
     [[maybe_unused]] const int ignored = ftruncate(file_.number(), size_);
     return error;
   }
   size_ = offset + size;
-
-  try {
-    std::list<Slot> fresh{{.index = slot_count_, .size = size}};
-    find_memory(fresh.front());
-    if (fresh.front().memory == MAP_FAILED) return ENOMEM;
-    slots_.splice(slots_.end(), fresh);
-  } catch (const std::bad_alloc&) {
-    return ENOMEM;
-  }
   ++slot_count_;
   return 0;
+}
+
+// One slot is left for the names that the tool may add.
+int LogFile::keep_within(uint64_t size) {
+  ring_.set_capacity(size / kSlotSize - 1);
+  kept_size_ = size;
+  FileHeader header{.required_features = kReusesSlots, .file_id = file_id_};
+  header.crc = header_crc(header);
+  return file_.write(&header, offsetof(FileHeader, status), 0);
+}
+
+int LogFile::look_at_disk() {
+  if (is_limited_by_disk_ || slot_count_ < next_look_) return 0;
+  next_look_ = slot_count_ + kSlotsBetweenLooks;
+  const auto size = size_that_leaves_reserve(disk_space(file_.number()), slot_count_);
+  if (!size || *size >= max_size_ || (kept_size_ != 0 && *size >= kept_size_)) return 0;
+  const bool can_wrap =
+      *size >= std::max(slot_count_ * kSlotSize, FileOptions::kLeastKeep / 2) + FileOptions::kLeastKeep / 2;
+  if (!can_wrap) max_size_ = *size;
+  is_limited_by_disk_ = can_wrap;
+  return can_wrap ? keep_within(*size) : 0;
+}
+
+int LogFile::make_room(bool early) {
+  for (uint64_t before = UINT64_MAX;
+       ring_.needs_room(early) && std::exchange(before, ring_.generation()) != ring_.generation();) {
+    int error = write_committed();
+    if (error == 0) error = ring_.make_room();
+    if (error != 0) return error;
+    raise_status(Status::checkpoints, ring_.generation());
+    raise_status(Status::slots, slot_count_);
+  }
+  return 0;
+}
+
+void LogFile::make_room_early() {
+  if (kept_size() == 0) return;
+  on_file_thread([this] {
+    try {
+      if (stop_reason() == StopReason::none) stop_on(make_room(true));
+    } catch (const std::bad_alloc&) {
+      stop_on(ENOMEM);
+    }
+  });
+}
+
+// It becomes the last of `slots_`.
+int LogFile::open_slot() try {
+  uint64_t index = 0;
+  int error = check_file();
+  if (error == 0) error = look_at_disk();
+  if (error == 0 && header_) error = make_room(false);
+  if (error == 0) error = ring_.take_slot(index);
+  if (error != 0) return error;
+  std::list<Slot> fresh{{.index = index, .size = std::min<uint64_t>(kSlotSize, size_ - index * kSlotSize)}};
+  find_memory(fresh.front());
+  if (fresh.front().memory == MAP_FAILED) return ENOMEM;
+  slots_.splice(slots_.end(), fresh);
+  return 0;
+} catch (const std::bad_alloc&) {
+  return ENOMEM;
 }
 
 void LogFile::find_memory(Slot& slot) {
@@ -154,12 +211,19 @@ Slot* LogFile::next_slot(Slot* full, uint32_t writer, uint64_t sequence, uint64_
 
     ChunkHeader header{.writer = writer, .sequence = sequence, .base_time = base_time};
     header.commit = commit_word(0, ~chunk_crc_start(file_id_, header));
-    int error = std::exchange(first_slot_taken_, true) ? grow() : check_file();
+    int error = std::exchange(first_slot_taken_, true) ? open_slot() : check_file();
     if (error == 0) error = file_.write(&header, sizeof header, chunk_offset(slots_.back().index));
     stop_on(error);
     if (error != 0) return nullptr;
     Slot& slot = slots_.back();
     if (!slot.mapped) *slot.header() = header;
+    try {
+      ring_.note_chunk(slot.index, header);
+    } catch (const std::bad_alloc&) {
+      stop_on(ENOMEM);
+    }
+    has_room_for_names_ =
+        ring_.capacity() == 0 || ring_.slots_of_definitions() <= std::max<uint64_t>(ring_.capacity() / 8, 2);
     if (slot.frame) std::atomic_ref(slot.frame->slot_plus_one) = slot.index + 1;
     slot.flushed_commit = header.commit;
     raise_status(Status::slots, slot_count_);
@@ -177,7 +241,7 @@ void LogFile::retire(Slot* slot) {
 
 bool LogFile::trim(Slot* slot) {
   return on_file_thread([&] {
-    if (slot->index + 1 != slot_count_ || check_file() != 0) return false;
+    if (slot->index + 1 != slot_count_ || ring_.generation() != 0 || check_file() != 0) return false;
     const uint64_t size =
         chunk_offset(slot->index) + sizeof(ChunkHeader) + committed_bytes(slot->header()->commit);
     retire(slot);

@@ -7,37 +7,29 @@
 
 #include "log/file_options.hpp"
 #include "log/write/file_thread.hpp"
+#include "log/write/ring.hpp"
 #include "log/write/tail_writer.hpp"
 
 namespace clprof::log {
 
-// The memory behind one slot. Unless it maps the log itself, `LogFile::flush` copies it out.
-struct Slot {
-  uint64_t index = 0;
-  uint8_t* memory = nullptr;
-  size_t size = 0;
-  bool mapped = false;
-  TailFrame* frame = nullptr;
-  uint64_t flushed_commit = 0;
-  uint64_t commit_to_flush = 0;
-
-  ChunkHeader* header() const {
-    return reinterpret_cast<ChunkHeader*>(memory + chunk_offset(index) % kSlotSize);
-  }
-  uint8_t* payload() const { return reinterpret_cast<uint8_t*>(header() + 1); }
-};
-
 // A log being written: hands out slots, and keeps the status words. Safe to use from any thread.
-class LogFile {
+class LogFile final : public SlotSource {
  public:
   // Never overwrites. Throws std::system_error, and then leaves no file.
   LogFile(const std::string& path, uint64_t file_id, FileOptions options);
-  ~LogFile();
+  ~LogFile() override;
 
-  // Retires `full`, if any, and starts a chunk. Null once the log has stopped growing.
-  Slot* next_slot(Slot* full, uint32_t writer, uint64_t sequence, uint64_t base_time);
-  // If `slot` is the file's last, gives back its unused space and retires it.
-  bool trim(Slot* slot);
+  Slot* next_slot(Slot* full, uint32_t writer, uint64_t sequence, uint64_t base_time) override;
+  bool trim(Slot* slot) override;
+  // For the background thread: makes the room that a writer would soon have to wait for.
+  void make_room_early();
+  // The size within which the log keeps the latest; zero if it has none. The disk may give it one at any
+  // time.
+  uint64_t kept_size() const { return kept_size_.load(std::memory_order_relaxed); }
+  bool has_overwritten() { return status(Status::checkpoints) != 0; }
+  bool is_limited_by_disk() const { return is_limited_by_disk_; }
+  // Definitions are never overwritten, so they get only a part of such a log.
+  bool has_room_for_names() const { return has_room_for_names_.load(std::memory_order_relaxed); }
   // Writes out what is committed, and notices a log that has been lost.
   void flush();
   // Whether a kill would lose what has not been flushed, or hide it from the machines that share the folder.
@@ -62,6 +54,10 @@ class LogFile {
   auto on_file_thread(auto&& work);
   int create(const std::string& path);
   int grow();
+  int open_slot();
+  int look_at_disk();
+  int keep_within(uint64_t size);
+  int make_room(bool early);
   void find_memory(Slot& slot);
   int check_file();
   int write_committed();
@@ -79,6 +75,12 @@ class LogFile {
   FileHeader* header_ = nullptr;
   uint64_t slot_count_ = 0;
   uint64_t size_ = 0;
+  uint64_t next_look_ = 0;
+  uint64_t max_size_ = options_.max_size;
+  Ring ring_{file_, file_id_, slot_count_, [this] { return grow(); }};
+  std::atomic<uint64_t> kept_size_ = 0;
+  std::atomic<bool> is_limited_by_disk_ = false;
+  std::atomic<bool> has_room_for_names_ = true;
   bool first_slot_taken_ = false;
   bool has_a_name_ = false;
   bool is_lost_ = false;

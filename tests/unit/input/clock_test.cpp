@@ -104,12 +104,12 @@ TEST(Clock, AStuckTimerKeepsCommandsAtTheirCalls) {
 }
 
 TEST(Clock, ImpossibleTimes) {
-  EXPECT_TRUE(are_possible({1, 2, 3, 3}, 0));
-  EXPECT_TRUE(are_possible({0, 0, 3, 4}, 0));
-  EXPECT_TRUE(are_possible({1, 9, 3, 4}, 0));
-  EXPECT_FALSE(are_possible({0, 0, 0, 0}, 0));
-  EXPECT_FALSE(are_possible({1, 2, 4, 3}, 0));
-  EXPECT_FALSE(are_possible({1, 2, 3, UINT64_MAX}, 0));
+  EXPECT_TRUE(log::are_possible({1, 2, 3, 3}, 0));
+  EXPECT_TRUE(log::are_possible({0, 0, 3, 4}, 0));
+  EXPECT_TRUE(log::are_possible({1, 9, 3, 4}, 0));
+  EXPECT_FALSE(log::are_possible({0, 0, 0, 0}, 0));
+  EXPECT_FALSE(log::are_possible({1, 2, 4, 3}, 0));
+  EXPECT_FALSE(log::are_possible({1, 2, 3, UINT64_MAX}, 0));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "log/read/log_reader.hpp"
 #include "log/write/chunk_writer.hpp"
+#include "log/write/log_file.hpp"
 #include "scratch.hpp"
 
 namespace clprof::log {

@@ -122,29 +122,29 @@ std::string table(const analysis::Summary& summary, const Terminal& terminal, Su
       return rank && rank->*time != 0 ? format_duration(rank->*time) : "";
     };
     const auto rate = row.flops_per_second();
-    const std::array cells{cell(style.full_names ? whole_name : name),
-                           cell(row.class_name),
-                           cell(shapes ? *shapes : ""),
-                           format_count(row.calls),
-                           is_sampled ? format_count(row.timed) : "",
-                           time_cell(row, row.total),
-                           range_cell(row),
-                           fmt::format("{:.1f}%", row.percent),
-                           share_bar(row.percent / 100, terminal),
-                           rank_cell(&analysis::RankTime::host),
-                           rank_cell(&analysis::RankTime::waiting),
-                           rank_cell(&analysis::RankTime::waited_for),
-                           pass_cell(row.forward_time()),
-                           pass_cell(row.backward_time()),
-                           rate ? mark + format_flops(*rate) + "/s" : "",
-                           time_cell(row, row.mean()),
-                           has_quantiles ? mark + format_duration(row.median) : "",
-                           has_quantiles ? mark + format_duration(row.p99) : "",
-                           bandwidth ? mark + format_bytes(*bandwidth) + "/s" : "",
-                           ellipsized(printable(remark), kLongestName),
-                           frame && (has_source || is_by_line)
-                               ? printable(model::file_name(row.main_site->library_line()))
-                               : ""};
+    const std::array cells{
+        cell(style.full_names ? whole_name : name),
+        cell(row.class_name),
+        cell(shapes ? *shapes : ""),
+        format_count(row.calls),
+        is_sampled ? format_count(row.timed) : "",
+        time_cell(row, row.total),
+        range_cell(row),
+        fmt::format("{:.1f}%", row.percent),
+        share_bar(row.percent / 100, terminal),
+        rank_cell(&analysis::RankTime::host),
+        rank_cell(&analysis::RankTime::waiting),
+        rank_cell(&analysis::RankTime::waited_for),
+        pass_cell(row.forward_time()),
+        pass_cell(row.backward_time()),
+        rate ? mark + format_flops(*rate) + "/s" : "",
+        time_cell(row, row.mean()),
+        has_quantiles && row.timed != row.overwritten ? mark + format_duration(row.median) : "",
+        has_quantiles && row.timed != row.overwritten ? mark + format_duration(row.p99) : "",
+        bandwidth ? mark + format_bytes(*bandwidth) + "/s" : "",
+        ellipsized(printable(remark), kLongestName),
+        frame && (has_source || is_by_line) ? printable(model::file_name(row.main_site->library_line()))
+                                            : ""};
     add_row(columns, {cells.begin(), cells.end()});
   };
   const std::span all(summary.rows);
@@ -194,6 +194,12 @@ std::string as_text(const analysis::Summary& summary, const Terminal& terminal, 
     if (time != 0) parts.push_back(fmt::format("{} {}", format_duration(time), what));
   }
   if (!parts.empty()) text += wrapped(fmt::format("Host: {}", fmt::join(parts, ", ")), terminal);
+  if (summary.completeness.overwritten() != 0) {
+    text += wrapped(fmt::format("Counts, totals and memory are of the whole run. Medians, p99s and shares of "
+                                "the wall time are from {} on.",
+                                format_duration(static_cast<double>(summary.completeness.detail_from()))),
+                    terminal);
+  }
   if (summary.completeness.sampled_out() != 0) text += wrapped(kSampledNote, terminal);
   if (summary.suggests_sampling) text += wrapped(kSamplingAdvice, terminal);
   return text + wrapped(summary.completeness.verdict(), terminal);

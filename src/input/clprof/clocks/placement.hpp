@@ -8,18 +8,6 @@
 
 namespace clprof::input {
 
-// The earliest stamp that a command has.
-inline uint64_t first_stamp(const log::DeviceTimes& times) {
-  return times.queued != 0 && times.queued < times.start ? times.queued : times.start;
-}
-
-// False for zeros, an end before its start, or a span of over an hour more than the process has lived.
-inline bool are_possible(const log::DeviceTimes& times, Time lifetime) {
-  constexpr Time kHour = 3'600'000'000'000;
-  return times.start != 0 && times.end >= times.start &&
-         times.end - first_stamp(times) <= static_cast<uint64_t>(std::min(lifetime, kLongestRun) + kHour);
-}
-
 // Tells a driver that has no clock from the times of a device's commands. Its times only number the stages,
 // or never change.
 class StampCheck {

@@ -84,5 +84,5 @@ const durationColumn = (title, field, mark = () => "") => ({
   title,
   number: true,
   value: (row) => row[field],
-  cell: (row) => row[field] !== undefined && mark(row) + format.duration(row[field]),
+  cell: (row) => (row[field] ?? null) !== null && mark(row) + format.duration(row[field]),
 });

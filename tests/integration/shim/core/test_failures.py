@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import scenarios
 from harness import BUILD, HOST_BUILD, limit_file_size
 from outputs import complaints, counts
 from scenarios import ENDURANCE, LAUNCH, LIFECYCLE, fake
@@ -43,16 +44,8 @@ def assert_stopped(work, log, result, cause):
 
 @pytest.fixture
 def small_disk(work):
-    """A tmpfs in a mount namespace of its own, which goes when its one process does."""
-    folder = work.folder / "disk"
-    folder.mkdir()
-    script = 'mount -t tmpfs -o size=300k tmpfs "$0" && echo mounted && read -r _'
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, text=True, **pipes) as holder:
-        if (answer := holder.stdout.readline().strip()) != "mounted":
-            pytest.skip(f"cannot mount a tmpfs here: {answer}")
-        yield Path(f"/proc/{holder.pid}/root{folder}")
+    with scenarios.small_disk(work, "300k") as folder:
+        yield folder
 
 
 @either_io

@@ -1,4 +1,4 @@
-#include "log/read/chunk_decoder.hpp"
+#include "log/chunk_decoder.hpp"
 
 namespace clprof::log {
 
