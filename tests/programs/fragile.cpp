@@ -163,12 +163,12 @@ void tidying_descriptors() {
     }
     is_done = true;
   });
-  while (!is_done) {
+  do {
     closefrom(3);
     for (int number = 3; number < 8; ++number) REQUIRE(open("data", O_RDWR) == number);
     std::this_thread::yield();
     for (int number = 3; number < 8; ++number) REQUIRE(lseek(number, 0, SEEK_END) == 0);
-  }
+  } while (!is_done);
   launcher.join();
   device.finish();
   const std::filesystem::directory_iterator open_files("/proc/self/fd");

@@ -238,7 +238,7 @@ def test_what_the_real_nvprof_prints(work, resnet):
         columns = ("kind", "duration_ns", "bytes", "queue", "grid_x", "block_y", "registers")
         return [[row[each] for each in columns] for row in work.rows(name)]
 
-    assert facts(printed("--print-gpu-trace", "--csv", "-u", "ns")) == facts("run.nvvp") != []
+    assert facts(printed("--print-gpu-trace", "--csv", "-u", "ns")) == facts(*resnet.work.logs()) != []
     for flags in ([], ["--csv"], ["--print-gpu-trace"]):
         assert "--print-gpu-trace --csv" in work.clprof("summary", printed(*flags), status=1).stderr
 

@@ -48,7 +48,7 @@ def page_cells(report, *columns):
 
 def test_a_real_run_shows_its_findings(heat, open_report):
     report, explained = open_report(heat.folder / "run.html"), printed(heat, "explain")
-    assert report.sections() == [*USUAL_SECTIONS, "Recording"]
+    assert report.sections() == [*USUAL_SECTIONS[:4], "Memory", *USUAL_SECTIONS[4:], "Recording"]
     assert report.page.title().endswith("OpenCL_test.py · clprof report")
     assert (
         " ".join(report.page.locator("h1, .lede").all_inner_texts()).split() == explained["headline"].split()

@@ -1,4 +1,4 @@
-#include "report/run_facts.hpp"
+#include "report/sections/run_facts.hpp"
 
 #include <fmt/format.h>
 

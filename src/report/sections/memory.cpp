@@ -1,4 +1,4 @@
-#include "report/memory.hpp"
+#include "report/sections/memory.hpp"
 
 #include <fmt/core.h>
 

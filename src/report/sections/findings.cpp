@@ -1,4 +1,4 @@
-#include "report/findings.hpp"
+#include "report/sections/findings.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "report/flame.hpp"
+#include "report/sections/flame.hpp"
 
 #include <fmt/core.h>
 

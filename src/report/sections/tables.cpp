@@ -1,4 +1,4 @@
-#include "report/tables.hpp"
+#include "report/sections/tables.hpp"
 
 #include <fmt/core.h>
 
