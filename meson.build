@@ -8,8 +8,8 @@ project(
   default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'unity=on', 'unity_size=100'],
 )
 
-if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
-  error('clprof builds only for Linux on x86-64')
+if host_machine.system() != 'linux' or host_machine.cpu_family() not in ['x86_64', 'aarch64']
+  error('clprof builds only for Linux, on x86-64 and aarch64')
 endif
 
 cpp = meson.get_compiler('cpp')
@@ -20,6 +20,7 @@ version_define = '-DCLPROF_VERSION="@0@"'.format(meson.project_version())
 add_project_arguments(
   '-ffunction-sections',
   '-fdata-sections',
+  '-fsigned-char',  # as on x86-64
   '-Wno-missing-field-initializers',  # designated initializers leave out members on purpose
   language: 'cpp',
 )

@@ -21,6 +21,8 @@ shim = shared_library(
   # Not in the archive, whose symbols --exclude-libs hides.
   'core/linking/dlsym_hook.cpp',
   'core/process/endings.cpp',
+  'core/processor/aarch64.cpp',
+  'core/processor/x86_64.cpp',
   objects: shim_objects,
   link_whole: shim_core,
   cpp_args: cuda_define,

@@ -13,7 +13,7 @@ namespace window {
 extern constinit std::atomic<bool> open_now;
 
 // These are meaningful once the session exists.
-inline bool is_open() { return open_now.load(std::memory_order_relaxed); }
+inline bool is_open() { return open_now.load(std::memory_order_acquire); }
 bool is_limited();
 // Host times of the latest opening and closing; zero if there has been none.
 uint64_t opened_at();

@@ -124,7 +124,7 @@ CUptiResult flush(uint32_t flags) {
   return result;
 }
 
-bool is_recording() { return state.is_recording.load(std::memory_order_relaxed); }
+bool is_recording() { return state.is_recording.load(std::memory_order_acquire); }
 
 void set_recording(bool recording) { state.is_recording = recording; }
 

@@ -49,7 +49,7 @@ class CallbackSet {
   static constexpr uint32_t kDomains = 16, kIds = 2048;
 
   bool contains(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
-    return is_valid(domain, id) && bits_[domain][id / 64].load(std::memory_order_relaxed) >> id % 64 & 1;
+    return is_valid(domain, id) && bits_[domain][id / 64].load(std::memory_order_acquire) >> id % 64 & 1;
   }
   void set(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool present) {
     if (!is_valid(domain, id)) return;

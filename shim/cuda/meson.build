@@ -1,5 +1,6 @@
 # Meson's own CUDA finder would link the libraries, and does not look in extras/CUPTI.
 cuda_folders = nvidia_headers
+target_folders = ['targets/@0@-linux/include'.format(host_machine.cpu_family()), 'targets/sbsa-linux/include']
 if cuda_folders.length() == 0
   toolkits = run_command('sh', '-c', 'printf "%s\n" "$CUDA_HOME" "$CUDA_PATH"', check: true).stdout().split('\n')
   nvcc = find_program('nvcc', required: false)
@@ -8,7 +9,7 @@ if cuda_folders.length() == 0
   endif
   foreach toolkit : toolkits + ['/usr/local/cuda', '/opt/cuda']
     if toolkit != '' and cuda_folders.length() == 0
-      foreach folder : ['include', 'targets/x86_64-linux/include', 'extras/CUPTI/include']
+      foreach folder : ['include', 'extras/CUPTI/include'] + target_folders
         if fs.is_file(toolkit / folder / 'cuda.h') or fs.is_file(toolkit / folder / 'cupti_activity.h')
           cuda_folders += toolkit / folder
         endif

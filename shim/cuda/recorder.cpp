@@ -165,7 +165,7 @@ void drain(uint64_t deadline) {
 
 }  // namespace
 
-Mode mode() { return current_mode.load(std::memory_order_relaxed); }
+Mode mode() { return current_mode.load(std::memory_order_acquire); }
 
 void offer_injection() {
   // The driver reads this when it starts, which is before we would otherwise look at our own variables.

@@ -6,6 +6,7 @@
 
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/spare_stack.hpp"
+#include "core/processor/processor.hpp"
 #include "mpi/groups.hpp"
 #include "stacks/capture.hpp"
 
@@ -111,7 +112,7 @@ HostCall begin(const Function& function, const Arguments& arguments, const void*
 
 [[gnu::noinline]] int call(size_t wrapper, const Arguments& arguments, const void* caller) {
   const Function& function = kFunctions[wrapper / kNamesOfEach];
-  void* const original = originals[wrapper].load(std::memory_order_relaxed);
+  void* const original = processor::load_after_patch(originals[wrapper]);
   const auto pass_on = [&] { return std::apply(reinterpret_cast<Wrapper>(original), arguments); };
   if (function.role == Role::frees_communicator) {
     forget_communicator(reinterpret_cast<const void*>(arguments[0]));

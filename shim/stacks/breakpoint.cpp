@@ -5,6 +5,7 @@
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
 #include "core/process/process.hpp"
+#include "core/processor/processor.hpp"
 #include "stacks/capture.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/stack_tree.hpp"
@@ -84,7 +85,7 @@ void check_breakpoint(const Site& site) {
              describe_stacks());
     should_trap = is_under_debugger();
   });
-  if (should_trap) asm volatile("int3");
+  if (should_trap) processor::trap();
 }
 
 }  // namespace clprof::shim::stacks

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/basics/safe_memory.hpp"
+#include "core/processor/processor.hpp"
 #include "core/site.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/unwinder.hpp"
@@ -17,28 +17,6 @@ constexpr auto kLibraries = std::to_array<std::string_view>(
     {"libcublas", "libcusparse", "libcufft", "libcusolver", "libcurand", "libcudnn", "libcudss",
      "libcutensor", "libnccl", "libnvshmem", "libnpp", "libnvjpeg", "libmagma", "libclblast", "libclBLAS",
      "libclFFT", "libclSPARSE", "libclRNG", "libclmagma"});
-
-bool has_bytes(uintptr_t at, std::initializer_list<uint8_t> wanted) {
-  std::array<uint8_t, 4> found{};
-  return copy_safely(found.data(), at, wanted.size()) &&
-         std::equal(wanted.begin(), wanted.end(), found.begin());
-}
-
-// The target of the instruction that ends at `end`.
-uintptr_t relative_to(uintptr_t end) { return end + read_safely<int32_t>(end - sizeof(int32_t)); }
-
-// The function that a call went to through the caller's PLT or GOT, or null. An entry point that ends in a
-// jump has no frame of its own, so only this tells its name.
-const void* called_before(const void* return_address) {
-  const auto end = reinterpret_cast<uintptr_t>(return_address);
-  if (has_bytes(end - 6, {0xff, 0x15})) return read_safely<const void*>(relative_to(end));  // call *x(%rip)
-  if (!has_bytes(end - 5, {0xe8})) return nullptr;                                          // call
-  uintptr_t stub = relative_to(end);
-  if (has_bytes(stub, {0xf3, 0x0f, 0x1e, 0xfa})) stub += 4;  // endbr64
-  if (has_bytes(stub, {0xf2})) ++stub;                       // bnd
-  return has_bytes(stub, {0xff, 0x25}) ? read_safely<const void*>(relative_to(stub + 6))
-                                       : nullptr;  // jmp *x(%rip)
-}
 
 std::string function_at(const void* address) {
   Dl_info info{};
@@ -64,7 +42,8 @@ const char* entry_point_in(std::span<void* const> addresses) {
   for (size_t at = addresses.size(); at-- > 0;) {
     const void* const inside = call_before(addresses[at]);
     if (!is_in_numerical_library(inside)) continue;
-    std::string name = at + 1 < addresses.size() ? function_at(called_before(addresses[at + 1])) : "";
+    std::string name =
+        at + 1 < addresses.size() ? function_at(processor::called_before(addresses[at + 1])) : "";
     if (name.empty()) name = function_at(inside);
     if (name.empty()) name = file_name_at(inside);
     return intern(name.substr(0, name.find('.')));

@@ -11,6 +11,7 @@
 #include "core/basics/safe_memory.hpp"
 #include "core/diagnostics.hpp"
 #include "core/linking/libraries.hpp"
+#include "core/processor/processor.hpp"
 #include "core/site.hpp"
 
 namespace clprof::shim::stacks {
@@ -35,7 +36,7 @@ std::atomic<uint32_t>& deaths_near(uintptr_t code) {
 void on_code_destroyed(void* code) {
   if (was_read(code).load(std::memory_order_relaxed)) ++address_epoch;
   ++deaths_near(reinterpret_cast<uintptr_t>(code));
-  destroy_code.load()(code);
+  processor::load_after_patch(destroy_code)(code);
 }
 
 // Every instance of a Python class is freed by the destructor of `object`.
@@ -43,7 +44,7 @@ constinit std::atomic<Destructor> destroy_object = nullptr;
 constinit std::atomic<void (*)(Object)> death_watcher = nullptr;
 
 void on_object_destroyed(void* object) {
-  death_watcher.load(std::memory_order_relaxed)(reinterpret_cast<Object>(object));
+  processor::load_after_patch(death_watcher)(reinterpret_cast<Object>(object));
   destroy_object.load(std::memory_order_relaxed)(object);
 }
 

@@ -1,5 +1,7 @@
-// Where CPython keeps what we read, as byte offsets, for release builds with the GIL on x86-64.
+// Where CPython keeps what we read, as byte offsets, for release builds with the GIL.
 #pragma once
+
+#include <pthread.h>
 
 #include <array>
 #include <cstddef>
@@ -62,8 +64,9 @@ inline constexpr std::array<PythonThreadsLayout, 7> kPythonThreadsLayouts{{
 }};
 
 // The same in all of them.
-inline constexpr size_t kNextThread = 8, kBytesData = 32, kGilHolder = 8, kGilLocked = 16, kGilSwitches = 24,
-                        kGilSize = 208;
+inline constexpr size_t kNextThread = 8, kBytesData = 32, kGilHolder = 8, kGilLocked = 16, kGilSwitches = 24;
+inline constexpr size_t kGilFields = 32;
+inline constexpr size_t kGilSize = kGilFields + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t));
 inline constexpr size_t kFirstThread = 8;   // before 3.11
 inline constexpr size_t kOuterCFrame = 16;  // in 3.11
 inline constexpr int kInstructionSize = 2;

@@ -6,6 +6,7 @@
 
 #include "core/basics/keep_errno.hpp"
 #include "core/linking/fork_gate.hpp"
+#include "core/processor/processor.hpp"
 #include "stacks/frame.hpp"
 
 namespace clprof::shim::stacks {
@@ -19,17 +20,14 @@ uint64_t key_of(uint64_t digest, const void* anchor, uint64_t way) {
   return mix(digest, reinterpret_cast<uintptr_t>(anchor) + way);
 }
 
-[[gnu::no_sanitize("address", "thread")]] inline uintptr_t word_at(uintptr_t address) {
-  return *reinterpret_cast<const uintptr_t*>(address);
-}
-
 }  // namespace
 
 // From the innermost out, so that each match shows that the next place is still on the stack.
 bool Trails::is_present(const Trail& trail, const void* anchor) const {
   auto slot = reinterpret_cast<uintptr_t>(anchor);
   for (const Mark& mark : std::span(marks_).subspan(trail.first_mark, trail.marks)) {
-    if (static_cast<uint16_t>(word_at(slot += mark.words * sizeof slot)) != mark.address) return false;
+    if (static_cast<uint16_t>(processor::stack_word_at(slot += mark.words * sizeof slot)) != mark.address)
+      return false;
   }
   return true;
 }
@@ -56,17 +54,18 @@ void Trails::keep(uint64_t digest, const void* anchor, size_t frames, uint32_t s
     size_t frames;
     std::vector<Mark> marks;
     bool is_plain = true;
+    processor::ReturnSlots slots{};
   } walk{reinterpret_cast<uintptr_t>(anchor), frames};
   walk.marks.reserve(frames);
   const auto note = [](_Unwind_Context* frame, void* state) {
-    auto& [last_slot, most, marks, is_plain] = *static_cast<Walk*>(state);
+    auto& [last_slot, most, marks, is_plain, slots] = *static_cast<Walk*>(state);
     int is_interrupted = 0;
-    const uintptr_t address = _Unwind_GetIPInfo(frame, &is_interrupted),
-                    slot = _Unwind_GetCFA(frame) - sizeof slot;
+    const uintptr_t address = _Unwind_GetIPInfo(frame, &is_interrupted);
     if (address == 0 || marks.size() == most) return _URC_END_OF_STACK;
-    if (slot <= last_slot && marks.empty()) return _URC_NO_REASON;
+    const uintptr_t slot = slots.next(frame);
+    if (marks.empty() && (slot != 0 ? slot : _Unwind_GetCFA(frame)) <= last_slot) return _URC_NO_REASON;
     const uintptr_t words = (slot - std::exchange(last_slot, slot)) / sizeof slot;
-    is_plain = !is_interrupted && words <= UINT16_MAX && word_at(slot) == address;
+    is_plain = !is_interrupted && slot != 0 && words <= UINT16_MAX;
     marks.push_back({static_cast<uint16_t>(words), static_cast<uint16_t>(address)});
     return is_plain ? _URC_NO_REASON : _URC_END_OF_STACK;
   };

@@ -16,6 +16,7 @@
 #include "core/linking/patching.hpp"
 #include "core/linking/private_library.hpp"
 #include "core/own_time.hpp"
+#include "core/processor/processor.hpp"
 #include "log/descriptor.hpp"
 
 namespace clprof::shim::stacks {
@@ -33,8 +34,9 @@ constinit thread_local bool is_unwinding = false;
 template <long (*kAnswer)(Word, Word, Word)>
 struct Pretence {
   static long call(Word a, Word b, Word c, Word d, Word e, Word f) {
-    return is_unwinding ? kAnswer(a, b, c)
-                        : reinterpret_cast<decltype(&call)>(original.load())(a, b, c, d, e, f);
+    return is_unwinding
+               ? kAnswer(a, b, c)
+               : reinterpret_cast<decltype(&call)>(processor::load_after_patch(original))(a, b, c, d, e, f);
   }
   static void stand_in_for(void* library, std::string_view name) {
     redirect_import(library, name, reinterpret_cast<void*>(call), original);
@@ -117,7 +119,9 @@ std::span<void*> unwind(std::span<void*> addresses) {
   is_unwinding = true;
   const int count = function(addresses.data(), static_cast<int>(addresses.size()));
   is_unwinding = false;
-  return addresses.first(count > 0 ? count : 0);
+  addresses = addresses.first(count > 0 ? count : 0);
+  processor::mend_return_addresses(addresses);
+  return addresses;
 }
 
 }  // namespace clprof::shim::stacks

@@ -44,7 +44,8 @@ std::string examine_loaders(Checkup& checkup) {
     return used;
   }
   std::string mend = "install ocl-icd-libopencl1 2.3 or later, and put its folder first in LD_LIBRARY_PATH";
-  for (const char* folder : {"/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu"}) {
+  for (const char* folder :
+       {"/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu"}) {
     if (supports_layers(fs::path(folder) / name))
       mend = fmt::format("the loader in {} has layers: put that folder first in LD_LIBRARY_PATH", folder);
   }

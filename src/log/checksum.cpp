@@ -1,5 +1,7 @@
 #include "log/checksum.hpp"
 
+#include <sys/auxv.h>
+
 namespace clprof::log {
 namespace {
 
@@ -16,7 +18,11 @@ constexpr std::array<uint32_t, 256> kTable = [] {
 
 }  // namespace
 
+#if defined(__aarch64__)
+const bool kHasCrcInstruction = getauxval(AT_HWCAP) & HWCAP_CRC32;
+#else
 const bool kHasCrcInstruction = (__builtin_cpu_init(), __builtin_cpu_supports("sse4.2"));
+#endif
 
 uint32_t crc_extend_portable(uint32_t state, const uint8_t* bytes, size_t size) {
   for (size_t i = 0; i < size; ++i) state = state >> 8 ^ kTable[(state ^ bytes[i]) & 0xff];

@@ -13,7 +13,7 @@ uint32_t crc_extend_portable(uint32_t state, const uint8_t* bytes, size_t size);
 
 extern const bool kHasCrcInstruction;
 
-// Inline assembly, because the intrinsics would make the whole library need SSE 4.2.
+// Inline assembly, because the intrinsics would make the whole library need these instructions.
 inline uint32_t crc_extend(uint32_t state, const void* data, size_t size) {
   const auto* bytes = static_cast<const uint8_t*>(data);
   if (!kHasCrcInstruction) [[unlikely]] {
@@ -24,10 +24,17 @@ inline uint32_t crc_extend(uint32_t state, const void* data, size_t size) {
     bytes += sizeof word;
     return word;
   };
+#if defined(__aarch64__)
+  for (; size >= 8; size -= 8)
+    asm(".arch_extension crc\ncrc32cx %w0, %w0, %x1" : "+r"(state) : "r"(take(uint64_t{})));
+  for (; size != 0; --size)
+    asm(".arch_extension crc\ncrc32cb %w0, %w0, %w1" : "+r"(state) : "r"(take(uint8_t{})));
+#else
   for (; size >= 8; size -= 8) asm("crc32q %1, %q0" : "+r"(state) : "r"(take(uint64_t{})));
   if (size & 4) asm("crc32l %1, %0" : "+r"(state) : "r"(take(uint32_t{})));
   if (size & 2) asm("crc32w %1, %0" : "+r"(state) : "r"(take(uint16_t{})));
   if (size & 1) asm("crc32b %1, %0" : "+r"(state) : "r"(take(uint8_t{})));
+#endif
   return state;
 }
 

@@ -167,12 +167,19 @@ size_t Descriptor::read(void* bytes, size_t size, uint64_t offset) {
 }
 
 void* Descriptor::map(size_t size, uint64_t offset) {
+  const size_t before = offset % getpagesize();
   for (int tries = 0; tries < kMostTries; ++tries) {
-    void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, number_, offset);
-    if (memory != MAP_FAILED) return memory;
+    void* const memory = mmap(nullptr, before + size, PROT_READ | PROT_WRITE, MAP_SHARED, number_,
+                              static_cast<off_t>(offset - before));
+    if (memory != MAP_FAILED) return static_cast<char*>(memory) + before;
     if (errno != EBADF || verify() != 0) break;
   }
   return nullptr;
+}
+
+void Descriptor::unmap(void* memory, size_t size) {
+  const size_t before = reinterpret_cast<uintptr_t>(memory) % getpagesize();
+  munmap(static_cast<char*>(memory) - before, before + size);
 }
 
 // Closing any copy makes NFS send what it holds.

@@ -51,8 +51,9 @@ class Descriptor {
   int write(const void* bytes, size_t size, uint64_t offset);
   // Returns how many bytes it read, which is 0 on failure.
   size_t read(void* bytes, size_t size, uint64_t offset);
-  // Shared and writable. Null if that fails.
+  // Shared and writable. Null if that fails. The offset need not be a page's, since some are 64 KiB.
   void* map(size_t size, uint64_t offset);
+  static void unmap(void* memory, size_t size);
   int late_error();
   void close();
 

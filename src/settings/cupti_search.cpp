@@ -103,7 +103,7 @@ std::vector<CuptiCandidate> cupti_candidates(const std::string& setting,
     candidates.add_below(user_prefix(), in_prefix, Origin::python);
   for (const std::string& toolkit : {variable("CUDA_HOME"), variable("CUDA_PATH"), prefix_on_path("nvcc"),
                                      std::string("/usr/local/cuda"), std::string("/opt/cuda")}) {
-    candidates.add_below(toolkit, "{lib,lib64,targets/x86_64-linux/lib,extras/CUPTI/lib64}", Origin::toolkit);
+    candidates.add_below(toolkit, "{lib,lib64,targets/*-linux/lib,extras/CUPTI/lib64}", Origin::toolkit);
   }
   for (const char* name : {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"})
     candidates.add(name, Origin::system);

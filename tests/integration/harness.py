@@ -12,10 +12,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CLPROF_BUILD", ROOT / "build")).resolve()
 TOOL = BUILD / "tools" / "clprof" / "clprof"
-# `tools/dev sanitize` takes all that runs in the host from another build.
-HOST_BUILD = Path(os.environ.get("CLPROF_SANITIZED_BUILD", BUILD)).resolve()
+# `tools/dev sanitize` and `tools/dev arm` take all that runs in the host from another build.
+SANITIZED_BUILD, ARM_BUILD = os.environ.get("CLPROF_SANITIZED_BUILD"), os.environ.get("CLPROF_ARM_BUILD")
+HOST_BUILD = Path(SANITIZED_BUILD or ARM_BUILD or BUILD).resolve()
 SHIM = HOST_BUILD / "shim" / "libclprof.so"
-PRELOAD = str(SHIM) if HOST_BUILD == BUILD else f"{HOST_BUILD}/tests/sanitized/libplain_dlsym.so:{SHIM}"
+PRELOAD = f"{HOST_BUILD}/tests/sanitized/libplain_dlsym.so:{SHIM}" if SANITIZED_BUILD else str(SHIM)
+# The prefix of gcc and binutils for what runs in the host.
+HOST_TOOLS = "aarch64-linux-gnu-" if ARM_BUILD else ""
+HOST_CC = [f"{HOST_TOOLS}gcc", *([f"--sysroot={os.environ['QEMU_LD_PREFIX']}"] if ARM_BUILD else [])]
 PROGRAMS = HOST_BUILD / "tests" / "programs"
 FAKES = HOST_BUILD / "tests" / "fakes"
 PROGRAM_SOURCES = ROOT / "tests" / "programs"

@@ -31,7 +31,8 @@ def tally(work, *names):
 
 def complaints(result):
     """What clprof printed, but for the line that names the log."""
-    return [line for line in result.stderr.splitlines() if "warning" in line or "error" in line]
+    lines = (line for line in result.stderr.splitlines() if not line.startswith("pocl "))
+    return [line for line in lines if "warning" in line or "error" in line]
 
 
 def summary(work, key, *flags, column="calls"):

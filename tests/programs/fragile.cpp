@@ -94,7 +94,7 @@ void small_thread() {
   shared_device = &device;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  REQUIRE(pthread_attr_setstacksize(&attributes, 16 << 10) == 0);
+  REQUIRE(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
   const auto run = [](void*) -> void* { return step(), nullptr; };
   pthread_t thread{};
   REQUIRE(pthread_create(&thread, &attributes, run, nullptr) == 0 && pthread_join(thread, nullptr) == 0);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include "../../shim/core/processor/processor.hpp"
 #include "program.hpp"
 
 namespace {
@@ -87,7 +88,8 @@ void look_ups() {
 // Only the shim defines the symbol, and it has nothing to forward to.
 void no_loader() {
   void* const shim = open_library(arguments[0], RTLD_NOLOAD);
-  const auto libc_dlsym = reinterpret_cast<decltype(&dlsym)>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+  const auto libc_dlsym =
+      reinterpret_cast<decltype(&dlsym)>(dlvsym(RTLD_NEXT, "dlsym", clprof::shim::processor::kOldestGlibc));
   show("finish", reinterpret_cast<decltype(&clFinish)>(libc_dlsym(shim, "clFinish"))(nullptr));
 }
 

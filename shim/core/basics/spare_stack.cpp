@@ -1,5 +1,6 @@
 #include "core/basics/spare_stack.hpp"
 #include "core/basics/thread_id.hpp"
+#include "core/processor/processor.hpp"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -13,7 +14,6 @@
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the dynamic loader defines it
 extern "C" [[gnu::visibility("default")]] void* __libc_stack_end;
-extern "C" void clprof_call_on_stack(void* state, void (*work)(void*), void* top);
 
 namespace clprof::shim {
 namespace {
@@ -55,7 +55,7 @@ class SpareStack {
   SpareStack& operator=(const SpareStack&) = delete;
 
   void run(void (*work)(void*), void* state) const {
-    memory_ ? clprof_call_on_stack(state, work, memory_ + kSpareSize) : work(state);
+    memory_ ? processor::clprof_call_on_stack(state, work, memory_ + kSpareSize) : work(state);
   }
 
  private:
@@ -90,26 +90,3 @@ void make_room_for(void (*work)(void*), void* state) {
 }
 
 }  // namespace clprof::shim
-
-asm(R"(
-  .pushsection .text
-  .globl clprof_call_on_stack
-  .hidden clprof_call_on_stack
-  .type clprof_call_on_stack, @function
-clprof_call_on_stack:
-  .cfi_startproc
-  endbr64
-  push %rbp
-  .cfi_def_cfa_offset 16
-  .cfi_offset %rbp, -16
-  mov %rsp, %rbp
-  .cfi_def_cfa_register %rbp
-  mov %rdx, %rsp
-  call *%rsi
-  leave
-  .cfi_def_cfa %rsp, 8
-  ret
-  .cfi_endproc
-  .size clprof_call_on_stack, . - clprof_call_on_stack
-  .popsection
-)");

@@ -62,31 +62,3 @@ extern "C" [[gnu::used]] Dlsym clprof_choose_dlsym(void* handle, const char* nam
 }
 
 }  // namespace clprof::shim
-
-// dlsym works out RTLD_NEXT and RTLD_DEFAULT from its return address, so it must be jumped to, not called.
-asm(R"(
-  .pushsection .text
-  .globl dlsym
-  .type dlsym, @function
-dlsym:
-  .cfi_startproc
-  endbr64
-  mov (%rsp), %rdx
-  push %rdi
-  .cfi_adjust_cfa_offset 8
-  push %rsi
-  .cfi_adjust_cfa_offset 8
-  sub $8, %rsp
-  .cfi_adjust_cfa_offset 8
-  call clprof_choose_dlsym
-  add $8, %rsp
-  .cfi_adjust_cfa_offset -8
-  pop %rsi
-  .cfi_adjust_cfa_offset -8
-  pop %rdi
-  .cfi_adjust_cfa_offset -8
-  jmp *%rax
-  .cfi_endproc
-  .size dlsym, . - dlsym
-  .popsection
-)");

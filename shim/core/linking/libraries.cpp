@@ -9,6 +9,7 @@
 
 #include "core/linking/fork_gate.hpp"
 #include "core/process/process.hpp"
+#include "core/processor/processor.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker defines these
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
@@ -30,7 +31,7 @@ const char* library_of(const void* address) {
 Dlsym libc_dlsym() {
   static constinit std::atomic<Dlsym> cached;
   Dlsym found = cached.load(std::memory_order_relaxed);
-  if (!found) cached = found = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+  if (!found) cached = found = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", processor::kOldestGlibc));
   return found;
 }
 

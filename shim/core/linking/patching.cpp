@@ -11,6 +11,7 @@
 
 #include "core/linking/fork_gate.hpp"
 #include "core/linking/libraries.hpp"
+#include "core/processor/processor.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -88,7 +89,7 @@ class DynamicSection {
       const size_t relative = start == DT_RELA && entry(DT_RELACOUNT) ? entry(DT_RELACOUNT)->d_un.d_val : 0;
       for (const Elf64_Rela& each : relocations.subspan(relative)) {
         if (const auto type = ELF64_R_TYPE(each.r_info);
-            type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+            type == processor::kJumpSlot || type == processor::kGlobalData)
           visit(std::string_view(names + symbols[ELF64_R_SYM(each.r_info)].st_name),
                 *reinterpret_cast<uint64_t*>(map_->l_addr + each.r_offset));
       }

@@ -4,6 +4,7 @@
 
 #include "core/basics/spare_stack.hpp"
 #include "core/linking/libraries.hpp"
+#include "core/processor/processor.hpp"
 #include "core/session.hpp"
 #include "opencl/extensions/extension.hpp"
 #include "opencl/routes/routes.hpp"
@@ -37,27 +38,35 @@ constexpr auto kInvokers = []<size_t... kCount>(std::index_sequence<kCount...>) 
 }
 (std::make_index_sequence<kMaxParameters + 1>());
 
-// On x86-64 six arguments come in registers, and any others lie above the return address.
+using processor::kArgumentRegisters;
+
 [[gnu::noinline]] Word dispatch(size_t slot, std::array<Word, kMaxParameters>& arguments,
                                 const Word* on_stack) {
   const Wrapped& call = *wrapped[slot];
-  entry_caller = reinterpret_cast<const void*>(on_stack[-1]);
   const size_t count = call.extension->parameters;
-  if (count > 6) std::copy_n(on_stack, count - 6, arguments.begin() + 6);
+  if (count > kArgumentRegisters)
+    std::copy_n(on_stack, count - kArgumentRegisters, arguments.begin() + kArgumentRegisters);
   return with_room([&] {
     return call.extension->handle(
         {*call.cl, call.extension->name, {arguments.data(), count}, kInvokers[count], call.function});
   });
 }
 
-template <size_t kSlot>
-Word wrapper(Word a0, Word a1, Word a2, Word a3, Word a4, Word a5) {
-  std::array<Word, kMaxParameters> arguments{a0, a1, a2, a3, a4, a5};
-  return dispatch(kSlot, arguments, static_cast<const Word*>(__builtin_frame_address(0)) + 2);
+// The arguments that find no register lie where the caller's stack pointer was.
+template <size_t kSlot, size_t... kIndex>
+Word wrapper(WordAt<kIndex>... in_registers) {
+  std::array<Word, kMaxParameters> arguments{in_registers...};
+  entry_caller = __builtin_return_address(0);
+  return dispatch(kSlot, arguments, static_cast<const Word*>(__builtin_dwarf_cfa()));
+}
+
+template <size_t kSlot, size_t... kIndex>
+constexpr auto wrapper_at(std::index_sequence<kIndex...>) {
+  return &wrapper<kSlot, kIndex...>;
 }
 
 constexpr auto kWrappers = []<size_t... kSlot>(std::index_sequence<kSlot...>) {
-  return std::array{wrapper<kSlot>...};
+  return std::array{wrapper_at<kSlot>(std::make_index_sequence<kArgumentRegisters>())...};
 }
 (std::make_index_sequence<kMaxWrapped>());
 

@@ -86,7 +86,8 @@ class CallScope {
 using BackwardCalls = Interception<[](auto&& execute) {
   const CallScope scope;
   return execute();
-}>;
+},
+                                   ResultInMemory>;
 
 constinit std::atomic<bool> sees_new_nodes = false;
 // As this thread last saw it, or zero.
@@ -116,7 +117,7 @@ bool follow_backward() {
 }
 
 void note_unseen_nodes() {
-  if (!sees_new_nodes.load(std::memory_order_relaxed)) return;
+  if (!sees_new_nodes.load(std::memory_order_acquire)) return;
   const uint64_t next = library().next_node_number();
   if (next_node_plus_one != 0 && next_node_plus_one <= next) note_nodes(next_node_plus_one - 1, next);
   next_node_plus_one = next + 1;

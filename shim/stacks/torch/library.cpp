@@ -69,6 +69,6 @@ const Library* find_library(bool warns) {
   return found;
 }
 
-const Library& library() { return *found.load(std::memory_order_relaxed); }
+const Library& library() { return *found.load(std::memory_order_acquire); }
 
 }  // namespace clprof::shim::stacks::torch

@@ -72,7 +72,7 @@ void TailWriter::remove() {
 }
 
 void TailWriter::unmap() {
-  for (TailFrame* frame : all_) munmap(frame, sizeof *frame);
+  for (TailFrame* frame : all_) Descriptor::unmap(frame, sizeof *frame);
   if (lock_) munmap(lock_, kPageSize);
 }
 

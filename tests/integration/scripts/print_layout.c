@@ -87,7 +87,8 @@ int main(void) {
   CONSTANT(kGilHolder, struct _gil_runtime_state, last_holder),
       CONSTANT(kGilLocked, struct _gil_runtime_state, locked);
   CONSTANT(kGilSwitches, struct _gil_runtime_state, switch_number);
-  printf("kGilSize = %zu\n", sizeof(struct _gil_runtime_state));
+  printf("kGilFields = %zu\n",
+         sizeof(struct _gil_runtime_state) - 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)));
   CONSTANT(kObjectType, PyObject, ob_type), CONSTANT(kTupleSize, PyVarObject, ob_size);
   CONSTANT(kStringLength, PyASCIIObject, length), CONSTANT(kStringState, PyASCIIObject, state);
   CONSTANT(kCellValue, PyCellObject, ob_ref), CONSTANT(kDictionaryKeys, PyDictObject, ma_keys);

@@ -59,7 +59,7 @@ def impossible(stack):
         if isinstance(each, ast.FunctionDef)
     }
     frames = [re.fullmatch(r"(.*) \((.*):(\d+)\)", frame).groups() for frame in stack]
-    if frames[0][0] not in ("<module>", "_bootstrap"):
+    if frames[0][0] not in ("<module>", "_bootstrap", "_shutdown"):
         return "it has no root"
     for (caller, callers_file, callers_line), (function, file, line) in zip(frames, frames[1:], strict=False):
         text = lines[int(callers_line)] if callers_file == str(STRESS) else ""

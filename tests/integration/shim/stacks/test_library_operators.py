@@ -1,7 +1,7 @@
 """With no PyTorch operator, a command's operator is the library function that the program called."""
 
 import pytest
-from harness import SCRIPTS
+from harness import HOST_CC, SCRIPTS
 from outputs import columns
 from pytorch_scenarios import RELEASES, pytorch
 from scenarios import POCL
@@ -19,7 +19,7 @@ nccl.ncclAllReduce(*[None] * 7)
 @pytest.mark.parametrize("optimization", [["-O0"], ["-O2", "-fno-plt"]], ids=" ".join)
 def test_opencls_blas_and_fft(work, optimization):
     source = SCRIPTS / "numerical_libraries.c"
-    work.run("gcc", "-g", *optimization, source, "-lclblast", "-lclFFT", "-lOpenCL", "-o", "program")
+    work.run(*HOST_CC, "-g", *optimization, source, "-lclblast", "-lclFFT", "-lOpenCL", "-o", "program")
     work.record("./program", env=POCL)
     assert columns(work.kernels(), "operator", "source") == [
         ("CLBlastSaxpy", place(source, "// axpy")),

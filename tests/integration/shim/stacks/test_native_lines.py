@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from harness import SCRIPTS, table
+from harness import HOST_TOOLS, SCRIPTS, table
 from outputs import folded, functions, in_call_order, summary
 from scenarios import POCL, fake
 from stack_scenarios import CALL_SITES, EXTENSION, STACK_SOURCES, STACKS, tag
@@ -89,6 +89,6 @@ def test_a_binary_that_was_only_copied_again_is_still_read(work):
 
 
 def test_a_program_with_no_lines_still_has_functions(work):
-    work.run("strip", "--strip-debug", CALL_SITES, "-o", "solver")
+    work.run(f"{HOST_TOOLS}strip", "--strip-debug", CALL_SITES, "-o", "solver")
     work.record("./solver", "functions", env=fake())
     assert [calls for name, calls in summary(work, "function").items() if "separate_step" in name] == [2]

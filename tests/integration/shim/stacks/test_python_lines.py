@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 import pytest
-from harness import ROOT, SCRIPTS, SYSTEM_PYTHON
+from harness import HOST_CC, ROOT, SCRIPTS, SYSTEM_PYTHON
 from outputs import complaints, in_call_order, shown, summary
 from scenarios import POCL, fake
 from stack_scenarios import EXTENSION, SUPPORTED_PYTHONS, place, python, tag
@@ -45,7 +45,7 @@ def test_the_offsets_are_those_of_the_interpreters_own_headers(work, version):
     question = "import sysconfig; print(sysconfig.get_path('include'))"
     include = work.run(python(version), "-c", question).stdout.strip()
     work.run(
-        "gcc", "-I", include, "-I", f"{include}/internal", SCRIPTS / "print_layout.c", "-o", "print_layout"
+        *HOST_CC, "-I", include, "-I", f"{include}/internal", SCRIPTS / "print_layout.c", "-o", "print_layout"
     )
     row, threads_row, *constants = work.run("./print_layout").stdout.splitlines()
     header = (ROOT / "shim" / "stacks" / "python_layout.hpp").read_text()
@@ -86,7 +86,7 @@ def test_launches_while_the_interpreter_ends_are_recorded(work, version):
 
 
 @pytest.mark.parametrize("stacks", ["auto", "full"])
-@pytest.mark.parametrize("version", ["system", "3.9", "3.14"])
+@pytest.mark.parametrize("version", ["system", "3.9", "3.11", "3.14"])
 def test_exceptions_thread_exit_and_cancellation_still_unwind(work, version, stacks):
     host = SYSTEM_PYTHON if version == "system" else python(version)
     output = work.record(host, LINES, "unwinding", EXTENSION, env=fake() | {"CLPROF_STACKS": stacks}).stdout
@@ -139,7 +139,7 @@ def test_native_and_python_frames_are_in_call_order(work, version):
             for name in ("native_a", "native_b")
         ),
     )
-    work.run("gcc", "-g", "-shared", "-fPIC", "compiled.c", "-o", "compiled.so")
+    work.run(*HOST_CC, "-g", "-shared", "-fPIC", "compiled.c", "-o", "compiled.so")
     program = """from bare_opencl import *
 from ctypes import py_object
 compiled = PyDLL("./compiled.so")
