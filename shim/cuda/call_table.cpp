@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "log/cuda_calls.hpp"
+#include "log/vocabulary/cuda_calls.hpp"
 
 namespace clprof::shim::cuda {
 namespace {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "log/fields.hpp"
+#include "log/packed.hpp"
 
 namespace clprof::log {
 
@@ -66,6 +67,8 @@ class ChunkDecoder {
   void read_call(uint8_t first, Entry& entry);
   void read_return(uint8_t first, Entry& entry);
   void read_completion(uint8_t first, Entry& entry);
+  void unpack_call(const TightCall::Fields& fields, Entry& entry);
+  void unpack_completion(const TightCompletion::Fields& fields, Entry& entry);
   // False if the record was applied, and is no entry.
   bool read_tagged(Entry& entry);
   void advance_to(uint64_t time);
@@ -85,6 +88,14 @@ inline bool ChunkDecoder::next(Entry& entry) {
       read_call(first, entry);
     } else if (first & head::kCompletion) {
       read_completion(first, entry);
+    } else if (TightCompletion::begins_with(first)) {
+      unpack_completion(TightCompletion::read(first, in_), entry);
+    } else if (WideCompletion::begins_with(first)) {
+      unpack_completion(WideCompletion::read(first, in_), entry);
+    } else if (TightCall::begins_with(first)) {
+      unpack_call(TightCall::read(first, in_), entry);
+    } else if (WideCall::begins_with(first)) {
+      unpack_call(WideCall::read(first, in_), entry);
     } else if ((first & ~(head::kReturnHasId | head::kReturnHasError)) == head::kReturn) {
       read_return(first, entry);
     } else if (first == head::kTime) {
@@ -147,6 +158,27 @@ inline void ChunkDecoder::read_completion(uint8_t first, Entry& entry) {
   }
   times.start = in_.delta(first & head::kStartFromLastEnd ? last_.end : times.submit);
   times.end = last_.end = times.start + in_.varint();
+}
+
+inline void ChunkDecoder::unpack_call(const TightCall::Fields& fields, Entry& entry) {
+  const auto [site_delta, gap, taken] = fields;
+  entry.type = Entry::Type::call;
+  entry.id = ++last_.call_id;
+  entry.site = static_cast<uint32_t>(last_.call_site += site_delta);
+  entry.start = last_.time + gap;
+  advance_to(entry.end = entry.start + taken);
+}
+
+inline void ChunkDecoder::unpack_completion(const TightCompletion::Fields& fields, Entry& entry) {
+  const auto [follows_end, to_queued, to_submit, to_start, to_end] = fields;
+  entry.type = Entry::Type::completion;
+  entry.id = ++last_.completion_id;
+  entry.site = 0;
+  DeviceTimes& times = entry.times;
+  times.queued = last_.queued += to_queued;
+  times.submit = (follows_end ? last_.end : times.queued) + to_submit;
+  times.start = std::max(times.submit, last_.end) + to_start;
+  times.end = last_.end = times.start + to_end;
 }
 
 }  // namespace clprof::log

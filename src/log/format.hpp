@@ -20,8 +20,8 @@ inline constexpr uint32_t kDefinitionWriter = 0;
 // part`.
 inline constexpr uint32_t kCheckpointWriter = UINT32_MAX;
 inline constexpr unsigned kPartBits = 24;
-// A required feature: slots may be used again.
-inline constexpr uint64_t kReusesSlots = 1;
+// Required features: slots may be used again, and records may be packed.
+inline constexpr uint64_t kReusesSlots = 1, kPacksRecords = 2;
 // A writer numbers its calls 1, 2, 3... above its own id, shifted by this much.
 inline constexpr unsigned kCallNumberBits = 40;
 // Ids around this one are the driver's own numbers for its calls, and have gaps.
@@ -62,7 +62,7 @@ struct FileHeader {
   uint16_t major = kMajorVersion;
   uint16_t minor = kMinorVersion;
   uint32_t slot_size = kSlotSize;
-  uint64_t required_features = 0;
+  uint64_t required_features = kPacksRecords;
   uint64_t file_id = 0;
   std::array<uint8_t, 28> reserved{};
   uint32_t crc = 0;

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tool import Tool, parser_for
 
-FAULTS = Path(__file__).resolve().with_name("advice_faults.py")
+FAULTS = Path(__file__).resolve().parent / "hosts/advice_faults.py"
 ALONE = (
     "hot_kernel host_work slow_start build_in_loop allocation_in_loop small_copies sync_in_loop launch_bound"
     " small_work_groups"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from contenders import environment
 
-HOST = Path(__file__).resolve().parent / "sampled_host.py"
+HOST = Path(__file__).resolve().parent / "hosts/sampled.py"
 WORKLOADS = {"python": "8 threads in Python", "native": "8 threads in native code", "idle": "8 idle threads"}
 MOST_BYTES = 2000
 

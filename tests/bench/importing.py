@@ -24,7 +24,9 @@ print(spent() - before)
 """
 
 
-def event(category: str, name: str, where: tuple[int, int], start: int, length: int, **details: object) -> str:
+def event(
+    category: str, name: str, where: tuple[int, int], start: int, length: int, **details: object
+) -> str:
     """Laid out as Kineto does it. Times are in nanoseconds."""
     arguments = json.dumps({key.replace("_", " "): value for key, value in details.items()})
     return (
@@ -86,7 +88,9 @@ def main() -> int:
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
     parser.add_argument("--full", action="store_true", help="traces of 200 MB and 2 GB")
     parser.add_argument("--hta", type=Path, metavar="PYTHON", help="one with HolisticTraceAnalysis")
-    parser.add_argument("--trace", type=Path, action="append", default=[], help="to compare on, in place of ours")
+    parser.add_argument(
+        "--trace", type=Path, action="append", default=[], help="to compare on, in place of ours"
+    )
     options = parser.parse_args()
     tool = options.build.resolve() / "tools/clprof/clprof"
 

@@ -32,6 +32,23 @@ benchmark(
   timeout: 900,
 )
 
+bare_timing = shared_library(
+  'bare_timing',
+  'bare_timing.cpp',
+  include_directories: program_include,
+  dependencies: [opencl, dl],
+)
+
+benchmark(
+  'pyopencl_loop',
+  find_program('pyopencl_loop.py'),
+  args: meson.project_build_root(),
+  depends: [bare_timing, enqueue_loop, shim, tool],
+  timeout: 900,
+)
+
+benchmark('long_run', find_program('long_run.py'), args: meson.project_build_root(), timeout: 3600)
+
 benchmark('pytorch_step', find_program('pytorch_step.py'), args: meson.project_build_root(), timeout: 900)
 
 solver_log = executable('solver_log', 'solver_log.cpp', dependencies: log_writer_dep)

@@ -149,7 +149,9 @@ class Benchmark:
 
     def run(self) -> None:
         self.row("", {who: who.name for who in self.all}, "target")
-        self.instructions("a command, do-nothing driver", "plain", self.all, MAX_INSTRUCTIONS, MAX_INSTRUCTIONS)
+        self.instructions(
+            "a command, do-nothing driver", "plain", self.all, MAX_INSTRUCTIONS, MAX_INSTRUCTIONS
+        )
         self.instructions(
             "an allocation and its release", "allocations", self.main, ALLOCATION_TARGET, ALLOCATION_LIMIT
         )

@@ -6,7 +6,6 @@ full, never on time.
 """
 
 import argparse
-import contextlib
 import csv
 import io
 import os
@@ -16,11 +15,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from contenders import environment
+from turns import ratio_text, take_turns
 
 STEP = Path(__file__).resolve().parents[1] / "gpu" / "scripts" / "training_step.py"
 STEPS_IN_ROUND = 12
-GOAL = 1.25
+GOAL = 1.08
 
 
 def contenders(build: Path) -> dict[str, tuple[dict[str, str], str]]:
@@ -41,12 +40,6 @@ def contenders(build: Path) -> dict[str, tuple[dict[str, str], str]]:
     }
 
 
-def one_round(process: subprocess.Popen[str]) -> float:
-    assert process.stdin and process.stdout
-    print(STEPS_IN_ROUND, file=process.stdin, flush=True)
-    return float(process.stdout.readline())
-
-
 def require_recorded(build: Path, log: Path) -> None:
     """A clprof that lost lines or modules would look cheap."""
     convert = [str(build / "tools/clprof/clprof"), "convert", str(log), "--to", "csv", "-o", "-"]
@@ -56,39 +49,25 @@ def require_recorded(build: Path, log: Path) -> None:
         sys.exit(f"{log.name} lacks times, lines or modules")
 
 
-def measure(build: Path, python: Path, rounds: int) -> dict[str, list[float]]:
-    """All stay running, and take turns in an order that rotates."""
-    with tempfile.TemporaryDirectory() as folder:
-        with contextlib.ExitStack() as running:
-            processes = {
-                name: running.enter_context(
-                    subprocess.Popen(
-                        [python, STEP, "--serve", "--torch-profiler", profiler],
-                        env=environment(variables),
-                        cwd=folder,
-                        text=True,
-                        stdin=subprocess.PIPE,
-                        stdout=subprocess.PIPE,
-                        stderr=subprocess.DEVNULL,
-                    )
-                )
-                for name, (variables, profiler) in contenders(build).items()
-            }
-            names = list(processes)
-            times: dict[str, list[float]] = {name: [] for name in names}
-            for turn in range(rounds + 1):
-                for name in names[turn % len(names) :] + names[: turn % len(names)]:
-                    times[name].append(one_round(processes[name]))
-            for process in processes.values():
-                process.communicate()
-        require_recorded(build, Path(folder) / "default.clprof")
-    return {name: each[1:] for name, each in times.items()}  # some were still starting in the first round
+def measure(build: Path, python: Path, starts: int, rounds: int) -> dict[str, list[float]]:
+    hosts = {
+        name: ([str(python), str(STEP), "--serve", "--torch-profiler", profiler], variables)
+        for name, (variables, profiler) in contenders(build).items()
+    }
+    times: dict[str, list[float]] = {name: [] for name in hosts}
+    # Each process keeps a pace of its own, so one start would not do.
+    for _ in range(starts):
+        with tempfile.TemporaryDirectory() as folder:
+            for name, each in take_turns(hosts, folder, rounds, STEPS_IN_ROUND).items():
+                times[name] += each
+            require_recorded(build, Path(folder) / "default.clprof")
+    return times
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
-    parser.add_argument("--full", action="store_true", help="40 rounds on each PyTorch, not 4 on one")
+    parser.add_argument("--full", action="store_true", help="100 rounds on each PyTorch, not 4 on one")
     options = parser.parse_args()
     build = options.build.resolve()
     # The forward and backward passes have different threads, and moving between cores makes their times vary.
@@ -97,15 +76,13 @@ def main() -> None:
     if not pythons:
         print("PyTorch is skipped: tools/dev test installs it.")
     for python in pythons if options.full else pythons[:1]:
-        times = measure(build, python, 40 if options.full else 4)
+        times = measure(build, python, *((4, 25) if options.full else (1, 4)))
         title = f"PyTorch {python.parent.name}, on a stand-in"
-        print(f"{title:<32}{'CPU ms a step':>14}{'to alone':>10}{'quartiles':>16}")
+        print(f"{title:<32}{'CPU ms a step':>14}{'to alone':>24}{'to bare CUPTI':>24}")
         for name, each in times.items():
-            low, ratio, high = statistics.quantiles(
-                [a / b for a, b in zip(each, times["alone"], strict=True)]
-            )
-            figures = f"{statistics.median(each) / 1e6:14.2f}{ratio:9.2f}x{low:8.2f} to {high:.2f}"
-            print(f"  {name:<30}{figures}" + (f"  goal {GOAL}x" if name == "clprof" else ""))
+            ratios = "".join(f"{ratio_text(each, times[base]):>24}" for base in ("alone", "bare CUPTI"))
+            print(f"  {name:<30}{statistics.median(each) / 1e6:14.2f}{ratios}")
+    print(f"The goal is {GOAL}x to bare CUPTI.")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from contenders import environment
 
-HOST = Path(__file__).resolve().parent / "stack_host.py"
+HOST = Path(__file__).resolve().parent / "hosts/deep_stack.py"
 MODES = ("off", "auto", "full")
 
 

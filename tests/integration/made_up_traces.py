@@ -5,7 +5,14 @@ import sqlite3
 from contextlib import closing
 
 MAIN, AUTOGRAD = 10, 11
-A100 = {"id": 0, "name": "A100", "numSms": 108, "computeMajor": 8, "computeMinor": 0, "totalGlobalMem": 1 << 35}
+A100 = {
+    "id": 0,
+    "name": "A100",
+    "numSms": 108,
+    "computeMajor": 8,
+    "computeMinor": 0,
+    "totalGlobalMem": 1 << 35,
+}
 
 
 class Kineto:
@@ -15,7 +22,15 @@ class Kineto:
         self.calls = 0
 
     def span(self, category, name, start, length, thread=MAIN, pid=MAIN, args=None):
-        event = {"ph": "X", "cat": category, "name": name, "pid": pid, "tid": thread, "ts": start, "dur": length}
+        event = {
+            "ph": "X",
+            "cat": category,
+            "name": name,
+            "pid": pid,
+            "tid": thread,
+            "ts": start,
+            "dur": length,
+        }
         self.events.append(event | {"args": args or {}})
 
     def call(self, name, start, length=1, thread=MAIN):
@@ -35,7 +50,9 @@ class Kineto:
         self.span("cpu_op", name, start, length, thread, args=link | (args or {}))
 
     def node(self, name, start, length, sequence, forward=1):
-        self.operator(f"autograd::engine::evaluate_function: {name}", start, length, AUTOGRAD, sequence, forward)
+        self.operator(
+            f"autograd::engine::evaluate_function: {name}", start, length, AUTOGRAD, sequence, forward
+        )
         self.operator(name, start + 1, length - 2, AUTOGRAD, sequence, forward)
 
     def text(self):
@@ -51,7 +68,9 @@ def training(steps=4, loading=5000, **about):
         began = 1000 + step * length
         ready = began + loading
         trace.span("user_annotation", f"ProfilerStep#{step + 5}", began, length)
-        trace.span("user_annotation", "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", began, loading)
+        trace.span(
+            "user_annotation", "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", began, loading
+        )
         trace.span("python_function", "nn.Module: Net_0", ready, 100, args={"CallFrom": "train.py:8"})
         trace.span("python_function", "contextlib.py(78): inner", ready + 1, 98)
         trace.span("python_function", "nn.Module: Linear_0", ready + 2, 90)

@@ -7,7 +7,7 @@
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
 #include "core/session.hpp"
-#include "log/torch_operators.hpp"
+#include "log/vocabulary/torch_operators.hpp"
 #include "stacks/python.hpp"
 #include "stacks/torch/backward.hpp"
 #include "stacks/torch/interception.hpp"

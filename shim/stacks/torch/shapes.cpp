@@ -6,7 +6,7 @@
 #include "core/basics/per_process.hpp"
 #include "core/diagnostics.hpp"
 #include "core/site.hpp"
-#include "log/torch_operators.hpp"
+#include "log/vocabulary/torch_operators.hpp"
 #include "stacks/frame.hpp"
 #include "stacks/torch/library.hpp"
 

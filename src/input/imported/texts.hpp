@@ -3,7 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include "input/imported/records.hpp"
-#include "log/torch_operators.hpp"
+#include "log/vocabulary/torch_operators.hpp"
 
 namespace clprof::input {
 

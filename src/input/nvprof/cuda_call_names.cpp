@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "log/cuda_calls.hpp"
+#include "log/vocabulary/cuda_calls.hpp"
 
 namespace clprof::input {
 namespace {

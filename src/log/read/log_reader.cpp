@@ -52,7 +52,7 @@ void LogReader::read_header(const File& file) {
   if (header_.crc != header_crc(header_) || header_.slot_size != kSlotSize) {
     throw Error("{}: the log's header is damaged", path_);
   }
-  if ((header_.required_features & ~kReusesSlots) != 0) {
+  if ((header_.required_features & ~(kReusesSlots | kPacksRecords)) != 0) {
     throw Error("{}: the log needs features newer than this clprof ({:#x}); upgrade clprof", path_,
                 header_.required_features);
   }

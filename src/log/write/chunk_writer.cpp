@@ -5,8 +5,8 @@
 namespace clprof::log {
 namespace {
 
-[[gnu::always_inline]] inline uint8_t* put_completion(uint8_t* const at, DeltaState& last, uint64_t id,
-                                                      const DeviceTimes times, uint32_t site) {
+uint8_t* put_completion(uint8_t* const at, DeltaState& last, uint64_t id, const DeviceTimes times,
+                        uint32_t site) {
   const bool has_queued = (times.queued | times.submit) != 0;
   unsigned first = head::kCompletion | head::kCompletionHasQueued;
   uint8_t* out = at + 1;
@@ -41,6 +41,34 @@ namespace {
   last.end = times.end;
   *at = first;
   return put_varint(out, times.end - times.start);
+}
+
+// Returns the end of those that it could pack, from the first on.
+const Completion* pack(uint8_t*& at, DeltaState& last, const Completion* next, const Completion* stop) {
+  // Copies, which the stores of bytes cannot alias.
+  uint8_t* out = at;
+  uint64_t id = last.completion_id, queued = last.queued, end = last.end;
+  for (; next != stop && next->id == id + 1; ++next, ++id) {
+    const DeviceTimes times = next->times;
+    const uint64_t follows_end = times.submit >= end && end > times.queued;
+    const uint64_t to_queued = times.queued - queued,
+                   to_submit = times.submit - (follows_end ? end : times.queued),
+                   to_start = times.start - std::max(times.submit, end), to_end = times.end - times.start;
+    if (TightCompletion::holds(follows_end, to_queued, to_submit, to_start, to_end)) {
+      out = TightCompletion::put(out, follows_end, to_queued, to_submit, to_start, to_end);
+    } else if (WideCompletion::holds(follows_end, to_queued, to_submit, to_start, to_end)) {
+      out = WideCompletion::put(out, follows_end, to_queued, to_submit, to_start, to_end);
+    } else {
+      break;
+    }
+    queued = times.queued;
+    end = times.end;
+  }
+  at = out;
+  last.completion_id = id;
+  last.queued = queued;
+  last.end = end;
+  return next;
 }
 
 }  // namespace
@@ -139,10 +167,11 @@ bool ChunkWriter::completions(std::span<const Completion> all) {
   while (!all.empty()) {
     if (!reserve(kMaxCompactRecord)) return false;
     const size_t fitting = std::min<size_t>(all.size(), (end_ - at_) / kMaxCompactRecord);
-    DeltaState last = last_;  // a copy, which the stores of bytes cannot alias
+    const Completion* const stop = all.data() + fitting;
     uint8_t* out = at_;
-    for (const Completion& each : all.first(fitting)) out = put_completion(out, last, each.id, each.times, 0);
-    last_ = last;
+    for (const Completion* next = all.data(); next != stop && (next = pack(out, last_, next, stop)) != stop;
+         ++next)
+      out = put_completion(out, last_, next->id, next->times, 0);
     commit(out);
     all = all.subspan(fitting);
   }

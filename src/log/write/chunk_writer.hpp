@@ -6,6 +6,7 @@
 
 #include "log/checksum.hpp"
 #include "log/fields.hpp"
+#include "log/packed.hpp"
 #include "log/write/slot.hpp"
 
 namespace clprof::log {
@@ -31,8 +32,13 @@ class ChunkWriter {
   [[gnu::always_inline]] bool call(uint64_t id, uint32_t site, const Shape* shape, uint64_t start,
                                    uint64_t end) {
     if (!reserve_for(shape)) return false;
-    uint8_t* out = put_call(0, id, site, start);
-    out = put_varint(out, end - start);
+    const uint64_t site_delta = site - last_.call_site, gap = start - last_.time, taken = end - start;
+    if (id == last_.call_id + 1) [[likely]] {
+      if (TightCall::holds(site_delta, gap, taken))
+        return packed_call<TightCall>(site_delta, gap, taken, end);
+      if (WideCall::holds(site_delta, gap, taken)) return packed_call<WideCall>(site_delta, gap, taken, end);
+    }
+    uint8_t* const out = put_varint(put_call(0, id, site, start), taken);
     advance_to(end);
     return commit(out);
   }
@@ -120,6 +126,17 @@ class ChunkWriter {
     return put_delta(out, start, last_.time);
   }
 
+  template <class Layout>
+  [[gnu::always_inline]] bool packed_call(uint64_t site_delta, uint64_t gap, uint64_t taken, uint64_t end) {
+    ++last_.call_id;
+    last_.call_site += site_delta;
+    advance_to(end);
+    uint8_t* const at = at_;
+    at_ = Layout::put(at, site_delta, gap, taken);
+    crc_ = crc_extend(crc_, at, Layout::kSize);
+    return publish(at + Layout::kSize);
+  }
+
   // Room is made before. `timed` is the head of the record that gives it its time.
   [[gnu::always_inline]] bool put_memory(uint8_t timed, Tag tag, uint64_t now, uint64_t handle,
                                          auto&& put_rest) {
@@ -153,7 +170,11 @@ class ChunkWriter {
 
   bool commit(uint8_t* out) {
     extend(out);
-    const auto used = static_cast<uint32_t>(out - reinterpret_cast<uint8_t*>(header_ + 1));
+    return publish(out);
+  }
+
+  bool publish(const uint8_t* out) {
+    const auto used = static_cast<uint32_t>(out - reinterpret_cast<const uint8_t*>(header_ + 1));
     std::atomic_ref(header_->commit).store(commit_word(used, ~crc_), std::memory_order_release);
     if (shared_) [[unlikely]]
       give_back();

@@ -114,7 +114,7 @@ int LogFile::grow() {
 int LogFile::keep_within(uint64_t size) {
   ring_.set_capacity(size / kSlotSize - 1);
   kept_size_ = size;
-  FileHeader header{.required_features = kReusesSlots, .file_id = file_id_};
+  FileHeader header{.required_features = kReusesSlots | kPacksRecords, .file_id = file_id_};
   header.crc = header_crc(header);
   return file_.write(&header, offsetof(FileHeader, status), 0);
 }

@@ -24,7 +24,9 @@ def frame_of_stream(stream: IO[bytes]) -> pd.DataFrame:
     for heading in headings:
         cells = np.concatenate(pieces.pop(0))
         is_text = heading.is_text
-        columns[heading.name] = pd.array(cells, "string") if is_text else pd.arrays.IntegerArray(cells, cells == NULL)
+        columns[heading.name] = (
+            pd.array(cells, "string") if is_text else pd.arrays.IntegerArray(cells, cells == NULL)
+        )
     return pd.DataFrame(columns, copy=False)
 
 

@@ -50,7 +50,9 @@ def load_library() -> Library:
         try:
             functions = ctypes.CDLL(str(installation().library), os.RTLD_GLOBAL)
         except OSError as error:
-            return Library(None, None, f"{error}. Start the program with `clprof run --start api -- python ...`")
+            return Library(
+                None, None, f"{error}. Start the program with `clprof run --start api -- python ...`"
+            )
     if not hasattr(functions, "clprof_begin_block"):
         return Library(None, None, f"an older libclprof.so is preloaded; preload {installation().library}")
     quick = ctypes.PyDLL("libclprof.so", handle=functions._handle)

@@ -32,7 +32,9 @@ def write_file(table: TableStream) -> None:
     of_text = [name for name, is_text in headings if is_text]
     with (
         open(path, "wb") as file,
-        pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=of_text, store_schema=False) as writer,
+        pq.ParquetWriter(
+            file, schema, compression="zstd", use_dictionary=of_text, store_schema=False
+        ) as writer,
     ):
         for batch in table.batches(headings):
             writer.write_table(pa.table(arrays_of(batch, headings), schema=schema))

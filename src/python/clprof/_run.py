@@ -116,7 +116,9 @@ class Run:
     def _table(self, table: str, options: dict[str, object]) -> DataFrame:
         from ._frames import frame_of_stream
 
-        frame, notices = self._ask("convert", options | {"table": table, "to": "batches", "output": "-"}, frame_of_stream)
+        frame, notices = self._ask(
+            "convert", options | {"table": table, "to": "batches", "output": "-"}, frame_of_stream
+        )
         warn_of(notices, depth=3)
         return frame
 

@@ -60,7 +60,11 @@ def test_a_failure_is_the_default_moment(work, driver):
     error = record(work, "too_much", driver, -signal.SIGKILL)["error"]
     found = work.json("memory")
     assert found["at"] == "failure" and held(found["rows"]) == {line("helper"): (3 * MB, 1)}
-    assert [found["failure"][key] for key in ("source", "bytes", "error")] == [line("too much"), 1 << 50, error]
+    assert [found["failure"][key] for key in ("source", "bytes", "error")] == [
+        line("too much"),
+        1 << 50,
+        error,
+    ]
     assert all(line(each).split("/")[-1] in found["headline"] for each in ("too much", "helper"))
     assert work.json("memory", "--at", "peak")["rows"][0]["bytes"] == 53 * MB
 

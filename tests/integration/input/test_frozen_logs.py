@@ -4,6 +4,8 @@ No version wrote v1.99-later. It has records, fields, kinds, flags, an API and s
 might add, and its CSV was worked out from the format's specification.
 """
 
+import lzma
+
 import pytest
 from harness import DATA, table
 from outputs import wait_arrows
@@ -26,6 +28,7 @@ def test_there_are_samples():
         "v1.4-opencl",
         "v1.4-tensors",
         "v1.4-context",
+        "v1.5-notebook",
         "v1.99-later",
     } <= {sample.stem for sample in SAMPLES}
 
@@ -78,7 +81,27 @@ def test_frozen_logs_keep_their_samples_and_collectives(work):
 
 
 @pytest.mark.parametrize(
-    ("sample", "text"), [("v1.3-sources", "solver.step()  # as it was"), ("v1.3-native", "// as it was")]
+    ("sample", "text"),
+    [
+        ("v1.3-sources", "solver.step()  # as it was"),
+        ("v1.5-notebook", "None)  # as it was"),
+        ("v1.3-native", "// as it was"),
+    ],
 )
 def test_a_frozen_log_keeps_its_lines_text(work, sample, text):
     assert text in work.clprof("summary", DATA / f"{sample}.clprof", "--by", "line").stdout
+
+
+def test_a_frozen_log_that_has_wrapped_keeps_its_totals_and_its_latest(work):
+    """The totals are those that the program printed."""
+    log = work.save("wrapped.clprof", lzma.decompress((DATA / "v1.5-wrapped.clprof.xz").read_bytes()))
+    summary = work.json("summary", log)
+    assert summary["complete"] and summary["overwritten"] == 84_405
+    assert [(row["calls"], row["total_ns"]) for row in summary["rows"]] == [
+        (125_000, 107_080_038),
+        (2500, 441_621),
+    ]
+    assert [row["bytes"] for row in work.json("memory", log)["rows"]] == [50_000, 1000]
+    rows = work.rows(log)
+    in_calls = sum(int(row["call_end_ns"]) - int(row["call_start_ns"]) for row in rows)
+    assert (len(rows), sum(int(row["duration_ns"]) for row in rows), in_calls) == (43095, 42569085, 83199308)

@@ -31,7 +31,10 @@ def test_waits_of_the_host_and_of_streams(work, export):
 
 
 def test_work_of_another_api_makes_it_incomplete(work):
-    name = write_database(work.folder / "a", NSIGHT + "CREATE TABLE VULKAN_WORKLOAD(start); INSERT INTO VULKAN_WORKLOAD VALUES (1);")
+    name = write_database(
+        work.folder / "a",
+        NSIGHT + "CREATE TABLE VULKAN_WORKLOAD(start); INSERT INTO VULKAN_WORKLOAD VALUES (1);",
+    )
     result = work.clprof("summary", name)
     assert result.stderr.count("Vulkan work is not read") == 1 and "Incomplete" in result.stdout
 
@@ -59,5 +62,8 @@ def test_memory_events(work):
         (1200, {first}, 0, 8192, 50, 4, 0), (1300, {first}, 0, 512, 7, 1, 0), (1600, {first}, 0, 4096, 200, 2, 0);
     """
     (device,) = work.json("memory", write_database(work.folder / "m.sqlite", NSIGHT + events))["devices"]
-    assert device["name"].endswith("First (0)") and (device["peak_bytes"], device["host_peak_bytes"]) == (350, 7)
+    assert device["name"].endswith("First (0)") and (device["peak_bytes"], device["host_peak_bytes"]) == (
+        350,
+        7,
+    )
     assert [value for _, value in device["curve"]] == [300, 350, 50, 250, 0]

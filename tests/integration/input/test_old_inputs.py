@@ -86,10 +86,19 @@ def test_a_log_with_no_timestamps_gets_no_conclusion_that_needs_them(work):
 
 @pytest.mark.parametrize(
     ("last", "is_total"),
-    [("Summe,7.750", True), ("Summe,7.751", False), ("Total,7.8", True), (",7.75", True), ("total,3", False), ("first,7.75", False)],
+    [
+        ("Summe,7.750", True),
+        ("Summe,7.751", False),
+        ("Total,7.8", True),
+        (",7.75", True),
+        ("total,3", False),
+        ("first,7.75", False),
+    ],
 )
 def test_a_spreadsheets_row_of_totals_is_no_kernel(work, last, is_total):
-    name = work.save("old.log", f"# CUDA_PROFILE_LOG_VERSION 2.0\nmethod,gputime\nfirst,1.5\nsecond,6.25\n{last}\n")
+    name = work.save(
+        "old.log", f"# CUDA_PROFILE_LOG_VERSION 2.0\nmethod,gputime\nfirst,1.5\nsecond,6.25\n{last}\n"
+    )
     assert len(work.rows(name)) == (2 if is_total else 3)
     assert ("taken as a total" in work.clprof("summary", name).stderr) == is_total
 

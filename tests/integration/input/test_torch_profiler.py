@@ -40,11 +40,17 @@ def test_one_program_gives_the_same_counts_in_either_recording(work, release, mo
     def by_call(rows):
         return sorted(rows, key=lambda row: int(row["call_start_ns"]))
 
-    pairs = {(one["module"], other["module"]) for one, other in zip(by_call(ours), by_call(theirs), strict=True)}
+    pairs = {
+        (one["module"], other["module"]) for one, other in zip(by_call(ours), by_call(theirs), strict=True)
+    }
     assert len(pairs) == len(tally(ours, "module")) == len(tally(theirs, "module")) > 5
 
     def flops(*inputs):
-        return {row["name"]: row["flops"] for row in work.json("summary", *inputs, "--by", "shapes")["rows"] if row["flops"]}
+        return {
+            row["name"]: row["flops"]
+            for row in work.json("summary", *inputs, "--by", "shapes")["rows"]
+            if row["flops"]
+        }
 
     assert flops(*work.logs()) == flops("trace.json") != {}
     if release != "2.11.0":
@@ -55,14 +61,19 @@ def test_one_program_gives_the_same_counts_in_either_recording(work, release, mo
 
 def test_a_kernel_has_its_call_line_module_operator_and_range(work):
     rows = work.rows(saved(work, training(steps=1)))
-    columns = "name start_ns duration_ns call call_start_ns source module operator range shapes grid_y".split()
+    columns = (
+        "name start_ns duration_ns call call_start_ns source module operator range shapes grid_y".split()
+    )
     assert cells(rows, *columns) == [
         "forward|5040000|300000|cudaLaunchKernel|5030000|train.py:8|Linear_0|aten::linear > aten::mm||[[8, 4], [4, 2]]|2",
         "backward|5340000|600000|cudaLaunchKernel|5230000|train.py:8|Linear_0|MmBackward0 > aten::mm|back||",
     ]
     (row,) = work.json("summary", "trace.json", "--by", "module")["rows"]
     assert (row["class"], row["forward_ns"], row["backward_ns"]) == ("Linear", 300_000, 600_000)
-    assert {row["flops"] for row in work.json("summary", "trace.json", "--by", "shapes")["rows"]} == {128, None}
+    assert {row["flops"] for row in work.json("summary", "trace.json", "--by", "shapes")["rows"]} == {
+        128,
+        None,
+    }
 
 
 def test_the_order_of_events_does_not_matter(work):
@@ -87,7 +98,11 @@ def test_a_checkpoints_sequence_numbers_are_not_the_main_threads(work):
 
 def test_steps_are_the_profilers_and_the_loader_is_the_first_finding(work):
     found = work.json("explain", saved(work, training()))
-    assert (found["steps"]["count"], found["steps"]["median_ns"], found["steps"]["inferred"]) == (4, 6_500_000, False)
+    assert (found["steps"]["count"], found["steps"]["median_ns"], found["steps"]["inferred"]) == (
+        4,
+        6_500_000,
+        False,
+    )
     (advice,) = found["advice"]
     assert (advice["rule"], advice["saves_ns"], advice["source"]) == ("data_loader", 15_000_000, "train.py:3")
     assert "num_workers above 0" in advice["change"]
@@ -98,11 +113,16 @@ def test_steps_are_the_profilers_and_the_loader_is_the_first_finding(work):
 def test_the_hosts_time_is_measured_and_not_an_estimate(work):
     name = saved(work, training())
     rows = {row["name"]: row for row in work.json("summary", name, "--host")["rows"]}
-    assert (rows["main (train.py:3)"]["total_ns"], rows["main (train.py:3)"]["estimated"]) == (26_000_000, False)
+    assert (rows["main (train.py:3)"]["total_ns"], rows["main (train.py:3)"]["estimated"]) == (
+        26_000_000,
+        False,
+    )
     assert "~" not in work.clprof("explain", name).stdout
 
 
-@pytest.mark.parametrize("written", ["1700000000000000.123", "1.700000000000000123e15", '"1700000000000000.123"'])
+@pytest.mark.parametrize(
+    "written", ["1700000000000000.123", "1.700000000000000123e15", '"1700000000000000.123"']
+)
 def test_times_keep_their_nanoseconds(work, written):
     trace = Kineto()
     trace.kernel("k", 1700000000000000, "START", 0.007)
@@ -145,16 +165,30 @@ def test_a_wait_between_streams_is_blamed_on_what_was_recorded(work):
     record = trace.call("cudaEventRecord", 3)
     trace.kernel("later", 5, 2000, 10)
     details = {"wait_on_stream": 7, "wait_on_cuda_event_record_corr_id": record, "stream": 9}
-    trace.span("cuda_sync", "Stream Wait Event", 7, 1, args={"correlation": trace.call("cudaStreamWaitEvent", 7), **details})
+    trace.span(
+        "cuda_sync",
+        "Stream Wait Event",
+        7,
+        1,
+        args={"correlation": trace.call("cudaStreamWaitEvent", 7), **details},
+    )
     trace.kernel("waiting", 9, 150, 10, stream=9)
     (device,) = work.json("explain", saved(work, trace))["devices"]
-    assert [(part["awaited"], part["ns"]) for part in device["parts"] if part["cause"] == "dependency"] == [("awaited", 40_000)]
+    assert [(part["awaited"], part["ns"]) for part in device["parts"] if part["cause"] == "dependency"] == [
+        ("awaited", 40_000)
+    ]
 
 
 def rank_of_two(rank, first_step):
     """Rank 1 comes 4 ms late to each sum."""
     trace = Kineto(distributedInfo={"rank": rank, "world_size": 2}, baseTimeNanoseconds=17 * 10**17)
-    sums = {"Collective name": "allreduce", "In msg nelems": 100, "dtype": "Half", "Group size": 2, "Process Group Ranks": "[0, 1]"}
+    sums = {
+        "Collective name": "allreduce",
+        "In msg nelems": 100,
+        "dtype": "Half",
+        "Group size": 2,
+        "Process Group Ranks": "[0, 1]",
+    }
     for step in range(first_step, 6):
         began = step * 10_000
         trace.span("user_annotation", f"ProfilerStep#{step}", began, 10_000)
@@ -171,7 +205,12 @@ def test_a_folder_of_ranks_is_one_run(work):
     found = work.json("explain", ".")
     assert [each["name"] for each in found["devices"]] == ["rank 0: A100 (0)", "rank 1: A100 (0)"]
     (row,) = found["collectives"]
-    assert (row["operation"], row["communicator"], row["bytes"], row["waiting_ns"]) == ("allreduce", "ranks 0, 1", 1800, 16_000_000)
+    assert (row["operation"], row["communicator"], row["bytes"], row["waiting_ns"]) == (
+        "allreduce",
+        "ranks 0, 1",
+        1800,
+        16_000_000,
+    )
     assert found["slowest_rank"] == 1 and found["complete"]
     assert any("one rank of 2" in limit for limit in work.json("explain", "a.json")["limits"])
 
@@ -224,7 +263,10 @@ START = '{"schemaVersion": 1, "traceEvents": ['
         (lambda: START + json.dumps({"ph": "X", "cat": "kernel", "name": "k" * (2 << 20)}), "over 1 MiB"),
         (lambda: gzip.compress((START + "{}," * 30_000_000).encode(), 6), "over 200 times its size"),
         (lambda: '{"layers": 3}', "is JSON, but not a trace"),
-        (lambda: '{"traceEvents": [{"ph": "X", "cat": "kernel", "ts": 1, "dur": 1}]}', "is a Chrome trace, but not"),
+        (
+            lambda: '{"traceEvents": [{"ph": "X", "cat": "kernel", "ts": 1, "dur": 1}]}',
+            "is a Chrome trace, but not",
+        ),
         (lambda: '{"schemaVersion": 1, "devicePr', "has no traceEvents"),
         (lambda: gzip.compress(b"SQLite format 3\0" + bytes(500)), "decompress it first"),
     ],
@@ -238,7 +280,9 @@ def test_a_bad_trace_gets_one_line(work, content, cause):
 def test_a_trace_is_parsed_once_however_often_it_is_read(work):
     name = saved(work, training(steps=500))
     size = (work.folder / name).stat().st_size
-    calls = work.run("strace", "-f", "-e", "trace=read", "-P", name, TOOL, "report", name, "-o", "run.html").stderr
+    calls = work.run(
+        "strace", "-f", "-e", "trace=read", "-P", name, TOOL, "report", name, "-o", "run.html"
+    ).stderr
     read = sum(int(line.rpartition("= ")[2]) for line in calls.splitlines() if line.startswith("read("))
     assert size <= read < 1.2 * size
 

@@ -72,9 +72,17 @@ def test_the_answers_are_the_tools(work, log):
 
 
 def test_names_stay_text_and_large_times_stay_exact(work):
-    names = ["NA", "1e5", "=1+1", "'=x", "a,\"b\"\n", "007"]
+    names = ["NA", "1e5", "=1+1", "'=x", 'a,"b"\n', "007"]
     events = [
-        {"ph": "X", "cat": "kernel", "name": name, "pid": 0, "tid": 7, "ts": 2 * 10**13 * index + index + 1, "dur": 1}
+        {
+            "ph": "X",
+            "cat": "kernel",
+            "name": name,
+            "pid": 0,
+            "tid": 7,
+            "ts": 2 * 10**13 * index + index + 1,
+            "dur": 1,
+        }
         | {"args": {"device": 0, "stream": 7, "correlation": index + 1}}
         for index, name in enumerate(names)
     ]
@@ -102,13 +110,25 @@ def test_mistakes_raise_with_the_cause(work, expression, message):
 
 
 def test_it_needs_only_the_standard_library_until_a_table_is_wanted(work, sample):
-    script = f"import clprof; run = clprof.load('{sample.log}'); print(run.info()['launched']); run.commands()"
+    script = (
+        f"import clprof; run = clprof.load('{sample.log}'); print(run.info()['launched']); run.commands()"
+    )
     result = work.run(SYSTEM_PYTHON, "-S", "-c", script, env=WITH_PACKAGE, status=1)
     assert result.stdout == f"{len(sample.rows)}\n"
     assert result.stderr.endswith("pip install 'clprof[pandas]'\n")
 
 
 def test_the_module_is_the_tool(work):
-    work.run(sys.executable, "-m", "clprof", "run", "--", sys.executable, SCRIPTS / "launch.py", 3, env=WITH_PACKAGE)
+    work.run(
+        sys.executable,
+        "-m",
+        "clprof",
+        "run",
+        "--",
+        sys.executable,
+        SCRIPTS / "launch.py",
+        3,
+        env=WITH_PACKAGE,
+    )
     assert len(work.kernels()) == 3
     work.run(sys.executable, "-m", "clprof", "no-such-command", env=WITH_PACKAGE, status=2)

@@ -33,7 +33,11 @@ def rows_of(work, run):
 @pytest.mark.parametrize("start", [None, "now", "api"], ids=["import", "preload", "preload-waiting"])
 def test_a_run_has_its_blocks_commands_and_no_others(work, host, start):
     runs = seen(work, "blocks", host, preload=bool(start), env={"CLPROF_START": start or ""})
-    assert {name: run["info"]["timed"] for name, run in runs.items()} == {"first": 7, "inner": 2, "second": 11}
+    assert {name: run["info"]["timed"] for name, run in runs.items()} == {
+        "first": 7,
+        "inner": 2,
+        "second": 11,
+    }
     assert all(run["info"]["complete"] and "The device was busy" in run["text"] for run in runs.values())
     rows = rows_of(work, runs["first"])
     assert Counter(row["range"] for row in rows) == {"around": 5, "around > decorated": 2}

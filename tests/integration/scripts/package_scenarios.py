@@ -70,7 +70,9 @@ def asleep(api):
         device.launch(3)
     child = f"import package_scenarios as s; s.{api.__name__}().launch(2)"
     subprocess.run([sys.executable, "-c", child], cwd=sys.path[0], check=True)
-    return {"threads": [open(f"/proc/self/task/{each}/comm").read() for each in os.listdir("/proc/self/task")]}
+    return {
+        "threads": [open(f"/proc/self/task/{each}/comm").read() for each in os.listdir("/proc/self/task")]
+    }
 
 
 def late(api):

@@ -103,7 +103,20 @@ def test_the_wheel_writes_parquet_with_its_extra_and_names_it_without(work, by_p
     work.run(by_pip.tool, "convert", sample.log, "-o", "run.parquet", env=with_pyarrow)
     work.clprof("convert", sample.log, "-o", "expected.parquet")
     assert pq.read_table(work.folder / "run.parquet") == pq.read_table(work.folder / "expected.parquet")
-    assert "No space left" in work.run(by_pip.tool, "convert", sample.log, "--to", "parquet", "-o", "/dev/full", env=with_pyarrow, status=1).stderr
+    assert (
+        "No space left"
+        in work.run(
+            by_pip.tool,
+            "convert",
+            sample.log,
+            "--to",
+            "parquet",
+            "-o",
+            "/dev/full",
+            env=with_pyarrow,
+            status=1,
+        ).stderr
+    )
 
 
 def test_the_wheel_has_a_licence_for_each_library_that_it_carries(by_pip):
@@ -118,14 +131,30 @@ def test_the_installed_package_finds_its_own_tool_and_library(work, installed):
     script = "import clprof._places as places; print(*places.installation())"
     result = work.run(sys.executable, "-c", script, env={"PYTHONPATH": package.parents[1]})
     assert [Path(each).resolve() for each in result.stdout.split()] == [installed.tool, installed.library]
-    assert sorted(path.name for path in (installed.prefix / "include").glob("clprof*")) == ["clprof.f90", "clprof.h"]
+    assert sorted(path.name for path in (installed.prefix / "include").glob("clprof*")) == [
+        "clprof.f90",
+        "clprof.h",
+    ]
 
 
 def test_the_wheel_works_where_there_is_only_glibc_2_28(work, wheel):
     if not os.environ.get("TEST_OLDEST_ROOT"):
         pytest.skip("TEST_OLDEST_ROOT names no system; see docs/testing.md")
     root, python = Path(os.environ["TEST_OLDEST_ROOT"]), Path(os.environ["TEST_OLDEST_PYTHON"])
-    mounts = ["--ro-bind", root / "lib64", "/lib64", "--proc", "/proc", "--dev", "/dev", "--ro-bind", "/sys", "/sys", "--tmpfs", "/tmp"]
+    mounts = [
+        "--ro-bind",
+        root / "lib64",
+        "/lib64",
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+        "--ro-bind",
+        "/sys",
+        "/sys",
+        "--tmpfs",
+        "/tmp",
+    ]
     mounts += ["--ro-bind", python / "lib/libgcc_s.so.1", "/usr/lib64/libgcc_s.so.1"]  # every system has it
     for path in (python, wheel, EXAMPLE.parent, SCRIPTS):
         mounts += ["--ro-bind", path, path]
@@ -135,9 +164,15 @@ def test_the_wheel_works_where_there_is_only_glibc_2_28(work, wheel):
         return work.run("bwrap", *mounts, "--setenv", "PYOPENCL_CTX", "0", *command)
 
     inside(python / "bin/python", "-m", "venv", "--system-site-packages", "env")
-    assert inside("env/bin/python", "-c", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))").stdout == "glibc 2.28\n"
+    assert (
+        inside("env/bin/python", "-c", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))").stdout
+        == "glibc 2.28\n"
+    )
     inside("env/bin/python", "-m", "pip", "install", "--no-index", wheel)
-    assert "warning" not in inside("env/bin/clprof", "run", "--stacks", "full", "--", "env/bin/python", EXAMPLE).stderr
+    assert (
+        "warning"
+        not in inside("env/bin/clprof", "run", "--stacks", "full", "--", "env/bin/python", EXAMPLE).stderr
+    )
     inside("env/bin/clprof", "convert", "-o", "run.csv")
     inside("env/bin/clprof", "convert", "-o", "run.nvvp")
     rows = table((work.folder / "run.csv").read_text())
@@ -145,7 +180,9 @@ def test_the_wheel_works_where_there_is_only_glibc_2_28(work, wheel):
     kernels = [row for row in rows if row["kind"] == "kernel"]
     assert kernels and all(row["source"].startswith(str(EXAMPLE)) for row in kernels)
     with closing(sqlite3.connect(work.folder / "run.nvvp")) as database:
-        assert database.execute("select count(*) from CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL").fetchone() == (len(kernels),)
+        assert database.execute("select count(*) from CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL").fetchone() == (
+            len(kernels),
+        )
     runs = json.loads(inside("env/bin/python", SCRIPTS / "package_scenarios.py", "blocks", "OpenCL").stdout)
     assert runs["second"]["info"]["timed"] == 11
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <random>
 #include <thread>
 
@@ -124,6 +125,51 @@ TEST_P(Writer, BatchesOfCompletionsComeBackAcrossChunks) {
   ASSERT_EQ(read.size(), written.size());
   for (size_t i = 0; i < read.size(); ++i)
     ASSERT_EQ(std::tie(read[i].id, read[i].times), std::tie(written[i].id, written[i].times)) << i;
+}
+
+TEST_P(Writer, TimesAtTheEdgesOfPackedFieldsComeBack) {
+  std::mt19937_64 random(4);
+  const auto after = [&](uint64_t time) {
+    return time + (uint64_t{1} << (random() % 3 == 0 ? random() % 20 : random() % 10)) - random() % 3;
+  };
+  LogFile file(path, 1, {.io = GetParam()});
+  ChunkWriter writer(file, 1, 0);
+  std::vector<Entry> written(30'000);
+  Entry last{.site = 1 << 20, .end = 1 << 30, .times = {1 << 30, 0, 0, 1 << 30}};
+  for (Entry& each : written) {
+    each = {.id = last.id + 1, .site = static_cast<uint32_t>(last.site + random() % 4 - 1)};
+    each.end = after(each.start = after(last.end));
+    each.times.queued = after(random() % 4 == 0 ? last.times.end : last.times.queued);
+    each.times.submit = after(random() % 2 == 0 ? each.times.queued : last.times.end);
+    each.times.end = after(each.times.start = after(std::max(each.times.submit, last.times.end)));
+    const Completion completion{each.id, each.times};
+    ASSERT_TRUE(writer.call(each.id, each.site, nullptr, each.start, each.end) &&
+                writer.completions({&completion, 1}));
+    last = each;
+  }
+  file.flush();
+
+  const std::vector<Event> read = events_of(path);
+  ASSERT_EQ(read.size(), 2 * written.size());
+  for (size_t i = 0; i < written.size(); ++i) {
+    const Entry &call = read[2 * i], &completion = read[2 * i + 1], &want = written[i];
+    ASSERT_EQ(std::tie(call.id, call.site, call.start, call.end, completion.id, completion.times),
+              std::tie(want.id, want.site, want.start, want.end, want.id, want.times))
+        << i;
+  }
+}
+
+TEST_P(Writer, AFastCommandTakesNineBytes) {
+  constexpr uint64_t kCommands = 100'000;
+  LogFile file(path, 1, {.io = GetParam()});
+  ChunkWriter writer(file, 1, 0);
+  for (uint64_t id = 1; id <= kCommands; ++id) {
+    const uint64_t now = id * 1000;
+    const Completion completion{id, {now + 200, now + 300, now + 800, now + 1100}};
+    ASSERT_TRUE(writer.call(id, 1, nullptr, now, now + 400) && writer.completions({&completion, 1}));
+  }
+  file.flush();
+  EXPECT_EQ(std::filesystem::file_size(path) / kCommands, 9);
 }
 
 TEST_P(Writer, ThreadsAreMergedByTimeWhileAnotherFlushes) {

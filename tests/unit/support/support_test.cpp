@@ -81,6 +81,7 @@ TEST(Text, BadBytesAreReplacedAndControlsEscaped) {
 TEST(Text, WidthCountsColumns) {
   EXPECT_EQ(display_width("a核é"), 4);
   EXPECT_EQ(ellipsized("核核核核", 6), "核...");
+  EXPECT_EQ(ellipsized("a_long_file.py:123", 12), "a_lon...:123");
   EXPECT_EQ(ellipsized("short", 5), "short");
   EXPECT_EQ(ellipsized_at_start("核核核.py:12", 11), "...核.py:12");
 }

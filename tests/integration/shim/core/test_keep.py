@@ -55,7 +55,9 @@ def test_the_peak_and_what_is_alive_outlast_their_records(wrapped):
     assert "overwritten" in wrapped.work.clprof("memory", "--at", "1ms", status=1).stderr
 
 
-@pytest.mark.parametrize("view", ["explain", "summary --by step", "summary --host", "convert --to chrome -o -"])
+@pytest.mark.parametrize(
+    "view", ["explain", "summary --by step", "summary --host", "convert --to chrome -o -"]
+)
 def test_views_of_the_detail_say_which_span_they_cover(wrapped, view):
     assert "the detail covers the run from" in wrapped.work.clprof(*view.split()).stderr
 
@@ -97,8 +99,14 @@ def test_pytorch_has_the_totals_that_it_has_without(work):
         work.record(pytorch(RELEASES[0]), work.save("loop.py", script), env=env | {"CLPROF_OUTPUT": name})
         summary, memory = (work.json(command, name, "--by", "line") for command in ("summary", "memory"))
         assert summary["complete"] and bool(summary["overwritten"]) == bool(env)
-        sizes = [memory["devices"][0][field] for field in ("peak_bytes", "reserved_bytes", "driver_peak_bytes")]
-        return [(row["name"], row["calls"], row["total_ns"]) for row in summary["rows"]], memory["rows"], sizes
+        sizes = [
+            memory["devices"][0][field] for field in ("peak_bytes", "reserved_bytes", "driver_peak_bytes")
+        ]
+        return (
+            [(row["name"], row["calls"], row["total_ns"]) for row in summary["rows"]],
+            memory["rows"],
+            sizes,
+        )
 
     assert totals("kept.clprof", KEEP) == totals("whole.clprof", {})
 
@@ -160,7 +168,11 @@ def test_a_program_that_shares_a_small_disk_can_still_write_its_results(work):
 def test_names_that_fill_the_log_cost_only_later_names(work):
     result = work.record(ENDURANCE, "many_names", 100_000, env=fake() | KEEP)
     calls = calls_by_name(work.json("summary"))
-    assert sum(calls.values()) == 100_000 and calls["generated_kernel_0"] == 1 and calls["(no room for its name)"] > 0
+    assert (
+        sum(calls.values()) == 100_000
+        and calls["generated_kernel_0"] == 1
+        and calls["(no room for its name)"] > 0
+    )
     assert result.stderr.count("warning") == 1 and not work.info()["complete"]
     assert work.logs()[0].stat().st_size <= 1 << 20
 
@@ -172,7 +184,9 @@ def test_more_threads_than_slots_all_keep_their_commands(work):
 
 
 def added_memory(work, *command):
-    alone, recorded = (int(run(ENDURANCE, *command, env=fake()).stdout.split()[-1]) for run in (work.run, work.record))
+    alone, recorded = (
+        int(run(ENDURANCE, *command, env=fake()).stdout.split()[-1]) for run in (work.run, work.record)
+    )
     return (recorded - alone) / 1024
 
 

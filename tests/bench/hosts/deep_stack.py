@@ -1,4 +1,4 @@
-"""Usage: stack_host.py LAUNCHER python|torch. Prints the median nanoseconds per launch."""
+"""Usage: deep_stack.py LAUNCHER python|torch. Prints the median nanoseconds per launch."""
 
 import ctypes
 import importlib

@@ -1,4 +1,4 @@
-"""Usage: sampled_host.py WORKLOAD SECONDS. Prints the sampler's share of a core, and the log's growth."""
+"""Usage: sampled.py WORKLOAD SECONDS. Prints the sampler's share of a core, and the log's growth."""
 
 import hashlib
 import importlib

@@ -1,4 +1,4 @@
-#include "log/torch_operators.hpp"
+#include "log/vocabulary/torch_operators.hpp"
 
 #include <numeric>
 #include <vector>
