@@ -65,7 +65,7 @@ fs = import('fs')
 nvidia_headers = get_option('nvidia_headers')
 bin_folder = get_option('prefix') / get_option('bindir')
 if get_option('wheel')
-  run_command(find_program('python'), files('tools/setup/link_requirements.py'), meson.project_build_root(), check: true)
+  run_command(find_program('python'), files('tools/setup/wheel/link_requirements.py'), meson.project_build_root(), check: true)
   if nvidia_headers.length() == 0 and fs.is_dir(meson.project_build_root() / 'cuda-13/include')
     nvidia_headers = [meson.project_build_root() / 'cuda-13/include']
   endif

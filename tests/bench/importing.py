@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures how fast the tool reads a trace of torch.profiler's, and in how much memory. Exits 1 if that is too much."""
+"""Measures how fast the tool reads a trace of torch.profiler's. It fails on memory, never on time."""
 
 import argparse
 import json
@@ -31,7 +31,8 @@ def event(
     arguments = json.dumps({key.replace("_", " "): value for key, value in details.items()})
     return (
         f'  {{\n    "ph": "X", "cat": "{category}", "name": "{name}", "pid": {where[0]}, "tid": {where[1]},\n'
-        f'    "ts": {start // 1000}.{start % 1000:03}, "dur": {length / 1000:.3f},\n    "args": {arguments}\n  }},\n'
+        f'    "ts": {start // 1000}.{start % 1000:03}, "dur": {length / 1000:.3f},\n'
+        f'    "args": {arguments}\n  }},\n'
     )
 
 

@@ -92,7 +92,8 @@ def thread_id(pid, thread=0):
 
 NSIGHT = f"""
     CREATE TABLE StringIds(id INTEGER PRIMARY KEY, value);
-    INSERT INTO StringIds VALUES (0, 'cudaLaunchKernel_v7000'), (1, 'k()'), (2, '_Z1kv'), (3, 'cudaMemcpy_v3020'),
+    INSERT INTO StringIds
+        VALUES (0, 'cudaLaunchKernel_v7000'), (1, 'k()'), (2, '_Z1kv'), (3, 'cudaMemcpy_v3020'),
         (4, 'cudaGraphLaunch_v10000'), (5, 'solve'), (6, 'cudaStreamWaitEvent_v3020'), (7, 'MPI_Allreduce');
     CREATE TABLE TARGET_INFO_SESSION_START_TIME(utcEpochNs);
     INSERT INTO TARGET_INFO_SESSION_START_TIME VALUES (1700000000000000000);
@@ -105,10 +106,12 @@ NSIGHT = f"""
     CREATE TABLE MPI_COLLECTIVES_EVENTS(start, "end", globalTid, textId);
     INSERT INTO MPI_COLLECTIVES_EVENTS VALUES (5000, 5700, {thread_id(41, 41)}, 7);
     CREATE TABLE KIND_RUNTIME(start, "end", globalTid, correlationId, nameId);
-    INSERT INTO KIND_RUNTIME VALUES (1100, 1200, {thread_id(40, 40)}, 1, 0), (1300, 1310, {thread_id(40, 40)}, 3, 6),
+    INSERT INTO KIND_RUNTIME
+        VALUES (1100, 1200, {thread_id(40, 40)}, 1, 0), (1300, 1310, {thread_id(40, 40)}, 3, 6),
         (1400, 1500, {thread_id(40, 40)}, 4, 0), (2000, 2900, {thread_id(41, 41)}, 1, 3),
         (3000, 3100, {thread_id(41, 41)}, 2, 4);
-    CREATE TABLE KIND_KERNEL(start, "end", deviceId, streamId, correlationId, globalPid, demangledName, mangledName,
+    CREATE TABLE KIND_KERNEL(start, "end", deviceId, streamId, correlationId, globalPid,
+        demangledName, mangledName,
         gridX, blockX);
     INSERT INTO KIND_KERNEL VALUES (1250, 1750, 0, 7, 1, {thread_id(40)}, 1, 2, 4, 32),
         (1800, 1900, 0, 9, 4, {thread_id(40)}, 1, 2, 4, 32);
@@ -116,14 +119,16 @@ NSIGHT = f"""
     INSERT INTO KIND_CUDA_EVENT VALUES (7, 2, {thread_id(40)}, 77);
     CREATE TABLE KIND_SYNCHRONIZATION(streamId, correlationId, globalPid, syncType, eventId);
     INSERT INTO KIND_SYNCHRONIZATION VALUES (9, 3, {thread_id(40)}, 2, 77);
-    CREATE TABLE KIND_MEMCPY(start, "end", deviceId, streamId, correlationId, globalPid, bytes, copyKind, srcKind, dstKind);
+    CREATE TABLE KIND_MEMCPY(start, "end", deviceId, streamId, correlationId, globalPid,
+        bytes, copyKind, srcKind, dstKind);
     INSERT INTO KIND_MEMCPY VALUES (2100, 2800, 0, 7, 1, {thread_id(41)}, 64, 1, 0, 2),
         (4100, 4200, 0, 0, NULL, {thread_id(41)}, 4096, 12, 4, 4);
     CREATE TABLE KIND_GRAPH_TRACE(start, "end", deviceId, streamId, correlationId, globalPid, graphId);
     INSERT INTO KIND_GRAPH_TRACE VALUES (3200, 4000, 0, 7, 2, {thread_id(41)}, 5);
     CREATE TABLE NVTX_EVENTS(start, "end", eventType, text, globalTid, textId, domainId);
     INSERT INTO NVTX_EVENTS VALUES (1000, NULL, 59, NULL, {thread_id(40, 40)}, 5, 0),
-        (1050, 1250, 59, 'aten::mm, seq = 3, op_id = 9, sizes = [[2, 3], [3, 4]]', {thread_id(40, 40)}, NULL, 0),
+        (1050, 1250, 59, 'aten::mm, seq = 3, op_id = 9, sizes = [[2, 3], [3, 4]]',
+            {thread_id(40, 40)}, NULL, 0),
         (1350, 1550, 59, 'layer, op_id = 10', {thread_id(40, 40)}, NULL, 0),
         (1, 9000, 59, 'a process with no GPU', {thread_id(99, 99)}, NULL, 0);
 """

@@ -35,14 +35,14 @@ dev_wheel() {
   command -v micromamba >/dev/null || die "the wheel's compiler comes from conda-forge, and that needs micromamba"
   install_packages "${build_packages[@]}" patchelf python3-venv
   conda_install "$wheel_tools" gxx_linux-64=13 sysroot_linux-64=2.28 elfutils=0.194 libunwind=1.8 libsqlite zlib
-  install_python_packages "$root/tools/setup/wheel.txt"
+  install_python_packages "$root/tools/setup/wheel/requirements.txt"
   describe_wheel_libraries
   rm -rf "$build/wheel"
   local options=(--native-file="$build-wheel-libraries/machine.ini" "$@")
   PKG_CONFIG_LIBDIR=$build-wheel-libraries "$venv/bin/python" -m pip wheel --disable-pip-version-check --no-deps \
     --wheel-dir "$build/wheel/bare" --config-settings=build-dir="$build-manylinux" \
     "${options[@]/#/--config-settings=setup-args=}" "$root"
-  "$venv/bin/python" "$root/tools/setup/finish_wheel.py" "$build"/wheel/bare/*.whl "$wheel_tools" "$build/wheel"
+  "$venv/bin/python" "$root/tools/setup/wheel/finish.py" "$build"/wheel/bare/*.whl "$wheel_tools" "$build/wheel"
   rm -r "$build/wheel/bare"
 }
 

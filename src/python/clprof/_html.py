@@ -16,7 +16,7 @@ def finding(advice: dict[str, Any]) -> str:
 def overview(summary: str, explanation: dict[str, Any], report: str, notices: list[str]) -> str:
     """The summary and the findings need no script, so they also show where notebooks are only viewed."""
     findings = "".join(map(finding, explanation["advice"]))
-    # The class keeps MathJax from reading names as formulas. The frame's name has the report show one section.
+    # The class keeps MathJax from reading names as formulas. The frame's name picks the report's section.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
         + f"<p><b>{escape(explanation['headline'])}</b></p>"

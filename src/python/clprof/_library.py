@@ -26,9 +26,9 @@ class Library(NamedTuple):
 
 
 TOO_LATE = (
-    "clprof was imported after this process first used OpenCL, so it cannot see the calls. Put `import clprof` "
-    "(in a notebook, `%load_ext clprof`) before the first OpenCL call and start again (restart the kernel), "
-    "or start the program with `clprof run --start api -- python ...`"
+    "clprof was imported after this process first used OpenCL, so it cannot see the calls. Put "
+    "`import clprof` (in a notebook, `%load_ext clprof`) before the first OpenCL call and start again "
+    "(restart the kernel), or start the program with `clprof run --start api -- python ...`"
 )
 
 

@@ -1,4 +1,4 @@
-"""For each line of input, launches that many empty kernels from PyOpenCL, and prints the nanoseconds taken."""
+"""For each line of input, launches that many empty kernels, and prints the nanoseconds taken."""
 
 import sys
 import time

@@ -40,7 +40,8 @@ def test_work_of_another_api_makes_it_incomplete(work):
 
 
 def test_a_view_is_not_run_and_the_file_is_not_written(work):
-    endless = "CREATE VIEW KIND_MEMSET AS WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT * FROM n;"
+    endless = """CREATE VIEW KIND_MEMSET AS
+        WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT * FROM n;"""
     name = write_database(work.folder / "a", NSIGHT + endless)
     before = (work.folder / name).read_bytes()
     assert work.info(name)["launched"] == 5
@@ -59,7 +60,8 @@ def test_memory_events(work):
         start, globalPid, deviceId, address, bytes, memKind, memoryOperationType);
     INSERT INTO CUDA_GPU_MEMORY_USAGE_EVENTS VALUES
         (1500, {first}, 0, 4096, 300, 2, 1), (1100, {first}, 0, 4096, 300, 2, 0),
-        (1200, {first}, 0, 8192, 50, 4, 0), (1300, {first}, 0, 512, 7, 1, 0), (1600, {first}, 0, 4096, 200, 2, 0);
+        (1200, {first}, 0, 8192, 50, 4, 0), (1300, {first}, 0, 512, 7, 1, 0),
+        (1600, {first}, 0, 4096, 200, 2, 0);
     """
     (device,) = work.json("memory", write_database(work.folder / "m.sqlite", NSIGHT + events))["devices"]
     assert device["name"].endswith("First (0)") and (device["peak_bytes"], device["host_peak_bytes"]) == (

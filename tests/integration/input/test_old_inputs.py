@@ -72,7 +72,8 @@ def test_a_log_with_no_timestamps_says_so(work):
 
 
 def test_a_log_with_no_timestamps_gets_no_conclusion_that_needs_them(work):
-    rows = "method=[ memcpyHtoD ] gputime=[ 900.0 ] memtransfersize=[ 999999 ]\nmethod=[ blur ] gputime=[ 1000.0 ]\n"
+    rows = "method=[ memcpyHtoD ] gputime=[ 900.0 ] memtransfersize=[ 999999 ]\n"
+    rows += "method=[ blur ] gputime=[ 1000.0 ]\n"
     name = work.save("old.log", HEADER.format("CUDA") + rows * 50)
     found = work.json("explain", name)
     assert (found["devices"], found["steps"]["found"]) == ([], False)
@@ -205,7 +206,8 @@ def test_nvprofs_ranges_and_unified_memory(work):
         INSERT INTO KIND_MARKER VALUES (4, 1950, 1, x'2a0000000500000000000000', 0),
             (2, 1000, 1, x'2a0000000500000000000000', 3), (2, 1990, 2, x'2a0000000500000000000000', 4);
         CREATE TABLE KIND_UNIFIED_MEMORY_COUNTER(counterKind, value, start, "end", srcId, dstId);
-        INSERT INTO KIND_UNIFIED_MEMORY_COUNTER VALUES (1, 4096, 2400, 2500, 0, 3), (4, 9, 2400, 2600, 0, 3);"""
+        INSERT INTO KIND_UNIFIED_MEMORY_COUNTER
+        VALUES (1, 4096, 2400, 2500, 0, 3), (4, 9, 2400, 2600, 0, 3);"""
     rows = [row for row in work.rows(database(work, NVPROF + more)) if row["status"] == "ok"]
     assert [(row["name"], row["bytes"], row["range"], row["device"]) for row in rows] == [
         ("copy host to device", "64", "solve", "T (3)"),
@@ -217,8 +219,8 @@ def test_nvprofs_ranges_and_unified_memory(work):
 NVPROF_CSV = """==7== NVPROF is profiling process 7, command: ./app
 the program's own output
 ==7== Profiling result:
-"Start","Duration","Grid X","Grid Y","Grid Z","Block X","Block Y","Block Z","Registers Per Thread","Static SMem",\
-"Dynamic SMem","Size","Throughput","Device","Context","Stream","Name"
+"Start","Duration","Grid X","Grid Y","Grid Z","Block X","Block Y","Block Z","Registers Per Thread",\
+"Static SMem","Dynamic SMem","Size","Throughput","Device","Context","Stream","Name"
 ms,us,,,,,,,,KB,B,MB,GB/s,,,,
 500.000001,2.500000,,,,,,,,,,4.000000,2.000000,"Card (1)","1","7","[CUDA memcpy HtoD]"
 503.000000,5.000000,64,2,1,128,1,1,20,0.500000,0,,,"Card (1)","1","7","smooth(float*) [110]"
@@ -244,10 +246,12 @@ def test_what_the_real_nvprof_prints(work, resnet):
         return work.save("out.txt", work.run(REAL_NVPROF, "-i", "run.nvvp", *flags).stderr)
 
     def facts(name):
-        columns = ("kind", "duration_ns", "bytes", "queue", "grid_x", "block_y", "registers")
+        columns = ("kind", "duration_ns", "bytes", "grid_x", "block_y", "registers")
         return [[row[each] for each in columns] for row in work.rows(name)]
 
     assert facts(printed("--print-gpu-trace", "--csv", "-u", "ns")) == facts(*resnet.work.logs()) != []
+    # The export puts commands that overlap on further streams.
+    assert {row["queue"] for row in work.rows("out.txt")} >= {"7", "13", "29"}
     for flags in ([], ["--csv"], ["--print-gpu-trace"]):
         assert "--print-gpu-trace --csv" in work.clprof("summary", printed(*flags), status=1).stderr
 

@@ -65,7 +65,8 @@ def test_a_kernel_has_its_call_line_module_operator_and_range(work):
         "name start_ns duration_ns call call_start_ns source module operator range shapes grid_y".split()
     )
     assert cells(rows, *columns) == [
-        "forward|5040000|300000|cudaLaunchKernel|5030000|train.py:8|Linear_0|aten::linear > aten::mm||[[8, 4], [4, 2]]|2",
+        "forward|5040000|300000|cudaLaunchKernel|5030000|train.py:8|Linear_0|"
+        "aten::linear > aten::mm||[[8, 4], [4, 2]]|2",
         "backward|5340000|600000|cudaLaunchKernel|5230000|train.py:8|Linear_0|MmBackward0 > aten::mm|back||",
     ]
     (row,) = work.json("summary", "trace.json", "--by", "module")["rows"]

@@ -60,7 +60,8 @@ def test_the_tables_add_up_to_the_tools_totals(work, log):
 
 
 def test_the_answers_are_the_tools(work, log):
-    script = "[run.summary(by='line', kind=['kernel']), dict(run.explain()), dict(run.memory()), str(run.explain())]"
+    script = "[run.summary(by='line', kind=['kernel']), dict(run.explain()), dict(run.memory()),"
+    script += " str(run.explain())]"
     summary, explanation, memory, text = evaluated(work, f"(lambda run: {script})(clprof.load({log!r}))")
     expected = work.json("summary", log, "--by", "line", "--kind", "kernel")
     assert summary[["name", "calls", "total_ns"]].values.tolist() == [

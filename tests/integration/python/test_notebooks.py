@@ -9,7 +9,8 @@ from harness import PRELOAD, ROOT, WITH_PACKAGE, Workspace
 EXECUTE = """
 import os, sys, time, nbclient, nbformat
 notebook = nbformat.read(sys.argv[1], 4)
-client = nbclient.NotebookClient(notebook, allow_errors=True, on_cell_executed=lambda **_: time.sleep(float(sys.argv[2])))
+pause = lambda **_: time.sleep(float(sys.argv[2]))
+client = nbclient.NotebookClient(notebook, allow_errors=True, on_cell_executed=pause)
 client.create_kernel_manager().transport = "ipc"
 client.execute(env=os.environ | {"LD_PRELOAD": sys.argv[3]})
 nbformat.write(notebook, "executed.ipynb")
@@ -62,7 +63,8 @@ def test_the_example_shows_its_summary_findings_and_timeline(work, open_report):
     assert timeline.get_by_role("application", name="Timeline", exact=True).is_visible()
     assert (
         timeline.evaluate(
-            "timelineData.lanes.filter(lane => lane.track.type === 'queue').flatMap(lane => lane.slices).length"
+            "timelineData.lanes.filter(lane => lane.track.type === 'queue')"
+            ".flatMap(lane => lane.slices).length"
         )
         == 1000
     )

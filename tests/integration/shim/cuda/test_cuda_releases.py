@@ -11,7 +11,9 @@ from outputs import complaints, counts
 
 pytestmark = needs_cuda
 
-CALLS = re.findall(r"X\((cu\w+), (\d+), (\d+),", (ROOT / "src" / "log" / "cuda_calls.hpp").read_text())
+CALLS = re.findall(
+    r"X\((cu\w+), (\d+), (\d+),", (ROOT / "src" / "log" / "vocabulary" / "cuda_calls.hpp").read_text()
+)
 PRINT_NAMES = """
 import ctypes, sys
 cupti, name = ctypes.CDLL(sys.argv[1]), ctypes.c_char_p()

@@ -1,4 +1,4 @@
-"""Links the CUDA headers among pip's build requirements into a build folder, where tools/dev would unpack them."""
+"""Links the CUDA headers among pip's build requirements to where tools/dev would unpack them."""
 
 import shutil
 import sys

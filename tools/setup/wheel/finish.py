@@ -36,10 +36,10 @@ COMPILED_IN = [
     "robin-map-dev",
 ]
 COMMON_LICENCES = ["Apache-2.0", "GPL-2", "GPL-3", "LGPL-2.1", "LGPL-3"]
-INDEX = """The libraries in lib/clprof are conda-forge's builds of those below. Only their search paths are changed, and
-their symbol tables removed. Each is a file of its own, which you may replace. The recipe of each, with the address
-of its source, is at https://github.com/conda-forge. The source of elfutils, whose libraries are used under the LGPL,
-is at https://sourceware.org/elfutils/ftp/.
+INDEX = """The libraries in lib/clprof are conda-forge's builds of those below. Only their search paths are
+changed, and their symbol tables removed. Each is a file of its own, which you may replace. The recipe of
+each, with the address of its source, is at https://github.com/conda-forge. The source of elfutils, whose
+libraries are used under the LGPL, is at https://sourceware.org/elfutils/ftp/.
 
 """
 
