@@ -160,7 +160,7 @@ class Finder {
   }
 
   uint32_t remembered(uint64_t digest, auto&& read_stack) {
-    if (const uint32_t* const known = log_.stacks.find(digest)) return *known;
+    if (const uint32_t* const known = log_.stacks.find_in_loop(digest)) return *known;
     const log::QuietScope quiet;
     const OwnTime own_time("clprof: reading a new stack");
     torch::follow_operators();

@@ -2,6 +2,7 @@
 
 #include <unwind.h>
 
+#include <algorithm>
 #include <span>
 
 #include "core/basics/keep_errno.hpp"
@@ -32,11 +33,17 @@ bool Trails::is_present(const Trail& trail, const void* anchor) const {
   return true;
 }
 
-uint32_t Trails::find(uint64_t digest, const void* anchor) const {
+uint32_t Trails::find(uint64_t digest, const void* anchor) {
   for (uint64_t way = 0;; ++way) {
-    const Trail* const trail = trails_.find(key_of(digest, anchor, way));
+    const Trail* const trail = trails_.find_in_loop(key_of(digest, anchor, way));
     if (!trail) return 0;
-    if (is_present(*trail, anchor)) return trail->stack;
+    if (!is_present(*trail, anchor)) continue;
+    // Marks lie in the order in which the program first came to them.
+    constexpr size_t kMarksInLine = 64 / sizeof(Mark);
+    const size_t next = trail->first_mark + trail->marks;
+    for (size_t at = next; at < std::min(marks_.size(), next + 4 * kMarksInLine); at += kMarksInLine)
+      __builtin_prefetch(&marks_[at]);
+    return trail->stack;
   }
 }
 

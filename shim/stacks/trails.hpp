@@ -11,7 +11,7 @@ namespace clprof::shim::stacks {
 class Trails {
  public:
   // The id that was kept for this digest and the present stack, or zero.
-  uint32_t find(uint64_t digest, const void* anchor) const;
+  uint32_t find(uint64_t digest, const void* anchor);
   // Once it is full it keeps no more, until the epoch changes.
   void keep(uint64_t digest, const void* anchor, size_t frames, uint32_t stack);
 

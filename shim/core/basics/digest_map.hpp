@@ -17,6 +17,16 @@ class DigestMap {
     return entry.key != 0 ? &entry.value : nullptr;
   }
 
+  // Programs loop, so this also fetches the entries that were searched after this one the last time.
+  const Value* find_in_loop(uint64_t digest) {
+    const auto place = static_cast<uint32_t>(place_of(digest));
+    entries_[std::exchange(latest_, place)].successor = digest & (entries_.size() - 1);
+    const Entry& entry = entries_[place];
+    __builtin_prefetch(&entries_[entry.successor]);
+    __builtin_prefetch(&entries_[(entry.successor + 3) & (entries_.size() - 1)]);
+    return entry.key != 0 ? &entry.value : nullptr;
+  }
+
   Value set(uint64_t digest, Value value) {
     if (size_ * 2 >= entries_.size()) {
       for (const Entry& old : std::exchange(entries_, std::vector<Entry>(entries_.size() * 2))) {
@@ -35,6 +45,7 @@ class DigestMap {
   struct Entry {
     uint64_t key = 0;
     Value value{};
+    uint32_t successor = 0;
   };
 
   static uint64_t key_for(uint64_t digest) { return digest + (digest == 0); }
@@ -47,6 +58,7 @@ class DigestMap {
 
   std::vector<Entry> entries_ = std::vector<Entry>(8);
   size_t size_ = 0;
+  uint32_t latest_ = 0;
 };
 
 }  // namespace clprof::shim

@@ -131,8 +131,8 @@ TEST(Ring, GivesTheTotalsAndTheMemoryOfTheWholeRun) {
   for (const unsigned seed : {1, 2}) {
     const Scratch scratch;
     const std::string whole_path = scratch / "whole", kept_path = scratch / "kept";
-    RandomProgram(whole_path, seed, 0);
-    RandomProgram(kept_path, seed, kKeep);
+    for (const bool keeps : {false, true})
+      const RandomProgram program(keeps ? kept_path : whole_path, seed, keeps ? kKeep : 0);
     EXPECT_LE(std::filesystem::file_size(kept_path), kKeep);
     model::Trace whole = input::open_trace({whole_path}), kept = input::open_trace({kept_path});
 
