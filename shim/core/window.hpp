@@ -10,7 +10,7 @@ class Session;
 
 namespace window {
 
-extern constinit std::atomic<bool> open_now;
+[[gnu::visibility("hidden")]] extern constinit std::atomic<bool> open_now;
 
 // These are meaningful once the session exists.
 inline bool is_open() { return open_now.load(std::memory_order_acquire); }

@@ -11,7 +11,7 @@ inline constexpr uint32_t kCrcStart = 0xffffffff;
 
 uint32_t crc_extend_portable(uint32_t state, const uint8_t* bytes, size_t size);
 
-extern const bool kHasCrcInstruction;
+[[gnu::visibility("hidden")]] extern const bool kHasCrcInstruction;
 
 // Inline assembly, because the intrinsics would make the whole library need these instructions.
 inline uint32_t crc_extend(uint32_t state, const void* data, size_t size) {

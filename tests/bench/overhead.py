@@ -13,10 +13,13 @@ from pathlib import Path
 
 from contenders import Contender, Driver, environment, intercept_layer
 
+# The limits catch a step back; the targets are what clprof aims at.
+INSTRUCTION_TARGET = 700
 MAX_INSTRUCTIONS = 925
 ALLOCATION_TARGET = 600
 # On a slower machine, the times in the log take more bytes, and so more instructions.
 ALLOCATION_LIMIT = 630
+BYTE_TARGET = 10
 MAX_BYTES = 16
 MAX_MIB = 16
 MAX_GROWTH_MIB = 1
@@ -102,7 +105,7 @@ class Benchmark:
 
         self.added_row(f"wall ns a command, {name}", medians(self.all, self.effort.repeats, nanoseconds), 0)
         logs = {who: sizes[who] for who in (self.clprof, self.sampled, *self.peers[1:])}
-        self.plain_row(f"log bytes a command, {name}", logs, 1, str(MAX_BYTES))
+        self.plain_row(f"log bytes a command, {name}", logs, 1, str(BYTE_TARGET))
         return sizes[self.clprof]
 
     def threads(self) -> None:
@@ -150,7 +153,7 @@ class Benchmark:
     def run(self) -> None:
         self.row("", {who: who.name for who in self.all}, "target")
         self.instructions(
-            "a command, do-nothing driver", "plain", self.all, MAX_INSTRUCTIONS, MAX_INSTRUCTIONS
+            "a command, do-nothing driver", "plain", self.all, INSTRUCTION_TARGET, MAX_INSTRUCTIONS
         )
         self.instructions(
             "an allocation and its release", "allocations", self.main, ALLOCATION_TARGET, ALLOCATION_LIMIT

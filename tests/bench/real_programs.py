@@ -5,7 +5,9 @@ It fails if a run was not recorded in full, never on time.
 """
 
 import argparse
+import json
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -48,6 +50,20 @@ def seconds(driver: Driver, who: Contender, command: list[str]) -> float:
     return elapsed
 
 
+def compared(driver: Driver, command: list[str], runs: int) -> str:
+    """What `clprof compare` makes of it. It reads logs, so a short recorded program marks each run's ends."""
+    mark, program = shlex.join([driver.program, "plain", "0"]), shlex.join(command)
+    sides = [f"{mark}; {prefix}{program}; {mark}" for prefix in ("env -u LD_PRELOAD -u OPENCL_LAYERS ", "")]
+    compare = [str(driver.build / "tools/clprof/clprof"), "compare", *sides, "--runs", str(runs)]
+    with tempfile.TemporaryDirectory() as folder:
+        output = subprocess.check_output(
+            [*compare, "--format", "json"], env=environment(POCL), cwd=folder, stderr=subprocess.DEVNULL
+        )
+    wall = json.loads(output)["wall"]
+    middle, low, high = (1 + wall[f"{each}_percent"] / 100 for each in ("change", "low", "high"))
+    return f"{middle:.3f}x ({low:.3f} to {high:.3f}), {wall['verdict']}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
@@ -60,6 +76,9 @@ def main() -> None:
     )
     parser.add_argument(
         "--applications", default=os.environ.get("TEST_APPLICATIONS"), help="a virtual environment with llg3d"
+    )
+    parser.add_argument(
+        "--compare", type=int, metavar="RUNS", help="also ask clprof compare, with so many runs"
     )
     options = parser.parse_args()
     driver = Driver(options.build.resolve(), POCL)
@@ -86,6 +105,11 @@ def main() -> None:
                 (a / b for a, b in zip(each, alone, strict=True)), method="inclusive"
             )
             print(f"  {who.name:<14}{middle:.2f}x ({low:.2f} to {high:.2f})", flush=True)
+        if options.compare:
+            print(
+                f"  clprof compare, with its 95% range: {compared(driver, command, options.compare)}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

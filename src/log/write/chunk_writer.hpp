@@ -132,23 +132,24 @@ class ChunkWriter {
     last_.call_site += site_delta;
     advance_to(end);
     uint8_t* const at = at_;
-    at_ = Layout::put(at, site_delta, gap, taken);
-    crc_ = crc_extend(crc_, at, Layout::kSize);
+    extend(at, Layout::put(at, site_delta, gap, taken));
     return publish(at + Layout::kSize);
   }
 
   // Room is made before. `timed` is the head of the record that gives it its time.
   [[gnu::always_inline]] bool put_memory(uint8_t timed, Tag tag, uint64_t now, uint64_t handle,
                                          auto&& put_rest) {
-    *at_ = timed;
-    uint8_t* const out = put_delta(at_ + 1, now, last_.time);
+    uint8_t* const first = at_;
+    uint8_t* const out = put_delta(first + 1, now, last_.time);
+    *first = timed;
     advance_to(now);
     out[0] = head::kTagged;
     out[1] = static_cast<uint8_t>(tag);
     uint8_t* const end = put_rest(put_small_varint(out + 3, zigzag(handle, last_.handle)));
     out[2] = static_cast<uint8_t>(end - out - 3);
     last_.handle = handle;
-    return commit(end);
+    extend(first, end);
+    return publish(end);
   }
 
   [[gnu::always_inline]] bool put_allocation(uint8_t timed, uint64_t now, uint32_t site, uint64_t handle,
@@ -163,8 +164,10 @@ class ChunkWriter {
   }
 
   // The next commit publishes these bytes too.
-  void extend(uint8_t* out) {
-    crc_ = crc_extend(crc_, at_, out - at_);
+  void extend(uint8_t* out) { extend(at_, out); }
+  // With the cursor as it was read before the stores, which might alias it.
+  void extend(const uint8_t* first, uint8_t* out) {
+    crc_ = crc_extend(crc_, first, out - first);
     at_ = out;
   }
 
