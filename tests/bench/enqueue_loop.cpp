@@ -131,9 +131,16 @@ void memory() {
   show("KiB at the end", peak_memory_kib());
 }
 
+// Runs the shell command that is its argument, so that there is a log which spans that.
+void parent() {
+  launch_batches(Device(), kBatch);
+  REQUIRE(std::system(arguments[0]) == 0);
+}
+
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv, {SCENARIO(plain), SCENARIO(plain_floor), SCENARIO(threads), SCENARIO(idle_finish),
-                             SCENARIO(idle_finish_floor), SCENARIO(allocations), SCENARIO(memory)});
+  return run_scenario(
+      argv, {SCENARIO(plain), SCENARIO(plain_floor), SCENARIO(threads), SCENARIO(idle_finish),
+             SCENARIO(idle_finish_floor), SCENARIO(allocations), SCENARIO(memory), SCENARIO(parent)});
 }

@@ -51,9 +51,9 @@ def seconds(driver: Driver, who: Contender, command: list[str]) -> float:
 
 
 def compared(driver: Driver, command: list[str], runs: int) -> str:
-    """What `clprof compare` makes of it. It reads logs, so a short recorded program marks each run's ends."""
-    mark, program = shlex.join([driver.program, "plain", "0"]), shlex.join(command)
-    sides = [f"{mark}; {prefix}{program}; {mark}" for prefix in ("env -u LD_PRELOAD -u OPENCL_LAYERS ", "")]
+    """What `clprof compare` makes of it. That reads logs, so each side has a recorded parent."""
+    alone = ["env", "-u", "LD_PRELOAD", "-u", "OPENCL_LAYERS", *command]
+    sides = [shlex.join([driver.program, "parent", shlex.join(each)]) for each in (alone, ["env", *command])]
     compare = [str(driver.build / "tools/clprof/clprof"), "compare", *sides, "--runs", str(runs)]
     with tempfile.TemporaryDirectory() as folder:
         output = subprocess.check_output(
@@ -78,7 +78,7 @@ def main() -> None:
         "--applications", default=os.environ.get("TEST_APPLICATIONS"), help="a virtual environment with llg3d"
     )
     parser.add_argument(
-        "--compare", type=int, metavar="RUNS", help="also ask clprof compare, with so many runs"
+        "--compare", type=int, metavar="RUNS", help="ask clprof compare instead, with so many runs"
     )
     options = parser.parse_args()
     driver = Driver(options.build.resolve(), POCL)
@@ -90,9 +90,13 @@ def main() -> None:
         contenders += intercept_layer(options.peer, driver.loader())
 
     rounds = 11 if options.full else 2
-    print(f"Wall time on PoCL, over that of the program alone: medians and quartiles of {rounds} rounds")
+    method = "means and 95% ranges" if options.compare else f"medians and quartiles of {rounds} rounds"
+    print(f"Wall time on PoCL, over that of the program alone: {method}")
     for name, command in programs(options.applications if options.full else None).items():
         seconds(driver, contenders[0], command)  # fills the driver's cache of kernels
+        if options.compare:
+            print(f"{name}: {compared(driver, command, options.compare)}", flush=True)
+            continue
         times: dict[Contender, list[float]] = {who: [] for who in contenders}
         for turn in range(rounds):
             first = turn % len(contenders)
@@ -105,11 +109,6 @@ def main() -> None:
                 (a / b for a, b in zip(each, alone, strict=True)), method="inclusive"
             )
             print(f"  {who.name:<14}{middle:.2f}x ({low:.2f} to {high:.2f})", flush=True)
-        if options.compare:
-            print(
-                f"  clprof compare, with its 95% range: {compared(driver, command, options.compare)}",
-                flush=True,
-            )
 
 
 if __name__ == "__main__":
