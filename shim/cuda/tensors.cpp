@@ -8,6 +8,7 @@
 #include "core/diagnostics.hpp"
 #include "core/linking/patching.hpp"
 #include "core/options.hpp"
+#include "core/processor/processor.hpp"
 #include "cuda/devices.hpp"
 #include "stacks/capture.hpp"
 #include "stacks/modules.hpp"
@@ -74,7 +75,8 @@ void report_change(void* address, int64_t bytes, size_t allocated, size_t reserv
     const KeepErrno keep_errno;
     with_room([&] { log_change(address, bytes, allocated, reserved, device); });
   }
-  reinterpret_cast<Report*>(pytorchs_report.load())(address, bytes, allocated, reserved, device);
+  reinterpret_cast<Report*>(processor::load_after_patch(pytorchs_report))(address, bytes, allocated, reserved,
+                                                                          device);
 }
 
 void log_failure(int64_t bytes, size_t allocated, size_t reserved, TorchDevice device) {
@@ -92,7 +94,8 @@ void report_failure(int64_t bytes, size_t allocated, size_t reserved, TorchDevic
     const KeepErrno keep_errno;
     with_room([&] { log_failure(bytes, allocated, reserved, device); });
   }
-  reinterpret_cast<ReportFailure*>(pytorchs_report_of_failure.load())(bytes, allocated, reserved, device);
+  reinterpret_cast<ReportFailure*>(processor::load_after_patch(pytorchs_report_of_failure))(bytes, allocated,
+                                                                                            reserved, device);
 }
 
 }  // namespace
