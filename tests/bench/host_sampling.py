@@ -19,7 +19,7 @@ def measure(build: Path, python: str, workload: str, seconds: int) -> dict[str, 
     variables = {
         "LD_PRELOAD": str(build / "shim/libclprof.so"),
         "OCL_ICD_VENDORS": str(build / "tests/fakes/libfake_driver.so"),
-        "PYTHONPATH": str(HOST.parents[1] / "integration/scripts"),
+        "PYTHONPATH": str(HOST.parents[2] / "integration/scripts"),
         "CLPROF_OUTPUT": "run.clprof",
         "CLPROF_LOG_LEVEL": "warn",
     }

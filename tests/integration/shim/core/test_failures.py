@@ -49,9 +49,11 @@ def small_disk(work):
 
 @either_io
 @either_host
-def test_disk_fills(work, small_disk, record, io):
-    result = record(work, {"CLPROF_OUTPUT": small_disk, "CLPROF_IO": io})
-    assert assert_stopped(work, small_disk, result, "No space left on device")["launched"] > 0
+def test_disk_fills(work, record, io):
+    """The disk has a slot for each thread, and is still too small for a log that keeps the latest."""
+    with scenarios.small_disk(work, "1400k") as disk:
+        result = record(work, {"CLPROF_OUTPUT": disk, "CLPROF_IO": io})
+        assert assert_stopped(work, disk, result, "No space left on device")["launched"] > 0
 
 
 def test_disk_is_full_from_the_start(work, small_disk):
