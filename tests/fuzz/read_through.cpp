@@ -53,6 +53,11 @@ class Promises final : public model::Visitor {
     EXPECT(change.process && change.device && change.time >= 0 &&
            (change.site || (change.count == 0 && change.error == 0)));
   }
+  void overwritten(const model::Overwritten& totals) override {
+    check(totals.site);
+    EXPECT(totals.least >= 0 && totals.least <= totals.most && totals.most <= totals.time);
+    for (const uint64_t count : totals.commands) commands += count;
+  }
 
   uint64_t commands = 0;
 
@@ -68,7 +73,9 @@ uint64_t summarize(model::Trace& trace, size_t choice) {
 
   uint64_t calls = 0;
   for (const analysis::SummaryRow& row : summary.rows) {
-    EXPECT(row.min <= row.median && row.median <= row.p99 && row.p99 <= row.max && row.max <= row.total);
+    EXPECT(row.min <= row.max && row.max <= row.total);
+    if (row.if_in_detail(row.median))
+      EXPECT(row.min <= row.median && row.median <= row.p99 && row.p99 <= row.max);
     calls += row.calls;
   }
   EXPECT(calls >= completeness.count(model::Status::ok) && calls <= promises.commands);

@@ -65,7 +65,7 @@ void LogJoiner::add_totals(const log::TotalsRecord& record) {
   Overwritten totals{.site = record.site != 0 && record.described != 0
                                  ? &definitions_.joined(definitions_.site(record.site), last)
                                  : last.site,
-                     .time = time(record.time),
+                     .time = time(std::max({record.time, record.most, record.least})),
                      .least = time(record.least),
                      .most = time(std::max(record.most, record.least)),
                      .squares = std::isfinite(squares) ? squares : 0,

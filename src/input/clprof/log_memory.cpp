@@ -28,7 +28,7 @@ void LogMemory::take_step(const log::MemoryStepRecord& step) {
          .site = step.site != 0 ? definitions_.site(step.site).site : nullptr,
          .time = process.start + definitions_.since_start(step.time),
          .bytes = std::clamp(step.bytes, -kMostBytes, kMostBytes),
-         .count = static_cast<int32_t>(step.count),
+         .count = step.site != 0 ? static_cast<int32_t>(step.count) : 0,
          .level = static_cast<MemoryLevel>(step.level),
          .cause = MemoryChange::Cause::overwritten});
 }
