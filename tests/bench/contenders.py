@@ -1,5 +1,6 @@
 """Runs enqueue_loop alone, or under a profiler."""
 
+import argparse
 import json
 import os
 import re
@@ -33,6 +34,15 @@ class Run:
         if not found:
             sys.exit(f"no '{label}' in:\n{self.output}")
         return int(found[1])
+
+
+def add_peer_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--peer",
+        type=Path,
+        default=os.environ.get("TEST_INTERCEPT_LAYER") or None,
+        help="the libOpenCL.so of Intel's OpenCL Intercept Layer. Default: $TEST_INTERCEPT_LAYER",
+    )
 
 
 def intercept_layer(library: Path, loader: str) -> list[Contender]:

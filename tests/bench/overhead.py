@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from contenders import Contender, Driver, environment, intercept_layer
+from contenders import Contender, Driver, add_peer_option, environment, intercept_layer
 
 # The limits catch a step back; the targets are what clprof aims at.
 INSTRUCTION_TARGET = 700
@@ -175,12 +175,7 @@ def main() -> int:
     parser.add_argument(
         "--full", action="store_true", help="more repeats, and 50 million commands for memory"
     )
-    parser.add_argument(
-        "--peer",
-        type=Path,
-        default=os.environ.get("TEST_INTERCEPT_LAYER") or None,
-        help="the libOpenCL.so of Intel's OpenCL Intercept Layer. Default: $TEST_INTERCEPT_LAYER",
-    )
+    add_peer_option(parser)
     parser.add_argument("--pocl", default="pocl.icd", help="another PoCL, as OCL_ICD_VENDORS would name it")
     options = parser.parse_args()
     if not shutil.which("valgrind"):

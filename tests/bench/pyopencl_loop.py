@@ -2,12 +2,11 @@
 """Measures a tight loop of launches from PyOpenCL on PoCL. It fails if any went unrecorded, never on time."""
 
 import argparse
-import os
 import statistics
 import tempfile
 from pathlib import Path
 
-from contenders import POCL, Contender, Driver, intercept_layer
+from contenders import POCL, Contender, Driver, add_peer_option, intercept_layer
 from turns import ratio_text, take_turns
 
 # Debian's PyOpenCL uses the system's loader, as the floor and the peer do.
@@ -20,12 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
     parser.add_argument("--full", action="store_true", help="start each host 40 times, not once")
-    parser.add_argument(
-        "--peer",
-        type=Path,
-        default=os.environ.get("TEST_INTERCEPT_LAYER"),
-        help="the Intercept Layer's libOpenCL.so",
-    )
+    add_peer_option(parser)
     options = parser.parse_args()
     driver = Driver(options.build.resolve(), POCL)
     contenders = [

@@ -16,7 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from contenders import POCL, Contender, Driver, environment, intercept_layer
+from contenders import POCL, Contender, Driver, add_peer_option, environment, intercept_layer
 
 
 def programs(applications: str | None) -> dict[str, list[str]]:
@@ -68,12 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", type=Path, default=Path("build"), help="Meson's build folder")
     parser.add_argument("--full", action="store_true", help="all programs, for 11 rounds")
-    parser.add_argument(
-        "--peer",
-        type=Path,
-        default=os.environ.get("TEST_INTERCEPT_LAYER"),
-        help="the Intercept Layer's libOpenCL.so",
-    )
+    add_peer_option(parser)
     parser.add_argument(
         "--applications", default=os.environ.get("TEST_APPLICATIONS"), help="a virtual environment with llg3d"
     )
