@@ -9,6 +9,7 @@ shim_stacks = static_library(
     'modules.cpp',
     'python.cpp',
     'python_objects.cpp',
+    'python_version.cpp',
     'source_files.cpp',
     'sources.cpp',
     'stack_tree.cpp',

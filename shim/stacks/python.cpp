@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
-#include <charconv>
 #include <memory>
 #include <set>
 #include <string>
@@ -13,6 +11,7 @@
 #include "core/linking/libraries.hpp"
 #include "core/processor/processor.hpp"
 #include "core/site.hpp"
+#include "stacks/python_version.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
@@ -57,18 +56,6 @@ bool is_in_module_class(const Frame& frame, std::string_view function) {
   return frame.function == function && std::string_view(frame.file).ends_with("torch/nn/modules/module.py");
 }
 
-// The version reads like "3.12.1 (main, ...". Alphas and betas may differ from their release.
-const PythonLayout* layout_for(std::string_view version) {
-  int minor = 0;
-  if (!version.starts_with("3.") || version.find("free-threading") != std::string_view::npos ||
-      version.substr(0, version.find(' ')).find_first_of("ab") != std::string_view::npos) {
-    return nullptr;
-  }
-  std::from_chars(version.begin() + 2, version.end(), minor);
-  const auto* const layout = std::ranges::find(kPythonLayouts, minor, &PythonLayout::minor);
-  return layout != kPythonLayouts.end() ? layout : nullptr;
-}
-
 constinit std::atomic<const Python*> found = nullptr;
 
 }  // namespace
@@ -92,22 +79,20 @@ const Python* Python::find() {
 }
 
 const Python* Python::load() {
-  void* version_function = libc_dlsym()(RTLD_DEFAULT, "Py_GetVersion");
-  for (const std::string& library : version_function ? std::vector<std::string>() : loaded_libraries()) {
-    if (!version_function && library.find("libpython3") != std::string::npos)
-      version_function = find_in(library, "Py_GetVersion");
+  void* in_python = libc_dlsym()(RTLD_DEFAULT, "Py_IsInitialized");
+  for (const std::string& library : in_python ? std::vector<std::string>() : loaded_libraries()) {
+    if (!in_python && library.find("libpython3") != std::string::npos)
+      in_python = find_in(library, "Py_IsInitialized");
   }
   const auto symbol = [&](const char* name) {
     void* const global = libc_dlsym()(RTLD_DEFAULT, name);
-    return global ? global : find_near(version_function, name);
+    return global ? global : find_near(in_python, name);
   };
   std::unique_ptr<Python> python;
-  if (version_function) {
-    const std::string version = reinterpret_cast<const char* (*)()>(version_function)();
-    const PythonLayout* const layout =
-        symbol("_Py_RefTotal") ? nullptr : layout_for(version);  // a debug build
-    if (layout) {
-      python.reset(new Python(*layout));
+  if (in_python) {
+    const PythonVersion version = python_version(symbol);
+    if (version.layout) {
+      python.reset(new Python(*version.layout));
       python->is_running_ = reinterpret_cast<decltype(is_running_)>(symbol("Py_IsInitialized"));
       python->thread_state_ =
           reinterpret_cast<decltype(thread_state_)>(symbol("PyGILState_GetThisThreadState"));
@@ -127,13 +112,13 @@ const Python* Python::load() {
         python.reset();
     }
     if (python) {
-      pin_library(version_function);
+      pin_library(in_python);
       wrap_destructor(python->code_type_, destroy_code, on_code_destroyed);
     } else if (static constinit std::atomic<bool> was_said = false; !was_said.exchange(true)) {
       say(LogLevel::warn,
           "no Python lines are recorded: they need a release build of CPython 3.9 to 3.15 with the GIL, and "
           "this is " +
-              version.substr(0, version.find(" (")));
+              version.name);
     }
   }
   dlerror();

@@ -64,6 +64,15 @@ def test_an_interpreter_that_cannot_be_read_gives_one_notice_and_no_frames(work,
 
 
 @each_python
+def test_the_interpreters_text_of_its_version_is_neither_read_nor_written(work, version):
+    """Any of the host's threads may be rewriting that text, or checking it to import an extension."""
+    result = work.record(python(version), SCRIPTS / "version_in_use.py", env=fake())
+    assert not complaints(result)
+    assert result.stdout == "half written\n"
+    assert [row["source"] for row in work.rows()] == [place(SCRIPTS / "version_in_use.py", "# launch")]
+
+
+@each_python
 def test_a_launch_needs_no_gil(work, version):
     """It would never end if it did."""
     work.record(python(version), LINES, "gil_held_elsewhere", EXTENSION, env=fake())
