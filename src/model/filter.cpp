@@ -84,6 +84,7 @@ void FilteringVisitor::memory(const MemoryChange& change) {
   if (change.time >= filter_.until || !filter_.keeps(*change.process) ||
       !kept_devices_.get(*change.device, [&] { return keeps_device(filter_, *change.device); }))
     return;
+  if (change.cause == MemoryChange::Cause::overwritten && !filter_.keeps_totals_of(*change.process)) return;
   if (change.time >= filter_.from) return next_.memory(change);
   MemoryChange earlier = change;
   earlier.time = filter_.from;

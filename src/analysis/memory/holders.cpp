@@ -43,6 +43,12 @@ void Holders::add(const model::Model& model, const MemoryChange& change) {
     if (!holder.has_changed[mark]) changed_[mark].push_back(index);
   }
   holder.has_changed.set();
+  // The overwritten part has only its peaks, so what is shown over time begins after it.
+  if (const Time detail_from = change.process->detail_from; detail_from != 0 && change.time <= detail_from) {
+    holder.floor = floor_ = {};
+    bins_ = {};
+    open_.reset();
+  }
   holder.floor.add(change.time, holder.now.bytes);
   floor_.add(change.time, total_);
 

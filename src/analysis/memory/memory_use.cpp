@@ -100,7 +100,7 @@ MemoryUse MemoryMeter::result() {
   for (const model::Process& process : trace_.model().processes)
     use.until = std::max(use.until, std::min(process.end, trace_.filter().until));
   for (auto& [index, account] : accounts_) {
-    DeviceMemory totals = account.totals;
+    DeviceMemory totals = bounded(account.totals);
     if (question_.of_driver) {
       for (const MemoryLevel level : {MemoryLevel::tensors, MemoryLevel::reserved})
         totals.levels[static_cast<size_t>(level)] = {};

@@ -61,14 +61,17 @@ std::string headline_of(const MemoryUse& use) {
   const std::string size = device.totals.describe(&DeviceMemory::Amount::now);
   const std::string subject =
       use.devices.size() > 1 ? printable(use.model->title_of(*device.totals.device)) : "the device";
+  const std::string doubt = use.moment == Moment::peak ? device.totals.doubt_of_peak() : "";
   std::string text = is_at_failure ? failure_in_words(use, *use.failure) + " At that moment"
                      : use.moment == Moment::peak
-                         ? fmt::format("At its peak, at {},", format_duration(device.own.time))
+                         ? fmt::format("At its {}, at {},", doubt.empty() ? "peak" : "highest known point",
+                                       format_duration(device.own.time))
                      : use.moment == Moment::end ? "At the end"
                                                  : fmt::format("At {}", format_duration(device.own.time));
   text += fmt::format(" {} held {}.", subject, size);
   if (!device.own.rows.empty())
     text += fmt::format(" It was allocated by {}.", largest_holders(device.own, use.by));
+  if (!doubt.empty()) text += " " + doubt;
   return use.failure && !is_at_failure ? text + " " + failure_in_words(use, *use.failure) : text;
 }
 

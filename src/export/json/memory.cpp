@@ -45,6 +45,7 @@ Json peaks_as_json(const model::Model& model, const DeviceMemory& memory) {
   return {{"name", model.title_of(*memory.device)},
           {"level", to_string(memory.main_level())},
           {"peak_bytes", own.peak},
+          {"peak_at_most_bytes", own.peak_at_most.value_or(own.peak)},
           {"peak_ns", own.peak_time},
           {"capacity_bytes", or_null(capacity > 0, capacity)},
           {"peak_percent", or_null(capacity > 0, percent_of(own.peak, capacity))},

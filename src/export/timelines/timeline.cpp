@@ -59,7 +59,8 @@ class TimelineExporter final : public Exporter {
   void dependency(const model::Dependency& dependency) override { wait_arrows_.add(dependency); }
 
   void memory(const model::MemoryChange& change) override {
-    if (change.error != 0 || change.cause == model::MemoryChange::Cause::exit) return;
+    using Cause = model::MemoryChange::Cause;
+    if (change.error != 0 || change.cause == Cause::exit || change.cause == Cause::overwritten) return;
     Counter& counter = counters_[{change.process->index, change.device->index, change.level}];
     if (!counter.track) counter.track = &tracks_.counter(*change.process, *change.device, change.level);
     if (change.time != counter.time) write(counter);

@@ -19,7 +19,7 @@ constexpr uint64_t kKeep = 1 << 20;
 class RandomProgram {
  public:
   RandomProgram(const std::string& path, unsigned seed, uint64_t keep)
-      : log_(path, {.pid = 7}, {.keep = keep}), collector_(log_.file, 2, time_), random_(seed) {
+      : log_(path, {.pid = seed}, {.keep = keep}), collector_(log_.file, 2, time_), random_(seed) {
     namespace flag = log::site_flag;
     for (uint32_t line = 1; line <= kLines; ++line) {
       log_.definitions.record(log::FrameRecord{.id = line,
@@ -151,6 +151,32 @@ TEST(Ring, GivesTheTotalsAndTheMemoryOfTheWholeRun) {
                 found.completeness.detail_from());
     }
     EXPECT_EQ(*Collected(kept).commands.back().ranges, "whole run");
+  }
+}
+
+TEST(Ring, PeakOfSeveralProcessesWasReallyHeldAndItsRangeHasTheTrueOne) {
+  const Scratch scratch;
+  std::vector<std::string> whole_paths, kept_paths;
+  for (const unsigned seed : {1, 2, 3}) {
+    const RandomProgram whole(whole_paths.emplace_back(scratch / ("whole" + std::to_string(seed))), seed, 0),
+        kept(kept_paths.emplace_back(scratch / ("kept" + std::to_string(seed))), seed, kKeep);
+  }
+  model::Trace whole = input::open_trace(whole_paths), kept = input::open_trace(kept_paths);
+  const auto device_of = [](model::Trace& trace, const analysis::MemoryQuestion& question) {
+    const auto devices = analysis::measure_memory(trace, question).use.devices;
+    EXPECT_EQ(devices.size(), 1);
+    return devices.at(0);
+  };
+  for (const bool of_driver : {false, true}) {
+    const auto truth = device_of(whole, {.of_driver = of_driver}),
+               found = device_of(kept, {.of_driver = of_driver});
+    const model::MemoryLevel level = truth.own.level;
+    EXPECT_FALSE(truth.totals.at(level).peak_at_most);
+    EXPECT_LE(found.totals.at(level).peak, truth.totals.at(level).peak);
+    EXPECT_GE(found.totals.at(level).peak_at_most, truth.totals.at(level).peak);
+    EXPECT_EQ(found.own.held, found.totals.at(level).peak);
+    EXPECT_EQ(holders_of(kept, analysis::Moment::end, of_driver),
+              holders_of(whole, analysis::Moment::end, of_driver));
   }
 }
 

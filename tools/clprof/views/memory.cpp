@@ -110,8 +110,9 @@ std::string as_text(const analysis::MemoryUse& use, const Terminal& terminal, bo
   for (const analysis::DeviceUseOfMemory& device : use.devices) {
     const analysis::DeviceMemory& totals = device.totals;
     text += terminal.bold(ellipsized(printable(use.model->title_of(*totals.device)), page.width)) + "\n";
+    const analysis::DeviceMemory::Amount& own = totals.at(totals.main_level());
     std::string peak =
-        fmt::format("Peak at {}: {}.", format_duration(totals.at(totals.main_level()).peak_time),
+        fmt::format("Peak{}: {}.", own.peak_at_most ? "" : " at " + format_duration(own.peak_time),
                     totals.describe(&analysis::DeviceMemory::Amount::peak));
     if (const int64_t given = totals.at(MemoryLevel::driver).peak;
         device.own.level == MemoryLevel::tensors && given > totals.at(MemoryLevel::reserved).peak)
