@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -17,6 +18,12 @@ const char* intern(std::string_view text);
 const char* intern_kernel_name(std::string_view text);
 inline constexpr uintptr_t kOnlyInLog = uintptr_t{1} << 63;  // with the id of its string
 inline bool is_only_in_log(const char* name) { return reinterpret_cast<uintptr_t>(name) & kOnlyInLog; }
+// Likewise for Python's functions and files. Past a number of them, names that differ in digits become one.
+const char* intern_python_name(std::string_view text);
+bool has_merged_python_names();
+// With a # for each run of digits.
+std::string without_numbers(std::string_view text);
+inline constexpr const char* kTooManyNames = "(too many names)";
 void forget_interned_after_fork();
 
 // A call as a hook describes it. Text is a literal or interned, so that pointers can be compared.

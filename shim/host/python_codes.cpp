@@ -36,8 +36,8 @@ const PythonCodes::Known* PythonCodes::find(uintptr_t address) {
     known_[address] = {std::move(*code), deaths, round_};
     return nullptr;
   }
-  known->function = intern(code->function);
-  known->file = intern(code->file);
+  known->function = intern_python_name(code->function);
+  known->file = intern_python_name(code->file);
   return known;
 }
 

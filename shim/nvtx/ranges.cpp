@@ -61,15 +61,6 @@ uint64_t wait_for_log(const Site& site, bool is_instant) {
   return id;
 }
 
-std::string without_numbers(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    const bool is_digit = letter >= '0' && letter <= '9';
-    if (!is_digit || !result.ends_with('#')) result += is_digit ? '#' : letter;
-  }
-  return result;
-}
-
 const char* bounded_intern(std::string_view text) {
   auto& [mutex, all] = state.get();
   const std::lock_guard lock(mutex);
@@ -80,7 +71,7 @@ const char* bounded_intern(std::string_view text) {
     if (const auto known = all.names.find(text); known != all.names.end()) return known->data();
     if (all.names.size() == kMaxNames)
       say(LogLevel::warn, "over 65,536 names of ranges are in use; from now on their digits are left out");
-    if (all.names.size() >= 2 * kMaxNames) return "(too many names)";
+    if (all.names.size() >= 2 * kMaxNames) return kTooManyNames;
   }
   return all.names.emplace(intern(text), text.size()).first->data();
 }

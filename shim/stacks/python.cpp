@@ -130,7 +130,11 @@ const char* Python::text(const char* string) const {
   if (!form.is_readable) return "?";
   const std::string_view letters(string + form.letters_at(layout_),
                                  read<size_t>(string, kStringLength) * form.width);
-  return form.is_ascii ? intern(letters) : intern(form.as_utf8(letters));
+  if (static constinit std::atomic<bool> was_said = false;
+      has_merged_python_names() && !was_said.exchange(true))
+    say(LogLevel::warn,
+        "Python has run very many functions; from now on, new names are kept without their digits");
+  return form.is_ascii ? intern_python_name(letters) : intern_python_name(form.as_utf8(letters));
 }
 
 int Python::offset_in(const char* frame, const char* code) const {

@@ -55,6 +55,45 @@ def test_the_peak_and_what_is_alive_outlast_their_records(wrapped):
     assert "overwritten" in wrapped.work.clprof("memory", "--at", "1ms", status=1).stderr
 
 
+def test_an_overwritten_peak_is_not_drawn_as_if_it_had_lasted(wrapped):
+    (device,) = wrapped.work.json("memory")["devices"]
+    assert device["peak_bytes"] == 51_000 and max(held for _, held in device["curve"]) == 1000
+    events = json.loads(wrapped.work.clprof("convert", "--to", "chrome", "-o", "-").stdout)["traceEvents"]
+    assert {held for each in events if each["ph"] == "C" for held in each["args"].values()} == {1000}
+
+
+def sharing_a_device(work, start, brief_bytes):
+    """Two processes keep 1,000 bytes each. One after the other, they hold more for a moment."""
+    hosts = []
+    for _ in range(2):
+        hosts.append(start(sys.executable, SCRIPTS / "brief_buffer.py", brief_bytes, env=POCL | KEEP))
+        assert hosts[-1].stdout.readline() == "freed\n"
+    for host in hosts:
+        print("launch", file=host.stdin, flush=True)
+    for host in hosts:
+        assert host.stdout.readline() == "launched\n"
+    for host in hosts:
+        host.communicate(timeout=TIMEOUT)
+    memory = work.json("memory", ".")
+    assert memory["overwritten"] > 0
+    return memory
+
+
+def test_overwritten_peaks_that_never_met_are_not_added(work, start):
+    memory = sharing_a_device(work, start, 50_000)
+    (device,) = memory["devices"]
+    assert (device["peak_bytes"], device["peak_at_most_bytes"]) == (51_000, 102_000)
+    assert sum(row["bytes"] for row in memory["rows"]) == 51_000
+    assert "highest known point" in memory["headline"] and "up to 102 kB" in memory["headline"]
+    assert "Peak memory: between 51.0 kB and 102 kB" in work.clprof("summary", ".").stdout
+
+
+def test_the_overwritten_peak_of_steady_processes_is_exact(work, start):
+    memory = sharing_a_device(work, start, 0)
+    assert [(each["peak_bytes"], each["peak_at_most_bytes"]) for each in memory["devices"]] == [(2000, 2000)]
+    assert memory["headline"].startswith("At its peak")
+
+
 @pytest.mark.parametrize(
     "view", ["explain", "summary --by step", "summary --host", "convert --to chrome -o -"]
 )
@@ -194,6 +233,18 @@ def test_half_a_million_names_take_little_memory_and_are_all_kept(work):
     assert added_memory(work, "many_names", 500_000) < 24
     names = [row["name"] for row in work.rows(*work.logs(), "--name", "generated_kernel_4999??")]
     assert names == [f"generated_kernel_{number}" for number in range(499_900, 500_000)]
+
+
+def test_endless_python_functions_take_no_more_memory_and_later_files_keep_their_lines(work):
+    script = SCRIPTS / "generated_functions.py"
+    result = work.record(sys.executable, script, 200_000, env=fake(zero_cost=1))
+    halfway_kib, last_kib = map(int, result.stdout.split())
+    assert last_kib - halfway_kib < 2048
+    assert result.stderr.count("without their digits") == 1
+    calls = calls_by_name(work.json("summary", "--by", "line"))
+    assert calls.total() == 200_001 and calls[place(script, "# last")] == 1
+    stacks = work.clprof("convert", "--to", "folded", "-o", "-").stdout
+    assert "step_7 " in stacks and "step_# " in stacks and "step_199999" not in stacks
 
 
 def test_two_thousand_threads_take_little_memory_and_stay_apart(work):
