@@ -126,6 +126,11 @@ def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
     assert frame["devices"][0]["busy_ns"] == pytest.approx(summary["devices"][0]["busy_ns"], rel=0.01)
 
 
+def test_a_skip_that_matches_nothing_is_named(work, sample):
+    notices = work.clprof("top", sample.log, "--skip", "absent", "--skip", "pyopencl").stderr
+    assert "named 'absent'" in notices and "'pyopencl'" not in notices
+
+
 def test_filters_and_damage(work, fixed_sample):
     assert work.json("top", fixed_sample.log, "--name", "absent")["rows"] == []
     content = bytearray(fixed_sample.log.read_bytes())

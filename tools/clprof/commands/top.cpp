@@ -8,6 +8,7 @@
 #include "support/error.hpp"
 #include "support/notice.hpp"
 #include "support/text.hpp"
+#include "symbols/skipping.hpp"
 #include "terminal/screen.hpp"
 #include "views/top.hpp"
 
@@ -59,6 +60,7 @@ int top(const Options& options) {
   }
   tell(watcher.problems());
   if (!run.has_logs()) return 1;
+  tell(symbols::unmatched_skips(run.model()));
   print_as(options.format, frame(kPlainHeight));
   return 0;
 }
