@@ -121,7 +121,7 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
   for (const DeviceMemory& device : memory.result()) {
     run.peak_memory = std::max(run.peak_memory.value_or(0), device.at(device.main_level()).peak);
     if (const std::string doubt = device.doubt_of_peak(); !doubt.empty())
-      run.notices.push_back(name + ": its peak memory is the highest that is known. " + doubt);
+      run.notices.push_back(fmt::format("{}: its peak memory is the highest that is known. {}", name, doubt));
   }
   if (!model.processes.empty()) run.start = model.processes.front().start_wall_time;
   run.shares_cores = std::ranges::any_of(model.devices, &model::Device::is_processor);
