@@ -1,5 +1,7 @@
 #include "analysis/compare/measure.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "analysis/compare/row_meter.hpp"
