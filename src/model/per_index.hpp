@@ -5,7 +5,8 @@
 
 namespace clprof::model {
 
-// Remembers something worked out once for each site, queue or device.
+// Remembers something worked out once for each site, queue or device. It has room for all of the run's, so a
+// table that each device or log keeps for itself must be a map, or memory grows with the square of the ranks.
 template <class Value>
 class PerIndex {
  public:

@@ -26,18 +26,17 @@ std::string Finding::at() const {
 }
 
 size_t Rule::subject_of(const model::Site& site) {
-  return subject_of_site_.get(site, [&] {
-    const Place& line = *context_.places.unskipped(site);
-    const std::string subject = threshold_.per == Per::device   ? ""
-                                : threshold_.per == Per::kernel ? *site.name
-                                : threshold_.per == Per::line
-                                    ? std::to_string(line.index)
-                                    : fmt::format("{} {} {}", line.index, short_name(site),
-                                                  site.kind == model::Kind::sync && hidden_wait(site));
-    const auto [entry, is_new] = subject_numbers_.try_emplace(subject, subjects_.size());
-    if (is_new) subjects_.push_back(subject);
-    return entry->second;
-  });
+  if (const auto known = subject_of_site_.find(&site); known != subject_of_site_.end()) return known->second;
+  const Place& line = *context_.places.unskipped(site);
+  const std::string subject = threshold_.per == Per::device   ? ""
+                              : threshold_.per == Per::kernel ? *site.name
+                              : threshold_.per == Per::line
+                                  ? std::to_string(line.index)
+                                  : fmt::format("{} {} {}", line.index, short_name(site),
+                                                site.kind == model::Kind::sync && hidden_wait(site));
+  const auto [entry, is_new] = subject_numbers_.try_emplace(subject, subjects_.size());
+  if (is_new) subjects_.push_back(subject);
+  return subject_of_site_[&site] = entry->second;
 }
 
 bool Rule::claim(const Claim& claim, const model::Site* after) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <unordered_map>
+
 #include "analysis/advice/kernel_shapes.hpp"
 #include "analysis/ledger/ledger.hpp"
 #include "analysis/tensor_cores/tensor_cores.hpp"
@@ -148,7 +150,7 @@ class Rule {
   std::map<Key, Claim> claims_;
   std::vector<std::string> subjects_;
   std::map<std::string, size_t> subject_numbers_;
-  model::PerIndex<size_t> subject_of_site_;
+  std::unordered_map<const model::Site*, size_t> subject_of_site_;
 };
 
 }  // namespace clprof::analysis

@@ -14,7 +14,7 @@ void LogMemory::record(const log::Entry& entry) {
   const Device* const device = definitions_.find_device(totals->device);
   if (!device) return;
   if (order_ == Order::by_time) allocations_.set_allocated(time, *device, totals->allocated);
-  Time& latest = latest_totals_.get(*device);
+  Time& latest = latest_totals_[device];
   if (time >= latest) allocations_.set_reserved(latest = time, *device, totals->reserved);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <unordered_map>
 #include <utility>
 
 #include "input/allocations.hpp"
 #include "input/clprof/definitions.hpp"
-#include "model/per_index.hpp"
 
 namespace clprof::input {
 
@@ -43,7 +43,7 @@ class LogMemory {
   Allocations::Emit emit_;
   Allocations allocations_;
   size_t window_ = 0;
-  PerIndex<Time> latest_totals_;  // by device
+  std::unordered_map<const Device*, Time> latest_totals_;
   Releases released_, released_before_;
 };
 

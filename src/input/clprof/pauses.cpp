@@ -47,8 +47,10 @@ Pauses::Pauses(const Process& process)
       })) {}
 
 bool Pauses::awaits_user(const HostSample& sample) {
-  return are_possible_ && sample.thread == sample.stack->process->pid &&
-         waiting_stacks_.get(*sample.stack, [&] { return is_waiting_for_user(*sample.stack); });
+  if (!are_possible_ || sample.thread != sample.stack->process->pid) return false;
+  const auto [known, is_new] = waiting_stacks_.try_emplace(sample.stack);
+  if (is_new) known->second = is_waiting_for_user(*sample.stack);
+  return known->second;
 }
 
 void Pauses::unite(Spans& spans, Time from, Time until, Time bridged) {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "input/uses_model.hpp"
 #include "model/events.hpp"
-#include "model/per_index.hpp"
 
 namespace clprof::input {
 
@@ -26,7 +26,7 @@ class Pauses {
   static void unite(Spans& spans, Time from, Time until, Time bridged);
 
   bool are_possible_;
-  PerIndex<bool> waiting_stacks_;
+  std::unordered_map<const HostStack*, bool> waiting_stacks_;
   Spans waits_, work_;
 };
 

@@ -3,7 +3,8 @@
 import resource
 import sys
 
-from harness import BUILD, SCRIPTS, TOOL
+import pytest
+from harness import BUILD, PROGRAMS, SCRIPTS, TOOL
 from scenarios import fake
 from stack_scenarios import LAUNCHER
 
@@ -47,3 +48,15 @@ def test_running_out_is_said_plainly(work):
     result = work.clprof("convert", recursion(work, 1), "-o", "run.csv", preexec_fn=limit, status=1)
     assert result.stderr.startswith("clprof: out of memory.") and result.stderr.count("\n") == 1
     assert work.files() == ["1.clprof"]
+
+
+@pytest.mark.parametrize("command", ["explain", "summary", "memory", "report -o run.html"])
+def test_each_rank_takes_no_more_in_a_larger_job(work, command):
+    def peak(ranks):
+        work.run(PROGRAMS / "made_up_training", f"ranks={ranks}", "steps=8", "kernels=30")
+        mebibytes = int(work.run(sys.executable, "-c", PEAK, TOOL, *command.split(), ".").stdout)
+        for log in work.folder.glob("*.clprof"):
+            log.unlink()
+        return mebibytes
+
+    assert peak(512) < 4 * peak(128)

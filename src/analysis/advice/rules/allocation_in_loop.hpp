@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include <utility>
 
 #include "analysis/advice/rule.hpp"
@@ -16,7 +17,7 @@ class AllocationInLoop final : public Rule {
     if (interval.reason.cause != Cause::allocation) return false;
     const Time time = context().calendar.recorded(interval.from, interval.until);
     if (time >= kLong &&
-        ++long_calls_.get(*context().places.unskipped(*interval.reason.site)) <= kLongCallsOfSetUp)
+        ++long_calls_[context().places.unskipped(*interval.reason.site)] <= kLongCallsOfSetUp)
       return is_set_up_ = true;
     return claim({.time = time, .count = interval.is_new, .inside = time, .site = interval.reason.site});
   }
@@ -43,7 +44,7 @@ class AllocationInLoop final : public Rule {
             found.by_api({.opencl = "in PyOpenCL, pyopencl.tools.MemoryPool", .cuda = "cudaMallocAsync"}))};
   }
 
-  model::PerIndex<uint64_t> long_calls_;
+  std::unordered_map<const Place*, uint64_t> long_calls_;
   bool is_set_up_ = false;  // in the gap that is being shown
 };
 
