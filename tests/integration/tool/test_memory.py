@@ -4,7 +4,8 @@ import resource
 import sys
 
 import pytest
-from harness import BUILD, PROGRAMS, SCRIPTS, TOOL
+from browser import made_up
+from harness import BUILD, SCRIPTS, TOOL
 from scenarios import fake
 from stack_scenarios import LAUNCHER
 
@@ -12,6 +13,10 @@ PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
 )
+
+
+def peak_mebibytes(work, *arguments):
+    return int(work.run(sys.executable, "-c", PEAK, TOOL, *arguments).stdout)
 
 
 def recursion(work, rounds):
@@ -23,10 +28,7 @@ def recursion(work, rounds):
 
 
 def test_stacks_that_come_again_take_no_more(work):
-    once, six_times = (
-        int(work.run(sys.executable, "-c", PEAK, TOOL, "info", recursion(work, rounds)).stdout)
-        for rounds in (1, 6)
-    )
+    once, six_times = (peak_mebibytes(work, "info", recursion(work, rounds)) for rounds in (1, 6))
     assert six_times < once + 20
 
 
@@ -35,7 +37,7 @@ def test_allocations_that_are_freed_take_none(work):
         log = f"{count}.clprof"
         loop = BUILD / "tests" / "bench" / "enqueue_loop"
         work.record(loop, "allocations", count, env=fake(zero_cost=1) | {"CLPROF_OUTPUT": log})
-        return int(work.run(sys.executable, "-c", PEAK, TOOL, "memory", log).stdout)
+        return peak_mebibytes(work, "memory", log)
 
     assert peak(10_000_000) < peak(100_000) + 10
     assert work.json("memory", "100000.clprof")["devices"][0]["peak_bytes"] == 100 * 4096
@@ -53,9 +55,9 @@ def test_running_out_is_said_plainly(work):
 @pytest.mark.parametrize("command", ["explain", "summary", "memory", "report -o run.html"])
 def test_each_rank_takes_no_more_in_a_larger_job(work, command):
     def peak(ranks):
-        work.run(PROGRAMS / "made_up_training", f"ranks={ranks}", "steps=8", "kernels=30")
-        mebibytes = int(work.run(sys.executable, "-c", PEAK, TOOL, *command.split(), ".").stdout)
-        for log in work.folder.glob("*.clprof"):
+        made_up(work, ranks=ranks, steps=8, kernels=30)
+        mebibytes = peak_mebibytes(work, *command.split(), ".")
+        for log in work.logs():
             log.unlink()
         return mebibytes
 
