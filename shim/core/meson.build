@@ -24,6 +24,7 @@ shim_core = static_library(
     'process/idle_rank.cpp',
     'process/launcher.cpp',
     'process/process.cpp',
+    'process/python_exit.cpp',
   ),
   cpp_args: ['-DSPDLOG_FMT_EXTERNAL', '-DFMT_HEADER_ONLY', version_define, '-DCLPROF_BIN_FROM_LIBRARY="@0@"'.format(bin_from_library)],
   include_directories: shim_include,

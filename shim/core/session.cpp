@@ -16,6 +16,7 @@
 #include "core/own_time.hpp"
 #include "core/process/launcher.hpp"
 #include "core/process/process.hpp"
+#include "core/process/python_exit.hpp"
 #include "core/thread_log.hpp"
 #include "core/window.hpp"
 
@@ -49,6 +50,7 @@ Session* Session::start() {
   if (is_asleep()) return nullptr;
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: opening the log");
+  guarded(protect_python_at_exit);
   const std::lock_guard lock(starting);
   if (existing()) return existing();
   Session* session = nullptr;

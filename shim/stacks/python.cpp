@@ -79,11 +79,7 @@ const Python* Python::find() {
 }
 
 const Python* Python::load() {
-  void* in_python = libc_dlsym()(RTLD_DEFAULT, "Py_IsInitialized");
-  for (const std::string& library : in_python ? std::vector<std::string>() : loaded_libraries()) {
-    if (!in_python && library.find("libpython3") != std::string::npos)
-      in_python = find_in(library, "Py_IsInitialized");
-  }
+  const void* const in_python = find_in_python("Py_IsInitialized");
   const auto symbol = [&](const char* name) {
     void* const global = libc_dlsym()(RTLD_DEFAULT, name);
     return global ? global : find_near(in_python, name);

@@ -25,6 +25,7 @@ executable('opener', 'opener.cpp', dependencies: dl, kwargs: program)
 plugin_source = files('plugin.cpp')
 shared_library('plugin', plugin_source, dependencies: [opencl, dl], kwargs: program)
 shared_library('interposer', 'interposer.cpp', dependencies: dl, kwargs: program)
+shared_library('late_thread', 'late_thread.cpp', dependencies: [dl, threads], kwargs: program)
 
 subdir('stacks')
 executable('made_up_timeline', 'made_up_timeline.cpp', dependencies: export_dep, kwargs: program)

@@ -74,6 +74,15 @@ void* find_private(const void* caller, const char* name) {
   return nullptr;
 }
 
+void* find_in_python(const char* name) {
+  if (void* const global = libc_dlsym()(RTLD_DEFAULT, name)) return global;
+  for (const std::string& library : loaded_libraries()) {
+    if (void* const found = name_starts_with(library, {"libpython3"}) ? find_in(library, name) : nullptr)
+      return found;
+  }
+  return nullptr;
+}
+
 void pin_library(const void* address) {
   const char* const library = library_of(address);
   if (library && !dlopen(library, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) dlerror();

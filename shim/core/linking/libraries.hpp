@@ -24,6 +24,8 @@ bool name_starts_with(std::string_view path, std::initializer_list<std::string_v
 bool has_library(std::initializer_list<std::string_view> starts);
 // As `find_near`; failing that, in any loaded library. A tail call or ctypes hides the true caller.
 void* find_private(const void* caller, const char* name);
+// Looks in the global scope, and then in a libpython that was loaded outside it.
+void* find_in_python(const char* name);
 
 // The object that holds `address`, and its path; or null.
 link_map* link_map_of(const void* address);

@@ -1,12 +1,15 @@
 """Hosts and drivers that a careless profiler would break."""
 
 import shutil
+import sys
 
 import pytest
-from harness import SHIM, TOOL
+from harness import PROGRAMS, SCRIPTS, SHIM, TOOL
 from outputs import columns, complaints, counts, shown, tally
 from scenarios import FRAGILE, LAUNCH, POCL, TRANSPARENCY, fake, tails, unchanged_output
-from stack_scenarios import STACK_SOURCES, STACKS, place
+from stack_scenarios import STACK_SOURCES, STACKS, SUPPORTED_PYTHONS, place, python
+
+LATE_THREAD = {"LD_PRELOAD": f"{SHIM}:{PROGRAMS}/liblate_thread.so"}
 
 
 def test_the_programs_threads_never_ask_about_an_unfinished_event(work):
@@ -35,6 +38,23 @@ def test_a_launch_on_a_small_stack_is_recorded_with_its_line(work, scenario, sta
 def test_exit_does_not_wait_for_work_that_uses_the_programs_memory(work, how):
     work.record(FRAGILE, "freed_at_exit", how, env=POCL)
     assert columns(work.rows(), "name", "status")[:2] == [("spin", "ok"), ("spin", "unfinished")]
+
+
+@pytest.mark.parametrize("version", ["this", "3.8", *SUPPORTED_PYTHONS])
+def test_the_wait_at_exit_gives_no_thread_the_time_to_start_in_a_freed_interpreter(work, version):
+    """With no stacks and no samples, so that this depends on nothing else that looks for Python."""
+    env = fake(holds_back=1) | LATE_THREAD
+    env |= {"PYTHONMALLOC": "debug", "CLPROF_STACKS": "off", "CLPROF_HOST_RATE": 0}
+    interpreter = sys.executable if version == "this" else python(version)
+    result = work.run(interpreter, "-B", SCRIPTS / "late_thread.py", "start", env=env)
+    assert result.stdout == "started in time\nstarted late\n"
+    assert counts(work, "launched", "timed") == (2, 1)
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.10"])
+def test_a_thread_that_waits_for_the_gil_at_exit_finds_the_interpreters_state(work, version):
+    result = work.run(python(version), "-B", SCRIPTS / "late_thread.py", "read", env=fake() | LATE_THREAD)
+    assert result.stdout == "intact\n"
 
 
 @pytest.mark.parametrize(
