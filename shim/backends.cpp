@@ -1,20 +1,22 @@
 #include <array>
 
 #include "cuda/backend.hpp"
-#include "host/backend.hpp"
+#include "launch/breakpoint.hpp"
 #include "mpi/backend.hpp"
 #include "nvtx/backend.hpp"
 #include "opencl/backend.hpp"
+#include "sampler/backend.hpp"
 #include "stacks/capture.hpp"
 
 namespace clprof::shim {
 
 std::span<const Backend* const> backends() {
   static constexpr std::array kAll = {
-    &host::kBackend,  // first, so that the wait for the last commands is not sampled
+    &sampler::kBackend,  // first, so that the wait for the last commands is not sampled
     &mpi::kBackend,
     &opencl::kBackend,
     &stacks::kBackend,
+    &kBreakpointBackend,
     &nvtx::kBackend,
 #if CLPROF_HAS_CUDA
     &cuda::kBackend,

@@ -1,15 +1,19 @@
 shim_include = include_directories('.')
+shim_dep = declare_dependency(include_directories: shim_include, dependencies: [log_writer_dep, settings_dep])
+
+# Objects and not archives, whose symbols --exclude-libs would hide.
+shim_objects = []
 subdir('core')
-subdir('stacks')
-subdir('opencl')
-shim_objects = [
-  shim_opencl.extract_all_objects(recursive: false),
-  shim_opencl_routes.extract_all_objects(recursive: false),
-  shim_stacks.extract_all_objects(recursive: false),
-]
 subdir('nvtx')
-subdir('host')
+subdir('unwind')
+subdir('python')
+subdir('sources')
+subdir('torch')
+subdir('stacks')
+subdir('launch')
+subdir('sampler')
 subdir('mpi')
+subdir('opencl')
 subdir('cuda')
 subdir('api')
 
@@ -18,15 +22,9 @@ subdir('api')
 shim = shared_library(
   'clprof',
   'backends.cpp',
-  # Not in the archive, whose symbols --exclude-libs hides.
-  'core/linking/dlsym_hook.cpp',
-  'core/process/endings.cpp',
-  'core/processor/aarch64.cpp',
-  'core/processor/x86_64.cpp',
   objects: shim_objects,
-  link_whole: shim_core,
   cpp_args: cuda_define,
-  dependencies: shim_core_dep,
+  dependencies: shim_dep,
   link_args: [
     '-static-libstdc++',
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',

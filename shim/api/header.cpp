@@ -4,7 +4,7 @@
 
 #include "core/basics/per_thread.hpp"
 #include "core/basics/spare_stack.hpp"
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 #include "core/session.hpp"
 #include "core/window.hpp"
 #include "nvtx/ranges.hpp"

@@ -1,7 +1,7 @@
 shim_objects += static_library(
   'shim_api',
   files('header.cpp', 'python.cpp'),
-  dependencies: shim_core_dep,
+  dependencies: shim_dep,
   kwargs: in_shim,
 ).extract_all_objects(recursive: false)
 

@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "core/basics/per_process.hpp"
-#include "core/lifecycle.hpp"
-#include "core/on_demand.hpp"
-#include "core/own_time.hpp"
+#include "core/lifecycle/lifecycle.hpp"
+#include "core/lifecycle/on_demand.hpp"
 #include "core/process/process.hpp"
-#include "core/thread_log.hpp"
+#include "core/thread/own_time.hpp"
+#include "core/thread/thread_log.hpp"
 #include "nvtx/ranges.hpp"
 
 namespace clprof::shim {
@@ -31,7 +31,7 @@ struct Blocks {
   uint64_t open = 0;
   bool have_opened_window = false;
 };
-constinit PerProcess<Blocks> blocks;
+CLPROF_PER_PROCESS Lazy<Blocks> blocks;
 
 // The device's clock is fitted to the host's with a small error, so no command may lie near the edge.
 Edge edge_after_work(Session& session) {

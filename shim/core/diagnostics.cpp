@@ -32,7 +32,7 @@ class StderrSink final : public spdlog::sinks::sink {
 struct Logger : spdlog::logger {
   Logger() : logger("clprof", std::make_shared<StderrSink>()) {}
 };
-constinit PerProcess<Logger> logger;
+constinit Lazy<Logger> logger;
 
 spdlog::level::level_enum in_spdlog(LogLevel level) { return static_cast<spdlog::level::level_enum>(level); }
 static_assert(static_cast<int>(LogLevel::debug) == SPDLOG_LEVEL_DEBUG &&

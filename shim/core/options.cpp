@@ -6,7 +6,7 @@
 
 #include "core/basics/per_process.hpp"
 #include "core/diagnostics.hpp"
-#include "core/on_demand.hpp"
+#include "core/lifecycle/on_demand.hpp"
 #include "core/process/process.hpp"
 #include "log/write/file_thread.hpp"
 
@@ -43,7 +43,7 @@ settings::Settings read_settings() {
   return result;
 }
 
-constinit PerProcess<Guarded<std::optional<settings::Settings>>> read_once;
+CLPROF_PER_PROCESS Lazy<Guarded<std::optional<settings::Settings>>> read_once;
 
 }  // namespace
 
@@ -53,7 +53,5 @@ const settings::Settings& options() {
   if (!value) value = read_settings();
   return *value;
 }
-
-void forget_options_after_fork() { read_once.abandon(); }
 
 }  // namespace clprof::shim

@@ -9,15 +9,15 @@
 #include "core/basics/per_process.hpp"
 #include "core/create_log.hpp"
 #include "core/diagnostics.hpp"
-#include "core/legacy_log.hpp"
-#include "core/lifecycle.hpp"
-#include "core/on_demand.hpp"
+#include "core/lifecycle/legacy_log.hpp"
+#include "core/lifecycle/lifecycle.hpp"
+#include "core/lifecycle/on_demand.hpp"
 #include "core/options.hpp"
-#include "core/own_time.hpp"
 #include "core/process/launcher.hpp"
 #include "core/process/process.hpp"
 #include "core/process/python_exit.hpp"
-#include "core/thread_log.hpp"
+#include "core/thread/own_time.hpp"
+#include "core/thread/thread_log.hpp"
 #include "core/window.hpp"
 
 namespace clprof::shim {
@@ -28,7 +28,7 @@ using log::StopReason;
 
 constexpr const char* kNoRoomForName = "(no room for its name)";
 
-constinit std::mutex starting;
+CLPROF_PER_PROCESS std::mutex starting;
 
 std::string stop_cause(const log::LogFile& file) {
   switch (file.stop_reason()) {
@@ -67,10 +67,10 @@ Session* Session::start() {
   return session;
 }
 
+CLPROF_PER_PROCESS std::atomic<Session*> Session::instance = nullptr;
+
 void Session::forget_after_fork() {
-  reset_after_fork(starting);
-  Session* const inherited = instance.exchange(nullptr);
-  if (inherited && inherited->file_) inherited->file_->abandon();
+  if (const Session* const inherited = existing(); inherited && inherited->file_) inherited->file_->abandon();
 }
 
 Session::Session()

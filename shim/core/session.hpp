@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "core/basics/digest_map.hpp"
-#include "core/site.hpp"
+#include "core/thread/site.hpp"
 #include "log/write/chunk_writer.hpp"
 #include "log/write/log_file.hpp"
 
@@ -83,7 +83,7 @@ class Session {
   void report_limit();
   void report_stop();
 
-  static constinit inline std::atomic<Session*> instance = nullptr;
+  [[gnu::visibility("hidden")]] static constinit std::atomic<Session*> instance;
 
   const bool is_debugging_;
   const uint32_t sample_;

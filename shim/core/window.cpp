@@ -3,42 +3,53 @@
 #include "core/basics/clock.hpp"
 #include "core/basics/per_process.hpp"
 #include "core/diagnostics.hpp"
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 #include "core/options.hpp"
 #include "core/process/process.hpp"
 #include "core/session.hpp"
 
 namespace clprof::shim::window {
 
-constinit std::atomic<bool> open_now = true;
+CLPROF_PER_PROCESS std::atomic<bool> is_closed = false;
 
 namespace {
 
 constexpr uint64_t kNever = UINT64_MAX;
+
+// An instant that is `kNever` while its bytes are zero.
+class Alarm {
+ public:
+  uint64_t time() const { return ~inverse_; }
+  // Returns the time that it had.
+  uint64_t set(uint64_t time) { return ~inverse_.exchange(~time); }
+
+ private:
+  std::atomic<uint64_t> inverse_ = 0;
+};
 
 struct State {
   std::mutex mutex;
   bool is_limited = false;
   bool by_api = false;
   std::optional<uint64_t> duration;
-  std::atomic<uint64_t> opens_at = kNever;
-  std::atomic<uint64_t> ends_at = kNever;  // for good
+  Alarm opens_at;
+  Alarm ends_at;  // for good
   std::atomic<bool> has_ended = false;
   std::atomic<uint64_t> opened_at = 0;
   std::atomic<uint64_t> closed_at = 0;
 };
-constinit State state;
+CLPROF_PER_PROCESS State state;
 
 void change(Session& session, bool open, uint64_t time) {
-  if (open && now() < state.ends_at) {
+  if (open && now() < state.ends_at.time()) {
     for (const Backend* backend : backends()) backend->before_window();
   }
   std::unique_lock lock(state.mutex);
   if (open == is_open() || (open && state.has_ended)) return;
-  if (open && state.opened_at == 0 && state.duration) state.ends_at = time + *state.duration;
+  if (open && state.opened_at == 0 && state.duration) state.ends_at.set(time + *state.duration);
   (open ? state.opened_at : state.closed_at) = time;
   session.note(log::WindowRecord{time, open});
-  open_now = open;
+  is_closed = !open;
   lock.unlock();
   if (open && Session::existing()) tell_backends();
 }
@@ -55,21 +66,22 @@ void set_up(Session& session) {
   state.duration = settings.duration;
   state.is_limited = state.by_api || settings.delay != 0 || state.duration;
   if (!state.is_limited) return;
-  open_now = false;
+  is_closed = true;
   session.note(log::WindowRecord{process_start_time(), false});
-  if (!state.by_api) state.opens_at = process_start_time() + settings.delay;
+  if (!state.by_api) state.opens_at.set(process_start_time() + settings.delay);
   follow_clock(session);
   if (state.has_ended)
     say(LogLevel::warn, "nothing is recorded: CLPROF_DURATION had passed by the first GPU call");
 }
 
 uint64_t next_change() {
-  return std::min<uint64_t>(state.opens_at, state.has_ended ? kNever : state.ends_at.load());
+  return std::min(state.opens_at.time(), state.has_ended ? kNever : state.ends_at.time());
 }
 
 void follow_clock(Session& session) {
-  if (now() >= state.opens_at) change(session, true, state.opens_at.exchange(kNever));
-  if (now() >= state.ends_at && !state.has_ended.exchange(true)) change(session, false, state.ends_at);
+  if (now() >= state.opens_at.time()) change(session, true, state.opens_at.set(kNever));
+  if (now() >= state.ends_at.time() && !state.has_ended.exchange(true))
+    change(session, false, state.ends_at.time());
 }
 
 void follow_program(Session& session, bool start) {
@@ -85,11 +97,6 @@ void warn_if_never_opened() {
   say(LogLevel::warn,
       state.by_api ? "nothing was recorded: CLPROF_START is api, and the program never started recording"
                    : "nothing was recorded: the program ended before the delay of CLPROF_START");
-}
-
-void forget_after_fork() {
-  reset_after_fork(state);
-  open_now = true;
 }
 
 }  // namespace clprof::shim::window

@@ -10,10 +10,10 @@ class Session;
 
 namespace window {
 
-[[gnu::visibility("hidden")]] extern constinit std::atomic<bool> open_now;
+[[gnu::visibility("hidden")]] extern constinit std::atomic<bool> is_closed;
 
 // These are meaningful once the session exists.
-inline bool is_open() { return open_now.load(std::memory_order_acquire); }
+inline bool is_open() { return !is_closed.load(std::memory_order_acquire); }
 bool is_limited();
 // Host times of the latest opening and closing; zero if there has been none.
 uint64_t opened_at();
@@ -30,7 +30,6 @@ void follow_program(Session& session, bool start);
 void tell_backends();
 
 void warn_if_never_opened();
-void forget_after_fork();
 
 }  // namespace window
 }  // namespace clprof::shim

@@ -1,10 +1,10 @@
 #include "cuda/activity.hpp"
 
-#include "core/thread_log.hpp"
-#include "cuda/calls.hpp"
-#include "cuda/correlation.hpp"
+#include "core/thread/thread_log.hpp"
+#include "cuda/calls/calls.hpp"
+#include "cuda/calls/correlation.hpp"
+#include "cuda/calls/graph_stacks.hpp"
 #include "cuda/devices.hpp"
-#include "cuda/graph_stacks.hpp"
 
 namespace clprof::shim::cuda {
 namespace {

@@ -18,7 +18,7 @@ struct Known {
   std::set<CUcontext> contexts;
   std::map<uintptr_t, uint32_t> handles;
 };
-constinit PerProcess<Guarded<Known>> known;
+CLPROF_PER_PROCESS Lazy<Guarded<Known>> known;
 
 // Raising it empties every thread's recent answers.
 constinit std::atomic<uint64_t> version = 1;
@@ -157,11 +157,6 @@ std::vector<CUcontext> live_contexts() {
   auto& [mutex, all] = known.get();
   const std::lock_guard lock(mutex);
   return {all.contexts.begin(), all.contexts.end()};
-}
-
-void forget_devices_after_fork() {
-  known.abandon();
-  ++version;
 }
 
 }  // namespace clprof::shim::cuda

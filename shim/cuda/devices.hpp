@@ -28,6 +28,4 @@ void note_context(CUcontext context);
 void forget_context(CUcontext context);
 std::vector<CUcontext> live_contexts();
 
-void forget_devices_after_fork();
-
 }  // namespace clprof::shim::cuda

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/basics/spare_stack.hpp"
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 #include "core/linking/libraries.hpp"
 #include "cuda/event_timing.hpp"
 #include "cuda/recorder.hpp"

@@ -9,10 +9,10 @@
 
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
-#include "core/lifecycle.hpp"
-#include "core/thread_log.hpp"
+#include "core/lifecycle/lifecycle.hpp"
+#include "core/thread/thread_log.hpp"
 #include "cuda/devices.hpp"
-#include "stacks/breakpoint.hpp"
+#include "launch/breakpoint.hpp"
 #include "stacks/capture.hpp"
 
 namespace clprof::shim::cuda {
@@ -43,7 +43,7 @@ struct Context {
 };
 
 // The driver's event functions neither block nor run the host's code, so they may be called under this lock.
-constinit PerProcess<Guarded<std::list<Context>>> contexts;
+CLPROF_PER_PROCESS Lazy<Guarded<std::list<Context>>> contexts;
 
 unsigned long long serial_of(CUcontext context) {
   unsigned long long serial = 0;
@@ -191,7 +191,7 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
     site.stack = stacks::capture(*log, nullptr);
     if (log->session().is_debugging() && function) {
       guarded([&] { describe_kernel(site, function, *log); });
-      stacks::check_breakpoint(site);
+      check_breakpoint(site);
     }
   }
   const uint64_t start = now();
@@ -258,7 +258,5 @@ CUresult end_context_safely(const std::function<CUresult()>& destroy, CUcontext 
   });
   return result;
 }
-
-void forget_events_after_fork() { contexts.abandon(); }
 
 }  // namespace clprof::shim::cuda

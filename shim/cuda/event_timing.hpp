@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/site.hpp"
+#include "core/thread/site.hpp"
 #include "cuda/libraries.hpp"
 
 namespace clprof::shim::cuda {
@@ -17,6 +17,5 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
 void collect_events(uint64_t deadline = 0);
 // Events die with their context. `destroy` may end any context; `freed` is a handle that it frees.
 CUresult end_context_safely(const std::function<CUresult()>& destroy, CUcontext freed = nullptr);
-void forget_events_after_fork();
 
 }  // namespace clprof::shim::cuda

@@ -6,10 +6,10 @@
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
 #include "core/basics/spare_stack.hpp"
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 #include "core/session.hpp"
 #include "cuda/activity.hpp"
-#include "cuda/calls.hpp"
+#include "cuda/calls/calls.hpp"
 #include "cuda/guest/guest.hpp"
 
 namespace clprof::shim::cuda::hub {

@@ -9,20 +9,20 @@
 #include "core/basics/per_process.hpp"
 #include "core/basics/side_job.hpp"
 #include "core/diagnostics.hpp"
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
+#include "core/lifecycle/on_demand.hpp"
 #include "core/linking/libraries.hpp"
-#include "core/on_demand.hpp"
 #include "core/options.hpp"
-#include "core/own_time.hpp"
 #include "core/process/process.hpp"
+#include "core/thread/own_time.hpp"
 #include "core/window.hpp"
 #include "cuda/activity.hpp"
-#include "cuda/call_table.hpp"
-#include "cuda/calls.hpp"
+#include "cuda/calls/call_table.hpp"
+#include "cuda/calls/calls.hpp"
 #include "cuda/devices.hpp"
 #include "cuda/guest/guest.hpp"
 #include "cuda/hub.hpp"
-#include "cuda/tensors.hpp"
+#include "cuda/memory/tensors.hpp"
 #include "settings/ascii.hpp"
 #include "settings/cupti_search.hpp"
 #include "stacks/capture.hpp"
@@ -40,7 +40,7 @@ constexpr uint64_t kLongestDrain = 10 * kSecond;
 constinit std::atomic<Mode> current_mode = Mode::waiting;
 constinit std::atomic<bool> has_foreign_injection = false;
 constinit std::atomic<bool> is_enabled = false;
-constinit std::mutex enabling;  // CUPTI's activity callbacks never take it
+CLPROF_PER_PROCESS std::mutex enabling;  // CUPTI's activity callbacks never take it
 constinit std::atomic<uint64_t> last_wanted = 0;
 
 void report(const std::string& loss) {
@@ -276,7 +276,6 @@ void catch_up_with_cupti(uint64_t deadline) {
 
 // A child cannot use the CUDA that its parent started.
 void detach_after_fork() {
-  reset_after_fork(enabling);
   if (mode() != Mode::waiting) current_mode = Mode::off;
   hub::after_fork();
 }

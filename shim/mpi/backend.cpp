@@ -8,13 +8,13 @@
 #include "core/basics/per_process.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/groups.hpp"
-#include "stacks/modules.hpp"
+#include "unwind/modules.hpp"
 
 namespace clprof::shim::mpi {
 namespace {
 
 constinit std::atomic<uint64_t> loads_seen = 0;
-constinit PerProcess<Guarded<std::set<std::string>>> followed_libraries;
+CLPROF_PER_PROCESS Lazy<Guarded<std::set<std::string>>> followed_libraries;
 
 bool is_mpi(std::string_view path) { return name_starts_with(path, {"libmpi"}); }
 
@@ -40,7 +40,7 @@ void follow(void* handle) { redirect_imports(handle, Scope::also_its_own, redire
 
 // Opening a library waits for a load of it that is still under way.
 void follow_new_libraries() {
-  const uint64_t loads = stacks::load_counts().loads;
+  const uint64_t loads = load_counts().loads;
   if (loads_seen.exchange(loads) == loads) return;
   const std::vector<std::string> paths = loaded_libraries();
   if (std::ranges::none_of(paths, is_mpi)) return;
@@ -69,16 +69,9 @@ void before_entry_point(void* handle, std::string_view name) {
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && followed_libraries.existing()) follow(handle);
 }
 
-void in_forked_child() {
-  followed_libraries.abandon();
-  forget_groups_after_fork();
-}
-
 }  // namespace
 
-constinit const Backend kBackend{.at_load = at_load,
-                                 .tick = follow_new_libraries,
-                                 .in_forked_child = in_forked_child,
-                                 .before_entry_point = before_entry_point};
+constinit const Backend kBackend{
+    .at_load = at_load, .tick = follow_new_libraries, .before_entry_point = before_entry_point};
 
 }  // namespace clprof::shim::mpi

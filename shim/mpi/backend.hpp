@@ -2,7 +2,7 @@
 // Instead, the libraries that import them are pointed at us.
 #pragma once
 
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 
 namespace clprof::shim::mpi {
 

@@ -8,7 +8,7 @@
 
 #include "core/basics/per_process.hpp"
 #include "core/linking/libraries.hpp"
-#include "stacks/frame.hpp"
+#include "core/thread/frame.hpp"
 
 namespace clprof::shim::mpi {
 namespace {
@@ -33,7 +33,7 @@ struct Library {
     return handle;
   }
 };
-constinit std::atomic<const Library*> library = nullptr;
+CLPROF_PER_PROCESS std::atomic<const Library*> library = nullptr;
 
 struct Group {
   uint64_t key = 0;
@@ -43,7 +43,7 @@ struct Numbering {
   std::map<Handle, Group> groups;
   std::map<uint64_t, uint64_t> counts;  // by key
 };
-constinit PerProcess<Guarded<Numbering>> numbering;
+CLPROF_PER_PROCESS Lazy<Guarded<Numbering>> numbering;
 
 // Intel's, Cray's and MVAPICH keep MPICH's handles. The standard ABI has others, and a function of its own.
 bool has_handles_of_mpich(auto&& symbol) {
@@ -70,7 +70,7 @@ Group describe(const Library& mpi, Handle communicator) {
   mpi.free_group(&members);
   mpi.free_group(&world);
   uint64_t key = 0;
-  for (const int rank : in_world) key += stacks::mix(stacks::mix(kHashMultiplier, rank), 1);
+  for (const int rank : in_world) key += mix(mix(kHashMultiplier, rank), 1);
   return {key >> 32 | 1, static_cast<uint32_t>(size)};
 }
 
@@ -121,11 +121,6 @@ void forget_communicator(const void* handle) {
   if (!mpi || !existing || !handle) return;
   const std::lock_guard lock(existing->mutex);
   existing->value.groups.erase(mpi->handle_at(handle));
-}
-
-void forget_groups_after_fork() {
-  library = nullptr;
-  numbering.abandon();
 }
 
 }  // namespace clprof::shim::mpi

@@ -12,6 +12,5 @@ void begin_numbering(const void* in_mpi);
 log::CollectiveRecord next_collective(uintptr_t communicator);
 // Its handle may be reused. This takes the handle's address, as MPI_Comm_free does.
 void forget_communicator(const void* handle);
-void forget_groups_after_fork();
 
 }  // namespace clprof::shim::mpi

@@ -271,19 +271,10 @@ void notice_other_tool(void* handle, std::string_view name) {
   Session::existing() ? Session::existing()->report_loss(loss) : say(LogLevel::warn, loss);
 }
 
-// The ranges that are open belong to the parent's log.
-void in_forked_child() {
-  forget_ranges_after_fork();
-  keep_schemas_after_fork();
-  if (Pushed* const pushed = PerThread<Pushed>::existing()) {
-    for (auto& [domain, id] : pushed->ranges) id = 0;
-  }
-}
-
 }  // namespace
 
 constinit const Backend kBackend{.at_load = offer_injection,
-                                 .in_forked_child = in_forked_child,
+                                 .in_forked_child = keep_schemas_after_fork,
                                  .before_entry_point = notice_other_tool,
                                  .when_recording = write_waiting};
 

@@ -44,9 +44,8 @@ struct Known {
 };
 
 // A program registers its schemas once, so the child of a fork keeps them.
-constinit std::mutex mutex;
-constinit PerProcess<std::map<std::pair<const char*, uint64_t>, Known>> known;
-constinit PerProcess<std::map<uint64_t, uint64_t>> collectives;  // so far, by communicator
+constinit Lazy<Guarded<std::map<std::pair<const char*, uint64_t>, Known>>> known;
+CLPROF_PER_PROCESS Lazy<std::map<uint64_t, uint64_t>> collectives;  // so far, by communicator
 constinit std::atomic<uint64_t> next_id = kFirstDynamicId;
 
 bool is_text(uint64_t kind) { return kind >= type::kString && kind <= type::kUtf32; }
@@ -71,10 +70,10 @@ bool is_pointer(const SchemaEntry& entry) {
 
 Extent extent_of(const char* domain, const SchemaEntry& entry) {
   if (is_pointer(entry) || entry.flags & flag::kRelative) return {sizeof(void*), alignof(void*)};
-  const auto nested = known.get().find({domain, entry.type});
+  const auto nested = known.get().value.find({domain, entry.type});
   const size_t size = size_of(entry.type);
   const Extent item =
-      nested != known.get().end() ? nested->second.extent : Extent{size, std::max<size_t>(size, 1)};
+      nested != known.get().value.end() ? nested->second.extent : Extent{size, std::max<size_t>(size, 1)};
   const uint64_t array = entry.flags & flag::kArray;
   const uint64_t count =
       array == flag::kFixed || (array == 0 && is_text(entry.type)) ? entry.length : array == 0;
@@ -111,7 +110,7 @@ Known laid_out(const char* domain, const Schema& schema) {
 
 uint64_t keep(const char* domain, uint64_t wanted_id, Known what) {
   const uint64_t id = wanted_id != 0 ? wanted_id : next_id++;
-  if (known.get().size() < kMaxSchemas) known.get()[{domain, id}] = std::move(what);
+  if (known.get().value.size() < kMaxSchemas) known.get().value[{domain, id}] = std::move(what);
   return id;
 }
 
@@ -145,24 +144,24 @@ std::string message_in(const Payload& payload, const SchemaEntry& entry) {
 }  // namespace
 
 uint64_t register_schema(const char* domain, const Schema& schema) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(known.get().mutex);
   return keep(domain, schema.fields & field::kId ? schema.id : 0, laid_out(domain, schema));
 }
 
 uint64_t register_enumeration(const char* domain, const Enumeration& enumeration) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(known.get().mutex);
   return keep(domain, enumeration.fields & field::kEnumerationId ? enumeration.id : 0,
               {.extent = {enumeration.size, std::max<size_t>(enumeration.size, 1)}});
 }
 
 std::string name_in(const char* domain, std::span<const Payload> payloads) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(known.get().mutex);
   std::string schemas_name;
   for (const Payload& payload : payloads) {
     if (payload.schema == type::kString || payload.schema == type::kUtf8)
       return text_at(payload.bytes, 1, payload.size);
-    const auto schema = known.get().find({domain, payload.schema});
-    if (schema == known.get().end()) continue;
+    const auto schema = known.get().value.find({domain, payload.schema});
+    if (schema == known.get().value.end()) continue;
     const auto& message = schema->second.message;
     if (std::string name = message && payload.bytes ? message_in(payload, *message) : ""; !name.empty())
       return name;
@@ -180,9 +179,9 @@ std::optional<log::CollectiveRecord> next_transfer(const char* domain, std::span
       std::memcpy(&number, payload.bytes + *offset, sizeof number);
     return number;
   };
-  const std::lock_guard lock(mutex);
-  const auto schema = known.get().find({domain, payload.schema});
-  if (schema == known.get().end() || !schema->second.bytes) return std::nullopt;
+  const std::lock_guard lock(known.get().mutex);
+  const auto schema = known.get().value.find({domain, payload.schema});
+  if (schema == known.get().value.end() || !schema->second.bytes) return std::nullopt;
   const uint64_t group = number_at(schema->second.communicator);
   const bool is_collective = group != 0 && !schema->second.has_peer;
   return log::CollectiveRecord{.group = group,
@@ -190,11 +189,6 @@ std::optional<log::CollectiveRecord> next_transfer(const char* domain, std::span
                                .bytes = number_at(schema->second.bytes)};
 }
 
-void keep_schemas_after_fork() {
-  collectives.abandon();
-  const bool was_being_used = !mutex.try_lock();
-  if (was_being_used) known.abandon();
-  reset_after_fork(mutex);
-}
+void keep_schemas_after_fork() { keep_after_fork(known); }
 
 }  // namespace clprof::shim::nvtx

@@ -11,8 +11,8 @@
 #include "core/basics/per_thread.hpp"
 #include "core/basics/thread_id.hpp"
 #include "core/diagnostics.hpp"
-#include "core/on_demand.hpp"
-#include "core/thread_log.hpp"
+#include "core/lifecycle/on_demand.hpp"
+#include "core/thread/thread_log.hpp"
 
 namespace clprof::shim::nvtx {
 namespace {
@@ -33,7 +33,7 @@ struct State {
   uint64_t not_kept = 0;
   std::unordered_set<std::string_view> names;
 };
-constinit PerProcess<Guarded<State>> state;
+CLPROF_PER_PROCESS Lazy<Guarded<State>> state;
 constinit std::atomic<uint64_t> last_waiting_id = log::kWaitingIdBase;
 
 ThreadLog* recording_log() { return Session::existing() ? ThreadLog::recording() : nullptr; }
@@ -150,7 +150,5 @@ void write_waiting() {
                                " NVTX ranges from before the first GPU call are not recorded");
   }
 }
-
-void forget_ranges_after_fork() { state.abandon(); }
 
 }  // namespace clprof::shim::nvtx

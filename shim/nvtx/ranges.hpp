@@ -22,6 +22,5 @@ void label(const log::LabelRecord& record);
 const char* range_name(std::string_view text);
 
 void write_waiting();
-void forget_ranges_after_fork();
 
 }  // namespace clprof::shim::nvtx

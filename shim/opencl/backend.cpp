@@ -1,25 +1,19 @@
 #include "opencl/backend.hpp"
 
-#include "opencl/devices.hpp"
-#include "opencl/extensions/command_buffers.hpp"
-#include "opencl/kernels.hpp"
-#include "opencl/memory.hpp"
-#include "opencl/queues.hpp"
+#include "opencl/events/waits.hpp"
+#include "opencl/objects/kernels.hpp"
+#include "opencl/objects/memory.hpp"
+#include "opencl/objects/queues.hpp"
 #include "opencl/routes/routes.hpp"
-#include "opencl/unprofiled.hpp"
-#include "opencl/waits.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
 
 void in_forked_child() {
-  forget_answers_after_fork();
-  forget_devices_after_fork();
   forget_events_after_fork();
   reset_queues_after_fork();
   reset_kernels_after_fork();
   reset_memory_after_fork();
-  reset_command_buffers_after_fork();
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 
 namespace clprof::shim::opencl {
 

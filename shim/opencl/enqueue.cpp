@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 #include "core/options.hpp"
-#include "stacks/breakpoint.hpp"
+#include "launch/breakpoint.hpp"
 
 namespace clprof::shim::opencl {
 
@@ -50,7 +50,7 @@ uint64_t Enqueue::enter(Site site) {
     site.flags |= log.draw(site);
     is_timed = !(site.flags & log::site_flag::kUntimed);
   }
-  if (session.is_debugging()) stacks::check_breakpoint(site);
+  if (session.is_debugging()) check_breakpoint(site);
   const uint64_t id = log.enter(site, now());
   if (session.is_debugging() && options().sync) session.tick();  // a kernel's fault may end the process
   if (call.needs_lead && is_timed && id != 0) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "opencl/queues.hpp"
-#include "opencl/waits.hpp"
+#include "opencl/events/waits.hpp"
+#include "opencl/objects/queues.hpp"
 #include "stacks/capture.hpp"
 
 namespace clprof::shim::opencl {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "stacks/python.hpp"
+#include "python/python.hpp"
 
 namespace clprof::shim::stacks {
 

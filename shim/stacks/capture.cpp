@@ -4,22 +4,21 @@
 
 #include "core/basics/per_thread.hpp"
 #include "core/options.hpp"
-#include "core/own_time.hpp"
-#include "stacks/breakpoint.hpp"
+#include "core/thread/own_time.hpp"
+#include "python/python.hpp"
+#include "sources/sources.hpp"
 #include "stacks/call_order.hpp"
-#include "stacks/entry_points.hpp"
-#include "stacks/modules.hpp"
-#include "stacks/python.hpp"
-#include "stacks/sources.hpp"
 #include "stacks/stack_tree.hpp"
-#include "stacks/torch/backward.hpp"
-#include "stacks/torch/module_names.hpp"
-#include "stacks/torch/operators.hpp"
-#include "stacks/torch/regions.hpp"
-#include "stacks/torch/shapes.hpp"
-#include "stacks/torch/symbols.hpp"
-#include "stacks/trails.hpp"
-#include "stacks/unwinder.hpp"
+#include "torch/backward.hpp"
+#include "torch/module_names.hpp"
+#include "torch/operators.hpp"
+#include "torch/regions.hpp"
+#include "torch/shapes.hpp"
+#include "torch/symbols.hpp"
+#include "unwind/entry_points.hpp"
+#include "unwind/modules.hpp"
+#include "unwind/trails.hpp"
+#include "unwind/unwinder.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
@@ -105,7 +104,7 @@ class Finder {
   uint32_t by_caller(const void* caller, const char* name) {
     const uint32_t stack = remembered(mix(digest_, reinterpret_cast<uintptr_t>(caller ? caller : name)),
                                       [&] { return define_if_caller_settles(caller); });
-    if (stack != kAmbiguous && !how_.python) last_direct_call = {caller, epoch_, stack};
+    if (stack != kAmbiguous && !how_.python) log_.last_direct_call = {caller, epoch_, stack};
     return stack;
   }
 
@@ -163,7 +162,7 @@ class Finder {
     if (const uint32_t* const known = log_.stacks.find_in_loop(digest)) return *known;
     const log::QuietScope quiet;
     const OwnTime own_time("clprof: reading a new stack");
-    torch::follow_operators();
+    torch::follow_operators(capture_for_backward);
     const uint32_t stack = read_stack();
     if (log_.stacks.size() >= kMaxRemembered) log_.stacks = {};
     return log_.stacks.set(digest, stack);
@@ -240,7 +239,7 @@ class Finder {
 uint32_t find_stack(ThreadLog& log, const void* caller, Call call) {
   const Setup& how = setup();
   if (how.mode == Stacks::off) {
-    last_direct_call = {caller, address_epoch, 0};
+    log.last_direct_call = {caller, address_epoch, 0};
     return 0;
   }
   if (torch::is_followed()) torch::note_unseen_nodes();
@@ -271,17 +270,6 @@ void tick_stacks() {
   log_sources();
 }
 
-void in_forked_child() {
-  ++address_epoch;
-  forget_tree_after_fork();
-  forget_sources_after_fork();
-  torch::forget_backward_after_fork();
-  torch::forget_modules_after_fork();
-  torch::forget_regions_after_fork();
-  torch::forget_shapes_after_fork();
-  torch::forget_symbols_after_fork();
-}
-
 }  // namespace
 
 constinit const Backend kBackend{.tick = tick_stacks,
@@ -291,8 +279,6 @@ constinit const Backend kBackend{.tick = tick_stacks,
                                        log_last_sources();
                                        return uint64_t{0};
                                      },
-                                 .at_end = warn_if_never_reached,
-                                 .in_forked_child = in_forked_child,
                                  .before_entry_point = before_entry_point};
 
 uint32_t look_up(ThreadLog& log, const void* caller, Call call) {
@@ -310,7 +296,7 @@ uint32_t capture_for_backward() {
 }
 
 void before_first_launch() {
-  if (torch::is_loaded() && setup().mode != Stacks::off) torch::follow_operators();
+  if (torch::is_loaded() && setup().mode != Stacks::off) torch::follow_operators(capture_for_backward);
 }
 
 std::vector<Frame> python_stack() {

@@ -3,21 +3,13 @@
 
 #include <vector>
 
-#include "core/lifecycle.hpp"
-#include "core/thread_log.hpp"
-#include "stacks/frame.hpp"
+#include "core/lifecycle/lifecycle.hpp"
+#include "core/thread/frame.hpp"
+#include "core/thread/thread_log.hpp"
 
 namespace clprof::shim::stacks {
 
 extern const Backend kBackend;
-
-// In a plain native program, the caller's address says it all.
-struct DirectCall {
-  const void* caller;
-  uint64_t epoch;
-  uint32_t stack;
-};
-[[gnu::tls_model("initial-exec")]] constinit inline thread_local DirectCall last_direct_call{};
 
 struct Call {
   // Interned. With no caller's address, it tells apart the libraries that one Python line may call.
@@ -29,7 +21,7 @@ uint32_t look_up(ThreadLog& log, const void* caller, Call call);
 
 // `caller` is the entry point's return address, or null if that says nothing. Zero is no stack.
 inline uint32_t capture(ThreadLog& log, const void* caller, Call call = {}) {
-  const DirectCall& last = last_direct_call;
+  const auto& last = log.last_direct_call;
   return last.caller == caller && last.epoch == address_epoch.load(std::memory_order_relaxed)
              ? last.stack
              : look_up(log, caller, call);

@@ -1,29 +1,6 @@
-shim_stacks = static_library(
+shim_objects += static_library(
   'shim_stacks',
-  files(
-    'breakpoint.cpp',
-    'call_order.cpp',
-    'capture.cpp',
-    'cells.cpp',
-    'entry_points.cpp',
-    'modules.cpp',
-    'python.cpp',
-    'python_objects.cpp',
-    'python_version.cpp',
-    'source_files.cpp',
-    'sources.cpp',
-    'stack_tree.cpp',
-    'trails.cpp',
-    'unwinder.cpp',
-    'torch/backward.cpp',
-    'torch/library.cpp',
-    'torch/module_names.cpp',
-    'torch/operators.cpp',
-    'torch/regions.cpp',
-    'torch/shapes.cpp',
-    'torch/symbols.cpp',
-  ),
-  dependencies: shim_core_dep,
+  files('call_order.cpp', 'capture.cpp', 'stack_tree.cpp'),
+  dependencies: shim_dep,
   kwargs: in_shim,
-)
-shim_stacks_dep = declare_dependency(link_with: shim_stacks, dependencies: shim_core_dep)
+).extract_all_objects(recursive: false)

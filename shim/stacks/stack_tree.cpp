@@ -6,8 +6,8 @@
 
 #include "core/basics/clock.hpp"
 #include "core/basics/per_process.hpp"
-#include "stacks/modules.hpp"
-#include "stacks/sources.hpp"
+#include "sources/sources.hpp"
+#include "unwind/modules.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
@@ -19,7 +19,7 @@ struct Tree {
   std::map<std::pair<std::string, std::string>, uint32_t> modules;  // by path and build id
   std::map<std::pair<uint32_t, Frame>, uint32_t> nodes;
 };
-constinit PerProcess<Guarded<Tree>> tree;
+CLPROF_PER_PROCESS Lazy<Guarded<Tree>> tree;
 
 }  // namespace
 
@@ -64,7 +64,5 @@ uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> 
   }
   return parent;
 }
-
-void forget_tree_after_fork() { tree.abandon(); }
 
 }  // namespace clprof::shim::stacks

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/session.hpp"
-#include "stacks/frame.hpp"
+#include "core/thread/frame.hpp"
 
 namespace clprof::shim::stacks {
 
@@ -13,6 +13,5 @@ Frame native_frame(Session& session, const void* address);
 // Outermost first, on top of the stack `parent`. Returns the id of the innermost; zero is no stack.
 uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> frames,
                       bool is_of_call = true);
-void forget_tree_after_fork();
 
 }  // namespace clprof::shim::stacks

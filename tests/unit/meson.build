@@ -46,7 +46,8 @@ test(
     files(
       'log/writer_test.cpp',
       'shim/tables_test.cpp',
-      '../../shim/core/site_table.cpp',
+      '../../shim/core/basics/handle_map.cpp',
+      '../../shim/core/thread/site_table.cpp',
     ),
     cpp_args: test_args,
     include_directories: shim_include,

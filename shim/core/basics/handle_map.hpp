@@ -3,9 +3,11 @@
 #include <memory>
 
 #include "core/basics/hashing.hpp"
-#include "core/basics/per_process.hpp"
 
 namespace clprof::shim {
+
+// One for all maps, since those outlive a fork and their lock must not.
+extern constinit std::mutex adding_handles;
 
 // Our state for a driver's handles. Look-ups take no lock, which holds because nothing is ever removed: when
 // the driver reuses a handle, its entry is reused too. So the size follows the driver's own address range.
@@ -20,7 +22,7 @@ class HandleMap {
 
   T& find_or_add(const void* handle) {
     if (T* const value = find(handle)) return *value;
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(adding_handles);
     if (T* const value = find(handle)) return *value;
     const Table* table = table_;
     if (!table || ++size_ * 2 > table->mask) table = grow(table);
@@ -33,8 +35,6 @@ class HandleMap {
   void for_each(auto&& visit) const {
     for (Node* node = newest_; node; node = node->older) visit(node->value);
   }
-
-  void unlock_after_fork() { reset_after_fork(mutex_); }
 
  private:
   struct Node {
@@ -64,7 +64,6 @@ class HandleMap {
     return table;
   }
 
-  std::mutex mutex_;
   std::atomic<const Table*> table_ = nullptr;
   std::atomic<Node*> newest_ = nullptr;
   size_t size_ = 0;

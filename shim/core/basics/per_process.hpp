@@ -1,10 +1,18 @@
+// State that belongs to one process, and that the child of a fork starts without.
 #pragma once
 
 #include <atomic>
 #include <mutex>
 #include <new>
 
+// Puts a variable in the one section that holds all such state. The child zeroes that section without looking
+// at it, since another thread may have been halfway through a change. So all of a variable's bytes must start
+// as zero.
+#define CLPROF_PER_PROCESS [[gnu::section("clprof_process")]] constinit
+
 namespace clprof::shim {
+
+void zero_process_state();
 
 template <class T>
 struct Guarded {
@@ -12,10 +20,9 @@ struct Guarded {
   T value;
 };
 
-// State that is made at first use and never destroyed, since the host may call us during its own exit.
-// The child of a fork abandons it: another thread may have been halfway through changing it.
+// A T that is made at first use and never destroyed, since the host may call us during its own exit.
 template <class T>
-class PerProcess {
+class Lazy {
  public:
   T& get() {
     T* existing = value_.load(std::memory_order_acquire);
@@ -29,7 +36,6 @@ class PerProcess {
   }
 
   T* existing() const { return value_.load(std::memory_order_acquire); }
-  void abandon() { value_ = nullptr; }
 
  private:
   std::atomic<T*> value_ = nullptr;
@@ -39,6 +45,13 @@ class PerProcess {
 template <class T>
 void reset_after_fork(T& object) {
   new (&object) T();
+}
+
+// For what is still true in the child: it is kept, unless a thread was changing it.
+template <class T>
+void keep_after_fork(Lazy<Guarded<T>>& state) {
+  Guarded<T>* const inherited = state.existing();
+  if (inherited && !std::unique_lock(inherited->mutex, std::try_to_lock)) reset_after_fork(state);
 }
 
 }  // namespace clprof::shim

@@ -2,7 +2,7 @@
 #include "core/linking/dlsym_hook.hpp"
 
 #include "core/basics/keep_errno.hpp"
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 #include "core/session.hpp"
 
 namespace clprof::shim {

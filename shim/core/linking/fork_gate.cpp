@@ -5,14 +5,15 @@
 #include <atomic>
 
 #include "core/basics/clock.hpp"
+#include "core/basics/per_process.hpp"
 
 namespace clprof::shim {
 namespace {
 
 constexpr uint64_t kLongestForkDelay = 200 * kMillisecond;
 
-constinit std::atomic<int> walks = 0;
-constinit std::atomic<int> forks = 0;
+CLPROF_PER_PROCESS std::atomic<int> walks = 0;
+CLPROF_PER_PROCESS std::atomic<int> forks = 0;
 
 // False if the deadline came first. Not a sleep, at which the thread could be cancelled.
 bool wait_for_none(const std::atomic<int>& count, uint64_t deadline) {
@@ -43,7 +44,5 @@ void close_gate_before_fork() {
 }
 
 void open_gate_in_parent() { --forks; }
-
-void open_gate_in_child() { forks = walks = 0; }
 
 }  // namespace clprof::shim

@@ -15,6 +15,5 @@ class HoldOffForks {
 
 void close_gate_before_fork();
 void open_gate_in_parent();
-void open_gate_in_child();
 
 }  // namespace clprof::shim

@@ -70,6 +70,7 @@ void note_process_start() {
 
 bool is_own_process() { return getpid() == own_id; }
 
+pid_t own_process_id() { return own_id; }
 uint64_t process_start_time() { return start_time; }
 
 std::string starting_folder() { return start_folder; }

@@ -12,6 +12,7 @@ namespace clprof::shim {
 void note_process_start();
 // False in the child of a vfork, which has our memory but not our threads.
 bool is_own_process();
+pid_t own_process_id();
 uint64_t process_start_time();
 // A relative log path means this folder, even if the host has moved on.
 std::string starting_folder();

@@ -4,8 +4,8 @@
 #include "core/basics/per_process.hpp"
 #include "core/session.hpp"
 #include "cuda/activity.hpp"
-#include "cuda/calls.hpp"
-#include "cuda/correlation.hpp"
+#include "cuda/calls/calls.hpp"
+#include "cuda/calls/correlation.hpp"
 #include "cuda/guest/buffers.hpp"
 #include "cuda/guest/guest.hpp"
 #include "cuda/hub.hpp"
@@ -35,7 +35,7 @@ struct Period {
   bool is_on() const { return until.time == kStillOn; }
 };
 using Periods = std::vector<Period>;
-constinit PerProcess<Guarded<Periods>> periods;
+CLPROF_PER_PROCESS Lazy<Guarded<Periods>> periods;
 
 // The guest's value of each attribute that is about its own buffers. Negative until it has set one.
 constinit std::array<std::atomic<int>, 2> buffer_attributes{-1, -1};
@@ -119,11 +119,6 @@ void take_records(const Cupti& cupti, uint8_t* buffer, size_t size) {
 
 void forget_clock() {
   guarded([] { buffers::set_clock(nullptr); });
-}
-
-void forget_activity_after_fork() {
-  periods.abandon();
-  buffers::forget_after_fork();
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,

@@ -37,7 +37,7 @@ struct State {
   Buffer held;
   ClockPair first_pair;
 };
-constinit PerProcess<Guarded<State>> state;
+CLPROF_PER_PROCESS Lazy<Guarded<State>> state;
 constinit std::atomic<CUpti_BuffersCallbackRequestFunc> request_buffer = nullptr;
 constinit std::atomic<CUpti_BuffersCallbackCompleteFunc> return_buffer = nullptr;
 constinit std::atomic<CUpti_TimestampCallbackFunc> own_clock = nullptr;
@@ -126,7 +126,5 @@ void add(const CUpti_Activity& record, size_t size) {
 }
 
 void return_all() { hold_instead({}); }
-
-void forget_after_fork() { state.abandon(); }
 
 }  // namespace clprof::shim::cuda::guest::buffers

@@ -20,6 +20,4 @@ void hold_one();
 void add(const CUpti_Activity& record, size_t size);
 void return_all();
 
-void forget_after_fork();
-
 }  // namespace clprof::shim::cuda::guest::buffers

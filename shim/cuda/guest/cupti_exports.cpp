@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "core/lifecycle.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 #include "core/linking/dlsym_hook.hpp"
 #include "core/process/process.hpp"
 #include "core/session.hpp"

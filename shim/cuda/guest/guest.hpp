@@ -33,8 +33,6 @@ void forget_move();
 
 void forget_callbacks();
 void forget_clock();
-void forget_activity_after_fork();
 void forget_settings();
-void forget_settings_after_fork();
 
 }  // namespace clprof::shim::cuda::guest

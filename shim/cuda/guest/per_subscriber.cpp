@@ -17,7 +17,7 @@ namespace {
 
 // What the guest has set up in this subscription, as the real calls that would do it again.
 using Setting = std::function<void(const Cupti&, Subscriber)>;
-constinit PerProcess<Guarded<std::vector<Setting>>> settings;
+CLPROF_PER_PROCESS Lazy<Guarded<std::vector<Setting>>> settings;
 
 constinit std::atomic<RequestBuffer> request_buffer = nullptr;
 constinit std::atomic<ReturnBuffer> return_buffer = nullptr;
@@ -57,8 +57,6 @@ bool has_filter(const KindOptions* options) {
 }  // namespace
 
 void forget_settings() { guarded(take_settings); }
-
-void forget_settings_after_fork() { settings.abandon(); }
 
 CUptiResult cuptiSubscribe_v2(Subscriber* handle, CUpti_CallbackFunc callback, void* data,
                               SubscriberOptions* options) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "opencl/enqueue.hpp"
-#include "opencl/kernels.hpp"
+#include "opencl/objects/kernels.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
@@ -88,7 +88,5 @@ Word enqueue_command_buffer(const ExtensionCall& call) {
         return mismatch ? kIncompatibleQueue : static_cast<cl_int>(call.forward_with_last(event));
       });
 }
-
-void reset_command_buffers_after_fork() { buffers.unlock_after_fork(); }
 
 }  // namespace clprof::shim::opencl

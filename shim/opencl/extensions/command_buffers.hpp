@@ -8,6 +8,5 @@ namespace clprof::shim::opencl {
 Word create_command_buffer(const ExtensionCall& call);
 Word add_kernel_to_command_buffer(const ExtensionCall& call);
 Word enqueue_command_buffer(const ExtensionCall& call);
-void reset_command_buffers_after_fork();
 
 }  // namespace clprof::shim::opencl

@@ -3,8 +3,8 @@
 #include "opencl/extensions/command_buffers.hpp"
 #include "opencl/hooks/allocations.hpp"
 #include "opencl/hooks/queues.hpp"
-#include "opencl/kernels.hpp"
-#include "opencl/memory.hpp"
+#include "opencl/objects/kernels.hpp"
+#include "opencl/objects/memory.hpp"
 
 namespace clprof::shim::opencl {
 namespace {

@@ -1,8 +1,8 @@
 #include "opencl/hooks/allocations.hpp"
 
 #include "core/diagnostics.hpp"
-#include "opencl/devices.hpp"
-#include "opencl/queues.hpp"
+#include "opencl/objects/devices.hpp"
+#include "opencl/objects/queues.hpp"
 
 namespace clprof::shim::opencl {
 namespace {

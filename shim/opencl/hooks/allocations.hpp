@@ -2,7 +2,7 @@
 #pragma once
 
 #include "opencl/hooks/host_call.hpp"
-#include "opencl/memory.hpp"
+#include "opencl/objects/memory.hpp"
 
 namespace clprof::shim::opencl {
 

@@ -1,7 +1,7 @@
 // Commands other than kernels: copies, fills, maps, migration, markers and interop.
 #include "opencl/enqueue.hpp"
 #include "opencl/hooks/allocations.hpp"
-#include "opencl/memory.hpp"
+#include "opencl/objects/memory.hpp"
 
 namespace clprof::shim::opencl {
 namespace {

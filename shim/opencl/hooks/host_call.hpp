@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/thread_log.hpp"
+#include "core/thread/thread_log.hpp"
 #include "opencl/driver.hpp"
 #include "stacks/capture.hpp"
 

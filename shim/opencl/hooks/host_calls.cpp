@@ -1,6 +1,6 @@
 // Calls that cost the host time but make no command: waits and builds.
 #include "opencl/hooks/host_call.hpp"
-#include "opencl/queues.hpp"
+#include "opencl/objects/queues.hpp"
 
 namespace clprof::shim::opencl {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "opencl/enqueue.hpp"
-#include "opencl/kernels.hpp"
+#include "opencl/objects/kernels.hpp"
 
 namespace clprof::shim::opencl {
 

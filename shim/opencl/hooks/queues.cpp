@@ -1,10 +1,10 @@
 // Turns profiling on for every queue, and hides that from the host.
 #include "opencl/hooks/queues.hpp"
 
-#include "core/lifecycle.hpp"
-#include "core/on_demand.hpp"
-#include "opencl/queues.hpp"
-#include "opencl/unprofiled.hpp"
+#include "core/lifecycle/lifecycle.hpp"
+#include "core/lifecycle/on_demand.hpp"
+#include "opencl/objects/queues.hpp"
+#include "opencl/objects/unprofiled.hpp"
 
 namespace clprof::shim::opencl {
 namespace {

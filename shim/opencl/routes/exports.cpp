@@ -3,8 +3,8 @@
 
 #include "core/basics/spare_stack.hpp"
 #include "core/diagnostics.hpp"
+#include "core/lifecycle/on_demand.hpp"
 #include "core/linking/libraries.hpp"
-#include "core/on_demand.hpp"
 #include "core/session.hpp"
 #include "opencl/hooks/kernel_launch.hpp"
 #include "opencl/routes/routes.hpp"

@@ -26,7 +26,9 @@ ORDER = [
     "export",
     "report",
 ]
-SHIM_ORDER = ["log", "settings", "core", "nvtx", "stacks", "host", "mpi", "opencl", "cuda", "api"]
+SHIM_ORDER = """
+    log settings core nvtx unwind python sources torch stacks launch sampler mpi opencl cuda api
+""".split()
 
 
 def included_folders(path):
@@ -43,8 +45,8 @@ def test_includes_point_one_way():
     assert backward == []
 
 
-def test_no_folder_of_the_tool_is_crowded():
-    sizes = Counter(str(path.parent) for path in FILES if path.parts[0] != "shim")
+def test_no_folder_is_crowded():
+    sizes = Counter(str(path.parent) for path in FILES)
     assert {folder: size for folder, size in sizes.items() if size > 20} == {}
 
 

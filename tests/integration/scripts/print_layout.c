@@ -1,4 +1,4 @@
-// Prints two rows of shim/stacks/python_layout.hpp from an interpreter's own headers, and then the constants.
+// Prints two rows of shim/python/layout.hpp from an interpreter's own headers, and then the constants.
 #define Py_BUILD_CORE
 #include <Python.h>
 #include <frameobject.h>

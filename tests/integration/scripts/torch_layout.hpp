@@ -1,13 +1,13 @@
-// Checks shim/stacks/torch/layout.hpp against a wheel's own headers. Compile it with -fno-access-control.
+// Checks shim/torch/layout.hpp against a wheel's own headers. Compile it with -fno-access-control.
 #include <ATen/core/ivalue.h>
 #include <ATen/record_function.h>
 #include <torch/headeronly/version.h>
 
 #include <algorithm>
 
-#include "stacks/torch/layout.hpp"
+#include "torch/layout.hpp"
 
-namespace ours = clprof::shim::stacks::torch;
+namespace ours = clprof::shim::torch;
 using at::RecordFunction;
 using at::RecordScope;
 using Callback = at::RecordFunctionCallback;

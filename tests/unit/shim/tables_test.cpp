@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "core/basics/handle_map.hpp"
-#include "core/site_table.hpp"
+#include "core/thread/site_table.hpp"
 
 namespace clprof::shim {
 namespace {

@@ -43,7 +43,7 @@ def assert_table_agrees(names):
 def test_the_layouts_and_the_call_table_compile(work, major):
     """The table's source includes the layout's assertions."""
     folders = [f"-I{ROOT / 'shim'}", f"-I{ROOT / 'src'}", f"-isystem{cuda_release(major) / 'include'}"]
-    sources = ["-include", "cuda/record_layout.hpp", ROOT / "shim" / "cuda" / "call_table.cpp"]
+    sources = ["-include", "cuda/record_layout.hpp", ROOT / "shim" / "cuda" / "calls" / "call_table.cpp"]
     work.run(*os.environ.get("CXX", "c++").split(), "-std=c++20", "-fsyntax-only", *folders, *sources)
 
 

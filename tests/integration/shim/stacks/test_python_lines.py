@@ -48,7 +48,7 @@ def test_the_offsets_are_those_of_the_interpreters_own_headers(work, version):
         *HOST_CC, "-I", include, "-I", f"{include}/internal", SCRIPTS / "print_layout.c", "-o", "print_layout"
     )
     row, threads_row, *constants = work.run("./print_layout").stdout.splitlines()
-    header = (ROOT / "shim" / "stacks" / "python_layout.hpp").read_text()
+    header = (ROOT / "shim" / "python" / "layout.hpp").read_text()
     assert all("{" + ", ".join(each.split()) + "}" in header for each in (row, threads_row))
     assert constants and set(constants) <= set(re.findall(r"k\w+ = \d+", header))
 

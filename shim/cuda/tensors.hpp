@@ -1,9 +1,0 @@
-#pragma once
-
-namespace clprof::shim::cuda {
-
-// Starts to record the tensors of PyTorch's caching allocator, if that is loaded. Later calls are cheap.
-void follow_tensors();
-void forget_tensors_after_fork();
-
-}  // namespace clprof::shim::cuda

@@ -1,0 +1,227 @@
+#include "python/python.hpp"
+
+#include <dlfcn.h>
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include "core/basics/safe_memory.hpp"
+#include "core/diagnostics.hpp"
+#include "core/linking/libraries.hpp"
+#include "core/processor/processor.hpp"
+#include "core/thread/site.hpp"
+#include "python/version.hpp"
+
+namespace clprof::shim {
+namespace {
+
+// A freed code object's address is soon reused, often with the same addresses for its strings, so nothing
+// cheap tells the new from the old. Instead its type's destructor tells us when one that we have read goes.
+using Destructor = void (*)(void*);
+constinit std::atomic<Destructor> destroy_code = nullptr;
+constinit std::array<std::atomic<bool>, 1 << 16> codes_read{};
+
+std::atomic<bool>& was_read(const void* code) {
+  return codes_read[mix(0, reinterpret_cast<uintptr_t>(code)) % codes_read.size()];
+}
+
+std::atomic<uint32_t>& deaths_near(uintptr_t code) {
+  static constinit std::array<std::atomic<uint32_t>, 1 << 12> deaths{};
+  return deaths[mix(0, code) % deaths.size()];
+}
+
+// The mark stays, since another code object may share it.
+void on_code_destroyed(void* code) {
+  if (was_read(code).load(std::memory_order_relaxed)) ++address_epoch;
+  ++deaths_near(reinterpret_cast<uintptr_t>(code));
+  processor::load_after_patch(destroy_code)(code);
+}
+
+// Every instance of a Python class is freed by the destructor of `object`.
+constinit std::atomic<Destructor> destroy_object = nullptr;
+constinit std::atomic<void (*)(Object)> death_watcher = nullptr;
+
+void on_object_destroyed(void* object) {
+  processor::load_after_patch(death_watcher)(reinterpret_cast<Object>(object));
+  destroy_object.load(std::memory_order_relaxed)(object);
+}
+
+void wrap_destructor(char* type, std::atomic<Destructor>& original, Destructor wrapper) {
+  const std::atomic_ref slot(*reinterpret_cast<Destructor*>(type + kTypeDealloc));
+  if (Destructor none = nullptr; original.compare_exchange_strong(none, slot.load())) slot = wrapper;
+}
+
+bool is_in_module_class(const Frame& frame, std::string_view function) {
+  return frame.function == function && std::string_view(frame.file).ends_with("torch/nn/modules/module.py");
+}
+
+constinit std::atomic<const Python*> found = nullptr;
+
+}  // namespace
+
+uint32_t Python::deaths_of_code_at(uintptr_t address) { return deaths_near(address); }
+
+void* Python::symbol(const char* name) const {
+  void* const global = libc_dlsym()(RTLD_DEFAULT, name);
+  return global ? global : find_near(address(), name);
+}
+
+const Python* Python::existing() { return found; }
+
+const Python* Python::find() {
+  static constinit std::atomic<bool> has_looked = false;
+  if (has_looked.load(std::memory_order_acquire)) return found.load(std::memory_order_relaxed);
+  const Python *const fresh = load(), *none = nullptr;
+  if (!found.compare_exchange_strong(none, fresh)) delete fresh;
+  has_looked = true;
+  return found;
+}
+
+const Python* Python::load() {
+  const void* const in_python = find_in_python("Py_IsInitialized");
+  const auto symbol = [&](const char* name) {
+    void* const global = libc_dlsym()(RTLD_DEFAULT, name);
+    return global ? global : find_near(in_python, name);
+  };
+  std::unique_ptr<Python> python;
+  if (in_python) {
+    const PythonVersion version = python_version(symbol);
+    if (version.layout) {
+      python.reset(new Python(*version.layout));
+      python->is_running_ = reinterpret_cast<decltype(is_running_)>(symbol("Py_IsInitialized"));
+      python->thread_state_ =
+          reinterpret_cast<decltype(thread_state_)>(symbol("PyGILState_GetThisThreadState"));
+      python->line_of_ = reinterpret_cast<decltype(line_of_)>(symbol("PyCode_Addr2Line"));
+      python->code_type_ = static_cast<char*>(symbol("PyCode_Type"));
+      python->object_type_ = static_cast<char*>(symbol("PyBaseObject_Type"));
+      python->cell_type_ = reinterpret_cast<Object>(symbol("PyCell_Type"));
+      Interpreter& interpreter = python->interpreter_;
+      interpreter = {.is_running = python->is_running_,
+                     .main = reinterpret_cast<decltype(interpreter.main)>(symbol("PyInterpreterState_Main")),
+                     .first_thread = reinterpret_cast<decltype(interpreter.first_thread)>(
+                         symbol("PyInterpreterState_ThreadHead")),
+                     .runtime = reinterpret_cast<uintptr_t>(symbol("_PyRuntime")),
+                     .code_type = reinterpret_cast<Object>(python->code_type_)};
+      if (!python->is_running_ || !python->thread_state_ || !python->line_of_ || !python->code_type_ ||
+          !python->object_type_)
+        python.reset();
+    }
+    if (python) {
+      pin_library(in_python);
+      wrap_destructor(python->code_type_, destroy_code, on_code_destroyed);
+    } else if (static constinit std::atomic<bool> was_said = false; !was_said.exchange(true)) {
+      say(LogLevel::warn,
+          "no Python lines are recorded: they need a release build of CPython 3.9 to 3.15 with the GIL, and "
+          "this is " +
+              version.name);
+    }
+  }
+  dlerror();
+  return python.release();
+}
+
+const char* Python::text(const char* string) const {
+  const StringForm form(string ? read<uint8_t>(string, kStringState) : 0);
+  if (!form.is_readable) return "?";
+  const std::string_view letters(string + form.letters_at(layout_),
+                                 read<size_t>(string, kStringLength) * form.width);
+  if (static constinit std::atomic<bool> was_said = false;
+      has_merged_python_names() && !was_said.exchange(true))
+    say(LogLevel::warn,
+        "Python has run very many functions; from now on, new names are kept without their digits");
+  return form.is_ascii ? intern_python_name(letters) : intern_python_name(form.as_utf8(letters));
+}
+
+int Python::offset_in(const char* frame, const char* code) const {
+  if (layout_.frame_owner == 0)
+    return read<int>(frame, layout_.frame_position) * (layout_.minor == 9 ? 1 : kInstructionSize);
+  return static_cast<int>(read<const char*>(frame, layout_.frame_position) -
+                          (code + layout_.code_instructions));
+}
+
+const char* Python::code_of(const char* frame) const {
+  const char* const code = is_internal(frame) ? nullptr : object_at(frame, layout_.frame_code);
+  if (!code || read<const char*>(code, kObjectType) != code_type_) return nullptr;
+  was_read(code) = true;
+  const bool has_begun =
+      layout_.frame_owner == 0 || frame[layout_.frame_owner] == kOwnedByGenerator ||
+      offset_in(frame, code) >= read<int>(code, layout_.code_first_traceable) * kInstructionSize;
+  return has_begun ? code : nullptr;
+}
+
+// Each native call of the evaluator keeps a record on its stack: in 3.11 a _PyCFrame, and later a frame that
+// lies outside those that the call runs.
+uintptr_t Python::entry_of(const char* frame) const {
+  if (layout_.minor < 11) return 0;
+  if (layout_.minor > 11) {
+    while (frame && !is_internal(frame)) frame = previous(frame);
+    return reinterpret_cast<uintptr_t>(frame);
+  }
+  const char* call = read<const char*>(thread_state_(), layout_.thread_frame);
+  for (const char* inner = innermost(); inner != frame;) {
+    inner = previous(inner);
+    const char* const outer = read<const char*>(call, kOuterCFrame);
+    if (outer && inner == read<const char*>(outer, layout_.cframe_frame)) call = outer;
+  }
+  return reinterpret_cast<uintptr_t>(call);
+}
+
+bool Python::is_in_evaluator(const void* address) const {
+  Dl_info found{};
+  return dladdr(address, &found) != 0 && found.dli_sname &&
+         found.dli_sname == std::string_view("_PyEval_EvalFrameDefault");
+}
+
+std::vector<Frame> Python::frames(Span span, bool with_entries) const {
+  std::vector<Frame> result;
+  for (const char* frame = innermost(); frame != span.end && frame && span.most != 0;
+       frame = previous(frame), --span.most) {
+    const char* const code = code_of(frame);
+    if (!code) continue;
+    const uintptr_t entry = with_entries ? entry_of(frame) : 0;
+    const int first_line = read<int>(code, layout_.code_first_line);
+    const int line = line_of_(code, offset_in(frame, code));
+    result.push_back({.kind = log::FrameKind::python,
+                      .function = text(read<const char*>(code, layout_.code_name)),
+                      .file = text(read<const char*>(code, layout_.code_file)),
+                      .line = static_cast<uint32_t>(line > 0 ? line : first_line),
+                      .first_line = static_cast<uint32_t>(first_line),
+                      .entry = entry});
+    if (!death_watcher || !is_in_module_class(result.back(), "_wrapped_call_impl")) continue;
+    // The digests that were made before this lack the module.
+    if (module_call_.exchange(code) != code) ++address_epoch;
+    result.pop_back();
+    if (!result.empty() && result.back().file && is_in_module_class(result.back(), "_call_impl"))
+      result.pop_back();
+    result.push_back(
+        {.kind = log::FrameKind::torch_module, .address = first_argument(frame), .entry = entry});
+  }
+  return result;
+}
+
+std::vector<Object> Python::variables() const {
+  std::vector<Object> values;
+  std::set<Object> dictionaries;
+  for (const char* frame = innermost(); frame; frame = previous(frame)) {
+    const char* const code = code_of(frame);
+    if (!code) continue;
+    for (int i = 0; i < read<int>(code, layout_.code_local_count); ++i) {
+      const auto value =
+          reinterpret_cast<Object>(object_at(frame, layout_.frame_locals + i * sizeof(Object)));
+      const bool is_cell = value != 0 && PythonObjects::type_of(value) == cell_type_;
+      if (value != 0) values.push_back(is_cell ? read_safely(value + kCellValue) : value);
+    }
+    const auto globals = read<Object>(frame, layout_.frame_globals);
+    if (!dictionaries.insert(globals).second) continue;
+    for (const auto& [name, value] : objects().items(globals)) values.push_back(value);
+  }
+  return values;
+}
+
+void Python::watch_module_calls(void (*on_death)(Object instance)) const {
+  death_watcher = on_death;
+  wrap_destructor(object_type_, destroy_object, on_object_destroyed);
+}
+
+}  // namespace clprof::shim

@@ -1,0 +1,105 @@
+#include "sampler/backend.hpp"
+
+#include <sys/resource.h>
+#include <random>
+
+#include "core/basics/per_process.hpp"
+#include "core/basics/semaphore.hpp"
+#include "core/diagnostics.hpp"
+#include "core/options.hpp"
+#include "sampler/host_sampler.hpp"
+
+namespace clprof::shim::sampler {
+namespace {
+
+constexpr const char* kNoStacks =
+    "a sandbox keeps clprof from reading this process's own memory, so samples of the host have no Python "
+    "stacks";
+
+struct State {
+  std::atomic<bool> has_started = false;
+  std::atomic<bool> runs = false;
+  std::atomic<bool> lacks_stacks = false;
+  Semaphore stop, has_stopped;
+};
+CLPROF_PER_PROCESS State state;
+
+uint64_t period() { return kSecond / options().host_rate; }
+
+// Random pauses keep the samples from falling into step with the program's loop.
+void sample_until_stopped(HostSampler& sampler, const Session& session) {
+  std::minstd_rand random(now());
+  const uint64_t mean = period();
+  for (uint64_t next = now(); session.is_recording();) {
+    next = std::max(next + mean / 2 + random() % mean, now() + mean / 4);
+    if (state.stop.wait_until(next)) break;
+    window::is_open() ? sampler.sample() : sampler.pause();
+  }
+  sampler.pause();
+}
+
+void* run(void*) {
+  pthread_setname_np(pthread_self(), "clprof samples");
+  const bool has_own_descriptors = log::leave_hosts_descriptors();
+  guarded([&] {
+    ThreadLog* const log = ThreadLog::current();
+    if (!log) return;
+    const auto sampler = std::make_unique<HostSampler>(*log, has_own_descriptors);
+    state.lacks_stacks = !sampler->can_read_python();
+    sample_until_stopped(*sampler, log->session());
+  });
+  ThreadLog::release_own();
+  state.runs = false;
+  state.has_stopped.post();
+  return nullptr;
+}
+
+// The samples take a slot of their own, and the commands have the first claim on a log that has few.
+bool has_room_for_samples() {
+  constexpr uint64_t kLeastSize = 1 << 20;
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return std::min<uint64_t>(options().file.max_size, limit.rlim_cur) >= kLeastSize;
+}
+
+void start() {
+  Session& session = *Session::existing();
+  if (options().host_rate == 0 || !has_room_for_samples()) return;
+  // Without the log's own thread, ours would use the log's descriptor in the wrong table.
+  if (!session.file() || !session.file()->has_thread() || is_exiting() || state.has_started.exchange(true))
+    return;
+  state.runs = true;
+  pthread_t thread{};
+  if (!log::start_deaf_thread(thread, run, nullptr)) {
+    state.runs = false;
+    return say(LogLevel::warn, "cannot start a thread, so the host is not sampled");
+  }
+  pthread_detach(thread);
+  session.note(log::SamplingRecord{period()});
+  wake_background_thread();
+}
+
+// The sampling thread neither takes the loader's lock nor has stderr, so these jobs are the background
+// thread's.
+void tick() {
+  if (!state.runs || options().stacks == settings::Stacks::off || !Python::find()) return;
+  if (!state.lacks_stacks.exchange(false)) return;
+  say(LogLevel::warn, kNoStacks);
+  Session::existing()->note(log::SamplingRecord{period(), kNoStacks});
+}
+
+void stop() {
+  if (!state.runs) return;
+  state.stop.post();
+  state.has_stopped.wait_until(now() + 250 * kMillisecond);
+}
+
+}  // namespace
+
+constinit const Backend kBackend{.tick = tick,
+                                 .at_exit = [](uint64_t) { stop(); },
+                                 .when_recording = start,
+                                 .count_threads = [] { return state.runs ? 1 : 0; },
+                                 .stop_threads = stop};
+
+}  // namespace clprof::shim::sampler

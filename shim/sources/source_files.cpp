@@ -1,0 +1,122 @@
+#include "sources/source_files.hpp"
+
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <algorithm>
+
+#include "core/basics/clock.hpp"
+#include "log/descriptor.hpp"
+
+namespace clprof::shim {
+namespace {
+
+constexpr off_t kLargestSource = 4 << 20;
+constexpr size_t kLongestSourceLine = 200;
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+// pip leaves "name-1.0.dist-info" beside what it installs.
+bool has_receipt(const std::string& root, const std::string& name) {
+  bool is_found = false;
+  log::each_name_in(root.c_str(), [&](int, const char* entry) {
+    is_found |= std::string_view(entry).ends_with(".dist-info") &&
+                strncasecmp(entry, (name + "-").c_str(), name.size() + 1) == 0;
+  });
+  return is_found;
+}
+
+std::string contents(const std::string& path, uint64_t unchanged_since) {
+  struct stat status {};
+  log::Descriptor file;
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > kLargestSource ||
+      status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec > unchanged_since ||
+      file.open_to_read(path) != 0)
+    return {};
+  std::string text(status.st_size, '\0');
+  text.resize(file.read(text.data(), text.size(), 0));
+  // Python also ends a line at a lone carriage return.
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text.erase(0, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+std::string without_quoted(std::string_view text) {
+  const size_t first = text.find_first_of("'\""), last = text.find_last_of("'\"");
+  std::string kept(text);
+  return first == std::string::npos
+             ? kept
+             : kept.replace(first, last != first ? last - first + 1 : kept.size(), log::kHiddenText);
+}
+
+// Follows Python's indentation.
+class Loops {
+ public:
+  // Returns the loops and conditions around this line, within its function.
+  Nest add(uint32_t number, size_t indent, std::string_view text) {
+    const bool begins_statement = text.find_first_of("#)]}") != 0;
+    while (begins_statement && !blocks_.empty() && blocks_.back().indent >= indent) blocks_.pop_back();
+    if (text.starts_with("async ")) text.remove_prefix(6);
+    const Nest around = blocks_.empty() ? Nest() : blocks_.back().nest,
+               deeper{around.loops != 0 ? around.loop : number, around.loops + 1};
+    const bool opens = text.starts_with("for ") || text.starts_with("while ") || text.starts_with("while(");
+    if (opens || text.starts_with("def ")) blocks_.push_back({indent, opens ? deeper : Nest()});
+    if (std::ranges::any_of(std::array{"if ", "if(", "elif ", "else:", "except", "case "},
+                            [&](const char* word) { return text.starts_with(word); }))
+      return blocks_.emplace_back(Block{indent, {around.loop, around.loops, true}}).nest;
+    const bool has_comprehension = text.find(" for ") < text.find('#');
+    return opens || has_comprehension ? deeper : around;
+  }
+
+ private:
+  struct Block {
+    size_t indent;
+    Nest nest;
+  };
+  std::vector<Block> blocks_;
+};
+
+}  // namespace
+
+SourceOrigin origin_of(const std::string& path) {
+  SourceOrigin found;
+  std::string root = path.substr(0, path.rfind('/'));
+  while (!root.empty() && exists(root + "/__init__.py")) {
+    found.package = root.substr(root.rfind('/') + 1);
+    root.resize(root.rfind('/'));
+  }
+  // CPython finds its own library by these two.
+  if (exists(root + "/os.py") && exists(root + "/encodings")) {
+    found.origin = log::Origin::standard_library;
+  } else if (root.ends_with("-packages") || (!found.package.empty() && has_receipt(root, found.package))) {
+    found.origin = log::Origin::installed;
+  }
+  return found;
+}
+
+std::vector<SourceLine> read_lines(const std::string& path, const WantedLines& wanted,
+                                   uint64_t unchanged_since) {
+  return lines_in(contents(path, unchanged_since), wanted);
+}
+
+std::vector<SourceLine> lines_in(std::string_view rest, const WantedLines& wanted) {
+  std::vector<SourceLine> lines;
+  Loops loops;
+  for (uint32_t number = 1; !rest.empty() && number <= wanted.rbegin()->first; ++number) {
+    std::string_view text = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(text.size() + 1, rest.size()));
+    text = text.substr(0, text.find_last_not_of(" \t\r") + 1);
+    if (text.empty()) continue;
+    const size_t indent = text.find_first_not_of(" \t\r");
+    text.remove_prefix(indent);
+    const Nest nest = loops.add(number, indent, text);
+    if (const auto found = wanted.find(number); found != wanted.end())
+      lines.push_back(
+          {number, (found->second ? std::string(text) : without_quoted(text)).substr(0, kLongestSourceLine),
+           nest});
+  }
+  return lines;
+}
+
+}  // namespace clprof::shim

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include "core/linking/patching.hpp"
+#include "core/processor/processor.hpp"
+#include "unwind/modules.hpp"
+
+namespace clprof::shim::torch {
+
+// In place of a class that a function returns. It is built where the caller says, and on Arm that address has
+// a register of its own.
+struct ResultInMemory {
+  ResultInMemory(const ResultInMemory&);
+};
+
+// Stands in the way of one of PyTorch's functions, where it has no callback. `kAround` is given the call to
+// make. All the arguments are pointers or flags, so spare ones do no harm.
+template <auto kAround, class Result = uintptr_t>
+class Interception {
+ public:
+  // For the calls that this library makes. False if it makes none.
+  static bool begin(const char* caller, std::string_view name_start) {
+    const auto module = module_named(caller);
+    void* const handle = module ? dlopen(module->path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    return handle && redirect_import(handle, name_start, reinterpret_cast<void*>(replacement), original);
+  }
+
+ private:
+  using Word = uintptr_t;
+  [[gnu::no_sanitize("address")]] static Result replacement(Word a, Word b, Word c, Word d, Word e, Word f,
+                                                            Word g, Word h, Word i, Word j) {
+    return kAround([&] {
+      return reinterpret_cast<decltype(&replacement)>(processor::load_after_patch(original))(a, b, c, d, e, f,
+                                                                                             g, h, i, j);
+    });
+  }
+  static constinit inline std::atomic<void*> original = nullptr;
+};
+
+}  // namespace clprof::shim::torch
