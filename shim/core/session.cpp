@@ -270,6 +270,8 @@ void Session::flush_if_cheap() {
   time_flushing_ += now() - start;
 }
 
+void Session::save_before_fault() { tick(); }
+
 void Session::tick() {
   if (!file_) return;
   file_->raise_status(Status::alive_ns, now() - process_start_time());

@@ -31,6 +31,7 @@ class Session {
   uint64_t start_wall_time() const { return start_wall_time_; }
 
   // With CLPROF_SYNC or CLPROF_BREAK, which take a slower path.
+  bool watches_launches() const { return is_debugging_; }
   bool is_debugging() const { return is_debugging_; }
   // One OpenCL command in so many is timed.
   uint32_t sample() const { return sample_; }
@@ -66,6 +67,8 @@ class Session {
 
   // Flushes now if that gains anything, and has cost the host little so far.
   void flush_if_cheap();
+  // For CLPROF_SYNC, since a kernel's fault may end the process.
+  void save_before_fault();
   void tick();
   void finish();
   // Safe in a signal handler.

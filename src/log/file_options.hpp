@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 
 namespace clprof::log {
@@ -12,6 +14,7 @@ struct FileOptions {
 
   uint64_t max_size = UINT64_MAX;
   uint64_t keep = 0;  // the size at which the oldest chunks are overwritten; zero if none
+  mode_t mode = 0666;
   IoMode io = IoMode::automatic;
   bool wants_legacy_logs = false;  // for whoever settles the tail
 };

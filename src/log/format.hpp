@@ -42,6 +42,8 @@ enum class Status : uint8_t {
   tail_missing,
   checkpoints
 };
+// The value of `ended` is 1 if the exit status is not known, and else that status plus this.
+inline constexpr uint64_t kExitStatusBase = 256;
 // A value of `tail_missing`: not even the tail has it all.
 inline constexpr uint64_t kSomeOutsideTail = 2;
 // The last two are never in a log that can be read.

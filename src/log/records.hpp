@@ -84,7 +84,9 @@ enum class Tag : uint8_t {
   position,
   totals,
   memory_step,
-  answered
+  answered,
+  // These may be in any chunk again.
+  awaited,
 };
 constexpr bool is_of_memory(Tag tag) { return tag >= Tag::allocation && tag <= Tag::context_end; }
 
@@ -486,6 +488,24 @@ struct EventRecord {
   void fields(auto&& field) {
     field(1, event);
     field(2, queue);
+  }
+};
+
+// At the chunk's time a thread of the host waits for, finds finished, or flushes one of these: a call's
+// command or user event, a CUDA event, or all that a queue has been given. With none, it is not in the log.
+struct AwaitedRecord {
+  static constexpr Tag kTag = Tag::awaited;
+  enum class How : uint8_t { blocked, polled, flushed };
+  uint64_t call = 0;
+  uint64_t event = 0;  // CUDA's handle
+  uint32_t queue = 0;
+  How how = How::blocked;  // if so, in the call that the thread has entered last
+
+  void fields(auto&& field) {
+    field(1, call);
+    field(2, event);
+    field(3, queue);
+    field(4, how);
   }
 };
 

@@ -28,5 +28,6 @@ shared_library('interposer', 'interposer.cpp', dependencies: dl, kwargs: program
 shared_library('late_thread', 'late_thread.cpp', dependencies: [dl, threads], kwargs: program)
 
 subdir('stacks')
+executable('dump_waits', 'dump_waits.cpp', dependencies: log_reader_dep, kwargs: program)
 executable('made_up_timeline', 'made_up_timeline.cpp', dependencies: export_dep, kwargs: program)
 executable('made_up_training', 'made_up_training.cpp', dependencies: log_writer_dep, kwargs: program)

@@ -65,7 +65,8 @@ LogFile::LogFile(const std::string& path, uint64_t file_id, FileOptions options)
 int LogFile::create(const std::string& path) {
   FileHeader header{.file_id = file_id_};
   header.crc = header_crc(header);
-  if (const int error = file_.create(path, {reinterpret_cast<const char*>(&header), sizeof header}))
+  if (const int error =
+          file_.create(path, {reinterpret_cast<const char*>(&header), sizeof header}, options_.mode))
     return error;
   if (options_.io != IoMode::map) tail_.create(path, file_id_, options_.wants_legacy_logs);
   gains_by_flushing_ =
