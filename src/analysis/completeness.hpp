@@ -8,6 +8,11 @@ namespace clprof::analysis {
 // What other profilers' files do not record, each as a sentence.
 std::vector<std::string> lacks_of(const model::Trace& trace);
 
+// "exited with status 1", or "was ended by SIGTERM". Empty unless the process is known to have failed.
+std::string failure_of(const model::InputReport& report);
+// "CL_BUILD_PROGRAM_FAILURE", or the number.
+std::string build_error_name(const model::HostCall& build);
+
 // Counts what became of each command, and joins that to what the inputs say that they lack.
 class Completeness final : public model::Visitor {
  public:
@@ -31,6 +36,9 @@ class Completeness final : public model::Visitor {
   uint64_t dropped() const { return dropped_; }
   // Enqueues that the driver refused. They made no command.
   uint64_t rejected() const { return rejected_; }
+  // Calls that were to build, compile or link a program, and failed. Then the first of them.
+  uint64_t build_failures() const { return build_failures_; }
+  const std::vector<model::HostCall>& failed_builds() const { return failed_builds_; }
   // The first of the unfinished commands, of the failed ones, and of the calls that never returned.
   const std::vector<model::Command>& in_flight() const { return in_flight_; }
   const std::vector<model::Command>& failures() const { return failures_; }
@@ -39,6 +47,9 @@ class Completeness final : public model::Visitor {
   // No rank is missing, every process ended in order, and every command has valid times or is known to have
   // none.
   bool is_complete() const;
+  // How the program failed, such as "the program exited with status 1", or empty. The recording of a program
+  // that failed can be complete.
+  const std::string& failure() const { return failure_; }
   // One line for the user.
   std::string verdict() const;
   // What is wrong with the inputs themselves, each naming its file or ranks.
@@ -58,6 +69,7 @@ class Completeness final : public model::Visitor {
   model::Time detail_from_ = 0;
   uint64_t dropped_ = 0;
   uint64_t rejected_ = 0;
+  uint64_t build_failures_ = 0;
   uint64_t missing_ranks_ = 0;
   size_t inputs_ = 0;
   size_t unended_ = 0;
@@ -65,6 +77,8 @@ class Completeness final : public model::Visitor {
   std::vector<model::Command> in_flight_;
   std::vector<model::Command> failures_;
   std::vector<model::HostCall> open_calls_;
+  std::vector<model::HostCall> failed_builds_;
+  std::string failure_;
   std::vector<std::string> problems_;
   Notices notices_;
   bool is_filtered_;

@@ -25,6 +25,9 @@ struct InputReport {
   bool is_imported = false;  // another profiler wrote it
   bool ended = true;
   int signal = 0;  // that killed it, if that is known
+  std::optional<int> exit_status;
+  // The wait status of the command that `clprof run` started, if that failed. It may be a wrapper's.
+  int failure_of_run = 0;
   bool may_lack_its_tail = false;
   uint64_t dropped = 0;
   // Damage and losses, each as a phrase for the user. Any of them makes the run incomplete.

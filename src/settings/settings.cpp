@@ -132,6 +132,11 @@ constexpr auto kVariables = std::to_array<Variable>({
      [](std::string_view value, Settings& settings) {
        return choose(value, settings.source_text, {{"0", false}, {"1", true}});
      }},
+    {"CLPROF_REDACT", "--no-redact", nullptr,
+     "Keep string literals, comments and secret-looking arguments. As a variable, set it to 0", "0 or 1",
+     [](std::string_view value, Settings& settings) {
+       return choose(value, settings.redacts, {{"0", false}, {"1", true}});
+     }},
     {"CLPROF_SAMPLE", "--sample", "N",
      "Count every OpenCL command, but time only about one in N. CUDA is timed in full. Default: 1",
      "a whole number from 1 to 1000000",
@@ -172,6 +177,11 @@ constexpr auto kVariables = std::to_array<Variable>({
 }  // namespace
 
 std::span<const Variable> variables() { return kVariables; }
+
+bool wants_redaction() {
+  const char* const value = std::getenv("CLPROF_REDACT");
+  return !value || std::string_view(value) != "0";
+}
 
 bool parse_breakpoint(std::string_view text, Settings& settings) {
   uint64_t launch = 1;

@@ -32,6 +32,7 @@ struct Settings {
   bool shapes = false;
   bool memory = true;
   bool source_text = true;
+  bool redacts = true;
   uint32_t sample = 1;       // one OpenCL command in so many is timed
   uint32_t host_rate = 100;  // samples of the host's threads a second
   bool sync = false;
@@ -50,6 +51,9 @@ struct Variable {
 };
 
 std::span<const Variable> variables();
+
+// CLPROF_REDACT, for the tool.
+bool wants_redaction();
 
 // GLOB[:N]. A colon that is not followed by a number is part of the glob, as in C++ names.
 bool parse_breakpoint(std::string_view text, Settings& settings);
