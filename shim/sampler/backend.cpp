@@ -8,6 +8,7 @@
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
 #include "sampler/host_sampler.hpp"
+#include "sampler/scheduler.hpp"
 
 namespace clprof::shim::sampler {
 namespace {
@@ -15,11 +16,15 @@ namespace {
 constexpr const char* kNoStacks =
     "a sandbox keeps clprof from reading this process's own memory, so samples of the host have no Python "
     "stacks";
+constexpr const char* kCutStacks =
+    "the host's sampled stacks have filled their share of the log, so time in new ones counts as their "
+    "callers'; "
+    "raise CLPROF_KEEP";
 
 struct State {
   std::atomic<bool> has_started = false;
   std::atomic<bool> runs = false;
-  std::atomic<bool> lacks_stacks = false;
+  std::atomic<const char*> problem = nullptr;  // that is still to be reported
   Semaphore stop, has_stopped;
 };
 CLPROF_PER_PROCESS State state;
@@ -30,10 +35,13 @@ uint64_t period() { return kSecond / options().host_rate; }
 void sample_until_stopped(HostSampler& sampler, const Session& session) {
   std::minstd_rand random(now());
   const uint64_t mean = period();
-  for (uint64_t next = now(); session.is_recording();) {
-    next = std::max(next + mean / 2 + random() % mean, now() + mean / 4);
-    if (state.stop.wait_until(next)) break;
-    window::is_open() ? sampler.sample() : sampler.pause();
+  for (uint64_t due = now(), looked = due; session.is_recording();) {
+    due = std::max(due + mean / 2 + random() % mean, looked + mean / 4);
+    if (state.stop.wait_until(std::max(due, now() + mean / 4))) break;
+    looked = now();
+    const bool had_cut_stacks = sampler.has_cut_stacks();
+    window::is_open() ? sampler.sample(looked, due) : sampler.pause();
+    if (sampler.has_cut_stacks() && !had_cut_stacks) state.problem = kCutStacks;
   }
   sampler.pause();
 }
@@ -45,7 +53,8 @@ void* run(void*) {
     ThreadLog* const log = ThreadLog::current();
     if (!log) return;
     const auto sampler = std::make_unique<HostSampler>(*log, has_own_descriptors);
-    state.lacks_stacks = !sampler->can_read_python();
+    if (!sampler->can_read_python()) state.problem = kNoStacks;
+    ask_to_wake_on_time();
     sample_until_stopped(*sampler, log->session());
   });
   ThreadLog::release_own();
@@ -83,9 +92,10 @@ void start() {
 // thread's.
 void tick() {
   if (!state.runs || options().stacks == settings::Stacks::off || !Python::find()) return;
-  if (!state.lacks_stacks.exchange(false)) return;
-  say(LogLevel::warn, kNoStacks);
-  Session::existing()->note(log::SamplingRecord{period(), kNoStacks});
+  const char* const problem = state.problem.exchange(nullptr);
+  if (!problem) return;
+  say(LogLevel::warn, problem);
+  Session::existing()->note(log::SamplingRecord{period(), problem});
 }
 
 void stop() {

@@ -18,11 +18,19 @@ using log::ThreadState;
 constexpr uint64_t kLongIdle = 100, kManyThreads = 64;
 constexpr size_t kMostHelpersAsked = 4;
 constexpr size_t kMostKnownStacks = 1 << 15;
+// A quiet look is logged all the same if it is this late, since the process may have been stopped.
+constexpr uint64_t kVeryLate = 20 * kMillisecond;
+
+void append_number(std::string& text, uint64_t number) {
+  std::array<uint8_t, log::kMaxVarint> bytes{};
+  text.append(bytes.data(), log::put_varint(bytes.data(), number));
+}
 
 }  // namespace
 
 HostSampler::HostSampler(ThreadLog& log, bool may_open_files) : log_(log), may_open_files_(may_open_files) {
   if (may_open_files && !memory_.emplace().is_readable()) memory_.reset();
+  if (may_open_files) own_queue_.emplace(file_of_this_thread("schedstat"));
   find(getpid()).calls_us = true;
 }
 
@@ -52,14 +60,19 @@ void HostSampler::find_threads() {
   }
   // Threads may come and go faster than they get turns.
   std::erase_if(threads_, [&](const auto& each) {
-    return each.second.id == 0 && !each.second.calls_us &&
+    return !each.second.is_in_log && !each.second.calls_us &&
            !std::ranges::binary_search(listed, each.first, {}, &PythonThreads::Thread::id);
   });
 }
 
-void HostSampler::sample() {
+void HostSampler::sample(uint64_t time, uint64_t due) {
+  time_ = time;
+  const std::optional<uint64_t> queued = own_queue_ ? own_queue_->take_wait() : std::nullopt;
+  const uint64_t late = time_ - std::min(due, time_);
+  look_ = {.looks = 1,
+           .late = late / SamplesRecord::kTimeUnit,
+           .queued_plus_one = queued ? *queued / SamplesRecord::kTimeUnit + 1 : 0};
   find_threads();
-  time_ = now();
   ++samples_;
   helpers_.clear();
   for (auto& [id, thread] : threads_) {
@@ -68,15 +81,19 @@ void HostSampler::sample() {
         thread.calls_us ? threads_.size() / kManyThreads + 1 : std::min<uint64_t>(threads_.size(), kLongIdle);
     if (is_idle && (samples_ + id) % stride != 0) continue;
     if (is_idle || thread.calls_us) {
-      look_if_it_ran(id, thread);
+      look_if_it_moved(id, thread);
     } else {
       helpers_.emplace_back(thread.last_turn, id);
     }
   }
   take_turns();
   std::erase_if(threads_, [](const auto& each) { return each.second.has_ended; });
-  if (changes_.empty()) unlogged_time_ = time_;
-  write_changes();
+  if (!changes_.empty() || late >= kVeryLate) {
+    write_changes();
+  } else {
+    quiet_until_ = time_;
+    if (++quiet_looks_ == kLongIdle) write_quiet_looks();  // so that a kill loses few
+  }
 }
 
 // The busy threads that never call the GPU share one look, so that a sample costs the same however many they
@@ -87,32 +104,40 @@ void HostSampler::take_turns() {
   for (const auto& [last_turn, id] : std::span(helpers_).first(asked)) {
     Thread& thread = threads_.at(id);
     thread.last_turn = samples_;
-    if (look_if_it_ran(id, thread)) return;
+    if (look_if_it_moved(id, thread)) return;
   }
 }
 
-bool HostSampler::look_if_it_ran(uint32_t id, Thread& thread) {
+// A coarse clock misses a short run, such as the one from one sleep to the next. So with that, the threads
+// that call the GPU are read each time, and a sleeping helper now and then.
+bool HostSampler::look_if_it_moved(uint32_t id, Thread& thread) {
   const ThreadWatch::Progress progress = thread.watch.look(time_);
   thread.has_ended = progress == ThreadWatch::Progress::ended;
-  if (thread.has_ended && thread.is_open) add_change(thread, SamplesRecord::kGone);
-  if (thread.has_ended || (progress == ThreadWatch::Progress::none && !thread.is_stale)) return false;
-  look_at(id, thread);
-  return true;
+  if (thread.has_ended) {
+    if (thread.is_open) add_change(id, thread, SamplesRecord::kGone);
+    return false;
+  }
+  const bool has_run = progress == ThreadWatch::Progress::some || thread.is_stale;
+  const bool is_doubted =
+      progress == ThreadWatch::Progress::unknown &&
+      (thread.calls_us || thread.state != ThreadState::blocked || samples_ - thread.last_ran >= kLongIdle);
+  if (has_run || is_doubted) look_at(id, thread, has_run);
+  return has_run;
 }
 
-void HostSampler::look_at(uint32_t id, Thread& thread) {
+void HostSampler::look_at(uint32_t id, Thread& thread, bool has_run) {
   const uint32_t stack = stack_of(thread);
   const ThreadState state = state_of(thread);
-  thread.last_ran = samples_;
   const bool is_as_before =
       !std::exchange(thread.is_stale, false) && stack == thread.stack && state == thread.state;
-  if (is_as_before) return add_change(thread, SamplesRecord::kAsBefore);
-  if (thread.id == 0) log_.session().note(log::SampledThreadRecord{thread.id = ++ids_, id});
-  thread.is_open = true;
+  if (is_as_before && !has_run) return;
+  thread.last_ran = samples_;
+  if (is_as_before) return add_change(id, thread, SamplesRecord::kAsBefore);
+  thread.is_in_log = thread.is_open = true;
   thread.stack = stack;
   thread.state = state;
-  add_change(thread, static_cast<unsigned>(state));
-  add_number(stack);
+  add_change(id, thread, static_cast<unsigned>(state));
+  append_number(changes_, stack);
 }
 
 uint32_t HostSampler::stack_of(const Thread& thread) {
@@ -126,7 +151,9 @@ uint32_t HostSampler::stack_of(const Thread& thread) {
   }
   if (const uint32_t* const known = stacks_.find(digest)) return *known;
   if (stacks_.size() >= kMostKnownStacks) stacks_ = {};
-  return stacks_.set(digest, stacks::define_stack(log_.session(), 0, frames, false));
+  const auto [id, is_whole] = stacks::define_sampled_stack(log_.session(), frames);
+  has_cut_stacks_ |= !is_whole;
+  return stacks_.set(digest, id);
 }
 
 ThreadState HostSampler::state_of(Thread& thread) {
@@ -141,33 +168,37 @@ ThreadState HostSampler::state_of(Thread& thread) {
 
 void HostSampler::pause() {
   time_ = now();
+  look_ = {};
   for (auto& [id, thread] : threads_) {
-    if (std::exchange(thread.is_open, false)) add_change(thread, SamplesRecord::kGone);
+    if (std::exchange(thread.is_open, false)) add_change(id, thread, SamplesRecord::kGone);
     thread.is_stale = true;
   }
-  write_changes();
+  if (!changes_.empty()) write_changes();
 }
 
-void HostSampler::add_change(const Thread& thread, unsigned code) {
-  if (changes_.size() + 2 * log::kMaxVarint > log::kMaxStringPiece) write_changes();
-  add_number(uint64_t{thread.id} << SamplesRecord::kCodeBits | code);
-}
-
-void HostSampler::add_number(uint64_t number) {
-  std::array<uint8_t, log::kMaxVarint> bytes{};
-  changes_.append(bytes.data(), log::put_varint(bytes.data(), number));
+void HostSampler::add_change(uint32_t id, Thread& thread, unsigned code) {
+  if (changes_.size() + times_.size() + 4 * log::kMaxVarint > log::kMaxStringPiece) write_changes();
+  append_number(changes_, uint64_t{id} << SamplesRecord::kCodeBits | code);
+  const ThreadWatch::Times times = thread.watch.take_times();
+  append_number(times_, times.running / SamplesRecord::kTimeUnit);
+  append_number(times_, times.queued / SamplesRecord::kTimeUnit);
 }
 
 // A quiet stretch needs only its last sample, which says until when nothing ran.
+void HostSampler::write_quiet_looks() {
+  if (quiet_looks_ == 0) return;
+  log_.advance_time(quiet_until_);
+  log_.write(SamplesRecord{.looks = std::exchange(quiet_looks_, 0)});
+}
+
 void HostSampler::write_changes() {
-  if (changes_.empty()) return;
-  if (unlogged_time_ != 0) {
-    log_.advance_time(std::exchange(unlogged_time_, 0));
-    log_.write(SamplesRecord{});
-  }
+  write_quiet_looks();
+  look_.changes = changes_;
+  look_.times = times_;
   log_.advance_time(time_);
-  log_.write(SamplesRecord{changes_});
+  log_.write(std::exchange(look_, {}));
   changes_.clear();
+  times_.clear();
 }
 
 }  // namespace clprof::shim::sampler

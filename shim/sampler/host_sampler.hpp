@@ -16,7 +16,8 @@ class HostSampler {
   HostSampler(ThreadLog& log, bool may_open_files);
 
   bool can_read_python() const { return memory_.has_value(); }
-  void sample();
+  bool has_cut_stacks() const { return has_cut_stacks_; }
+  void sample(uint64_t time, uint64_t due);
   // Logs that no thread is being sampled any more. `sample` may follow.
   void pause();
 
@@ -26,12 +27,12 @@ class HostSampler {
 
     ThreadWatch watch;
     PythonThreads::Thread python;
-    uint32_t id = 0;  // in the log; zero until it is there
     uint32_t stack = 0;
     log::ThreadState state{};
     uint64_t last_ran = 0;  // these two are numbers of samples
     uint64_t last_turn = 0;
     bool calls_us = false;
+    bool is_in_log = false;
     bool is_open = false;  // the log takes it to be where it was last seen
     bool has_ended = false;
     bool is_stale = true;  // so it is read even if it has not run
@@ -40,26 +41,30 @@ class HostSampler {
   Thread& find(uint32_t thread);
   void find_threads();
   void take_turns();
-  bool look_if_it_ran(uint32_t id, Thread& thread);
-  void look_at(uint32_t id, Thread& thread);
+  bool look_if_it_moved(uint32_t id, Thread& thread);
+  void look_at(uint32_t id, Thread& thread, bool has_run);
   uint32_t stack_of(const Thread& thread);
   log::ThreadState state_of(Thread& thread);
-  void add_change(const Thread& thread, unsigned code);
-  void add_number(uint64_t number);
+  void add_change(uint32_t id, Thread& thread, unsigned code);
+  void write_quiet_looks();
   void write_changes();
 
   ThreadLog& log_;
   const bool may_open_files_;
   std::optional<OwnMemory> memory_;
+  std::optional<RunQueue> own_queue_;
   std::optional<PythonThreads> python_;
   std::map<uint32_t, Thread> threads_;
   std::vector<std::pair<uint64_t, uint32_t>> helpers_;  // that may have a turn now: the last one, and the id
   DigestMap<uint32_t> stacks_;
-  std::string changes_;
-  uint32_t ids_ = 0;
+  bool has_cut_stacks_ = false;
+  std::string changes_, times_;
+  log::SamplesRecord look_;  // what is still to be logged of the latest
   uint64_t samples_ = 0;
   uint64_t time_ = 0;
-  uint64_t unlogged_time_ = 0;  // of the sample before, if nothing had changed then
+  // The samples before it that found no change, and the time of the last of them.
+  uint32_t quiet_looks_ = 0;
+  uint64_t quiet_until_ = 0;
 };
 
 }  // namespace clprof::shim::sampler

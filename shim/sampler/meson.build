@@ -7,6 +7,7 @@ shim_objects += static_library(
     'own_memory.cpp',
     'python_codes.cpp',
     'python_threads.cpp',
+    'scheduler.cpp',
     'thread_watch.cpp',
   ),
   dependencies: shim_dep,

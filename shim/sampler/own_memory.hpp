@@ -37,7 +37,7 @@ class OwnMemory {
 
   const char* page_at(uintptr_t start);
 
-  ProcFile file_{"/proc/thread-self/mem"};
+  ProcFile file_{file_of_this_thread("mem")};
   std::array<uintptr_t, kPages> starts_{};
   std::array<std::array<char, kPageSize>, kPages> pages_{};
   size_t used_ = 0;

@@ -31,4 +31,14 @@ class ProcFile {
   long number_;
 };
 
+inline std::string file_of_thread(uint32_t thread, const char* name) {
+  return "/proc/self/task/" + std::to_string(thread) + "/" + name;
+}
+
+// Linux before 3.17 has no thread-self. But only that is right if /proc is of another namespace of processes.
+inline std::string file_of_this_thread(const char* name) {
+  return access("/proc/thread-self", F_OK) == 0 ? std::string("/proc/thread-self/") + name
+                                                : file_of_thread(syscall(SYS_gettid), name);
+}
+
 }  // namespace clprof::shim::sampler

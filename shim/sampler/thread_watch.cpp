@@ -2,12 +2,14 @@
 
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "core/basics/clock.hpp"
 
 namespace clprof::shim::sampler {
 
+// gVisor is the kernel that has no file of the system call, and its threads' clocks move in ticks of 10 ms.
 ThreadWatch::Progress ThreadWatch::look(uint64_t time) {
   // The number of a thread's clock, as pthread_getcpuclockid makes it.
   const auto clock = static_cast<clockid_t>(~thread_ << 3 | 6);
@@ -15,22 +17,35 @@ ThreadWatch::Progress ThreadWatch::look(uint64_t time) {
   if (clock_gettime(clock, &used) != 0) return Progress::ended;
   const uint64_t before = std::exchange(processor_time_, used.tv_sec * kSecond + used.tv_nsec);
   const uint64_t elapsed = time - std::exchange(looked_at_, time);
-  // A thread that has stopped, but is not known to sleep, is looked at once more.
-  const bool was_taken_to_run = std::exchange(has_mostly_run_, processor_time_ - before > elapsed / 4);
-  const bool is_guessed = !system_call_ || !system_call_->is_open();
-  return processor_time_ != before || (is_guessed && was_taken_to_run) ? Progress::some : Progress::none;
+  has_mostly_run_ = processor_time_ - before > elapsed / 4;
+  return processor_time_ != before ? Progress::some : tells_system_call_ ? Progress::none : Progress::unknown;
 }
 
-// The file says "running", or gives the number of the system call and its arguments.
+void ThreadWatch::open_files() {
+  tells_system_call_ = state_.emplace(file_of_thread(thread_, "syscall")).is_open();
+  if (!tells_system_call_) state_.emplace(file_of_thread(thread_, "stat"));
+  queue_.emplace(file_of_thread(thread_, "schedstat"));
+}
+
+// `syscall` says "running", or gives the number of the system call and its arguments. `stat` has a letter for
+// the state after the thread's name, which is in brackets.
 ThreadWatch::Sleep ThreadWatch::sleep() {
-  if (!system_call_ && may_open_files_)
-    system_call_.emplace("/proc/self/task/" + std::to_string(thread_) + "/syscall");
+  if (!state_ && may_open_files_) open_files();
   std::array<char, 64> text{};
-  if (!system_call_ || system_call_->read(text.data(), text.size() - 1, 0) == 0) return {!has_mostly_run_};
+  if (!state_ || state_->read(text.data(), text.size() - 1, 0) == 0) return {!has_mostly_run_};
+  if (!tells_system_call_) {
+    const char* const name_end = std::strrchr(text.data(), ')');
+    return {name_end ? std::strncmp(name_end, ") R", 3) != 0 : !has_mostly_run_};
+  }
   if (text[0] == 'r') return {};
   char* arguments = nullptr;
   const bool is_futex = std::strtol(text.data(), &arguments, 10) == SYS_futex;
   return {true, is_futex ? std::strtoul(arguments, nullptr, 16) : 0};
+}
+
+ThreadWatch::Times ThreadWatch::take_times() {
+  return {.running = processor_time_ - std::min(std::exchange(taken_time_, processor_time_), processor_time_),
+          .queued = queue_ ? queue_->take_wait().value_or(0) : 0};
 }
 
 }  // namespace clprof::shim::sampler

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "sampler/proc_file.hpp"
+#include "sampler/scheduler.hpp"
 
 namespace clprof::shim::sampler {
 
@@ -12,23 +12,36 @@ class ThreadWatch {
   // With `may_open_files` false, states are told only by the processor time.
   ThreadWatch(uint32_t thread, bool may_open_files) : thread_(thread), may_open_files_(may_open_files) {}
 
-  enum class Progress : uint8_t { none, some, ended };
+  // It is `unknown` where the clock has not moved, but may be too coarse to show a short run.
+  enum class Progress : uint8_t { none, unknown, some, ended };
   // Since the last call.
   Progress look(uint64_t time);
 
   struct Sleep {
     bool is_asleep = false;
-    uintptr_t futex = 0;  // on which it sleeps, if any
+    uintptr_t futex = 0;  // on which it sleeps, if that is known
   };
   // Call after `look`.
   Sleep sleep();
 
+  struct Times {
+    uint64_t running = 0;
+    uint64_t queued = 0;
+  };
+  // From the last call to the latest look.
+  Times take_times();
+
  private:
+  void open_files();
+
   uint32_t thread_;
   bool may_open_files_;
-  std::optional<ProcFile> system_call_;
+  std::optional<ProcFile> state_;
+  std::optional<RunQueue> queue_;
+  bool tells_system_call_ = false;
   uint64_t looked_at_ = 0;
   uint64_t processor_time_ = UINT64_MAX;
+  uint64_t taken_time_ = UINT64_MAX;
   bool has_mostly_run_ = true;
 };
 

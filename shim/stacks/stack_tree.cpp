@@ -21,6 +21,31 @@ struct Tree {
 };
 CLPROF_PER_PROCESS Lazy<Guarded<Tree>> tree;
 
+SampledStack define_frames(Session& session, uint32_t parent, std::span<const Frame> frames,
+                           bool is_of_call) {
+  auto& [mutex, state] = tree.get();
+  const std::lock_guard lock(mutex);
+  if (state.nodes.size() > kMaxNodes) state.nodes.clear();
+  for (const Frame& frame : frames) {
+    uint32_t& id = state.nodes[{parent, frame}];
+    if (id == 0 && (is_of_call || session.file()->has_room_for_names(log::LogFile::Share::samples))) {
+      id = session.define(log::FrameRecord{.parent = parent,
+                                           .kind = frame.kind,
+                                           .line = frame.line,
+                                           .first_line = frame.first_line,
+                                           .module = frame.module,
+                                           .address = frame.address,
+                                           .flops = frame.flops,
+                                           .thread = frame.thread},
+                          {frame.function, frame.file, frame.shapes, frame.model, frame.class_name});
+    }
+    if (id == 0) return {parent, false};  // the log has no room for it
+    if (frame.kind == log::FrameKind::python && frame.file) want_source(frame.file, frame.line, is_of_call);
+    parent = id;
+  }
+  return {parent};
+}
+
 }  // namespace
 
 Frame native_frame(Session& session, const void* address) {
@@ -41,28 +66,13 @@ Frame native_frame(Session& session, const void* address) {
   return {.module = id, .address = reinterpret_cast<uintptr_t>(address) - module->bias};
 }
 
-uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> frames, bool is_of_call) {
-  auto& [mutex, state] = tree.get();
-  const std::lock_guard lock(mutex);
-  if (state.nodes.size() > kMaxNodes) state.nodes.clear();
-  for (const Frame& frame : frames) {
-    uint32_t& id = state.nodes[{parent, frame}];
-    if (id == 0) {
-      id = session.define(log::FrameRecord{.parent = parent,
-                                           .kind = frame.kind,
-                                           .line = frame.line,
-                                           .first_line = frame.first_line,
-                                           .module = frame.module,
-                                           .address = frame.address,
-                                           .flops = frame.flops,
-                                           .thread = frame.thread},
-                          {frame.function, frame.file, frame.shapes, frame.model, frame.class_name});
-    }
-    if (id == 0) return 0;  // the log has no room for it
-    if (frame.kind == log::FrameKind::python && frame.file) want_source(frame.file, frame.line, is_of_call);
-    parent = id;
-  }
-  return parent;
+uint32_t define_stack(Session& session, uint32_t parent, std::span<const Frame> frames) {
+  const auto [id, is_whole] = define_frames(session, parent, frames, true);
+  return is_whole ? id : 0;
+}
+
+SampledStack define_sampled_stack(Session& session, std::span<const Frame> frames) {
+  return define_frames(session, 0, frames, false);
 }
 
 }  // namespace clprof::shim::stacks

@@ -18,6 +18,7 @@ input_dep = declare_dependency(
       'clprof/log_memory.cpp',
       'clprof/pauses.cpp',
       'clprof/stacks.cpp',
+      'clprof/thread_account.cpp',
       'clprof/clocks/clock_fit.cpp',
       'clprof/clocks/placement.cpp',
       'compute_profile/legacy_input.cpp',

@@ -87,6 +87,8 @@ enum class Tag : uint8_t {
   answered,
   // These may be in any chunk again.
   awaited,
+  message,
+  request,
 };
 constexpr bool is_of_memory(Tag tag) { return tag >= Tag::allocation && tag <= Tag::context_end; }
 
@@ -290,6 +292,7 @@ struct ModuleRecord {
   std::string_view build_id;
   uint64_t file_size = 0;  // these two tell whether a file with no build id has changed
   uint64_t modified = 0;
+  uint64_t seen_at = 0;  // by the wall clock; it stands in place of those two
 
   void fields(auto&& field) {
     field(1, id);
@@ -297,6 +300,7 @@ struct ModuleRecord {
     field(3, build_id);
     field(4, file_size);
     field(5, modified);
+    field(6, seen_at);
   }
 };
 
@@ -509,7 +513,7 @@ struct AwaitedRecord {
   }
 };
 
-// The host's threads are sampled about once in each period. A problem is why they have no Python stacks.
+// The host's threads are sampled about once in each period. A problem is why their stacks are missing or cut.
 struct SamplingRecord {
   static constexpr Tag kTag = Tag::sampling;
   uint64_t period = 0;
@@ -521,7 +525,7 @@ struct SamplingRecord {
   }
 };
 
-// Gives a thread a small number.
+// Gives a thread a small number. A log with none of these has the kernel's ids in its samples.
 struct SampledThreadRecord {
   static constexpr Tag kTag = Tag::sampled_thread;
   uint32_t id = 0;
@@ -541,9 +545,24 @@ inline constexpr size_t kThreadStates = 4;
 struct SamplesRecord {
   static constexpr Tag kTag = Tag::samples;
   static constexpr unsigned kCodeBits = 3, kAsBefore = 4, kGone = 5;
+  static constexpr uint64_t kTimeUnit = 1000;  // in nanoseconds
   std::string_view changes;
+  // Two varints for each change: how long the thread has been on a processor since its last change, and how
+  // long it has waited for one.
+  std::string_view times;
+  uint32_t looks = 0;  // since the record before, with this one
+  uint64_t late = 0;   // how long after it was due
+  // How long the sampler itself has waited for a processor since its last look. Zero if the kernel does not
+  // tell such waits.
+  uint64_t queued_plus_one = 0;
 
-  void fields(auto&& field) { field(1, changes); }
+  void fields(auto&& field) {
+    field(1, changes);
+    field(2, times);
+    field(3, looks);
+    field(4, late);
+    field(5, queued_plus_one);
+  }
 };
 
 // An MPI call, or an NCCL range, is one rank's part in a collective. It comes before the call's return.
@@ -554,6 +573,8 @@ struct CollectiveRecord {
   uint64_t number = 0;  // among the group's collectives, from 1; zero if it is not one of them
   uint32_t ranks = 0;
   uint64_t bytes = 0;
+  uint64_t replay = 0;
+  uint64_t communicator = 0;  // MPI's, the same in all of its ranks; zero is MPI_COMM_WORLD
 
   void fields(auto&& field) {
     field(1, call);
@@ -561,6 +582,8 @@ struct CollectiveRecord {
     field(3, number);
     field(4, ranks);
     field(5, bytes);
+    field(6, replay);
+    field(7, communicator);
   }
 };
 

@@ -74,6 +74,7 @@ struct HostSample {
   Time still_until = 0;
   Time end = 0;
   uint32_t thread = 0;
+  uint32_t looks = 0;  // that found it there
   ThreadState state = ThreadState::running;
   bool is_last = false;     // no sample of the thread follows at once
   bool is_cut_off = false;  // the thread was still there when its log stopped
@@ -83,13 +84,19 @@ struct HostSample {
     return std::max<Time>(std::min(until, still_until) - std::max(from, start), 0) +
            (from <= still_until && still_until < until ? end - still_until : 0);
   }
+  // The looks behind so much of its time.
+  double looks_in(Time weight) const {
+    return end > start ? static_cast<double>(weight) * looks / static_cast<double>(end - start) : 0;
+  }
   // The thread is one of those that run the program, and not a helper or a driver's.
   bool is_of_driving_thread() const {
     const Process& process = *stack->process;
     return thread == process.pid || (stack->innermost && process.calling_threads.contains(thread));
   }
   // A pool of sleeping helpers would otherwise swamp all else.
-  bool counts() const { return state != ThreadState::blocked || is_of_driving_thread(); }
+  bool counts() const {
+    return (state != ThreadState::blocked && state != ThreadState::stopped) || is_of_driving_thread();
+  }
 };
 
 // One rank's part in an exchange: an MPI collective, or a kernel of NCCL's.
@@ -97,13 +104,15 @@ struct Collective {
   const Site* site = nullptr;
   uint64_t group = 0;   // the same in all of its ranks; for MPI, zero is the whole job
   uint64_t number = 0;  // the same in all of its ranks; zero if it cannot be matched
-  uint64_t bytes = 0;   // these two are zero if unknown
+  uint64_t replay = 0;
+  uint64_t bytes = 0;  // these two are zero if unknown
   uint32_t ranks = 0;
   uint32_t thread = 0;
   Time start = 0;
   Time end = kNoTime;                      // if it never ended
   const std::string* members = nullptr;    // "0, 1", if the input lists them
   const std::string* operation = nullptr;  // such as "allreduce", where one kernel serves for all
+  uint64_t communicator = 0;               // which of the group's MPI communicators it is numbered in
 };
 
 // The calls and commands of one site that a log has overwritten, added up.

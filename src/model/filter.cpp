@@ -1,6 +1,7 @@
 #include "model/filter.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "support/text.hpp"
 
@@ -67,6 +68,7 @@ void FilteringVisitor::host_sample(const HostSample& sample) {
   HostSample cut = sample;
   for (Time* time : {&cut.start, &cut.still_until, &cut.end})
     *time = std::min(std::max(*time, filter_.from), filter_.until);
+  cut.looks = static_cast<uint32_t>(std::llround(sample.looks_in(cut.end - cut.start)));
   cut.is_last |= sample.end >= filter_.until;
   next_.host_sample(cut);
 }

@@ -123,14 +123,15 @@ std::string_view to_string(MemoryLevel level) {
 }
 
 std::string_view to_string(ThreadState state) {
-  static constexpr std::array<std::string_view, log::kThreadStates> kWords{"running", "waiting_for_gil",
-                                                                           "collecting_garbage", "blocked"};
+  static constexpr std::array<std::string_view, kThreadStates> kWords{
+      "running", "waiting_for_gil", "collecting_garbage", "blocked", "waiting_for_processor", "stopped"};
   return kWords[static_cast<size_t>(state)];
 }
 
 std::string_view in_words(ThreadState state) {
-  static constexpr std::array<std::string_view, log::kThreadStates> kWords{"running", "waiting for the GIL",
-                                                                           "collecting garbage", "blocked"};
+  static constexpr std::array<std::string_view, kThreadStates> kWords{
+      "running", "waiting for the GIL",     "collecting garbage",
+      "blocked", "waiting for a processor", "stopped"};
   return kWords[static_cast<size_t>(state)];
 }
 

@@ -19,7 +19,19 @@ using log::Kind;
 using log::Memory;
 using log::Origin;
 using log::Shape;
-using log::ThreadState;
+
+// The first four are what a look at a thread finds. The others follow from the kernel's clocks.
+enum class ThreadState : uint8_t {
+  running,
+  waiting_for_gil,
+  collecting_garbage,
+  blocked,
+  waiting_for_processor,
+  stopped
+};
+inline constexpr size_t kThreadStates = 6;
+// The thread was kept from running, whichever line it was on.
+constexpr bool is_held(ThreadState state) { return state >= ThreadState::waiting_for_processor; }
 
 using Time = int64_t;
 inline constexpr Time kNoTime = INT64_MAX;
@@ -60,6 +72,7 @@ struct Process {
   uint32_t world_size = 0;  // zero if unknown
   std::string command;
   std::string folder;
+  std::string local_log;  // the path of its log, if it ran on this machine since that last started
   std::vector<settings::LegacyRequest> legacy_requests;
   uint64_t start_wall_time = 0;  // since the Unix epoch
   std::map<uint32_t, std::string> thread_names;

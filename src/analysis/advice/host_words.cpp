@@ -8,26 +8,42 @@ HostWords::HostWords(const RunningTotals& totals, Time whole, Places& places)
     : rows_(totals.split(whole, places, 3)), whole_(whole) {
   constexpr uint64_t kFewestSamples = 3;
   std::erase_if(rows_, [&](const Running& each) {
-    return each.samples.value_or(kFewestSamples) < kFewestSamples || each.time < whole / 20;
+    const bool is_measured = !each.samples || each.state == model::ThreadState::stopped;
+    return (!is_measured && *each.samples < kFewestSamples) || each.time < whole / 20;
   });
+  for (const Running& row : rows_) {
+    if (is_held(row.state) && row.time > held_.time) held_ = row;
+  }
+  std::erase_if(rows_, [&](const Running& each) { return is_held(each.state) || was_held(); });
 }
 
 std::string HostWords::most() const {
+  if (was_held()) return ", most of it " + held_.where();
   if (rows_.empty() || (!line() && rows_[0].ranges.empty())) return "";
-  return fmt::format(", {} {}", rows_[0].time > whole_ / 2 ? "most of it" : "the largest part",
+  return fmt::format(", {} {}", rows_[0].time > (whole_ - held_.time) / 2 ? "most of it" : "the largest part",
                      rows_[0].where());
 }
 
 std::string HostWords::evidence() const {
   std::vector<std::string> parts;
-  parts.reserve(rows_.size());
+  parts.reserve(rows_.size() + 1);
   for (const Running& row : rows_) parts.push_back(row.describe());
+  if (held_.time != 0) parts.push_back(held_.describe());
   return parts.empty()
              ? ""
-             : fmt::format(" {} {}.", rows_[0].samples ? "Samples put" : "It spent", fmt::join(parts, "; "));
+             : fmt::format(" {} {}.", rows_.empty() || rows_[0].samples ? "Samples put" : "It spent",
+                           fmt::join(parts, "; "));
 }
 
 std::string HostWords::hint() const {
+  if (held_.state != model::ThreadState::waiting_for_processor || held_.time < whole_ / 4)
+    return hint_on_line();
+  return hint_on_line() +
+         " The thread was often ready to run but had no processor: give the process more cores, or run fewer "
+         "threads and processes on them.";
+}
+
+std::string HostWords::hint_on_line() const {
   switch (rows_.empty() ? model::ThreadState::running : rows_[0].state) {
     case model::ThreadState::blocked:
       return " The thread was not computing there, but asleep, or waiting for a file, a lock or another "

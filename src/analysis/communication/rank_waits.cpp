@@ -44,7 +44,13 @@ class Questions final : public model::Visitor {
     if (sample.thread != thread_) return;
     const std::string* const ranges = sample.stack->innermost ? nullptr : sample.ranges;
     const auto [entry, is_new] = tags_.try_emplace({sample.stack, ranges, sample.state}, seen_.size());
-    if (is_new) seen_.push_back({sample.stack, ranges, sample.state});
+    if (is_new) {
+      seen_.push_back({sample.stack, ranges, sample.state});
+      wholes_.emplace_back();
+    }
+    Seen& whole = wholes_[entry->second];
+    whole.weight = saturating_add(whole.weight, sample.end - sample.start);
+    whole.looks += sample.looks;
     awaited_.ask(sample, entry->second);
     if (sample.start < from_) return;
     occupied_.ask(sample, entry->second);
@@ -57,10 +63,14 @@ class Questions final : public model::Visitor {
                             occupied = occupied_.answers(seen_.size());
     Meanwhile result{awaited[0]};
     for (size_t i = 1; i < seen_.size(); ++i) {
-      const auto [stack, ranges, state, weight] = seen_[i];
-      const Time alone = std::max<Time>(weight - occupied[i], 0);
-      result.host.add({stack, ranges, state, awaited[i]});
-      result.host_alone.add({stack, ranges, state, alone});
+      const Seen& seen = seen_[i];
+      const auto part = [&](Time time) {
+        return Seen{seen.stack, seen.ranges, seen.state, time,
+                    wholes_[i].looks * percent_of(time, wholes_[i].weight) / 100};
+      };
+      const Time alone = std::max<Time>(seen.weight - occupied[i], 0);
+      result.host.add(part(awaited[i]));
+      result.host_alone.add(part(alone));
       result.time_alone = saturating_add(result.time_alone, alone);
     }
     return result;
@@ -71,7 +81,8 @@ class Questions final : public model::Visitor {
   Coverage occupied_;
   uint32_t thread_;
   Time from_;
-  std::vector<Seen> seen_{1};  // the first tag is the device's
+  std::vector<Seen> seen_{1};    // the first tag is the device's
+  std::vector<Seen> wholes_{1};  // with the samples before `from_`
   std::map<std::tuple<const model::HostStack*, const std::string*, model::ThreadState>, size_t> tags_;
 };
 

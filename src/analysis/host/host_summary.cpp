@@ -16,7 +16,8 @@ struct Level {
 };
 
 // Outermost first. A library's time is the own time of the line that called it, but not of the function.
-std::vector<Level> levels_of(const model::HostStack& stack, bool is_by_line) {
+std::vector<Level> levels_of(const StackTime& time, bool is_by_line) {
+  const model::HostStack& stack = *time.stack;
   std::vector<Level> levels;
   for (const model::Frame* frame : stack.own_frames) {
     const model::Frame& around = symbols::function_around(*frame);
@@ -27,7 +28,7 @@ std::vector<Level> levels_of(const model::HostStack& stack, bool is_by_line) {
                       frame});
   }
   if (stack.library_call && !is_by_line) levels.push_back({*stack.library_call});
-  if (levels.empty()) levels.push_back({std::string(kNoPythonStack)});
+  if (levels.empty()) levels.push_back({std::string(time.name())});
   return levels;
 }
 
@@ -35,7 +36,7 @@ std::vector<HostRow> sampled_rows(const std::vector<StackTime>& times, bool is_b
   std::map<std::string, HostRow> by_name;
   for (const StackTime& time : times) {
     std::set<const HostRow*> counted;  // a recursive function counts once
-    const std::vector<Level> levels = levels_of(*time.stack, is_by_line);
+    const std::vector<Level> levels = levels_of(time, is_by_line);
     for (const Level& level : levels) {
       HostRow& row =
           by_name
@@ -46,7 +47,7 @@ std::vector<HostRow> sampled_rows(const std::vector<StackTime>& times, bool is_b
       if (!counted.insert(&row).second) continue;
       row.states.add(time.states);
       row.total = row.states.total();
-      if (!time.stack->process->is_traced) row.samples = row.samples.value_or(0) + time.samples();
+      if (!time.stack->process->is_traced) row.samples = row.samples.value_or(0) + time.samples;
       row.idle = saturating_add(row.idle.value_or(0), time.idle);
     }
   }

@@ -7,7 +7,6 @@
 namespace clprof::analysis {
 
 inline constexpr std::array kHostKeys{"function", "line", "range", "call"};
-inline constexpr std::string_view kNoPythonStack = "(no Python stack)";
 
 struct HostRow {
   std::string name;

@@ -34,17 +34,13 @@ model::ThreadState StateTimes::most_common() const {
   return static_cast<model::ThreadState>(std::ranges::max_element(times) - times.begin());
 }
 
-uint64_t samples_in(Time time, const model::Process& process) {
-  const Time period = process.sample_period;
-  return period > 0 && time > 0 ? std::max<Time>(saturating_add(time, period / 2) / period, 1) : 0;
-}
-
 Time sampling_error(Time time, uint64_t samples) {
   const double error = samples != 0 ? 1.96 * static_cast<double>(time) / std::sqrt(samples) : 0;
   return static_cast<Time>(std::min<double>(error, model::kLongestRun));
 }
 
 std::string Running::where() const {
+  if (is_held(state)) return std::string(model::in_words(state));
   if (!place)
     return ranges.empty() ? "with no Python stack"
                           : "in the range " + ellipsized_at_start(printable(ranges), kLongestInSentence);
@@ -55,7 +51,7 @@ std::string Running::where() const {
 }
 
 std::string Running::describe() const {
-  const bool tells_state = samples && (!place || state != model::ThreadState::running);
+  const bool tells_state = samples && !is_held(state) && (!place || state != model::ThreadState::running);
   return fmt::format("{} {}{}",
                      samples ? format_estimate(static_cast<double>(time), *samples)
                              : format_duration(static_cast<double>(time)),
@@ -64,13 +60,14 @@ std::string Running::describe() const {
 
 void RunningTotals::add(const Seen& seen) {
   if (seen.weight <= 0) return;
-  const model::Frame* const frame = seen.stack->users_frame();
-  Total total{seen};
+  const model::Frame* const frame = is_held(seen.state) ? nullptr : seen.stack->users_frame();
+  Total total{.first = seen, .looks = seen.looks};
+  if (is_held(seen.state)) total.first.ranges = nullptr;
   total.states.add(seen.state, seen.weight);
   weight_ = saturating_add(weight_, seen.weight);
   add(frame
           ? Key{frame->file, symbols::function_around(*frame).function, seen.stack->library_call, frame->line}
-          : Key{nullptr, nullptr, seen.ranges, static_cast<uint32_t>(seen.state)},
+          : Key{nullptr, nullptr, total.first.ranges, static_cast<uint32_t>(seen.state)},
       total);
 }
 
@@ -82,9 +79,12 @@ void RunningTotals::add(const RunningTotals& more) {
 // A line that first comes after so many others cannot be one of the large ones, unless the program has
 // changed.
 void RunningTotals::add(const Key& key, const Total& total) {
-  if (const auto known = totals_.find(key); known != totals_.end())
-    return known->second.states.add(total.states);
-  if (totals_.size() < kMostLines) totals_.emplace(key, total);
+  if (const auto known = totals_.find(key); known != totals_.end()) {
+    known->second.states.add(total.states);
+    known->second.looks += total.looks;
+  } else if (totals_.size() < kMostLines || is_held(total.first.state)) {
+    totals_.emplace(key, total);
+  }
 }
 
 std::vector<Running> RunningTotals::split(Time whole, Places& places, size_t most) const {
@@ -92,24 +92,31 @@ std::vector<Running> RunningTotals::split(Time whole, Places& places, size_t mos
   largest.reserve(totals_.size());
   for (const auto& [key, total] : totals_) largest.push_back(&total);
   std::ranges::sort(largest, {}, [](const Total* each) {
-    return std::tuple(-each->states.total(), each->first.stack->index, each->first.state);
+    return std::tuple(is_held(each->first.state), -each->states.total(), each->first.stack->index,
+                      each->first.state);
   });
-  largest.resize(std::min(largest.size(), most));
+  const auto held =
+      std::ranges::find_if(largest, [](const Total* each) { return is_held(each->first.state); });
+  largest.erase(largest.begin() + std::min(held - largest.begin(), static_cast<ptrdiff_t>(most)), held);
   std::vector<Running> rows;
   for (const Total* total : largest) {
     const model::HostStack& stack = *total->first.stack;
     const model::Frame* const frame = stack.users_frame();
-    const Time weight = total->states.total();
+    const auto time = static_cast<Time>(static_cast<__int128>(whole) * total->states.total() / weight_);
+    const auto looks = static_cast<uint64_t>(std::llround(total->looks));
+    if (is_held(total->first.state)) {
+      rows.push_back({.state = total->first.state, .time = time, .samples = looks});
+      continue;
+    }
     const bool is_measured = stack.process->is_traced;
     if (is_measured && !frame && !total->first.ranges) continue;
-    rows.push_back(
-        {.place = places.of(stack),
-         .function = frame ? *symbols::function_around(*frame).function : "",
-         .call = stack.library_call ? *stack.library_call : "",
-         .ranges = !frame && total->first.ranges ? *total->first.ranges : "",
-         .state = total->states.most_common(),
-         .time = static_cast<Time>(static_cast<__int128>(whole) * weight / weight_),
-         .samples = is_measured ? std::nullopt : std::optional(samples_in(weight, *stack.process))});
+    rows.push_back({.place = places.of(stack),
+                    .function = frame ? *symbols::function_around(*frame).function : "",
+                    .call = stack.library_call ? *stack.library_call : "",
+                    .ranges = !frame && total->first.ranges ? *total->first.ranges : "",
+                    .state = total->states.most_common(),
+                    .time = time,
+                    .samples = is_measured ? std::nullopt : std::optional(looks)});
   }
   return rows;
 }

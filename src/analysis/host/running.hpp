@@ -12,7 +12,7 @@ using model::Time;
 
 // The time that samples stand for, by the state in which they found their thread.
 struct StateTimes {
-  std::array<Time, log::kThreadStates> times{};
+  std::array<Time, model::kThreadStates> times{};
 
   void add(model::ThreadState state, Time time);
   void add(const StateTimes& more);
@@ -20,8 +20,6 @@ struct StateTimes {
   model::ThreadState most_common() const;
 };
 
-// How many samples stand for so much of a process's time.
-uint64_t samples_in(Time time, const model::Process& process);
 // Half the width of the 95% interval of a time that so many samples stand for.
 Time sampling_error(Time time, uint64_t samples);
 
@@ -31,11 +29,12 @@ struct Seen {
   const std::string* ranges = nullptr;
   model::ThreadState state{};
   Time weight = 0;
+  double looks = 0;
 };
 
 // A line of the user's, and the call below it, with its estimated part of some measured time.
 struct Running {
-  const Place* place = nullptr;  // null with no Python stack
+  const Place* place = nullptr;  // null with no Python stack, or if the thread was held
   std::string function;
   std::string call;
   std::string ranges;  // only where there is no line
@@ -54,7 +53,7 @@ class RunningTotals {
  public:
   void add(const Seen& seen);
   void add(const RunningTotals& more);
-  // Shares `whole` out as the samples fell. The largest is first.
+  // Shares `whole` out as the samples fell. The largest line is first, and time that is no line's comes last.
   std::vector<Running> split(Time whole, Places& places, size_t most = 10) const;
 
  private:
@@ -70,6 +69,7 @@ class RunningTotals {
   struct Total {
     Seen first;
     StateTimes states;
+    double looks = 0;
   };
   void add(const Key& key, const Total& total);
 

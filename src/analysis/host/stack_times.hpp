@@ -6,22 +6,28 @@
 
 namespace clprof::analysis {
 
+inline constexpr std::string_view kNoPythonStack = "(no Python stack)";
+
 struct StackTime {
   const model::HostStack* stack = nullptr;
   StateTimes states;
   Time idle = 0;  // the part in which no command of its process ran
-  // Helper threads take turns, so their samples cannot be told from their time.
-  Time helpers_time = 0;
-  uint64_t helpers_samples = 0;
+  uint64_t samples = 0;
 
   Time total() const { return states.total(); }
-  uint64_t samples() const { return samples_in(total() - helpers_time, *stack->process) + helpers_samples; }
+  // For a stack with no frames.
+  std::string_view name() const {
+    const model::ThreadState state = states.most_common();
+    if (!is_held(state)) return kNoPythonStack;
+    return state == model::ThreadState::stopped ? "(stopped)" : "(waiting for a processor)";
+  }
 };
 
-// The host's wall time by sampled stack, added over threads.
+// The host's wall time by sampled stack, added over threads. The time in which a thread was held is no
+// line's, so it goes to a stack with no frames, which lasts as long as this object.
 class StackTimes final : public model::Visitor {
  public:
-  explicit StackTimes(const model::Model& model) : times_(model.host_stacks.size()) {}
+  explicit StackTimes(const model::Model& model) : times_(model.host_stacks.size()), stacks_(times_.size()) {}
 
   void command(const model::Command& command) override {
     if (command.status == model::Status::ok && !times_.empty())
@@ -29,16 +35,14 @@ class StackTimes final : public model::Visitor {
   }
 
   void host_sample(const model::HostSample& sample) override {
-    if (!sample.counts() || sample.stack->index >= times_.size()) return;
+    if (!sample.counts() || sample.stack->index >= stacks_) return;
     if (sample.stack->process->is_traced && !sample.stack->innermost) return;
-    StackTime& time = times_[sample.stack->index];
-    time.stack = sample.stack;
+    const model::HostStack& stack = is_held(sample.state) ? stack_of_held(sample) : *sample.stack;
+    StackTime& time = times_[stack.index];
+    time.stack = &stack;
     time.states.add(sample.state, sample.end - sample.start);
-    if (!sample.is_of_driving_thread() && !sample.stack->process->is_traced) {
-      time.helpers_time = saturating_add(time.helpers_time, sample.end - sample.start);
-      ++time.helpers_samples;
-    }
-    busy_.ask(sample, sample.stack->index);
+    time.samples += sample.looks;
+    busy_.ask(sample, stack.index);
   }
 
   // Call once.
@@ -51,7 +55,17 @@ class StackTimes final : public model::Visitor {
   }
 
  private:
+  const model::HostStack& stack_of_held(const model::HostSample& sample) {
+    const model::Process* const process = sample.stack->process;
+    const auto [entry, is_new] =
+        held_.try_emplace({process, sample.state}, model::HostStack{times_.size(), process});
+    if (is_new) times_.emplace_back();
+    return entry->second;
+  }
+
   std::vector<StackTime> times_;
+  size_t stacks_;  // of the model
+  std::map<std::pair<const model::Process*, model::ThreadState>, model::HostStack> held_;
   Coverage busy_;
 };
 

@@ -71,6 +71,7 @@ std::string Part::describe() const {
     case Cause::blocking_call: return "still in " + named("waits") + inside(site) + around(*this);
     case Cause::communication: return named("exchanges with other ranks");
     case Cause::profiler: return "clprof's own work";
+    case Cause::stopped: return "the process was suspended";
     case Cause::unknown: break;
   }
   return place ? "the log lacks times for " + named("commands") : "the log does not show what went on";

@@ -31,6 +31,11 @@ void MemoryMeter::take(const MemoryChange& given) {
     holders.set(Holders::peak);
     account.totals_at_peak[static_cast<size_t>(change.level)] = account.totals;
   }
+  // What was reserved for a tensor comes just after it, and belongs to the peak that the tensor made.
+  if (const DeviceMemory::Amount& tensors = account.totals.at(MemoryLevel::tensors);
+      change.level == MemoryLevel::reserved && change.bytes > 0 && tensors.peak_time == change.time &&
+      tensors.now == tensors.peak)
+    account.totals_at_peak[static_cast<size_t>(MemoryLevel::tensors)] = account.totals;
   // At the end, each process counts as its input left it.
   if (question_.moment == Moment::end && !is_exit) {
     holders.add_to(Holders::moment, change);

@@ -105,6 +105,7 @@ void HostSweep::advance(ProcessState& process, Time until) {
       open.idle.device->observer->interval(
           {from, end, {.cause = Cause::host, .is_before_first_call = true}, true, from != open.idle.from});
     }
+    show_stop(process, open, limit);
     while (open.shown_until < limit) {
       // The launching thread's innermost call, or else another's build or allocation, which it may await.
       const Call* chosen = nullptr;
@@ -122,6 +123,15 @@ void HostSweep::advance(ProcessState& process, Time until) {
   }
   std::erase_if(process.gaps, [&](const OpenGap& open) { return open.idle.launched <= until; });
   std::erase_if(process.calls, [&](const Call& call) { return call.end <= until; });
+}
+
+// A process that is suspended is in no call and on no line, so no rule of advice hears of that time.
+void HostSweep::show_stop(const ProcessState& process, OpenGap& open, Time limit) {
+  const auto found = process.sample_of_thread.find(open.idle.thread);
+  if (found == process.sample_of_thread.end() || found->second.state != model::ThreadState::stopped) return;
+  const Time until = std::min(limit, found->second.end);
+  if (until > open.shown_until)
+    open.idle.device->observer->interval({std::exchange(open.shown_until, until), until, {Cause::stopped}});
 }
 
 // `call` is null for the host's own code.
@@ -143,7 +153,8 @@ void HostSweep::show(const ProcessState& process, OpenGap& open, const Call* cal
   if (const auto found = process.sample_of_thread.find(open.idle.thread);
       !call && found != process.sample_of_thread.end()) {
     const model::HostSample& sample = found->second;
-    seen = {sample.stack, sample.ranges, sample.state, sample.weight_in(from, until)};
+    const Time weight = sample.weight_in(from, until);
+    seen = {sample.stack, sample.ranges, sample.state, weight, sample.looks_in(weight)};
   }
   observer->interval({from, until, reason, is_new, is_repeat, 0, seen});
   open.reason = reason;

@@ -77,6 +77,7 @@ class HostSweep {
   void begin(const Call& call);
   void begin(const Idle& idle);
   void begin_until(Time time);
+  static void show_stop(const ProcessState& process, OpenGap& open, Time limit);
   void show(const ProcessState& process, OpenGap& open, const Call* call, Time until);
 
   Places& places_;

@@ -19,14 +19,15 @@ enum class Cause : uint8_t {
   blocking_call,
   communication,
   profiler,
+  stopped,
   unknown
 };
-inline constexpr size_t kCauses = 11;
+inline constexpr size_t kCauses = 12;
 
 inline std::string_view to_string(Cause cause) {
   constexpr std::array<std::string_view, kCauses> kWords{
-      "kernel",     "transfer",      "launch_latency", "dependency", "host",   "build",
-      "allocation", "blocking_call", "communication",  "profiler",   "unknown"};
+      "kernel",     "transfer",      "launch_latency", "dependency", "host",    "build",
+      "allocation", "blocking_call", "communication",  "profiler",   "stopped", "unknown"};
   return kWords[static_cast<size_t>(cause)];
 }
 

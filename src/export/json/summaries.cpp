@@ -151,7 +151,7 @@ std::string to_json(const analysis::HostSummary& summary) {
                  {"estimated", row.samples.has_value()},
                  {"samples", or_null(row.samples)},
                  {"total_error_ns", row.error()}};
-    for (size_t i = 0; i < log::kThreadStates; ++i)
+    for (size_t i = 0; i < model::kThreadStates; ++i)
       json[std::string(model::to_string(static_cast<model::ThreadState>(i))) + "_ns"] =
           or_null(row.samples.has_value(), row.states.times[i]);
     return json;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/host/host_summary.hpp"
 #include "analysis/host/stack_times.hpp"
 #include "analysis/sampling.hpp"
 #include "export/exporter.hpp"
@@ -36,11 +35,12 @@ class StackTotals : public Exporter {
     uint64_t nanoseconds = 0;
     const model::HostStack* stack = nullptr;  // in place of a site
     uint64_t idle_nanoseconds = 0;
+    std::string_view name;  // of a stack with no frames
 
     // What ends the path, below its frames. Empty if the last frame does.
     std::string_view leaf() const {
       if (site) return *site->name;
-      return stack->innermost ? std::string_view() : analysis::kNoPythonStack;
+      return stack->innermost ? std::string_view() : name;
     }
   };
 
@@ -54,8 +54,12 @@ class StackTotals : public Exporter {
       is_estimate_ = true;
     });
     for (const analysis::StackTime& time : host_ ? host_->result() : std::vector<analysis::StackTime>()) {
-      totals_[time.stack->index] = {nullptr, time.samples(), static_cast<uint64_t>(time.total()), time.stack,
-                                    static_cast<uint64_t>(time.idle)};
+      totals_[time.stack->index] = {nullptr,
+                                    time.samples,
+                                    static_cast<uint64_t>(time.total()),
+                                    time.stack,
+                                    static_cast<uint64_t>(time.idle),
+                                    time.name()};
     }
     std::vector<const model::Frame*> frames;
     for (const auto& [index, total] : totals_) {

@@ -77,13 +77,14 @@ std::string to_csv(const analysis::StepSummary& summary) {
 std::string to_csv(const analysis::HostSummary& summary) {
   std::string text =
       line_of({"name,total_ns,self_ns,percent,device_idle_ns,calls,estimated,samples,total_error_ns,running_"
-               "ns,waiting_for_gil_ns,collecting_garbage_ns,blocked_ns"});
+               "ns,waiting_for_gil_ns,collecting_garbage_ns,blocked_ns,waiting_for_processor_ns,stopped_ns"});
   for (const analysis::HostRow& row : summary.rows) {
     const auto in_state = [&](size_t state) {
       return only_if(row.samples.has_value(), row.states.times[state]);
     };
     text += row_of(row.name, row.total, row.self, row.percent, row.idle, row.calls, row.samples.has_value(),
-                   row.samples, row.error(), in_state(0), in_state(1), in_state(2), in_state(3));
+                   row.samples, row.error(), in_state(0), in_state(1), in_state(2), in_state(3), in_state(4),
+                   in_state(5));
   }
   return text;
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <utility>
-
 #include "input/clprof/definitions.hpp"
+#include "input/clprof/thread_account.hpp"
 #include "input/open_ranges.hpp"
 
 namespace clprof::input {
@@ -13,19 +12,15 @@ class HostSamples {
   explicit HostSamples(LogDefinitions& definitions) : definitions_(definitions) {}
 
   void add(const log::Entry& entry, OpenRanges& ranges, auto&& visit) {
-    const Time time = std::max(definitions_.since_start(entry.start), latest_);
-    if (time != latest_) before_latest_ = std::exchange(latest_, time);
-    for (log::ByteReader changes(log::read_fields<log::SamplesRecord>(entry.body).changes);
-         !changes.empty();) {
-      if (std::optional<HostSample> ended = change(changes, ranges)) visit(*ended);
-    }
+    take(entry, ranges);
+    for (HostSample& sample : ended_) visit(sample);
+    ended_.clear();
   }
 
   // Shows the threads that were still there when the log stopped, as staying so until `end`.
   void each_open(Time end, auto&& visit) const {
-    for (auto [thread, sample] : open_) {
-      sample.still_until = sample.end = std::max(end, latest_);
-      sample.is_last = sample.is_cut_off = true;
+    for (const auto& [id, thread] : threads_) {
+      HostSample sample = cut_off(thread, std::max(end, latest_));
       visit(sample);
     }
   }
@@ -33,12 +28,29 @@ class HostSamples {
   Time latest_time() const { return latest_; }
 
  private:
-  std::optional<HostSample> change(log::ByteReader& changes, OpenRanges& ranges);
+  struct Thread {
+    ThreadAccount account;
+    HostSample sample;        // that is still going on
+    uint64_t first_look = 0;  // which found it there
+    bool was_late = false;    // that look
+  };
+
+  void take(const log::Entry& entry, OpenRanges& ranges);
+  void change(log::ByteReader& changes, ThreadTimes times, OpenRanges& ranges);
+  void end_sample(Thread& thread, Time end, ThreadTimes times);
+  void stop_all(Time length);
+  HostSample cut_off(const Thread& thread, Time end) const;
+  uint64_t periods_in(Time time) const;
+  uint32_t looks_at(const Thread& thread, uint64_t next_look) const;
 
   LogDefinitions& definitions_;
-  std::map<uint32_t, HostSample> open_;
+  std::map<uint32_t, Thread> threads_;
+  std::vector<HostSample> ended_;
   Time latest_ = 0;
   Time before_latest_ = 0;
+  uint64_t looks_ = 0;
+  bool counts_looks_ = false;  // logs before 1.6 do not
+  bool is_late_ = false;       // the latest look had to wait for a processor
 };
 
 }  // namespace clprof::input

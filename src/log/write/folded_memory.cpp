@@ -63,6 +63,13 @@ void FoldedMemory::set_total(uint64_t time, uint32_t device, Level level, uint64
 void FoldedMemory::set_totals(uint64_t time, const TensorTotalsRecord& totals) {
   set_total(time, totals.device, Level::tensors, totals.allocated);
   set_total(time, totals.device, Level::reserved, totals.reserved);
+  // What was reserved for a tensor is logged just after it, and belongs to the peak that the tensor made.
+  constexpr auto kTensors = static_cast<size_t>(Level::tensors);
+  if (const Total& tensors = devices_[totals.device].levels[kTensors];
+      tensors.peak_time == time && tensors.now == tensors.peak) {
+    Holder& reserved = holder_for({.device = totals.device, .level = Level::reserved});
+    reserved.at_peak_of[kTensors] = reserved.now;
+  }
 }
 
 void FoldedMemory::forget_tensors(uint64_t time) {

@@ -223,8 +223,9 @@ Slot* LogFile::next_slot(Slot* full, uint32_t writer, uint64_t sequence, uint64_
     } catch (const std::bad_alloc&) {
       stop_on(ENOMEM);
     }
-    has_room_for_names_ =
-        ring_.capacity() == 0 || ring_.slots_of_definitions() <= std::max<uint64_t>(ring_.capacity() / 8, 2);
+    const uint64_t room = ring_.capacity() == 0 ? UINT64_MAX : std::max<uint64_t>(ring_.capacity() / 8, 2);
+    has_room_for_names_ = ring_.slots_of_definitions() <= room;
+    has_room_for_sampled_stacks_ = ring_.slots_of_definitions() <= room / 2;
     if (slot.frame) std::atomic_ref(slot.frame->slot_plus_one) = slot.index + 1;
     slot.flushed_commit = header.commit;
     raise_status(Status::slots, slot_count_);

@@ -29,7 +29,11 @@ class LogFile final : public SlotSource {
   bool has_overwritten() { return status(Status::checkpoints) != 0; }
   bool is_limited_by_disk() const { return is_limited_by_disk_; }
   // Definitions are never overwritten, so they get only a part of such a log.
-  bool has_room_for_names() const { return has_room_for_names_.load(std::memory_order_relaxed); }
+  // Stacks that only samples have found get half of that part, so that they never crowd out kernels' names.
+  enum class Share : uint8_t { all, samples };
+  bool has_room_for_names(Share share = Share::all) const {
+    return share == Share::all ? has_room_for_names_ : has_room_for_sampled_stacks_;
+  }
   // Writes out what is committed, and notices a log that has been lost.
   void flush();
   // Whether a kill would lose what has not been flushed, or hide it from the machines that share the folder.
@@ -81,6 +85,7 @@ class LogFile final : public SlotSource {
   std::atomic<uint64_t> kept_size_ = 0;
   std::atomic<bool> is_limited_by_disk_ = false;
   std::atomic<bool> has_room_for_names_ = true;
+  std::atomic<bool> has_room_for_sampled_stacks_ = true;
   bool first_slot_taken_ = false;
   bool has_a_name_ = false;
   bool is_lost_ = false;

@@ -15,13 +15,13 @@ namespace {
 using analysis::HostRow;
 using model::Time;
 
-// "80% blocked", for the largest state other than running.
+// "80% blocked", for the largest state other than running. A row of held time has its state as its name.
 std::string state_cell(const HostRow& row) {
   analysis::StateTimes others = row.states;
   others.times[static_cast<size_t>(model::ThreadState::running)] = 0;
   const model::ThreadState state = others.most_common();
   const double percent = percent_of(others.times[static_cast<size_t>(state)], row.total);
-  return percent >= 10 ? fmt::format("{:.0f}% {}", percent, model::in_words(state)) : "";
+  return percent >= 10 && !is_held(state) ? fmt::format("{:.0f}% {}", percent, model::in_words(state)) : "";
 }
 
 std::string host_table(const analysis::HostSummary& summary, const Terminal& terminal, SummaryStyle style) {
@@ -46,7 +46,7 @@ std::string host_table(const analysis::HostSummary& summary, const Terminal& ter
   for (const HostRow& row : std::span(summary.rows).first(shown)) {
     const auto time_cell = [&](Time time) {
       if (time == 0) return std::string("-");
-      return row.samples
+      return row.samples && row.states.most_common() != model::ThreadState::stopped
                  ? format_estimate(static_cast<double>(time), std::llround(static_cast<double>(*row.samples) *
                                                                            percent_of(time, row.total) / 100))
                  : format_duration(static_cast<double>(time));
@@ -54,12 +54,13 @@ std::string host_table(const analysis::HostSummary& summary, const Terminal& ter
     const std::string name =
         printable(row.frame && !style.full_names ? without_folder(row.name, *row.frame->file) : row.name);
     const std::string line = is_by_line && row.frame ? symbols::source_text(*row.frame, *row.process) : "";
-    add_row(columns, {style.full_names ? name : ellipsized(name, kLongestName),
-                      row.calls ? format_count(*row.calls) : "", time_cell(row.self), time_cell(row.total),
-                      fmt::format("{:.{}f}%", row.percent, row.samples ? 0 : 1),
-                      share_bar(std::min(row.percent / 100, 1.0), terminal),
-                      row.idle ? time_cell(*row.idle) : "", row.samples ? format_count(*row.samples) : "",
-                      state_cell(row), ellipsized(printable(line), kLongestName)});
+    add_row(
+        columns,
+        {style.full_names ? name : ellipsized(name, kLongestName), row.calls ? format_count(*row.calls) : "",
+         time_cell(row.self), time_cell(row.total), fmt::format("{:.{}f}%", row.percent, row.samples ? 0 : 1),
+         share_bar(std::min(row.percent / 100, 1.0), terminal), row.idle ? time_cell(*row.idle) : "",
+         row.samples.value_or(0) != 0 ? format_count(*row.samples) : "", state_cell(row),
+         ellipsized(printable(line), kLongestName)});
   }
   Terminal room = terminal;
   if (style.full_names) room.width = 0;

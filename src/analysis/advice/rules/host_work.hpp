@@ -36,6 +36,13 @@ class HostWork : public Rule {
     const std::string gaps =
         found.count == 1 ? ""
                          : fmt::format(" ({} of {})", counted(found.count, "gap"), found.mean(found.time));
+    if (host.was_held()) {
+      static const Place kNoLine;
+      return {fmt::format("{} waits for a thread that has no processor", who),
+              fmt::format("It had nothing to run for {}{}.{}", format_duration(found.time), gaps,
+                          host.evidence()),
+              "Give the process more cores, or run fewer threads and processes on them.", &kNoLine};
+    }
     return {fmt::format("{} waits for {}{}", who, host.line() ? "host code" : between, host.most()),
             fmt::format("It had nothing to run for {}{}, while {}.{}", format_duration(found.time), gaps,
                         host.line() ? "the program ran " + between : "the host was outside the GPU's API",

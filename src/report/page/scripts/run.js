@@ -20,6 +20,7 @@ const CAUSES = new Map([
   ["launch_latency", "Launch latency"],
   ["dependency", "Dependencies"],
   ["profiler", "Profiler"],
+  ["stopped", "Stopped"],
   ["unknown", "Unknown"],
 ]);
 

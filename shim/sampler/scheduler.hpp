@@ -1,0 +1,26 @@
+// What the sampler asks of the kernel's scheduler.
+#pragma once
+
+#include <optional>
+
+#include "sampler/proc_file.hpp"
+
+namespace clprof::shim::sampler {
+
+// So that this thread wakes when its time has come, and not when a thread on the same core goes to sleep.
+void ask_to_wake_on_time();
+
+// A thread's waits for a processor.
+class RunQueue {
+ public:
+  explicit RunQueue(const std::string& schedstat) : file_(schedstat) { take_wait(); }
+
+  // Those that have ended since the last call, added up. None if the kernel does not tell.
+  std::optional<uint64_t> take_wait();
+
+ private:
+  ProcFile file_;
+  uint64_t waited_ = 0;
+};
+
+}  // namespace clprof::shim::sampler
