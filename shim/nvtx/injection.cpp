@@ -16,6 +16,8 @@
 #include "nvtx/backend.hpp"
 #include "nvtx/payloads.hpp"
 #include "nvtx/ranges.hpp"
+#include "nvtx/transfers.hpp"
+#include "settings/ascii.hpp"
 
 namespace clprof::shim::nvtx {
 namespace {
@@ -62,22 +64,24 @@ constinit std::atomic<bool> has_offered = false;
 using Payloads = std::span<const Payload>;
 Payloads payloads_at(const Payload* first, size_t count) { return {first, first ? count : 0}; }
 
-const char* text_of(Domain, const char* text) { return range_name(text ? text : ""); }
+std::string_view in_utf8(const char* text) { return text ? text : ""; }
 
-const char* text_of(Domain, const wchar_t* text) {
+std::string in_utf8(const wchar_t* text) {
   std::string encoded;
   for (; text && *text; ++text) append_utf8(encoded, *text);
-  return range_name(encoded);
+  return encoded;
 }
 
+const char* text_of(Domain, const char* text) { return range_name(in_utf8(text)); }
+const char* text_of(Domain, const wchar_t* text) { return range_name(in_utf8(text)); }
 const char* text_of(Domain domain, Payloads payloads) { return range_name(name_in(domain, payloads)); }
 
 const char* text_of(Domain domain, const Attributes* event) {
   if (!event || event->size < sizeof *event) return "";
   switch (event->message ? event->message_type : Attributes::Message::none) {
+    case Attributes::Message::registered:
     case Attributes::Message::ascii: return text_of(domain, static_cast<const char*>(event->message));
     case Attributes::Message::wide: return text_of(domain, static_cast<const wchar_t*>(event->message));
-    case Attributes::Message::registered: return static_cast<const char*>(event->message);
     default:
       return event->payload_type == kPayloads
                  ? text_of(domain, payloads_at(event->payloads, event->payload_count))
@@ -167,14 +171,21 @@ auto in_default_domain(Text text) {
   return kFunction(nullptr, text);
 }
 
-template <class Text>
-const char* make_handle(Text text) {
-  return harmlessly([&] { return text_of(nullptr, text); });
-}
-
+// Most registered strings never name a range, so one counts as a name only when it does.
 template <class Text>
 const char* register_string(Domain, Text text) {
-  return make_handle(text);
+  return harmlessly([&] { return intern(in_utf8(text)); });
+}
+
+// XLA takes a handle for its domain as a sign that Nsight is watching. It then sends its annotations here
+// instead of to its own profiler, whose kernels lose their operations' names.
+template <class Text>
+Domain create_domain(Text text) {
+  return harmlessly([&]() -> Domain {
+    const auto name = in_utf8(text);
+    const bool is_refused = name == "TSL" && settings::trimmed(environment("CLPROF_XLA_RANGES")) != "1";
+    return is_refused ? nullptr : intern(name);
+  });
 }
 
 template <class Text>
@@ -227,7 +238,7 @@ void install(const Callbacks& callbacks) {
   const Table domains(callbacks, kDomains);
   domains.fill(
       1, mark_in<Ex>, start_in<Ex>, +[](Domain, uint64_t id) { end(id); }, push_in<Ex>, pop_in);
-  domains.fill(10, register_string<A>, register_string<W>, make_handle<A>, make_handle<W>);
+  domains.fill(10, register_string<A>, register_string<W>, create_domain<A>, create_domain<W>);
 
   for (const auto& [module, id] : {std::pair(kCuda, 5), {kOpenCl, 5}, {kCudaRuntime, 3}}) {
     Table(callbacks, module).fill(id, name_queue<A>, name_queue<W>);

@@ -120,10 +120,6 @@ void end_range(uint64_t id) { end(id, !is_asleep()); }
 
 void end_unasked_range(uint64_t id) { end(id, false); }
 
-void note_transfer(const log::CollectiveRecord& record) {
-  if (ThreadLog* const log = recording_log()) log->write(record);
-}
-
 void label(const log::LabelRecord& record) {
   auto& [mutex, all] = state.get();
   const std::lock_guard lock(mutex);

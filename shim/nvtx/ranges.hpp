@@ -13,8 +13,6 @@ void end_range(uint64_t id);
 // call.
 void end_unasked_range(uint64_t id);
 void mark(const char* domain, const char* name);
-// The thread's next kernel does this transfer.
-void note_transfer(const log::CollectiveRecord& record);
 void label(const log::LabelRecord& record);
 
 // Interns a range's name. Programs that number their ranges could fill memory, so past 65,536 names digits

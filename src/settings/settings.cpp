@@ -156,6 +156,10 @@ constexpr auto kVariables = std::to_array<Variable>({
      }},
     {"CLPROF_BREAK", "--break", "GLOB[:N]", "Print the stacks of the Nth launch of a matching kernel",
      "GLOB or GLOB:N, with N from 1", parse_breakpoint},
+    {"CLPROF_XLA_RANGES", "--xla-ranges", "0|1",
+     "1: record XLA's annotations as ranges, which takes them from its own profiler", "0 or 1",
+     // XLA asks before the settings are read, so shim/nvtx reads this itself.
+     [](std::string_view value, Settings&) { return trimmed(value) == "0" || trimmed(value) == "1"; }},
     {"CLPROF_CUPTI", "--cupti", "PATH", "The libcupti to load, or none. Default: found",
      "a file that exists, or none",
      [](std::string_view value, Settings& settings) {

@@ -76,6 +76,22 @@ void domains() {
   device.finish();
 }
 
+// As XLA does, it registers far more strings than it uses.
+void many_strings() {
+  const Device device;
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("compiler");
+  nvtxStringHandle_t last = nullptr;
+  for (int number = 0; number < 70'000; ++number)
+    last = nvtxDomainRegisterStringA(domain, ("fusion." + std::to_string(number)).c_str());
+  const auto registered = event(NVTX_MESSAGE_TYPE_REGISTERED, {.registered = last});
+  nvtxDomainRangePushEx(domain, &registered);
+  nvtxRangePushA("epoch 7");
+  device.launch();
+  device.finish();
+}
+
+void xlas_domain() { show("has a handle", nvtxDomainCreateA("TSL") != nullptr); }
+
 void threads() {
   const Device device;
   nvtxNameOsThreadA(gettid(), "conductor");
@@ -184,5 +200,5 @@ void payloads() {
 int main(int, char** argv) {
   return run_scenario(argv, {SCENARIO(nested), SCENARIO(overlapping), SCENARIO(domains), SCENARIO(threads),
                              SCENARIO(deferred), SCENARIO(no_device), SCENARIO(careless), SCENARIO(forked),
-                             SCENARIO(payloads)});
+                             SCENARIO(payloads), SCENARIO(many_strings), SCENARIO(xlas_domain)});
 }

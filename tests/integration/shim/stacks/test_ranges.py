@@ -39,6 +39,7 @@ def test_pushed_ranges_nest_and_may_begin_before_the_first_gpu_call(work):
     [
         ("overlapping", ["one", "one > two", "two", ""]),
         ("domains", ["registered > plain", "plain", "registered", ""]),
+        ("many_strings", ["fusion.69999 > epoch 7"]),
         ("threads", ["", "worker", "main"]),
         ("deferred", ["launching", "running"]),
         ("careless", ["kept"]),
@@ -54,6 +55,11 @@ def test_ranges_with_payloads_end_and_are_named_by_them(work):
     if "too old" in work.record(RANGES, "payloads", env=fake()).stdout:
         pytest.skip("the build's NVTX headers have no payloads")
     assert ranges(work) == ["ncclCommInitRankConfig", "", "assemble", "assemble", ""]
+
+
+@pytest.mark.parametrize(("env", "expected"), [({}, "0"), ({"CLPROF_XLA_RANGES": 1}, "1")], ids=str)
+def test_xla_keeps_its_annotations_for_its_own_profiler_unless_asked(work, env, expected):
+    assert shown(work.record(RANGES, "xlas_domain", env=env).stdout) == {"has a handle": expected}
 
 
 def test_ranges_do_not_need_stacks(work):
