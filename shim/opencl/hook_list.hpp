@@ -58,6 +58,7 @@
   X(clLinkProgram, 9) \
   X(clCreateBuffer, 5) \
   X(clCreateBufferWithProperties, 6) \
+  X(clCreateSubBuffer, 5) \
   X(clCreateImage, 6) \
   X(clCreateImageWithProperties, 7) \
   X(clCreateImage2D, 8) \

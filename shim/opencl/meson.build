@@ -22,6 +22,7 @@ shim_objects += static_library(
     'objects/devices.cpp',
     'objects/kernels.cpp',
     'objects/memory.cpp',
+    'objects/placement.cpp',
     'objects/queues.cpp',
     'objects/unprofiled.cpp',
   ),

@@ -49,6 +49,16 @@ void* allocate_typed(cl_context, const void*, cl_uint, size_t size, cl_int* erro
 }
 cl_int free_memory(cl_context, void*) { return CL_SUCCESS; }
 
+cl_mem plain_buffer(cl_context context, size_t size, cl_int* error) {
+  return (*reinterpret_cast<cl_icd_dispatch**>(context))->clCreateBuffer(context, 0, size, nullptr, error);
+}
+cl_mem vendors_buffer(cl_context context, Word, Word, size_t size, void*, cl_int* error) {
+  return plain_buffer(context, size, error);
+}
+cl_mem import_memory(cl_context context, cl_mem_flags, const void*, void*, size_t size, cl_int* error) {
+  return plain_buffer(context, size != SIZE_MAX ? size : 50'000, error);
+}
+
 struct CommandBuffer {
   cl_command_queue queue;
 };
@@ -82,6 +92,9 @@ void* find_extension(const char* name) {
       {"clDeviceMemAllocINTEL", address(allocate_on_device)},
       {"clSharedMemAllocINTEL", address(allocate_on_device)},
       {"clMemFreeINTEL", address(free_memory)},
+      {"clCreateBufferWithPropertiesINTEL", address(vendors_buffer)},
+      {"clCreateBufferNV", address(vendors_buffer)},
+      {"clImportMemoryARM", address(import_memory)},
       {"clSVMAllocARM", address(allocate_svm)},
       {"clEnqueueMemcpyINTEL", echo<8>()},
       {"clEnqueueMemFillINTEL", echo<8>()},

@@ -63,6 +63,20 @@ void other_vendors() {
   device.finish();
 }
 
+void vendors_buffers() {
+  const Device device;
+  const auto create = [&](const char* name, auto... args) {
+    return call<cl_mem>(device, name, device.context, args..., nullptr);
+  };
+  char host = 0;
+  CL(clReleaseMemObject(create("clCreateBufferNV", 0, 0, 1'000'000, nullptr)));
+  create("clCreateBufferNV", 0, 0, 200'000, nullptr);
+  create("clCreateBufferWithPropertiesINTEL", nullptr, 0, 30'000, nullptr);
+  create("clCreateBufferNV", 0, 1, 4'000, nullptr);  // on the host
+  create("clImportMemoryARM", 0, nullptr, &host, 600);
+  create("clImportMemoryARM", 0, nullptr, &host, SIZE_MAX);
+}
+
 void wait_list() {
   const Device device;
   cl_event event = nullptr;
@@ -120,7 +134,7 @@ void command_buffer_on_unlike_queue() {
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv, {SCENARIO(unified_memory), SCENARIO(other_vendors), SCENARIO(wait_list),
-                             SCENARIO(unknown_command), SCENARIO(queue_by_extension),
+  return run_scenario(argv, {SCENARIO(unified_memory), SCENARIO(other_vendors), SCENARIO(vendors_buffers),
+                             SCENARIO(wait_list), SCENARIO(unknown_command), SCENARIO(queue_by_extension),
                              SCENARIO(command_buffer), SCENARIO(command_buffer_on_unlike_queue)});
 }

@@ -4,6 +4,7 @@
 
 #include "opencl/enqueue.hpp"
 #include "opencl/objects/kernels.hpp"
+#include "opencl/objects/placement.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
@@ -59,6 +60,8 @@ Word add_kernel_to_command_buffer(const ExtensionCall& call) {
   const Word status = call.forward();
   CommandBuffer* const buffer = buffers.find(call.get<void*>(0));
   if (static_cast<cl_int>(status) != CL_SUCCESS || !buffer) return status;
+  const auto queue = call.get<cl_command_queue>(1);
+  place_arguments(queue ? queue : buffer->queue, call.get<cl_kernel>(3));
   guarded([&] {
     const char* const kernel = kernel_name(call.cl, call.get<cl_kernel>(3));
     auto& named = buffer->kernels;

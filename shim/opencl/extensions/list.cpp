@@ -79,6 +79,8 @@ Word unmap(const ExtensionCall& call) {
 
 Word migrate_objects(const ExtensionCall& call) {
   return record(call, kNone, [&] {
+    place_migrated(call.get<cl_command_queue>(0), call.get<cl_uint>(1), call.get<const cl_mem*>(2),
+                   call.get<cl_bitfield>(3));
     return command_site(Kind::migrate, total_size(call.cl, call.get<cl_uint>(1), call.get<const cl_mem*>(2)));
   });
 }
@@ -98,12 +100,28 @@ Word allocate_svm(const ExtensionCall& call) {
       call.cl, request, nullptr, [&](cl_int*) { return reinterpret_cast<void*>(call.forward()); }));
 }
 
-Word create_buffer(const ExtensionCall& call) {
-  const Request request{call.name, call.get<cl_context>(0), memory_for(call.get<cl_mem_flags>(2)),
-                        call.get<size_t>(3)};
+Word create_memory(const ExtensionCall& call, log::Memory kind, size_t bytes) {
+  const Request request{call.name, call.get<cl_context>(0), kind, bytes};
   return reinterpret_cast<Word>(create_object(call.cl, request, call.last<cl_int*>(), [&](cl_int* error) {
     return reinterpret_cast<cl_mem>(call.forward_with_last(error));
   }));
+}
+
+Word create_intel_buffer(const ExtensionCall& call) {
+  return create_memory(call, memory_for(call.get<cl_mem_flags>(2)), call.get<size_t>(3));
+}
+
+Word create_nvidia_buffer(const ExtensionCall& call) {
+  constexpr cl_bitfield kLocatedOnHost = 1;
+  const bool is_on_host = (call.get<cl_bitfield>(2) & kLocatedOnHost) != 0;
+  return create_memory(call, is_on_host ? log::Memory::pinned : memory_for(call.get<cl_mem_flags>(1)),
+                       call.get<size_t>(3));
+}
+
+// The memory is the host's already. The largest size asks for all of it.
+Word import_memory(const ExtensionCall& call) {
+  const auto bytes = call.get<size_t>(4);
+  return create_memory(call, log::Memory::pinned, bytes != SIZE_MAX ? bytes : 0);
 }
 
 template <size_t kPointerAt = 1>
@@ -135,7 +153,7 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"clHostMemAllocINTEL", 5, allocate<2, log::Memory::pinned>},
     {"clDeviceMemAllocINTEL", 6, allocate<3, log::Memory::device, 1>},
     {"clSharedMemAllocINTEL", 6, allocate<3, log::Memory::device, 1>},
-    {"clCreateBufferWithPropertiesINTEL", 6, create_buffer},
+    {"clCreateBufferWithPropertiesINTEL", 6, create_intel_buffer},
     {"clMemFreeINTEL", 2, free_memory<>},
     {"clMemBlockingFreeINTEL", 2, free_memory<>},
     {"clEnqueueMemcpyINTEL", 8, copy},
@@ -150,13 +168,14 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"clEnqueueNDCountKernelINTEL", 9, launch_groups},
     {"clSetKernelArgMemPointerINTEL", 3, sharing<forward>},
 
+    {"clCreateBufferNV", 6, create_nvidia_buffer},
     {"clSVMAllocWithPropertiesKHR", 5, allocate<3, log::Memory::device>},
     {"clSVMFreeWithPropertiesKHR", 4, free_memory<3>},
     {"clEnqueueSVMMemcpyRectPOCL", 14, copy_rectangle},
     {"clEnqueueSVMMemFillRectPOCL", 12, sharing<fill_rectangle>},
     {"clEnqueueCopyBufferP2PAMD", 9, sized<Kind::copy_p2p, 5>},
 
-    {"clImportMemoryARM", 6, sharing<forward>},
+    {"clImportMemoryARM", 6, sharing<import_memory>},
     {"clSetKernelArgSVMPointerARM", 3, sharing<forward>},
     {"clSVMAllocARM", 4, allocate_svm},
     {"clSVMFreeARM", 2, free_memory<>},

@@ -3,6 +3,7 @@
 
 #include "opencl/hooks/host_call.hpp"
 #include "opencl/objects/memory.hpp"
+#include "opencl/objects/placement.hpp"
 
 namespace clprof::shim::opencl {
 
@@ -10,47 +11,35 @@ namespace clprof::shim::opencl {
 struct Request {
   const char* call;
   cl_context context;
-  log::Memory kind;               // unknown for a view of other memory, which is not counted
+  log::Memory kind;
   uint64_t bytes;                 // zero if only the driver knows
   cl_device_id device = nullptr;  // if the call names one
-
-  const void* subject() const { return device ? static_cast<const void*>(device) : context; }
+  cl_mem whole = nullptr;         // if it asks for a view of that, which has no memory of its own
 };
 
 constexpr log::Memory memory_for(cl_mem_flags flags) {
   return flags & (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR) ? log::Memory::pinned : log::Memory::device;
 }
 
-// A new context may have the handle of an old one.
-constinit inline std::atomic<uint64_t> contexts_made = 0;
-struct AskedDevice {
-  const void* subject;
-  const Session* session;
-  uint64_t contexts_made;
-  uint16_t id;
+// A call that allocates, as it is in the log.
+struct Allocation {
+  HostCall call;
+  uint32_t stack = 0;
+  bool has_several_devices = false;
 };
-[[gnu::tls_model("initial-exec")]] constinit inline thread_local AskedDevice last_asked{};
 
-uint16_t ask_device(const Driver& cl, const Request& request, Session& session);
-
-// The log's id of the device that is named, or else of the context's first.
-inline uint16_t device_asked(const Driver& cl, const Request& request, Session& session) {
-  const AskedDevice& last = last_asked;
-  const bool is_known = last.subject == request.subject() && last.session == &session &&
-                        last.contexts_made == contexts_made.load(std::memory_order_relaxed);
-  return is_known ? last.id : ask_device(cl, request, session);
-}
-
-[[gnu::always_inline]] inline HostCall begin_allocation(const Driver& cl, const Request& request) {
+[[gnu::always_inline]] inline Allocation begin_allocation(const Driver& cl, const Request& request) {
   ThreadLog* const log = ThreadLog::recording();
   Site site{.call = request.call, .kind = Kind::allocation, .shape = {.bytes = request.bytes}};
-  if (!log) return {log, site};
+  if (!log) return {{log, site}};
   site.stack = stacks::capture(*log, entry_caller, {.is_command = false});
-  if (log->session().records_memory() && request.kind != log::Memory::unknown) {
+  Owner owner;
+  if (log->session().records_memory() && !request.whole) {
+    owner = owner_of(cl, request.context, request.device, log->session());
     site.to_memory = request.kind;
-    site.device = device_asked(cl, request, log->session());
+    site.device = owner.device;
   }
-  return {log, site};
+  return {{log, site}, site.stack, owner.has_others};
 }
 
 void on_freed(cl_mem object, void*);
@@ -58,29 +47,36 @@ void warn_of_unseen_releases();
 
 // Logs a new buffer, image or pipe. One that a kernel or a sub-buffer still uses outlives the program's last
 // release, so the driver is asked to tell when it is really freed.
-[[gnu::always_inline]] inline void follow_object(const Driver& cl, const HostCall& call, cl_mem object,
-                                                 uint64_t bytes) {
+[[gnu::always_inline]] inline void follow_object(const Driver& cl, const Request& request,
+                                                 const Allocation& allocation, cl_mem object) {
+  const HostCall& call = allocation.call;
+  if (request.whole) follow_view(cl, object, request.whole);
   if (!call.records_memory()) return call.returned(CL_SUCCESS);
   const KeepErrno keep_errno;
-  if (cl.clSetMemObjectDestructorCallback(object, on_freed, nullptr) == CL_SUCCESS)
-    return call.allocated(
-        object, bytes != 0 ? bytes : query<size_t>(cl, &Driver::clGetMemObjectInfo, object, CL_MEM_SIZE));
+  const uint64_t bytes = request.bytes != 0
+                             ? request.bytes
+                             : query<size_t>(cl, &Driver::clGetMemObjectInfo, object, CL_MEM_SIZE);
+  if (allocation.has_several_devices && request.kind == log::Memory::device) {
+    if (follow_movable(cl, object, request.call, allocation.stack, bytes)) return call.returned(CL_SUCCESS);
+  } else if (cl.clSetMemObjectDestructorCallback(object, on_freed, nullptr) == CL_SUCCESS) {
+    return call.allocated(object, bytes);
+  }
   call.returned(CL_SUCCESS);
   warn_of_unseen_releases();
 }
 
 // These two record `create(cl_int*)`, which returns the memory and reports errors through its parameter.
 cl_mem create_object(const Driver& cl, const Request& request, cl_int* error, auto&& create) {
-  const HostCall call = begin_allocation(cl, request);
+  const Allocation allocation = begin_allocation(cl, request);
   cl_int own_error = CL_SUCCESS;
   cl_int* const status = error ? error : &own_error;
   cl_mem object = create(status);
-  object ? follow_object(cl, call, object, request.bytes) : call.returned(*status);
+  object ? follow_object(cl, request, allocation, object) : allocation.call.returned(*status);
   return object;
 }
 
 void* create_pointer(const Driver& cl, const Request& request, cl_int* error, auto&& create) {
-  const HostCall call = begin_allocation(cl, request);
+  const HostCall call = begin_allocation(cl, request).call;
   cl_int own_error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
   cl_int* const status = error ? error : &own_error;
   void* const memory = create(status);

@@ -15,7 +15,7 @@ namespace {
         cl,                                                                                      \
         {#function, a0, std::get<(count)-3>(arguments), std::get<(count)-2>(arguments), a##last, \
          (blocks) != CL_FALSE},                                                                  \
-        [&] { return description; },                                                             \
+        [&] { return place_operands(CLPROF_ARGS(function, count)), description; },               \
         [&](cl_event* event) { return cl.function(CLPROF_ARGS(function, last), event); });       \
   }
 
@@ -68,7 +68,7 @@ CLPROF_ENQUEUE(clEnqueueFillBuffer, 9, 8, CL_FALSE, command_site(Kind::fill, a5)
 CLPROF_ENQUEUE(clEnqueueFillImage, 8, 7, CL_FALSE, image_site(Kind::fill, cl, a1, a4))
 CLPROF_ENQUEUE(clEnqueueUnmapMemObject, 6, 5, CL_FALSE, command_site(Kind::unmap, mapping_size(a2)))
 CLPROF_ENQUEUE(clEnqueueMigrateMemObjects, 7, 6, CL_FALSE,
-               command_site(Kind::migrate, total_size(cl, a1, a2)))
+               (place_migrated(a0, a1, a2, a3), command_site(Kind::migrate, total_size(cl, a1, a2))))
 CLPROF_ENQUEUE(clEnqueueSVMMemcpy, 8, 7, a1, pointer_copy_site(a2, a3, a4))
 CLPROF_ENQUEUE(clEnqueueSVMMemFill, 8, 7, CL_FALSE, (note_shared_memory(), command_site(Kind::fill, a4)))
 CLPROF_ENQUEUE(clEnqueueSVMMap, 8, 7, a1, svm_map_site(a3, a4))

@@ -22,7 +22,7 @@ struct KernelLaunch {
     const Kernel* const kernel = kernels.find(handle);
     return kernel && site.name == kernel->name && site.static_shared == kernel->static_local &&
            has_sizes(site.shape.global, global) && has_sizes(site.shape.block, local) &&
-           site.shape.dynamic_shared == 0 && !kernel->has_local_arguments.load(std::memory_order_relaxed);
+           site.shape.dynamic_shared == 0 && !kernel->is_described_each_time.load(std::memory_order_relaxed);
   }
 
  private:

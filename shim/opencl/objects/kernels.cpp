@@ -2,6 +2,7 @@
 #include "opencl/objects/kernels.hpp"
 
 #include "opencl/hooks/kernel_launch.hpp"
+#include "opencl/objects/placement.hpp"
 
 namespace clprof::shim::opencl {
 namespace {
@@ -25,7 +26,8 @@ uint32_t static_local_memory(const Driver& cl, cl_kernel kernel) {
 
 // Drivers reuse handles, so every way of making a kernel ends here. Before its arguments are set, a kernel's
 // local memory is all static.
-[[gnu::noinline]] const Kernel& learn(const Driver& cl, cl_kernel handle, const Kernel* original = nullptr) {
+[[gnu::noinline]] const Kernel& learn(const Driver& cl, cl_kernel handle, cl_kernel cloned = nullptr) {
+  const Kernel* const original = cloned ? kernels.find(cloned) : nullptr;
   static constinit const Kernel unknown;
   const Kernel* result = &unknown;
   const KeepErrno keep_errno;
@@ -35,6 +37,8 @@ uint32_t static_local_memory(const Driver& cl, cl_kernel kernel) {
     kernel.name = name.empty() ? unknown.name : intern_kernel_name(name);
     kernel.static_local = original ? original->static_local : static_local_memory(cl, handle);
     kernel.has_local_arguments = original && original->has_local_arguments;
+    kernel.is_described_each_time = original && original->is_described_each_time;
+    inherit_arguments(handle, cloned);
     result = &kernel;
   });
   return *result;
@@ -64,9 +68,10 @@ Site kernel_site(const Driver& cl, cl_command_queue queue, cl_kernel handle, cl_
     if (global) site.shape.global[axis] = axis < dimensions ? global[axis] : 1;
     if (local) site.shape.block[axis] = axis < dimensions ? local[axis] : 1;
   }
-  if (kernel.has_local_arguments.load(std::memory_order_relaxed)) {
+  if (!kernel.is_described_each_time.load(std::memory_order_relaxed)) return site;
+  if (kernel.has_local_arguments)
     site.shape.dynamic_shared = dynamic_local_memory(cl, queue, handle, kernel.static_local);
-  }
+  place_arguments(queue, handle);
   return site;
 }
 
@@ -91,7 +96,7 @@ cl_kernel hook::clCreateKernel(const Driver& cl, cl_program program, const char*
 
 cl_kernel hook::clCloneKernel(const Driver& cl, cl_kernel original, cl_int* error) {
   cl_kernel kernel = cl.clCloneKernel(original, error);
-  if (kernel) learn(cl, kernel, kernels.find(original));
+  if (kernel) learn(cl, kernel, original);
   return kernel;
 }
 
@@ -109,8 +114,10 @@ cl_int hook::clCreateKernelsInProgram(const Driver& cl, cl_program program, cl_u
 // A null value is local memory or a null buffer; the driver tells which at the launch.
 cl_int hook::clSetKernelArg(const Driver& cl, cl_kernel handle, cl_uint index, size_t size,
                             const void* value) {
-  if (Kernel* const kernel = value ? nullptr : kernels.find(handle)) {
-    kernel->has_local_arguments.store(true, std::memory_order_relaxed);
+  const bool is_movable = may_have_to_place() && note_argument(handle, index, size, value);
+  if (Kernel* const kernel = value && !is_movable ? nullptr : kernels.find(handle)) {
+    if (!value) kernel->has_local_arguments.store(true, std::memory_order_relaxed);
+    kernel->is_described_each_time.store(true, std::memory_order_relaxed);
   }
   return cl.clSetKernelArg(handle, index, size, value);
 }

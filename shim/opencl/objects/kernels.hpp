@@ -10,6 +10,9 @@ struct Kernel {
   const char* name = "unknown kernel";
   uint32_t static_local = 0;
   std::atomic<bool> has_local_arguments = false;
+  // It has those, or buffers that may not be on the device yet, so a launch is never taken to repeat the
+  // last.
+  std::atomic<bool> is_described_each_time = false;
 };
 
 extern constinit HandleMap<Kernel> kernels;

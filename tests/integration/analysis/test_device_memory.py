@@ -8,7 +8,7 @@ from browser import write_report
 from cuda_scenarios import WITH_CUPTI, needs_cuda
 from harness import PROGRAM_SOURCES, PROGRAMS, SCRIPTS
 from outputs import shown
-from scenarios import POCL, wait_until
+from scenarios import EXTENSIONS, POCL, fake, unchanged_output, wait_until
 from stack_scenarios import place
 from trace_processor import counters, needs_trace_processor
 
@@ -54,6 +54,20 @@ def test_images_and_shared_memory_count_once_and_survive_a_kill(work, driver):
     assert held(work.json("memory", "--at", "end")["rows"]) == {
         line(name): (size, 1) for name, size in sizes.items()
     }
+
+
+def test_vendors_allocators_count(work):
+    unchanged_output(work, EXTENSIONS, "vendors_buffers", env=fake())
+    (device,) = work.json("memory", "--at", "end")["devices"]
+    assert (device["peak_bytes"], device["held_bytes"], device["host_peak_bytes"]) == (MB, 230_000, 54_600)
+
+
+def test_a_buffer_of_two_devices_counts_on_each_that_uses_it(work):
+    record(work, "two_devices", POCL | {"POCL_DEVICES": "pthread pthread"}, -signal.SIGKILL)
+    found = work.json("memory")
+    assert [device["peak_bytes"] for device in found["devices"]] == [3 * MB, 62 * MB]
+    assert {row["name"] for row in found["rows"]} == {line("of both")}
+    assert [each["held_bytes"] for each in work.json("memory", "--at", "end")["devices"]] == [3 * MB, 30 * MB]
 
 
 def test_a_failure_is_the_default_moment(work, driver):

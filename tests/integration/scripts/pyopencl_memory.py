@@ -67,6 +67,24 @@ def kinds():
     die()
 
 
+def two_devices():
+    both = cl.Context(context.devices[0].platform.get_devices())
+    first, second = (cl.CommandQueue(both, device) for device in both.devices)
+    kernel = cl.Program(both, "kernel void touch(global char* x) { x[0] = 1; }").build().touch
+    kept = [cl.Buffer(both, flags.READ_WRITE, size * MB) for size in (1, 2, 4, 8, 16, 32, 64)]  # of both
+    filled, shared, argument, parent, migrated, freed, _unused = kept
+    cl.enqueue_fill_buffer(first, filled, np.uint8(0), 0, MB)
+    for each in (shared, shared, shared):
+        kernel(first, (1,), None, each).wait()
+    for each in (shared, argument, parent.get_sub_region(0, MB)):
+        kernel(second, (1,), None, each).wait()
+    cl.enqueue_migrate_mem_objects(second, [migrated]).wait()
+    cl.enqueue_copy(second, freed, np.zeros(8, np.uint8))
+    second.finish()
+    freed.release()
+    die()
+
+
 def too_much():
     kept = [buffer(3 * MB)]
     buffer(50 * MB).release()

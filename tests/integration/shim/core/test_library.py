@@ -24,7 +24,7 @@ OTHER_EXPORTS = """
     clReleaseCommandQueue clGetEventInfo clGetEventProfilingInfo clGetExtensionFunctionAddress
     clGetExtensionFunctionAddressForPlatform clGetLayerInfo clInitLayer clInitLayerWithProperties dlsym
     clSetKernelArgSVMPointer clSetEventCallback clCreateUserEvent clSetUserEventStatus
-    clCreatePipe clCreateContext clCreateContextFromType pathconf
+    clCreatePipe clCreateSubBuffer clCreateContext clCreateContextFromType pathconf
     clprof_begin_block clprof_end_block clprof_begin_range clprof_end_range clprof_has_opencl_started
     _exit _Exit wait wait3 wait4 waitid waitpid
 """
