@@ -1,5 +1,5 @@
-// Times MPI's blocking calls. We export none of its names, which would make a program with no MPI find one.
-// Instead, the libraries that import them are pointed at us.
+// Follows MPI's calls. We export none of its names, which would make a program with no MPI find one. Instead,
+// MPI's own table of symbols is pointed at us, so that the loader binds every later caller to our wrappers.
 #pragma once
 
 #include "core/lifecycle/lifecycle.hpp"

@@ -5,131 +5,121 @@
 #include <utility>
 
 #include "core/basics/keep_errno.hpp"
+#include "core/basics/per_thread.hpp"
 #include "core/basics/spare_stack.hpp"
+#include "core/diagnostics.hpp"
 #include "core/processor/processor.hpp"
-#include "mpi/groups.hpp"
+#include "mpi/communicators.hpp"
+#include "mpi/requests.hpp"
 #include "stacks/capture.hpp"
 
 namespace clprof::shim::mpi {
 namespace {
 
-enum class Role : uint8_t { collective, timed, starts_mpi, frees_communicator };
-
-struct Function {
-  const char* name;
-  Role role = Role::timed;
-  size_t communicator = 0;  // which argument
-};
-
-constexpr Function collective(const char* name, size_t communicator) {
-  return {name, Role::collective, communicator};
-}
-
-constexpr auto kFunctions = std::to_array<Function>({
-    {"MPI_Init", Role::starts_mpi},
-    {"MPI_Init_thread", Role::starts_mpi},
-    {"MPI_Comm_free", Role::frees_communicator},
-    {"MPI_Comm_disconnect", Role::frees_communicator},
-    collective("MPI_Barrier", 0),
-    collective("MPI_Bcast", 4),
-    collective("MPI_Reduce", 6),
-    collective("MPI_Allreduce", 5),
-    collective("MPI_Reduce_scatter", 5),
-    collective("MPI_Reduce_scatter_block", 5),
-    collective("MPI_Scan", 5),
-    collective("MPI_Exscan", 5),
-    collective("MPI_Gather", 7),
-    collective("MPI_Gatherv", 8),
-    collective("MPI_Scatter", 7),
-    collective("MPI_Scatterv", 8),
-    collective("MPI_Allgather", 6),
-    collective("MPI_Allgatherv", 7),
-    collective("MPI_Alltoall", 6),
-    collective("MPI_Alltoallv", 8),
-    collective("MPI_Alltoallw", 8),
-    {"MPI_Neighbor_allgather"},
-    {"MPI_Neighbor_allgatherv"},
-    {"MPI_Neighbor_alltoall"},
-    {"MPI_Neighbor_alltoallv"},
-    {"MPI_Neighbor_alltoallw"},
-    {"MPI_Send"},
-    {"MPI_Ssend"},
-    {"MPI_Bsend"},
-    {"MPI_Rsend"},
-    {"MPI_Recv"},
-    {"MPI_Mrecv"},
-    {"MPI_Sendrecv"},
-    {"MPI_Sendrecv_replace"},
-    {"MPI_Probe"},
-    {"MPI_Mprobe"},
-    {"MPI_Wait"},
-    {"MPI_Waitall"},
-    {"MPI_Waitany"},
-    {"MPI_Waitsome"},
-    {"MPI_Win_fence"},
-    {"MPI_Win_wait"},
-});
-
-// Fortran's bindings call the PMPI_ names, and those that end in _c take large counts.
-constexpr size_t kNamesOfEach = 4, kWrappers = kFunctions.size() * kNamesOfEach;
-constinit std::array<std::atomic<void*>, kWrappers> originals{};
-
-// Each argument is a whole number or a pointer, and no function has more than these. So one type serves all,
-// whichever MPI it is.
-using Word = uintptr_t;
-using Arguments = std::array<Word, 12>;
 using Wrapper = int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
-// Another MPI profiler passes a call on under its other name.
+struct Wrapped {
+  std::atomic<void*> original = nullptr;
+  Function function;
+};
+constexpr size_t kWrappers = 640;  // MPICH needs about 580
+constinit std::array<Wrapped, kWrappers> wrapped{};
+constinit std::atomic<bool> follows_all = false;
+
+// MPI's calls of itself are not the program's.
 class Outermost {
  public:
-  Outermost() : is_it_(!std::exchange(is_in_call, true)) {}
-  ~Outermost() { is_in_call = !is_it_; }
+  explicit Outermost(const void* caller) : was_in_call_(std::exchange(is_in_call, true)) {
+    const KeepErrno keep_errno;
+    if (!was_in_call_) with_room([&] { guarded([&] { is_it_ = !is_inside_mpi(caller); }); });
+  }
+  ~Outermost() { is_in_call = was_in_call_; }
   Outermost(const Outermost&) = delete;
   Outermost& operator=(const Outermost&) = delete;
   explicit operator bool() const { return is_it_; }
 
  private:
+  struct Callers : DigestMap<bool> {};
+
+  // For calls from a function that we do not follow. The bindings for Fortran and C++ are in other libraries.
+  static bool is_inside_mpi(const void* caller) {
+    Callers& known = PerThread<Callers>::get();
+    const uint64_t key = mix(reinterpret_cast<uintptr_t>(caller), unload_count() << 48);
+    if (const bool* const verdict = known.find(key)) return *verdict;
+    const LibraryPointer library = library_at(caller);
+    return known.set(key, library && (name_starts_with(library->file_name(), {"mca_", "libmca_"}) ||
+                                      library == library_at(wrapped[0].original)));
+  }
+
   static constinit inline thread_local bool is_in_call = false;
-  bool is_it_;
+  bool was_in_call_;
+  bool is_it_ = false;
 };
 
-// It never opens a log, but it counts the collectives that come before one.
-HostCall begin(const Function& function, const Arguments& arguments, const void* caller) {
+// What we do around one call. It never opens a log, but it counts what comes before one.
+class Recording {
+ public:
+  void begin(Call& call, const void* caller) {
+    const Function& function = call.function;
+    ThreadLog* const log = Session::existing() ? ThreadLog::recording() : nullptr;
+    const bool is_timed = log && function.is(kBlocks);
+    const uint32_t stack =
+        is_timed ? stacks::capture(*log, caller, {.name = function.name(), .is_command = false}) : 0;
+    const uint64_t id = is_timed ? log->new_id() : 0;
+    if (function.is(kBlocks) && function.is(kCollective)) number(call, log, id);
+    if (mpi_) traffic_.emplace(*mpi_, log, id).before(call);
+    if (is_timed)
+      timed_.emplace(
+          log,
+          Site{.call = function.name(), .name = function.name(), .kind = Kind::communication, .stack = stack},
+          id);
+  }
+
+  void end(const Call& call, const void* original, int error) const {
+    if (error == 0 && traffic_) guarded([&] { traffic_->after(call); });
+    if (timed_) timed_->returned(error);
+    if (error != 0) return;
+    const Function& function = call.function;
+    if (function.is(kStartsMpi) && follows_all) learn_library(original);
+    if (mpi_ && (function.has(Argument::new_communicator) || function.has(Argument::new_file) ||
+                 function.has(Argument::new_window)))
+      name_new_object(*mpi_, call);
+  }
+
+ private:
+  void number(const Call& call, ThreadLog* log, uint64_t id) const {
+    log::CollectiveRecord record = mpi_ ? next_collective(*mpi_, call) : log::CollectiveRecord();
+    record.call = id;
+    if (log && record.number != 0) log->write(record);
+    if (static constinit std::atomic<bool> was_said = false; log && !mpi_ && !was_said.exchange(true))
+      say(LogLevel::warn,
+          "MPI's calls are timed, but not matched between ranks: that needs Open MPI or one of MPICH's "
+          "family, "
+          "and libclprof.so loaded before MPI_Init");
+  }
+
+  const Library* mpi_ = library();
+  std::optional<Traffic> traffic_;
+  std::optional<HostCall> timed_;
+};
+
+void keeping_errno(auto&& work) {
   const KeepErrno keep_errno;
-  log::CollectiveRecord record;
-  if (function.role == Role::collective)
-    guarded([&] { record = next_collective(arguments[function.communicator]); });
-  ThreadLog* const log = Session::existing() ? ThreadLog::recording() : nullptr;
-  if (!log) return {nullptr, {}};
-  const uint32_t stack = stacks::capture(*log, caller, {.name = function.name, .is_command = false});
-  record.call = log->new_id();
-  if (record.number != 0) log->write(record);
-  return {log,
-          {.call = function.name, .name = function.name, .kind = Kind::communication, .stack = stack},
-          record.call};
+  with_room([&] { guarded(work); });
 }
 
-[[gnu::noinline]] int call(size_t wrapper, const Arguments& arguments, const void* caller) {
-  const Function& function = kFunctions[wrapper / kNamesOfEach];
-  void* const original = processor::load_after_patch(originals[wrapper]);
-  const auto pass_on = [&] { return std::apply(reinterpret_cast<Wrapper>(original), arguments); };
-  if (function.role == Role::frees_communicator) {
-    forget_communicator(reinterpret_cast<const void*>(arguments[0]));
-    return pass_on();
-  }
-  if (function.role == Role::starts_mpi) {
-    const int error = pass_on();
-    const KeepErrno keep_errno;
-    if (error == 0) guarded([&] { begin_numbering(original); });
-    return error;
-  }
-  const Outermost is_outermost;
-  if (!is_outermost) return pass_on();
-  std::optional<HostCall> timed;
-  with_room([&] { timed = begin(function, arguments, caller); });
-  const int error = pass_on();
-  with_room([&] { timed->returned(error); });
+[[gnu::noinline]] int call(const Wrapped& target, const Arguments& arguments, const void* caller) {
+  void* const original = processor::load_after_patch(target.original);
+  Call call{target.function, arguments};
+  const Outermost is_outermost(caller);
+  Recording recording;
+  keeping_errno([&] {
+    if (is_outermost) recording.begin(call, caller);
+    // A callback from inside MPI may free one too, and its handle is then reused.
+    if (call.function.is(kFrees) && library()) forget_object(*library(), call);
+  });
+  const int error = std::apply(reinterpret_cast<Wrapper>(original), call.arguments);
+  if (is_outermost) keeping_errno([&] { recording.end(call, original, error); });
   return error;
 }
 
@@ -137,27 +127,35 @@ HostCall begin(const Function& function, const Arguments& arguments, const void*
 template <size_t kIndex>
 [[gnu::no_sanitize("address")]] int wrapper(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h,
                                             Word i, Word j, Word k, Word l) {
-  return call(kIndex, {a, b, c, d, e, f, g, h, i, j, k, l}, __builtin_return_address(0));
+  return call(wrapped[kIndex], {a, b, c, d, e, f, g, h, i, j, k, l}, __builtin_return_address(0));
 }
 
+// Not a table, whose relocations every process would pay for.
 template <size_t... kIndex>
-constexpr std::array<Wrapper, kWrappers> all_wrappers(std::index_sequence<kIndex...>) {
-  return {wrapper<kIndex>...};
+void* wrapper_number(size_t index, std::index_sequence<kIndex...>) {
+  Wrapper found = nullptr;
+  (void)std::initializer_list<bool>{(index == kIndex && (found = wrapper<kIndex>))...};
+  return reinterpret_cast<void*>(found);
 }
 
 }  // namespace
 
-Redirection redirection_of(std::string_view name) {
-  const bool is_profiling = name.starts_with("PMPI_"), is_large = name.ends_with("_c");
-  if (!is_profiling && !name.starts_with("MPI_")) return {};
-  name.remove_prefix(is_profiling ? 1 : 0);
-  name.remove_suffix(is_large ? 2 : 0);
-  const auto* const function = std::ranges::find(kFunctions, name, &Function::name);
-  if (function == kFunctions.end()) return {};
-  static constexpr auto kAll = all_wrappers(std::make_index_sequence<kWrappers>());
-  const size_t index =
-      (function - kFunctions.begin()) * kNamesOfEach + (is_profiling ? 2 : 0) + (is_large ? 1 : 0);
-  return {reinterpret_cast<void*>(kAll[index]), &originals[index]};
+void* wrapper_of(const void* original) {
+  const auto* const found =
+      std::ranges::find(wrapped, original, [](const Wrapped& each) { return each.original.load(); });
+  return wrapper_number(found - wrapped.begin(), std::make_index_sequence<kWrappers>());
 }
+
+void* wrap(void* original, const Function& function) {
+  for (Wrapped& each : wrapped) {
+    if (each.original && each.original != original) continue;
+    if (!each.original) each.function = function, each.original = original;
+    break;
+  }
+  return wrapper_of(original);
+}
+
+void note_all_followed() { follows_all = true; }
+bool is_all_followed() { return follows_all; }
 
 }  // namespace clprof::shim::mpi

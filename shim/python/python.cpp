@@ -1,7 +1,5 @@
 #include "python/python.hpp"
 
-#include <dlfcn.h>
-
 #include <memory>
 #include <set>
 #include <string>
@@ -63,7 +61,7 @@ constinit std::atomic<const Python*> found = nullptr;
 uint32_t Python::deaths_of_code_at(uintptr_t address) { return deaths_near(address); }
 
 void* Python::symbol(const char* name) const {
-  void* const global = libc_dlsym()(RTLD_DEFAULT, name);
+  void* const global = find_global(name);
   return global ? global : find_near(address(), name);
 }
 
@@ -81,7 +79,7 @@ const Python* Python::find() {
 const Python* Python::load() {
   const void* const in_python = find_in_python("Py_IsInitialized");
   const auto symbol = [&](const char* name) {
-    void* const global = libc_dlsym()(RTLD_DEFAULT, name);
+    void* const global = find_global(name);
     return global ? global : find_near(in_python, name);
   };
   std::unique_ptr<Python> python;
@@ -117,7 +115,6 @@ const Python* Python::load() {
               version.name);
     }
   }
-  dlerror();
   return python.release();
 }
 
@@ -168,9 +165,8 @@ uintptr_t Python::entry_of(const char* frame) const {
 }
 
 bool Python::is_in_evaluator(const void* address) const {
-  Dl_info found{};
-  return dladdr(address, &found) != 0 && found.dli_sname &&
-         found.dli_sname == std::string_view("_PyEval_EvalFrameDefault");
+  const LibraryPointer library = library_at(address);
+  return library && library->function_at(address) == "_PyEval_EvalFrameDefault";
 }
 
 std::vector<Frame> Python::frames(Span span, bool with_entries) const {

@@ -1,13 +1,11 @@
 #include "stacks/call_order.hpp"
 
-#include <unwind.h>
-
-#include "core/linking/fork_gate.hpp"
+#include "unwind/unwinder.hpp"
 
 namespace clprof::shim::stacks {
 namespace {
 
-// Where each frame begins on the stack. libgcc's unwinder is slow, but it tells.
+// Where each frame begins on the stack.
 std::vector<uintptr_t> stack_pointers(std::span<const void* const> native) {
   struct Search {
     std::span<const void* const> native;
@@ -21,8 +19,7 @@ std::vector<uintptr_t> stack_pointers(std::span<const void* const> native) {
       found.push_back(_Unwind_GetCFA(frame));
     return _URC_NO_REASON;
   };
-  const HoldOffForks hold;
-  _Unwind_Backtrace(note, &search);
+  walk_frames(note, &search);
   return std::move(search.found);
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/basics/per_process.hpp"
 #include "core/basics/per_thread.hpp"
+#include "core/basics/side_job.hpp"
 #include "core/options.hpp"
 #include "core/thread/own_time.hpp"
 #include "python/python.hpp"
@@ -48,19 +50,10 @@ const Setup& setup() {
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: looking for Python");
   const Stacks mode = options().stacks;
-  unloads_seen = load_counts().unloads;
+  unloads_seen = unload_count();
   auto fresh = std::make_unique<Setup>(Setup{mode, mode != Stacks::off ? Python::find() : nullptr,
                                              mode == Stacks::full ? kPythonFramesInFull : kPythonFrames});
   return current_setup.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
-}
-
-// False for a library, and for the C++ bindings when they are compiled into the program but not inlined.
-bool is_programs_own_code(const void* caller) {
-  const auto module = caller ? module_at(caller) : std::nullopt;
-  if (!module || !module->is_program) return false;
-  const std::string function = function_in_file(*module, call_before(caller));
-  return std::ranges::none_of(std::array{"_ZN2cl", "_ZNK2cl", "_ZN5boost7compute", "_ZNK5boost7compute"},
-                              [&](const char* prefix) { return function.starts_with(prefix); });
 }
 
 // PyTorch's outermost and innermost, in that order. Failing those, a library's entry point.
@@ -80,7 +73,8 @@ std::vector<Frame> operators_in(Addresses addresses) {
 
 void notice_unloads() {
   if (!current_setup) return;
-  const uint64_t unloads = load_counts().unloads;
+  if (!is_preloaded()) libraries();  // no dlclose has told us
+  const uint64_t unloads = unload_count();
   if (unloads_seen != unloads && unloads_seen.exchange(unloads) != unloads) ++address_epoch;
 }
 
@@ -172,7 +166,7 @@ class Finder {
     if (torch::is_loaded()) return kAmbiguous;
     if (!has_python_) {
       void* address = const_cast<void*>(caller);
-      return is_programs_own_code(caller) ? define({&address, 1}, false) : kAmbiguous;
+      return caller && is_programs_own_code(call_before(caller)) ? define({&address, 1}, false) : kAmbiguous;
     }
     std::vector<void*> buffer(kAllFrames);
     const bool has_operator =
@@ -262,24 +256,42 @@ uint32_t find_stack(ThreadLog& log, const void* caller, Call call) {
 // Regions are followed from the import on, since one may be open before the first GPU call.
 void before_entry_point(void*, std::string_view name) {
   if (name != "PyInit__C") return;
+  torch::note_import();
   if (const torch::Library* const library = torch::find_library(false)) torch::follow_regions(*library);
 }
 
+// Nobody waits for this: until it is done, the program's own calls are unwound as a library's are.
+void start_finding_bindings() {
+  CLPROF_PER_PROCESS static std::atomic<bool> has_begun = false;
+  if (options().stacks != Stacks::automatic || has_begun.exchange(true)) return;
+  const auto work = [] {
+    log::leave_hosts_descriptors();
+    guarded(find_bindings_in_program);
+  };
+  run_side_job(work, 0);
+}
+
+// A library that binds to libc before us has a dlclose of its own, and so has libc.
 void tick_stacks() {
+  static constinit uint64_t last_reading = 0;
+  if (current_setup && now() - last_reading >= kSecond) last_reading = now(), read_libraries();
   notice_unloads();
   log_sources();
 }
 
 }  // namespace
 
-constinit const Backend kBackend{.tick = tick_stacks,
+constinit const Backend kBackend{.at_load = torch::note_if_loaded,
+                                 .tick = tick_stacks,
                                  .at_exit = [](uint64_t) { log_last_sources(); },
                                  .catch_up =
                                      [](uint64_t) {
                                        log_last_sources();
                                        return uint64_t{0};
                                      },
-                                 .before_entry_point = before_entry_point};
+                                 .in_forked_child = check_libunwind_after_fork,
+                                 .before_entry_point = before_entry_point,
+                                 .when_recording = start_finding_bindings};
 
 uint32_t look_up(ThreadLog& log, const void* caller, Call call) {
   uint32_t stack = 0;
@@ -296,7 +308,7 @@ uint32_t capture_for_backward() {
 }
 
 void before_first_launch() {
-  if (torch::is_loaded() && setup().mode != Stacks::off) torch::follow_operators(capture_for_backward);
+  if (torch::is_ready() && setup().mode != Stacks::off) torch::follow_operators(capture_for_backward);
 }
 
 std::vector<Frame> python_stack() {

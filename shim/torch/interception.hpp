@@ -1,10 +1,8 @@
 #pragma once
 
-#include <dlfcn.h>
-
+#include "core/linking/libraries.hpp"
 #include "core/linking/patching.hpp"
 #include "core/processor/processor.hpp"
-#include "unwind/modules.hpp"
 
 namespace clprof::shim::torch {
 
@@ -21,9 +19,8 @@ class Interception {
  public:
   // For the calls that this library makes. False if it makes none.
   static bool begin(const char* caller, std::string_view name_start) {
-    const auto module = module_named(caller);
-    void* const handle = module ? dlopen(module->path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-    return handle && redirect_import(handle, name_start, reinterpret_cast<void*>(replacement), original);
+    const LibraryPointer library = library_named(caller);
+    return library && redirect_import(*library, name_start, reinterpret_cast<void*>(replacement), original);
   }
 
  private:

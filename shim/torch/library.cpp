@@ -1,7 +1,5 @@
 #include "torch/library.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
@@ -10,7 +8,6 @@
 #include "core/diagnostics.hpp"
 #include "core/linking/libraries.hpp"
 #include "torch/symbols.hpp"
-#include "unwind/modules.hpp"
 
 namespace clprof::shim::torch {
 namespace {
@@ -54,8 +51,9 @@ std::unique_ptr<Library> bind_to(const std::string& path, const Layout& layout) 
 }  // namespace
 
 const Library* find_library(bool warns) {
-  if (found || has_warned || !is_loaded()) return found;
-  const std::string path = module_named(kLibrary).value_or(Module()).path, version = version_of(path);
+  if (found || has_warned || !is_ready()) return found;
+  const LibraryPointer torch = library_named(kLibrary);
+  const std::string path = torch ? torch->map().path : kLibrary, version = version_of(path);
   const Layout* const layout = layout_for(version);
   std::unique_ptr<Library> fresh = layout ? bind_to(path, *layout) : nullptr;
   if (const Library* none = nullptr; fresh && found.compare_exchange_strong(none, fresh.get())) {
@@ -65,7 +63,6 @@ const Library* find_library(bool warns) {
                             std::to_string(kOldestMinor) + " to 2." + std::to_string(kNewestMinor) +
                             ", and this is " + (version.empty() ? "another release" : version));
   }
-  dlerror();
   return found;
 }
 

@@ -1,15 +1,16 @@
 #include "torch/symbols.hpp"
 
-#include <dlfcn.h>
-
+#include <array>
 #include <charconv>
+#include <cstring>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "core/basics/per_process.hpp"
+#include "core/linking/libraries.hpp"
 #include "core/thread/site.hpp"
-#include "unwind/modules.hpp"
+#include "unwind/unwinder.hpp"
 
 namespace clprof::shim::torch {
 namespace {
@@ -22,6 +23,7 @@ struct KnownSymbols {
   std::set<std::string, std::less<>> names;
 };
 CLPROF_PER_PROCESS Lazy<Guarded<KnownSymbols>> known_symbols;
+constinit std::atomic<bool> has_finished_loading = false;
 
 bool take(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -39,11 +41,22 @@ std::string_view take_identifier(std::string_view& text) {
   return identifier;
 }
 
+// Old linkers put the constants beside the code, so that comes last.
+std::vector<std::string_view> constants_of(const LoadedLibrary& library) {
+  std::vector<std::string_view> constants;
+  for (const Elf64_Phdr& segment : library.segments()) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & (PF_R | PF_W)) != PF_R) continue;
+    constants.insert(segment.p_flags & PF_X ? constants.end() : constants.begin(),
+                     {reinterpret_cast<const char*>(library.map().bias + segment.p_vaddr), segment.p_memsz});
+  }
+  return constants;
+}
+
 // Each operator's name is a string constant in the library.
 std::set<std::string, std::less<>> operator_names() {
   std::set<std::string, std::less<>> names;
-  const auto torch = module_named(kLibrary);
-  for (std::string_view data : torch ? torch->constants : std::vector<std::string_view>()) {
+  const LibraryPointer torch = library_named(kLibrary);
+  for (std::string_view data : torch ? constants_of(*torch) : std::vector<std::string_view>()) {
     while (const void* const found = memmem(data.data(), data.size(), kNamespace.data(), kNamespace.size())) {
       data.remove_prefix(static_cast<const char*>(found) - data.data() + kNamespace.size());
       const size_t end = data.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");
@@ -94,19 +107,32 @@ std::string operator_of(std::string_view symbol) {
 }  // namespace
 
 bool is_loaded() {
-  static constinit std::atomic<uint64_t> loads_seen = 0;
   static constinit std::atomic<bool> found = false;
-  if (found) return true;
-  if (const uint64_t loads = load_counts().loads; loads != loads_seen) {
-    found = module_named(kLibrary).has_value();
-    loads_seen = loads;
-  }
+  if (!found && library_named(kLibrary)) found = true;
   return found;
 }
 
-// dladdr reads all of a library's symbols, which for libtorch takes a millisecond, so answers are kept.
+void note_if_loaded() {
+  if (has_library_at_load(kLibrary)) has_finished_loading = true;
+}
+
+void note_import() {
+  if (is_loaded()) has_finished_loading = true;
+}
+
+// Only the loader's lock could tell us for sure, but a library that has called us is ready.
+bool is_ready() {
+  if (has_finished_loading || !is_loaded()) return has_finished_loading;
+  std::array<void*, 64> buffer;
+  for (const void* address : unwind(buffer)) {
+    const LibraryPointer library = library_at(address);
+    if (library && library->file_name().starts_with("libtorch")) has_finished_loading = true;
+  }
+  return has_finished_loading;
+}
+
 const char* operator_at(const void* address) {
-  const uint64_t unloads = load_counts().unloads;
+  const uint64_t unloads = unload_count();
   auto& [mutex, state] = known_symbols.get();
   {
     const std::lock_guard lock(mutex);
@@ -114,8 +140,8 @@ const char* operator_at(const void* address) {
     if (const auto found = state.operators.find(address); found != state.operators.end())
       return found->second;
   }
-  Dl_info info{};
-  const std::string name = dladdr(address, &info) != 0 && info.dli_sname ? operator_of(info.dli_sname) : "";
+  const LibraryPointer library = library_at(address);
+  const std::string name = library ? operator_of(library->function_at(address)) : "";
   const char* const result = name.empty() ? nullptr : intern(name);
   const std::lock_guard lock(mutex);
   return state.operators[address] = result;

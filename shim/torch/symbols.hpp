@@ -6,8 +6,14 @@ namespace clprof::shim::torch {
 
 inline constexpr const char* kLibrary = "libtorch_cpu";
 
-// Cheap unless a library has been loaded since the last call.
+// Until it is, this takes a few system calls.
 bool is_loaded();
+// Whether it can be called too: another thread may still be loading it.
+bool is_ready();
+// What shows that: it was there when we were loaded, or Python is about to start a module of its.
+void note_if_loaded();
+void note_import();
+
 // "aten::addmm" or "AddmmBackward0", interned; null if the address is in neither kind of function.
 const char* operator_at(const void* address);
 

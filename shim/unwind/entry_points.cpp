@@ -1,10 +1,9 @@
 #include "unwind/entry_points.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 
+#include "core/linking/libraries.hpp"
 #include "core/processor/processor.hpp"
 #include "core/thread/site.hpp"
 #include "unwind/modules.hpp"
@@ -18,10 +17,16 @@ constexpr auto kLibraries = std::to_array<std::string_view>(
      "libcutensor", "libnccl", "libnvshmem", "libnpp", "libnvjpeg", "libmagma", "libclblast", "libclBLAS",
      "libclFFT", "libclSPARSE", "libclRNG", "libclmagma"});
 
+LibraryPointer numerical_library_at(const void* address) {
+  LibraryPointer library = library_at(address);
+  const auto is_it = [&](std::string_view name) { return library->file_name().starts_with(name); };
+  return library && std::ranges::any_of(kLibraries, is_it) ? library : nullptr;
+}
+
 std::string function_at(const void* address) {
-  Dl_info info{};
-  if (!is_in_numerical_library(address) || dladdr(address, &info) == 0 || !info.dli_sname) return {};
-  std::string name = demangled(info.dli_sname);
+  const LibraryPointer library = numerical_library_at(address);
+  if (!library) return {};
+  std::string name = demangled(std::string(library->function_at(address)));
   name.erase(std::min(name.find_first_of("<("), name.size()));
   name.erase(0, name.rfind(' ') + 1);  // a template's return type
   // The headers add this to the name that the program uses.
@@ -32,20 +37,18 @@ std::string function_at(const void* address) {
 
 }  // namespace
 
-bool is_in_numerical_library(const void* address) {
-  const std::string file = file_name_at(address);
-  return std::ranges::any_of(kLibraries, [&](std::string_view library) { return file.starts_with(library); });
-}
+bool is_in_numerical_library(const void* address) { return numerical_library_at(address) != nullptr; }
 
 // The outermost, since these libraries call each other.
 const char* entry_point_in(std::span<void* const> addresses) {
   for (size_t at = addresses.size(); at-- > 0;) {
     const void* const inside = call_before(addresses[at]);
-    if (!is_in_numerical_library(inside)) continue;
+    const LibraryPointer library = numerical_library_at(inside);
+    if (!library) continue;
     std::string name =
         at + 1 < addresses.size() ? function_at(processor::called_before(addresses[at + 1])) : "";
     if (name.empty()) name = function_at(inside);
-    if (name.empty()) name = file_name_at(inside);
+    if (name.empty()) name = library->file_name();
     return intern(name.substr(0, name.find('.')));
   }
   return nullptr;

@@ -1,26 +1,28 @@
 #include "unwind/modules.hpp"
 
 #include <cxxabi.h>
-#include <link.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <climits>
 #include <cstring>
-#include <memory>
-#include <span>
+#include <map>
+#include <set>
 
-#include "core/linking/fork_gate.hpp"
+#include "core/linking/libraries.hpp"
+#include "core/thread/frame.hpp"
 #include "log/descriptor.hpp"
 #include "log/write/file_thread.hpp"
 
 namespace clprof::shim {
 namespace {
 
-std::span<const Elf64_Phdr> segments(const dl_phdr_info& info) { return {info.dlpi_phdr, info.dlpi_phnum}; }
+constexpr const char* kProgramFile = "/proc/self/exe";
 
-void walk_modules(int (*visit)(dl_phdr_info*, size_t, void*), void* state) {
-  const HoldOffForks hold;
-  dl_iterate_phdr(visit, state);
-}
+using AddressRanges = std::map<uintptr_t, uintptr_t>;  // each start, by its end
+constinit std::atomic<const AddressRanges*> bindings = nullptr;
+constinit std::atomic<bool> were_bindings_missed = false;
 
 std::string build_id_in(const char* notes, const Elf64_Phdr& segment) {
   const auto padded = [step = segment.p_align == 8 ? size_t{8} : 4](size_t size) {
@@ -39,120 +41,129 @@ std::string build_id_in(const char* notes, const Elf64_Phdr& segment) {
   return {};
 }
 
-Module describe(const dl_phdr_info& info) {
-  Module module{.path = info.dlpi_name, .bias = info.dlpi_addr, .is_program = *info.dlpi_name == '\0'};
-  char resolved[PATH_MAX];
-  if (realpath(module.is_program ? "/proc/self/exe" : info.dlpi_name, resolved)) module.path = resolved;
-  for (const Elf64_Phdr& segment : segments(info)) {
-    const auto* const start = reinterpret_cast<const char*>(info.dlpi_addr + segment.p_vaddr);
-    if (segment.p_type == PT_NOTE && module.build_id.empty()) module.build_id = build_id_in(start, segment);
-    if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) && (segment.p_flags & PF_R)) {
-      // Old linkers put the constants beside the code, so that comes last.
-      const auto place = segment.p_flags & PF_X ? module.constants.end() : module.constants.begin();
-      module.constants.insert(place, {start, segment.p_memsz});
-    }
+std::string absolute_path_of(std::string_view path) {
+  std::string text(PATH_MAX, '\0');
+  if (path.empty()) {
+    text.resize(std::max<ssize_t>(readlink(kProgramFile, text.data(), text.size()), 0));
+    return text;
   }
-  return module;
-}
-
-template <class Match>
-std::optional<dl_phdr_info> find_loaded(Match matches) {
-  struct Search {
-    Match& matches;
-    std::optional<dl_phdr_info> found;
-  } search{matches, {}};
-  walk_modules(
-      [](dl_phdr_info* info, size_t, void* opaque) {
-        auto& state = *static_cast<Search*>(opaque);
-        if (state.matches(*info)) state.found = *info;
-        return static_cast<int>(state.found.has_value());
-      },
-      &search);
-  return search.found;
-}
-
-std::optional<Module> described(const std::optional<dl_phdr_info>& info) {
-  return info ? std::optional(describe(*info)) : std::nullopt;
-}
-
-std::optional<dl_phdr_info> loaded_at(const void* address) {
-  return find_loaded([wanted = reinterpret_cast<uintptr_t>(address)](const dl_phdr_info& info) {
-    for (const Elf64_Phdr& segment : segments(info)) {
-      if (segment.p_type == PT_LOAD && wanted - info.dlpi_addr - segment.p_vaddr < segment.p_memsz)
-        return true;
-    }
-    return false;
-  });
-}
-
-std::string_view file_name(const dl_phdr_info& info) {
-  const std::string_view path = info.dlpi_name;
-  return path.substr(path.rfind('/') + 1);
+  // The kernel's own library has a bare name, and no file.
+  if (path.starts_with('/') || path.starts_with("linux-vdso") || !getcwd(text.data(), text.size()))
+    return std::string(path);
+  text.resize(text.find('\0'));
+  return text.append("/").append(path.substr(path.starts_with("./") ? 2 : 0));
 }
 
 // Read, not mapped: the file may shrink under us.
-template <class T>
-std::vector<T> read_items(log::Descriptor& file, uint64_t offset, size_t count) {
-  std::vector<T> items(count);
-  items.resize(file.read(items.data(), count * sizeof(T), offset) / sizeof(T));
-  return items;
-}
+class SymbolFile {
+ public:
+  explicit SymbolFile(const std::string& path) {
+    const auto header = file_.open_to_read(path) == 0 ? read<Elf64_Ehdr>(0, 1) : std::vector<Elf64_Ehdr>();
+    if (header.empty()) return;
+    const auto sections = read<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum);
+    auto table = std::ranges::find(sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
+    if (table == sections.end()) table = std::ranges::find(sections, SHT_DYNSYM, &Elf64_Shdr::sh_type);
+    if (table == sections.end() || table->sh_link >= sections.size()) return;
+    symbols_ = *table;
+    names_ = sections[table->sh_link];
+  }
 
-std::string read_function(const Module& module, const void* address) {
-  constexpr size_t kBatch = 4096, kLongestName = 1024;
-  log::Descriptor file;
-  if (file.open_to_read(module.is_program ? "/proc/self/exe" : module.path) != 0) return {};
-  const auto header = read_items<Elf64_Ehdr>(file, 0, 1);
-  if (header.empty()) return {};
-  const auto sections = read_items<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum);
-  const uintptr_t wanted = reinterpret_cast<uintptr_t>(address) - module.bias;
-  for (const Elf64_Shdr& section : sections) {
-    if ((section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM) ||
-        section.sh_link >= sections.size())
-      continue;
-    const size_t count = section.sh_size / sizeof(Elf64_Sym);
+  void each_function(auto&& visit) {
+    constexpr size_t kBatch = 2048;
+    const size_t count = symbols_.sh_size / sizeof(Elf64_Sym);
     for (size_t first = 0; first < count; first += kBatch) {
-      const auto symbols = read_items<Elf64_Sym>(file, section.sh_offset + first * sizeof(Elf64_Sym),
-                                                 std::min(kBatch, count - first));
-      if (symbols.empty()) break;
-      for (const Elf64_Sym& symbol : symbols) {
-        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || wanted - symbol.st_value >= symbol.st_size) continue;
-        const auto name =
-            read_items<char>(file, sections[section.sh_link].sh_offset + symbol.st_name, kLongestName);
-        return name.empty() ? "" : std::string(name.data(), strnlen(name.data(), name.size()));
+      const auto batch =
+          read<Elf64_Sym>(symbols_.sh_offset + first * sizeof(Elf64_Sym), std::min(kBatch, count - first));
+      if (batch.empty()) break;
+      for (const Elf64_Sym& symbol : batch) {
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC) visit(symbol);
       }
     }
   }
-  return {};
+
+  // A piece of the table of names. Empty past its end.
+  std::string names_from(size_t offset, size_t size) {
+    if (offset >= names_.sh_size) return {};
+    const auto letters = read<char>(names_.sh_offset + offset, std::min(size, names_.sh_size - offset));
+    return {letters.begin(), letters.end()};
+  }
+
+ private:
+  template <class T>
+  std::vector<T> read(uint64_t offset, size_t count) {
+    std::vector<T> items(count);
+    items.resize(file_.read(items.data(), count * sizeof(T), offset) / sizeof(T));
+    return items;
+  }
+
+  log::Descriptor file_;
+  Elf64_Shdr symbols_{}, names_{};
+};
+
+// Their offsets in the table of names.
+std::set<size_t> names_of_bindings(SymbolFile& file) {
+  constexpr size_t kPiece = 1 << 16, kOverlap = 32;
+  std::set<size_t> offsets;
+  std::string piece;
+  for (size_t start = 0; !(piece = file.names_from(start, kPiece + kOverlap)).empty(); start += kPiece) {
+    for (const char* prefix : {"_ZN2cl", "_ZNK2cl", "_ZN5boost7compute", "_ZNK5boost7compute"}) {
+      for (size_t at = piece.find(prefix); at < kPiece; at = piece.find(prefix, at + 1))
+        offsets.insert(start + at);
+    }
+  }
+  return offsets;
 }
 
 }  // namespace
 
-std::optional<Module> module_at(const void* address) { return described(loaded_at(address)); }
-
-std::optional<Module> module_named(std::string_view start_of_file_name) {
-  return described(
-      find_loaded([&](const dl_phdr_info& info) { return file_name(info).starts_with(start_of_file_name); }));
-}
-
-std::string file_name_at(const void* address) {
-  const auto info = loaded_at(address);
-  return std::string(info ? file_name(*info) : "");
-}
-
-LoadCounts load_counts() {
-  LoadCounts counts;
-  walk_modules(
-      [](dl_phdr_info* info, size_t, void* out) {
-        *static_cast<LoadCounts*>(out) = {info->dlpi_adds, info->dlpi_subs};
-        return 1;
-      },
-      &counts);
-  return counts;
+std::optional<Module> module_at(const void* address) {
+  const LibraryPointer library = library_at(address);
+  if (!library) return std::nullopt;
+  const LinkMap& map = library->map();
+  Module module{.path = absolute_path_of(map.path), .bias = map.bias, .is_program = map.path.empty()};
+  for (const Elf64_Phdr& segment : library->segments()) {
+    if (segment.p_type == PT_NOTE && module.build_id.empty())
+      module.build_id = build_id_in(reinterpret_cast<const char*>(map.bias + segment.p_vaddr), segment);
+  }
+  return module;
 }
 
 std::string function_in_file(const Module& module, const void* address) {
-  return log::FileThread().run([&] { return read_function(module, address); });
+  constexpr size_t kLongestName = 1024;
+  const uintptr_t wanted = reinterpret_cast<uintptr_t>(address) - module.bias;
+  return log::FileThread().run([&] {
+    SymbolFile file(module.is_program ? kProgramFile : module.path);
+    std::string name;
+    file.each_function([&](const Elf64_Sym& symbol) {
+      if (name.empty() && wanted - symbol.st_value < symbol.st_size)
+        name = file.names_from(symbol.st_name, kLongestName);
+    });
+    return name.substr(0, name.find('\0'));
+  });
+}
+
+void find_bindings_in_program() {
+  if (bindings) return;
+  SymbolFile file(kProgramFile);
+  auto ranges = std::make_unique<AddressRanges>();
+  if (const std::set<size_t> names = names_of_bindings(file); !names.empty()) {
+    file.each_function([&](const Elf64_Sym& symbol) {
+      if (names.contains(symbol.st_name)) (*ranges)[symbol.st_value + symbol.st_size] = symbol.st_value;
+    });
+  }
+  bindings = ranges.release();
+  if (were_bindings_missed) ++address_epoch;
+}
+
+bool is_programs_own_code(const void* address) {
+  const LibraryPointer library = library_at(address);
+  if (!library || !library->map().path.empty()) return false;
+  if (!bindings) were_bindings_missed = true;
+  const AddressRanges* const ranges = bindings;
+  if (!ranges) return false;
+  const uintptr_t in_file = reinterpret_cast<uintptr_t>(address) - library->map().bias;
+  const auto range = ranges->upper_bound(in_file);
+  return range == ranges->end() || in_file < range->second;
 }
 
 std::string demangled(const std::string& symbol) {

@@ -1,14 +1,11 @@
 #include "unwind/trails.hpp"
 
-#include <unwind.h>
-
 #include <algorithm>
 #include <span>
 
-#include "core/basics/keep_errno.hpp"
-#include "core/linking/fork_gate.hpp"
 #include "core/processor/processor.hpp"
 #include "core/thread/frame.hpp"
+#include "unwind/unwinder.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -47,7 +44,6 @@ uint32_t Trails::find(uint64_t digest, const void* anchor) {
   }
 }
 
-// libgcc's unwinder is slow, but it tells where each frame lies.
 void Trails::keep(uint64_t digest, const void* anchor, size_t frames, uint32_t stack) {
   if (const uint64_t epoch = address_epoch; epoch != epoch_) (*this = {}).epoch_ = epoch;
   uint64_t way = 0;
@@ -76,11 +72,7 @@ void Trails::keep(uint64_t digest, const void* anchor, size_t frames, uint32_t s
     marks.push_back({static_cast<uint16_t>(words), static_cast<uint16_t>(address)});
     return is_plain ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
-  {
-    const KeepErrno keep_errno;
-    const HoldOffForks hold;
-    _Unwind_Backtrace(note, &walk);
-  }
+  walk_frames(note, &walk);
   // A stack that cannot be marked gets a trail with no id, so that this is not tried again.
   if (!walk.is_plain || walk.marks.empty()) stack = 0, walk.marks.clear();
   const Trail trail{stack, static_cast<uint32_t>(marks_.size()), static_cast<uint32_t>(walk.marks.size())};

@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kLongestForkDelay = 200 * kMillisecond;
 
-CLPROF_PER_PROCESS std::atomic<int> walks = 0;
+CLPROF_PER_PROCESS std::atomic<int> loads = 0;
 CLPROF_PER_PROCESS std::atomic<int> forks = 0;
 
 // False if the deadline came first. Not a sleep, at which the thread could be cancelled.
@@ -26,21 +26,21 @@ bool wait_for_none(const std::atomic<int>& count, uint64_t deadline) {
 }  // namespace
 
 HoldOffForks::HoldOffForks() {
-  ++walks;
+  ++loads;
   for (uint64_t deadline = 0; forks > 0;) {
     if (deadline == 0) deadline = now() + kLongestForkDelay;
-    --walks;
+    --loads;
     const bool has_passed = wait_for_none(forks, deadline);
-    ++walks;
+    ++loads;
     if (!has_passed) return;
   }
 }
 
-HoldOffForks::~HoldOffForks() { --walks; }
+HoldOffForks::~HoldOffForks() { --loads; }
 
 void close_gate_before_fork() {
   ++forks;
-  wait_for_none(walks, now() + kLongestForkDelay);
+  wait_for_none(loads, now() + kLongestForkDelay);
 }
 
 void open_gate_in_parent() { --forks; }

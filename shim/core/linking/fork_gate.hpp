@@ -1,6 +1,6 @@
-// fork() copies the lock on the dynamic loader's list of libraries as it is, and a child that inherits it
-// held hangs at its next dlopen. So our walks over that list and the host's forks take turns. Each waits only
-// so long, since the other may need a lock that it holds.
+// The child of a fork inherits the dynamic loader's state as it is, and hangs or aborts at its next dlopen if
+// another thread was loading a library. So a fork and the few loads on our own threads take turns. Each waits
+// only so long, since the other may need a lock that it holds.
 #pragma once
 
 namespace clprof::shim {

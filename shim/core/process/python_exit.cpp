@@ -62,16 +62,14 @@ void protect(void* in_python) {
   const auto* const version = static_cast<const unsigned long*>(find_in_python("Py_Version"));
   const bool is_affected = version ? *version < 0x030B0600 || *version >> 8 == 0x030C00
                                    : find_in_python("PyCMethod_New") != nullptr;
-  link_map* const python = is_affected ? link_map_of(in_python) : nullptr;
+  const LibraryPointer python = is_affected ? library_at(in_python) : nullptr;
   if (!python) return;
   pin_library(in_python);
   main_interpreter = reinterpret_cast<void* (*)()>(in_python);
   kept_interpreter = main_interpreter.load()();
-  redirect_imports(python, Scope::global, [&](std::string_view name) -> Redirection {
-    if (name == "pthread_create") return {reinterpret_cast<void*>(create_watched_thread), &real_create};
-    if (name == "free" && !version) return {reinterpret_cast<void*>(free_all_but_interpreter), &real_free};
-    return {};
-  });
+  redirect_import(*python, "pthread_create", reinterpret_cast<void*>(create_watched_thread), real_create);
+  if (!version)
+    redirect_import(*python, "free", reinterpret_cast<void*>(free_all_but_interpreter), real_free);
 }
 
 }  // namespace

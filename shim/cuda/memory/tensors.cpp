@@ -1,18 +1,16 @@
 #include "cuda/memory/tensors.hpp"
 
-#include <dlfcn.h>
-
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
 #include "core/basics/spare_stack.hpp"
 #include "core/diagnostics.hpp"
+#include "core/linking/libraries.hpp"
 #include "core/linking/patching.hpp"
 #include "core/options.hpp"
 #include "core/processor/processor.hpp"
 #include "cuda/devices.hpp"
 #include "stacks/capture.hpp"
 #include "torch/symbols.hpp"
-#include "unwind/modules.hpp"
 
 namespace clprof::shim::cuda {
 namespace {
@@ -103,17 +101,16 @@ void report_failure(int64_t bytes, size_t allocated, size_t reserved, TorchDevic
 // The allocator makes these calls whether or not PyTorch's profiler is on. Their names spell out their
 // parameters.
 void follow_tensors() {
-  if (follows_tensors.load(std::memory_order_relaxed) || !options().memory || !torch::is_loaded() ||
+  if (follows_tensors.load(std::memory_order_relaxed) || !options().memory || !torch::is_ready() ||
       follows_tensors.exchange(true))
     return;
-  const auto module = module_named("libc10_cuda");
-  void* const handle = module ? dlopen(module->path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  if (!handle) return;
-  if (!redirect_import(handle, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE",
+  const LibraryPointer allocator = library_named("libc10_cuda");
+  if (!allocator) return;
+  if (!redirect_import(*allocator, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE",
                        reinterpret_cast<void*>(report_change), pytorchs_report))
     return say(LogLevel::warn,
                "the memory of single tensors is not recorded: this build of PyTorch hides that");
-  redirect_import(handle, "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE",
+  redirect_import(*allocator, "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE",
                   reinterpret_cast<void*>(report_failure), pytorchs_report_of_failure);
 }
 

@@ -43,6 +43,7 @@ extern "C" cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl
   std::memcpy(&next, target, entries * sizeof(void*));
   pin_library(reinterpret_cast<void*>(next.clReleaseEvent));
   pin_library(__builtin_return_address(0));
+  apply_pins();  // the loader has only just opened us, and its caller's dlclose may not reach us
   const cl_icd_dispatch* const wrappers = wrap_loader(next, Driver::Position::in_loader);
   if (!wrappers) return CL_OUT_OF_HOST_MEMORY;
   *layer_out = wrappers;

@@ -22,7 +22,7 @@ OTHER_EXPORTS = """
     clSVMAlloc clSVMFree clCreateKernel clCreateKernelsInProgram clCloneKernel clSetKernelArg
     clCreateCommandQueue clCreateCommandQueueWithProperties clSetCommandQueueProperty clGetCommandQueueInfo
     clReleaseCommandQueue clGetEventInfo clGetEventProfilingInfo clGetExtensionFunctionAddress
-    clGetExtensionFunctionAddressForPlatform clGetLayerInfo clInitLayer clInitLayerWithProperties dlsym
+    clGetExtensionFunctionAddressForPlatform clGetLayerInfo clInitLayer clInitLayerWithProperties dlsym dlclose
     clSetKernelArgSVMPointer clSetEventCallback clCreateUserEvent clSetUserEventStatus
     clCreatePipe clCreateSubBuffer clCreateContext clCreateContextFromType pathconf
     clprof_begin_block clprof_end_block clprof_begin_range clprof_end_range clprof_has_opencl_started
