@@ -208,9 +208,15 @@ class KinetoReader {
   void describe_collective(const JsonRecord& event, Work& work) {
     const auto elements = static_cast<uint64_t>(
         std::max(event.number(Key::elements_in), event.number(Key::elements_out)).value_or(0));
-    work.shape.bytes = elements * bytes_of_element(event.text(Key::element_type));
-    work.collective = texts_.add(event.text(Key::collective));
+    const std::string_view operation = event.text(Key::collective);
+    work.collective = texts_.add(operation);
     work.ranks = event.count(Key::group_size);
+    // NCCL's own size, which a log has, is one rank's share of these.
+    const bool is_shared_out =
+        std::ranges::any_of(std::array{"gather", "scatter", "all_to_all", "alltoall"},
+                            [&](const char* part) { return operation.find(part) != operation.npos; });
+    work.shape.bytes = elements * bytes_of_element(event.text(Key::element_type)) /
+                       (is_shared_out ? std::max(work.ranks, 1U) : 1);
     work.group = texts_.add(event.text(Key::group_name));
     work.members = texts_.add(settings::trimmed(event.text(Key::group_ranks), "[]"));
   }

@@ -216,6 +216,22 @@ def test_a_folder_of_ranks_is_one_run(work):
     assert any("one rank of 2" in limit for limit in work.json("explain", "a.json")["limits"])
 
 
+@pytest.mark.parametrize(
+    ("operation", "given", "taken"),
+    [
+        ("allreduce", 100, 100),
+        ("_allgather_base", 100, 400),
+        ("reduce_scatter", 400, 100),
+        ("all_to_allv", 400, 400),
+    ],
+)
+def test_a_collective_has_the_size_that_nccl_gives_it(work, operation, given, taken):
+    trace = Kineto()
+    sizes = {"In msg nelems": given, "Out msg nelems": taken, "dtype": "Half", "Group size": 4}
+    trace.kernel("ncclDevKernel_Generic(Args)", 1, 10, 5, args={"Collective name": operation} | sizes)
+    assert [row["bytes"] for row in work.rows(saved(work, trace))] == ["200"]
+
+
 def test_a_file_says_what_it_lacks(work):
     trace = Kineto()
     trace.kernel("before the window", None, 1, 5)
