@@ -1,9 +1,11 @@
 #include "cuda/activity.hpp"
 
+#include <algorithm>
+
 #include "core/thread/thread_log.hpp"
 #include "cuda/calls/calls.hpp"
 #include "cuda/calls/correlation.hpp"
-#include "cuda/calls/graph_stacks.hpp"
+#include "cuda/calls/graphs.hpp"
 #include "cuda/devices.hpp"
 
 namespace clprof::shim::cuda {
@@ -60,6 +62,11 @@ bool is_wanted(uint32_t correlation, uint64_t start) {
          (window::is_open() || start < window::closed_at());
 }
 
+bool is_of_nccl(std::string_view symbol) {
+  return std::ranges::any_of(std::array{"ncclDevKernel", "ncclKernel", "ncclSym"},
+                             [&](const char* part) { return symbol.find(part) != symbol.npos; });
+}
+
 class RecordLogger {
  public:
   explicit RecordLogger(bool is_forced) : is_forced_(is_forced) {}
@@ -74,12 +81,25 @@ class RecordLogger {
     site.api = log::Api::cuda;
     site.queue = queue_in_log(log_->session(), record.deviceId, record.contextId, record.streamId);
     site.graph = record.graphId;
-    site.stack = node_stack(record.graphNodeId);
+    if (record.graphNodeId != 0) add_capture(record, site);
     if (is_forced_ && record.end == 0) site.flags = log::site_flag::kCutShort;
     log_->complete(call_id(record.correlationId), site, {.start = record.start, .end = record.end});
   }
 
  private:
+  template <class Record>
+  void add_capture(const Record& record, Site& site) {
+    auto [stack, transfer] = replay_node(record.graphNodeId);
+    site.stack = stack;
+    if constexpr (std::is_same_v<Record, KernelRecord>) {
+      // With one rank, NCCL has no kernel of its own, and the next one was taken for it.
+      if (!transfer || transfer->bytes == 0 || !record.name || !is_of_nccl(record.name)) return;
+      site.shape.bytes = transfer->bytes;
+      transfer->call = call_id(record.correlationId);
+      log_->write(*transfer);
+    }
+  }
+
   // Not before the first command: a program that only asks whether there is a GPU gets no log.
   bool open_log() {
     if (!log_ && (log_ = ThreadLog::current())) log_->advance_time();

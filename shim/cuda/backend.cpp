@@ -1,14 +1,8 @@
 #include "cuda/backend.hpp"
 
 #include "cuda/activity.hpp"
-#include "cuda/calls/calls.hpp"
-#include "cuda/calls/graph_stacks.hpp"
-#include "cuda/devices.hpp"
 #include "cuda/event_timing.hpp"
 #include "cuda/guest/cupti_exports.hpp"
-#include "cuda/guest/guest.hpp"
-#include "cuda/memory/allocations.hpp"
-#include "cuda/memory/tensors.hpp"
 #include "cuda/recorder.hpp"
 
 namespace clprof::shim::cuda {

@@ -47,6 +47,23 @@ bool tie_handle(uintptr_t handle, uint32_t queue) {
   return queue == 0 ? all.handles.erase(handle) != 0 : std::exchange(all.handles[handle], queue) != queue;
 }
 
+// Copies and waits may go to a stream of another context than the current one. CUPTI refuses that pair, and
+// with no context it checks the handle before the driver is asked whose it is.
+uint32_t look_up_queue(Session& session, const Cupti& cupti, const CUpti_CallbackData& call, CUstream stream,
+                       bool per_thread) {
+  const OwnCalls own;
+  CUcontext context = call.context;
+  uint32_t device = 0, context_id = call.contextUid, number = 0;
+  const bool is_known =
+      (context && cupti.cuptiGetStreamIdEx(context, stream, per_thread, &number) == CUPTI_SUCCESS) ||
+      (stream && cupti.cuptiGetStreamIdEx(nullptr, stream, per_thread, &number) == CUPTI_SUCCESS &&
+       driver().cuStreamGetCtx(stream, &context) == CUDA_SUCCESS &&
+       cupti.cuptiGetContextId(context, &context_id) == CUPTI_SUCCESS);
+  if (!is_known || cupti.cuptiGetDeviceId(context, &device) != CUPTI_SUCCESS) return 0;
+  note_context(context);
+  return queue_in_log(session, device, context_id, number);
+}
+
 }  // namespace
 
 uint32_t define_device(Session& session, uint32_t ordinal, Timing timing) {
@@ -65,7 +82,9 @@ uint32_t define_device(Session& session, uint32_t ordinal, Timing timing) {
   };
   if (exists) cu.cuDeviceGetName(name.data(), name.size() - 1, device);
   if (exists) cu.cuDeviceTotalMem_v2(&memory, device);
-  const bool has_uuid = exists && cu.cuDeviceGetUuid(&uuid, device) == CUDA_SUCCESS;
+  // The first version gives all MIG slices the id of their GPU.
+  const auto& get_uuid = cu.cuDeviceGetUuid_v2.address() ? cu.cuDeviceGetUuid_v2 : cu.cuDeviceGetUuid;
+  const bool has_uuid = exists && get_uuid(&uuid, device) == CUDA_SUCCESS;
   cu.cuDriverGetVersion(&driver_version);
   return session.define(log::DeviceRecord{
       .api = log::Api::cuda,
@@ -121,13 +140,7 @@ uint32_t queue_in_log(Session& session, const Cupti& cupti, const CUpti_Callback
   const auto handle = reinterpret_cast<uintptr_t>(stream);
   return remembered(std::array<uintptr_t, 3>{handle, call.contextUid, per_thread}, handle + call.contextUid,
                     [&] {
-                      const OwnCalls own;
-                      uint32_t device = 0, number = 0;
-                      if (!call.context || cupti.cuptiGetDeviceId(call.context, &device) != CUPTI_SUCCESS)
-                        return 0U;
-                      note_context(call.context);
-                      cupti.cuptiGetStreamIdEx(call.context, stream, per_thread, &number);
-                      const uint32_t queue = queue_in_log(session, device, call.contextUid, number);
+                      const uint32_t queue = look_up_queue(session, cupti, call, stream, per_thread);
                       if (stream && tie_handle(handle, queue))
                         session.note(log::LabelRecord{.handle = handle, .queue = queue});
                       return queue;

@@ -10,15 +10,16 @@
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
 #include "core/lifecycle/lifecycle.hpp"
+#include "core/thread/own_time.hpp"
 #include "core/thread/thread_log.hpp"
 #include "cuda/devices.hpp"
-#include "launch/breakpoint.hpp"
+#include "launch/launch.hpp"
 #include "stacks/capture.hpp"
 
 namespace clprof::shim::cuda {
 namespace {
 
-constexpr uint64_t kWaitAtContextEnd = 2 * kSecond;
+constexpr uint64_t kLongestWait = 2 * kSecond;
 
 struct Timed {
   CUevent before = nullptr;
@@ -174,7 +175,7 @@ bool collect_all(std::list<Context>& all) {
 }  // namespace
 
 CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
-                               const std::function<CUresult()>& launch) {
+                               const std::function<CUresult()>& forward) {
   ThreadLog* const log = ThreadLog::recording();
   Context* context = nullptr;
   Timed timed;
@@ -186,24 +187,23 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
       work(all);
     });
   };
+  uint64_t start = 0, entered = 0;
   if (log) {
     const KeepErrno keep_errno;
     site.stack = stacks::capture(*log, nullptr);
-    if (log->session().is_debugging() && function) {
-      guarded([&] { describe_kernel(site, function, *log); });
-      check_breakpoint(site);
-    }
-  }
-  const uint64_t start = now();
-  uint64_t entered = 0;
-  if (log) {
-    locked([&](auto& all) {
-      if (!(context = context_for(all, stream, log->session()))) return;
-      timed = {take_event(*context), take_event(*context)};
-      // Under CLPROF_SYNC the launch waits for its kernel, which may never end.
-      if (!log->session().is_debugging()) return;
-      site.queue = stream_for(*context, stream, log->session()).queue;
-      entered = log->enter(site, start);
+    const bool is_watched = launch::is_watched(*log);
+    if (is_watched && function) guarded([&] { describe_kernel(site, function, *log); });
+    launch::before(*log, site, [&] {
+      start = now();
+      locked([&](auto& all) {
+        if (!(context = context_for(all, stream, log->session()))) return;
+        timed = {take_event(*context), take_event(*context)};
+        // A watched launch may wait for its kernel, which may never end.
+        if (!is_watched) return;
+        site.queue = stream_for(*context, stream, log->session()).queue;
+        entered = log->enter(site, start);
+      });
+      return entered;
     });
   }
   if (entered != 0) ensure_background_thread();
@@ -212,7 +212,7 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
     return event && driver().cuEventRecord(event, stream) == CUDA_SUCCESS;
   };
   bool is_timed = record(timed.before);
-  const CUresult result = launch();
+  const CUresult result = forward();
   is_timed = is_timed && result == CUDA_SUCCESS && record(timed.after);
   if (!log && result == CUDA_SUCCESS) Session::count_unless_recording();
   if (!context) return result;
@@ -231,6 +231,7 @@ CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
       give_back(*context, {timed.before, timed.after});
     }
   });
+  if (is_timed) launch::after(*log, [] { guarded([] { collect_events(now() + kLongestWait); }); });
   return result;
 }
 
@@ -248,7 +249,8 @@ CUresult end_context_safely(const std::function<CUresult()>& destroy, CUcontext 
   if (!state || is_exiting()) return destroy();
   {
     const log::QuietScope quiet;
-    guarded([] { collect_events(now() + kWaitAtContextEnd); });
+    const OwnTime own_time("clprof: collecting a context's times");
+    guarded([] { collect_events(now() + kLongestWait); });
   }
   const std::lock_guard lock(state->mutex);
   const CUresult result = destroy();

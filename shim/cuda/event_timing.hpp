@@ -9,9 +9,9 @@
 
 namespace clprof::shim::cuda {
 
-// `site` has the call and its shape. `launch` is called exactly once.
+// `site` has the call and its shape. `forward` is called exactly once.
 CUresult launch_between_events(Site site, CUfunction function, CUstream stream,
-                               const std::function<CUresult()>& launch);
+                               const std::function<CUresult()>& forward);
 
 // Logs what finishes by the deadline.
 void collect_events(uint64_t deadline = 0);

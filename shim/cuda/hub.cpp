@@ -11,6 +11,7 @@
 #include "cuda/activity.hpp"
 #include "cuda/calls/calls.hpp"
 #include "cuda/guest/guest.hpp"
+#include "cuda/recorder.hpp"
 
 namespace clprof::shim::cuda::hub {
 namespace {
@@ -25,6 +26,7 @@ struct State {
   std::atomic<bool> has_tried_clock = false;
   std::atomic<bool> has_clock = false;
   std::atomic<bool> is_recording = false;
+  std::atomic<bool> has_failed = false;  // while recording; what CUPTI still holds is the recorder's
   std::atomic<int> forced_flushes = 0;
   std::atomic<uint64_t> recorder_kinds = 0;
   CallbackSet recorder_callbacks;
@@ -33,7 +35,26 @@ constinit State state;
 // CUPTI asks for buffers on the host's threads, which should not have to allocate.
 constinit std::array<std::atomic<uint8_t*>, 32> spare_buffers{};
 
+// CUPTI finalizes itself, which ends all that either client has set up. The guest may start afresh.
+void on_fatal_error(const StateNotice& notice) {
+  if (is_recording()) {
+    state.has_failed = true;
+    with_room([&] {
+      const KeepErrno keep_errno;
+      guarded([&] { stop_after_fatal_error(notice); });
+    });
+  }
+  state.is_recording = false;
+  state.recorder_kinds = 0;
+  state.recorder_callbacks.clear();
+  state.subscriber = nullptr;
+  state.has_buffers = state.has_tried_clock = false;
+  guest::on_fatal_error(notice);
+}
+
 void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (domain == kStateDomain && id == kFatalError)
+    return on_fatal_error(*static_cast<const StateNotice*>(data));
   const Cupti* const cupti = state.cupti.load(std::memory_order_acquire);
   if (!cupti || OwnCalls::are_under_way()) return;
   if (is_recording() && recorder_wants(domain, id)) {
@@ -65,7 +86,8 @@ void CUPTIAPI on_buffer_wanted(uint8_t** buffer, size_t* size, size_t* most_reco
 void CUPTIAPI on_buffer_full(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t used) {
   const KeepErrno keep_errno;
   if (const Cupti* const cupti = state.cupti; cupti && buffer) {
-    if (is_recording()) guarded([&] { log_records(*cupti, buffer, used, state.forced_flushes != 0); });
+    if (is_recording() || state.has_failed)
+      guarded([&] { log_records(*cupti, buffer, used, state.forced_flushes != 0); });
     guarded([&] { guest::take_records(*cupti, buffer, used); });
   }
   for (auto spare = spare_buffers.begin(); buffer && spare != spare_buffers.end(); ++spare)
@@ -104,6 +126,7 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle) {
 
 CUptiResult register_buffers() {
   if (state.has_buffers) return CUPTI_SUCCESS;
+  state.has_failed = false;
   const CUptiResult result = bound()->cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_full);
   if (result == CUPTI_SUCCESS) state.has_buffers = true;
   return result;

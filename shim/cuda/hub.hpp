@@ -4,6 +4,7 @@
 // CUPTI is never called under a lock that its callbacks take.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 
 #include "cuda/libraries.hpp"
@@ -55,6 +56,9 @@ class CallbackSet {
     if (!is_valid(domain, id)) return;
     const uint64_t bit = uint64_t{1} << id % 64;
     present ? bits_[domain][id / 64].fetch_or(bit) : bits_[domain][id / 64].fetch_and(~bit);
+  }
+  void clear() {
+    for (auto& domain : bits_) std::ranges::fill(domain, 0);
   }
 
  private:

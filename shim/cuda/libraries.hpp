@@ -11,19 +11,22 @@ namespace clprof::shim::cuda {
 // clang-format off
 // Beside those that we replace.
 #define CLPROF_CUPTI_FUNCTIONS(X) \
-  X(cuptiGetStreamIdEx) X(cuptiGetDeviceId) X(cuptiGetGraphNodeId) X(cuptiSetThreadIdType) \
-  X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
+  X(cuptiGetStreamIdEx) X(cuptiGetDeviceId) X(cuptiGetContextId) X(cuptiGetGraphNodeId) \
+  X(cuptiSetThreadIdType) X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
   X(cuptiActivityPushExternalCorrelationId) X(cuptiActivityPopExternalCorrelationId)
 
 #define CLPROF_DRIVER_FUNCTIONS(X) \
   X(cuDriverGetVersion) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem_v2) \
   X(cuCtxSetCurrent) X(cuCtxGetCurrent) X(cuCtxPushCurrent_v2) X(cuCtxPopCurrent_v2) \
-  X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) X(cuStreamIsCapturing) \
+  X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) X(cuStreamIsCapturing) X(cuGraphNodeGetType) \
   X(cuThreadExchangeStreamCaptureMode) X(cuFuncGetAttribute) X(cuLaunchKernel)
 
 // These are missing from some releases of the headers, or stand there for a later version.
 #define CLPROF_SPELLED_DRIVER_FUNCTIONS(X) \
   X(cuDeviceGetUuid, CUuuid*, CUdevice) \
+  X(cuDeviceGetUuid_v2, CUuuid*, CUdevice) \
+  X(cuGraphGetNodes, CUgraph, CUgraphNode*, size_t*) \
+  X(cuStreamGetCtx, CUstream, CUcontext*) \
   X(cuCtxSynchronize) \
   X(cuCtxGetDevice, CUdevice*) \
   X(cuCtxGetId, CUcontext, unsigned long long*) \
@@ -85,7 +88,7 @@ struct Driver {
   Import<CUresult(CUdevice)> cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxReset_v2;
 };
 
-// The driver that the host has loaded. We never load it ourselves.
+// The driver that the host has loaded. We never load it ourselves. The first call takes the loader's lock.
 const Driver& driver();
 
 // While it lives, this thread's driver calls are ours, and are not recorded.

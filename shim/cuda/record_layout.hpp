@@ -68,6 +68,18 @@ static_assert(offsetof(CUpti_CallbackData, functionParams) == 16 &&
               offsetof(CUpti_CallbackData, contextUid) == 48 &&
               offsetof(CUpti_CallbackData, correlationId) == 64);
 
+// CUPTI's notice of an error after which it finalizes itself. The headers of 11.8 lack it.
+inline constexpr auto kStateDomain = static_cast<CUpti_CallbackDomain>(6);
+inline constexpr CUpti_CallbackId kFatalError = 1;
+struct StateNotice {
+  CUptiResult result;
+  const char* message;
+};
+#if CUDA_VERSION >= 12090
+static_assert(kStateDomain == CUPTI_CB_DOMAIN_STATE && kFatalError == CUPTI_CBID_STATE_FATAL_ERROR &&
+              offsetof(StateNotice, message) == offsetof(CUpti_StateData, notification.message));
+#endif
+
 template <class Field>
 Field& field_at(CUpti_Activity& record, size_t offset) {
   return *reinterpret_cast<Field*>(reinterpret_cast<uint8_t*>(&record) + offset);

@@ -47,6 +47,11 @@ void report(const std::string& loss) {
   if (Session* const session = Session::get()) session->report_loss(loss);
 }
 
+void report_end(const std::string& reason) {
+  report("CUDA is not recorded after the first " +
+         std::to_string((now() - process_start_time()) / kMillisecond) + " ms: " + reason);
+}
+
 // The guest's records reach us too, and only their launches tell whether they belong to the window.
 bool guest_has_records_on() {
   return guest::wants(CUPTI_ACTIVITY_KIND_KERNEL) ||
@@ -58,7 +63,7 @@ CUptiResult set_enabled(bool enable) {
   const auto set_callbacks = [&] {
     const auto table = call_table();
     for (CUpti_CallbackId id = 0; id < table.size(); ++id) {
-      if (table[id].function && table[id].role == Role::record)
+      if (table[id].function && !table[id].is_followed_in_pauses())
         hub::set_recorder_callback(CUPTI_CB_DOMAIN_DRIVER_API, id, enable);
     }
   };
@@ -76,10 +81,11 @@ CUptiResult set_enabled(bool enable) {
 void set_control_callbacks(bool enable) {
   const auto table = call_table();
   for (CUpti_CallbackId id = 0; id < table.size(); ++id) {
-    if (table[id].role != Role::record) hub::set_recorder_callback(CUPTI_CB_DOMAIN_DRIVER_API, id, enable);
+    if (table[id].is_followed_in_pauses()) hub::set_recorder_callback(CUPTI_CB_DOMAIN_DRIVER_API, id, enable);
   }
   for (const CUpti_CallbackId id : kResourceCallbacks)
     hub::set_recorder_callback(CUPTI_CB_DOMAIN_RESOURCE, id, enable);
+  hub::set_recorder_callback(kStateDomain, kFatalError, enable);
 }
 
 void leave_hub() {
@@ -157,10 +163,10 @@ void synchronize_all() {
 
 // Without the wait, work still queued would come back with no times.
 void drain(uint64_t deadline) {
-  hub::flush(0);
+  flush_records();
   if (now() < deadline) run_side_job(synchronize_all, deadline);
-  hub::flush(0);
-  hub::flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  flush_records();
+  flush_records(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
 }  // namespace
@@ -198,6 +204,7 @@ void attach(bool quietly) {
   const OwnTime own_time("clprof: attaching CUPTI");
   Mode result = Mode::off;
   guarded([&] {
+    driver();  // here, since a callback must not look anything up
     const auto [outcome, problem] = try_each_cupti();
     result = outcome;
     if (outcome == Mode::cupti) watch_for_exit();
@@ -223,12 +230,27 @@ void give_way(const std::string& reason, bool drains) {
     const std::lock_guard lock(enabling);
     if (before == Mode::cupti) {
       // A wait would ruin a graph that is being captured.
-      drains && !is_capturing() ? drain(now() + kLongestDrain) : void(hub::flush(0));
+      drains && !is_capturing() ? drain(now() + kLongestDrain) : flush_records();
       leave_hub();
     }
-    report("CUDA is not recorded after the first " +
-           std::to_string((now() - process_start_time()) / kMillisecond) + " ms: " + reason);
+    report_end(reason);
   });
+}
+
+void stop_after_fatal_error(const StateNotice& notice) {
+  current_mode = Mode::off;
+  report_end("CUPTI stopped after its fatal error " + std::to_string(notice.result) +
+             (notice.message ? std::string(": ") + notice.message : ""));
+}
+
+// An old CUPTI gives no notice of a fatal error, and shows it only here.
+void flush_records(uint32_t flags) {
+  static constinit std::atomic<bool> has_reported = false;
+  const CUptiResult result = hub::flush(flags);
+  if (result == CUPTI_SUCCESS || mode() != Mode::cupti || !Session::existing() || has_reported.exchange(true))
+    return;
+  report("CUDA commands may be missing: CUPTI gave error " + std::to_string(result) +
+         " when asked for its records");
 }
 
 // Never forced: that would cost every command in flight its times.
@@ -236,7 +258,7 @@ void flush_now_and_then() {
   static constinit uint64_t last_flush = 0;
   if (mode() != Mode::cupti || now() - last_flush < kFlushPeriod) return;
   last_flush = now();
-  hub::flush(0);
+  flush_records();
   log_dropped_records(*hub::bound(), false);
 
   if (window::is_open() || guest_has_records_on()) last_wanted = now();
@@ -252,7 +274,7 @@ void flush_now_and_then() {
 void enable_before_window() {
   last_wanted = now();
   if (is_on_demand() && has_driver_started()) {
-    attach(has_library({"libnvidia-opencl"}));
+    if (mode() == Mode::waiting) attach(has_library({"libnvidia-opencl"}));
     report_foreign_injection();
   }
   if (mode() != Mode::cupti) return;
@@ -270,7 +292,7 @@ void finish_with_cupti(uint64_t deadline) {
 void catch_up_with_cupti(uint64_t deadline) {
   if (mode() != Mode::cupti) return;
   if (!is_capturing()) run_side_job(synchronize_all, deadline);  // a wait would ruin the graph
-  hub::flush(0);
+  flush_records();
   log_dropped_records(*hub::bound(), true);
 }
 

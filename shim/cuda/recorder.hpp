@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "cuda/record_layout.hpp"
+
 namespace clprof::shim::cuda {
 
 enum class Mode : uint8_t {
@@ -11,7 +13,7 @@ enum class Mode : uint8_t {
   attaching,  // on some thread, now
   cupti,
   events,  // there is no CUPTI to be had
-  off,     // another tool has it
+  off,     // another tool has it, or it has failed
 };
 Mode mode();
 
@@ -26,6 +28,11 @@ void attach(bool quietly);
 // CUPTI is to be finalized, which needs an idle device.
 void give_way(const std::string& reason, bool drains);
 
+// From CUPTI's own callback, so it calls nothing of CUPTI's.
+void stop_after_fatal_error(const StateNotice& notice);
+
+// Has CUPTI hand over its records, and reports a failure as a loss. Not for a resource callback.
+void flush_records(uint32_t flags = 0);
 void flush_now_and_then();
 void enable_before_window();
 void finish_with_cupti(uint64_t deadline);

@@ -43,8 +43,13 @@ constexpr CallInfo launch_ex() {
 }
 
 constexpr CallInfo graph_launch() {
-  return {.name = "graph launch", .is_graph_launch = true, .read = read_stream<cuGraphLaunch_params>};
+  return {
+      .name = "graph launch", .is_graph_launch = true, .read = [](const void* parameters, CallFacts& facts) {
+        read_stream<cuGraphLaunch_params>(parameters, facts);
+        facts.graph = static_cast<const cuGraphLaunch_params*>(parameters)->hGraph;
+      }};
 }
+constexpr CallInfo instantiation() { return {.kind = Kind::build, .instantiates = true}; }
 constexpr CallInfo stream_wait() {
   return {.kind = Kind::sync, .read = read_stream<cuStreamSynchronize_params>};
 }
@@ -60,9 +65,9 @@ constexpr CallInfo opaque(Kind kind) {
   return {.kind = kind, .name = kind == Kind::other ? "copy" : nullptr};
 }
 
-// The capture functions all take the stream first.
+// Those that have a stream all take it first.
 constexpr CallInfo control(Role role) {
-  const bool has_stream = role == Role::begin_capture || role == Role::end_capture;
+  const bool has_stream = role == Role::begin_capture || role == Role::end_capture || role == Role::poll;
   return {.kind = Kind::sync,
           .role = role,
           .read = has_stream ? read_stream<cuStreamEndCapture_params> : nullptr};

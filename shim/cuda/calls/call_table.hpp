@@ -12,6 +12,7 @@ struct CallFacts {
   log::Shape shape;
   CUstream stream = nullptr;
   CUevent event = nullptr;
+  CUgraphExec graph = nullptr;
   bool has_stream = false;
   const CUmemLocation* location = nullptr;  // of physical memory
   bool is_empty = false;                    // of zero bytes, so the device will not hear of it
@@ -40,8 +41,11 @@ enum class Role : uint8_t {
   record,
   record_event,
   wait_for_event,
+  poll,
+  // These are followed even while recording is paused.
   begin_capture,
   end_capture,
+  end_context,
   start_profiler,
   stop_profiler
 };
@@ -52,6 +56,7 @@ struct CallInfo {
   Role role = Role::record;
   const char* name = nullptr;  // of the command, until the driver reports its own
   bool is_graph_launch = false;
+  bool instantiates = false;
   bool blocks = false;
   bool per_thread = false;  // a null stream is the thread's own
   void (*read)(const void* parameters, CallFacts& facts) = nullptr;
@@ -59,6 +64,8 @@ struct CallInfo {
   log::Memory memory = log::Memory::unknown;  // that it allocates
   // What the call gives out can be read only once it has succeeded.
   MemoryFacts (*read_memory)(const void* parameters) = nullptr;
+
+  bool is_followed_in_pauses() const { return role >= Role::begin_capture || instantiates; }
 };
 
 // By callback id. The entry of a function that we do not follow has no name.

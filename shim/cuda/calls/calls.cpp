@@ -5,15 +5,17 @@
 #include "core/basics/per_process.hpp"
 #include "core/basics/per_thread.hpp"
 #include "core/lifecycle/lifecycle.hpp"
-#include "core/options.hpp"
 #include "core/thread/own_time.hpp"
 #include "core/thread/thread_log.hpp"
 #include "cuda/calls/call_table.hpp"
 #include "cuda/calls/correlation.hpp"
-#include "cuda/calls/graph_stacks.hpp"
+#include "cuda/calls/graphs.hpp"
+#include "cuda/calls/polls.hpp"
 #include "cuda/devices.hpp"
 #include "cuda/memory/allocations.hpp"
-#include "launch/breakpoint.hpp"
+#include "cuda/recorder.hpp"
+#include "launch/launch.hpp"
+#include "nvtx/transfers.hpp"
 #include "stacks/capture.hpp"
 
 namespace clprof::shim::cuda {
@@ -70,33 +72,44 @@ CUresult result_of(const CUpti_CallbackData& call) {
   return call.functionReturnValue ? *static_cast<const CUresult*>(call.functionReturnValue) : CUDA_SUCCESS;
 }
 
-// Under capture these only shape the graph. The time puts the record in order with other threads' launches.
-void log_event_call(const Cupti& cupti, const CallInfo& info, const CUpti_CallbackData& call) {
+// Events and polls are records, not calls. Their time puts them in order with other threads' launches.
+void log_ordering(const Cupti& cupti, const CallInfo& info, const CUpti_CallbackData& call) {
   ThreadLog* const log = has_seen_launches() ? ThreadLog::recording() : nullptr;
   if (!log) return;
   const CallFacts facts = facts_of(info, call);
   const auto event = reinterpret_cast<uintptr_t>(facts.event);
-  const uint32_t queue = is_captured(info, facts.stream)
+  // Under capture these only shape the graph.
+  const uint32_t queue = !facts.has_stream || is_captured(info, facts.stream)
                              ? 0
                              : queue_in_log(log->session(), cupti, call, facts.stream, info.per_thread);
+  if (info.role == Role::poll) return log_successful_poll(*log, event, queue);
+  note_new_work(info.role == Role::record_event ? event : queue, call.correlationId);
   log->advance_time();
   if (info.role == Role::record_event) return log->write(log::EventRecord{event, queue});
   if (queue != 0) log->write(log::WaitRecord{.queue = queue, .event = event});
 }
 
+// CUPTI may be flushed from a call's callback, but not from that of the context's end.
+void before_context_ends() {
+  const OwnTime own_time("clprof: collecting a context's times");
+  flush_records();
+}
+
 void control(const Cupti& cupti, const CallInfo& info, const CUpti_CallbackData& call) {
   const CUresult result = result_of(call);
-  if (info.role == Role::record_event || info.role == Role::wait_for_event) {
-    if (result == CUDA_SUCCESS) log_event_call(cupti, info, call);
+  if (!info.is_followed_in_pauses()) {
+    if (result == CUDA_SUCCESS) log_ordering(cupti, info, call);
   } else if (info.role == Role::begin_capture) {
     // Up to CUPTI 13.0, the id of cuStreamBeginCaptureToCig was that of a function with other parameters.
     const bool is_other =
         call.functionName && std::string_view(call.functionName).starts_with("cuStreamCreate");
-    if (result == CUDA_SUCCESS && !is_other) set_captured(info, facts_of(info, call).stream, true);
+    if (result != CUDA_SUCCESS || is_other) return;
+    if (!is_capturing()) nvtx::forget_transfers();
+    set_captured(info, facts_of(info, call).stream, true);
   } else if (info.role == Role::end_capture) {
     if (result != CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)
       set_captured(info, facts_of(info, call).stream, false);
-  } else if (Session* const session = Session::get()) {
+  } else if (Session* const session = info.role != Role::end_context ? Session::get() : nullptr) {
     window::follow_program(*session, info.role == Role::start_profiler);
   }
 }
@@ -106,10 +119,12 @@ void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti
   const bool is_command = log::is_command(info.kind);
   ThreadLog* const log = ThreadLog::recording();
   const CallFacts facts = facts_of(info, call);
+  const uint64_t command_id = is_command ? call_id(call.correlationId) : 0;
   if (is_command) {
-    latest_launch_id.store(call_id(call.correlationId), std::memory_order_relaxed);
+    latest_launch_id.store(command_id, std::memory_order_relaxed);
     skipped_calls.set(call.correlationId, !log);
-    open.makes_no_command = facts.is_empty || is_captured(info, facts.stream);
+    open.makes_no_command =
+        facts.is_empty || is_captured(info, facts.stream) || (facts.graph && makes_no_commands(facts.graph));
   }
   if (!log) return;
   ensure_background_thread();
@@ -133,21 +148,27 @@ void enter(const Cupti& cupti, const CallInfo& info, OpenCall& open, const CUpti
     describe_allocation(cupti, info, call, facts, log->session(), site);
     before_memory_call(info, call.functionParams);
   }
-  if (log->session().is_debugging() && !open.makes_no_command) check_breakpoint(site);
-  open.id = is_command ? log->enter(site, now(), call_id(call.correlationId)) : log->enter(site, now());
-  if (site.device != 0) open.allocating_site = log->entered_site();
-  if (is_command && open.id == 0) skipped_calls.set(call.correlationId, true);
+  if (is_command) {
+    note_new_work(site.queue, call.correlationId);
+    const auto log_call = [&] { return log->enter(site, now(), command_id); };
+    open.id = open.makes_no_command ? log_call() : launch::before(*log, site, log_call);
+    if (open.id == 0) skipped_calls.set(call.correlationId, true);
+  } else {
+    open.id = log->enter(site, now());
+    if (site.device != 0) open.allocating_site = log->entered_site();
+    if (facts.event) log->write(log::AwaitedRecord{.event = reinterpret_cast<uintptr_t>(facts.event)});
+  }
 }
 
 CUpti_GraphData graph_data(const CUpti_ResourceData& resource) {
   CUpti_GraphData data{};  // only these are in every release's struct
   if (resource.resourceDescriptor)
-    std::memcpy(&data, resource.resourceDescriptor, offsetof(CUpti_GraphData, nodeType));
+    std::memcpy(&data, resource.resourceDescriptor, offsetof(CUpti_GraphData, dependency));
   return data;
 }
 
 // No call is logged before a delayed start. The node is still noted, for the replays that come after it.
-void note_captured(const Cupti& cupti, CUgraphNode node) {
+void note_captured(const Cupti& cupti, const CUpti_GraphData& created) {
   uint32_t stack = 0;
   if (open_calls().depth != 0) {
     // A graph's launch may make nodes of its own while another thread captures.
@@ -159,7 +180,8 @@ void note_captured(const Cupti& cupti, CUgraphNode node) {
   }
   if (ThreadLog* const log = stack == 0 ? ThreadLog::current() : nullptr)
     stack = stacks::capture(*log, nullptr);
-  note_node_stack(cupti, node, stack);
+  const bool is_kernel = created.nodeType == CU_GRAPH_NODE_TYPE_KERNEL;
+  note_node(cupti, created.node, stack, is_kernel ? nvtx::take_transfer() : std::nullopt);
 }
 
 // Errors that a kernel causes by running, not those for which the driver refuses it.
@@ -170,36 +192,38 @@ bool is_fault(CUresult result) {
 }
 
 // Under CLPROF_SYNC a launch returns its own kernel's fault. Every later call repeats the error.
-bool is_first_fault(CUresult result) {
+bool is_first_fault() {
   static constinit std::atomic<bool> has_faulted = false;
-  return is_fault(result) && !has_faulted.exchange(true);
+  return !has_faulted.exchange(true);
 }
 
-void leave(const Cupti& cupti, const CallInfo& info, const OpenCall& open, const CUpti_CallbackData& call) {
+void leave(const CallInfo& info, const OpenCall& open, const CUpti_CallbackData& call) {
   const bool is_command = log::is_command(info.kind);
   const CUresult result = result_of(call);
   const int32_t error = result != CUDA_SUCCESS                ? result
                         : is_command && open.makes_no_command ? log::kNoCommand
                                                               : 0;
   if (ThreadLog* const log = open.id != 0 ? ThreadLog::current() : nullptr) {
-    const bool waits = is_command && log->session().is_debugging() && options().sync;
-    const bool has_failed = waits && is_first_fault(result);
+    const bool has_failed =
+        is_command && is_fault(result) && launch::is_synchronous(*log) && is_first_fault();
     const Ticket ticket = log->leave(open.id, has_failed ? 0 : error);
     if (info.read_memory && call.functionParams && error == 0)
       after_memory_call(info, call.functionParams, *log, open.allocating_site, ticket.logged_at);
     if (has_failed) {
       skipped_calls.set(call.correlationId, true);
       log->fail(ticket, result);
-    } else if (waits && error == 0) {
-      const OwnTime own_time("clprof: waiting for CLPROF_SYNC");
-      cupti.cuptiActivityFlushAll(0);  // a later fault would zero its times
+    } else if (is_command && error == 0) {
+      launch::after(*log, [] { flush_records(); });  // a later fault would zero its times
     }
   } else if (Session* const session = Session::existing(); session && is_command && error == 0) {
     if (!session->is_recording()) Session::count_dropped();
   }
+  if (info.instantiates && result == CUDA_SUCCESS && call.functionParams) {
+    const auto& made = *static_cast<const cuGraphInstantiateWithFlags_params*>(call.functionParams);
+    note_instance(*made.phGraphExec, made.hGraph);  // every form begins with these two
+  }
   // The background thread has gone, but the host's own exit handlers may still do work.
-  if (is_exiting() && (info.kind == Kind::sync || info.blocks) && result == CUDA_SUCCESS)
-    cupti.cuptiActivityFlushAll(0);
+  if (is_exiting() && (info.kind == Kind::sync || info.blocks) && result == CUDA_SUCCESS) flush_records();
 }
 
 }  // namespace
@@ -209,17 +233,20 @@ void on_driver_call(const Cupti& cupti, CUpti_CallbackId id, const CUpti_Callbac
   if (id >= table.size() || !table[id].function) return;
   const CallInfo& info = table[id];
   const bool is_entry = call.callbackSite == CUPTI_API_ENTER;
-  auto& [calls, depth] = open_calls();
   if (info.role != Role::record) {
-    if (!is_entry) control(cupti, info, call);
-  } else if (is_entry) {
+    if (!is_entry) return control(cupti, info, call);
+    if (info.role == Role::end_context) before_context_ends();
+    return;
+  }
+  auto& [calls, depth] = open_calls();
+  if (is_entry) {
     if (depth == calls.size()) depth = 0;  // their exits were missed, while callbacks were off
     enter(cupti, info, calls[depth++] = {id, call.correlationId}, call);
   } else {
     for (size_t at = depth; at-- > 0;) {
       if (calls[at].callback != id || calls[at].correlation != call.correlationId) continue;
       depth = at;
-      return leave(cupti, info, OpenCall(calls[at]), call);
+      return leave(info, OpenCall(calls[at]), call);
     }
   }
 }
@@ -228,12 +255,11 @@ void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceDa
   switch (id) {
     case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: return note_context(resource.context);
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
-      cupti.cuptiActivityFlushAll(0);
       end_memory_of(resource.context);
       return forget_context(resource.context);
     case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: return forget_stream(resource.resourceHandle.stream);
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
-      if (captures != 0) note_captured(cupti, graph_data(resource).node);
+      if (captures != 0) note_captured(cupti, graph_data(resource));
       return;
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED:
       return note_node_clone(cupti, graph_data(resource).originalNode, graph_data(resource).node);

@@ -15,7 +15,8 @@ constinit std::atomic<bool> is_one_of_several = false;
 constinit std::atomic<Subscriber> moved_from = nullptr, moved_to = nullptr;
 
 bool is_shared(CUpti_CallbackDomain domain) {
-  return hub::is_recording() && (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RESOURCE);
+  return hub::is_recording() && (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RESOURCE ||
+                                 domain == kStateDomain);
 }
 
 // A domain that the recorder uses is turned off id by id, so that the recorder's stay on throughout.
@@ -87,6 +88,12 @@ bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id) { return wanted.con
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (const CUpti_CallbackFunc function = wants(domain, id) ? callback.load() : nullptr)
     function(callback_data, domain, id, data);
+}
+
+void on_fatal_error(const StateNotice& notice) {
+  on_callback(kStateDomain, kFatalError, &notice);
+  wanted.clear();
+  forget_callbacks();
 }
 
 void forget_callbacks() {

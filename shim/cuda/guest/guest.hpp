@@ -16,6 +16,8 @@ bool is_guest(Subscriber handle);
 bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 bool wants(CUpti_ActivityKind kind);
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+// Passes the notice on, and ends the subscription.
+void on_fatal_error(const StateNotice& notice);
 void take_records(const Cupti& cupti, uint8_t* buffer, size_t size);
 
 // Whether the guest has subscribed as one of several.

@@ -1,6 +1,7 @@
 // The per-subscriber calls of CUPTI 13.2 and later, which end in _v2. CUPTI refuses them beside the global
 // calls that the hub makes, so each is served by its global twin. Where there is none, CUPTI is left to the
 // guest.
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <utility>
@@ -18,6 +19,9 @@ namespace {
 // What the guest has set up in this subscription, as the real calls that would do it again.
 using Setting = std::function<void(const Cupti&, Subscriber)>;
 CLPROF_PER_PROCESS Lazy<Guarded<std::vector<Setting>>> settings;
+
+// What it has set the attributes after the global ones to. All are zero by default.
+constinit std::array<std::atomic<uint64_t>, attribute::kLastKnown + 1> own_attributes{};
 
 constinit std::atomic<RequestBuffer> request_buffer = nullptr;
 constinit std::atomic<ReturnBuffer> return_buffer = nullptr;
@@ -56,7 +60,10 @@ bool has_filter(const KindOptions* options) {
 
 }  // namespace
 
-void forget_settings() { guarded(take_settings); }
+void forget_settings() {
+  guarded(take_settings);
+  std::ranges::fill(own_attributes, 0);
+}
 
 CUptiResult cuptiSubscribe_v2(Subscriber* handle, CUpti_CallbackFunc callback, void* data,
                               SubscriberOptions* options) {
@@ -144,14 +151,28 @@ CUptiResult cuptiActivitySetAttribute_v2(Subscriber handle, int which, size_t* s
   } else if (which != attribute::kOwnLayouts || number != 0) {
     return leave_to_guest().cuptiActivitySetAttribute_v2(current_handle(handle), which, size, value);
   }
+  if (result == CUPTI_SUCCESS && which > attribute::kLastGlobal) own_attributes[which] = number;
   return keep_if_done(result, [=, bytes = *size](const Cupti& cupti, Subscriber own) mutable {
     cupti.cuptiActivitySetAttribute_v2(handle ? own : nullptr, which, &bytes, &number);
   });
 }
 
+// The guest hears what it would if it were alone. NVIDIA's recipe asks about other subscribers first of all.
 CUptiResult cuptiActivityGetAttribute_v2(Subscriber handle, int which, size_t* size, void* value) {
   if (which <= attribute::kLastGlobal) return guest::cuptiActivityGetAttribute(which, size, value);
-  return leave_to_guest().cuptiActivityGetAttribute_v2(current_handle(handle), which, size, value);
+  if (which > attribute::kLastKnown)
+    return leave_to_guest().cuptiActivityGetAttribute_v2(current_handle(handle), which, size, value);
+  if (!size || !value) return CUPTI_ERROR_INVALID_PARAMETER;
+  const size_t needed = which == attribute::kClock          ? sizeof(CUpti_TimestampCallbackFunc)
+                        : which == attribute::kThreadIdType ? sizeof(CUpti_ActivityThreadIdType)
+                                                            : sizeof(uint8_t);
+  if (*size < needed) return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
+  constexpr uint64_t kUndecided = 2;
+  const uint64_t number = which != attribute::kSubscribers ? own_attributes[which].load()
+                          : is_subscribed()                ? uint64_t{allows_others()}
+                                                           : kUndecided;
+  std::memcpy(value, &number, *size = needed);
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNextRecord_v2(Subscriber, uint8_t* buffer, size_t size, CUpti_Activity** record) {

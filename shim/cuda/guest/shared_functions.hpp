@@ -37,7 +37,7 @@ using ReturnBuffer = void (*)(uint8_t* buffer, size_t size, size_t used, Complet
 // Values of CUpti_ActivityAttribute. Those after `kLastGlobal` can be set only for one subscriber.
 namespace attribute {
 inline constexpr int kZeroedBuffers = 5, kPerThreadBuffers = 9, kLastGlobal = 10;
-inline constexpr int kOwnLayouts = 11, kThreadIdType = 21, kClock = 22;
+inline constexpr int kOwnLayouts = 11, kSubscribers = 12, kThreadIdType = 21, kClock = 22, kLastKnown = 23;
 }  // namespace attribute
 
 // X(function, parameters, arguments)

@@ -69,8 +69,9 @@ class RankWaits final : public model::Visitor {
     size_t row;
   };
   struct Identity {
-    std::tuple<model::Kind, uint64_t, uint64_t> operator()(const Arrival& each) const {
-      return {each.collective.site->kind, each.collective.group, each.collective.number};
+    std::tuple<model::Kind, uint64_t, uint64_t, uint64_t, uint64_t> operator()(const Arrival& each) const {
+      return {each.collective.site->kind, each.collective.group, each.collective.communicator,
+              each.collective.number, each.collective.replay};
     }
   };
   struct Blame {

@@ -1,26 +1,31 @@
 #include "input/clprof/collectives.hpp"
 
+#include <algorithm>
+
 namespace clprof::input {
 
-// The transfers of an NCCL group share a kernel, which stands for the first of them, with the bytes of all.
 void Collectives::record(const log::Entry& entry) {
   const auto record = entry.as<log::CollectiveRecord>();
   if (!record) return;
-  const Collective collective{
-      .group = record->group, .number = record->number, .bytes = record->bytes, .ranks = record->ranks};
-  if (record->call != 0) {
-    by_call_[record->call] = collective;
-  } else if (const auto [grouped, is_first] = by_thread_.try_emplace(entry.thread, collective); !is_first) {
-    grouped->second.bytes += collective.bytes;
+  Collective collective{.group = record->group,
+                        .number = record->number,
+                        .replay = record->replay,
+                        .bytes = record->bytes,
+                        .ranks = record->ranks};
+  collective.communicator = record->communicator;
+  if (record->call != 0) return void(by_call_.emplace(record->call, collective));
+  std::shared_ptr<Transfers>& transfers = by_thread_[entry.thread];
+  if (transfers && transfers->devices.empty()) {
+    transfers->first.bytes += collective.bytes;
+    ++transfers->count;
+  } else {
+    transfers = std::make_shared<Transfers>(Transfers{collective});
   }
 }
 
 void Collectives::match(uint64_t id, const HostCall& call) {
   if (log::is_command(call.site->kind)) {
-    // With one rank, NCCL launches no kernel of its own.
-    const bool may_be_nccls = call.site->kind == Kind::kernel && call.error == 0 && call.call_id != 0;
-    auto transfer = may_be_nccls ? by_thread_.extract(call.thread) : decltype(by_thread_)::node_type();
-    if (transfer && call.site->communicates) by_call_[id] = transfer.mapped();
+    if (call.site->kind == Kind::kernel && call.error == 0) match_launch(id, call);
   } else if (auto node = by_call_.extract(id)) {
     Collective& collective = node.mapped();
     collective.site = call.site;
@@ -31,9 +36,47 @@ void Collectives::match(uint64_t id, const HostCall& call) {
   }
 }
 
+// With one rank, NCCL launches no kernel of its own. One that is captured has its record at each replay.
+void Collectives::match_launch(uint64_t id, const HostCall& call) {
+  const auto found = by_thread_.find(call.thread);
+  if (found == by_thread_.end()) return;
+  Transfers& transfers = *found->second;
+  const Device* const device = call.site->queue->device;
+  const bool is_theirs =
+      call.site->communicates && call.call_id != 0 && std::ranges::count(transfers.devices, device) == 0;
+  if (is_theirs) {
+    transfers.devices.push_back(device);
+    launches_[id] = {found->second, number_on(device, transfers.first)};
+  }
+  if (!is_theirs || transfers.devices.size() == transfers.count) by_thread_.erase(found);
+}
+
+// The log's number includes the collectives from before recording began. But it counts those of all the
+// process's devices together, since they share the communicator's id.
+uint64_t Collectives::number_on(const Device* device, const Collective& collective) {
+  if (collective.number == 0) return 0;
+  std::map<const Device*, uint64_t>& counts = launched_[collective.group];
+  const uint64_t count = ++counts[device];
+  return counts.size() == 1 ? collective.number : count;
+}
+
+Collective Collectives::take_for(uint64_t id, const Command& kernel) {
+  if (const auto launch = launches_.extract(id)) {
+    const auto& [transfers, number] = launch.mapped();
+    Collective collective = transfers->first;
+    collective.number = number;
+    collective.bytes /= transfers->devices.size();
+    return collective;
+  }
+  // Of a graph's kernels, those that have bytes each follow a record.
+  const auto replayed = by_call_.lower_bound(id);
+  if (kernel.shape.bytes == 0 || replayed == by_call_.end() || replayed->first != id)
+    return {.bytes = kernel.shape.bytes};
+  return by_call_.extract(replayed).mapped();
+}
+
 void Collectives::kernel(uint64_t id, Command& command) {
-  auto node = by_call_.extract(id);
-  Collective collective = node ? node.mapped() : Collective();
+  Collective collective = take_for(id, command);
   command.shape.bytes = collective.bytes;
   const bool has_run = command.status == Status::ok;
   if (!has_run && (command.status != Status::unfinished || command.call_start == kNoTime)) return;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <vector>
 
 #include "input/uses_model.hpp"
 #include "log/chunk_decoder.hpp"
@@ -21,11 +23,28 @@ class Collectives {
   void kernel(uint64_t id, Command& command);
 
  private:
+  // What a thread has announced in one of NCCL's groups. That gives one kernel to each of its devices, which
+  // stands for the first transfer and has its share of the bytes of all.
+  struct Transfers {
+    Collective first;
+    size_t count = 1;
+    std::vector<const Device*> devices;
+  };
+  struct Launch {
+    std::shared_ptr<const Transfers> transfers;
+    uint64_t number = 0;
+  };
+
   void match(uint64_t id, const HostCall& call);
+  void match_launch(uint64_t id, const HostCall& call);
+  uint64_t number_on(const Device* device, const Collective& collective);
+  Collective take_for(uint64_t id, const Command& kernel);
 
   Visitor& visitor_;
-  std::map<uint64_t, Collective> by_call_;
-  std::map<uint32_t, Collective> by_thread_;  // NCCL's, until their launch
+  std::multimap<uint64_t, Collective> by_call_;               // MPI's, and those of a graph in their order
+  std::map<uint32_t, std::shared_ptr<Transfers>> by_thread_;  // until their launch
+  std::map<uint64_t, Launch> launches_;
+  std::map<uint64_t, std::map<const Device*, uint64_t>> launched_;  // by communicator
 };
 
 }  // namespace clprof::input

@@ -3,7 +3,7 @@
 #pragma once
 
 // X(function, id, id of its per-thread-stream form or 0, description)
-// Only the shim expands the description, whose functions are in shim/cuda/call_table.*.
+// Only the shim expands the description, whose functions are in shim/cuda/calls/call_table.cpp.
 // clang-format off
 #define CLPROF_CUDA_CALLS(X) \
   X(cuLaunchKernel, 307, 442, launch<cuLaunchKernel_params>()) \
@@ -59,7 +59,9 @@
   X(cuCtxSynchronize, 17, 0, opaque(Kind::sync)) \
   X(cuCtxSynchronize_v2, 800, 0, opaque(Kind::sync)) \
   X(cuStreamSynchronize, 126, 440, stream_wait()) \
-  X(cuEventSynchronize, 121, 0, opaque(Kind::sync)) \
+  X(cuEventSynchronize, 121, 0, with_event<cuEventSynchronize_params>(Role::record)) \
+  X(cuEventQuery, 120, 0, with_event<cuEventQuery_params>(Role::poll)) \
+  X(cuStreamQuery, 125, 439, control(Role::poll)) \
   X(cuMemAlloc_v2, 243, 0, allocates<cuMemAlloc_v2_params>(Memory::device)) \
   X(cuMemAllocPitch_v2, 244, 0, allocates<cuMemAllocPitch_v2_params>(Memory::device)) \
   X(cuMemAllocHost_v2, 294, 0, allocates<cuMemAllocHost_v2_params>(Memory::pinned)) \
@@ -89,9 +91,9 @@
   X(cuLibraryLoadData, 678, 0, opaque(Kind::build)) \
   X(cuLibraryLoadFromFile, 679, 0, opaque(Kind::build)) \
   X(cuLinkComplete, 365, 0, opaque(Kind::build)) \
-  X(cuGraphInstantiate_v2, 578, 0, opaque(Kind::build)) \
-  X(cuGraphInstantiateWithFlags, 643, 0, opaque(Kind::build)) \
-  X(cuGraphInstantiateWithParams, 656, 657, opaque(Kind::build)) \
+  X(cuGraphInstantiate_v2, 578, 0, instantiation()) \
+  X(cuGraphInstantiateWithFlags, 643, 0, instantiation()) \
+  X(cuGraphInstantiateWithParams, 656, 657, instantiation()) \
   X(cuStreamBeginCapture, 495, 496, control(Role::begin_capture)) \
   X(cuStreamBeginCapture_v2, 539, 540, control(Role::begin_capture)) \
   X(cuStreamBeginCaptureToGraph, 720, 721, control(Role::begin_capture)) \
@@ -102,6 +104,13 @@
   X(cuEventRecord, 119, 441, with_event<cuEventRecord_params>(Role::record_event)) \
   X(cuEventRecordWithFlags, 587, 588, with_event<cuEventRecordWithFlags_params>(Role::record_event)) \
   X(cuStreamWaitEvent, 295, 436, with_event<cuStreamWaitEvent_params>(Role::wait_for_event)) \
+  X(cuCtxDestroy, 11, 0, control(Role::end_context)) \
+  X(cuCtxDestroy_v2, 322, 0, control(Role::end_context)) \
+  X(cuGreenCtxDestroy, 744, 0, control(Role::end_context)) \
+  X(cuDevicePrimaryCtxRelease, 387, 0, control(Role::end_context)) \
+  X(cuDevicePrimaryCtxRelease_v2, 544, 0, control(Role::end_context)) \
+  X(cuDevicePrimaryCtxReset, 389, 0, control(Role::end_context)) \
+  X(cuDevicePrimaryCtxReset_v2, 545, 0, control(Role::end_context)) \
   X(cuProfilerStart, 308, 0, control(Role::start_profiler)) \
   X(cuProfilerStop, 309, 0, control(Role::stop_profiler))
 // clang-format on

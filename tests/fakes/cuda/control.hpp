@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
+#include <shared_mutex>
 #include <vector>
 
 namespace fake_cuda {
@@ -31,6 +32,13 @@ void fault();
 void shut_down();
 // The next records find no room on the device.
 void drop_records(size_t count);
+// As when CUPTI runs out of memory: it tells a subscriber that has asked, and finalizes itself.
+void fail_fatally();
+// Every callback runs under this lock, shared, and so may a caller of the driver, as under lazy loading. A
+// library's constructor needs it alone, while it holds the dynamic loader's lock.
+std::shared_mutex& code_lock();
+void register_code();
+bool is_registering_code();
 // As with a CUPTI that is older than the program.
 void hide_calls(bool hidden);
 void set_next_correlation(uint32_t id);

@@ -1,10 +1,12 @@
-// A stand-in libcupti, which behaves as the real one was seen to on a GPU.
+// A stand-in libcupti, which behaves as the real one was seen to on a GPU, and refuses what its manual
+// forbids.
 //
 // FAKE_CUPTI_KEEP_BUFFER  one buffer is never returned, and is written to when the library is unloaded
 #pragma once
 
 #include <list>
 #include <mutex>
+#include <utility>
 
 #include "tool.hpp"
 
@@ -14,9 +16,22 @@ struct Release {
   uint32_t version;
   CUpti_CallbackId driver_callbacks;  // ids from here up are refused
   size_t kernel_bytes, copy_bytes;
+  bool tells_of_errors = true;
 };
 
 extern const Release kRelease;
+
+// CUPTI's manual allows a flush from the callback of a call, and from no other.
+class ForbidFlush {
+ public:
+  explicit ForbidFlush(bool forbids = true) : outer_(std::exchange(is_forbidden, is_forbidden || forbids)) {}
+  ~ForbidFlush() { is_forbidden = outer_; }
+
+  static inline thread_local bool is_forbidden = false;
+
+ private:
+  bool outer_;
+};
 
 struct ClockReading {
   uint64_t monotonic = 0, own = 0;
@@ -85,6 +100,7 @@ class Cupti final : public Tool {
   void end_buffer() override { activity.end_buffer(); }
   void drop(size_t count) override { activity.dropped += count; }
   void fault() override { activity.lose_undelivered_times(); }
+  void fail_fatally() override;
 
   std::atomic<CUpti_SubscriberHandle> subscriber = nullptr;
   Activity activity;

@@ -58,6 +58,7 @@ bool Activity::any_enabled() const { return std::count(enabled_, enabled_ + kKin
 void Activity::reset() {
   for (auto& enabled : enabled_) enabled = false;
   flush(Flush::forced);
+  const std::lock_guard delivering(delivery_mutex_);
   register_buffers(nullptr, nullptr);
 }
 
@@ -71,6 +72,7 @@ size_t Activity::size_of(CUpti_ActivityKind kind) const {
 Activity::Buffer Activity::request_buffer() {
   Buffer buffer{.thread = this_thread()};
   size_t most_records = 0;
+  const ForbidFlush forbid;
   request_.load()(&buffer.memory, &buffer.size, &most_records);
   if (!buffer.memory && kRelease.version < kSurvivesRefusal) misuse("a request for a buffer was refused");
   if (reinterpret_cast<uintptr_t>(buffer.memory) % 8 != 0) misuse("a buffer is not aligned");
@@ -167,6 +169,7 @@ void Activity::flush(Flush which) {
         ready.splice(ready.end(), buffers_, buffer);
     }
   }
+  const ForbidFlush forbid;
   for (Buffer& buffer : ready) {
     fill_in(buffer);
     complete_.load()(nullptr, 0, buffer.memory, buffer.size, buffer.used);

@@ -22,7 +22,10 @@ Cupti& the_cupti = *new Cupti;
 // For each kind of id, the stack of those that this thread has pushed.
 thread_local std::array<std::vector<uint64_t>, 8> external_ids;
 
+constexpr auto kStateDomain = static_cast<CUpti_CallbackDomain>(6);  // the headers of 11.8 lack it
+
 CUpti_CallbackId id_count(CUpti_CallbackDomain domain) {
+  if (domain == kStateDomain) return kRelease.tells_of_errors ? CUpti_Subscriber_st::kIds : 0;
   if (domain == CUPTI_CB_DOMAIN_INVALID || domain >= CUPTI_CB_DOMAIN_SIZE) return 0;
   return domain == CUPTI_CB_DOMAIN_DRIVER_API ? kRelease.driver_callbacks : CUpti_Subscriber_st::kIds;
 }
@@ -50,7 +53,20 @@ bool fake_cuda::is_subscriber(CUpti_SubscriberHandle handle) {
 
 void Cupti::call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   const CUpti_Subscriber_st* const listener = subscriber;
-  if (listener && listener->enabled[domain][id]) listener->callback(listener->user_data, domain, id, data);
+  if (!listener || !listener->enabled[domain][id]) return;
+  const std::shared_lock lock(code_lock());
+  const ForbidFlush forbid(domain != CUPTI_CB_DOMAIN_DRIVER_API && domain != CUPTI_CB_DOMAIN_RUNTIME_API);
+  listener->callback(listener->user_data, domain, id, data);
+}
+
+void Cupti::fail_fatally() {
+  constexpr CUpti_CallbackId kFatalError = 1;
+  const struct {
+    CUptiResult result;
+    const char* message;
+  } notice{CUPTI_ERROR_OUT_OF_MEMORY, "the stand-in has no room for a device buffer"};
+  call_back(kStateDomain, kFatalError, &notice);
+  cuptiFinalize();
 }
 
 void Cupti::call_begins(uint32_t correlation) {
@@ -133,8 +149,9 @@ CUptiResult cuptiGetTimestamp(uint64_t* time) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t per_thread, uint32_t* id) {
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t* id) {
   require_driver();
+  if (context && !belongs_to(stream, context)) return CUPTI_ERROR_INVALID_STREAM;
   *id = stream_id(stream, per_thread != 0);
   return CUPTI_SUCCESS;
 }
@@ -143,6 +160,13 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) {
   require_driver();
   if (!context) return CUPTI_ERROR_INVALID_CONTEXT;
   *id = device_id(context);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) {
+  require_driver();
+  if (!context) return CUPTI_ERROR_INVALID_CONTEXT;
+  *id = context_id(context);
   return CUPTI_SUCCESS;
 }
 
@@ -222,6 +246,8 @@ CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId, uint8_t) { return CU
 CUptiResult cuptiActivityEnableCudaEventDeviceTimestamps(uint8_t) { return CUPTI_SUCCESS; }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+  if (ForbidFlush::is_forbidden) misuse("CUPTI was flushed from a callback that is not a call's");
+  if (!cupti().activity.has_buffers()) return CUPTI_ERROR_INVALID_OPERATION;
   const bool forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
   cupti().activity.flush(forced ? Activity::Flush::forced : Activity::Flush::finished);
   return CUPTI_SUCCESS;

@@ -7,7 +7,7 @@ namespace {
 
 std::atomic<Request> request = nullptr;
 std::atomic<Complete> complete = nullptr;
-std::atomic<bool> has_own_layouts = false;
+std::atomic<bool> has_own_layouts = false, allows_others = false;
 
 void on_request(uint8_t** buffer, size_t* size, size_t* most_records) {
   RequestInfo info;
@@ -32,6 +32,7 @@ CUptiResult subscribe(Subscriber* handle, CUpti_CallbackFunc callback, void* dat
                       SubscriberOptions* options) {
   if (options && options->allows_others && global_calls_are_in_use())
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  allows_others = options && options->allows_others;
   return cuptiSubscribe(handle, callback, data);
 }
 
@@ -64,6 +65,16 @@ CUptiResult set_attribute(Subscriber subscriber, int attribute, size_t* size, vo
   if (attribute == kClock)
     return cuptiActivityRegisterTimestampCallback(*static_cast<CUpti_TimestampCallbackFunc*>(value));
   return cuptiActivitySetAttribute(static_cast<CUpti_ActivityAttribute>(attribute), size, value);
+}
+
+CUptiResult get_attribute(Subscriber, int attribute, size_t* size, void* value) {
+  constexpr uint8_t kUndecided = 2;
+  if (attribute != kSubscribers && attribute != kOwnLayouts)
+    return cuptiActivityGetAttribute(static_cast<CUpti_ActivityAttribute>(attribute), size, value);
+  *static_cast<uint8_t*>(value) = attribute == kOwnLayouts ? has_own_layouts.load()
+                                  : cupti().subscriber     ? allows_others.load()
+                                                           : kUndecided;
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult next_record(Subscriber subscriber, uint8_t* buffer, size_t used, CUpti_Activity** record) {

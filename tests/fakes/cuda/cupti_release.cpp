@@ -2,7 +2,7 @@
 #include "cupti.hpp"
 
 #if CUPTI_RELEASE == 11
-const fake_cuda::Release fake_cuda::kRelease{18, 677, 200, 88};
+const fake_cuda::Release fake_cuda::kRelease{18, 677, 200, 88, false};
 #elif CUPTI_RELEASE == 12
 const fake_cuda::Release fake_cuda::kRelease{28, 784, 208, 96};
 #elif CUPTI_RELEASE == 13

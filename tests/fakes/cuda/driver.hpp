@@ -27,13 +27,17 @@ struct CUfunc_st {
 
 struct CUgraph_st {
   uint32_t id;
-  // Given the stream, and the graph's id.
-  std::vector<std::function<void(CUstream, uint32_t)>> nodes;
+  struct Node {
+    CUgraphNodeType type;
+    std::function<void(CUstream, uint32_t graph_id)> run;
+  };
+  std::vector<Node> nodes;
   bool invalidated = false;
 };
 
 struct CUstream_st {
   uint32_t id;
+  CUcontext context = nullptr;  // null if it is that of the calling thread
   uint64_t free_at = 0;
   std::atomic<CUgraph> capture = nullptr;
 };
@@ -52,6 +56,7 @@ struct Driver {
 
   std::atomic<int> process = 0;  // that called cuInit
   std::atomic<bool> down = false, faulted = false, calls_hidden = false, launches_block = false;
+  std::atomic<int> threads_registering_code = 0;
   std::atomic<Pace> pace = Pace::prompt;
   std::atomic<Tool*> tool = nullptr;
   std::atomic<uint32_t> next_correlation = 1, next_context = 1, next_stream = 13, next_graph = 1;
@@ -60,6 +65,7 @@ struct Driver {
 
   std::mutex mutex;  // never held while CUPTI is called
   std::map<uint32_t, CUstream> streams;
+  std::map<uint32_t, CUgraph> captured_graphs;
   std::vector<Waiting> waiting;
 };
 
@@ -99,6 +105,7 @@ struct Call {
   const char* function;
   const void* parameters;
   const char* symbol = nullptr;
+  bool needs_context = true;  // and fails after a fault
 };
 
 // New in CUDA 13 and 13.2, so the headers may lack them.

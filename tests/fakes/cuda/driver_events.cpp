@@ -52,7 +52,10 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return traced(CALL(cuEventRecord, &parameters), [&] { return record(event, stream); });
 }
 
-CUresult cuEventQuery(CUevent event) { return status_of(event); }
+CUresult cuEventQuery(CUevent event) {
+  const cuEventQuery_params parameters{event};
+  return traced(CALL(cuEventQuery, &parameters, nullptr, false), [&] { return status_of(event); });
+}
 
 CUresult cuEventSynchronize(CUevent event) {
   const cuEventSynchronize_params parameters{event};

@@ -33,6 +33,22 @@ CUresult destroy(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
+CUresult end_context(Call call, const std::function<CUresult()>& body) {
+  call.needs_context = false;
+  return traced(call, body);
+}
+
+CUresult give_uuid(CUuuid* uuid, CUdevice device, const char* slice) {
+  std::memset(uuid, 0xa0 + device, sizeof *uuid);
+  if (slice) uuid->bytes[0] = *slice;
+  return usable();
+}
+
+CUresult status_of_stream(CUstream stream) {
+  const std::lock_guard lock(driver().mutex);
+  return driver().waiting.empty() && stream->free_at < now() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
 }  // namespace
 
 CUcontext fake_cuda::current_context() { return current; }
@@ -118,9 +134,11 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDeviceTotalMem_v2(size_t* bytes, CUdevice) { return answer(bytes, size_t{80} << 30); }
 
-CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
-  std::memset(uuid, 0xa0 + device, sizeof *uuid);
-  return usable();
+// Only the second tells the MIG slices of a GPU apart. Some headers give it the name of the first.
+CUresult first_uuid(CUuuid*, CUdevice) asm("cuDeviceGetUuid");
+CUresult first_uuid(CUuuid* uuid, CUdevice device) { return give_uuid(uuid, device, nullptr); }
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  return give_uuid(uuid, device, std::getenv("FAKE_CUDA_MIG_SLICE"));
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
@@ -141,14 +159,19 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* is_ac
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
-  CUcontext primary = primary_contexts[device];
-  return primary && --primary->references > 0 ? CUDA_SUCCESS : destroy(primary);
+  return end_context(CALL(cuDevicePrimaryCtxRelease_v2, &device), [&] {
+    CUcontext primary = primary_contexts[device];
+    return primary && --primary->references > 0 ? CUDA_SUCCESS : destroy(primary);
+  });
 }
 
-CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) { return destroy(primary_contexts[device]); }
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
+  return end_context(CALL(cuDevicePrimaryCtxReset_v2, &device),
+                     [&] { return destroy(primary_contexts[device]); });
+}
 
 CUresult cuCtxDestroy_v2(CUcontext context) {
-  const CUresult status = destroy(context);
+  const CUresult status = end_context(CALL(cuCtxDestroy_v2, &context), [&] { return destroy(context); });
   if (context) context->freed = true;
   return status;
 }
@@ -182,7 +205,13 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) {
-  return answer(stream, stream_with_id(driver().next_stream++));
+  CUstream made = stream_with_id(driver().next_stream++);
+  made->context = current;
+  return answer(stream, made);
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  return answer(context, resolve(stream)->context ?: current);
 }
 
 // The handle comes back with a new id, as a freed address does.
@@ -209,22 +238,14 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, 
 }
 #endif
 
-CUresult cuStreamQuery(CUstream handle) {
-  if (const CUresult status = usable()) return status;
-  CUstream stream = resolve(handle);
-  const std::lock_guard lock(driver().mutex);
-  return driver().waiting.empty() && stream->free_at < now() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+CUresult cuStreamQuery(CUstream stream) {
+  const cuStreamQuery_params parameters{stream};
+  return traced(CALL(cuStreamQuery, &parameters), [&] { return status_of_stream(resolve(stream)); });
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
   std::swap(*mode, capture_mode);
   return usable();
 }
-
-// The header renames it, and the real library has both names.
-#ifdef cuDeviceGetUuid
-CUresult first_cuDeviceGetUuid(CUuuid*, CUdevice) asm("cuDeviceGetUuid");
-CUresult first_cuDeviceGetUuid(CUuuid* uuid, CUdevice device) { return cuDeviceGetUuid(uuid, device); }
-#endif
 
 }  // extern "C"

@@ -115,6 +115,27 @@ uint32_t stream_id(CUstream stream, bool per_thread) { return resolve(stream, pe
 
 uint32_t device_id(CUcontext context) { return (context ? context : current_context())->device; }
 
+uint32_t context_id(CUcontext context) { return context->id; }
+
+bool belongs_to(CUstream stream, CUcontext context) {
+  CUcontext own = resolve(stream)->context;
+  return !own || own == context;
+}
+
+std::shared_mutex& code_lock() {
+  static auto& lock = *new std::shared_mutex;
+  return lock;
+}
+
+void register_code() {
+  if (usable() != CUDA_SUCCESS) return;  // in a fork's child, a thread that has gone may hold the lock
+  ++driver().threads_registering_code;
+  const std::lock_guard lock(code_lock());
+  --driver().threads_registering_code;
+}
+
+bool is_registering_code() { return driver().threads_registering_code != 0; }
+
 std::shared_ptr<Span> schedule(CUstream stream, uint64_t duration, std::shared_ptr<Span> after) {
   const Driver::Waiting work{stream, duration, std::make_shared<Span>(), std::move(after)};
   const std::lock_guard lock(driver().mutex);
@@ -175,7 +196,11 @@ CUresult traced(const Call& call, const std::function<CUresult()>& body) {
     tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
     tool->call_begins(correlation);
   }
-  result = !context ? CUDA_ERROR_INVALID_CONTEXT : driver().faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : body();
+  if (call.needs_context && (!context || driver().faulted)) {
+    result = context ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_INVALID_CONTEXT;
+  } else {
+    result = body();
+  }
   if (tool) {
     data.callbackSite = CUPTI_API_EXIT;
     tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
@@ -198,6 +223,10 @@ void set_next_correlation(uint32_t id) { driver().next_correlation = id; }
 void fault() {
   driver().faulted = true;
   if (Tool* const tool = driver().tool) tool->fault();
+}
+
+void fail_fatally() {
+  if (Tool* const tool = driver().tool) tool->fail_fatally();
 }
 
 void replay_record(std::vector<uint8_t> bytes) {

@@ -23,6 +23,13 @@ CUgraphNode node_handle(CUgraph graph, uint64_t index) {
   return std::bit_cast<CUgraphNode>(uint64_t{graph->id} << 32 | index);
 }
 
+void add_node(CUgraph graph, CUgraph_st::Node node) {
+  CUpti_GraphData created{
+      .graph = graph, .node = node_handle(graph, graph->nodes.size()), .nodeType = node.type};
+  graph->nodes.push_back(std::move(node));
+  resource_callback(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, current_context(), nullptr, &created);
+}
+
 // Runs the work now, or adds it to the graph that the stream is capturing.
 template <class Struct>
 CUresult submit(Struct record, CUstream stream, uint64_t duration = kDefaultDuration) {
@@ -30,8 +37,9 @@ CUresult submit(Struct record, CUstream stream, uint64_t duration = kDefaultDura
   const uint64_t node = graph ? graph->nodes.size() : 0;
   auto run = [=](CUstream on, uint32_t graph_id) mutable {
     if (driver().pace == Pace::replayed) return;
-    record.deviceId = current_context()->device;
-    record.contextId = current_context()->id;
+    CUcontext context = on->context ?: current_context();
+    record.deviceId = context->device;
+    record.contextId = context->id;
     record.streamId = on->id;
     record.correlationId = current_correlation();
     record.graphId = graph_id;
@@ -39,9 +47,10 @@ CUresult submit(Struct record, CUstream stream, uint64_t duration = kDefaultDura
     deliver(record, schedule(on, duration));
   };
   if (graph) {
-    graph->nodes.emplace_back(run);
-    CUpti_GraphData created{.graph = graph, .node = node_handle(graph, node)};
-    resource_callback(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, current_context(), nullptr, &created);
+    add_node(graph, {record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? CU_GRAPH_NODE_TYPE_KERNEL
+                     : record.kind == CUPTI_ACTIVITY_KIND_MEMSET          ? CU_GRAPH_NODE_TYPE_MEMSET
+                                                                          : CU_GRAPH_NODE_TYPE_MEMCPY,
+                     run});
   } else {
     run(stream, 0);
   }
@@ -86,7 +95,8 @@ Struct copy_record(CUpti_ActivityMemcpyKind direction, size_t bytes) {
 
 void* on_host(CUdeviceptr pointer) { return std::bit_cast<void*>(pointer); }
 
-// The bytes move at once, if both ends are given. A missing target counts as pinned.
+// The bytes move at once, if both ends are given. A missing target counts as pinned. A copy to pageable
+// memory holds the host until it has ended, as does one from there that is too large to go with its command.
 CUresult copy(CUpti_ActivityMemcpyKind direction, void* to, const void* from, size_t bytes, CUstream stream) {
   if (bytes == 0) return CUDA_SUCCESS;  // which leaves no record
   if (to && from && !resolve(stream)->capture) std::memmove(to, from, bytes);
@@ -95,7 +105,11 @@ CUresult copy(CUpti_ActivityMemcpyKind direction, void* to, const void* from, si
   if (direction == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD) record.srcKind = is_pinned(from) ? kPinned : kPageable;
   if (direction == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH)
     record.dstKind = !to || is_pinned(to) ? kPinned : kPageable;
-  return submit(record, resolve(stream));
+  submit(record, resolve(stream));
+  constexpr size_t kLargestInline = 64 << 10;
+  const bool holds_host =
+      record.dstKind == kPageable || (record.srcKind == kPageable && bytes > kLargestInline);
+  return holds_host && !resolve(stream)->capture ? wait_for_device(resolve(stream)) : CUDA_SUCCESS;
 }
 
 CUresult wait_unless_capturing(CUstream stream) {
@@ -105,9 +119,23 @@ CUresult wait_unless_capturing(CUstream stream) {
 
 CUresult synchronize() { return wait_unless_capturing(nullptr); }
 
+// The executable graph is a copy, whose nodes have ids of their own.
+CUgraphExec instantiate(CUgraph graph) {
+  auto* const copy = new CUgraph_st{driver().next_graph++, graph->nodes};
+  for (size_t index = 0; index < copy->nodes.size(); ++index) {
+    CUpti_GraphData cloned{.graph = copy,
+                           .originalGraph = graph,
+                           .node = node_handle(copy, index),
+                           .originalNode = node_handle(graph, index),
+                           .nodeType = copy->nodes[index].type};
+    resource_callback(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, current_context(), nullptr, &cloned);
+  }
+  return reinterpret_cast<CUgraphExec>(copy);
+}
+
 CUresult launch_graph(CUgraphExec executable, CUstream stream) {
   auto* const graph = reinterpret_cast<CUgraph>(executable);
-  for (const auto& node : graph->nodes) node(stream, graph->id);
+  for (const auto& node : graph->nodes) node.run(stream, graph->id);
   return CUDA_SUCCESS;
 }
 
@@ -219,10 +247,20 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
   });
 }
 
+// Only as a graph's node, which CUPTI has no record of.
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  if (!capture_on(stream)) return CUDA_ERROR_NOT_SUPPORTED;
+  add_node(capture_on(stream), {CU_GRAPH_NODE_TYPE_HOST, [=](CUstream, uint32_t) { function(data); }});
+  return usable();
+}
+
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
   const cuStreamBeginCapture_v2_params parameters{stream, mode};
   return traced(CALL(cuStreamBeginCapture_v2, &parameters), [&] {
-    driver().capture = resolve(stream)->capture = new CUgraph_st{driver().next_graph++};
+    auto* const made = new CUgraph_st{driver().next_graph++};
+    driver().capture = resolve(stream)->capture = made;
+    const std::lock_guard lock(driver().mutex);
+    driver().captured_graphs[made->id] = made;
     return CUDA_SUCCESS;
   });
 }
@@ -246,18 +284,16 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
   return answer(count, graph->nodes.size());
 }
 
-// The executable graph is a copy, whose nodes have ids of their own.
-CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
-  auto* const copy = new CUgraph_st{driver().next_graph++, graph->nodes};
-  for (size_t index = 0; index < copy->nodes.size(); ++index) {
-    CUpti_GraphData cloned{.graph = copy,
-                           .originalGraph = graph,
-                           .node = node_handle(copy, index),
-                           .originalNode = node_handle(graph, index)};
-    resource_callback(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, current_context(), nullptr, &cloned);
-  }
-  *executable = reinterpret_cast<CUgraphExec>(copy);
-  return usable();
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  const auto id = std::bit_cast<uint64_t>(node);
+  const std::lock_guard lock(driver().mutex);
+  return answer(type, driver().captured_graphs.at(id >> 32)->nodes.at(static_cast<uint32_t>(id)).type);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
+  const cuGraphInstantiateWithFlags_params parameters{executable, graph, flags};
+  return traced(CALL(cuGraphInstantiateWithFlags, &parameters),
+                [&] { return answer(executable, instantiate(graph)); });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {

@@ -28,7 +28,8 @@ struct CompletionInfo {
 using Request = void (*)(uint8_t** buffer, size_t* size, size_t* most_records, RequestInfo* info);
 using Complete = void (*)(uint8_t* buffer, size_t size, size_t used, CompletionInfo* info);
 
-inline constexpr int kPerThreadBuffers = 9, kOwnLayouts = 11, kThreadIdType = 21, kClock = 22;
+inline constexpr int kPerThreadBuffers = 9, kOwnLayouts = 11, kSubscribers = 12, kThreadIdType = 21,
+                     kClock = 22;
 
 CUptiResult subscribe(Subscriber*, CUpti_CallbackFunc, void*, SubscriberOptions*) asm("cuptiSubscribe_v2");
 CUptiResult timestamp(Subscriber, uint64_t*) asm("cuptiGetTimestamp_v2");
@@ -36,6 +37,7 @@ CUptiResult register_buffers(Subscriber, Request, Complete) asm("cuptiActivityRe
 CUptiResult enable(Subscriber, CUpti_ActivityKind, void* config) asm("cuptiActivityEnable_v2");
 CUptiResult disable(Subscriber, CUpti_ActivityKind, void* config) asm("cuptiActivityDisable_v2");
 CUptiResult set_attribute(Subscriber, int, size_t*, void*) asm("cuptiActivitySetAttribute_v2");
+CUptiResult get_attribute(Subscriber, int, size_t*, void*) asm("cuptiActivityGetAttribute_v2");
 CUptiResult next_record(Subscriber, uint8_t*, size_t, CUpti_Activity**) asm("cuptiActivityGetNextRecord_v2");
 CUptiResult push_id(Subscriber, CUpti_ExternalCorrelationKind,
                     uint64_t) asm("cuptiActivityPushExternalCorrelationId_v2");

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "control.hpp"
 #include "runtime.hpp"
 
 using namespace fake_cuda;
@@ -57,7 +58,10 @@ cudaError_t copy_and_wait(void* to, const void* from, size_t bytes, cudaMemcpyKi
 // NOLINTBEGIN(bugprone-reserved-identifier): the code that nvcc generates calls these
 extern "C" {
 
-void** __cudaRegisterFatBinary(void* binary) { return static_cast<void**>(binary); }
+void** __cudaRegisterFatBinary(void* binary) {
+  register_code();
+  return static_cast<void**>(binary);
+}
 void __cudaRegisterFatBinaryEnd(void**) {}
 void __cudaUnregisterFatBinary(void**) {}
 void __cudaRegisterVar() {}

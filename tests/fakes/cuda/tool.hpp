@@ -69,6 +69,7 @@ class Tool {
   virtual void end_buffer() = 0;
   virtual void drop(size_t count) = 0;
   virtual void fault() = 0;
+  virtual void fail_fatally() = 0;
 
  protected:
   ~Tool() = default;
@@ -80,5 +81,8 @@ bool attach(Tool* tool);
 void require_driver();
 uint32_t stream_id(CUstream stream, bool per_thread);
 uint32_t device_id(CUcontext context);
+uint32_t context_id(CUcontext context);
+// The default streams belong to whichever context is current.
+bool belongs_to(CUstream stream, CUcontext context);
 
 }  // namespace fake_cuda

@@ -28,6 +28,7 @@ namespace v2 = fake_cuda::v2;
 
 namespace {
 
+constexpr auto kStateDomain = static_cast<CUpti_CallbackDomain>(6);
 constexpr size_t kBufferBytes = 64 << 10;
 // Between the edges of a period and its work, so that a converted time has room for its error.
 constexpr useconds_t kMargin = 3000;
@@ -117,6 +118,7 @@ void turn_kinds(bool on) {
 
 void on_callback(void* user_data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   REQUIRE(user_data == &seen);
+  if (domain == kStateDomain) return show("error", *static_cast<const CUptiResult*>(data));
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id != CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) {
     ++seen.unwanted_callbacks;
     return;
@@ -161,6 +163,17 @@ void guest_ask_for_own_layouts(const char*) {
   size_t size = sizeof on;
   CU(V2(set_attribute, cuptiActivitySetAttribute_v2)(subscriber, v2::kOwnLayouts, &size, &on));
 }
+
+// NUMBER: of an attribute that is one byte.
+void guest_ask(const char* attribute) {
+  uint8_t value = 99;
+  size_t size = sizeof value;
+  const auto which = static_cast<int>(std::strtol(attribute, nullptr, 10));
+  CU(V2(get_attribute, cuptiActivityGetAttribute_v2)(subscriber, which, &size, &value));
+  show("answer", value);
+}
+
+void guest_watch_errors(const char*) { CU(CUPTI(cuptiEnableDomain)(1, subscriber, kStateDomain)); }
 
 // As Proton does for PC sampling.
 void guest_serialize(const char*) { kernel_kind = CUPTI_ACTIVITY_KIND_KERNEL; }

@@ -1,6 +1,7 @@
 cuda_program = program + {'dependencies': [fake_cuda_dep, opencl, threads, dl]}
 
 executable('allocations', 'allocations.cpp', kwargs: cuda_program)
+executable('dump_collectives', 'dump_collectives.cpp', dependencies: input_dep, kwargs: program)
 executable('replay', 'replay.cpp', kwargs: cuda_program)
 executable('script', 'script.cpp', kwargs: cuda_program)
 if cpp.has_multi_link_arguments('-fsanitize=address') and get_option('b_sanitize') == 'none'
@@ -22,4 +23,5 @@ shared_library(
   link_with: fake_cupti['135'],
   kwargs: cuda_program,
 )
+shared_library('with_kernels', 'with_kernels.cpp', kwargs: cuda_program)
 shared_library('nvidia-opencl', 'opencl_driver.cpp', kwargs: cuda_program)

@@ -196,16 +196,18 @@ class Replay {
     if (function == "cuCtxSynchronize_v2") return cuCtxSynchronize_v2(context_);
     if (function == "cuStreamBeginCapture_v2")
       return cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-    if (function == "cuStreamEndCapture") return cuStreamEndCapture(stream, &graph_);
+    if (function == "cuStreamEndCapture") {
+      CUgraph captured = nullptr;
+      CU(cuStreamEndCapture(stream, &captured));
+      return cuGraphInstantiate(&graph_, captured, 0);
+    }
     REQUIRE(function == "cuGraphLaunch");
-    CUgraphExec executable = nullptr;
-    CU(cuGraphInstantiate(&executable, graph_, 0));
-    return cuGraphLaunch(executable, stream);
+    return cuGraphLaunch(graph_, stream);
   }
 
   const std::map<uint32_t, Arguments> arguments_;
   CUcontext context_ = use_device(0);
-  CUgraph graph_ = nullptr;
+  CUgraphExec graph_ = nullptr;
   uint64_t main_thread_ = 0;
   int64_t shift_ = kUnknown;  // from the capture's clock to this machine's
 };

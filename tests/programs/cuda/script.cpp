@@ -98,6 +98,39 @@ void transfer(Words&) {
   CU(cuMemsetD8Async(0, 7, 500, stream));
 }
 
+// up|down pageable|pinned BYTES
+void copy(Words& words) {
+  const bool is_upload = words.text() == "up", is_pinned = words.text() == "pinned";
+  std::vector<char> pageable(words.number());
+  static void* pinned = nullptr;
+  if (is_pinned && !pinned) CU(cuMemHostAlloc(&pinned, 1 << 20, 0));
+  void* const memory = is_pinned ? pinned : pageable.data();
+  CU(is_upload ? cuMemcpyHtoDAsync(0, memory, pageable.size(), stream)
+               : cuMemcpyDtoHAsync(memory, 0, pageable.size(), stream));
+}
+
+// COUNT: polls until so many polls have succeeded.
+void poll(Words& words, CUresult (*query)()) {
+  for (uint64_t left = words.number(1); left != 0;) {
+    const CUresult result = query();
+    REQUIRE(result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY);
+    left -= result == CUDA_SUCCESS;
+  }
+}
+
+// COUNT ROUNDS: records so many events, and then polls them all in turn.
+void poll_many_events(Words& words) {
+  std::vector<CUevent> events(words.number());
+  for (CUevent& each : events) {
+    CU(cuEventCreate(&each, 0));
+    CU(cuEventRecordWithFlags(each, stream, 0));
+  }
+  CU(cuStreamSynchronize(stream));
+  for (uint64_t rounds = words.number(); rounds != 0; --rounds) {
+    for (CUevent each : events) CU(cuEventQuery(each));
+  }
+}
+
 void allocate(Words&) {
   CUdeviceptr pointer = 0;
   CUmodule module = nullptr;
@@ -158,6 +191,18 @@ void* load(const std::string& path) {
   return library;
 }
 
+// LIBRARY STEP;STEP...: runs the steps under CUDA's lock, while another thread opens a library whose
+// constructor waits for that lock.
+void while_loading(Words& words) {
+  const std::string path = words.text();
+  std::shared_lock lock(fake_cuda::code_lock());
+  std::thread loader([&] { load(path); });
+  while (!fake_cuda::is_registering_code()) usleep(1000);
+  run(words.rest());
+  lock.unlock();
+  loader.join();
+}
+
 // FUNCTION [ARGUMENT]: one of guest.cpp's.
 void call_guest(Words& words) {
   void* const function = dlsym(guest_library, ("guest_" + words.text()).c_str());
@@ -209,12 +254,23 @@ const std::map<std::string, void (*)(Words&)> kSteps = {
     {"try_launch", [](Words&) { show("launch", launch_once(nullptr, 1)); }},
     {"transfer", transfer},
     {"copy_nothing", [](Words&) { CU(cuMemcpyDtoDAsync(0, 0, 0, stream)); }},
+    {"copy", copy},
     {"allocate", allocate},
     {"sync", [](Words&) { CU(cuCtxSynchronize_v2(context)); }},
     {"try_sync", [](Words&) { show("sync", cuStreamSynchronize(stream)); }},
     {"new_stream", [](Words&) { CU(cuStreamCreate(&stream, 0)); }},
     {"record_event", record_event},
     {"wait_for_event", [](Words&) { CU(cuStreamWaitEvent(stream, event, 0)); }},
+    {"sync_event", [](Words&) { CU(cuEventSynchronize(event)); }},
+    {"poll_event", [](Words& words) { poll(words, [] { return cuEventQuery(event); }); }},
+    {"poll_stream", [](Words& words) { poll(words, [] { return cuStreamQuery(stream); }); }},
+    {"poll_many_events", poll_many_events},
+    {"try_poll", [](Words&) { show("poll", cuEventQuery(event)); }},
+    {"host_function",
+     [](Words&) {
+       CU(cuLaunchHostFunc(
+           stream, [](void*) {}, nullptr));
+     }},
     {"recycle_stream", [](Words&) { CU(cuStreamDestroy(stream)); }},
     {"begin_capture", [](Words&) { CU(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL)); }},
     {"end_capture", end_capture},
@@ -231,12 +287,14 @@ const std::map<std::string, void (*)(Words&)> kSteps = {
     {"queue_up", [](Words&) { fake_cuda::set_pace(Pace::queued); }},
     {"hang", [](Words&) { fake_cuda::set_pace(Pace::hung); }},
     {"fault", [](Words&) { fake_cuda::fault(); }},
+    {"fail_fatally", [](Words&) { fake_cuda::fail_fatally(); }},
     {"drop", [](Words& words) { fake_cuda::drop_records(words.number()); }},
     {"hide_calls", [](Words& words) { fake_cuda::hide_calls(words.number() != 0); }},
     {"correlation", [](Words& words) { fake_cuda::set_next_correlation(words.number()); }},
     {"shut_down_at_exit", [](Words&) { std::atexit(fake_cuda::shut_down); }},
 
     {"load", [](Words& words) { guest_library = load(words.text()); }},
+    {"while_loading", while_loading},
     {"guest", call_guest},
     {"show_cupti", show_cupti},
     {"repeat", repeat},
@@ -251,7 +309,8 @@ const std::map<std::string, void (*)(Words&)> kSteps = {
 void run(const std::string& steps) {
   Words words(steps);
   const std::string name = words.text();
-  const size_t end = name == "repeat" || name == "threads" || name == "fork" ? steps.npos : steps.find(';');
+  const bool takes_steps = name == "repeat" || name == "threads" || name == "fork" || name == "while_loading";
+  const size_t end = takes_steps ? steps.npos : steps.find(';');
   if (end != steps.npos) {
     run(steps.substr(0, end));
     run(steps.substr(end + 1));

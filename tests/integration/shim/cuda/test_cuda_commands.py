@@ -72,6 +72,13 @@ def test_devices_and_streams(work):
     ] * 2
 
 
+@pytest.mark.parametrize(("slices", "devices"), [("11", 1), ("12", 2)])
+def test_mig_slices_are_devices_of_their_own(work, slices, devices):
+    for each in slices:
+        play(work, "init", "launch 1", "sync", env={"FAKE_CUDA_MIG_SLICE": each})
+    assert len(work.json("summary", *work.logs())["devices"]) == devices
+
+
 def test_refused_launches_keep_their_codes_and_give_no_rows(work):
     output = unchanged_output(work, SCRIPT, "init", "launch_badly", "launch 1", "sync", env=WITH_CUPTI)
     assert output == "no function: 400\nempty grid: 1\nno configuration: 1\n"
@@ -92,6 +99,13 @@ def test_captured_work_that_is_never_launched_gives_no_rows(work):
     capture = ["new_stream", "begin_capture", "launch 3 never", "transfer", "sleep 250", "end_capture"]
     play(work, "init", *capture, "launch 1", "sync")
     assert tally(work, "name", "status") == {("tick", "ok"): 1}
+
+
+@pytest.mark.parametrize("nodes", [[], ["host_function"]], ids=["empty", "only_on_the_host"])
+def test_a_graph_with_no_commands_is_not_unfinished(work, nodes):
+    capture = ["new_stream", "begin_capture", *nodes, "end_capture"]
+    play(work, "init", *capture, "cuGraphLaunch", *GRAPH, "cuGraphLaunch", "sync")
+    assert counts(work, "complete", "timed", "unfinished") == (True, 3, 0)
 
 
 def test_a_graph_whose_records_span_many_buffers_keeps_its_call(work):

@@ -67,6 +67,25 @@ def test_a_destroyed_context_keeps_its_records_and_is_left_alone(work, end):
     assert tally(work, "name", "status") == {("old", "ok"): 20, ("new", "ok"): 30}
 
 
+@pytest.mark.parametrize("end", ["cuCtxDestroy", "cuDevicePrimaryCtxRelease", "cuDevicePrimaryCtxReset"])
+def test_records_are_collected_before_a_context_ends(work, end):
+    """A fault zeroes the times of all that CUPTI still holds."""
+    play(work, "init", "launch 20", "sync", end, "fault")
+    assert tally(work, "status") == {"ok": 20}
+
+
+@pytest.mark.parametrize(
+    ("release", "words"),
+    [(13, "fatal error 8: the stand-in has no room for a device buffer"), (11, "when asked for its records")],
+    ids=["with_notice", "without_notice"],
+)
+def test_a_fatal_error_of_cuptis_is_reported(work, release, words):
+    steps = ["init", "launch 10", "sync", "fail_fatally", "launch 90", "sync"]
+    (warning,) = complaints(play(work, *steps, env={"CLPROF_CUPTI": CUPTI[release]}))
+    assert words in warning and words in " ".join(work.info()["problems"])
+    assert counts(work, "complete", "timed") == (False, 10)
+
+
 def test_a_fault_costs_only_the_records_not_yet_delivered(work, run_until_timed):
     after = ["queue_up", "launch 5 lost", "fault", "try_sync"]
     program = run_until_timed(100, "init", "launch 100", "wait", *after)

@@ -126,6 +126,30 @@ def test_a_guest_with_per_subscriber_calls_shares(work, guest, is_first):
 
 
 @each_newer_guest
+def test_a_guests_questions_get_the_answers_that_it_would_get_alone(work, guest):
+    subscribers, own_layouts = "guest ask 12", "guest ask 11"
+    steps = ["init", "launch 3", guest, subscribers, "guest subscribe_v2", subscribers, own_layouts]
+    output = unchanged_output(work, SCRIPT, *steps, "launch 4", "sync", env=NEWER)
+    assert output == "answer: 2\nsubscribe: 0\nanswer: 1\nanswer: 0\n"
+    assert counts(work, "complete", "timed") == (True, 7)
+
+
+@each_guest
+def test_a_guest_hears_of_a_fatal_error_and_can_start_again(work, guest):
+    steps = ["init", "launch 7", "sync", guest, "guest subscribe", "guest watch_errors", "fail_fatally"]
+    result = play(work, *steps, "guest subscribe", PERIOD)
+    assert result.stdout.startswith("subscribe: 0\nerror: 8\nsubscribe: 0\n")
+    assert_saw_its_period(*periods(result.stdout))
+    assert kernels(work) == {("tick", "1000"): 7} and not work.info()["complete"]
+
+
+def test_a_guest_cannot_turn_off_the_notice_of_a_fatal_error(work):
+    steps = ["init", LINKED, "guest subscribe", "guest watch_errors", "guest watch_nothing", "fail_fatally"]
+    result = play(work, *steps)
+    assert result.stdout == "subscribe: 0\n" and "fatal error" in result.stderr
+
+
+@each_newer_guest
 def test_clprof_gives_way_completely_to_what_cannot_be_shared(work, guest):
     steps = ["init", "launch 7", "sync", guest, "guest subscribe_v2", "guest watch_launches 1"]
     steps += ["guest ask_for_own_layouts", PERIOD, "guest show_callbacks", "guest unsubscribe"]
