@@ -31,7 +31,6 @@ const Cupti* Cupti::at(const void* address) {
       X(cuptiActivityEnableRuntimeApi)
 #undef X
       pin_library(marker);
-      dlerror();
       if (slot.compare_exchange_strong(known, fresh.get())) return fresh.release();
     }
     if (known->cuptiActivityGetNextRecord.address() == marker) return known;
@@ -76,7 +75,6 @@ const Driver& driver() {
       pin_library(library);
       if (found.compare_exchange_strong(known, fresh.get())) known = fresh.release();
     }
-    dlerror();
   });
   static constinit const Driver none;
   return known ? *known : none;

@@ -88,7 +88,7 @@ struct Driver {
   Import<CUresult(CUdevice)> cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxReset_v2;
 };
 
-// The driver that the host has loaded. We never load it ourselves. The first call takes the loader's lock.
+// The driver that the host has loaded. We never load it ourselves.
 const Driver& driver();
 
 // While it lives, this thread's driver calls are ours, and are not recorded.

@@ -204,7 +204,7 @@ void attach(bool quietly) {
   const OwnTime own_time("clprof: attaching CUPTI");
   Mode result = Mode::off;
   guarded([&] {
-    driver();  // here, since a callback must not look anything up
+    driver();  // now, so that no callback has to look its functions up
     const auto [outcome, problem] = try_each_cupti();
     result = outcome;
     if (outcome == Mode::cupti) watch_for_exit();

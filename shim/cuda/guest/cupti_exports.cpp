@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "core/basics/per_thread.hpp"
 #include "core/lifecycle/lifecycle.hpp"
 #include "core/linking/dlsym_hook.hpp"
 #include "core/process/process.hpp"
@@ -58,15 +59,20 @@ struct Serve {
 // The copy that the caller would have reached without us. Its last answer is kept, as some calls are
 // frequent.
 const Cupti* cupti_of(const void* caller) {
-  static constinit thread_local std::pair<const void*, const Cupti*> last{};
-  if (last.first == caller && last.second) return last.second;
-  last = {caller, nullptr};
+  struct LastAnswer {
+    const void* caller = nullptr;
+    const Cupti* cupti = nullptr;
+  };
+  const Cupti* found = nullptr;
   guarded([&] {
-    const void* const global = find_next(kInEveryCupti);
-    last.second = Cupti::at(global ? global : find_private(caller, kInEveryCupti));
-    dlerror();
+    LastAnswer& last = PerThread<LastAnswer>::get();
+    if (last.caller != caller || !last.cupti) {
+      const void* const global = find_next(kInEveryCupti);
+      last = {caller, Cupti::at(global ? global : find_private(caller, kInEveryCupti))};
+    }
+    found = last.cupti;
   });
-  return last.second;
+  return found;
 }
 
 // For dlsym, which gives a bare pointer: one set of functions for each copy of CUPTI.

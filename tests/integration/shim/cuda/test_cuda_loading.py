@@ -122,3 +122,12 @@ def test_a_program_that_only_starts_the_driver_gets_no_log(work):
 def test_exports_are_hidden_from_dlsym_where_there_is_no_such_library(work, name):
     script = f"import ctypes; print(hasattr(ctypes.CDLL(None), '{name}'))"
     assert work.record(sys.executable, "-c", script).stdout == "False\n"
+
+
+def test_no_callback_waits_for_the_dynamic_loader(work):
+    """The loader's lock is held throughout, by a thread that waits for CUDA's."""
+    graph = "new_stream; begin_capture; launch 1; end_capture; cuGraphLaunch"
+    steps = f"launch 2; transfer; allocate; record_event; poll_event; {graph}; sync; cuCtxDestroy"
+    library = SCRIPT.with_name("libwith_kernels.so")
+    play(work, "init", "route cuLaunchKernel", f"while_loading {library} {steps}")
+    assert counts(work, "complete", "timed") == (True, 8)
