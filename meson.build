@@ -95,6 +95,7 @@ in_shim = {'gnu_symbol_visibility': 'inlineshidden'}
 # The log and the settings serve both halves. The tool's half must know whether the shim has CUDA.
 src_include = include_directories('src')
 subdir('src/log')
+subdir('src/log/privacy')
 subdir('src/settings')
 subdir('shim')
 subdir('src')

@@ -1,5 +1,5 @@
 shim_include = include_directories('.')
-shim_dep = declare_dependency(include_directories: shim_include, dependencies: [log_writer_dep, settings_dep])
+shim_dep = declare_dependency(include_directories: shim_include, dependencies: [log_writer_dep, privacy_dep, settings_dep])
 
 # Objects and not archives, whose symbols --exclude-libs would hide.
 shim_objects = []

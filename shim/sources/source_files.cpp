@@ -7,6 +7,7 @@
 
 #include "core/basics/clock.hpp"
 #include "log/descriptor.hpp"
+#include "log/privacy/redaction.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -24,30 +25,6 @@ bool has_receipt(const std::string& root, const std::string& name) {
                 strncasecmp(entry, (name + "-").c_str(), name.size() + 1) == 0;
   });
   return is_found;
-}
-
-std::string contents(const std::string& path, uint64_t unchanged_since) {
-  struct stat status {};
-  log::Descriptor file;
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > kLargestSource ||
-      status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec > unchanged_since ||
-      file.open_to_read(path) != 0)
-    return {};
-  std::string text(status.st_size, '\0');
-  text.resize(file.read(text.data(), text.size(), 0));
-  // Python also ends a line at a lone carriage return.
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
-  }
-  return text.erase(0, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
-}
-
-std::string without_quoted(std::string_view text) {
-  const size_t first = text.find_first_of("'\""), last = text.find_last_of("'\"");
-  std::string kept(text);
-  return first == std::string::npos
-             ? kept
-             : kept.replace(first, last != first ? last - first + 1 : kept.size(), log::kHiddenText);
 }
 
 // Follows Python's indentation.
@@ -95,15 +72,28 @@ SourceOrigin origin_of(const std::string& path) {
   return found;
 }
 
-std::vector<SourceLine> read_lines(const std::string& path, const WantedLines& wanted,
-                                   uint64_t unchanged_since) {
-  return lines_in(contents(path, unchanged_since), wanted);
+std::string read_source(const std::string& path, uint64_t unchanged_since) {
+  const auto is_later = [&](timespec time) { return time.tv_sec * kSecond + time.tv_nsec > unchanged_since; };
+  struct stat status {};
+  log::Descriptor file;
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > kLargestSource ||
+      is_later(status.st_mtim) || is_later(status.st_ctim) || file.open_to_read(path) != 0)
+    return {};
+  std::string text(status.st_size, '\0');
+  text.resize(file.read(text.data(), text.size(), 0));
+  // Python also ends a line at a lone carriage return.
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text.erase(0, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
 
-std::vector<SourceLine> lines_in(std::string_view rest, const WantedLines& wanted) {
+std::vector<SourceLine> lines_in(std::string_view source, const WantedLines& wanted, bool is_redacted) {
+  const std::string redacted = is_redacted ? log::redacted_source(source, log::Language::python) : "";
+  std::string_view rest = is_redacted ? redacted : source;
   std::vector<SourceLine> lines;
   Loops loops;
-  for (uint32_t number = 1; !rest.empty() && number <= wanted.rbegin()->first; ++number) {
+  for (uint32_t number = 1; !rest.empty() && number <= *wanted.rbegin(); ++number) {
     std::string_view text = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(text.size() + 1, rest.size()));
     text = text.substr(0, text.find_last_not_of(" \t\r") + 1);
@@ -111,10 +101,8 @@ std::vector<SourceLine> lines_in(std::string_view rest, const WantedLines& wante
     const size_t indent = text.find_first_not_of(" \t\r");
     text.remove_prefix(indent);
     const Nest nest = loops.add(number, indent, text);
-    if (const auto found = wanted.find(number); found != wanted.end())
-      lines.push_back(
-          {number, (found->second ? std::string(text) : without_quoted(text)).substr(0, kLongestSourceLine),
-           nest});
+    if (wanted.contains(number))
+      lines.push_back({number, std::string(text.substr(0, kLongestSourceLine)), nest});
   }
   return lines;
 }

@@ -1,7 +1,7 @@
 // What the file system says of a Python file.
 #pragma once
 
-#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,10 +25,9 @@ struct SourceLine {
   std::string text;
   Nest nest;
 };
-using WantedLines = std::map<uint32_t, bool>;  // whether to keep the quoted part of each
-std::vector<SourceLine> lines_in(std::string_view rest, const WantedLines& wanted);
-// None if the file cannot be read, or was changed after `unchanged_since`, a time since the Unix epoch.
-std::vector<SourceLine> read_lines(const std::string& path, const WantedLines& wanted,
-                                   uint64_t unchanged_since);
+using WantedLines = std::set<uint32_t>;
+std::vector<SourceLine> lines_in(std::string_view source, const WantedLines& wanted, bool is_redacted);
+// Empty if the file cannot be read, or was changed after `unchanged_since`, a time since the Unix epoch.
+std::string read_source(const std::string& path, uint64_t unchanged_since);
 
 }  // namespace clprof::shim

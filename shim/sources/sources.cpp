@@ -10,6 +10,7 @@
 #include "core/basics/side_job.hpp"
 #include "core/options.hpp"
 #include "core/session.hpp"
+#include "log/privacy/readers.hpp"
 #include "python/cells.hpp"
 #include "sources/source_files.hpp"
 
@@ -17,7 +18,9 @@ namespace clprof::shim {
 namespace {
 
 constexpr size_t kMostSourceLines = 1 << 14;
-constexpr uint64_t kBetweenReadings = 500 * kMillisecond;
+// Short, so that the exit seldom finds anything left to read.
+constexpr uint64_t kBetweenReadings = 100 * kMillisecond;
+constexpr uint64_t kLongestReading = 100 * kMillisecond;
 
 struct ReadFile {
   const char* path;
@@ -27,7 +30,7 @@ struct ReadFile {
 };
 
 struct Sources {
-  std::map<std::pair<const char*, uint32_t>, bool> seen;  // whether in a call
+  std::set<std::pair<const char*, uint32_t>> seen;
   std::map<const char*, WantedLines> wanted;
   std::map<const char*, WantedLines> wanted_of_cells;
   std::map<const char*, uint32_t> cell_numbers;
@@ -35,9 +38,10 @@ struct Sources {
   std::vector<ReadFile> read;
   std::map<const char*, log::Origin> origins;
   std::map<const char*, uint32_t> ids;
-  uint64_t last_reading = 0;
+  uint64_t last_reading = 0;  // when it began
 };
 CLPROF_PER_PROCESS Lazy<Guarded<Sources>> sources;
+CLPROF_PER_PROCESS std::atomic<bool> is_reading = false;
 
 // False if none was left.
 bool read_next_file() {
@@ -54,7 +58,12 @@ bool read_next_file() {
   }
   if (state.origins[file.path] != log::Origin::standard_library) {
     lock.unlock();
-    file.lines = read_lines(file.path, next.mapped(), Session::existing()->start_wall_time());
+    const Session& session = *Session::existing();
+    file.lines =
+        lines_in(read_source(file.path, session.start_wall_time()), next.mapped(), options().redacts);
+    if (!log::may_quote(file.path, session.path())) {
+      for (SourceLine& line : file.lines) line.text.clear();
+    }
     lock.lock();
   }
   state.read.push_back(std::move(file));
@@ -63,14 +72,13 @@ bool read_next_file() {
 
 // A file that is opened in the host's table would take one of its numbers, and end its locks on that file.
 void read_wanted_files() {
-  static constinit std::atomic<pid_t> busy_in = 0;
-  if (busy_in.exchange(getpid()) == getpid()) return;
+  if (is_reading.exchange(true)) return;
   const bool may_open = log::leave_hosts_descriptors();
   guarded([&] {
     while (may_open && read_next_file()) {
     }
   });
-  busy_in = 0;
+  is_reading = false;
 }
 
 void log_read_files(Session& session, Sources& state) {
@@ -83,18 +91,23 @@ void log_read_files(Session& session, Sources& state) {
   }
 }
 
-// A slow file system holds up only the job, whose results are then logged the next time.
+// A slow file system holds up only the job, whose results are then logged the next time. A job is waited for
+// only until it is `patience` old, so one that hangs costs nothing more.
 void read_and_log(uint64_t pause, uint64_t patience) {
   Session* const session = Session::existing();
   if (!session) return;
   auto& [mutex, state] = sources.get();
   std::unique_lock lock(mutex);
-  if (!state.wanted.empty() && now() - state.last_reading >= pause) {
+  if (!is_reading && !state.wanted.empty() && now() - state.last_reading >= pause) {
     state.last_reading = now();
     lock.unlock();
     run_side_job(read_wanted_files, now() + patience);
     lock.lock();
   }
+  const uint64_t deadline = state.last_reading + patience;
+  lock.unlock();
+  while (is_reading && now() < deadline) usleep(1000);
+  lock.lock();
   log_read_files(*session, state);
 }
 
@@ -113,7 +126,7 @@ void read_cells() {
     }
     ReadFile file{.path = path, .cell = cell->number};
     if (std::exchange(state.cell_numbers[path], cell->number) != cell->number) file.origin.emplace();
-    if (!lines.empty()) file.lines = lines_in(cell->text, lines);
+    if (!lines.empty()) file.lines = lines_in(cell->text, lines, options().redacts);
     state.read.push_back(std::move(file));
     log_read_files(*Session::existing(), state);
   }
@@ -127,22 +140,25 @@ int on_gil(void*) {
 
 }  // namespace
 
-void want_source(const char* file, uint32_t line, bool is_of_call) {
+void want_source(const char* file, uint32_t line, bool) {
   const bool is_cell = log::is_cell_path(file);
   if ((*file != '/' && !is_cell) || std::strlen(file) >= PATH_MAX) return;
   auto& [mutex, state] = sources.get();
-  const std::lock_guard lock(mutex);
+  std::unique_lock lock(mutex);
+  if (state.seen.size() < kMostSourceLines && state.seen.emplace(file, line).second)
+    (is_cell ? state.wanted_of_cells : state.wanted)[file].insert(line);
+  if (!is_cell) return;
   // A cell that is run again has the same name, and a new number.
-  if (is_cell) state.wanted_of_cells.try_emplace(file);
-  if (is_cell && !state.will_read_cells) state.will_read_cells = call_with_gil(on_gil);
-  if (state.seen.size() == kMostSourceLines) return;
-  const auto [entry, is_new] = state.seen.try_emplace({file, line}, is_of_call);
-  if (is_new || (is_of_call && !entry->second))
-    (is_cell ? state.wanted_of_cells : state.wanted)[file][line] = entry->second = is_of_call;
+  state.wanted_of_cells.try_emplace(file);
+  if (std::exchange(state.will_read_cells, true)) return;
+  lock.unlock();
+  if (call_with_gil(on_gil)) return;
+  lock.lock();
+  state.will_read_cells = false;
 }
 
-void log_sources() { read_and_log(kBetweenReadings, 10 * kMillisecond); }
+void log_sources() { read_and_log(kBetweenReadings, 0); }
 
-void log_last_sources() { read_and_log(0, 250 * kMillisecond); }
+void log_last_sources() { read_and_log(0, kLongestReading); }
 
 }  // namespace clprof::shim

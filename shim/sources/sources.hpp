@@ -6,7 +6,7 @@
 namespace clprof::shim {
 
 // `file` is interned.
-void want_source(const char* file, uint32_t line, bool is_of_call);
+void want_source(const char* file, uint32_t line, bool = false);
 // From the background thread.
 void log_sources();
 void log_last_sources();

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "input/formats.hpp"
+#include "log/privacy/readers.hpp"
 #include "support/error.hpp"
+#include "support/output_file.hpp"
 #include "symbols/names.hpp"
 
 namespace clprof::input {
@@ -23,6 +25,8 @@ OpenedInputs open_each(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     try {
       auto inputs = open_inputs(path, progress);
+      if (const log::Readers readers = log::Readers().narrow_to(path); !readers.are_everyone)
+        OutputFile::keep_private(readers.group);
       if (seen.insert(inputs.front()->identity()).second) {
         std::ranges::move(inputs, std::back_inserter(opened.readable));
       } else {

@@ -17,7 +17,8 @@ NativeFrames native_frames_of(log::LogReader& reader) {
   NativeFrames found;
   reader.read_definitions([&](const log::Entry& entry) {
     if (const auto process = entry.as<log::ProcessRecord>())
-      found.process = {.folder = std::string(process->folder), .start_wall_time = process->start_wall_time};
+      found.process = {.local_log = symbols::ran_here(*process) ? reader.path() : "",
+                       .start_wall_time = process->start_wall_time};
     if (const auto module = entry.as<log::ModuleRecord>())
       found.binaries[module->id] = input::binary_of(*module);
     if (const auto frame = entry.as<log::FrameRecord>(); frame && frame->module != 0)
@@ -48,7 +49,9 @@ void keep_native_names(const std::string& path, bool with_text) {
       for (const auto& [function, file, line, first_line] : symbols.at(address)) {
         const std::string text =
             with_text
-                ? symbols::source_text({.file = &file, .line = line}, found.process).substr(0, kLongestText)
+                ? symbols::source_text({.file = &file, .binary = &found.binaries[module].path, .line = line},
+                                       found.process)
+                      .substr(0, kLongestText)
                 : "";
         appendix->add(log::NamedAddressRecord{module, address, function, file, line, first_line, text});
       }

@@ -8,5 +8,5 @@ model_dep = declare_dependency(
     ),
     dependencies: [settings_dep, support_dep],
   ),
-  dependencies: [settings_dep, support_dep],
+  dependencies: [privacy_dep, settings_dep, support_dep],
 )

@@ -16,6 +16,8 @@ namespace clprof {
 namespace {
 
 std::atomic<const char*> draft_to_remove = nullptr;
+bool are_results_private = false;
+std::optional<gid_t> group_of_readers;
 
 void remove_draft_on_signals() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
@@ -37,6 +39,11 @@ mode_t new_file_mode() {
 
 }  // namespace
 
+void OutputFile::keep_private(std::optional<gid_t> group) {
+  const bool was_private = std::exchange(are_results_private, true);
+  group_of_readers = !was_private || group == group_of_readers ? group : std::nullopt;
+}
+
 OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard output" : path) {
   struct stat status {};
   const bool exists = stat(path.c_str(), &status) == 0;
@@ -52,7 +59,7 @@ OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard 
       exists ? std::filesystem::canonical(path) : std::filesystem::path(path);
   target_ = target;
   file_.emplace(create_draft(target.parent_path() / ".clprof-"));
-  chmod(draft_.c_str(), exists ? status.st_mode & 0777 : new_file_mode());
+  mode_ = exists ? status.st_mode & 0777 : new_file_mode();
 }
 
 OutputFile::~OutputFile() {
@@ -103,6 +110,10 @@ void OutputFile::commit() {
   file_->write(harmless_on_terminal(open_line_));
   file_->close();
   if (target_.empty()) return;
+  // Only now are all the inputs known. Until now the draft was its owner's alone.
+  struct stat status {};
+  const bool admits_group = stat(draft_.c_str(), &status) == 0 && group_of_readers == status.st_gid;
+  chmod(draft_.c_str(), mode_ & (!are_results_private ? 0777 : admits_group ? 0770 : 0700));
   if (rename(draft_.c_str(), target_.c_str()) != 0) throw_system_error(name_, "replace");
   draft_to_remove = nullptr;
   draft_.clear();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 
 #include "support/file.hpp"
@@ -13,6 +15,9 @@ class OutputFile {
   // Worth a system call. A far larger write makes the kernel find huge pages, which a virtual machine is slow
   // to give.
   static constexpr size_t kWriteSize = 256 << 10;
+
+  // From now on, no result is readable by anyone but its owner and, at most, this group.
+  static void keep_private(std::optional<gid_t> group);
 
   explicit OutputFile(const std::string& path);
   ~OutputFile();
@@ -32,6 +37,7 @@ class OutputFile {
   std::string name_;
   std::string target_;  // empty when written directly
   std::string draft_;
+  mode_t mode_ = 0;
   std::optional<File> file_;
   bool is_terminal_ = false;
   std::string open_line_;

@@ -1,46 +1,102 @@
 #include "symbols/source_text.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <climits>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
+#include <utility>
+
+#include "log/privacy/readers.hpp"
+#include "settings/settings.hpp"
 
 namespace clprof::symbols {
 namespace {
 
-std::string text_in_file(const model::Frame& frame, const model::Process& process) {
+uint64_t in_nanoseconds(timespec time) { return time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec; }
+
+// A link that was made, or a folder that was moved, may have put an old file in the place of another. A new
+// entry in a folder changes both of its times, and a move only one.
+bool has_led_elsewhere(const std::filesystem::path& path, uint64_t start) {
+  for (std::filesystem::path part = path; part.has_relative_path(); part = part.parent_path()) {
+    struct stat status {};
+    if (lstat(part.c_str(), &status) != 0) return true;
+    const uint64_t changed = in_nanoseconds(status.st_ctim);
+    if (changed > start && (!S_ISDIR(status.st_mode) || changed != in_nanoseconds(status.st_mtim)))
+      return true;
+  }
+  return false;
+}
+
+bool is_file_that_ran(const model::Frame& frame, const model::Process& process) {
   constexpr off_t kLargestFile = 16 << 20;
-  const std::string path = std::filesystem::path(process.folder) / *frame.file;
-  struct stat status {};
-  if (frame.line == 0 || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      status.st_size > kLargestFile ||
-      status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec > process.start_wall_time) {
-    return {};
-  }
+  const std::string& path = *frame.file;
+  struct stat source {
+  }, binary{};
+  if (process.local_log.empty() || !path.starts_with('/') || stat(path.c_str(), &source) != 0 ||
+      !S_ISREG(source.st_mode) || source.st_size > kLargestFile)
+    return false;
+  const uint64_t start = process.start_wall_time, written = in_nanoseconds(source.st_mtim);
+  if (std::max(written, in_nanoseconds(source.st_ctim)) > start || has_led_elsewhere(path, start))
+    return false;
+  if (frame.kind != model::FrameKind::native) return true;
+  // Compiled code is of the source as it was when the binary was built.
+  return stat(frame.binary->c_str(), &binary) == 0 && written <= in_nanoseconds(binary.st_mtim) &&
+         in_nanoseconds(binary.st_mtim) <= start;
+}
+
+std::vector<std::string> lines_of(const std::string& path, log::Language language) {
   std::ifstream file(path);
-  std::string line;
-  uint32_t number = 1;
-  for (char letter = 0; number <= frame.line && file.get(letter);) {
-    // A lone carriage return ends a line too.
-    if (letter == '\n' || (letter == '\r' && file.peek() != '\n')) {
-      ++number;
-    } else if (number == frame.line) {
-      line += letter;
-    }
+  std::string text(std::istreambuf_iterator<char>(file), {});
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  // A lone carriage return ends a line too.
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
   }
-  if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
-  line.erase(line.find_last_not_of(" \t\r") + 1);
-  return line.erase(0, line.find_first_not_of(" \t"));
+  std::istringstream shown(settings::wants_redaction() ? log::redacted_source(text, language) : text);
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(shown, line);) {
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    lines.push_back(line.erase(0, line.find_first_not_of(" \t")));
+  }
+  return lines;
+}
+
+std::string text_in_file(const model::Frame& frame, const model::Process& process) {
+  if (frame.line == 0 || !is_file_that_ran(frame, process) || !log::may_quote(*frame.file, process.local_log))
+    return {};
+  // Lines are mostly asked for file by file.
+  static std::pair<std::string, uint64_t> last_read;
+  static std::vector<std::string> lines;
+  if (const std::pair wanted(*frame.file, process.start_wall_time);
+      std::exchange(last_read, wanted) != wanted)
+    lines = lines_of(*frame.file, frame.kind == model::FrameKind::native ? log::compiled_language(*frame.file)
+                                                                         : log::Language::python);
+  return frame.line <= lines.size() ? lines[frame.line - 1] : "";
 }
 
 }  // namespace
 
 std::string source_text(const model::Frame& frame, const model::Process& process) {
   const model::SourceFile::Line* const line = process.line_of(frame);
-  std::string kept = line ? *line->text : "";
-  if (!kept.empty() && kept.find(log::kHiddenText) == std::string::npos) return kept;
-  const std::string in_file = text_in_file(frame, process);
-  return in_file.empty() ? kept : in_file;
+  return line && !line->text->empty() ? *line->text : text_in_file(frame, process);
+}
+
+std::string shown_line(std::string_view line, log::Language language) {
+  return settings::wants_redaction() ? log::redacted_line(line, language) : std::string(line);
+}
+
+std::string shown_command(std::string_view command) {
+  return settings::wants_redaction() ? log::redacted_command(command) : std::string(command);
+}
+
+bool ran_here(const log::ProcessRecord& process) {
+  char host[HOST_NAME_MAX + 1] = {};
+  std::string boot_id;
+  return gethostname(host, sizeof host - 1) == 0 && process.host == host &&
+         std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id && process.boot_id == boot_id;
 }
 
 }  // namespace clprof::symbols

@@ -24,6 +24,7 @@ test(
       'input/log_input_test.cpp',
       'input/reported_commands_test.cpp',
       'log/descriptor_test.cpp',
+      'log/redaction_test.cpp',
       'log/ring_test.cpp',
       'settings/cupti_search_test.cpp',
       'settings/settings_test.cpp',

@@ -5,11 +5,15 @@
 
 #include <algorithm>
 #include <climits>
+#include <vector>
 
 #include "core/basics/clock.hpp"
 #include "core/linking/libraries.hpp"
+#include "core/options.hpp"
 #include "log/descriptor.hpp"
 #include "log/format.hpp"
+#include "log/privacy/readers.hpp"
+#include "log/privacy/redaction.hpp"
 #include "log/write/file_thread.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the dynamic loader defines it
@@ -39,6 +43,13 @@ std::string field_of(const std::string& status, const std::string& label) {
   if (at == std::string::npos) return {};
   const size_t start = at + label.size() + 2;
   return status.substr(start, status.find('\n', start) - start);
+}
+
+std::vector<std::string_view> words_in(std::string_view cmdline) {
+  std::vector<std::string_view> words;
+  for (size_t at = 0; at < cmdline.size(); at += words.back().size() + 1)
+    words.push_back(cmdline.substr(at, cmdline.find('\0', at) - at));
+  return words;
 }
 
 }  // namespace
@@ -107,10 +118,28 @@ std::string boot_id() {
 }
 
 std::string command_line() {
-  std::string text = read_file("/proc/self/cmdline").substr(0, log::kMaxStringPiece);
+  std::string text = read_file("/proc/self/cmdline").substr(0, 2 * log::kMaxStringPiece);
   while (text.ends_with('\0')) text.pop_back();
+  if (options().redacts) text = log::redacted_command(words_in(text));
   std::ranges::replace(text, '\0', ' ');
-  return text;
+  return text.substr(0, log::kMaxStringPiece);
+}
+
+// An interpreter's script is the first of its arguments that is a file. With none, as with `python -m`, the
+// code is most likely in the starting folder.
+mode_t log_mode(const std::string& log_path) {
+  constexpr size_t kMostArguments = 32;
+  log::Readers readers;
+  readers.narrow_to("/proc/self/exe").narrow_to(start_folder);
+  const std::string text = read_file("/proc/self/cmdline");
+  const std::vector<std::string_view> words = words_in(text);
+  for (size_t i = 1; i < std::min(words.size(), kMostArguments); ++i) {
+    const std::string path = (words[i].starts_with('/') ? "" : starting_folder() + "/").append(words[i]);
+    if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    readers.narrow_to(path);
+    break;
+  }
+  return readers.mode_for(log::group_of_new_file(log_path));
 }
 
 ProcessFacts facts_of(pid_t process) {

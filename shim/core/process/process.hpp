@@ -28,7 +28,10 @@ void set_environment(const char* name, const std::string& value);
 
 std::string host_name();
 std::string boot_id();
+// Without what looks secret, unless CLPROF_REDACT is 0.
 std::string command_line();
+// For a new log at this path: only those who may read the program, its script and its folder may read it.
+mode_t log_mode(const std::string& log_path);
 // Other tracers, such as strace, would let a trap kill the host.
 bool is_under_debugger();
 // True once the main thread has ended and only so many others are left.

@@ -4,6 +4,7 @@
 
 #include "input/formats.hpp"
 #include "support/error.hpp"
+#include "symbols/source_text.hpp"
 
 namespace clprof::input {
 namespace {
@@ -61,7 +62,7 @@ void LogDefinitions::define(const log::NamedAddressRecord& record) {
   stacks_.define(record);
   if (!record.text.empty())
     process_.source_files[model_.intern(std::string(record.file))].lines[record.line] = {
-        model_.intern(std::string(record.text))};
+        model_.intern(symbols::shown_line(record.text, log::compiled_language(record.file)))};
 }
 
 void LogDefinitions::define(const log::SourceFileRecord& record) {
@@ -80,14 +81,16 @@ void LogDefinitions::define(const log::SourceFileRecord& record) {
 
 void LogDefinitions::define(const log::SourceLineRecord& record) {
   if (const auto file = source_files_.find(record.file); file != source_files_.end())
-    file->second->lines[record.line] = {model_.intern(std::string(record.text)), record.loop, record.loops,
-                                        record.is_conditional};
+    file->second->lines[record.line] = {
+        model_.intern(symbols::shown_line(record.text, log::Language::python)), record.loop, record.loops,
+        record.is_conditional};
 }
 
 void LogDefinitions::define(const log::ProcessRecord& record) {
   process_.host = record.host;
   process_.pid = record.pid;
-  process_.command = record.command;
+  process_.command = symbols::shown_command(record.command);
+  if (symbols::ran_here(record)) process_.local_log = path_;
   process_.folder = record.folder;
   process_.start_wall_time = record.start_wall_time;
   if (record.rank_plus_one != 0) process_.rank = record.rank_plus_one - 1;

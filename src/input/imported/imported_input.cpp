@@ -7,6 +7,7 @@
 #include "input/imported/thread_walk.hpp"
 #include "support/error.hpp"
 #include "support/units.hpp"
+#include "symbols/source_text.hpp"
 
 namespace clprof::input {
 namespace {
@@ -103,6 +104,7 @@ void ImportedInput::finish(const InputReport& file, uint64_t identity) {
 }
 
 void ImportedInput::survey(Model& model, Progress& progress) {
+  process.command = symbols::shown_command(process.command);
   report_.process = in_model_ = &model.add(std::move(process));
   Assembly assembly(model, *in_model_, *texts_, report_.path, {api, devices, first_, last_}, events_);
   CallJoin join(assembly);

@@ -164,18 +164,18 @@ def test_by_line_follows_statements_through_an_edit(work):
 
 @pytest.mark.parametrize("launches", [2, 1500], ids=["in the room left", "in new chunks"])
 def test_a_native_programs_lines_outlast_an_edit_and_a_rebuild(work, launches):
-    launch = "  clEnqueueNDRangeKernel(d.queue, d.first, 1, 0, &kOne, &kOne, NO_EVENTS);  // number {}\n"
+    launch = "  clEnqueueNDRangeKernel(d.queue, d.first, 1, 0, &kOne, &kOne, NO_EVENTS); (void){};\n"
     text = (
         '#include "program.hpp"\nint main() {\n  Device d;\n'
         + "".join(map(launch.format, range(launches)))
         + "  d.finish();\n}\n"
     )
-    for name, source in [("old", text), ("new", "// a comment\n" + text.replace("number 0", "edited"))]:
+    for name, source in [("old", text), ("new", "// a comment\n" + text.replace("(void)0;", "(void)-1;"))]:
         work.save("p.cpp", source)
         work.run("g++", "-std=c++20", "-g", "-I", PROGRAM_SOURCES, "p.cpp", "-o", "p", "-lOpenCL")
         work.clprof("run", "-o", name, "--", "./p", env=fake())
     result = work.clprof("summary", "old", "--by", "line", "--all")
-    assert result.stderr == "" and "// number 0" in result.stdout and work.info("old")["complete"]
+    assert result.stderr == "" and "(void)0;" in result.stdout and work.info("old")["complete"]
     rows = work.json("diff", "old", "new", "--by", "line")["rows"]
     assert {(row["old_name"], row["name"]) for row in rows} == {
         (f"p.cpp:{line}", f"p.cpp:{line + 1}") for line in range(4, 4 + launches)

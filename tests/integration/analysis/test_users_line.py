@@ -162,14 +162,14 @@ for _ in range(20):
 def test_a_log_keeps_its_lines_text_unless_told_not_to(work, is_kept):
     record(
         work,
-        {"main.py": "\ufeff" + GPU + "pass\rlaunch(*sized(1))  # as it was\r\n"},
+        {"main.py": "\ufeff" + GPU + "pass\rlaunch(*sized(0x1))\r\n"},
         CLPROF_SOURCE_TEXT=int(is_kept),
     )
-    assert "# as it was" in work.clprof("summary", "--by", "line").stdout
+    assert "sized(0x1)" in work.clprof("summary", "--by", "line").stdout
     work.save("main.py", "\n# edited\n")
     shown = work.clprof("summary", "--by", "line").stdout
-    assert ("launch(*sized(1))  # as it was" in shown) == is_kept and "edited" not in shown
-    assert (b"as it was" in work.logs()[0].read_bytes()) == is_kept
+    assert ("launch(*sized(0x1))" in shown) == is_kept and "edited" not in shown
+    assert (b"sized(0x1)" in work.logs()[0].read_bytes()) == is_kept
 
 
 def test_reading_the_source_leaves_the_programs_lock_on_it(work):
@@ -178,8 +178,8 @@ def test_reading_the_source_leaves_the_programs_lock_on_it(work):
         + """import fcntl, os, time
 itself = open(__file__, "r+")
 fcntl.lockf(itself, fcntl.LOCK_EX)
-launch(*sized(1))  # locked
-while b"# lock" + b"ed" not in open(os.environ["CLPROF_OUTPUT"], "rb").read():
+launch(*sized(0x1))
+while b"sized(0x1)" not in open(os.environ["CLPROF_OUTPUT"], "rb").read():
     time.sleep(0.02)
 assert f":{os.fstat(itself.fileno()).st_ino} " in open("/proc/locks").read()
 """
@@ -211,11 +211,3 @@ def test_a_native_librarys_headers_are_not_the_programs_lines(work):
     work.run("g++", "-g", "-Iinclude", "mine.cpp", "-o", "mine", "./libkit.so")
     work.record("./mine", env=POCL)
     assert lines(work) == ["mine.cpp:3"]
-
-
-def test_a_line_that_only_samples_find_keeps_no_quoted_text(work):
-    record(work, {"main.py": GPU + "import time\nlaunch(*sized(1))\ntime.sleep(0.5 + 0 * len('hunter2'))\n"})
-    assert b"hunter2" not in work.logs()[0].read_bytes()
-    assert "hunter2" in work.clprof("summary", "--host", "--by", "line").stdout
-    (work.folder / "main.py").unlink()
-    assert 'len("\u2026"))' in work.clprof("summary", "--host", "--by", "line").stdout

@@ -89,7 +89,9 @@ def test_frozen_logs_keep_their_samples_and_collectives(work):
     ],
 )
 def test_a_frozen_log_keeps_its_lines_text(work, sample, text):
-    assert text in work.clprof("summary", DATA / f"{sample}.clprof", "--by", "line").stdout
+    command = ["summary", DATA / f"{sample}.clprof", "--by", "line"]
+    assert text in work.clprof(*command, env={"CLPROF_REDACT": 0}).stdout
+    assert "as it was" not in work.clprof(*command).stdout
 
 
 def test_a_frozen_log_that_has_wrapped_keeps_its_totals_and_its_latest(work):
