@@ -1,6 +1,7 @@
 #include "analysis/completeness.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <numeric>
@@ -28,16 +29,79 @@ const char* name_of_signal(int signal) {
   return nullptr;
 }
 
+std::string signal_in_words(int signal) {
+  const char* const name = name_of_signal(signal);
+  return name ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+}
+
 std::string lack_of_end(const model::InputReport& report) {
-  const char* const name = name_of_signal(report.signal);
   std::string text = report.signal == 0 ? "the program is still running, or ended abruptly"
-                     : name             ? fmt::format("the program ended abruptly, by SIG{}", name)
-                            : fmt::format("the program ended abruptly, by signal {}", report.signal);
+                                        : "the program ended abruptly, by " + signal_in_words(report.signal);
   if (report.may_lack_its_tail) text += "; its last 50 ms may be missing";
   return text;
 }
 
+std::string ending_in_words(int signal, int exit_status) {
+  return signal != 0        ? "was ended by " + signal_in_words(signal)
+         : exit_status != 0 ? fmt::format("exited with status {}", exit_status)
+                            : "";
+}
+
+// A process's own failure says most. When one rank fails, the launcher ends the others, so an exit status
+// comes before a signal.
+std::string failure_among(std::vector<const model::InputReport*> reports) {
+  const size_t processes = reports.size();
+  // A program that succeeds may well have ended its workers.
+  const bool has_success = std::ranges::any_of(
+      reports, [](const auto* each) { return each->exit_status == 0 && each->failure_of_run == 0; });
+  const auto failed_run = std::ranges::find_if(reports, &model::InputReport::failure_of_run);
+  const int status_of_run = failed_run != reports.end() ? (*failed_run)->failure_of_run : 0;
+  std::erase_if(reports, [&](const auto* each) {
+    return failure_of(*each).empty() || (each->signal == SIGTERM && has_success && !each->process->rank);
+  });
+  if (reports.empty()) {
+    if (status_of_run == 0) return "";
+    return "the command that ran it " + (WIFSIGNALED(status_of_run)
+                                             ? ending_in_words(WTERMSIG(status_of_run), 0)
+                                             : ending_in_words(0, WEXITSTATUS(status_of_run)));
+  }
+  const model::InputReport& first = **std::ranges::min_element(
+      reports, {}, [](const auto* each) { return std::pair(each->signal == SIGTERM, each->process->end); });
+  const model::Process& process = *first.process;
+  return fmt::format("{} {}{}",
+                     processes == 1 ? "the program"
+                     : process.rank ? fmt::format("rank {}", *process.rank)
+                                    : fmt::format("process {}", process.pid),
+                     failure_of(first),
+                     reports.size() > 1 ? fmt::format(", and {} more failed", reports.size() - 1) : "");
+}
+
+std::string failed_build_in_words(const model::HostCall& build) {
+  const std::string source = build.site->source_line();
+  return fmt::format("{} failed{}, with {}", *build.site->call, source.empty() ? "" : " at " + source,
+                     build_error_name(build));
+}
+
 }  // namespace
+
+std::string failure_of(const model::InputReport& report) {
+  return ending_in_words(report.signal, report.exit_status.value_or(0));
+}
+
+std::string build_error_name(const model::HostCall& build) {
+  // OpenCL's errors are negative, and CUDA's are positive.
+  constexpr std::pair<int32_t, const char*> kNames[] = {
+      {-3, "CL_COMPILER_NOT_AVAILABLE"},    {-11, "CL_BUILD_PROGRAM_FAILURE"},
+      {-15, "CL_COMPILE_PROGRAM_FAILURE"},  {-17, "CL_LINK_PROGRAM_FAILURE"},
+      {-42, "CL_INVALID_BINARY"},           {-43, "CL_INVALID_BUILD_OPTIONS"},
+      {-66, "CL_INVALID_COMPILER_OPTIONS"}, {-67, "CL_INVALID_LINKER_OPTIONS"},
+      {200, "CUDA_ERROR_INVALID_IMAGE"},    {209, "CUDA_ERROR_NO_BINARY_FOR_GPU"},
+      {218, "CUDA_ERROR_INVALID_PTX"},      {222, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"}};
+  for (const auto& [number, name] : kNames) {
+    if (number == build.error) return name;
+  }
+  return fmt::format("error {}", build.error);
+}
 
 std::vector<std::string> lacks_of(const model::Trace& trace) {
   std::vector<std::pair<std::string_view, std::vector<const model::InputReport*>>> inputs_by_lack;
@@ -70,13 +134,16 @@ Completeness::Completeness(const model::Trace& trace)
     : problems_(trace.unreadable()), is_filtered_(!trace.filter().keeps_all()) {
   inputs_ = flawed_ = problems_.size();
   const std::string* last_path = nullptr;
+  std::vector<const model::InputReport*> with_end;
   for (const model::InputReport* report : trace.reports()) {
     if (report->process && !trace.filter().keeps(*report->process)) continue;
     ++inputs_;
     dropped_ += report->dropped;
     flawed_ += !report->gaps.empty();
     // What came after the time that was asked for takes nothing from it.
-    const bool lacks_end = !report->ended && trace.filter().until > report->process->end;
+    const bool reaches_end = trace.filter().until > report->process->end,
+               lacks_end = reaches_end && !report->ended;
+    if (reaches_end) with_end.push_back(report);
     unended_ += lacks_end;
     // The processes of one file have the same gaps.
     const bool is_new_file = !last_path || *last_path != report->path;
@@ -86,6 +153,7 @@ Completeness::Completeness(const model::Trace& trace)
     }
     if (lacks_end) problems_.push_back(report->path + ": " + lack_of_end(*report));
   }
+  failure_ = failure_among(std::move(with_end));
   const MissingRanks missing = missing_ranks(trace);
   missing_ranks_ = missing.count();
   if (missing_ranks_ != 0) problems_.push_back(missing.describe());
@@ -142,6 +210,12 @@ void Completeness::overwritten(const model::Overwritten& totals) {
 
 Notices Completeness::notices() const {
   Notices all = notices_;
+  // An abrupt end is among the problems already.
+  if (!failure_.empty() && unended_ == 0) all.push_back(failure_);
+  if (build_failures_ != 0) {
+    all.push_back(failed_build_in_words(failed_builds_.front()) +
+                  (build_failures_ > 1 ? ", and so did " + counted(build_failures_ - 1, "more build") : ""));
+  }
   if (launched() == 0 && is_filtered_) all.emplace_back("no command matches the filters");
   return all;
 }
@@ -162,6 +236,8 @@ void Completeness::command(const model::Command& command) {
 
 void Completeness::host_call(const model::HostCall& call) {
   rejected_ += call.error != 0 && log::is_command(call.site->kind);
+  if (call.error != 0 && call.site->kind == model::Kind::build && ++build_failures_ <= kMaxListed)
+    failed_builds_.push_back(call);
   if (call.end == model::kNoTime && !model::is_annotation(call.site->kind) && open_calls_.size() < kMaxListed)
     open_calls_.push_back(call);
 }
@@ -196,6 +272,7 @@ std::string Completeness::verdict() const {
   mention(overwritten_, "kept only as totals");
   mention(dropped_, "dropped");
   mention(rejected_, "refused by the driver");
+  if (build_failures_ != 0) parts.push_back(counted(build_failures_, "build") + " failed");
   const auto mention_inputs = [&](size_t number, std::string_view what) {
     if (number == 0) return;
     parts.push_back(inputs_ == 1 ? fmt::format("the log {}", what)
@@ -204,7 +281,8 @@ std::string Completeness::verdict() const {
   mention_inputs(flawed_, flawed_ == 1 ? "has gaps" : "have gaps");
   mention_inputs(unended_, unended_ == 1 ? "has no end" : "have no end");
   if (missing_ranks_ != 0) parts.push_back(counted(missing_ranks_, "rank") + " missing");
-  return fmt::format("{}: {}.", is_complete() ? "Complete" : "Incomplete", fmt::join(parts, ", "));
+  return fmt::format("{}: {}{}.", is_complete() ? "Complete" : "Incomplete", fmt::join(parts, ", "),
+                     failure_.empty() ? "" : (is_complete() ? ", but " : "; ") + failure_);
 }
 
 }  // namespace clprof::analysis

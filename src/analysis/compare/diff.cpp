@@ -92,10 +92,32 @@ void hold_to_limit(Diff& result, double limit) {
   }
 }
 
-// A run that crashed early, or recorded nothing, would pass any limit.
-std::string refusal_of(const MeasuredRun& run) {
-  if (run.lacks_commands) return run.name + ": part of this run is missing, so --fail-over cannot judge it";
-  return run.device.calls == 0 ? run.name + ": no timed commands to compare" : "";
+// The work that such a run never did would look like a gain. An error that the old side has too is taken for
+// the program's habit, as when a tuner tries kernels that do not build.
+std::string flaw_in(const Side& before, const Side& after) {
+  const bool is_habit =
+      std::ranges::any_of(before.runs, [](const auto& run) { return !run.mishaps.empty(); });
+  for (const Side* side : {&after, &before}) {
+    for (const MeasuredRun& run : side->runs) {
+      if (!run.flaw.empty()) return run.name + ": " + run.flaw;
+      if (!run.mishaps.empty() && !is_habit) return run.name + ": " + run.mishaps;
+    }
+  }
+  return "";
+}
+
+// The median step is spared, since it does not depend on how many steps there were.
+void withhold_verdicts(Diff& result) {
+  const auto withhold = [](Change& change) {
+    if (change.verdict == Verdict::added || change.verdict == Verdict::removed) return;
+    change.verdict = Verdict::inconclusive;
+    change.would_settle = "runs that do all of their work";
+  };
+  std::ranges::for_each(result.rows, withhold);
+  std::ranges::for_each(result.causes, withhold);
+  withhold(result.device);
+  if (result.wall) withhold(*result.wall);
+  if (result.by != "step") withhold(result.whole);
 }
 
 }  // namespace
@@ -105,7 +127,7 @@ bool Diff::is_clear() const {
   const auto is_surely_over = [&](const Change& each) {
     return !each.range() || each.range()->first > *limit;
   };
-  if (!refusal.empty()) return true;
+  if (!refusal.empty() || !flaw.empty()) return true;
   if (whole.verdict == Verdict::inconclusive) return false;
   if (std::ranges::any_of(regressions, is_surely_over)) return true;
   const auto looks_changed = [&](const Change& each) {
@@ -130,7 +152,9 @@ Diff diff(Side before, Side after, const std::string& by, std::optional<double> 
       result.is_of_imports |= run.is_imported;
       have_walls &= run.wall.calls != 0;
       result.is_complete &= run.is_complete;
-      if (limit && result.refusal.empty()) result.refusal = refusal_of(run);
+      // A run that recorded nothing would pass any limit.
+      if (limit && result.refusal.empty() && run.device.calls == 0)
+        result.refusal = run.name + ": no timed commands to compare";
     }
   }
 
@@ -157,6 +181,10 @@ Diff diff(Side before, Side after, const std::string& by, std::optional<double> 
   if (result.step && 2 * std::max(result.step->before.calls, result.step->after.calls) >
                          3 * std::min(result.step->before.calls, result.step->after.calls))
     result.step.reset();
+  if (result.flaw = flaw_in(before, after); !result.flaw.empty()) {
+    withhold_verdicts(result);
+    if (limit) result.refusal = result.flaw + ", so --fail-over cannot judge it";
+  }
   if (limit) hold_to_limit(result, *limit);
   if (!result.refusal.empty()) result.undecided.clear();
   return result;

@@ -20,6 +20,8 @@ struct Diff {
   std::optional<Change> step;
   std::vector<Change> causes;
   bool is_complete = true;
+  // Names a run that failed or was cut short, and says how. Then no total has a verdict.
+  std::string flaw;
 
   // With a limit: what is over it, what may be, and why the runs cannot be held to one, if so.
   std::vector<Change> regressions;

@@ -93,6 +93,15 @@ void measure_loop(model::Trace& trace, const Question& question, std::vector<mod
   if (question.by == "cause") run.rows = std::exchange(run.causes, {});
 }
 
+std::string mishaps_in(const Completeness& counts) {
+  const uint64_t failed = counts.count(model::Status::failed) + counts.rejected(),
+                 unfinished = counts.count(model::Status::unfinished);
+  return counts.build_failures() != 0 ? counted(counts.build_failures(), "build") + " failed"
+         : failed != 0                ? counted(failed, "command") + " failed"
+         : unfinished != 0            ? counted(unfinished, "command") + " did not finish"
+                                      : "";
+}
+
 }  // namespace
 
 MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Question& question) {
@@ -129,7 +138,10 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
   run.shares_cores = std::ranges::any_of(model.devices, &model::Device::is_processor);
   run.is_imported = std::ranges::any_of(trace.reports(), &model::InputReport::is_imported);
   run.is_complete = completeness.is_complete();
-  run.lacks_commands = !completeness.problems().empty();
+  run.flaw = !completeness.failure().empty()    ? completeness.failure()
+             : !completeness.problems().empty() ? "part of this run is missing"
+                                                : "";
+  run.mishaps = mishaps_in(completeness);
   run.notices = joined(run.notices, completeness.notices());
   if (!run.is_complete) run.notices.push_back(name + ": " + completeness.verdict());
   return run;

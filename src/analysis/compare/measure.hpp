@@ -48,7 +48,8 @@ struct MeasuredRun {
   Measures causes;
   bool shares_cores = false;  // its device is the host's processor
   bool is_complete = true;
-  bool lacks_commands = false;
+  std::string flaw;     // why it may have done only a part of its work; empty if it has done all
+  std::string mishaps;  // such as "2 builds failed", which some programs have in every run; empty if none
   Notices notices;
 };
 

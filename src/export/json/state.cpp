@@ -31,10 +31,20 @@ Json as_json(const model::InputReport& report) {
                        {"clock_drift_ppm", clock.drift * 1e6},
                        {"clock_pieces", clock.pieces}});
   }
-  return {{"path", report.path},        {"format", report.format},   {"bytes", report.file_size},
-          {"host", process.host},       {"pid", process.pid},        {"rank", or_null(process.rank)},
-          {"command", process.command}, {"start_ns", process.start}, {"end_ns", process.end},
-          {"ended", report.ended},      {"devices", devices},        {"lacks", report.lacks}};
+  return {{"path", report.path},
+          {"format", report.format},
+          {"bytes", report.file_size},
+          {"host", process.host},
+          {"pid", process.pid},
+          {"rank", or_null(process.rank)},
+          {"command", process.command},
+          {"start_ns", process.start},
+          {"end_ns", process.end},
+          {"ended", report.ended},
+          {"devices", devices},
+          {"lacks", report.lacks},
+          {"exit_status", or_null(report.exit_status)},
+          {"signal", or_null(report.signal != 0, report.signal)}};
 }
 
 Json as_json(const std::vector<analysis::Snapshot::Open>& all) {
@@ -80,6 +90,8 @@ Json stuck_as_json(const analysis::StuckCollective& stuck) {
 Json counts_as_json(const analysis::Completeness& counts) {
   using model::Status;
   return {{"complete", counts.is_complete()},
+          {"failure", or_null(!counts.failure().empty(), counts.failure())},
+          {"build_failures", counts.build_failures()},
           {"launched", counts.launched()},
           {"timed", counts.count(Status::ok)},
           {"unfinished", counts.count(Status::unfinished)},
@@ -104,6 +116,13 @@ std::string to_json(const analysis::Inventory& inventory) {
   Json info = counts_as_json(counts);
   info["in_flight"] = each_as_json(counts.in_flight(), command_as_json);
   info["failures"] = each_as_json(counts.failures(), command_as_json);
+  info["failed_builds"] = each_as_json(counts.failed_builds(), [](const model::HostCall& build) -> Json {
+    return {{"call", *build.site->call},
+            {"pid", build.site->process->pid},
+            {"source", build.site->source_line()},
+            {"start_ns", build.start},
+            {"error", build.error}};
+  });
   info["open_calls"] = each_as_json(counts.open_calls(), [](const model::HostCall& call) -> Json {
     return {{"call", *call.site->call},
             {"pid", call.site->process->pid},

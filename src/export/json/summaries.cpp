@@ -171,6 +171,7 @@ std::string to_json(const analysis::Diff& diff) {
                   {"old_wall_ns", diff.wall ? Json(diff.wall->before.total) : Json()},
                   {"new_wall_ns", diff.wall ? Json(diff.wall->after.total) : Json()},
                   {"complete", diff.is_complete},
+                  {"flaw", or_null(!diff.flaw.empty(), diff.flaw)},
                   {"regressions", each_as_json(diff.regressions, name)},
                   {"undecided", each_as_json(diff.undecided, name)},
                   {"old_runs", diff.runs[0]},

@@ -70,6 +70,11 @@ std::string finding(const Change& change, double limit) {
 
 std::string headline_of(const Diff& diff) {
   const double limit = diff.limit.value_or(analysis::kUsualLimit);
+  if (!diff.flaw.empty()) {
+    const Change* const step = diff.by == "step" ? &diff.whole : nullptr;
+    return "The totals cannot be compared, since a run may not have done all of its work." +
+           (step ? " The median step " + finding(*step, limit) + "." : "");
+  }
   std::string text = fmt::format("{} {}.", diff.by == "step" ? "The median step" : "Device time",
                                  finding(diff.whole, limit));
   if (diff.step) text += " The median step " + finding(*diff.step, limit) + ".";
@@ -79,6 +84,7 @@ std::string headline_of(const Diff& diff) {
 
 std::vector<std::string> notes_on(const Diff& diff, const ChangeTable& table) {
   std::vector<std::string> notes;
+  if (!diff.flaw.empty()) notes.push_back(printable(diff.flaw) + ".");
   if (diff.peak_memory) {
     const auto [before, after] = *diff.peak_memory;
     notes.push_back(before == after ? fmt::format("Peak memory: {} in both", format_bytes(before))
@@ -113,7 +119,7 @@ std::vector<std::string> notes_on(const Diff& diff, const ChangeTable& table) {
                   (line.change == &diff.whole || line.change->before.total > open->before.total));
     if (line.change->verdict == Verdict::inconclusive && matters_more) open = line.change;
   }
-  if (open)
+  if (open && diff.flaw.empty())
     notes.push_back(fmt::format("To settle {}, it would take {}.",
                                 symbols::shorten_to_fit(open->name, symbols::kUsualWidth),
                                 open->would_settle));

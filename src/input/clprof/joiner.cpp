@@ -126,10 +126,28 @@ inline void LogJoiner::returned(uint64_t id, Call& call, int32_t error) {
   if (call.site->site->kind == Kind::range) ranges_.close(call.thread, id);
   emit_call(call, error);
   emit_early(id, &call);
+  if (error == 0 && (call.site->site->blocking || call.site->site->kind == Kind::sync)) note_wait(call);
   const bool made_command = call.command_id != 0 && error == 0;
   if (made_command && !(call.site->flags & flag::kUntimed)) return;
   if (made_command) emit_command(call, Status::untimed);
   calls_.erase(id);
+}
+
+void LogJoiner::note_wait(const Call& call) {
+  const Site& site = *call.site->site;
+  if (!site.queue) return;
+  const bool drains = site.kind == Kind::sync
+                          ? *site.call == "clFinish" || site.call->starts_with("cuStreamSynchronize")
+                          : site.holds_host() && !site.queue->out_of_order;
+  if (!drains) return;
+  Time& time = drained_[site.queue];
+  time = std::max(time, call.start);
+}
+
+bool LogJoiner::has_finished(const Call& call) const {
+  if (call.end == kNoTime) return false;
+  const auto drained = drained_.find(call.site->site->queue);
+  return call.site->site->holds_host() || (drained != drained_.end() && call.end <= drained->second);
 }
 
 [[gnu::flatten]] inline void LogJoiner::settle(uint64_t id, Status status, const log::DeviceTimes& times) {
@@ -194,16 +212,15 @@ uint64_t LogJoiner::missing_calls() const {
 }
 
 void LogJoiner::report_open() {
-  for (const auto& [id, call] : calls_) emit_unfinished(call);
+  for (const auto& [id, call] : calls_) {
+    if (call.end == kNoTime) emit_call(call, 0);
+    if (call.command_id != 0 && !call.has_commands && !has_finished(call))
+      emit_command(call, Status::unfinished);
+  }
 }
 
 void LogJoiner::report_open_samples(Time end) {
   samples_.each_open(end, [this](HostSample& sample) { receiver_.host_sample(sample); });
-}
-
-void LogJoiner::emit_unfinished(const Call& call) {
-  if (call.end == kNoTime) emit_call(call, 0);
-  if (call.command_id != 0 && !call.has_commands) emit_command(call, Status::unfinished);
 }
 
 void LogJoiner::finish() {
@@ -214,7 +231,11 @@ void LogJoiner::finish() {
   for (const auto& [start, id] : left) {
     Call& call = calls_.at(id);
     emit_early(id, &call);
-    emit_unfinished(call);
+    if (call.end == kNoTime) emit_call(call, 0);
+    if (call.command_id == 0 || call.has_commands) continue;
+    const bool is_done = has_finished(call);
+    lost_times_ += is_done;
+    emit_command(call, is_done ? Status::untimed : Status::unfinished);
   }
   calls_ = {};
 }

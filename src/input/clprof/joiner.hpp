@@ -45,6 +45,8 @@ class LogJoiner {
   uint64_t orphans() const { return orphans_; }
   // Gaps in the numbering of calls. Those lost from a thread's last chunk leave none.
   uint64_t missing_calls() const;
+  // Commands that are known to have finished, but whose times never came.
+  uint64_t lost_times() const { return lost_times_; }
   Time latest_time() const { return std::max(latest_time_, samples_.latest_time()); }
 
  private:
@@ -71,7 +73,8 @@ class LogJoiner {
   [[gnu::noinline]] void settle_reported(const log::Entry& entry);
   [[gnu::noinline]] void emit_reported(const log::Entry& entry, Call* call);
   void emit_early(uint64_t id, Call* call);
-  void emit_unfinished(const Call& call);
+  void note_wait(const Call& call);
+  bool has_finished(const Call& call) const;
   void emit_call(const Call& call, int32_t error);
   void emit_command(const Call& call, Status status, const log::DeviceTimes& times = {});
 
@@ -85,6 +88,8 @@ class LogJoiner {
   std::deque<uint64_t> settled_;
   // Completions that came before their call had returned.
   std::multimap<uint64_t, log::KeptEntry> early_;
+  // A queue has finished the commands whose calls had returned by this time.
+  tsl::robin_map<const Queue*, Time> drained_;
   struct Numbering {
     uint64_t seen = 0;
     uint64_t highest = 0;
@@ -95,6 +100,7 @@ class LogJoiner {
   bool has_checkpoint_ = false;
   uint64_t commands_ = 0;
   uint64_t orphans_ = 0;
+  uint64_t lost_times_ = 0;
   Time latest_time_ = 0;
 };
 

@@ -10,6 +10,7 @@
 #include "input/clprof/log_memory.hpp"
 #include "input/clprof/pauses.hpp"
 #include "input/formats.hpp"
+#include "log/read/ending.hpp"
 #include "support/units.hpp"
 
 namespace clprof::input {
@@ -166,10 +167,14 @@ class LogInput final : public Input {
     report_ = {.path = path,
                .format = fmt::format("clprof log {}.{}", reader_.header().major, reader_.header().minor),
                .file_size = reader_.file_size(),
-               .ended = reader_.status(log::Status::ended) != 0,
                .signal = static_cast<int>(reader_.status(log::Status::signal) % NSIG),
                .may_lack_its_tail = reader_.status(log::Status::tail_missing) != 0,
                .dropped = reader_.status(log::Status::dropped)};
+    const log::Ending ending(reader_.status(log::Status::ended));
+    // SIGTERM is how a pool ends its workers. If it interrupts anything, the log shows that.
+    report_.ended = ending.is_orderly() || (report_.signal == SIGTERM && !report_.may_lack_its_tail);
+    report_.exit_status = ending.exit_status();
+    report_.failure_of_run = ending.failure_of_run;
   }
 
   uint64_t identity() const override { return reader_.header().file_id; }
@@ -277,7 +282,7 @@ class LogInput final : public Input {
     // In a live log, a completion can be seen before its call is.
     const uint64_t missing = std::max(joiner.orphans(), damage.any() ? joiner.missing_calls() : 0);
     if (missing != 0 && (report_.ended || damage.any())) {
-      gaps.push_back(fmt::format("at least {} missing; commands whose times were lost count as unfinished",
+      gaps.push_back(fmt::format("at least {} missing; commands whose times were lost are not timed",
                                  counted(missing, "call")));
       report_.dropped += missing;
     }
@@ -289,6 +294,10 @@ class LogInput final : public Input {
     for (const auto& [reason, count] : definitions_->losses()) {
       gaps.push_back(count == 0 ? reason : fmt::format("{} ({})", reason, counted(count, "command")));
       report_.dropped += count;
+    }
+    if (joiner.lost_times() != 0 && report_.ended && gaps.empty()) {
+      gaps.push_back(fmt::format("the process ended before the times of {} were collected",
+                                 counted(joiner.lost_times(), "finished command")));
     }
   }
 

@@ -4,6 +4,7 @@ log_reader_dep = declare_dependency(
     files(
       'appendix.cpp',
       'checkpoint.cpp',
+      'ending.cpp',
       'event_merge.cpp',
       'log_reader.cpp',
       'log_tail.cpp',

@@ -12,7 +12,7 @@ namespace {
 
 using model::Status;
 
-constexpr size_t kListsInRun = 7;
+constexpr size_t kListsInRun = 8;
 
 // The first `items` that fit, and the `count` of all, which may be more than are at hand.
 Json list_of(const auto& items, uint64_t count, size_t bytes, auto&& as_json) {
@@ -44,7 +44,8 @@ Json log_as_json(const model::InputReport* report) {
                {"host", text(process.host)},
                {"pid", process.pid},
                {"ns", process.end - process.start},
-               {"ended", report->ended}};
+               {"ended", report->ended},
+               {"failure", analysis::failure_of(*report)}};
   if (process.rank) json["rank"] = *process.rank;
   return json;
 }
@@ -117,6 +118,9 @@ Json run_as_json(const model::Trace& trace, const analysis::Completeness& comple
           {"filters", filter_as_flags(trace.filter())},
           {"complete", completeness.is_complete()},
           {"verdict", text(completeness.verdict())},
+          {"failure", text(completeness.failure())},
+          {"failed_builds", list_of(completeness.failed_builds(), completeness.build_failures(),
+                                    bytes / kListsInRun, call_as_json)},
           {"launched", completeness.launched()},
           {"timed", completeness.count(Status::ok)},
           {"sampled", completeness.sampled_out() != 0},

@@ -37,6 +37,12 @@ std::string describe(const model::HostSample& sample) {
       model::in_words(sample.state), place.empty() ? "" : " ", place);
 }
 
+// It goes before the length of the process's life.
+std::string ending_of(const model::InputReport& report) {
+  if (const std::string failure = analysis::failure_of(report); !failure.empty()) return failure + " after";
+  return report.is_imported ? "recorded for" : report.ended ? "ended after" : "last seen after";
+}
+
 // "ranks 0, 2-7"
 std::string list_of_ranks(const std::vector<uint32_t>& ranks) {
   std::vector<std::string> spans;
@@ -71,10 +77,7 @@ std::string as_text(const analysis::Inventory& inventory) {
     if (process.pid != 0)
       line("Process",
            fmt::format("{}{}{}, {} {}", process.pid, process.host.empty() ? "" : " on " + process.host,
-                       process.rank ? fmt::format(", rank {}", *process.rank) : "",
-                       report->is_imported ? "recorded for"
-                       : report->ended     ? "ended after"
-                                           : "last seen after",
+                       process.rank ? fmt::format(", rank {}", *process.rank) : "", ending_of(*report),
                        format_duration(process.end - process.start)));
     for (const model::ClockReport& clock : report->clocks) {
       const model::Device& device = *clock.device;
@@ -90,6 +93,12 @@ std::string as_text(const analysis::Inventory& inventory) {
     if (count > kMostInText) line("", "and " + format_count(count - kMostInText) + " more");
   };
   const auto described = [](const auto& item) { return describe(item); };
+  list("Failed", counts.failed_builds(), counts.build_failures(), [](const model::HostCall& build) {
+    const std::string source = build.site->source_line();
+    return fmt::format("{} of process {} with {}, called at {}{}", *build.site->call,
+                       build.site->process->pid, analysis::build_error_name(build),
+                       format_duration(build.start), source.empty() ? "" : " from " + source);
+  });
   list("Failed", counts.failures(), counts.count(model::Status::failed), described);
   list("In flight", counts.in_flight(), counts.count(model::Status::unfinished), described);
   list("Inside", counts.open_calls(), counts.open_calls().size(), [](const model::HostCall& call) {

@@ -43,6 +43,9 @@ function headlineSection() {
   const banners = [
     !run.complete &&
       banner("p.banner.warn", "Incomplete.", format.capitalized(run.verdict.replace(/^\w+: /, ""))),
+    run.complete && run.failure && banner("p.banner.warn", "Failed.", `${format.capitalized(run.failure)}.`),
+    run.failed_builds.count > 0 &&
+      banner("p.banner.warn", "Not built.", `${format.counted(run.failed_builds.count, "build")} failed.`),
     run.filters &&
       el("p.banner", el("strong", "Filtered. "), "This page covers only ", el("code", run.filters)),
     run.sampled &&

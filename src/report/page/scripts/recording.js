@@ -86,6 +86,7 @@ function recordingSection() {
         ),
         remarks(`Left out to stay under ${format.bytes(data.limit_bytes)}`, data.omissions),
       ),
+      commands("Failed build", run.failed_builds),
       commands("Failed command", run.failures),
       commands("Command in flight at the end", run.in_flight),
       commands("Call that never returned", run.open_calls),
@@ -107,7 +108,7 @@ function recordingSection() {
         numberColumn("Pid", "pid", (pid) => pid > 0 && String(pid)),
         numberColumn("Size", "bytes", format.bytes),
         durationColumn("Length", "ns"),
-        { title: "End", value: (row) => (row.ended ? "in order" : "running, or abrupt") },
+        { title: "End", value: (row) => row.failure || (row.ended ? "in order" : "running, or abrupt") },
       ]),
     ),
   );
