@@ -3,7 +3,9 @@ launch_dep = declare_dependency(
     'launch',
     files(
       'debugger.cpp',
+      'guardian.cpp',
       'native_names.cpp',
+      'processes.cpp',
       'preload.cpp',
       'program.cpp',
       'recording.cpp',

@@ -1,12 +1,13 @@
 #include "launch/program.hpp"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <csignal>
 #include <cstring>
-#include <utility>
 
+#include "launch/processes.hpp"
 #include "launch/signal_witness.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
@@ -17,43 +18,81 @@ namespace {
 
 constexpr int kCannotRun = 126, kNotFound = 127;
 
-bool is_stop(uint32_t number) { return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU; }
-
-void pass_on(const signalfd_siginfo& signal, pid_t program, SignalWitness& witness) {
-  const bool is_of_our_child = signal.ssi_signo == SIGCHLD && signal.ssi_code > 0;
-  if (is_of_our_child || signal.ssi_pid == static_cast<uint32_t>(program)) return;
-  if (witness.also_got(signal) && getpgid(program) == getpgrp()) return;
-  const auto number = static_cast<int>(signal.ssi_signo);
-  signal.ssi_code == SI_QUEUE
-      ? sigqueue(program, number, {.sival_ptr = reinterpret_cast<void*>(signal.ssi_ptr)})
-      : kill(program, number);
+// As under nohup, a signal that the caller ignores asks nothing.
+bool asks_to_end(int number) {
+  struct sigaction action {};
+  return (number == SIGTERM || number == SIGHUP || number == SIGINT || number == SIGQUIT) &&
+         sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN;
 }
 
-// So that the shell sees its job stop.
+// So that the shell sees its job stop. Only SIGSTOP stops a process group that has no shell.
 void stop_by(int number) {
-  sigset_t just_that;
+  sigset_t just_that, pending;
   sigemptyset(&just_that);
   sigaddset(&just_that, number);
   std::raise(number);
   sigprocmask(SIG_UNBLOCK, &just_that, nullptr);
   sigprocmask(SIG_BLOCK, &just_that, nullptr);
+  if (sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT)) std::raise(SIGSTOP);
 }
 
-int relay_signals_until_end(pid_t program, int signals, SignalWitness& witness) {
-  bool is_stopped = false;
-  for (int stop_asked = 0, status = 0;;) {
-    while (waitpid(program, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
-      if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
-      is_stopped = WIFSTOPPED(status);
+class Relay {
+ public:
+  Relay(Ending& ending, Guardian& guardian, SignalWitness& witness, Role role)
+      : ending_(ending), guardian_(guardian), witness_(witness), role_(role) {}
+
+  void run_until_end(int signals) {
+    int& status = ending_.wait_status;
+    for (int stop_signal = 0;;) {
+      while (waitpid(ending_.process, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+        if (WIFEXITED(status) || WIFSIGNALED(status)) return end_what_is_left();
+        stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+      }
+      // A signal that waits may be the one that continues the program. If a debugger does, nobody is told.
+      if (pollfd waiting{signals, POLLIN};
+          stop_signal != 0 && is_stopped(ending_.process) && poll(&waiting, 1, 0) == 0) {
+        guardian_.note_stop(true);
+        stop_by(stop_signal);
+      }
+      if (signalfd_siginfo signal{}; read(signals, &signal, sizeof signal) == sizeof signal) take(signal);
     }
-    if (is_stopped && stop_asked != 0) stop_by(std::exchange(stop_asked, 0));
-    signalfd_siginfo signal{};
-    if (read(signals, &signal, sizeof signal) != sizeof signal) continue;
-    if (is_stop(signal.ssi_signo)) stop_asked = static_cast<int>(signal.ssi_signo);
-    if (signal.ssi_signo == SIGCONT) stop_asked = 0;
-    pass_on(signal, program, witness);
   }
-}
+
+ private:
+  void take(const signalfd_siginfo& signal) {
+    const auto number = static_cast<int>(signal.ssi_signo);
+    const auto sender = static_cast<pid_t>(signal.ssi_pid);
+    const pid_t program = ending_.process;
+    if (number == SIGCONT) guardian_.note_stop(false);
+    const bool is_of_our_child = number == SIGCHLD && signal.ssi_code > 0;
+    if (is_of_our_child || sender == program || sender == guardian_.process()) return;
+    const bool is_known = witness_.also_got(signal) && getpgid(program) == getpgrp();
+    if (role_ == Role::trial && asks_to_end(number)) {
+      ending_.interruption = number;
+      return guardian_.end_all(is_known ? 0 : number);
+    }
+    if (is_known) return;
+    if (asks_to_end(number)) passed_on_ = number;
+    signal.ssi_code == SI_QUEUE
+        ? sigqueue(program, number, {.sival_ptr = reinterpret_cast<void*>(signal.ssi_ptr)})
+        : kill(program, number);
+  }
+
+  // A wrapper such as a shell dies of the signal without passing it on.
+  void end_what_is_left() const {
+    const int status = ending_.wait_status,
+              cause = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+    guardian_.watch(0, 0);
+    if (passed_on_ != 0 && (passed_on_ == SIGTERM || passed_on_ == cause))
+      guardian_.ask_all_to_end(passed_on_);
+  }
+
+  Ending& ending_;
+  Guardian& guardian_;
+  SignalWitness& witness_;
+  Role role_;
+  int passed_on_ = 0;
+};
 
 }  // namespace
 
@@ -68,7 +107,7 @@ void become(const std::vector<std::string>& words) {
   _exit(error == ENOENT ? kNotFound : kCannotRun);
 }
 
-Ending run_program(const std::vector<std::string>& words) {
+Ending run_program(const std::vector<std::string>& words, Guardian& guardian, Role role) {
   sigset_t all, before;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, &before);
@@ -83,11 +122,13 @@ Ending run_program(const std::vector<std::string>& words) {
       sigprocmask(SIG_SETMASK, &before, nullptr);
       become(words);
     }
-    witness.guard(ending.process);
-    ending.wait_status = relay_signals_until_end(ending.process, signals, witness);
+    guardian.watch(ending.process, witness.process());
+    Relay(ending, guardian, witness, role).run_until_end(signals);
     close(signals);
   }
-  for (const timespec no_wait{}; sigtimedwait(&all, nullptr, &no_wait) > 0;) {
+  const timespec no_wait{};
+  for (int number = 0; (number = sigtimedwait(&all, nullptr, &no_wait)) > 0;) {
+    if (role == Role::trial && asks_to_end(number)) ending.interruption = number;
   }
   sigprocmask(SIG_SETMASK, &before, nullptr);
   return ending;

@@ -5,12 +5,12 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
-#include <random>
 
 #include "input/discovery.hpp"
 #include "launch/native_names.hpp"
 #include "launch/preload.hpp"
+#include "launch/processes.hpp"
+#include "log/read/ending.hpp"
 #include "log/tail_file.hpp"
 #include "settings/output_pattern.hpp"
 #include "settings/settings.hpp"
@@ -53,23 +53,11 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   return paths;
 }
 
-// A daemon, say. It has inherited the run's id.
-std::optional<std::string> process_left_running(const std::string& run_id) {
-  std::error_code ignored;
-  for (const auto& folder : std::filesystem::directory_iterator("/proc", ignored)) {
-    std::ifstream variables(folder.path() / "environ");
-    for (std::string entry; std::getline(variables, entry, '\0');) {
-      if (entry == fmt::format("{}={}", settings::kRunIdVariable, run_id)) return folder.path().filename();
-    }
-  }
-  return std::nullopt;
-}
-
 std::string why_no_log(const std::string& pattern, const std::string& run_id) {
-  if (const auto process = process_left_running(run_id))
+  if (const std::vector<pid_t> left = processes_of_run(run_id); !left.empty())  // a daemon, say
     return fmt::format(
         "there is no log yet, but the program has left process {} running; use clprof summary later",
-        *process);
+        left.front());
   std::filesystem::path folder = std::filesystem::path(pattern).parent_path();
   for (std::error_code ignored; folder.has_relative_path() && !std::filesystem::exists(folder, ignored);)
     folder = folder.parent_path();
@@ -82,27 +70,37 @@ std::string why_no_log(const std::string& pattern, const std::string& run_id) {
 
 }  // namespace
 
-Recording record(const std::vector<std::string>& program, const std::string& output) {
-  std::random_device random;
+Recording record(const std::vector<std::string>& program, const std::string& output, Guardian& guardian,
+                 Role role) {
   // The pattern is absolute, so that children which start elsewhere log to the same place.
   Recording recording{.pattern = settings::file_pattern(output, std::filesystem::current_path(), environment),
-                      .run_id = fmt::format("{:08x}{:08x}", random(), random())};
+                      .run_id = guardian.new_run_id()};
   setenv("CLPROF_OUTPUT", recording.pattern.c_str(), 1);
   setenv(settings::kRunIdVariable, recording.run_id.c_str(), 1);
   for (const auto& [name, value] : preload_variables()) setenv(name, value.c_str(), 1);
-  recording.ending = run_program(program);
+  recording.ending = run_program(program, guardian, role);
   std::signal(SIGPIPE, SIG_IGN);
   return recording;
 }
 
 std::vector<std::string> gather_logs(const Recording& recording) {
-  const auto [process, status] = recording.ending;
-  if (const auto settled = log::settle_tail(process, status); settled && settled->wants_legacy_logs)
+  const pid_t process = recording.ending.process;
+  const int status = recording.ending.wait_status;
+  if (const auto settled = log::settle_tail(process, status); settled && settled->wants_legacy_logs) {
+    Guardian guardian;
     run_program(
-        {"/proc/self/exe", "convert", "--to", "compute-profile", "--as-driver", settled->log_path.data()});
+        {"/proc/self/exe", "convert", "--to", "compute-profile", "--as-driver", settled->log_path.data()},
+        guardian);
+  }
   std::vector<std::string> logs = input::logs_of_run(files_matching(recording.pattern), recording.run_id);
   if (logs.empty() && !failed_to_start(status))
     throw Error("{}", why_no_log(recording.pattern, recording.run_id));
+  for (const std::string& log : logs) {
+    exit_status_of([&] {
+      log::note_end_of_run(log, process, status);
+      return 0;
+    });
+  }
   // Lines are a convenience, so a limit on the log's size comes first, and a failure loses nothing else.
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   for (const std::string& log : environment("CLPROF_MAX_SIZE").empty() ? logs : std::vector<std::string>()) {

@@ -13,10 +13,11 @@ struct Recording {
 
 // Runs the program under the library, with the settings of our own environment. `output` is CLPROF_OUTPUT's
 // value.
-Recording record(const std::vector<std::string>& program, const std::string& output);
+Recording record(const std::vector<std::string>& program, const std::string& output, Guardian& guardian,
+                 Role role = Role::only_program);
 
-// Saves what a killed program left unwritten, and finds its logs. Throws an Error that says why there are
-// none, unless the program could not be started, which has been said.
+// Saves what a killed program left unwritten, finds its logs, and notes in them how it ended. Throws an Error
+// that says why there are none, unless the program could not be started, which has been said.
 std::vector<std::string> gather_logs(const Recording& recording);
 
 }  // namespace clprof::launch

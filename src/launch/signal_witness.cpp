@@ -14,6 +14,7 @@
 #include <fstream>
 #include <list>
 
+#include "launch/processes.hpp"
 #include "support/file.hpp"
 
 namespace clprof::launch {
@@ -27,7 +28,6 @@ constexpr auto kGrace = 50ms;
 constexpr auto kMemory = 2s;
 
 struct Message {
-  pid_t program = 0;  // if it is no question
   uint32_t question = 0;
   uint32_t signal = 0;
   uint32_t sender = 0;
@@ -58,20 +58,13 @@ class Witness {
   }
 
   [[noreturn]] void serve() {
-    for (pid_t program = 0;;) {
+    for (;;) {
       std::array wanted{pollfd{socket_, POLLIN}, pollfd{signals_, POLLIN}};
       poll(wanted.data(), wanted.size(), -1);
       take_signals();
       if (wanted[0].revents == 0) continue;
       Message message;
-      if (recv(socket_, &message, sizeof message, 0) != sizeof message) {
-        if (program != 0) kill(program, SIGKILL);
-        _exit(0);
-      }
-      if (message.program != 0) {
-        program = message.program;
-        continue;
-      }
+      if (recv(socket_, &message, sizeof message, 0) != sizeof message) _exit(0);
       for (const auto deadline = Clock::now() + kGrace;
            !(message.was_seen = forget(message)) && is_readable(signals_, deadline);)
         take_signals();
@@ -111,6 +104,7 @@ SignalWitness::SignalWitness(const std::vector<std::string>& words) {
   close(ends[process_ == 0 ? 0 : 1]);
   socket_ = ends[0];
   if (process_ != 0) return;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // it may be stopped then
   show_as(words);
   Witness(ends[1]).serve();
 }
@@ -121,15 +115,12 @@ SignalWitness::~SignalWitness() {
   close(socket_);
 }
 
-void SignalWitness::guard(pid_t program) const {
-  const Message message{.program = program};
-  send(socket_, &message, sizeof message, MSG_NOSIGNAL);
-}
-
 bool SignalWitness::also_got(const signalfd_siginfo& signal) {
+  // It stops with the group, which may then be continued through us alone.
+  if (is_stopped(process_)) kill(process_, SIGCONT);
   Message message{.question = ++questions_, .signal = signal.ssi_signo, .sender = signal.ssi_pid};
   if (send(socket_, &message, sizeof message, MSG_NOSIGNAL) != sizeof message) return false;
-  const auto deadline = Clock::now() + kMemory;  // it may have been stopped
+  const auto deadline = Clock::now() + kMemory;
   while (is_readable(socket_, deadline) && recv(socket_, &message, sizeof message, 0) == sizeof message) {
     if (message.question == questions_) return message.was_seen;
   }

@@ -10,7 +10,7 @@ namespace clprof::launch {
 
 // A signal does not say whether it was sent to us alone, or to our whole group or job, and so to the program
 // as well. The witness is a process beside the program that nobody signals by its id: what it gets, the
-// program got. It also kills the program if we are killed.
+// program got.
 class SignalWitness {
  public:
   // All signals must be blocked. It shows `words` as its command line, so that a search by those finds all or
@@ -20,7 +20,7 @@ class SignalWitness {
   SignalWitness(const SignalWitness&) = delete;
   SignalWitness& operator=(const SignalWitness&) = delete;
 
-  void guard(pid_t program) const;
+  pid_t process() const { return process_; }
   bool also_got(const signalfd_siginfo& signal);
 
  private:

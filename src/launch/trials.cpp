@@ -1,6 +1,8 @@
 #include "launch/trials.hpp"
 
+#include <fcntl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -10,6 +12,7 @@
 #include "launch/recording.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "symbols/source_text.hpp"
 
 namespace clprof::launch {
 namespace {
@@ -28,15 +31,30 @@ std::string last_line_of(const std::string& path) {
   return ellipsized(printable(last), 200);
 }
 
-std::vector<std::string> record_once(const Trials& trials, size_t side, const std::string& subfolder) {
-  const std::string& command = trials.commands[side];
+std::vector<std::string> record_once(const Trials& trials, size_t side, const std::string& subfolder,
+                                     Guardian& guardian) {
+  const std::string command = symbols::shown_command(trials.commands[side]);
   const std::string output = fmt::format("{}/{}.txt", trials.folder, kSides[side]);
   std::string pattern;
   for (const char letter : fmt::format("{}/{}/", trials.folder, subfolder))
     pattern.append(letter == '%' ? 2 : 1, letter);
-  const Recording recording =
-      record({"/bin/sh", "-c", R"(exec /bin/sh -c "$1" </dev/null >"$0" 2>&1)", output, command}, pattern);
+  // What a program prints is not redacted, so it is for its owner alone.
+  if (const int file = creat(output.c_str(), 0600); file >= 0) close(file);
+  const Recording recording = record(
+      {"/bin/sh", "-c", R"(exec /bin/sh -c "$1" </dev/null >"$0" 2>&1)", output, trials.commands[side]},
+      pattern, guardian, Role::trial);
   std::signal(SIGPIPE, SIG_DFL);  // or the next command would inherit that it is ignored
+  std::vector<std::string> logs;
+  std::string why_none;
+  try {
+    logs = gather_logs(recording);
+  } catch (const Error& error) {
+    why_none = error.what();
+  }
+  if (const int signal = recording.ending.interruption) {
+    guardian.end_all(SIGTERM);
+    std::raise(signal);
+  }
   const int status = recording.ending.wait_status;
   if (status != 0) {
     const std::string last = last_line_of(output);
@@ -45,12 +63,14 @@ std::vector<std::string> record_once(const Trials& trials, size_t side, const st
                 WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), last.empty() ? "" : ": " + last,
                 trials.folder);
   }
-  try {
-    return gather_logs(recording);
-  } catch (const Error& error) {
-    throw Error("'{}': {}", command, error.what());
-  }
+  if (!why_none.empty()) throw Error("'{}': {}", command, why_none);
+  return logs;
 }
+
+// What a command has left running would outlast the comparison.
+struct TidyGuardian : Guardian {
+  ~TidyGuardian() { end_all(SIGTERM); }
+};
 
 }  // namespace
 
@@ -71,13 +91,16 @@ analysis::Diff compare(const Trials& trials) {
   };
   Progress progress("Comparing", kBarSteps);
   uint64_t shown = 0;
-  std::array<analysis::Side, 2> sides{{{trials.commands[0]}, {trials.commands[1]}}};
+  std::array<analysis::Side, 2> sides{
+      {{symbols::shown_command(trials.commands[0])}, {symbols::shown_command(trials.commands[1])}}};
+  TidyGuardian guardian;
   std::random_device random;
   // The first pair is the warm-up.
   for (size_t runs = 0;; ++runs) {
     const size_t first = random() % 2;
     for (const size_t side : {first, 1 - first}) {
-      const std::vector<std::string> logs = record_once(trials, side, runs == 0 ? "warm-up" : kSides[side]);
+      const std::vector<std::string> logs =
+          record_once(trials, side, runs == 0 ? "warm-up" : kSides[side], guardian);
       if (runs != 0) sides[side].runs.push_back(trials.measure(logs, logs.front()));
       const double pairs = static_cast<double>(runs) + (side == first ? 0.5 : 1);
       const double done = std::max(pairs / static_cast<double>(most_runs + 1),

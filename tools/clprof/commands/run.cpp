@@ -39,7 +39,10 @@ settings::Settings apply_flags(const Options& options) {
 int run(const Options& options) {
   const settings::Settings settings = apply_flags(options);
   if (options.program.empty()) throw UsageError("run needs a program, as in: clprof run -- python test.py");
-  const launch::Recording recording = launch::record(options.program, settings.output);
+  const launch::Recording recording = [&] {
+    launch::Guardian guardian;
+    return launch::record(options.program, settings.output, guardian);
+  }();
   // The exit status is the program's, whatever happens here.
   exit_status_of([&] {
     const std::vector<std::string> logs = launch::gather_logs(recording);
