@@ -45,10 +45,12 @@ std::string log_path(const settings::Settings& settings) {
 std::unique_ptr<log::LogFile> create_log(const settings::Settings& settings, std::string& path) {
   const std::string wanted = log_path(settings);
   make_parent_folders(wanted);
+  log::FileOptions options = settings.file;
+  options.mode = log_mode(wanted);
   for (unsigned attempt = 0;; ++attempt) {
     path = attempt == 0 ? wanted : settings::with_suffix(wanted, "." + std::to_string(attempt));
     try {
-      return std::make_unique<log::LogFile>(path, new_file_id(), settings.file);
+      return std::make_unique<log::LogFile>(path, new_file_id(), options);
     } catch (const std::system_error& error) {
       if (error.code().value() == EEXIST && attempt < kMaxNamesTried) continue;
       say(LogLevel::error, "cannot create " + path + ": " + error.code().message() +
