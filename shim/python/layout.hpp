@@ -27,18 +27,16 @@ struct PythonLayout {
   size_t code_first_traceable;  // from 3.11
   size_t ascii_size;
   size_t compact_size;
-  size_t tuple_items;
-  size_t dictionary_values;
 };
 
 inline constexpr std::array<PythonLayout, 7> kPythonLayouts{{
-    {9, 24, -1, 24, 32, 104, 0, 48, 360, 104, 112, 40, 28, 0, 0, 48, 72, 24, 0},
-    {10, 24, -1, 24, 32, 96, 0, 48, 352, 104, 112, 40, 28, 0, 0, 48, 72, 24, 0},
-    {11, 56, 8, 48, 32, 56, 69, 8, 72, 112, 120, 72, 76, 184, 168, 48, 72, 24, 0},
-    {12, 56, 0, 8, 0, 56, 70, 24, 72, 112, 120, 68, 72, 192, 176, 40, 56, 24, 0},
-    {13, 72, -1, 8, 0, 56, 70, 24, 72, 112, 120, 68, 72, 200, 184, 40, 56, 24, 8},
-    {14, 72, -1, 8, 0, 56, 74, 24, 80, 112, 120, 68, 72, 208, 192, 40, 56, 32, 8},
-    {15, 72, -1, 8, 0, 56, 74, 24, 80, 112, 120, 68, 72, 208, 192, 40, 56, 32, 8},
+    {9, 24, -1, 24, 32, 104, 0, 48, 360, 104, 112, 40, 28, 0, 0, 48, 72},
+    {10, 24, -1, 24, 32, 96, 0, 48, 352, 104, 112, 40, 28, 0, 0, 48, 72},
+    {11, 56, 8, 48, 32, 56, 69, 8, 72, 112, 120, 72, 76, 184, 168, 48, 72},
+    {12, 56, 0, 8, 0, 56, 70, 24, 72, 112, 120, 68, 72, 192, 176, 40, 56},
+    {13, 72, -1, 8, 0, 56, 70, 24, 72, 112, 120, 68, 72, 200, 184, 40, 56},
+    {14, 72, -1, 8, 0, 56, 74, 24, 80, 112, 120, 68, 72, 208, 192, 40, 56},
+    {15, 72, -1, 8, 0, 56, 74, 24, 80, 112, 120, 68, 72, 208, 192, 40, 56},
 }};
 
 // What else is needed to read the stacks of other threads.
@@ -72,9 +70,7 @@ inline constexpr size_t kOuterCFrame = 16;  // in 3.11
 inline constexpr int kInstructionSize = 2;
 inline constexpr size_t kObjectType = 8, kStringLength = 16, kStringState = 32, kTupleSize = 16,
                         kCellValue = 16;
-inline constexpr size_t kTypeName = 24, kTypeDealloc = 48, kTypeFlags = 168, kTypeDictionaryOffset = 288;
-inline constexpr size_t kTypeBases = 344, kDictionaryKeys = 32;
-inline constexpr intptr_t kManagedDictionary = -24;  // from 3.11
+inline constexpr size_t kTypeName = 24, kTypeDealloc = 48, kTypeBases = 344;
 inline constexpr char kOwnedByGenerator = 1, kFirstInternalOwner = 3;
 // From 3.14, a frame keeps flags in its pointers to objects.
 inline constexpr uintptr_t kPointerFlags = 3;

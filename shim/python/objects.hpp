@@ -1,5 +1,4 @@
-// Reads CPython's objects with no GIL. Another thread may change or free any of them meanwhile, so they are
-// only ever copied, and an answer may be empty or out of date.
+// Reads CPython's objects.
 #pragma once
 
 #include <string>
@@ -28,27 +27,39 @@ struct StringForm {
   bool is_ascii;
 };
 
+// Through Python's own functions, so the caller must hold the GIL. They run no Python code, and while one of
+// these exists no garbage is collected, so the objects stay as they are.
 class PythonObjects {
  public:
   struct Item {
     Object key, value;
   };
 
-  explicit PythonObjects(const PythonLayout& layout) : layout_(layout) {}
+  PythonObjects();
+  ~PythonObjects();
+  PythonObjects(const PythonObjects&) = delete;
+  PythonObjects& operator=(const PythonObjects&) = delete;
 
-  static Object type_of(Object object);
-  // Without its module.
-  static std::string name_of_type(Object type);
+  // These two need no GIL for an object that the calling thread holds. The name is without its module.
+  static Object type_of(Object object) { return *reinterpret_cast<const Object*>(object + kObjectType); }
+  static std::string_view name_of_type(Object type);
   bool has_base_named(Object type, std::string_view name) const;
 
+  // Empty if it is not a string.
   std::string text(Object string) const;
   // In order. Empty if it is not a dictionary.
   std::vector<Item> items(Object dictionary) const;
-  // From the instance's own dictionary. Zero if it is not there.
-  Object attribute(Object instance, std::string_view name) const;
+  // From the object's own dictionary. Zero if it is not there.
+  Object attribute(Object object, const char* name) const;
+  // Zero if it has not been imported.
+  Object imported(const char* module) const;
 
  private:
-  const PythonLayout& layout_;
+  struct Functions;
+  static const Functions& functions();
+
+  const Functions& python_ = functions();
+  bool was_collecting_;
 };
 
 }  // namespace clprof::shim

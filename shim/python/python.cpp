@@ -4,7 +4,6 @@
 #include <set>
 #include <string>
 
-#include "core/basics/safe_memory.hpp"
 #include "core/diagnostics.hpp"
 #include "core/linking/libraries.hpp"
 #include "core/processor/processor.hpp"
@@ -90,6 +89,8 @@ const Python* Python::load() {
       python->is_running_ = reinterpret_cast<decltype(is_running_)>(symbol("Py_IsInitialized"));
       python->thread_state_ =
           reinterpret_cast<decltype(thread_state_)>(symbol("PyGILState_GetThisThreadState"));
+      python->running_state_ = reinterpret_cast<decltype(running_state_)>(
+          symbol("PyThreadState_GetUnchecked") ?: symbol("_PyThreadState_UncheckedGet"));
       python->line_of_ = reinterpret_cast<decltype(line_of_)>(symbol("PyCode_Addr2Line"));
       python->code_type_ = static_cast<char*>(symbol("PyCode_Type"));
       python->object_type_ = static_cast<char*>(symbol("PyBaseObject_Type"));
@@ -169,6 +170,16 @@ bool Python::is_in_evaluator(const void* address) const {
   return library && library->function_at(address) == "_PyEval_EvalFrameDefault";
 }
 
+bool Python::is_in_function(std::string_view name) const {
+  const char* const frame = innermost();
+  const char* const code = frame ? object_at(frame, layout_.frame_code) : nullptr;
+  if (!code || read<const char*>(code, kObjectType) != code_type_) return false;
+  const char* const string = read<const char*>(code, layout_.code_name);
+  const StringForm form(read<uint8_t>(string, kStringState));
+  return form.is_readable && form.is_ascii &&
+         name == std::string_view(string + layout_.ascii_size, read<size_t>(string, kStringLength));
+}
+
 std::vector<Frame> Python::frames(Span span, bool with_entries) const {
   std::vector<Frame> result;
   for (const char* frame = innermost(); frame != span.end && frame && span.most != 0;
@@ -196,7 +207,7 @@ std::vector<Frame> Python::frames(Span span, bool with_entries) const {
   return result;
 }
 
-std::vector<Object> Python::variables() const {
+std::vector<Object> Python::variables(const PythonObjects& objects) const {
   std::vector<Object> values;
   std::set<Object> dictionaries;
   for (const char* frame = innermost(); frame; frame = previous(frame)) {
@@ -206,11 +217,12 @@ std::vector<Object> Python::variables() const {
       const auto value =
           reinterpret_cast<Object>(object_at(frame, layout_.frame_locals + i * sizeof(Object)));
       const bool is_cell = value != 0 && PythonObjects::type_of(value) == cell_type_;
-      if (value != 0) values.push_back(is_cell ? read_safely(value + kCellValue) : value);
+      const Object held = is_cell ? *reinterpret_cast<const Object*>(value + kCellValue) : value;
+      if (held != 0) values.push_back(held);
     }
     const auto globals = read<Object>(frame, layout_.frame_globals);
     if (!dictionaries.insert(globals).second) continue;
-    for (const auto& [name, value] : objects().items(globals)) values.push_back(value);
+    for (const auto& [name, value] : objects.items(globals)) values.push_back(value);
   }
   return values;
 }

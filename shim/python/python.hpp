@@ -52,8 +52,10 @@ class Python {
   }
 
   // The values of the local and global variables of this thread's frames, innermost first.
-  std::vector<Object> variables() const;
-  PythonObjects objects() const { return PythonObjects(layout_); }
+  std::vector<Object> variables(const PythonObjects& objects) const;
+  bool holds_gil() const { return running_state_ && running_state_() && running_state_() == thread_state_(); }
+  // Whether the innermost frame's function has this name, which is in ASCII.
+  bool is_in_function(std::string_view name) const;
 
   // `on_death` is then called, with the GIL, just before any instance of a Python class is freed.
   void watch_module_calls(void (*on_death)(Object instance)) const;
@@ -107,6 +109,7 @@ class Python {
   Interpreter interpreter_;
   int (*is_running_)() = nullptr;
   const char* (*thread_state_)() = nullptr;
+  const char* (*running_state_)() = nullptr;
   int (*line_of_)(const char* code, int offset) = nullptr;
   char* code_type_ = nullptr;
   char* object_type_ = nullptr;

@@ -7,6 +7,8 @@
 
 #include "core/diagnostics.hpp"
 #include "core/linking/libraries.hpp"
+#include "core/thread/site.hpp"
+#include "python/objects.hpp"
 #include "torch/symbols.hpp"
 
 namespace clprof::shim::torch {
@@ -14,6 +16,7 @@ namespace {
 
 constinit std::atomic<const Library*> found = nullptr;
 constinit std::atomic<bool> has_warned = false;
+constinit std::atomic<const char*> pythons_version = nullptr;
 
 // Empty for a build with the old ABI of std::string, which names the function differently.
 std::string version_of(const std::string& path) {
@@ -24,18 +27,25 @@ std::string version_of(const std::string& path) {
   return version != options().end() ? version->second : "";
 }
 
-// A build from before a release, such as 2.13.0a0, may lack that release's changes.
-const Layout* layout_for(std::string_view version) {
+// The library's own has no suffix, so it does not tell a preview from the release.
+std::string version_in_python() {
+  const PythonObjects objects;
+  return objects.text(objects.attribute(objects.imported("torch.version"), "__version__"));
+}
+
+// A preview, such as 2.13.0a0, may lack its release's changes. Past the oldest, they are all to shapes.
+std::unique_ptr<Library> library_for(std::string_view version) {
   int minor = 0;
   if (version.starts_with("2.")) std::from_chars(version.begin() + 2, version.end(), minor);
   if (minor < kOldestMinor || minor > kNewestMinor) return nullptr;
   const Layout* const layout = std::ranges::upper_bound(kLayouts, minor, {}, &Layout::minor) - 1;
   const bool is_early = version.substr(0, version.find('+')).find_first_of("ad") != std::string_view::npos;
-  return is_early && layout->minor == minor ? nullptr : layout;
+  if (is_early && minor == kOldestMinor) return nullptr;
+  return std::make_unique<Library>(Library{*layout, !is_early || layout->minor != minor});
 }
 
-std::unique_ptr<Library> bind_to(const std::string& path, const Layout& layout) {
-  auto result = std::make_unique<Library>(Library{layout});
+std::unique_ptr<Library> bind_to(const std::string& path, std::unique_ptr<Library> result) {
+  if (!result) return nullptr;
   const auto bind = [&]<class Function>(Function*& function, const char* name) {
     return (function = reinterpret_cast<Function*>(find_in(path, name))) != nullptr;
   };
@@ -50,12 +60,18 @@ std::unique_ptr<Library> bind_to(const std::string& path, const Layout& layout) 
 
 }  // namespace
 
+void note_import() {
+  if (pythons_version || !is_loaded()) return;
+  note_ready();
+  if (const std::string version = version_in_python(); !version.empty()) pythons_version = intern(version);
+}
+
 const Library* find_library(bool warns) {
   if (found || has_warned || !is_ready()) return found;
   const LibraryPointer torch = library_named(kLibrary);
-  const std::string path = torch ? torch->map().path : kLibrary, version = version_of(path);
-  const Layout* const layout = layout_for(version);
-  std::unique_ptr<Library> fresh = layout ? bind_to(path, *layout) : nullptr;
+  const std::string path = torch ? torch->map().path : kLibrary;
+  const std::string version = pythons_version ? pythons_version.load() : version_of(path);
+  std::unique_ptr<Library> fresh = version_of(path).empty() ? nullptr : bind_to(path, library_for(version));
   if (const Library* none = nullptr; fresh && found.compare_exchange_strong(none, fresh.get())) {
     pin_library(reinterpret_cast<const void*>(fresh.release()->name_of));
   } else if (!fresh && warns && !has_warned.exchange(true)) {

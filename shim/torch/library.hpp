@@ -7,6 +7,7 @@ namespace clprof::shim::torch {
 
 struct Library {
   Layout layout;
+  bool has_shapes;  // false if that layout may not be this build's
   uint64_t (*add_callback)(Callback callback);
   const char* (*name_of)(const Call* call);
   bool (*is_async)(const Call* call);
@@ -20,6 +21,8 @@ struct Library {
   }
 };
 
+// Python is about to start a module that may be PyTorch's. It needs the GIL.
+void note_import();
 // Null if PyTorch is not loaded, or is of another release. With `warns`, the latter gets one notice.
 const Library* find_library(bool warns);
 // Once it has been found.

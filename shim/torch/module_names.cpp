@@ -6,20 +6,24 @@
 #include <unordered_map>
 
 #include "core/basics/digest_map.hpp"
+#include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
 #include "core/basics/per_thread.hpp"
+#include "core/session.hpp"
 #include "core/thread/own_time.hpp"
 #include "core/thread/site.hpp"
 #include "log/descriptor.hpp"
+#include "python/cells.hpp"
+#include "torch/interception.hpp"
 
 namespace clprof::shim::torch {
 namespace {
 
-constexpr size_t kMostDepth = 64, kMostInModel = 1 << 20, kMostRecent = 1 << 14;
+constexpr size_t kMostDepth = 64, kMostInModel = 1 << 20, kMostRecent = 1 << 14, kMostFrames = 1024;
 // A module that is made for one call is never found, so the search for it is given up.
 constexpr int kMostVainSearches = 16;
 
-// Text is interned. The model itself has an empty path.
+// Text is interned. The model itself has an empty path, and a module with no name yet has none.
 struct Name {
   const char *model = nullptr, *path = nullptr, *class_name = nullptr;
 
@@ -58,15 +62,24 @@ void on_death(Object object) {
   }
 }
 
-// Works out the names of one stack's modules, under the lock.
+// Works out the names of one stack's modules, under the lock. With no GIL, it has only what was read before.
 class Namer {
  public:
-  Namer(const Python& python, Known& all) : python_(python), objects_(python.objects()), all_(all) {}
+  Namer(const Python& python, Known& all) : python_(python), all_(all) {
+    if (python.holds_gil()) objects_.emplace();
+  }
+
+  // False if the names might be others with the GIL.
+  bool is_sure() const { return is_sure_; }
 
   // Call for the outermost module first.
   Name next(Object module) {
     std::optional<Name> name = kept_name(module, true);
-    if (!name && !path_in_loose_caller(module)) name = find(module);
+    if (!name && !objects_ && !is_loose_in_named_caller(module)) {
+      is_sure_ = false;
+      if (name = kept_name(module, false); !name) return {};
+    }
+    if (!name && objects_ && !path_in_loose_caller(module)) name = find(module);
     const bool is_loose = !name;
     if (is_loose) name = loose_name(module);
     callers_.push_back({module, *name, is_loose});
@@ -86,8 +99,10 @@ class Namer {
 
   std::vector<Child> children_of(Object module) const {
     std::vector<Child> children;
-    for (const auto& [key, value] : objects_.items(objects_.attribute(module, "_modules")))
-      children.push_back({objects_.text(key), value});
+    for (const auto& [key, value] : objects_->items(objects_->attribute(module, "_modules"))) {
+      if (objects_->has_base_named(PythonObjects::type_of(value), "Module"))
+        children.push_back({objects_->text(key), value});
+    }
     return children;
   }
 
@@ -170,9 +185,9 @@ class Namer {
     std::map<Object, bool> is_module_class;
     std::set<Object> tried;
     std::pair<size_t, Object> largest{};
-    for (const Object value : python_.variables()) {
+    for (const Object value : python_.variables(*objects_)) {
       const auto [verdict, is_new] = is_module_class.try_emplace(PythonObjects::type_of(value));
-      if (is_new) verdict->second = objects_.has_base_named(verdict->first, "Module");
+      if (is_new) verdict->second = objects_->has_base_named(verdict->first, "Module");
       if (!verdict->second || value == wanted || tried.contains(value)) continue;
       std::set<Object> held;
       walk(value, "", kMostDepth, held, [](Object, const std::string&, Object) {});
@@ -193,14 +208,21 @@ class Namer {
     return callers_.empty() && kept_name(module, false);
   }
 
+  bool is_known_as_loose(Object module) const {
+    const auto entry = all_.names.find(module);
+    return entry != all_.names.end() && entry->second.empty();
+  }
+
+  bool is_loose_in_named_caller(Object module) const {
+    return is_sure_ && !callers_.empty() && !callers_.back().is_loose && is_known_as_loose(module);
+  }
+
   // One that no model holds is a model itself, unless another has called it.
   std::optional<Name> find(Object module) {
     const OwnTime own_time("clprof: naming a PyTorch model");
     const Name caller = callers_.empty() ? Name() : callers_.back().name;
     int& vain_searches = all_.vain_searches[{caller.path, class_of(module)}];
-    const auto entry = all_.names.find(module);
-    const bool is_known_as_loose = entry != all_.names.end() && entry->second.empty();
-    if (!is_known_as_loose && vain_searches < kMostVainSearches && !search(module)) ++vain_searches;
+    if (!is_known_as_loose(module) && vain_searches < kMostVainSearches && !search(module)) ++vain_searches;
     if (!kept_name(module, false) && callers_.empty()) keep_model(module);
     return kept_name(module, false);
   }
@@ -228,44 +250,107 @@ class Namer {
   }
 
   const Python& python_;
-  const PythonObjects objects_;
+  std::optional<PythonObjects> objects_;
   Known& all_;
+  bool is_sure_ = true;
   std::vector<Caller> callers_;
 };
 
-// Outermost first.
-std::vector<Name> names_of(const Python& python, ModuleCalls calls) {
-  const log::QuietScope quiet;
-  auto& [mutex, all] = known.get();
-  const std::lock_guard lock(mutex);
-  Namer namer(python, all);
-  std::vector<Name> names;
-  for (size_t at = calls.size(); at-- > 0;) names.push_back(namer.next(calls[at]));
-  return names;
-}
-
+// One thread's names for the modules that it has been in, by the digest of their addresses.
 struct Recent {
   uint64_t version = 0;
-  DigestMap<uint64_t> digests;  // of names, by that of addresses
+  DigestMap<uint64_t> digests;  // of the names
+  std::unordered_map<uint64_t, std::vector<Name>> names;
+
+  static Recent& get() {
+    Recent& recent = PerThread<Recent>::get();
+    const uint64_t current = torch::version.load(std::memory_order_relaxed);
+    if (recent.version != current || recent.digests.size() > kMostRecent) recent = {current};
+    return recent;
+  }
 };
 
-}  // namespace
-
-void follow_modules(const Python& python) { python.watch_module_calls(on_death); }
-
-uint64_t digest_of_names(const Python& python, ModuleCalls calls) {
-  Recent& recent = PerThread<Recent>::get();
-  const uint64_t current = version.load(std::memory_order_relaxed);
-  if (recent.version != current || recent.digests.size() > kMostRecent) recent = {current};
-  uint64_t addresses = 0;
-  for (const Object module : calls) addresses = mix(addresses, module);
-  if (const uint64_t* const found = recent.digests.find(addresses)) return *found;
+uint64_t digest_of(ModuleCalls calls) {
   uint64_t digest = 0;
-  for (const auto& [model, path, class_name] : names_of(python, calls)) {
+  for (const Object module : calls) digest = mix(digest, module);
+  return digest;
+}
+
+uint64_t digest_of(const std::vector<Name>& names) {
+  uint64_t digest = 0;
+  for (const auto& [model, path, class_name] : names) {
     for (const char* text : {model, path, class_name})
       digest = mix(digest, reinterpret_cast<uintptr_t>(text));
   }
-  return recent.digests.set(addresses, digest);
+  return digest;
+}
+
+// While the thread has the GIL, for the launches that it will make without.
+void name_current_modules(const Python& python) {
+  struct Calls : std::vector<Object> {};
+  Calls& calls = PerThread<Calls>::get();
+  const auto collect = [&] {
+    calls.clear();
+    python.digest(0, {kMostFrames}, [&](Object module) { calls.push_back(module); });
+    return !calls.empty();
+  };
+  // Reading the frames in full finds the code by which a module's call is known.
+  if (!collect()) python.frames({kMostFrames}), collect();
+  digest_of_names(python, calls);
+}
+
+// For a module whose call did not go the usual way, as after its compile().
+void ask_to_name_current_modules() {
+  CLPROF_PER_PROCESS static std::atomic<bool> has_asked = false;
+  const auto with_gil = [](void*) {
+    const KeepErrno keep_errno;
+    has_asked = false;
+    guarded([] { name_current_modules(*Python::existing()); });
+    return 0;
+  };
+  if (!has_asked.exchange(true) && !call_with_gil(with_gil)) has_asked = false;
+}
+
+// Outermost first.
+std::vector<Name> names_of(const Python& python, ModuleCalls calls) {
+  const auto& recent_names = Recent::get().names;
+  if (const auto found = recent_names.find(digest_of(calls)); found != recent_names.end())
+    return found->second;
+  const log::QuietScope quiet;
+  auto& [mutex, all] = known.get();
+  std::unique_lock lock(mutex);
+  Namer namer(python, all);
+  std::vector<Name> names;
+  for (size_t at = calls.size(); at-- > 0;) names.push_back(namer.next(calls[at]));
+  if (namer.is_sure()) {
+    Recent& recent = Recent::get();  // naming may have raised the version
+    recent.digests.set(digest_of(calls), digest_of(names));
+    return recent.names[digest_of(calls)] = std::move(names);
+  }
+  lock.unlock();
+  ask_to_name_current_modules();
+  return names;
+}
+
+// Each call of a module begins by asking whether the JIT is tracing.
+using ModuleStarts = Interception<[](auto&& is_tracing) {
+  if (const Python& python = *Python::existing(); python.is_in_function("_call_impl")) {
+    const KeepErrno keep_errno;
+    guarded([&] { name_current_modules(python); });
+  }
+  return is_tracing();
+}>;
+
+}  // namespace
+
+void follow_modules(const Python& python) {
+  python.watch_module_calls(on_death);
+  ModuleStarts::begin("libtorch_python", "_ZN5torch3jit6tracer15getTracingStateEv");
+}
+
+uint64_t digest_of_names(const Python& python, ModuleCalls calls) {
+  const uint64_t* const found = Recent::get().digests.find(digest_of(calls));
+  return found ? *found : digest_of(names_of(python, calls));
 }
 
 void name_modules(const Python& python, std::vector<Frame>& frames) {

@@ -1,4 +1,5 @@
-// Gives each nn.Module its path in its model, as named_modules() would.
+// Gives each nn.Module its path in its model, as named_modules() would. The model is read only with the GIL,
+// when one of its modules is first called.
 #pragma once
 
 #include <span>
@@ -13,7 +14,8 @@ void follow_modules(const Python& python);
 using ModuleCalls = std::span<const Object>;
 // A digest of their names, which unlike their addresses are never reused for something else.
 uint64_t digest_of_names(const Python& python, ModuleCalls calls);
-// Names the frames of the modules, innermost first, and leaves out those of mere wrappers.
+// Names the frames of the modules, innermost first, and leaves out those of mere wrappers and any with no
+// name yet.
 void name_modules(const Python& python, std::vector<Frame>& frames);
 
 }  // namespace clprof::shim::torch

@@ -139,7 +139,10 @@ void follow_operators(CaptureStack capture) {
   if (is_followed()) return;
   const Library* const torch = find_library(true);
   if (!torch || is_following.exchange(true)) return;
-  wants_shapes = options().shapes;
+  wants_shapes = options().shapes && torch->has_shapes;
+  if (options().shapes && !wants_shapes)
+    say(LogLevel::warn,
+        "no shapes are recorded: this PyTorch is a preview of a release that changes their layout");
   if (const Python* const python = Python::find()) follow_modules(*python);
   follow_regions(*torch);
   if (!follow_backward(capture) ||

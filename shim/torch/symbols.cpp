@@ -116,9 +116,7 @@ void note_if_loaded() {
   if (has_library_at_load(kLibrary)) has_finished_loading = true;
 }
 
-void note_import() {
-  if (is_loaded()) has_finished_loading = true;
-}
+void note_ready() { has_finished_loading = true; }
 
 // Only the loader's lock could tell us for sure, but a library that has called us is ready.
 bool is_ready() {

@@ -12,7 +12,7 @@ bool is_loaded();
 bool is_ready();
 // What shows that: it was there when we were loaded, or Python is about to start a module of its.
 void note_if_loaded();
-void note_import();
+void note_ready();
 
 // "aten::addmm" or "AddmmBackward0", interned; null if the address is in neither kind of function.
 const char* operator_at(const void* address);

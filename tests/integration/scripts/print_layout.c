@@ -13,9 +13,6 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#if PY_MINOR_VERSION >= 13
-#include <internal/pycore_dict.h>
-#endif
 #include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>
 #include <opcode.h>
@@ -69,13 +66,7 @@ int main(void) {
 #else
   AT(PyCodeObject, co_nlocalsplus), AT(PyCodeObject, co_code_adaptive), AT(PyCodeObject, _co_firsttraceable);
 #endif
-  printf("%zu %zu ", sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject));
-  AT(PyTupleObject, ob_item);
-#if PY_MINOR_VERSION < 13
-  printf("0\n");
-#else
-  printf("%zu\n", offsetof(PyDictValues, values));
-#endif
+  printf("%zu %zu\n", sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject));
   print_threads_layout();
 #if PY_MINOR_VERSION < 11
   CONSTANT(kFirstThread, PyInterpreterState, tstate_head);
@@ -91,9 +82,8 @@ int main(void) {
          sizeof(struct _gil_runtime_state) - 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)));
   CONSTANT(kObjectType, PyObject, ob_type), CONSTANT(kTupleSize, PyVarObject, ob_size);
   CONSTANT(kStringLength, PyASCIIObject, length), CONSTANT(kStringState, PyASCIIObject, state);
-  CONSTANT(kCellValue, PyCellObject, ob_ref), CONSTANT(kDictionaryKeys, PyDictObject, ma_keys);
+  CONSTANT(kCellValue, PyCellObject, ob_ref);
   CONSTANT(kTypeName, PyTypeObject, tp_name), CONSTANT(kTypeDealloc, PyTypeObject, tp_dealloc);
-  CONSTANT(kTypeFlags, PyTypeObject, tp_flags), CONSTANT(kTypeBases, PyTypeObject, tp_mro);
-  CONSTANT(kTypeDictionaryOffset, PyTypeObject, tp_dictoffset);
+  CONSTANT(kTypeBases, PyTypeObject, tp_mro);
   return 0;
 }

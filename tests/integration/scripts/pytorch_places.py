@@ -162,6 +162,33 @@ def several_models():
     print("addresses:", len(addresses))
 
 
+def changing_model():
+    """Another thread changes the model, and the dictionary of its parts grows and moves."""
+    model, values, is_done = Stage(1), ones(8).detach(), threading.Event()
+
+    def change():
+        while not is_done.is_set():
+            for number in range(50):
+                model.add_module(f"spare{number}", nn.Identity())
+            for number in range(50):
+                delattr(model, f"spare{number}")
+
+    sys.setswitchinterval(1e-5)
+    (thread := threading.Thread(target=change)).start()
+    for _ in range(200):
+        model.wave = Sines(1)
+        model(values)
+    is_done.set()
+    thread.join()
+
+
+def compiled_in_place():
+    model = Stage(1)
+    model.compile(backend="eager")
+    for _ in range(3):
+        model(ones(8).detach())  # compiled in place
+
+
 class Doubling(torch.autograd.Function):
     @staticmethod
     def forward(_, values):

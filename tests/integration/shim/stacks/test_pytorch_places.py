@@ -1,5 +1,6 @@
 """Each kernel's line, module and ranges, on the real PyTorch. The stand-in's times are made up."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -73,6 +74,15 @@ def test_modules_are_told_apart_however_they_are_held(work, release):
     assert run.tally("held by no model", "module") == {"left.(Sequential).0": 1, "right.(Sequential).0": 1}
     assert int(run.own["addresses"]) < 20, "the test needs addresses to be reused"
     assert [row["module"] for row in run.at("short-lived")] == ["GELU", "Mish"] * 20
+
+
+def test_a_model_that_another_thread_changes_keeps_its_names(work, release):
+    assert record(work, release, "changing_model").tally("sine", "module") == {"wave": 200}
+
+
+def test_a_module_that_is_compiled_in_place_is_named(work, release):
+    rows = record(work, release, "compiled_in_place").rows
+    assert [row["module"] for row in rows if re.search("sin|tanh", row["operator"])] == ["Stage"] * 6
 
 
 def test_checkpoints_functions_and_second_derivatives(work, release):

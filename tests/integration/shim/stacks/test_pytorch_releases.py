@@ -8,16 +8,12 @@ from harness import ROOT, SCRIPTS
 from outputs import complaints
 from pytorch_scenarios import RELEASES, each_pytorch, is_backward, pytorch
 
-OTHER_RELEASE = """
-#include <map>
-#include <string>
-namespace caffe2 { std::map<std::string, std::string>& GetBuildOptions(); }
-extern "C" void pretend(const char* version) { caffe2::GetBuildOptions()["TORCH_VERSION"] = version; }
-"""
 TRAINING = """
-import ctypes, sys
-ctypes.CDLL("./other_release.so").pretend(sys.argv[1].encode())
+import sys, types
+sys.modules["torch.version"] = version = types.ModuleType("torch.version")
+exec(open(sys.argv[1]).read() + f"__version__ = {sys.argv[2]!r}", vars(version))
 import torch
+torch.version = version
 torch.nn.Tanh()(torch.ones(8, device="cuda", requires_grad=True)).sum().backward()
 torch.cuda.synchronize()
 """
@@ -38,26 +34,22 @@ def test_the_layout_is_that_of_the_wheels_own_headers(work, release):
     compile_cpp(work, *flags, f"-I{wheel(work, release) / 'include'}", "-xc++", SCRIPTS / "torch_layout.hpp")
 
 
-@pytest.mark.parametrize("version", ["2.99.0", "3.0.0", "2.13.0a0+git1234"])
+def notice_as(work, version):
+    script, real = work.save("train.py", TRAINING), wheel(work, RELEASES[0]) / "version.py"
+    (notice,) = complaints(work.clprof("run", "--shapes", pytorch(RELEASES[0]), script, real, version))
+    return notice
+
+
+def test_a_preview_of_a_release_that_changes_the_layout_of_shapes_has_all_but_those(work):
+    assert "no shapes" in notice_as(work, "2.9.0a0+145a3a7bda.nv25.10")
+    assert {(row["module"], row["shapes"]) for row in work.kernels()} == {("", ""), ("Tanh", "")}
+
+
+@pytest.mark.parametrize("version", ["2.99.0", "3.0.0", "2.7.0a0+git1234"])
 def test_an_unknown_release_gets_one_notice_and_still_has_operators(work, version):
-    library = wheel(work, RELEASES[0]) / "lib" / "libtorch_cpu.so"
-    compile_cpp(
-        work,
-        "-shared",
-        "-fPIC",
-        "-xc++",
-        "-",
-        "-xnone",
-        library,
-        f"-Wl,-rpath,{library.parent}",
-        "-oother_release.so",
-        input=OTHER_RELEASE,
-    )
-    script = work.save("train.py", TRAINING)
-    result = work.clprof("run", "--shapes", pytorch(RELEASES[0]), script, version)
-    (notice,) = complaints(result)
+    notice = notice_as(work, version)
     assert "no modules" in notice and notice.endswith(version)
     rows = work.kernels()
     assert {(row["module"], row["shapes"]) for row in rows} == {("", "")}
     assert {"aten::tanh", "TanhBackward0 > aten::tanh_backward"} <= {row["operator"] for row in rows}
-    assert all(row["source"].endswith("train.py:5") for row in rows if not is_backward(row))
+    assert all(row["source"].endswith("train.py:7") for row in rows if not is_backward(row))
