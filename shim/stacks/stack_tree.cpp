@@ -1,7 +1,5 @@
 #include "stacks/stack_tree.hpp"
 
-#include <sys/stat.h>
-
 #include <map>
 
 #include "core/basics/clock.hpp"
@@ -55,13 +53,8 @@ Frame native_frame(Session& session, const void* address) {
   const std::lock_guard lock(mutex);
   uint32_t& id = state.modules[{module->path, module->build_id}];
   if (id == 0) {
-    struct stat status {};
-    stat(module->path.c_str(), &status);
-    id = session.define(
-        log::ModuleRecord{.path = module->path,
-                          .build_id = module->build_id,
-                          .file_size = static_cast<uint64_t>(status.st_size),
-                          .modified = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec});
+    id = session.define(log::ModuleRecord{
+        .path = module->path, .build_id = module->build_id, .seen_at = now(CLOCK_REALTIME)});
   }
   return {.module = id, .address = reinterpret_cast<uintptr_t>(address) - module->bias};
 }

@@ -64,6 +64,16 @@ bool find_functions(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die
   return false;
 }
 
+// The time of a file's last change of status also moves when another is copied or renamed to its path.
+bool is_untouched(const Binary& binary, const struct stat& status) {
+  const auto in_ns = [](const timespec& time) {
+    return time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec;
+  };
+  if (binary.seen_at != 0) return in_ns(status.st_ctim) <= binary.seen_at;
+  return binary.file_size == static_cast<uint64_t>(status.st_size) &&
+         binary.modified == in_ns(status.st_mtim);
+}
+
 }  // namespace
 
 // libdw's own look-up reads every symbol for each address, and libtorch has half a million.
@@ -128,10 +138,9 @@ Symbols::Symbols(const Binary& binary)
   GElf_Addr ignored = 0;
   const int id_size =
       module && dwfl_module_getelf(module, &ignored) ? dwfl_module_build_id(module, &id, &ignored) : 0;
-  const uint64_t modified = status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec;
   const bool is_same =
       binary.build_id.empty()
-          ? binary.file_size == static_cast<uint64_t>(status.st_size) && binary.modified == modified
+          ? is_untouched(binary, status)
           : binary.build_id == std::string_view(reinterpret_cast<const char*>(id), std::max(id_size, 0));
   if (module && is_same) {
     handles_->module = module;

@@ -12,6 +12,7 @@ struct Binary {
   std::string build_id;
   uint64_t file_size = 0;
   uint64_t modified = 0;
+  uint64_t seen_at = 0;  // in place of those two: it must not have been touched since
 
   auto operator<=>(const Binary&) const = default;
 };

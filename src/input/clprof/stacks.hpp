@@ -12,7 +12,8 @@
 namespace clprof::input {
 
 inline symbols::Binary binary_of(const log::ModuleRecord& record) {
-  return {std::string(record.path), std::string(record.build_id), record.file_size, record.modified};
+  return {std::string(record.path), std::string(record.build_id), record.file_size, record.modified,
+          record.seen_at};
 }
 
 // Turns a log's tree of frames into the model's, with native addresses named.
