@@ -93,8 +93,8 @@ class Recording {
     if (log && record.number != 0) log->write(record);
     if (static constinit std::atomic<bool> was_said = false; log && !mpi_ && !was_said.exchange(true))
       say(LogLevel::warn,
-          "MPI's calls are timed, but not matched between ranks: that needs Open MPI or one of MPICH's "
-          "family, "
+          "MPI's calls are timed, but not matched between ranks: that needs the ABI of Open MPI, MPICH or "
+          "MPI 5, "
           "and libclprof.so loaded before MPI_Init");
   }
 

@@ -18,10 +18,9 @@ struct CallScratch {
   std::vector<uint64_t> statuses;
 };
 
-// Any tag is -1 in both families.
 bool has_wildcard(const Library& mpi, const Call& call) {
   return call.function.has(Argument::source) && (call.number(Argument::source) == mpi.any_source ||
-                                                 call.number(Argument::source_tag) == log::kAnyOrUnknown);
+                                                 call.number(Argument::source_tag) == mpi.any_tag);
 }
 
 }  // namespace
@@ -76,7 +75,7 @@ void Traffic::log_messages(const Call& call) const {
   }
   if (function.has(Argument::source)) {
     add(function.is(kLeavesMessage) ? MessageKind::probe : MessageKind::receive,
-        mpi_.common_rank(call.number(Argument::source)), call.number(Argument::source_tag));
+        mpi_.common_rank(call.number(Argument::source)), mpi_.common_tag(call.number(Argument::source_tag)));
   } else if (has_request && !function.has(Argument::destination)) {
     add(function.is(kCollective) ? MessageKind::collective : MessageKind::probed_receive, 0, 0);
   }
@@ -109,7 +108,7 @@ void Traffic::log_request(const Call& call, Handle request, size_t status) const
   if (reads_statuses_) {
     const size_t source = status * mpi_.status_ints + mpi_.source_in_status;
     record.source = mpi_.common_rank(call.result(Argument::statuses, source));
-    record.tag = call.result(Argument::statuses, source + 1);
+    record.tag = mpi_.common_tag(call.result(Argument::statuses, source + 1));
   }
   write(record);
 }

@@ -1,6 +1,8 @@
 """Starts real MPI jobs, on this machine alone."""
 
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import SHIM
@@ -26,3 +28,31 @@ def mpirun(ranks):
         "-x",
         f"LD_PRELOAD={SHIM}",
     ]
+
+
+def open_mpi(work, compiler):
+    wrapper = {"gcc": "mpicc.openmpi", "gfortran": "mpifort.openmpi"}[compiler]
+    if not shutil.which(wrapper) or not shutil.which(compiler):
+        pytest.skip(f"{wrapper} or {compiler} is not installed")
+    return work.run(wrapper, "--showme").stdout.split()[1:], mpirun(3)
+
+
+def mpich(work, compiler):
+    if not (prefix := os.environ.get("TEST_MPICH")) or not shutil.which(compiler):
+        pytest.skip(f"TEST_MPICH is not set, or {compiler} is not installed")
+    lib = Path(prefix) / "lib"
+    libraries = [lib / "libmpifort.so"] * (compiler == "gfortran") + [lib / "libmpi.so"]
+    flags = [f"-I{prefix}/include", *libraries, f"-Wl,-rpath,{lib}", "-Wl,--allow-shlib-undefined"]
+    # The ranks talk through shared memory.
+    settings = ["-genv", "LD_PRELOAD", SHIM, "-genv", "UCX_TLS", "self,posix", "-genv", "FI_PROVIDER", "shm"]
+    return flags, [f"{prefix}/bin/mpiexec.hydra", "-launcher", "fork", "-iface", "lo", *settings, "-n", 3]
+
+
+def standard_abi(work, compiler):
+    """MPICH's library for the ABI of MPI 5."""
+    flags, launcher = mpich(work, compiler)
+    library = Path(os.environ["TEST_MPICH"]) / "lib" / "libmpi_abi.so"
+    if not library.exists():
+        pytest.skip(f"{library} is missing")
+    others = [flag for flag in flags if not isinstance(flag, Path)]
+    return ["-DMPI_ABI", library, *others], launcher

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "log/mpi_records.hpp"
 #include "log/read/log_reader.hpp"
 
 namespace {
@@ -16,6 +17,28 @@ std::map<uint32_t, std::string> call_of_each_site(LogReader& reader) {
     if (const auto site = entry.as<SiteRecord>()) calls[site->id] = strings[site->call];
   });
   return calls;
+}
+
+std::string described(const CollectiveRecord& collective) {
+  return fmt::format(R"("call": {}, "communicator": {}, "number": {}, "ranks": {})", collective.call,
+                     collective.communicator, collective.number, collective.ranks);
+}
+
+std::string described(const MessageRecord& message) {
+  constexpr std::array kKinds{"send",  "synchronous send", "buffered send", "receive",
+                              "probe", "probed receive",   "collective"};
+  return fmt::format(
+      R"("call": {}, "request": {}, "kind": "{}", "communicator": {}, "rank": {}, "peer": {}, )"
+      R"("tag": {}, "number": {}, "is_persistent": {})",
+      message.call, message.request, kKinds.at(static_cast<size_t>(message.kind)), message.communicator,
+      message.rank, message.peer, message.tag, message.number, message.is_persistent);
+}
+
+std::string described(const RequestRecord& request) {
+  constexpr std::array kChanges{"completed", "started", "cancelled", "freed"};
+  return fmt::format(R"("call": {}, "request": {}, "change": "{}", "source": {}, "tag": {})", request.call,
+                     request.request, kChanges.at(static_cast<size_t>(request.change)), request.source,
+                     request.tag);
 }
 
 void print(const Entry& entry, std::string_view record, const std::string& fields) {
@@ -36,6 +59,10 @@ int main(int count, char** arguments) try {
             fmt::format(R"("call": {}, "event": {}, "queue": {})", wait->call, wait->event, wait->queue));
     if (const auto event = entry.as<EventRecord>())
       print(entry, "event", fmt::format(R"("event": {}, "queue": {})", event->event, event->queue));
+    if (const auto collective = entry.as<CollectiveRecord>())
+      print(entry, "collective", described(*collective));
+    if (const auto message = entry.as<MessageRecord>()) print(entry, "message", described(*message));
+    if (const auto request = entry.as<RequestRecord>()) print(entry, "request", described(*request));
     if (const auto awaited = entry.as<AwaitedRecord>()) {
       constexpr std::array kHow{"blocked", "polled", "flushed"};
       print(entry, kHow.at(static_cast<size_t>(awaited->how)),

@@ -13,9 +13,10 @@ using model::Collective;
 
 const model::Process& process_of(const Collective& collective) { return *collective.site->process; }
 
-// No rank leaves these before the last has come.
+// No rank leaves these before the last has come. One may wait only for its neighbours, or for the file.
 bool holds_all(const Collective& collective) {
   const std::string& name = collective.operation ? *collective.operation : *collective.site->name;
+  if (name.starts_with("MPI_Neighbor_") || name.starts_with("MPI_File_")) return false;
   return std::ranges::any_of(std::array{"barrier", "all", "reduce_scatter", "reducescatter"},
                              [&](const char* part) { return strcasestr(name.c_str(), part) != nullptr; });
 }

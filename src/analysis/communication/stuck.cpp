@@ -20,11 +20,19 @@ void StuckFinder::collective(const model::Collective& collective) {
   const std::optional<uint32_t>& rank = collective.site->process->rank;
   if (!rank || collective.number == 0) return;
   const Group group(collective.site->kind, collective.group);
-  uint64_t& reached = reached_[group][*rank];
-  reached = std::max(reached, collective.number);
+  // A job may make communicators without end, but a rank cannot get far ahead of one that is stuck.
+  constexpr size_t kMostCommunicators = 64;
+  Progress& progress = reached_[group][*rank];
+  auto reached = std::ranges::find(progress, collective.communicator, &Reached::communicator);
+  if (reached == progress.end()) {
+    if (progress.size() == kMostCommunicators) progress.pop_back();
+    reached = progress.insert(progress.end(), {collective.communicator, 0});
+  }
+  reached->number = std::max(reached->number, collective.number);
+  std::rotate(progress.begin(), reached, reached + 1);
   if (collective.end != model::kNoTime) return;
   stuck_
-      .try_emplace({group, collective.number},
+      .try_emplace({group, collective.communicator, collective.number},
                    StuckCollective{collective.site, collective.number, collective.ranks})
       .first->second.inside.push_back(*rank);
 }
@@ -70,13 +78,16 @@ std::vector<StuckCollective> StuckFinder::result(const model::Trace& trace,
   std::vector<StuckCollective> all;
   std::optional<Group> last_group;
   for (auto& [identity, stuck] : stuck_) {
-    const Group& group = identity.first;
+    const Group& group = std::get<Group>(identity);
+    const auto has_come = [communicator = std::get<1>(identity), number = stuck.number](const Reached& each) {
+      return each.communicator == communicator && each.number >= number;
+    };
     // A stream's later kernels only wait their turn.
     if (std::exchange(last_group, group) == group && group.first == model::Kind::kernel) continue;
-    const std::map<uint32_t, uint64_t>& reached = reached_[group];
+    const std::map<uint32_t, Progress>& reached = reached_[group];
     for (const auto& [rank, input] : inputs) {
       const auto member = reached.find(rank);
-      if (member != reached.end() ? member->second < stuck.number : group.second == 0)
+      if (member != reached.end() ? std::ranges::none_of(member->second, has_come) : group.second == 0)
         stuck.absent.push_back(describe(*input, last_seen));
     }
     std::ranges::sort(stuck.inside);

@@ -29,6 +29,12 @@ class StuckFinder final : public model::Visitor {
 
  private:
   using Group = std::pair<model::Kind, uint64_t>;
+  // A rank's highest number in each of the group's communicators, the latest first.
+  struct Reached {
+    uint64_t communicator;
+    uint64_t number;
+  };
+  using Progress = std::vector<Reached>;
   struct Calls {
     model::HostCall latest;
     model::HostCall open;
@@ -37,8 +43,8 @@ class StuckFinder final : public model::Visitor {
   StuckCollective::Absent describe(const model::InputReport& input,
                                    const std::vector<model::HostSample>& last_seen);
 
-  std::map<Group, std::map<uint32_t, uint64_t>> reached_;  // the highest number, by rank
-  std::map<std::pair<Group, uint64_t>, StuckCollective> stuck_;
+  std::map<Group, std::map<uint32_t, Progress>> reached_;                   // by rank
+  std::map<std::tuple<Group, uint64_t, uint64_t>, StuckCollective> stuck_;  // by communicator and number
   model::PerIndex<Calls> calls_;
 };
 

@@ -1,15 +1,13 @@
 """MPI's calls and NCCL's kernels: who waits for whom, and where a job is stuck."""
 
 import os
-import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from cuda_scenarios import needs_cuda, play
-from harness import SCRIPTS, SHIM, SYSTEM_PYTHON, TIMEOUT
-from mpi_scenarios import NO_DEVICE_SEARCH, mpirun, needs_mpi
+from harness import SCRIPTS, SYSTEM_PYTHON, TIMEOUT
+from mpi_scenarios import NO_DEVICE_SEARCH, mpich, mpirun, needs_mpi, open_mpi
 from scenarios import POCL, fake, wait_until
 from stack_scenarios import place
 
@@ -105,24 +103,6 @@ def test_info_names_the_rank_that_never_came_to_a_killed_job(work, how, inside):
     )
 
 
-def open_mpi(work, compiler):
-    wrapper = {"gcc": "mpicc.openmpi", "gfortran": "mpifort.openmpi"}[compiler]
-    if not shutil.which(wrapper) or not shutil.which(compiler):
-        pytest.skip(f"{wrapper} or {compiler} is not installed")
-    return work.run(wrapper, "--showme").stdout.split()[1:], mpirun(3)
-
-
-def mpich(work, compiler):
-    if not (prefix := os.environ.get("TEST_MPICH")) or not shutil.which(compiler):
-        pytest.skip(f"TEST_MPICH is not set, or {compiler} is not installed")
-    lib = Path(prefix) / "lib"
-    libraries = [lib / "libmpifort.so"] * (compiler == "gfortran") + [lib / "libmpi.so"]
-    flags = [f"-I{prefix}/include", *libraries, f"-Wl,-rpath,{lib}", "-Wl,--allow-shlib-undefined"]
-    # The ranks talk through shared memory.
-    settings = ["-genv", "LD_PRELOAD", SHIM, "-genv", "UCX_TLS", "self,posix", "-genv", "FI_PROVIDER", "shm"]
-    return flags, [f"{prefix}/bin/mpiexec.hydra", "-launcher", "fork", "-iface", "lo", *settings, "-n", 3]
-
-
 @pytest.mark.parametrize("mpi", [open_mpi, mpich])
 @pytest.mark.parametrize(
     ("compiler", "source", "options"),
@@ -145,7 +125,9 @@ def test_native_programs(work, mpi, compiler, source, options):
     is_c = compiler == "gcc"
     assert output == ("3 9 1\n" if is_c else "3\n")
     others = {"MPI_Barrier": 2, "MPI_Sendrecv": 10, "MPI_Wait": 10} if is_c else {"MPI_Barrier": 1}
-    assert [calls(work, rank) for rank in range(3)] == [{"MPI_Allreduce": 10, **others}] * 3
+    assert [calls(work, rank) for rank in range(3)] == [
+        {"MPI_Allreduce": 10, "MPI_Finalize": 1, **others}
+    ] * 3
     explanation = work.json("explain", ".")
     assert explanation["slowest_rank"] == 1
     assert explanation["collectives"][0]["source"] == place(SCRIPTS / source, " the exchange")
