@@ -36,7 +36,7 @@ constinit State state;
 constinit std::array<std::atomic<uint8_t*>, 32> spare_buffers{};
 
 // CUPTI finalizes itself, which ends all that either client has set up. The guest may start afresh.
-void on_fatal_error(const StateNotice& notice) {
+[[gnu::noinline]] void on_fatal_error(const StateNotice& notice) {
   if (is_recording()) {
     state.has_failed = true;
     with_room([&] {
@@ -52,11 +52,9 @@ void on_fatal_error(const StateNotice& notice) {
   guest::on_fatal_error(notice);
 }
 
-void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (domain == kStateDomain && id == kFatalError)
-    return on_fatal_error(*static_cast<const StateNotice*>(data));
+[[gnu::noinline]] void serve_both(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   const Cupti* const cupti = state.cupti.load(std::memory_order_acquire);
-  if (!cupti || OwnCalls::are_under_way()) return;
+  if (!cupti) return;
   if (is_recording() && recorder_wants(domain, id)) {
     with_room([&] {
       const KeepErrno keep_errno;
@@ -69,6 +67,15 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
     });
   }
   guest::on_callback(domain, id, data);
+}
+
+void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (domain == kStateDomain && id == kFatalError)
+    return on_fatal_error(*static_cast<const StateNotice*>(data));
+  if (OwnCalls::are_under_way()) return;
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && is_idle_poll(id, *static_cast<const CUpti_CallbackData*>(data)))
+    return guest::on_callback(domain, id, data);
+  serve_both(domain, id, data);
 }
 
 void CUPTIAPI on_buffer_wanted(uint8_t** buffer, size_t* size, size_t* most_records) {

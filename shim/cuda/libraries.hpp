@@ -99,7 +99,7 @@ class OwnCalls {
   static bool are_under_way() { return depth != 0; }
 
  private:
-  static constinit inline thread_local unsigned depth = 0;
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local unsigned depth = 0;
 };
 
 }  // namespace clprof::shim::cuda

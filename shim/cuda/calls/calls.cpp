@@ -48,11 +48,14 @@ const void* stream_key(const CallInfo& info, CUstream stream) {
   return is_own ? static_cast<const void*>(&open_calls()) : stream;
 }
 
-bool is_captured(const CallInfo& info, CUstream stream) {
-  if (captures.load(std::memory_order_relaxed) == 0) return false;
+[[gnu::noinline]] bool began_capture(const CallInfo& info, CUstream stream) {
   auto& [mutex, streams] = capturing.get();
   const std::lock_guard lock(mutex);
   return streams.contains(stream_key(info, stream));
+}
+
+bool is_captured(const CallInfo& info, CUstream stream) {
+  return captures.load(std::memory_order_relaxed) != 0 && began_capture(info, stream);
 }
 
 void set_captured(const CallInfo& info, CUstream stream, bool captured) {
@@ -95,7 +98,7 @@ void before_context_ends() {
   flush_records();
 }
 
-void control(const Cupti& cupti, const CallInfo& info, const CUpti_CallbackData& call) {
+[[gnu::noinline]] void control(const Cupti& cupti, const CallInfo& info, const CUpti_CallbackData& call) {
   const CUresult result = result_of(call);
   if (!info.is_followed_in_pauses()) {
     if (result == CUDA_SUCCESS) log_ordering(cupti, info, call);

@@ -1,9 +1,20 @@
 // Logs driver calls from CUPTI's callbacks.
 #pragma once
 
+#include <cupti_driver_cbid.h>
+
 #include "cuda/libraries.hpp"
 
 namespace clprof::shim::cuda {
+
+// A poll that is beginning, or has found its work unfinished. Programs spin on these.
+inline bool is_idle_poll(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const bool is_poll = id == CUPTI_DRIVER_TRACE_CBID_cuEventQuery ||
+                       id == CUPTI_DRIVER_TRACE_CBID_cuStreamQuery ||
+                       id == CUPTI_DRIVER_TRACE_CBID_cuStreamQuery_ptsz;
+  const auto* const result = static_cast<const CUresult*>(call.functionReturnValue);
+  return is_poll && (call.callbackSite == CUPTI_API_ENTER || (result && *result != CUDA_SUCCESS));
+}
 
 void on_driver_call(const Cupti& cupti, CUpti_CallbackId id, const CUpti_CallbackData& call);
 void on_resource(const Cupti& cupti, CUpti_CallbackId id, const CUpti_ResourceData& resource);
