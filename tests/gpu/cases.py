@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import json
 import re
 import statistics
 import time
@@ -117,6 +118,19 @@ def sixteen_threads(work: Workspace) -> None:
 @case("cuda")
 def exit_with_work_queued(work: Workspace) -> None:
     record_exactly(work, program("runtime", "exit_with_work_queued"))
+
+
+@case("cuda")
+def reset_with_work_queued(work: Workspace) -> None:
+    record_exactly(work, program("runtime", "reset_with_work_queued"))
+
+
+@case("cuda")
+def pageable_downloads(work: Workspace) -> None:
+    _, rows = record_exactly(work, program("runtime", "pageable_downloads"))
+    in_copies = sum(int(row["call_end_ns"]) - int(row["call_start_ns"]) for row in matching(rows, "copy_d2h"))
+    host = json.loads(work.clprof("summary", *work.logs(), "--format", "json"))["host"]
+    require_equal("time waiting", host["waiting_ns"], in_copies)
 
 
 @case("cuda")

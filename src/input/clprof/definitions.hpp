@@ -64,6 +64,10 @@ class LogDefinitions {
   const Queue* find_queue(uint32_t id) const;
   // The site of a command that the driver described, completed from the call that made it.
   const Site& joined(const SiteState& call, const SiteState& command);
+  // Shows each of those so far, after the site of its call.
+  void each_joined(auto&& visit) {
+    for (const auto& [indexes, site] : joined_) visit(model_.sites[indexes >> 32], model_.sites[site->index]);
+  }
 
   Model& model() { return model_; }
   DerivedNames& names() { return names_; }

@@ -8,6 +8,7 @@
 #include "input/clprof/dependencies.hpp"
 #include "input/clprof/joiner.hpp"
 #include "input/clprof/log_memory.hpp"
+#include "input/clprof/pageable_copies.hpp"
 #include "input/clprof/pauses.hpp"
 #include "input/formats.hpp"
 #include "log/read/ending.hpp"
@@ -34,6 +35,10 @@ class Surveyor final : public LogJoiner::Receiver {
     const bool has_call = command.call_start != kNoTime;
     earliest_calls_.back() = std::min(earliest_calls_.back(), has_call ? command.call_start : 0);
     const uint64_t first = first_stamp(times);
+    if (is_copy(command.site->kind)) {
+      const uint64_t middle = std::midpoint(times.start, times.end) - host_start_;
+      copies_.copy(command, queue.clock->is_host_clock ? static_cast<Time>(middle) : kNoTime);
+    }
     if (has_call && pauses_.are_possible()) {
       const Time since_call =
           queue.clock->is_host_clock ? times.end - host_start_ - command.call_start : times.end - first;
@@ -51,11 +56,13 @@ class Surveyor final : public LogJoiner::Receiver {
     if (pauses_.are_possible() && call.end != kNoTime) pauses_.note_work(call.start, call.end);
   }
   void host_sample(HostSample& sample) override { pauses_.note_sample(sample); }
+  void overwritten(Overwritten& totals, const QueueState*) override { copies_.overwritten(totals); }
   void record(const log::Entry& entry) override {
     has_waits_ |= entry.tag == log::Tag::wait;
     if (log::is_of_memory(entry.tag)) last_memory_change_ = std::max(last_memory_change_, entry.start);
   }
 
+  const PageableCopies& copies() const { return copies_; }
   bool has_waits() const { return has_waits_; }
   uint64_t last_memory_change() const { return last_memory_change_; }
   Time first_call() const { return first_call_; }
@@ -71,6 +78,7 @@ class Surveyor final : public LogJoiner::Receiver {
   uint64_t host_start_;
   Time lifetime_;
   Pauses& pauses_;
+  PageableCopies copies_;
   uint64_t commands_ = 0;
   std::vector<Time> earliest_calls_;
   Time first_call_ = kNoTime;
@@ -203,6 +211,7 @@ class LogInput final : public Input {
       joiner.report_open_samples(process.end);
       pauses_->leave_out_of(process, process.detail_from == 0 ? surveyor.first_call() : kNoTime);
     }
+    surveyor.copies().mark_blocking(*definitions_);
     has_waits_ = surveyor.has_waits();
     earliest_starts_ = std::move(surveyor).earliest_starts();
     fit_clocks();

@@ -13,14 +13,14 @@ namespace {
 
 thread_local int current_device = 0;
 thread_local cudaError_t last_error = cudaSuccess;
+std::mutex contexts_mutex;
+std::array<CUcontext, 8> contexts{};
 
 CUresult make_current(int device) {
-  static std::mutex mutex;
-  static std::array<CUcontext, 8> contexts{};
   CUdevice checked = 0;
   if (const CUresult result = cuInit(0)) return result;
   if (const CUresult result = cuDeviceGet(&checked, device)) return result;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(contexts_mutex);
   if (!contexts[device]) cuDevicePrimaryCtxRetain(&contexts[device], device);
   current_device = device;
   return cuCtxSetCurrent(contexts[device]);
@@ -111,6 +111,11 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
 }
 
 cudaError_t cudaDeviceSynchronize() { return DRIVER(cuCtxSynchronize()); }
+cudaError_t cudaDeviceReset() {
+  const std::lock_guard lock(contexts_mutex);
+  return std::exchange(contexts[current_device], nullptr) ? report(cuDevicePrimaryCtxReset(current_device))
+                                                          : cudaSuccess;
+}
 cudaError_t cudaProfilerStart() { return DRIVER(cuProfilerStart()); }
 cudaError_t cudaProfilerStop() { return DRIVER(cuProfilerStop()); }
 

@@ -97,6 +97,23 @@ void exit_with_work_queued() {
   count("spin", 100);
 }
 
+void reset_with_work_queued() {
+  exit_with_work_queued();
+  CHECK(cudaDeviceReset());
+  launch_and_wait(tick, 10);
+  count("tick", 10);
+}
+
+void pageable_downloads() {
+  int *on_device, value;
+  CHECK(cudaMalloc(&on_device, sizeof value));
+  for (int i = 0; i < 20; ++i) {
+    spin<<<1, 1>>>(5 * kMillisecond);
+    CHECK(cudaMemcpyAsync(&value, on_device, sizeof value, cudaMemcpyDeviceToHost));
+  }
+  count("spin", 20), count("copy_d2h", 20);
+}
+
 // For CLPROF_START=api.
 void rounds() {
   for (int round = 0; round < 20; ++round) {
@@ -168,6 +185,7 @@ void phases() {
 
 int main(int, char** argv) {
   return run_scenario(argv, {SCENARIO(known), SCENARIO(threads), SCENARIO(exit_with_work_queued),
-                             SCENARIO(rounds), SCENARIO(early_and_late), SCENARIO(fault),
-                             SCENARIO(wait_to_be_killed), SCENARIO(rate), SCENARIO(phases)});
+                             SCENARIO(reset_with_work_queued), SCENARIO(pageable_downloads), SCENARIO(rounds),
+                             SCENARIO(early_and_late), SCENARIO(fault), SCENARIO(wait_to_be_killed),
+                             SCENARIO(rate), SCENARIO(phases)});
 }

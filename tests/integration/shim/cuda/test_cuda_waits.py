@@ -63,6 +63,30 @@ def test_polling_many_finished_events_in_turn_loses_and_repeats_none(work):
     assert found["polled"] == found["event"] and len(found["event"]) == 10000
 
 
+@pytest.mark.parametrize(
+    ("copy", "waits"),
+    [
+        ("down pageable 64", True),
+        ("up pageable 1000000", True),
+        ("up pageable 64", False),
+        ("down pinned 64", False),
+        ("up pinned 1000000", False),
+    ],
+)
+def test_a_copy_that_holds_the_host_counts_as_waiting(work, copy, waits):
+    play(work, "init", f"repeat 10 launch 1 step {10 * MILLISECOND}; copy {copy}")
+    copies = [row for row in work.rows() if row["kind"] != "kernel"]
+    in_copies = sum(int(row["call_end_ns"]) - int(row["call_start_ns"]) for row in copies)
+    assert len(copies) == 10
+    assert work.json("summary", *work.logs())["host"]["waiting_ns"] == (in_copies if waits else 0)
+
+
+def test_a_download_in_a_loop_gets_the_advice_on_waits(work):
+    play(work, "init", "repeat 2000 launch 1 step 100000; copy down pageable 64")
+    advice = work.json("explain", *work.logs())["advice"]
+    assert "A blocking copy in a loop" in " ".join(each["title"] for each in advice)
+
+
 def test_a_stream_keeps_its_device_when_another_is_current(work):
     produce = ["init 1", "new_stream", f"launch 1 produce {MILLISECOND}", "record_event", "new_stream"]
     play(work, *produce, "init 0", "wait_for_event", "copy down pageable 64", "try_sync")
