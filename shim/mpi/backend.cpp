@@ -8,6 +8,7 @@
 #include "core/linking/patching.hpp"
 #include "core/session.hpp"
 #include "mpi/calls.hpp"
+#include "mpi/early_calls.hpp"
 
 namespace clprof::shim::mpi {
 namespace {
@@ -99,6 +100,9 @@ void tick() {
 
 }  // namespace
 
-constinit const Backend kBackend{.at_load = at_load, .tick = tick, .before_entry_point = before_entry_point};
+constinit const Backend kBackend{.at_load = at_load,
+                                 .tick = tick,
+                                 .before_entry_point = before_entry_point,
+                                 .when_recording = write_early_calls};
 
 }  // namespace clprof::shim::mpi

@@ -10,6 +10,7 @@
 #include "core/diagnostics.hpp"
 #include "core/processor/processor.hpp"
 #include "mpi/communicators.hpp"
+#include "mpi/early_calls.hpp"
 #include "mpi/requests.hpp"
 #include "stacks/capture.hpp"
 
@@ -68,16 +69,14 @@ class Recording {
     const uint64_t id = is_timed ? log->new_id() : 0;
     if (function.is(kBlocks) && function.is(kCollective)) number(call, log, id);
     if (mpi_) traffic_.emplace(*mpi_, log, id).before(call);
-    if (is_timed)
-      timed_.emplace(
-          log,
-          Site{.call = function.name(), .name = function.name(), .kind = Kind::communication, .stack = stack},
-          id);
+    if (is_timed) timed_.emplace(log, site_of(function.name(), stack), id);
+    if (function.is(kBlocks) && !Session::existing()) early_start_ = now();
   }
 
   void end(const Call& call, const void* original, int error) const {
     if (error == 0 && traffic_) guarded([&] { traffic_->after(call); });
     if (timed_) timed_->returned(error);
+    if (early_start_ != 0) keep_early_call(call.function.name(), early_start_);
     if (error != 0) return;
     const Function& function = call.function;
     if (function.is(kStartsMpi) && follows_all) learn_library(original);
@@ -101,6 +100,7 @@ class Recording {
   const Library* mpi_ = library();
   std::optional<Traffic> traffic_;
   std::optional<HostCall> timed_;
+  uint64_t early_start_ = 0;
 };
 
 void keeping_errno(auto&& work) {

@@ -17,7 +17,7 @@ const model::Process& process_of(const Collective& collective) { return *collect
 bool holds_all(const Collective& collective) {
   const std::string& name = collective.operation ? *collective.operation : *collective.site->name;
   if (name.starts_with("MPI_Neighbor_") || name.starts_with("MPI_File_")) return false;
-  return std::ranges::any_of(std::array{"barrier", "all", "reduce_scatter", "reducescatter"},
+  return std::ranges::any_of(std::array{"barrier", "all", "reduce_scatter", "reducescatter", "comm_split"},
                              [&](const char* part) { return strcasestr(name.c_str(), part) != nullptr; });
 }
 

@@ -126,7 +126,7 @@ def test_native_programs(work, mpi, compiler, source, options):
     assert output == ("3 9 1\n" if is_c else "3\n")
     others = {"MPI_Barrier": 2, "MPI_Sendrecv": 10, "MPI_Wait": 10} if is_c else {"MPI_Barrier": 1}
     assert [calls(work, rank) for rank in range(3)] == [
-        {"MPI_Allreduce": 10, "MPI_Finalize": 1, **others}
+        {"MPI_Allreduce": 10, "MPI_Init": 1, "MPI_Finalize": 1, **others}
     ] * 3
     explanation = work.json("explain", ".")
     assert explanation["slowest_rank"] == 1

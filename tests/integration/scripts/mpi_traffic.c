@@ -23,6 +23,15 @@ void late_start(void) {
   }
 }
 
+// Rank 0 reads the input, before any rank uses its device.
+void slow_input(void) {
+  int value = 0;
+  for (int step = 0; step < 5000; ++step) MPI_Barrier(MPI_COMM_SELF);
+  if (own_rank() == 0) sleep(1);
+  MPI_Bcast(&value, 1, MPI_INT, 0, WORLD);
+  use_device();
+}
+
 void collectives(void) {
   int rank = own_rank(), value = rank, values[2], size = 3, is_periodic = 1;
   MPI_Comm copy, part, between, merged, ring, later;
@@ -124,6 +133,7 @@ void run(const char* scenario) {
                     &level);
   if (strcmp(scenario, "late_start") == 0) late_start();
   if (strcmp(scenario, "collectives") == 0) collectives();
+  if (strcmp(scenario, "slow_input") == 0) slow_input();
   if (strcmp(scenario, "threads") == 0) threads();
   if (strcmp(scenario, "messages") == 0) messages();
   MPI_Finalize();

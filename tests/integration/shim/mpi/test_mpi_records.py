@@ -57,7 +57,7 @@ def collectives(records):
 def test_every_kind_of_collective_is_timed_and_has_one_number_in_all_of_its_ranks(work, mpi):
     _, ranks = run_scenario(work, mpi, "collectives")
     expected = """
-        Comm_dup Comm_split Barrier Intercomm_create Barrier Intercomm_merge Bcast Cart_create
+        Init_thread Comm_dup Comm_split Barrier Intercomm_create Barrier Intercomm_merge Bcast Cart_create
         Neighbor_allgather Wait Scan File_open File_set_view File_write_at_all File_close Win_allocate
         Win_fence Win_free Allreduce Comm_free Finalize
     """
@@ -68,6 +68,15 @@ def test_every_kind_of_collective_is_timed_and_has_one_number_in_all_of_its_rank
     assert len({(communicator, number) for _, communicator, number, _ in members}) == len(members) == 19
     assert [name for name, _, _, size in members if size == 2] == ["MPI_Barrier", "MPI_Intercomm_create"]
     assert (work.folder / "values").read_bytes() == b"\0\0\0\0\1\0\0\0\3\0\0\0"
+
+
+def test_a_wait_before_the_first_gpu_call_is_not_the_ranks_own_time(work, mpi):
+    run_scenario(work, mpi, "slow_input")
+    rows = work.json("summary", ".", "--host", "--by", "call", "--rank", 1)["rows"]
+    (broadcast,) = (row for row in rows if row["name"] == "MPI_Bcast")
+    ranks = {row["name"]: row for row in work.json("summary", ".", "--by", "rank")["rows"]}
+    assert broadcast["calls"] == 1 and ranks["rank 1"]["waiting_ns"] > broadcast["total_ns"] > 0
+    assert ranks["rank 0"]["host_ns"] > 1e9
 
 
 def test_threads_on_two_communicators_of_the_same_ranks_are_numbered_apart(work, mpi):
