@@ -94,7 +94,8 @@ class MadeUpRun {
     spend(call, end - now);
   }
   // A sample finds the thread on this line, or with line 0 in native code.
-  void sample(uint32_t line, log::ThreadState state = log::ThreadState::running) {
+  void sample(uint32_t line, log::ThreadState state = log::ThreadState::running,
+              log::SamplesRecord look = {}) {
     if (!std::exchange(is_sampled_, true)) {
       log.definitions.record(log::SamplingRecord{kMilli});
       log.definitions.record(log::SampledThreadRecord{1, 70});
@@ -104,7 +105,8 @@ class MadeUpRun {
     const std::string change{static_cast<char>(1 << log::SamplesRecord::kCodeBits | static_cast<int>(state)),
                              static_cast<char>(frame)};
     log.events.time(MadeUpLog::kStart + now);
-    log.events.record(log::SamplesRecord{change});
+    look.changes = change;
+    log.events.record(look);
   }
 
   const std::string& finish() {

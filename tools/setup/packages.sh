@@ -10,7 +10,7 @@ test_packages=(
   "${demo_packages[@]}"
   bash-completion binutils clpeak gdb libgmock-dev libgtest-dev man-db ocl-icd-opencl-dev pocl-opencl-icd
   libclblast-dev libclfft-dev python3-dev python3-opencv python3-pytest python3-venv strace tmux valgrind
-  chromium gfortran libopenmpi-dev openmpi-bin python3-mpi4py
+  chromium gfortran libopenmpi-dev openmpi-bin python3-mpi4py runsc
 )
 sanitizer_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy libgmock-dev libgtest-dev ocl-icd-opencl-dev python3-venv shellcheck)

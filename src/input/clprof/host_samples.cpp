@@ -42,6 +42,7 @@ void HostSamples::take(const log::Entry& entry, OpenRanges& ranges) {
   if (const Time time = definitions_.since_start(entry.start); time > latest_) {
     before_latest_ = std::exchange(latest_, time);
     const Time elapsed = latest_ - before_latest_;
+    has_times_ |= record.queued_plus_one != 0;
     counts_looks_ |= record.looks != 0;
     looks_ +=
         std::max<uint64_t>(counts_looks_ || !record.changes.empty() ? record.looks : periods_in(elapsed), 1);
@@ -85,7 +86,8 @@ void HostSamples::end_sample(Thread& thread, Time end, ThreadTimes times) {
   sample.still_until = std::max(sample.start, before_latest_);
   sample.end = end;
   sample.looks = looks_at(thread, looks_);
-  if (sample.start < end || sample.is_last) thread.account.settle(sample, thread.was_late, times, ended_);
+  if (sample.start == end && !sample.is_last) return;
+  has_times_ ? thread.account.settle(sample, thread.was_late, times, ended_) : ended_.push_back(sample);
 }
 
 void HostSamples::stop_all(Time length) {

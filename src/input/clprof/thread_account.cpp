@@ -6,9 +6,13 @@
 namespace clprof::input {
 namespace {
 
-// What chance has left over in one part of a run must not be spent in another, nor an old place be lent for
-// good. This many periods is far more than chance leaves in a second.
-constexpr int kMostCarried = 32;
+// In periods. What chance has left over in one part of a run must not be spent in another, and less than the
+// margin overrules no look at a line that computes.
+constexpr int kMostCarried = 32, kMargin = 3;
+
+Time periods(const HostSample& sample, int count) {
+  return std::min(sample.stack->process->sample_period, kLongestRun / kMostCarried) * count;
+}
 
 Time length_of(const HostSample& sample) { return sample.end - sample.start; }
 
@@ -39,10 +43,12 @@ HostSample cut_tail(HostSample& sample, Time length) {
 
 void ThreadAccount::settle(HostSample sample, bool was_late, ThreadTimes times,
                            std::vector<HostSample>& settled) {
-  const Time period = sample.stack->process->sample_period;
   left_ = {left_.running + times.running, left_.queued + times.queued};
   const bool is_asleep = sample.state == ThreadState::blocked || sample.state == ThreadState::waiting_for_gil;
-  Looks& looks = looks_at_[{sample.stack, sample.stack->innermost ? nullptr : sample.ranges}];
+  Looks& looks =
+      looks_at_
+          .try_emplace({sample.stack, sample.stack->innermost ? nullptr : sample.ranges}, Looks{sample.start})
+          .first->second;
   ++looks.all;
   looks.blocked += sample.state == ThreadState::blocked;
 
@@ -50,56 +56,55 @@ void ThreadAccount::settle(HostSample sample, bool was_late, ThreadTimes times,
   const Time starved = std::min(sample.still_until - sample.start,
                                 times.queued - (is_asleep ? sample.end - sample.still_until : 0));
   std::optional<HostSample> tail;
-  if (starved > period / 2) {
+  if (starved > periods(sample, 1) / 2) {
     tail = cut_tail(sample, starved);
     tail->state = ThreadState::waiting_for_processor;
     left_.queued -= starved;
   }
   if (!is_asleep) {
-    settle_ready(sample, looks.blocked * 16 > looks.all);
+    settle_ready(sample, looks, was_late);
   } else if (was_late) {
-    settle_late(sample, settled);
+    settle_late(sample, looks, settled);
   }
   settled.push_back(sample);
   if (tail) settled.push_back(*tail);
 
-  const Time most = std::min(period, kLongestRun / kMostCarried) * kMostCarried;
+  const Time most = periods(sample, kMostCarried);
   left_ = {std::clamp(left_.running, -most, most), std::min(left_.queued, most)};
 }
 
-// A thread that is ready on a line where it sleeps has most likely been woken, and not run yet.
-void ThreadAccount::settle_ready(HostSample& sample, bool is_where_it_sleeps) {
-  const Time length = length_of(sample);
-  if (left_.queued > length / 2 && (is_where_it_sleeps || left_.running < length / 2)) {
+// A thread that is ready on a line where it also sleeps has most likely been woken, and has not run yet. So
+// such lines have the first claim on the time in wait, and the others on the time on a processor.
+void ThreadAccount::settle_ready(HostSample& sample, const Looks& looks, bool was_late) {
+  const Time length = length_of(sample), margin = periods(sample, kMargin);
+  const bool sleeps_here = looks.blocked * 64 > looks.all;
+  if (sleeps_here ? left_.queued > length / 2
+                  : left_.queued > length / 2 + margin && left_.running < length / 2) {
     sample.state = ThreadState::waiting_for_processor;
     left_.queued -= length;
-    return;
+  } else if (sleeps_here && left_.running < -margin) {
+    sample.state = ThreadState::blocked;
+  } else {
+    left_.running -= length;
+    if (!sleeps_here && !was_late) last_running_ = sample;
   }
-  left_.running -= length;
-  if (is_where_it_sleeps) return;
-  last_running_ = sample;
-  loans_ = 0;
 }
 
 // The look has missed whatever ran when it was due. The best guess is where the thread was last found
-// running.
-void ThreadAccount::settle_late(HostSample& sample, std::vector<HostSample>& settled) {
+// running, if that was between two of its sleeps here.
+void ThreadAccount::settle_late(HostSample& sample, const Looks& looks, std::vector<HostSample>& settled) {
   const Time still = sample.still_until - sample.start;
-  const Time length = still == 0 ? length_of(sample) : std::min(still, sample.stack->process->sample_period);
+  const Time length = still == 0 ? length_of(sample) : std::min(still, periods(sample, 1));
   const bool ran = left_.running >= length;
   if (length == 0 || (!ran && left_.queued < length)) return;
   HostSample& missed = still == 0 ? sample : settled.emplace_back(cut_head(sample, length));
   (ran ? left_.running : left_.queued) -= length;
   missed.state = ran ? ThreadState::running : ThreadState::waiting_for_processor;
   if (!ran) return;
-  if (last_running_.stack && ++loans_ <= kMostCarried) {
-    missed.stack = last_running_.stack;
-    missed.ranges = last_running_.ranges;
-    missed.looks = 0;
-  } else {
-    missed.stack = &definitions_->host_stack(0);
-    missed.ranges = nullptr;
-  }
+  const bool has_guess = last_running_.start > looks.first;
+  missed.stack = has_guess ? last_running_.stack : &definitions_->host_stack(0);
+  missed.ranges = has_guess ? last_running_.ranges : nullptr;
+  if (has_guess) missed.looks = 0;
 }
 
 }  // namespace clprof::input

@@ -12,10 +12,11 @@ struct ThreadTimes {
   Time queued = 0;
 };
 
-// Sets one thread's samples against its times. A look cannot tell a thread that runs from one that waits for
-// a processor. And where the sampler shares a core with the thread, it may get that core only when the thread
-// goes to sleep. So each sample spends from the measured times, and what they have left decides those two
-// cases.
+// Sets one thread's samples against its times, for what a look alone gets wrong:
+// - It cannot tell a thread that runs from one that waits for a processor.
+// - The sampler's own timer may end the thread's sleep a little early, so that it is found ready.
+// - On a core that they share, the sampler may get its turn only when the thread goes to sleep.
+// Each sample spends from the measured times, and what is left of them decides those cases.
 class ThreadAccount {
  public:
   explicit ThreadAccount(LogDefinitions& definitions) : definitions_(&definitions) {}
@@ -25,18 +26,18 @@ class ThreadAccount {
 
  private:
   struct Looks {
+    Time first = 0;
     uint64_t all = 0;
     uint64_t blocked = 0;
   };
 
-  void settle_late(HostSample& sample, std::vector<HostSample>& settled);
-  void settle_ready(HostSample& sample, bool is_where_it_sleeps);
+  void settle_ready(HostSample& sample, const Looks& looks, bool was_late);
+  void settle_late(HostSample& sample, const Looks& looks, std::vector<HostSample>& settled);
 
   LogDefinitions* definitions_;
   ThreadTimes left_;
   std::map<std::pair<const HostStack*, const std::string*>, Looks> looks_at_;
-  HostSample last_running_;
-  unsigned loans_ = 0;  // of its place to late looks
+  HostSample last_running_;  // that a punctual look found
 };
 
 }  // namespace clprof::input

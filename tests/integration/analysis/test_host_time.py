@@ -88,7 +88,14 @@ def test_the_timeline_has_the_stacks_on_a_track_of_their_own(parsing):
         each["name"] for each in slices
     }
     in_parse = sum(each["dur"] for each in slices if each["name"] == "parse")
-    assert in_parse * 1000 == pytest.approx(rows(parsing)["parse"]["total_ns"], abs=1000)
+    # A timeline shows where the thread stood while it was held, and the table books that to no line.
+    held = sum(
+        each["dur"]
+        for each in slices
+        if each["name"] in ("(waiting for a processor)", "(stopped)")
+        and any(-0.001 < each["ts"] - at["ts"] < at["dur"] - 0.001 for at in slices if at["name"] == "parse")
+    )
+    assert (in_parse - held) * 1000 == pytest.approx(rows(parsing)["parse"]["total_ns"], abs=1000)
 
 
 def test_the_report_has_the_stacks_and_three_flame_graphs(parsing, open_report):

@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 from harness import SCRIPTS
 from outputs import shown
 from pytorch_scenarios import each_pytorch, pytorch
@@ -48,6 +49,17 @@ def test_the_peaks_are_pytorchs_own(work, release):
     assert any("aten::addmm" in name for name in bytes_of(work.json("memory", "--by", "operator")))
     assert peaks(work.json("memory", "--driver")) == (own["reserved"], None)
     assert growth(work) == []
+
+
+@each_pytorch
+@pytest.mark.parametrize(
+    "env", [{}, {"CLPROF_KEEP": "1M", "TEST_LATER_TENSORS": 150_000}], ids=["whole", "overwritten"]
+)
+def test_the_peak_has_what_was_reserved_for_its_last_tensor(work, release, env):
+    own = record(work, release, "grows", env=env)
+    (device,) = work.json("memory")["devices"]
+    assert (device["held_bytes"], device["held_reserved_bytes"]) == (own["allocated"], own["reserved"])
+    assert ("overwritten" in work.clprof("info").stdout) == bool(env)
 
 
 @each_pytorch

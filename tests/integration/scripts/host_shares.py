@@ -3,6 +3,9 @@
 import gc
 import hashlib
 import json
+import os
+import random
+import signal
 import sys
 import threading
 import time
@@ -12,7 +15,12 @@ time.sleep(0.1)
 from bare_opencl import finish, launch, sized  # noqa: E402
 
 BLOCK = bytes(1 << 20)
-spent = {}
+spent = {}  # by function: the wall time in which it did not wait for a processor
+
+
+def queued():
+    with open("/proc/thread-self/schedstat") as file:
+        return int(file.read().split()[1]) / 1e9
 
 
 def compute(until):
@@ -54,10 +62,83 @@ def steps(count, **seconds):
         launch(*sized(1))
         finish()
         for name, share in seconds.items():
-            began = time.perf_counter()
-            globals()[name](began + share)
-            spent[name] = spent.get(name, 0) + time.perf_counter() - began
+            began, waited = time.perf_counter(), queued()
+            globals()[name](time.perf_counter() + share)
+            spent[name] = spent.get(name, 0) + time.perf_counter() - began - (queued() - waited)
     launch(*sized(1))
+    finish()
+
+
+def burn(seconds):
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        pass
+
+
+def nap():
+    time.sleep(1e-4)
+
+
+def bursts():
+    """Each is shorter than the scheduler's slice."""
+    steps(1)
+    for _ in range(6000):
+        burn(4e-4)
+        nap()
+    spent.update(burn=6000 * 4e-4)
+    steps(1)
+
+
+def crowded():
+    waited = queued()
+    for _ in range(15):
+        steps(0)
+        burn(0.1)
+    spent.update(burn=1.5, queued=queued() - waited)
+    steps(0)
+
+
+def prepare(stops):
+    if stops:
+        os.kill(os.getpid(), signal.SIGSTOP)
+    burn(0.02)
+
+
+def stop_once():
+    for step in range(10):
+        steps(1)
+        prepare(step == 5)
+    steps(1)
+
+
+def short_wait():
+    time.sleep(0.02)
+
+
+def long_wait():
+    time.sleep(0.18)
+
+
+def waits():
+    for _ in range(10):
+        launch(*sized(1))
+        short_wait()
+        long_wait()
+
+
+def search(depth):
+    if depth == 0:
+        return time.sleep(0.001)
+    if random.random() < 0.5:
+        return search(depth - 1)
+    return search(depth - 1)
+
+
+def many_stacks():
+    steps(1)
+    for _ in range(1500):
+        search(200)
+    launch(*sized(1))  # after many stacks
     finish()
 
 
@@ -82,4 +163,6 @@ elif how == "gil":
 elif how == "hang":
     steps(1)
     hang()
+else:
+    globals()[how]()
 print(json.dumps(spent))

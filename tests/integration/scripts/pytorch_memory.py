@@ -50,6 +50,14 @@ def recovers():
     report()
 
 
+def grows():
+    """The peak's tensor needs a new block, which is larger than it. Many small ones follow."""
+    torch.empty((400 << 20) + 512, dtype=torch.uint8, device="cuda")
+    report()
+    for _ in range(int(os.environ.get("TEST_LATER_TENSORS", "0"))):
+        torch.empty(1, device="cuda")
+
+
 def runs_out():
     train(1)
     hoard = []

@@ -65,6 +65,78 @@ TEST(HostSamples, ANativeProgramsGapsGetTheRangeAndTheState) {
               testing::EndsWith(" ms in the range read input (blocked)"));
 }
 
+// A program that is looked at each millisecond. Times are in microseconds.
+struct Sampled {
+  struct Look {
+    uint64_t running = 0;  // the thread's, since the look before, as is the next
+    uint64_t queued = 0;
+    uint64_t late = 0;
+    uint64_t sampler_queued = 0;
+  };
+
+  Sampled() { run.launch({1}, kMicro); }
+  void look(uint32_t line, ThreadState state, Look facts) {
+    std::array<uint8_t, 2 * log::kMaxVarint> bytes{};
+    const std::string times(bytes.data(),
+                            log::put_varint(log::put_varint(bytes.data(), facts.running), facts.queued));
+    run.sample(line, state,
+               {.times = times, .looks = 1, .late = facts.late, .queued_plus_one = facts.sampler_queued + 1});
+    run.host(kMilli);
+  }
+  std::map<std::string, HostRow> rows() { return host_rows(run.finish(), "line"); }
+
+  MadeUpRun run;
+};
+
+TEST(HostSamples, LateLooksThatFindTheThreadAsleepStandForWhatItRan) {
+  Sampled program;
+  for (int i = 0; i < 1000; ++i) {
+    const uint64_t late = i % 10 > 2 ? 200 : 0;
+    i % 10 == 1
+        ? program.look(3, ThreadState::running, {.running = 700})
+        : program.look(4, ThreadState::blocked, {.running = 700, .late = late, .sampler_queued = late});
+  }
+  const auto rows = program.rows();
+  EXPECT_NEAR(rows.at(line(3)).total, 700 * kMilli, 5 * kMilli);
+  EXPECT_NEAR(rows.at(line(4)).total, 300 * kMilli, 5 * kMilli);
+  EXPECT_EQ(rows.at(line(3)).samples, 100);
+}
+
+TEST(HostSamples, PunctualLooksAreNotMovedToAnotherLine) {
+  Sampled program;
+  for (int i = 0; i < 100; ++i)
+    program.look(i % 10 == 1 ? 3 : 4, i % 10 == 1 ? ThreadState::running : ThreadState::blocked,
+                 {.running = 700});
+  EXPECT_EQ(program.rows().at(line(4)).total, 90 * kMilli);
+}
+
+TEST(HostSamples, AThreadThatIsReadyWhereItSleepsIsWaitingForAProcessor) {
+  Sampled program;
+  for (int i = 0; i < 1000; ++i) {
+    program.look(i % 10 < 8 ? 4 : 3, i % 10 == 0 ? ThreadState::blocked : ThreadState::running,
+                 {.running = 200, .queued = 700});
+  }
+  const auto rows = program.rows();
+  EXPECT_NEAR(rows.at(line(3)).total, 200 * kMilli, 5 * kMilli);
+  EXPECT_NEAR(rows.at(line(4)).total, 100 * kMilli, 5 * kMilli);
+  EXPECT_NEAR(rows.at("(waiting for a processor)").total, 700 * kMilli, 5 * kMilli);
+}
+
+TEST(HostSamples, AnAbsenceIsAStopOnlyIfNothingElseExplainsIt) {
+  const auto is_stop = [](Sampled::Look after) {
+    Sampled program;
+    program.look(3, ThreadState::running, {});
+    program.run.host(900 * kMilli);
+    program.look(3, ThreadState::running, after);
+    const auto rows = program.rows();
+    EXPECT_EQ(rows.at(line(3)).samples, 2);
+    return rows.contains("(stopped)") && rows.at("(stopped)").total == 900 * kMilli;
+  };
+  EXPECT_TRUE(is_stop({.running = 1000, .late = 900'000}));
+  EXPECT_FALSE(is_stop({.running = 1000, .late = 900'000, .sampler_queued = 890'000}));
+  EXPECT_FALSE(is_stop({.running = 900'000, .late = 900'000}));
+}
+
 TEST(HostSummary, RangesAreMeasuredWithOrWithoutLaunches) {
   MadeUpRun run;
   run.range("step", [&] {

@@ -4,10 +4,15 @@ import ast
 import json
 import os
 import re
+import shutil
+import signal
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
-from harness import SCRIPTS
+from harness import PRELOAD, SCRIPTS
 from outputs import complaints, folded
 from scenarios import LAUNCH, fake, wait_until
 from stack_scenarios import SUPPORTED_PYTHONS, place, python
@@ -85,7 +90,7 @@ def test_stress_neither_crashes_nor_invents_a_frame(work, version):
     assert result.stdout == "done\n" and complaints(result) == []
     assert work.info()["complete"]
     stacks = {
-        stack: time for stack, time in folded(work, "--host").items() if stack != ("(no Python stack)",)
+        stack: time for stack, time in folded(work, "--host").items() if not stack[0].startswith("(")
     }
     seen = {frame.split(" (")[0] for stack in stacks for frame in stack}
     assert {"leaf_a", "recurse", "numbers", "churn", "made_code"} <= seen
@@ -139,13 +144,93 @@ def sandboxed(work, action, *calls):
     return ["./sandbox", action, ",".join(map(str, calls))]
 
 
-PTRACE, UNSHARE, PROCESS_VM_READV, CLOSE_RANGE = 101, 272, 310, 436
+PTRACE, UNSHARE, PROCESS_VM_READV, SCHED_SETATTR, CLOSE_RANGE = 101, 272, 310, 314, 436
+ON_ONE_CORE = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
+QUEUED = "(waiting for a processor)"
 
 
 def test_a_filter_that_kills_for_reading_memory_changes_nothing(work):
     sandbox = sandboxed(work, "kill", PTRACE, PROCESS_VM_READV)
     result = work.record(*sandbox, sys.executable, "-B", SHARES, "library", env=fake())
     assert complaints(result) == [] and "parse" in host_rows(work)
+
+
+@pytest.mark.parametrize("is_filtered", [False, True], ids=["plain", "with no short slice"])
+def test_short_bursts_on_the_samplers_core_are_not_taken_for_sleep(work, is_filtered):
+    sandbox = sandboxed(work, "kill", SCHED_SETATTR) if is_filtered else []
+    result = work.record(*ON_ONE_CORE, *sandbox, sys.executable, "-B", SHARES, "bursts", env=fake())
+    # Where no look ever gets the core while the thread runs, that time is known but its line is not.
+    rows = host_rows(work)
+    found = sum(rows[name]["running_ns"] for name in ("burn", "(no Python stack)") if name in rows)
+    assert found / 1e9 == pytest.approx(json.loads(result.stdout)["burn"], rel=0.3)
+
+
+def test_time_without_a_processor_is_no_lines(work):
+    with subprocess.Popen([*ON_ONE_CORE, sys.executable, "-c", "while True: pass"]) as rival:
+        try:
+            result = work.record(*ON_ONE_CORE, sys.executable, "-B", SHARES, "crowded", env=fake())
+        finally:
+            rival.kill()
+    spent, rows = json.loads(result.stdout), host_rows(work)
+    assert rows["burn"]["total_ns"] / 1e9 == pytest.approx(spent["burn"], rel=0.15)
+    assert rows[QUEUED]["total_ns"] == rows[QUEUED]["waiting_for_processor_ns"]
+    assert rows[QUEUED]["total_ns"] / 1e9 == pytest.approx(spent["queued"], rel=0.15)
+    explanation = work.json("explain")
+    part = next(each for each in explanation["devices"][0]["parts"] if each["phase"] == "steady")
+    assert [part["running"][-1][key] for key in ("state", "source")] == ["waiting_for_processor", ""]
+    assert "more cores" in explanation["advice"][0]["change"]
+
+
+def test_a_stop_is_no_lines_and_has_no_samples(work, start):
+    process = start(sys.executable, "-B", SHARES, "stop_once", env=fake())
+    wait_until(lambda: ") T " in Path(f"/proc/{process.pid}/stat").read_text())
+    began = time.monotonic()
+    time.sleep(3)
+    process.send_signal(signal.SIGCONT)
+    stop = pytest.approx((time.monotonic() - began) * 1e9, rel=0.2)
+    assert process.wait() == 0
+    rows = host_rows(work)
+    assert (rows["(stopped)"]["stopped_ns"], rows["(stopped)"]["samples"]) == (stop, 0)
+    assert rows["prepare"]["total_ns"] < 5e8 and 5 <= rows["prepare"]["samples"] <= 50
+    assert folded(work, "--host")[("(stopped)",)] == stop
+    explanation = work.json("explain")
+    parts = [each for each in explanation["devices"][0]["parts"] if each["cause"] == "stopped"]
+    assert [(each["ns"], each["source"]) for each in parts] == [(stop, "")]
+    assert all(each["saves_ns"] < 2e9 for each in explanation["advice"])
+
+
+@pytest.mark.skipif(not shutil.which("runsc") or os.getuid() != 0, reason="it needs gVisor's runsc, and root")
+def test_stacks_do_not_go_stale_under_gvisor(work):
+    inside = [f"{name}={value}" for name, value in (fake() | {"LD_PRELOAD": PRELOAD}).items()]
+    sandbox = ["runsc", f"--root={work.folder}/state", "--network=none", "--ignore-cgroups", "do"]
+    if work.run(*sandbox, "true", status=None).returncode != 0:
+        pytest.skip("gVisor cannot run here")
+    # What the sandbox writes is gone when it ends, so the log comes out on stdout.
+    script = [
+        "sh",
+        "-c",
+        'env "$@" >&2 && cat *.clprof',
+        "sh",
+        *inside,
+        sys.executable,
+        "-B",
+        SHARES,
+        "waits",
+    ]
+    work.save("run.clprof", work.run(*sandbox, *script, text=False, errors=None).stdout)
+    rows = host_rows(work)
+    assert rows["long_wait"]["blocked_ns"] == pytest.approx(1.8e9, rel=0.15)
+    assert rows["short_wait"]["blocked_ns"] == pytest.approx(0.2e9, rel=0.5)
+
+
+def test_sampled_stacks_leave_room_for_later_names(work):
+    env = fake() | {"CLPROF_KEEP": "2M", "CLPROF_HOST_RATE": 1000}
+    (warning,) = complaints(work.record(sys.executable, "-B", SHARES, "many_stacks", env=env))
+    assert "sampled stacks have filled their share" in warning
+    last = work.kernels()[-1]
+    assert (last["name"], last["source"]) == ("tick", place(SHARES, "# after many stacks"))
+    assert "filled their share" in work.clprof("summary", "--host").stderr
+    assert host_rows(work)["search"]["total_ns"] > 1e9
 
 
 def test_a_sandbox_that_forbids_the_means_gets_one_notice(work):
