@@ -18,6 +18,8 @@ using log::ThreadState;
 constexpr uint64_t kLongIdle = 100, kManyThreads = 64;
 constexpr size_t kMostHelpersAsked = 4;
 constexpr size_t kMostKnownStacks = 1 << 15;
+// A free processor takes less than this to start a thread.
+constexpr uint64_t kLate = 40'000;
 // A quiet look is logged all the same if it is this late, since the process may have been stopped.
 constexpr uint64_t kVeryLate = 20 * kMillisecond;
 
@@ -30,8 +32,8 @@ void append_number(std::string& text, uint64_t number) {
 
 HostSampler::HostSampler(ThreadLog& log, bool may_open_files) : log_(log), may_open_files_(may_open_files) {
   if (may_open_files && !memory_.emplace().is_readable()) memory_.reset();
-  if (may_open_files) own_queue_.emplace(file_of_this_thread("schedstat"));
-  find(getpid()).calls_us = true;
+  if (may_open_files) own_queue_.emplace(file_of_this_thread("schedstat"), SamplesRecord::kDelayUnit);
+  find(process_).calls_us = true;
 }
 
 HostSampler::Thread& HostSampler::find(uint32_t thread) {
@@ -69,9 +71,9 @@ void HostSampler::sample(uint64_t time, uint64_t due) {
   time_ = time;
   const std::optional<uint64_t> queued = own_queue_ ? own_queue_->take_wait() : std::nullopt;
   const uint64_t late = time_ - std::min(due, time_);
-  look_ = {.looks = 1,
-           .late = late / SamplesRecord::kTimeUnit,
-           .queued_plus_one = queued ? *queued / SamplesRecord::kTimeUnit + 1 : 0};
+  look_ = {};
+  if (late >= kLate)
+    look_ = {.late = late / SamplesRecord::kDelayUnit, .queued_plus_one = queued ? *queued + 1 : 0};
   find_threads();
   ++samples_;
   helpers_.clear();
@@ -178,10 +180,10 @@ void HostSampler::pause() {
 
 void HostSampler::add_change(uint32_t id, Thread& thread, unsigned code) {
   if (changes_.size() + times_.size() + 4 * log::kMaxVarint > log::kMaxStringPiece) write_changes();
-  append_number(changes_, uint64_t{id} << SamplesRecord::kCodeBits | code);
+  append_number(changes_, uint64_t{id ^ process_} << SamplesRecord::kCodeBits | code);
   const ThreadWatch::Times times = thread.watch.take_times();
-  append_number(times_, times.running / SamplesRecord::kTimeUnit);
-  append_number(times_, times.queued / SamplesRecord::kTimeUnit);
+  append_number(times_, times.running);
+  append_number(times_, times.queued ? *times.queued + 1 : 0);
 }
 
 // A quiet stretch needs only its last sample, which says until when nothing ran.
@@ -195,6 +197,7 @@ void HostSampler::write_changes() {
   write_quiet_looks();
   look_.changes = changes_;
   look_.times = times_;
+  look_.looks = changes_.empty();
   log_.advance_time(time_);
   log_.write(std::exchange(look_, {}));
   changes_.clear();

@@ -51,6 +51,7 @@ class HostSampler {
 
   ThreadLog& log_;
   const bool may_open_files_;
+  const uint32_t process_ = getpid();
   std::optional<OwnMemory> memory_;
   std::optional<RunQueue> own_queue_;
   std::optional<PythonThreads> python_;

@@ -39,7 +39,8 @@ std::optional<uint64_t> RunQueue::take_wait() {
   char* at = text.data();
   for (uint64_t& number : numbers) number = std::strtoull(at, &at, 10);
   if (numbers[2] == 0) return std::nullopt;
-  return numbers[1] - std::min(std::exchange(waited_, numbers[1]), numbers[1]);
+  const uint64_t waited = numbers[1] / unit_;
+  return waited - std::min(std::exchange(waited_, waited), waited);
 }
 
 }  // namespace clprof::shim::sampler

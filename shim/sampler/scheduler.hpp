@@ -13,13 +13,14 @@ void ask_to_wake_on_time();
 // A thread's waits for a processor.
 class RunQueue {
  public:
-  explicit RunQueue(const std::string& schedstat) : file_(schedstat) { take_wait(); }
+  RunQueue(const std::string& schedstat, uint64_t unit) : file_(schedstat), unit_(unit) { take_wait(); }
 
-  // Those that have ended since the last call, added up. None if the kernel does not tell.
+  // Those that have ended since the last call, added up, in the unit. None if the kernel does not tell.
   std::optional<uint64_t> take_wait();
 
  private:
   ProcFile file_;
+  uint64_t unit_;
   uint64_t waited_ = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/basics/clock.hpp"
+#include "log/records.hpp"
 
 namespace clprof::shim::sampler {
 
@@ -24,7 +25,7 @@ ThreadWatch::Progress ThreadWatch::look(uint64_t time) {
 void ThreadWatch::open_files() {
   tells_system_call_ = state_.emplace(file_of_thread(thread_, "syscall")).is_open();
   if (!tells_system_call_) state_.emplace(file_of_thread(thread_, "stat"));
-  queue_.emplace(file_of_thread(thread_, "schedstat"));
+  queue_.emplace(file_of_thread(thread_, "schedstat"), log::SamplesRecord::kTimeUnit);
 }
 
 // `syscall` says "running", or gives the number of the system call and its arguments. `stat` has a letter for
@@ -44,8 +45,9 @@ ThreadWatch::Sleep ThreadWatch::sleep() {
 }
 
 ThreadWatch::Times ThreadWatch::take_times() {
-  return {.running = processor_time_ - std::min(std::exchange(taken_time_, processor_time_), processor_time_),
-          .queued = queue_ ? queue_->take_wait().value_or(0) : 0};
+  const uint64_t total = processor_time_ / log::SamplesRecord::kTimeUnit;
+  return {total - std::min(std::exchange(taken_time_, total), total),
+          queue_ ? queue_->take_wait() : std::nullopt};
 }
 
 }  // namespace clprof::shim::sampler

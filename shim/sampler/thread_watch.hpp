@@ -26,9 +26,9 @@ class ThreadWatch {
 
   struct Times {
     uint64_t running = 0;
-    uint64_t queued = 0;
+    std::optional<uint64_t> queued;
   };
-  // From the last call to the latest look.
+  // From the last call to the latest look, in the log's unit. What is left over counts next time.
   Times take_times();
 
  private:

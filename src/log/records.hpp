@@ -525,7 +525,7 @@ struct SamplingRecord {
   }
 };
 
-// Gives a thread a small number. A log with none of these has the kernel's ids in its samples.
+// Gives a thread a small number. In a log with none of these, that is the XOR of its id and the process's.
 struct SampledThreadRecord {
   static constexpr Tag kTag = Tag::sampled_thread;
   uint32_t id = 0;
@@ -545,15 +545,15 @@ inline constexpr size_t kThreadStates = 4;
 struct SamplesRecord {
   static constexpr Tag kTag = Tag::samples;
   static constexpr unsigned kCodeBits = 3, kAsBefore = 4, kGone = 5;
-  static constexpr uint64_t kTimeUnit = 1000;  // in nanoseconds
+  static constexpr uint64_t kTimeUnit = 100'000, kDelayUnit = 1000;  // in nanoseconds
   std::string_view changes;
   // Two varints for each change: how long the thread has been on a processor since its last change, and how
-  // long it has waited for one.
+  // long it has waited for one, plus 1. That is zero if the kernel does not tell such waits.
   std::string_view times;
-  uint32_t looks = 0;  // since the record before, with this one
-  uint64_t late = 0;   // how long after it was due
-  // How long the sampler itself has waited for a processor since its last look. Zero if the kernel does not
-  // tell such waits.
+  uint32_t looks = 0;  // that a record with no changes stands for
+  // These delays are left out of a punctual look: how long after it was due it came, and likewise how long
+  // the sampler itself has waited for a processor since its last.
+  uint64_t late = 0;
   uint64_t queued_plus_one = 0;
 
   void fields(auto&& field) {

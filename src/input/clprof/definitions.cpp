@@ -254,7 +254,7 @@ const HostStack& LogDefinitions::host_stack(uint32_t id) {
 }
 
 uint32_t LogDefinitions::sampled_thread(uint64_t id) const {
-  if (sampled_threads_.empty()) return static_cast<uint32_t>(id);
+  if (sampled_threads_.empty()) return static_cast<uint32_t>(id) ^ process_.pid;
   const auto found = sampled_threads_.find(id);
   return found != sampled_threads_.end() ? found->second : 0;
 }

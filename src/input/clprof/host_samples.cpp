@@ -10,14 +10,16 @@ using log::SamplesRecord;
 // A free processor takes less than this to start a thread.
 constexpr Time kShortestDelay = 30'000;
 
-Time from_units(uint64_t units) {
-  return static_cast<Time>(std::min<uint64_t>(units, kLongestRun / SamplesRecord::kTimeUnit) *
-                           SamplesRecord::kTimeUnit);
+Time from_units(uint64_t units, uint64_t unit = SamplesRecord::kDelayUnit) {
+  return static_cast<Time>(std::min<uint64_t>(units, kLongestRun / unit) * unit);
 }
 
 ThreadTimes next_times(log::ByteReader& times) {
   if (times.empty()) return {};
-  return {.running = from_units(times.varint()), .queued = from_units(times.varint())};
+  const uint64_t running = times.varint(), queued_plus_one = times.varint();
+  return {from_units(running, SamplesRecord::kTimeUnit),
+          from_units(std::max<uint64_t>(queued_plus_one, 1) - 1, SamplesRecord::kTimeUnit),
+          queued_plus_one != 0};
 }
 
 // The sampler stops with its process. So that was stopped if the sampler came late without having waited for
@@ -42,10 +44,10 @@ void HostSamples::take(const log::Entry& entry, OpenRanges& ranges) {
   if (const Time time = definitions_.since_start(entry.start); time > latest_) {
     before_latest_ = std::exchange(latest_, time);
     const Time elapsed = latest_ - before_latest_;
-    has_times_ |= record.queued_plus_one != 0;
-    counts_looks_ |= record.looks != 0;
-    looks_ +=
-        std::max<uint64_t>(counts_looks_ || !record.changes.empty() ? record.looks : periods_in(elapsed), 1);
+    // Logs before 1.6 do not count the looks of a quiet stretch.
+    looks_ += record.looks != 0        ? record.looks
+              : record.changes.empty() ? std::max<uint64_t>(periods_in(elapsed), 1)
+                                       : 1;
     is_late_ = from_units(std::min(record.late, record.queued_plus_one)) >= kShortestDelay;
     if (const Time length = stop_before(record, elapsed)) stop_all(length);
   }
@@ -61,6 +63,7 @@ void HostSamples::change(log::ByteReader& changes, ThreadTimes times, OpenRanges
   const uint32_t id = definitions_.sampled_thread(number >> SamplesRecord::kCodeBits);
   if (id == 0 || changes.failed()) return;
 
+  has_times_ |= times.tells_waits;
   auto found = threads_.find(id);
   if (found != threads_.end()) {
     const bool is_gone = found->second.sample.is_last = !has_state && code != SamplesRecord::kAsBefore;
@@ -102,10 +105,11 @@ void HostSamples::stop_all(Time length) {
   }
 }
 
+// The last looks of a quiet stretch, up to a hundred, were still to be logged.
 HostSample HostSamples::cut_off(const Thread& thread, Time end) const {
   HostSample sample = thread.sample;
   sample.still_until = sample.end = end;
-  sample.looks = looks_at(thread, looks_ + 1 + (counts_looks_ ? 0 : periods_in(end - latest_)));
+  sample.looks = looks_at(thread, looks_ + 1 + periods_in(end - latest_));
   sample.is_last = sample.is_cut_off = true;
   return sample;
 }

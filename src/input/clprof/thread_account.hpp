@@ -10,6 +10,7 @@ namespace clprof::input {
 struct ThreadTimes {
   Time running = 0;
   Time queued = 0;
+  bool tells_waits = false;
 };
 
 // Sets one thread's samples against its times, for what a look alone gets wrong:

@@ -77,10 +77,10 @@ struct Sampled {
   Sampled() { run.launch({1}, kMicro); }
   void look(uint32_t line, ThreadState state, Look facts) {
     std::array<uint8_t, 2 * log::kMaxVarint> bytes{};
-    const std::string times(bytes.data(),
-                            log::put_varint(log::put_varint(bytes.data(), facts.running), facts.queued));
+    const std::string times(bytes.data(), log::put_varint(log::put_varint(bytes.data(), facts.running / 100),
+                                                          facts.queued / 100 + 1));
     run.sample(line, state,
-               {.times = times, .looks = 1, .late = facts.late, .queued_plus_one = facts.sampler_queued + 1});
+               {.times = times, .late = facts.late, .queued_plus_one = facts.sampler_queued + 1});
     run.host(kMilli);
   }
   std::map<std::string, HostRow> rows() { return host_rows(run.finish(), "line"); }
