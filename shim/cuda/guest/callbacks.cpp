@@ -86,7 +86,7 @@ void forget_move() { moved_from = nullptr; }
 bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id) { return wanted.contains(domain, id); }
 
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (const CUpti_CallbackFunc function = wants(domain, id) ? callback.load() : nullptr)
+  if (const CUpti_CallbackFunc function = callback; function && wants(domain, id))
     function(callback_data, domain, id, data);
 }
 
