@@ -1,7 +1,7 @@
 // Logs driver calls from CUPTI's callbacks.
 #pragma once
 
-#include <cupti_driver_cbid.h>
+#include <cupti.h>
 
 #include "cuda/libraries.hpp"
 
