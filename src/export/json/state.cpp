@@ -90,7 +90,7 @@ Json stuck_as_json(const analysis::StuckCollective& stuck) {
 Json counts_as_json(const analysis::Completeness& counts) {
   using model::Status;
   return {{"complete", counts.is_complete()},
-          {"failure", or_null(!counts.failure().empty(), counts.failure())},
+          {"program_failure", or_null(!counts.failure().empty(), counts.failure())},
           {"build_failures", counts.build_failures()},
           {"launched", counts.launched()},
           {"timed", counts.count(Status::ok)},

@@ -68,7 +68,7 @@ def runs(tmp_path_factory):
 def test_the_log_says_how_its_process_ended(runs, run, status, number):
     info = runs.info(run)
     assert (info["logs"][0]["exit_status"], info["logs"][0]["signal"]) == (status, number)
-    assert info["failure"] == CAUSES.get(run)
+    assert info["program_failure"] == CAUSES.get(run)
 
 
 @pytest.mark.parametrize("run", CAUSES)
