@@ -205,14 +205,14 @@ void Completeness::overwritten(const model::Overwritten& totals) {
   }
   if (totals.site->queue && totals.site->queue->is_coarse) coarse_ += totals.count(Status::ok);
   sampled_out_ += totals.left_out();
-  rejected_ += totals.refused;
+  (totals.site->kind == model::Kind::build ? build_failures_ : rejected_) += totals.refused;
 }
 
 Notices Completeness::notices() const {
   Notices all = notices_;
   // An abrupt end is among the problems already.
   if (!failure_.empty() && unended_ == 0) all.push_back(failure_);
-  if (build_failures_ != 0) {
+  if (!failed_builds_.empty()) {
     all.push_back(failed_build_in_words(failed_builds_.front()) +
                   (build_failures_ > 1 ? ", and so did " + counted(build_failures_ - 1, "more build") : ""));
   }

@@ -61,6 +61,13 @@ class LogDefinitions {
 
   // Null if the log does not define it.
   const Device* find_device(uint32_t id) const;
+  // All of its queues belong to one context of one device.
+  bool has_one_context() const {
+    return std::ranges::all_of(queues_, [this](const auto& each) {
+      const Queue &one = *each.second.queue, &first = *queues_.begin()->second.queue;
+      return one.device == first.device && one.context == first.context;
+    });
+  }
   const Queue* find_queue(uint32_t id) const;
   // The site of a command that the driver described, completed from the call that made it.
   const Site& joined(const SiteState& call, const SiteState& command);

@@ -135,19 +135,24 @@ inline void LogJoiner::returned(uint64_t id, Call& call, int32_t error) {
 
 void LogJoiner::note_wait(const Call& call) {
   const Site& site = *call.site->site;
-  if (!site.queue) return;
-  const bool drains = site.kind == Kind::sync
-                          ? *site.call == "clFinish" || site.call->starts_with("cuStreamSynchronize")
-                          : site.holds_host() && !site.queue->out_of_order;
-  if (!drains) return;
-  Time& time = drained_[site.queue];
+  const bool is_of_context = site.api == Api::cuda && site.call->starts_with("cuCtxSynchronize");
+  const bool is_of_queue =
+      site.queue &&
+      (site.kind == Kind::sync ? *site.call == "clFinish" || site.call->starts_with("cuStreamSynchronize")
+                               : site.holds_host() && !site.queue->out_of_order);
+  if (!is_of_context && !is_of_queue) return;
+  Time& time = is_of_context ? context_drained_ : drained_[site.queue];
   time = std::max(time, call.start);
 }
 
-bool LogJoiner::has_finished(const Call& call) const {
+// The log does not say which context a thread waited for, so that tells something only if there is one.
+Time LogJoiner::all_drained() const { return definitions_.has_one_context() ? context_drained_ : -1; }
+
+bool LogJoiner::has_finished(const Call& call, Time all_drained) const {
   if (call.end == kNoTime) return false;
   const auto drained = drained_.find(call.site->site->queue);
-  return call.site->site->holds_host() || (drained != drained_.end() && call.end <= drained->second);
+  return call.site->site->holds_host() || call.end <= all_drained ||
+         (drained != drained_.end() && call.end <= drained->second);
 }
 
 [[gnu::flatten]] inline void LogJoiner::settle(uint64_t id, Status status, const log::DeviceTimes& times) {
@@ -212,9 +217,10 @@ uint64_t LogJoiner::missing_calls() const {
 }
 
 void LogJoiner::report_open() {
+  const Time drained = all_drained();
   for (const auto& [id, call] : calls_) {
     if (call.end == kNoTime) emit_call(call, 0);
-    if (call.command_id != 0 && !call.has_commands && !has_finished(call))
+    if (call.command_id != 0 && !call.has_commands && !has_finished(call, drained))
       emit_command(call, Status::unfinished);
   }
 }
@@ -228,12 +234,13 @@ void LogJoiner::finish() {
   left.reserve(calls_.size());
   for (const auto& [id, call] : calls_) left.emplace_back(call.start, id);
   std::ranges::sort(left);
+  const Time drained = all_drained();
   for (const auto& [start, id] : left) {
     Call& call = calls_.at(id);
     emit_early(id, &call);
     if (call.end == kNoTime) emit_call(call, 0);
     if (call.command_id == 0 || call.has_commands) continue;
-    const bool is_done = has_finished(call);
+    const bool is_done = has_finished(call, drained);
     lost_times_ += is_done;
     emit_command(call, is_done ? Status::untimed : Status::unfinished);
   }

@@ -74,7 +74,8 @@ class LogJoiner {
   [[gnu::noinline]] void emit_reported(const log::Entry& entry, Call* call);
   void emit_early(uint64_t id, Call* call);
   void note_wait(const Call& call);
-  bool has_finished(const Call& call) const;
+  Time all_drained() const;
+  bool has_finished(const Call& call, Time all_drained) const;
   void emit_call(const Call& call, int32_t error);
   void emit_command(const Call& call, Status status, const log::DeviceTimes& times = {});
 
@@ -90,6 +91,7 @@ class LogJoiner {
   std::multimap<uint64_t, log::KeptEntry> early_;
   // A queue has finished the commands whose calls had returned by this time.
   tsl::robin_map<const Queue*, Time> drained_;
+  Time context_drained_ = -1;
   struct Numbering {
     uint64_t seen = 0;
     uint64_t highest = 0;

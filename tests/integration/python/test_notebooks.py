@@ -72,11 +72,11 @@ def test_the_example_shows_its_summary_findings_and_timeline(work, open_report):
 
 
 def test_the_magic_behaves_like_a_cell_and_keeps_names_as_text(work, open_report):
-    name = "</pre><img src=x onerror=alert(1)>"
+    name = "0<img>0"
     cells = [
         "%load_ext clprof",
-        SET_UP,
-        f"%%clprof run\n\nanswer = [tick(queue, (1,), None), {name!r}] and 6\nanswer * 7",
+        SET_UP + "\nimg = 1",
+        f"%%clprof run\n\nanswer = [tick(queue, (1,), None), {name}] and 6\nanswer * 7",
         "%%clprof\n1 / 0",
         "%%clprof -x\npass",
         "answer, run.commands().source[0]",

@@ -282,10 +282,10 @@ def test_a_killed_run_names_what_was_in_flight(work, open_report):
     path, notices = write_report(made_up(work, killed=1, kernels=2))
     assert "Incomplete" in notices
     report = open_report(path)
-    assert "3 unfinished" in report.text(".banner.warn")
+    assert "1 unfinished, 2 untimed" in report.text(".banner.warn")
     assert "ended abruptly" in report.text("#recording")
     in_flight = report.page.get_by_role("table", name="Command in flight").locator("td:first-child")
-    assert in_flight.all_inner_texts() == ["ampere_sgemm_0", "kernel_1", "copy device to host"]
+    assert in_flight.all_inner_texts() == ["kernel_1"]  # on the queue that the blocking copy did not drain
 
 
 def test_a_short_run_without_stacks_or_steps_says_so(work, open_report):

@@ -29,6 +29,41 @@ struct Logs : testing::Test {
   }
 };
 
+TEST_F(Logs, AWaitThatReturnedShowsWhatHasFinished) {
+  MadeUpLog log(path);
+  log.definitions.record(log::QueueRecord{.id = 3, .device = 1, .number = 3, .out_of_order = true});
+  const auto read_on = [&](uint32_t queue) {
+    return log.define({.kind = Kind::copy_d2h, .queue = queue, .flags = log::site_flag::kBlocking});
+  };
+  for (const uint32_t queue : {1, 2, 3}) log.launch(log.site("before", Kind::kernel, queue), queue, queue);
+  log.launch(read_on(1), 10, 11);
+  log.launch(log.define({.kind = Kind::sync, .call = log.string("clFinish"), .queue = 2}), 20, 21);
+  log.launch(read_on(3), 30, 31);
+  log.launch(log.site("after"), 40, 41);
+  log.finish();
+
+  Trace trace = open_trace({path});
+  std::vector<Status> statuses;
+  for (const Command& command : Collected(trace).commands) statuses.push_back(command.status);
+  EXPECT_THAT(statuses, testing::ElementsAre(Status::untimed, Status::untimed, Status::unfinished,
+                                             Status::untimed, Status::untimed, Status::unfinished));
+  EXPECT_THAT(trace.reports()[0]->gaps, testing::ElementsAre(HasSubstr("times of 4 finished commands")));
+}
+
+TEST_F(Logs, AWaitForTheOnlyContextShowsThatAllHasFinished) {
+  for (const uint32_t contexts : {1, 2}) {
+    const std::string name = scratch / std::to_string(contexts);
+    MadeUpLog log(name);
+    log.definitions.record(log::QueueRecord{.id = 3, .device = 1, .number = 3, .context = contexts - 1});
+    log.launch(log.site("before"), 1, 2);
+    log.launch(log.define({.api = Api::cuda, .kind = Kind::sync, .call = log.string("cuCtxSynchronize")}), 3,
+               4);
+    log.finish();
+    Trace trace = open_trace({name});
+    EXPECT_EQ(Collected(trace).commands.at(0).status, contexts == 1 ? Status::untimed : Status::unfinished);
+  }
+}
+
 TEST_F(Logs, EachFateOfACommand) {
   MadeUpLog log(path);
   const uint32_t kernel = log.site("k");
