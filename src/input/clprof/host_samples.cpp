@@ -51,6 +51,7 @@ void HostSamples::take(const log::Entry& entry, OpenRanges& ranges) {
     is_late_ = from_units(std::min(record.late, record.queued_plus_one)) >= kShortestDelay;
     if (const Time length = stop_before(record, elapsed)) stop_all(length);
   }
+  counts_looks_ |= !record.times.empty();
   log::ByteReader times(record.times);
   for (log::ByteReader changes(record.changes); !changes.empty();) change(changes, next_times(times), ranges);
 }
@@ -105,11 +106,10 @@ void HostSamples::stop_all(Time length) {
   }
 }
 
-// The last looks of a quiet stretch, up to a hundred, were still to be logged.
 HostSample HostSamples::cut_off(const Thread& thread, Time end) const {
   HostSample sample = thread.sample;
   sample.still_until = sample.end = end;
-  sample.looks = looks_at(thread, looks_ + 1 + periods_in(end - latest_));
+  sample.looks = looks_at(thread, looks_ + 1 + (counts_looks_ ? 0 : periods_in(end - latest_)));
   sample.is_last = sample.is_cut_off = true;
   return sample;
 }

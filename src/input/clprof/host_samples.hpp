@@ -49,8 +49,9 @@ class HostSamples {
   Time latest_ = 0;
   Time before_latest_ = 0;
   uint64_t looks_ = 0;
-  bool has_times_ = false;  // logs before 1.6 have none, and not all kernels tell the waits
-  bool is_late_ = false;    // the latest look had to wait for a processor
+  bool counts_looks_ = false;  // logs before 1.6 do not
+  bool has_times_ = false;     // nor do they have these, and not all kernels tell the waits
+  bool is_late_ = false;       // the latest look had to wait for a processor
 };
 
 }  // namespace clprof::input

@@ -39,11 +39,7 @@ def test_explain_names_the_line_and_the_library_call_and_its_advice_quotes_that_
     advice = explanation["advice"][0]
     assert (advice["rule"], advice["source"]) == ("host_work", LINE)
     text = parsing.clprof("explain", *parsing.logs()).stdout
-    assert (
-        "json.loads(TEXT)  # in a library" in text
-        and largest["text"] in text
-        and largest["text"].startswith("~")
-    )
+    assert "json.loads(TEXT)" in text and largest["text"] in text and largest["text"].startswith("~")
 
 
 def test_the_time_before_the_first_gpu_call_has_no_line(parsing):

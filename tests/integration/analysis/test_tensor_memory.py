@@ -53,13 +53,15 @@ def test_the_peaks_are_pytorchs_own(work, release):
 
 @each_pytorch
 @pytest.mark.parametrize(
-    "env", [{}, {"CLPROF_KEEP": "1M", "TEST_LATER_TENSORS": 150_000}], ids=["whole", "overwritten"]
+    "env",
+    [{}, {"CLPROF_KEEP": "1M", "CLPROF_HOST_RATE": 0, "TEST_LATER_TENSORS": 150_000}],
+    ids=["whole", "overwritten"],
 )
 def test_the_peak_has_what_was_reserved_for_its_last_tensor(work, release, env):
     own = record(work, release, "grows", env=env)
     (device,) = work.json("memory")["devices"]
     assert (device["held_bytes"], device["held_reserved_bytes"]) == (own["allocated"], own["reserved"])
-    assert ("overwritten" in work.clprof("info").stdout) == bool(env)
+    assert ("kept only as totals" in work.clprof("info").stdout) == bool(env)
 
 
 @each_pytorch
