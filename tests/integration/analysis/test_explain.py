@@ -63,7 +63,7 @@ def test_a_sleep_comes_first_with_its_lines_and_its_size(work):
 
     text = work.clprof("explain").stdout
     assert "1. The device waits for host code, most of it " in text
-    assert "# the sleep" in text and "# after the sleep" not in text
+    assert "time.sleep(0.04)" in text and "field, LIGHT)" not in text
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "analysis/completeness.hpp"
+#include "input/uses_model.hpp"
 #include "made_up_log.hpp"
 #include "scratch.hpp"
 #include "support/error.hpp"
