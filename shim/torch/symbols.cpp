@@ -118,9 +118,11 @@ void note_if_loaded() {
 
 void note_ready() { has_finished_loading = true; }
 
-// Only the loader's lock could tell us for sure, but a library that has called us is ready.
+// A library that has called us is ready too.
 bool is_ready() {
   if (has_finished_loading || !is_loaded()) return has_finished_loading;
+  if (const LibraryPointer torch = library_named(kLibrary); torch && torch->is_known_to_be_ready)
+    return has_finished_loading = true;
   std::array<void*, 64> buffer;
   for (const void* address : unwind(buffer)) {
     const LibraryPointer library = library_at(address);

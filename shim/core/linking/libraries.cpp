@@ -122,7 +122,7 @@ LibraryPointer library_at(const void* address) {
   const Libraries list = known_libraries();
   LibraryPointer known = list ? holder_of(list, address) : nullptr;
   if (known && known->is_mapped()) return known;
-  return address ? holder_of(read_libraries(known.get()), address) : nullptr;
+  return address ? holder_of(known ? read_libraries(known.get()) : libraries(), address) : nullptr;
 }
 
 LibraryPointer library_named(std::string_view start_of_file_name) {
@@ -222,7 +222,10 @@ Dlsym libc_dlsym() {
 int libc_dlclose(void* handle) {
   static constinit std::atomic<void*> next = nullptr;
   if (!next) next = ask_loader_for_next("dlclose");
-  return reinterpret_cast<int (*)(void*)>(next.load())(handle);
+  begin_unloading();
+  const int result = reinterpret_cast<int (*)(void*)>(next.load())(handle);
+  end_unloading();
+  return result;
 }
 
 void* ask_loader_for_next(const char* name) {

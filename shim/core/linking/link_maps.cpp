@@ -1,7 +1,9 @@
 #include "core/linking/link_maps.hpp"
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <array>
@@ -10,12 +12,19 @@
 #include <optional>
 #include <span>
 
+#include "core/basics/clock.hpp"
+#include "core/basics/per_process.hpp"
 #include "core/basics/safe_memory.hpp"
 
 namespace clprof::shim {
 namespace {
 
 constexpr size_t kMostLibraries = 1 << 16;
+
+// An unload that takes longer is waiting for something, perhaps for the reader, and is not unmapping.
+constexpr uint64_t kLongestUnload = 50 * kMillisecond;
+CLPROF_PER_PROCESS std::atomic<int> readers = 0, unloaders = 0;
+CLPROF_PER_PROCESS std::atomic<uint64_t> latest_unload = 0;
 
 // Past the public part of glibc's link_map. These have stood together in every release, but not at one place.
 struct PrivatePart {
@@ -74,7 +83,7 @@ const LoaderFacts& loader_facts() {
 [[gnu::constructor]] void learn_loader_facts() { loader_facts(); }
 
 link_map public_part_of(const link_map* map, bool is_permanent) {
-  return is_permanent ? *map : read_safely<link_map>(reinterpret_cast<uintptr_t>(map));
+  return is_permanent ? *map : read_despite_unloads<link_map>(reinterpret_cast<uintptr_t>(map));
 }
 
 LinkMap describe_link_map(const link_map* address, const link_map& map, bool is_permanent) {
@@ -86,12 +95,13 @@ LinkMap describe_link_map(const link_map* address, const link_map& map, bool is_
       .dynamic = reinterpret_cast<uintptr_t>(map.l_ld),
       .is_permanent = is_permanent};
   if (const size_t offset = loader_facts().private_part) {
-    const auto part = is_permanent ? private_part_of(address, offset)
-                                   : read_safely<PrivatePart>(reinterpret_cast<uintptr_t>(address) + offset);
+    const auto part = is_permanent
+                          ? private_part_of(address, offset)
+                          : read_despite_unloads<PrivatePart>(reinterpret_cast<uintptr_t>(address) + offset);
     result.segments = part.segments;
     result.segment_count = part.segment_count;
   } else if (map.l_addr != 0) {  // nearly every library begins with its header
-    const auto header = read_safely<Elf64_Ehdr>(map.l_addr);
+    const auto header = read_despite_unloads<Elf64_Ehdr>(map.l_addr);
     result.segments = map.l_addr + header.e_phoff;
     result.segment_count = header.e_phnum;
   } else {
@@ -173,13 +183,35 @@ bool has_library_in(const void* handle, std::string_view start_of_file_name) {
                              [&](const link_map* map) { return has_file_name(map, start_of_file_name); });
 }
 
+bool copy_despite_unloads(void* to, uintptr_t from, size_t size) {
+  ++readers;
+  if (unloaders > 0 && prctl(PR_GET_SECCOMP) != 0) {
+    while (unloaders > 0 && now() < latest_unload + kLongestUnload) sched_yield();
+  }
+  const bool is_copied = copy_safely(to, from, size);
+  --readers;
+  return is_copied;
+}
+
+void begin_unloading() {
+  for (const uint64_t deadline = now() + 4 * kLongestUnload;; sched_yield()) {
+    if (readers > 0 && now() < deadline) continue;
+    latest_unload = now();
+    ++unloaders;
+    if (readers == 0 || now() >= deadline) return;
+    --unloaders;
+  }
+}
+
+void end_unloading() { --unloaders; }
+
 std::string read_text_safely(uintptr_t address) {
   constexpr size_t kPage = 4096;
   std::string text;
   for (std::array<char, 256> piece{}; text.size() < PATH_MAX;) {
     const size_t size = std::min(piece.size(), kPage - (address + text.size()) % kPage);
     const size_t length =
-        copy_safely(piece.data(), address + text.size(), size) ? strnlen(piece.data(), size) : 0;
+        copy_despite_unloads(piece.data(), address + text.size(), size) ? strnlen(piece.data(), size) : 0;
     text.append(piece.data(), length);
     if (length != size) break;
   }

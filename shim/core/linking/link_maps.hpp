@@ -42,6 +42,17 @@ bool has_library_in(const void* handle, std::string_view start_of_file_name);
 
 inline std::string_view file_name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+// As `copy_safely`, for what an unload can take away. In a sandbox that one probes and then reads, so there
+// these take turns with dlclose.
+bool copy_despite_unloads(void* to, uintptr_t from, size_t size);
+template <class T>
+T read_despite_unloads(uintptr_t address) {
+  T value{};
+  return copy_despite_unloads(&value, address, sizeof value) ? value : T{};
+}
+void begin_unloading();
+void end_unloading();
+
 // The C string at this address, or as much of it as can be read.
 std::string read_text_safely(uintptr_t address);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/basics/safe_memory.hpp"
 #include "core/processor/processor.hpp"
 
 namespace clprof::shim {
@@ -57,14 +56,14 @@ std::vector<T> LoadedLibrary::copy(uintptr_t address, size_t count) const {
   if (map_.is_permanent)
     return {reinterpret_cast<const T*>(address), reinterpret_cast<const T*>(address) + count};
   std::vector<T> items(count);
-  if (!copy_safely(items.data(), address, count * sizeof(T))) items.clear();
+  if (!copy_despite_unloads(items.data(), address, count * sizeof(T))) items.clear();
   return items;
 }
 
 template <class T>
 T LoadedLibrary::read(uintptr_t table, size_t index) const {
   return map_.is_permanent ? reinterpret_cast<const T*>(table)[index]
-                           : read_safely<T>(table + index * sizeof(T));
+                           : read_despite_unloads<T>(table + index * sizeof(T));
 }
 
 void LoadedLibrary::read_tables(Tables& tables) const {
@@ -169,8 +168,7 @@ Elf64_Dyn* LoadedLibrary::dynamic_entry(Elf64_Sxword tag) const {
 }
 
 // Only the hash tables tell. GNU's ends with the chain of its last bucket.
-size_t LoadedLibrary::symbol_count() const {
-  const Tables& known = tables();
+size_t LoadedLibrary::symbol_count(const Tables& known) const {
   const GnuHashHeader& header = known.gnu;
   if (header.bucket_count == 0) return known.system_v_hash != 0 ? read<uint32_t>(known.system_v_hash, 1) : 0;
   const auto* const buckets = reinterpret_cast<const uint32_t*>(header.buckets(known.gnu_hash));
@@ -183,11 +181,12 @@ size_t LoadedLibrary::symbol_count() const {
 // Of several names for one function, the first in the table.
 std::string_view LoadedLibrary::function_at(const void* address) const {
   const Tables& known = tables();
-  const std::span symbols(reinterpret_cast<const Elf64_Sym*>(known.symbols), symbol_count());
+  const auto* const symbols = reinterpret_cast<const Elf64_Sym*>(known.symbols);
   const std::lock_guard lock(mutex_);
   if (functions_.empty()) {
-    functions_.reserve(symbols.size());
-    for (uint32_t index = 0; index < symbols.size(); ++index) {
+    const size_t count = symbol_count(known);
+    functions_.reserve(count);
+    for (uint32_t index = 0; index < count; ++index) {
       const Elf64_Sym& each = symbols[index];
       if (ELF64_ST_TYPE(each.st_info) == STT_FUNC && each.st_shndx != SHN_UNDEF && each.st_value < UINT32_MAX)
         functions_.emplace_back(each.st_value, index);

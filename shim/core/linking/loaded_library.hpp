@@ -1,6 +1,7 @@
 // One loaded ELF file, the program or a library, as its mapped tables describe it.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -36,11 +37,14 @@ class LoadedLibrary {
   // Visits each word that the loader sets to the address of a symbol.
   void each_import(const std::function<void(std::string_view name, uint64_t& slot)>& visit) const;
 
+  // Set if it was listed before we last went through the loader's lock, which a load holds to its end.
+  mutable std::atomic<bool> is_known_to_be_ready = false;
+
  private:
   struct Tables;
   const Tables& tables() const;
   void read_tables(Tables& tables) const;
-  size_t symbol_count() const;
+  size_t symbol_count(const Tables& known) const;
   template <class T>
   std::vector<T> copy(uintptr_t address, size_t count) const;
   template <class T>

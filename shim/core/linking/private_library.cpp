@@ -35,7 +35,10 @@ std::vector<std::string> cached_paths(const std::string& name) {
 }
 
 void* load_path(const std::string& path) {
-  if (void* const hosts_own = dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD)) return hosts_own;
+  const Libraries before = libraries();
+  void* const hosts_own = dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD);
+  for (const LibraryPointer& each : *before) each->is_known_to_be_ready = true;
+  if (hosts_own) return hosts_own;
   void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle) hide_soname(handle);
   return handle;

@@ -126,11 +126,13 @@ def test_a_libgcc_that_lists_the_libraries_to_unwind(work):
     assert len(calls_below(work, "later_launches")) == 1
 
 
-def test_libraries_come_and_go_on_another_thread(work):
+@pytest.mark.parametrize("sandbox", [[], ["./sandbox", "kill", 310]], ids=["", "with no process_vm_readv"])
+def test_libraries_come_and_go_on_another_thread(work, sandbox):
+    build(work, "sandbox", SCRIPTS / "sandbox.c")
     env, _ = opencl(work)
     build(work, "libbusy.so", BUSY_LOADER)
     build(work, "churn", work.save("churn.c", CHURN), "./libdevice.so")
-    work.record("./churn", env=env)
+    work.record(*sandbox, "./churn", env=env)
     launch = place(SCRIPTS / "use_device.c", "clFinish(queue)) abort();")
     assert Counter(row["source"] for row in work.rows()) == {launch: 2000}
 
