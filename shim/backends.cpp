@@ -5,6 +5,7 @@
 #include "mpi/backend.hpp"
 #include "nvtx/backend.hpp"
 #include "opencl/backend.hpp"
+#include "python/exit.hpp"
 #include "sampler/backend.hpp"
 #include "stacks/capture.hpp"
 
@@ -17,6 +18,7 @@ std::span<const Backend* const> backends() {
     &opencl::kBackend,
     &stacks::kBackend,
     &kBreakpointBackend,
+    &kPythonExitBackend,
     &nvtx::kBackend,
 #if CLPROF_HAS_CUDA
     &cuda::kBackend,

@@ -47,6 +47,7 @@ Edge edge_after_work(Session& session) {
 Edge begin_block() {
   wake_up();
   Session* const session = Session::get();
+  if (session && !session->file().is_created()) session->flush();
   if (!session || !session->is_recording())
     return {.problem =
                 "the log cannot be written; see the message before this one, and set CLPROF_OUTPUT to a "
@@ -69,7 +70,7 @@ Edge end_block() {
   const std::lock_guard lock(all.mutex);
   const Edge edge = edge_after_work(*session);
   if (--all.open == 0 && all.have_opened_window) window::follow_program(*session, false);
-  session->tick();
+  session->flush();
   return edge;
 }
 

@@ -4,12 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <system_error>
-
 #include "core/basics/clock.hpp"
-#include "core/diagnostics.hpp"
+#include "core/lifecycle/lifecycle.hpp"
 #include "core/process/launcher.hpp"
 #include "core/process/process.hpp"
+#include "core/thread/own_threads.hpp"
 #include "settings/output_pattern.hpp"
 
 namespace clprof::shim {
@@ -42,22 +41,23 @@ std::string log_path(const settings::Settings& settings) {
       .value_or("");
 }
 
-std::unique_ptr<log::LogFile> create_log(const settings::Settings& settings, std::string& path) {
-  const std::string wanted = log_path(settings);
-  make_parent_folders(wanted);
-  log::FileOptions options = settings.file;
-  options.mode = log_mode(wanted);
-  for (unsigned attempt = 0;; ++attempt) {
-    path = attempt == 0 ? wanted : settings::with_suffix(wanted, "." + std::to_string(attempt));
-    try {
-      return std::make_unique<log::LogFile>(path, new_file_id(), options);
-    } catch (const std::system_error& error) {
-      if (error.code().value() == EEXIST && attempt < kMaxNamesTried) continue;
-      say(LogLevel::error, "cannot create " + path + ": " + error.code().message() +
-                               "; nothing is recorded. Set CLPROF_OUTPUT to a writable folder");
-      return nullptr;
-    }
-  }
+std::unique_ptr<log::LogFile> create_log(const settings::Settings& settings,
+                                         std::function<bool(uint32_t)> is_command) {
+  const std::string path = log_path(settings);
+  log::Surroundings surroundings{.is_command = std::move(is_command)};
+  // Without the background thread, nobody would end this one after the host's last.
+  surroundings.start_thread = [](std::function<void()> work) {
+    return (has_background_thread() || is_exiting()) &&
+           start_own_thread("clprof log", Descriptors::own, std::move(work));
+  };
+  surroundings.prepare = [path] {
+    make_parent_folders(path);
+    return log_mode(path);
+  };
+  surroundings.other_path = [path](unsigned number) {
+    return number <= kMaxNamesTried ? settings::with_suffix(path, "." + std::to_string(number)) : "";
+  };
+  return std::make_unique<log::LogFile>(path, new_file_id(), settings.file, std::move(surroundings));
 }
 
 }  // namespace clprof::shim

@@ -10,7 +10,8 @@ namespace clprof::shim {
 // The one that the pattern gives.
 std::string log_path(const settings::Settings& settings);
 
-// Creates a log where the settings say, never over another file. Warns and returns null if it cannot.
-std::unique_ptr<log::LogFile> create_log(const settings::Settings& settings, std::string& path);
+// `is_command` tells whether a site is that of a command.
+std::unique_ptr<log::LogFile> create_log(const settings::Settings& settings,
+                                         std::function<bool(uint32_t)> is_command);
 
 }  // namespace clprof::shim

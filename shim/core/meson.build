@@ -25,12 +25,11 @@ shim_objects += static_library(
     'linking/loaded_library.cpp',
     'linking/patching.cpp',
     'linking/private_library.cpp',
-    'process/hidden_process.cpp',
     'process/launcher.cpp',
     'process/process.cpp',
-    'process/python_exit.cpp',
     'processor/aarch64.cpp',
     'processor/x86_64.cpp',
+    'thread/own_threads.cpp',
     'thread/own_time.cpp',
     'thread/site.cpp',
     'thread/site_table.cpp',
@@ -40,3 +39,13 @@ shim_objects += static_library(
   dependencies: shim_dep,
   kwargs: in_shim,
 ).extract_all_objects(recursive: false)
+
+# A sanitizer has to see each allocation.
+if get_option('b_sanitize') == 'none'
+  shim_objects += static_library(
+    'shim_heap',
+    files('basics/heap.cpp'),
+    dependencies: shim_dep,
+    kwargs: in_shim,
+  ).extract_all_objects(recursive: false)
+endif

@@ -8,7 +8,7 @@
 #include "core/diagnostics.hpp"
 #include "core/lifecycle/on_demand.hpp"
 #include "core/process/process.hpp"
-#include "log/write/file_thread.hpp"
+#include "core/thread/own_threads.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -22,7 +22,7 @@ settings::Settings read_settings() {
     complaints.push_back(variable.name + ("=" + value) + " is ignored: expected " + variable.expected);
   }
   for (const log::Api api : {log::Api::opencl, log::Api::cuda}) {
-    const auto request = log::FileThread().run([&] { return settings::legacy_request(api); });
+    const auto request = on_file_thread([&] { return settings::legacy_request(api); });
     if (!request) continue;
     result.legacy.push_back(*request);
     const std::string complaint = "COMPUTE_PROFILE_CONFIG is ignored: " + request->problem;

@@ -9,13 +9,11 @@
 #include "core/basics/per_process.hpp"
 #include "core/create_log.hpp"
 #include "core/diagnostics.hpp"
-#include "core/lifecycle/legacy_log.hpp"
 #include "core/lifecycle/lifecycle.hpp"
 #include "core/lifecycle/on_demand.hpp"
 #include "core/options.hpp"
 #include "core/process/launcher.hpp"
 #include "core/process/process.hpp"
-#include "core/process/python_exit.hpp"
 #include "core/thread/own_time.hpp"
 #include "core/thread/thread_log.hpp"
 #include "core/window.hpp"
@@ -23,6 +21,7 @@
 namespace clprof::shim {
 namespace {
 
+using Intake = log::LogFile::Intake;
 using log::Status;
 using log::StopReason;
 
@@ -39,6 +38,9 @@ std::string stop_cause(const log::LogFile& file) {
     case StopReason::out_of_memory: return "memory has run out";
     case StopReason::overwritten: return "something else has shortened, emptied or overwritten it";
     case StopReason::deleted: return "it has been deleted";
+    case StopReason::write_error:
+      if (file.stop_error() == ETIMEDOUT) return "its disk does not answer";
+      [[fallthrough]];
     default: return std::generic_category().message(file.stop_error());
   }
 }
@@ -50,17 +52,18 @@ Session* Session::start() {
   if (is_asleep()) return nullptr;
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: opening the log");
-  guarded(protect_python_at_exit);
   const std::lock_guard lock(starting);
   if (existing()) return existing();
   Session* session = nullptr;
-  guarded([&] { session = new Session(); });
+  guarded([&] {
+    start_threads();
+    session = new Session();
+  });
   if (!session) return nullptr;
   watch_for_exit();
   guarded([&] { window::set_up(*session); });
-  if (window::is_limited() || session->file()) start_background_thread();
-  if (!wake_background_thread() && session->file()) session->file()->stop_thread();  // nobody would end it
   instance = session;
+  wake_background_thread();
   guarded([] {
     if (window::is_open()) window::tell_backends();
   });
@@ -70,25 +73,20 @@ Session* Session::start() {
 CLPROF_PER_PROCESS std::atomic<Session*> Session::instance = nullptr;
 
 void Session::forget_after_fork() {
-  if (const Session* const inherited = existing(); inherited && inherited->file_) inherited->file_->abandon();
+  if (const Session* const inherited = existing(); inherited) inherited->file_->abandon();
 }
 
 Session::Session()
-    : is_debugging_(options().sync || !options().break_glob.empty()),
+    : watches_launches_(options().sync || !options().break_glob.empty()),
       sample_(options().sample),
       records_memory_(options().memory),
-      file_(create_log(options(), path_)) {
-  if (!file_) return;
-  definitions_.emplace(*file_, log::kDefinitionWriter, process_start_time());
+      wants_legacy_logs_(!options().legacy.empty()),
+      file_(create_log(options(), [this](uint32_t site) { return is_command(site); })),
+      definitions_(*file_, log::kDefinitionWriter, process_start_time()) {
   define_process();
   for (const settings::LegacyRequest& request : options().legacy)
     note(log::LegacyRecord{request.api, request.csv, request.path, request.config});
-  wants_legacy_logs_ = !options().legacy.empty();
   tick();
-  const std::string here = starting_folder() + "/";
-  say(LogLevel::info, "recording to " + path_.substr(path_.starts_with(here) ? here.size() : 0));
-  say(LogLevel::debug,
-      options().file.io == log::IoMode::map ? "the log is mapped" : "the log is written in batches");
 }
 
 void Session::define_process() {
@@ -96,38 +94,38 @@ void Session::define_process() {
   const uint64_t wall = now(CLOCK_REALTIME);
   const uint64_t age = before + (now() - before) / 2 - process_start_time();
   const auto rank = launcher_rank();
-  definitions_->record(log::ProcessRecord{.pid = static_cast<uint32_t>(getpid()),
-                                          .host = host_name(),
-                                          .command = command_line(),
-                                          .start_time = process_start_time(),
-                                          .start_wall_time = start_wall_time_ = wall - age,
-                                          .boot_id = boot_id(),
-                                          .run_id = environment(settings::kRunIdVariable),
-                                          .rank_plus_one = rank ? rank->number + 1 : 0,
-                                          .version = CLPROF_VERSION,
-                                          .process_group = static_cast<uint32_t>(getpgrp()),
-                                          .folder = starting_folder(),
-                                          .world_size = rank ? rank->world_size : 0});
+  definitions_.record(log::ProcessRecord{.pid = static_cast<uint32_t>(getpid()),
+                                         .host = host_name(),
+                                         .command = command_line(),
+                                         .start_time = process_start_time(),
+                                         .start_wall_time = start_wall_time_ = wall - age,
+                                         .boot_id = boot_id(),
+                                         .run_id = environment(settings::kRunIdVariable),
+                                         .rank_plus_one = rank ? rank->number + 1 : 0,
+                                         .version = CLPROF_VERSION,
+                                         .process_group = static_cast<uint32_t>(getpgrp()),
+                                         .folder = starting_folder(),
+                                         .world_size = rank ? rank->world_size : 0});
 }
 
 uint32_t Session::define(log::DeviceRecord device) {
   const std::lock_guard lock(mutex_);
   device.id = ++devices_;
-  if (definitions_) definitions_->record(device);
+  definitions_.record(device);
   return device.id;
 }
 
 uint32_t Session::define(log::QueueRecord queue) {
   const std::lock_guard lock(mutex_);
   queue.id = ++queues_;
-  if (definitions_) definitions_->record(queue);
+  definitions_.record(queue);
   return queue.id;
 }
 
 uint32_t Session::string_id(const char* text) {
   if (!text || is_only_in_log(text)) return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(text));
   const auto [entry, is_new] = strings_.try_emplace(text);
-  if (is_new) definitions_->string(entry->second = ++string_count_, text);
+  if (is_new) definitions_.string(entry->second = ++string_count_, text);
   return entry->second;
 }
 
@@ -138,7 +136,7 @@ bool Session::may_define() {
     constexpr const char* kLoss =
         "names and stacks have filled their share of the log, so new ones are left out; raise CLPROF_KEEP";
     say(LogLevel::warn, kLoss);
-    definitions_->record(log::LossRecord{kLoss});
+    definitions_.record(log::LossRecord{kLoss});
   }
   return false;
 }
@@ -155,7 +153,7 @@ uint32_t Session::defined_once(std::string_view bytes, auto&& define) {
 const char* Session::name_only_in_log(std::string_view text) {
   const std::lock_guard lock(mutex_);
   const uint32_t id = defined_once(text, [&] {
-    return may_define() && definitions_->string(string_count_ + 1, text) ? ++string_count_ : 0;
+    return may_define() && definitions_.string(string_count_ + 1, text) ? ++string_count_ : 0;
   });
   return id != 0 ? reinterpret_cast<const char*>(kOnlyInLog | id) : kNoRoomForName;
 }
@@ -175,31 +173,37 @@ uint32_t Session::define(const Site& site) {
   return defined_once(bytes_of(plain), [&] { return write(plain); });
 }
 
+bool Session::is_command(uint32_t site) {
+  const std::lock_guard lock(mutex_);
+  return site < command_sites_.size() && command_sites_[site];
+}
+
 uint32_t Session::write(const Site& site) {
-  const bool written = definitions_->record(log::SiteRecord{.id = ++sites_,
-                                                            .api = site.api,
-                                                            .kind = site.kind,
-                                                            .call = string_id(site.call),
-                                                            .name = string_id(site.name),
-                                                            .queue = site.queue,
-                                                            .flags = static_cast<uint8_t>(site.flags),
-                                                            .static_shared = site.static_shared,
-                                                            .registers = site.registers,
-                                                            .from_memory = site.from_memory,
-                                                            .to_memory = site.to_memory,
-                                                            .graph = site.graph,
-                                                            .call_number = site.call_number,
-                                                            .stack = site.stack,
-                                                            .shape = site.shape,
-                                                            .device = site.device,
-                                                            .context = site.context});
+  command_sites_.push_back(log::is_command(site.kind));
+  const bool written = definitions_.record(log::SiteRecord{.id = ++sites_,
+                                                           .api = site.api,
+                                                           .kind = site.kind,
+                                                           .call = string_id(site.call),
+                                                           .name = string_id(site.name),
+                                                           .queue = site.queue,
+                                                           .flags = static_cast<uint8_t>(site.flags),
+                                                           .static_shared = site.static_shared,
+                                                           .registers = site.registers,
+                                                           .from_memory = site.from_memory,
+                                                           .to_memory = site.to_memory,
+                                                           .graph = site.graph,
+                                                           .call_number = site.call_number,
+                                                           .stack = site.stack,
+                                                           .shape = site.shape,
+                                                           .device = site.device,
+                                                           .context = site.context});
   return written ? sites_ : 0;
 }
 
 uint32_t Session::define(log::ModuleRecord module) {
   const std::lock_guard lock(mutex_);
   module.id = ++modules_;
-  definitions_->record(module);
+  definitions_.record(module);
   return module.id;
 }
 
@@ -212,7 +216,7 @@ uint32_t Session::define(log::FrameRecord frame, const FrameTexts& texts) {
   frame.shapes = string_id(texts.shapes);
   frame.model = string_id(texts.model);
   frame.class_name = string_id(texts.class_name);
-  definitions_->record(frame);
+  definitions_.record(frame);
   return frame.id;
 }
 
@@ -223,87 +227,83 @@ void Session::report_loss(const std::string& reason) {
 
 void Session::count_dropped() {
   Session* const session = existing();
-  if (!session || !window::is_open()) return;
-  const uint64_t total = ++session->dropped_;
-  if (!session->file_) return;
-  session->file_->raise_status(Status::dropped, total);
-  session->report_stop();
+  if (session && window::is_open()) session->file_->count_dropped(1);
 }
 
 void Session::count_unless_recording() {
   if (const Session* const session = existing();
-      session && !(session->is_recording() && ThreadLog::existing()))
+      session && (session->file_->intake() >= Intake::paused || !ThreadLog::existing()))
     count_dropped();
 }
 
-void Session::stop_for_lack_of_memory() {
-  if (file_) file_->stop(StopReason::out_of_memory);
-}
+void Session::stop_for_lack_of_memory() { file_->stop(StopReason::out_of_memory); }
 
-// Only once it matters: most logs on a nearly full disk are small.
-void Session::report_limit() {
-  if (!file_->is_limited_by_disk() || !file_->has_overwritten() || limit_reported_.exchange(true)) return;
-  guarded([this] {
-    say(LogLevel::warn, "the disk is nearly full, so " + path_ + " stays within " +
-                            std::to_string((file_->kept_size() >> 20) + 1) +
-                            " MiB: it keeps the latest commands, and totals of the others");
-  });
-}
-
-void Session::report_stop() {
-  if (is_recording() || stop_reported_.load(std::memory_order_relaxed) || stop_reported_.exchange(true))
-    return;
-  guarded([this] {
+void Session::report_state() {
+  if (file_->is_created() && !creation_reported_.exchange(true)) {
+    const std::string here = starting_folder() + "/";
+    say(LogLevel::info, "recording to " + path().substr(path().starts_with(here) ? here.size() : 0));
+    say(LogLevel::debug, file_->gains_by_flushing() ? "records are written every 50 ms, and after waits"
+                                                    : "records are written every 50 ms");
+  }
+  // Only once it matters: most logs on a nearly full disk are small.
+  if (file_->is_limited_by_disk() && file_->has_overwritten() && !limit_reported_.exchange(true)) {
     say(LogLevel::warn,
-        "recording to " + path_ + " has stopped: " + stop_cause(*file_) +
-            (file_->stop_reason() < StopReason::overwritten ? ". Later commands are only counted" : ""));
-  });
+        "the disk is nearly full, so " + path() + " stays within " +
+            std::to_string((file_->kept_size() >> 20) + 1) +
+            " MiB until there is room: it keeps the latest commands, and totals of the others");
+  }
+  if (is_recording() || stop_reported_.exchange(true)) return;
+  if (file_->stop_reason() == StopReason::not_created)
+    return say(LogLevel::error, file_->stop_error() == EAGAIN
+                                    ? "cannot start a thread, so nothing is recorded; see ulimit -u"
+                                    : "cannot create " + path() + ": " + stop_cause(*file_) +
+                                          "; nothing is recorded. Set CLPROF_OUTPUT to a writable folder");
+  say(LogLevel::warn,
+      "recording to " + path() + " has stopped: " + stop_cause(*file_) +
+          (file_->stop_reason() < StopReason::overwritten ? ". Later commands are only counted" : ""));
 }
 
-// So that a crash soon after a blocking call loses little, even where the tail cannot be had.
-void Session::flush_if_cheap() {
-  if (!file_ || !file_->gains_by_flushing()) return;
-  const uint64_t start = now();
-  if (time_flushing_ > 5 * kMillisecond + (start - process_start_time()) / 50) return;
+// To the tool a pause is like a closed window, so it is not taken for idle time.
+void Session::report_pause() {
+  const bool is_paused = file_->intake() == Intake::paused;
+  if (!is_recording() || is_paused_.exchange(is_paused) == is_paused || !window::is_open()) return;
+  note(log::WindowRecord{is_paused ? file_->paused_at() : now(), !is_paused});
+  if (is_paused)
+    report_loss(std::string("recording was paused while the log's disk was ") +
+                (file_->is_disk_full() ? "full" : "too slow") +
+                ", and the commands of that time were dropped");
+}
+
+void Session::save_before_fault() {
+  if (file_->gains_by_flushing()) flush();
+}
+
+void Session::flush() {
   const OwnTime own_time("clprof: writing the log");
-  file_->flush();
-  time_flushing_ += now() - start;
-}
-
-void Session::save_before_fault() { tick(); }
-
-void Session::tick() {
-  if (!file_) return;
   file_->raise_status(Status::alive_ns, now() - process_start_time());
   file_->flush();
-  if (is_background_thread()) file_->make_room_early();
-  report_limit();
-  report_stop();
+  guarded([this] { report_state(); });
+}
+
+void Session::tick() {
+  file_->raise_status(Status::alive_ns, now() - process_start_time());
+  report_state();
+  report_pause();
 }
 
 void Session::finish() {
   window::warn_if_never_opened();
-  if (!file_) {
-    if (dropped_ != 0) say(LogLevel::info, std::to_string(dropped_) + " commands were not recorded");
-    return;
-  }
-  note_end(0);
   file_->raise_status(Status::alive_ns, now() - process_start_time());
-  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) definitions_->trim();
-  ThreadLog::trim_idle();
   file_->finish();
-  report_limit();
-  report_stop();
+  report_state();
+  if (!file_->is_created() && file_->dropped() != 0)
+    say(LogLevel::info, std::to_string(file_->dropped()) + " commands were not recorded");
 }
 
-void Session::note_end(int crash_signal) {
+void Session::note_end(int exit_status, int crash_signal) {
   if (crash_signal != 0) has_crashed_ = true;
-  if (file_)
-    has_crashed_ ? file_->raise_status(Status::signal, crash_signal) : file_->raise_status(Status::ended, 1);
-}
-
-void Session::write_legacy_logs(bool waits) const {
-  if (wants_legacy_logs_) shim::write_legacy_logs(path_, waits);
+  has_crashed_ ? file_->raise_status(Status::signal, crash_signal)
+               : file_->raise_status(Status::ended, log::kExitStatusBase + (exit_status & 0xff));
 }
 
 }  // namespace clprof::shim

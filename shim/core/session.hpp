@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <unordered_map>
 
 #include "core/basics/digest_map.hpp"
@@ -22,21 +21,21 @@ class Session {
   static Session* existing() { return instance.load(std::memory_order_acquire); }
   static void forget_after_fork();
 
-  // Null if the log could not be created.
-  log::LogFile* file() const { return file_.get(); }
-  const std::string& path() const { return path_; }
-  bool is_recording() const { return file_ && file_->stop_reason() == log::StopReason::none; }
+  log::LogFile& file() const { return *file_; }
+  const std::string& path() const { return file_->path(); }
+  // False for good once the log has stopped, or could not be created.
+  bool is_recording() const { return file_->stop_reason() == log::StopReason::none; }
 
   // Of the process, since the Unix epoch.
   uint64_t start_wall_time() const { return start_wall_time_; }
 
   // With CLPROF_SYNC or CLPROF_BREAK, which take a slower path.
-  bool watches_launches() const { return is_debugging_; }
-  bool is_debugging() const { return is_debugging_; }
+  bool watches_launches() const { return watches_launches_; }
   // One OpenCL command in so many is timed.
   uint32_t sample() const { return sample_; }
 
   bool records_memory() const { return records_memory_; }
+  bool wants_legacy_logs() const { return wants_legacy_logs_; }
 
   // These give the record an id, and return it.
   uint32_t define(log::DeviceRecord device);
@@ -54,7 +53,7 @@ class Session {
   // Adds a record that has no id to the definitions.
   void note(const auto& record) {
     const std::lock_guard lock(mutex_);
-    if (definitions_) definitions_->record(record);
+    definitions_.record(record);
   }
   // Warns, and leaves the warning in the log.
   void report_loss(const std::string& reason);
@@ -65,15 +64,18 @@ class Session {
   static void count_unless_recording();
   void stop_for_lack_of_memory();
 
-  // Flushes now if that gains anything, and has cost the host little so far.
-  void flush_if_cheap();
+  // After a wait, so that a crash then loses little even where the tail cannot be had.
+  void flush_soon() const {
+    if (file_->gains_by_flushing()) file_->flush_soon();
+  }
   // For CLPROF_SYNC, since a kernel's fault may end the process.
   void save_before_fault();
+  // Waits until all that has been logged is in the file.
+  void flush();
   void tick();
   void finish();
   // Safe in a signal handler.
-  void note_end(int crash_signal);
-  void write_legacy_logs(bool waits) const;
+  void note_end(int exit_status, int crash_signal);
 
  private:
   Session();
@@ -83,21 +85,22 @@ class Session {
   uint32_t write(const Site& site);
   uint32_t defined_once(std::string_view bytes, auto&& define);
   bool may_define();
-  void report_limit();
-  void report_stop();
+  bool is_command(uint32_t site);
+  void report_state();
+  void report_pause();
 
   [[gnu::visibility("hidden")]] static constinit std::atomic<Session*> instance;
 
-  const bool is_debugging_;
+  const bool watches_launches_;
   const uint32_t sample_;
   const bool records_memory_;
-  std::string path_;
+  const bool wants_legacy_logs_;
   uint64_t start_wall_time_ = 0;
-  bool wants_legacy_logs_ = false;
-  std::unique_ptr<log::LogFile> file_;
 
   std::mutex mutex_;  // for the definitions
-  std::optional<log::ChunkWriter> definitions_;
+  std::vector<bool> command_sites_{false};
+  const std::unique_ptr<log::LogFile> file_;
+  log::ChunkWriter definitions_;
   std::unordered_map<const char*, uint32_t> strings_;
   DigestMap<uint32_t> defined_;  // the latest sites, and names that are only in the log
   bool lacks_names_ = false;
@@ -108,8 +111,8 @@ class Session {
   uint32_t modules_ = 0;
   uint32_t frames_ = 0;
 
-  std::atomic<uint64_t> dropped_ = 0;
-  std::atomic<uint64_t> time_flushing_ = 0;
+  std::atomic<bool> creation_reported_ = false;
+  std::atomic<bool> is_paused_ = false;
   std::atomic<bool> has_crashed_ = false;
   std::atomic<bool> limit_reported_ = false;
   std::atomic<bool> stop_reported_ = false;

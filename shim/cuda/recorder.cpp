@@ -7,13 +7,13 @@
 #include "core/basics/clock.hpp"
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
-#include "core/basics/side_job.hpp"
 #include "core/diagnostics.hpp"
 #include "core/lifecycle/lifecycle.hpp"
 #include "core/lifecycle/on_demand.hpp"
 #include "core/linking/libraries.hpp"
 #include "core/options.hpp"
 #include "core/process/process.hpp"
+#include "core/thread/own_threads.hpp"
 #include "core/thread/own_time.hpp"
 #include "core/window.hpp"
 #include "cuda/activity.hpp"
@@ -120,8 +120,8 @@ std::pair<Mode, std::string> try_each_cupti() {
   const auto* const program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   const std::string& setting = options().cupti;
   const std::vector<std::string> loaded = loaded_libraries();
-  auto candidates = log::FileThread().run(
-      [&] { return settings::cupti_candidates(setting, loaded, program ? program : ""); });
+  auto candidates =
+      on_file_thread([&] { return settings::cupti_candidates(setting, loaded, program ? program : ""); });
   if (hub::bound() && !candidates.empty()) candidates = {{hub::bound()->path(), Origin::loaded}};
   std::string problem = candidates.empty() ? "CLPROF_CUPTI is none" : "no libcupti was found";
   for (const auto& [path, origin] : candidates) {

@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 
 #include "core/basics/per_process.hpp"
-#include "core/basics/side_job.hpp"
 #include "core/linking/fork_gate.hpp"
 #include "core/linking/patching.hpp"
 #include "core/session.hpp"
+#include "core/thread/own_threads.hpp"
 #include "mpi/calls.hpp"
 #include "mpi/early_calls.hpp"
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "core/lifecycle/lifecycle.hpp"
-#include "core/options.hpp"
-#include "launch/breakpoint.hpp"
+#include "launch/launch.hpp"
 
 namespace clprof::shim::opencl {
 
@@ -43,16 +42,13 @@ void Enqueue::collect_if_waited(Ticket ticket) const {
 }
 
 uint64_t Enqueue::enter(Site site) {
-  Session& session = log.session();
   is_timed &= queue->timed;
   complete(site, stacks::capture(log, caller));
-  if (session.sample() != 1 && is_timed) {
+  if (log.session().sample() != 1 && is_timed) {
     site.flags |= log.draw(site);
     is_timed = !(site.flags & log::site_flag::kUntimed);
   }
-  if (session.is_debugging()) check_breakpoint(site);
-  const uint64_t id = log.enter(site, now());
-  if (session.is_debugging() && options().sync) session.tick();  // a kernel's fault may end the process
+  const uint64_t id = launch::before(log, site, [&] { return log.enter(site, now()); });
   if (call.needs_lead && is_timed && id != 0) {
     const KeepErrno keep_errno;
     cl.clEnqueueMarkerWithWaitList(call.queue, call.waits, call.wait_list, &lead);
@@ -67,7 +63,7 @@ void Enqueue::leave(uint64_t id, cl_int status, cl_event own) const {
   ensure_background_thread();
   watch(ticket, own);
   collect_if_waited(ticket);
-  if (log.session().is_debugging() && options().sync) queue->wait_unless_stalled(call.queue, call.waits != 0);
+  launch::after(log, [&] { queue->wait_unless_stalled(call.queue, call.waits != 0); });
 }
 
 [[gnu::flatten]] void Enqueue::accepted(Enqueue command, Site site, uint32_t stack, uint64_t start,

@@ -1,3 +1,4 @@
+// The path of one command, from its hook to the log. `enqueue`, at the end, has all of its steps in order.
 #pragma once
 
 #include "opencl/events/waits.hpp"
@@ -86,22 +87,40 @@ struct Enqueue {
   static void let_go(Enqueue command, Ticket ticket, cl_event own);
 };
 
+// Logs the call of a command that the driver has accepted, and hands its event to its queue. In a loop the
+// site is the one that followed last time. If `describe` can tell that it `repeats` that, none is built.
+[[gnu::always_inline]] inline void record_accepted(const Enqueue& command, auto&& describe, uint64_t start,
+                                                   uint64_t end, cl_event own) {
+  ThreadLog& log = command.log;
+  const uint32_t stack = stacks::capture(log, command.caller);
+  if constexpr (requires { describe.repeats(Site()); }) {
+    const Site& expected = log.expected_site();
+    if (expected.stack == stack && command.repeats(expected) && describe.repeats(expected)) [[likely]]
+      return command.watch(log.expected_call(start, end), own);
+  }
+  Enqueue::accepted(command, describe(), stack, start, end, own);
+}
+
 // Forwards a command through `forward(cl_event*)`, and records it as `describe()` says.
-// That usually runs once the driver has accepted the arguments. But a call that blocks, is debugged or may go
-// untimed is logged first, so it must allow for null pointers. If `describe` can tell that it `repeats` the
-// site that is expected next, no site is built.
 template <class Describe, class Forward>
 [[gnu::always_inline]] inline cl_int enqueue(const Driver& cl, const EnqueueCall& call, Describe&& describe,
                                              Forward&& forward) {
   const void* const caller = entry_caller;
+
+  // With recording off, the call only passes through.
   ThreadLog* const log = call.queue ? ThreadLog::recording() : nullptr;
   if (!log) [[unlikely]] {
     const cl_int status = forward(call.event);
     if (status == CL_SUCCESS) Enqueue::unrecorded(call.queue, call.event);
     return status;
   }
+
+  // This logs what it waits for. If the host wants no event, we ask for one of our own.
   const Enqueue command{cl, call, caller, *log, queues.find(call.queue)};
   cl_event own = nullptr;
+
+  // A call that blocks, is watched or may go untimed is logged before the driver has checked it, so
+  // `describe` must allow for null pointers. The seam of launch/launch.hpp is in `enter` and `leave`.
   if (command.should_log_first()) [[unlikely]] {
     Enqueue logged = command;
     const uint64_t id = logged.enter(describe());
@@ -109,23 +128,17 @@ template <class Describe, class Forward>
     logged.leave(id, status, own);
     return status;
   }
+
+  // Any other is logged once it has returned, while the device may already be running it.
   const uint64_t start = now();
   const cl_int status = forward(command.place_for(own));
   const uint64_t end = now();
   if (log != ThreadLog::existing()) return status;  // a callback has forked
-  if (status != CL_SUCCESS) [[unlikely]] {
+  if (status == CL_SUCCESS) [[likely]] {
+    record_accepted(command, describe, start, end, own);
+  } else {
     Enqueue::rejected(command, start, status);
-    return status;
   }
-  const uint32_t stack = stacks::capture(*log, caller);
-  if constexpr (requires { describe.repeats(Site()); }) {
-    const Site& expected = log->expected_site();
-    if (expected.stack == stack && command.repeats(expected) && describe.repeats(expected)) [[likely]] {
-      command.watch(log->expected_call(start, end), own);
-      return status;
-    }
-  }
-  Enqueue::accepted(command, describe(), stack, start, end, own);
   return status;
 }
 

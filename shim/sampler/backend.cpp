@@ -7,6 +7,7 @@
 #include "core/basics/semaphore.hpp"
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
+#include "core/thread/own_threads.hpp"
 #include "sampler/host_sampler.hpp"
 #include "sampler/scheduler.hpp"
 
@@ -46,13 +47,11 @@ void sample_until_stopped(HostSampler& sampler, const Session& session) {
   sampler.pause();
 }
 
-void* run(void*) {
-  pthread_setname_np(pthread_self(), "clprof samples");
-  const bool has_own_descriptors = log::leave_hosts_descriptors();
+void run() {
   guarded([&] {
     ThreadLog* const log = ThreadLog::current();
     if (!log) return;
-    const auto sampler = std::make_unique<HostSampler>(*log, has_own_descriptors);
+    const auto sampler = std::make_unique<HostSampler>(*log, has_own_descriptors());
     if (!sampler->can_read_python()) state.problem = kNoStacks;
     ask_to_wake_on_time();
     sample_until_stopped(*sampler, log->session());
@@ -60,7 +59,6 @@ void* run(void*) {
   ThreadLog::release_own();
   state.runs = false;
   state.has_stopped.post();
-  return nullptr;
 }
 
 // The samples take a slot of their own, and the commands have the first claim on a log that has few.
@@ -74,16 +72,12 @@ bool has_room_for_samples() {
 void start() {
   Session& session = *Session::existing();
   if (options().host_rate == 0 || !has_room_for_samples()) return;
-  // Without the log's own thread, ours would use the log's descriptor in the wrong table.
-  if (!session.file() || !session.file()->has_thread() || is_exiting() || state.has_started.exchange(true))
-    return;
+  if (!session.is_recording() || is_exiting() || state.has_started.exchange(true)) return;
   state.runs = true;
-  pthread_t thread{};
-  if (!log::start_deaf_thread(thread, run, nullptr)) {
+  if (!start_own_thread("clprof samples", Descriptors::own, run)) {
     state.runs = false;
     return say(LogLevel::warn, "cannot start a thread, so the host is not sampled");
   }
-  pthread_detach(thread);
   session.note(log::SamplingRecord{period()});
   wake_background_thread();
 }
@@ -106,10 +100,6 @@ void stop() {
 
 }  // namespace
 
-constinit const Backend kBackend{.tick = tick,
-                                 .at_exit = [](uint64_t) { stop(); },
-                                 .when_recording = start,
-                                 .count_threads = [] { return state.runs ? 1 : 0; },
-                                 .stop_threads = stop};
+constinit const Backend kBackend{.tick = tick, .at_exit = [](uint64_t) { stop(); }, .when_recording = start};
 
 }  // namespace clprof::shim::sampler

@@ -7,9 +7,9 @@
 
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
-#include "core/basics/side_job.hpp"
 #include "core/options.hpp"
 #include "core/session.hpp"
+#include "core/thread/own_threads.hpp"
 #include "log/privacy/readers.hpp"
 #include "python/cells.hpp"
 #include "sources/source_files.hpp"
@@ -73,7 +73,7 @@ bool read_next_file() {
 // A file that is opened in the host's table would take one of its numbers, and end its locks on that file.
 void read_wanted_files() {
   if (is_reading.exchange(true)) return;
-  const bool may_open = log::leave_hosts_descriptors();
+  const bool may_open = has_own_descriptors();
   guarded([&] {
     while (may_open && read_next_file()) {
     }
@@ -101,7 +101,7 @@ void read_and_log(uint64_t pause, uint64_t patience) {
   if (!is_reading && !state.wanted.empty() && now() - state.last_reading >= pause) {
     state.last_reading = now();
     lock.unlock();
-    run_side_job(read_wanted_files, now() + patience);
+    run_side_job(read_wanted_files, now() + patience, Descriptors::own);
     lock.lock();
   }
   const uint64_t deadline = state.last_reading + patience;
@@ -140,7 +140,7 @@ int on_gil(void*) {
 
 }  // namespace
 
-void want_source(const char* file, uint32_t line, bool) {
+void want_source(const char* file, uint32_t line) {
   const bool is_cell = log::is_cell_path(file);
   if ((*file != '/' && !is_cell) || std::strlen(file) >= PATH_MAX) return;
   auto& [mutex, state] = sources.get();

@@ -6,7 +6,7 @@
 namespace clprof::shim {
 
 // `file` is interned.
-void want_source(const char* file, uint32_t line, bool = false);
+void want_source(const char* file, uint32_t line);
 // From the background thread.
 void log_sources();
 void log_last_sources();

@@ -4,8 +4,8 @@
 
 #include "core/basics/per_process.hpp"
 #include "core/basics/per_thread.hpp"
-#include "core/basics/side_job.hpp"
 #include "core/options.hpp"
+#include "core/thread/own_threads.hpp"
 #include "core/thread/own_time.hpp"
 #include "python/python.hpp"
 #include "sources/sources.hpp"
@@ -264,11 +264,7 @@ void before_entry_point(void*, std::string_view name) {
 void start_finding_bindings() {
   CLPROF_PER_PROCESS static std::atomic<bool> has_begun = false;
   if (options().stacks != Stacks::automatic || has_begun.exchange(true)) return;
-  const auto work = [] {
-    log::leave_hosts_descriptors();
-    guarded(find_bindings_in_program);
-  };
-  run_side_job(work, 0);
+  run_side_job(find_bindings_in_program, 0, Descriptors::own);
 }
 
 // A library that binds to libc before us has a dlclose of its own, and so has libc.

@@ -26,7 +26,7 @@ SampledStack define_frames(Session& session, uint32_t parent, std::span<const Fr
   if (state.nodes.size() > kMaxNodes) state.nodes.clear();
   for (const Frame& frame : frames) {
     uint32_t& id = state.nodes[{parent, frame}];
-    if (id == 0 && (is_of_call || session.file()->has_room_for_names(log::LogFile::Share::samples))) {
+    if (id == 0 && (is_of_call || session.file().has_room_for_names(log::LogFile::Share::samples))) {
       id = session.define(log::FrameRecord{.parent = parent,
                                            .kind = frame.kind,
                                            .line = frame.line,
@@ -38,7 +38,7 @@ SampledStack define_frames(Session& session, uint32_t parent, std::span<const Fr
                           {frame.function, frame.file, frame.shapes, frame.model, frame.class_name});
     }
     if (id == 0) return {parent, false};  // the log has no room for it
-    if (frame.kind == log::FrameKind::python && frame.file) want_source(frame.file, frame.line, is_of_call);
+    if (frame.kind == log::FrameKind::python && frame.file) want_source(frame.file, frame.line);
     parent = id;
   }
   return {parent};

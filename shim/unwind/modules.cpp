@@ -12,8 +12,8 @@
 
 #include "core/linking/libraries.hpp"
 #include "core/thread/frame.hpp"
+#include "core/thread/own_threads.hpp"
 #include "log/descriptor.hpp"
-#include "log/write/file_thread.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -131,7 +131,7 @@ std::optional<Module> module_at(const void* address) {
 std::string function_in_file(const Module& module, const void* address) {
   constexpr size_t kLongestName = 1024;
   const uintptr_t wanted = reinterpret_cast<uintptr_t>(address) - module.bias;
-  return log::FileThread().run([&] {
+  return on_file_thread([&] {
     SymbolFile file(module.is_program ? kProgramFile : module.path);
     std::string name;
     file.each_function([&](const Elf64_Sym& symbol) {

@@ -11,7 +11,6 @@
 #include "core/basics/keep_errno.hpp"
 #include "core/basics/per_process.hpp"
 #include "core/basics/safe_memory.hpp"
-#include "core/basics/side_job.hpp"
 #include "core/diagnostics.hpp"
 #include "core/linking/fork_gate.hpp"
 #include "core/linking/libraries.hpp"
@@ -19,6 +18,7 @@
 #include "core/linking/private_library.hpp"
 #include "core/processor/processor.hpp"
 #include "core/session.hpp"
+#include "core/thread/own_threads.hpp"
 #include "log/descriptor.hpp"
 
 namespace clprof::shim {
@@ -133,12 +133,7 @@ void count_slow_unwinding() {
     say(LogLevel::warn,
         "libunwind.so.8 is missing, so some launches cost several times as much; install libunwind8");
   if (++count != kWorthLoading || was_loading_tried) return;
-  const log::QuietScope quiet;
-  const auto work = [] {
-    log::leave_hosts_descriptors();
-    guarded(load_libunwind);
-  };
-  run_side_job(work, 0);
+  guarded([] { run_side_job(load_libunwind, 0, Descriptors::own); });
 }
 
 size_t unwind_with_libgcc(std::span<void*> addresses) {

@@ -68,6 +68,12 @@ QuietScope::~QuietScope() {
   errno = errno_;
 }
 
+// By its number only where need be: /proc may be that of another namespace of process ids.
+std::string thread_folder() {
+  return access("/proc/thread-self", F_OK) == 0 ? "/proc/thread-self"
+                                                : "/proc/self/task/" + std::to_string(syscall(SYS_gettid));
+}
+
 void each_name_in(const char* path, const std::function<void(int, const char*)>& visit) {
   const auto folder =
       static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -101,7 +107,7 @@ int Descriptor::fill(int number, std::string_view bytes) {
 int Descriptor::create_unnamed(std::string_view first_bytes, mode_t mode) {
   const std::string folder = path_.substr(0, path_.rfind('/') + 1) + ".";
   int error = fill(open_high(folder, O_RDWR | O_TMPFILE, mode), first_bytes);
-  const std::string unnamed = "/proc/thread-self/fd/" + std::to_string(number_);
+  const std::string unnamed = thread_folder() + "/fd/" + std::to_string(number_);
   if (error == 0 && linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0)
     error = errno;
   close();  // by its name it is opened again, or tools such as lsof would show it as deleted
@@ -166,20 +172,13 @@ size_t Descriptor::read(void* bytes, size_t size, uint64_t offset) {
   return 0;
 }
 
-void* Descriptor::map(size_t size, uint64_t offset) {
-  const size_t before = offset % getpagesize();
+void* Descriptor::map(size_t size) {
   for (int tries = 0; tries < kMostTries; ++tries) {
-    void* const memory = mmap(nullptr, before + size, PROT_READ | PROT_WRITE, MAP_SHARED, number_,
-                              static_cast<off_t>(offset - before));
-    if (memory != MAP_FAILED) return static_cast<char*>(memory) + before;
+    void* const memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, number_, 0);
+    if (memory != MAP_FAILED) return memory;
     if (errno != EBADF || verify() != 0) break;
   }
   return nullptr;
-}
-
-void Descriptor::unmap(void* memory, size_t size) {
-  const size_t before = reinterpret_cast<uintptr_t>(memory) % getpagesize();
-  munmap(static_cast<char*>(memory) - before, before + size);
 }
 
 // Closing any copy makes NFS send what it holds.

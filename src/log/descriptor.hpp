@@ -30,11 +30,14 @@ class QuietScope {
   sigset_t pending_{};
 };
 
+// The calling thread's folder in /proc. There is no /proc/thread-self before Linux 3.17.
+std::string thread_folder();
+
 // Calls `visit(the folder's descriptor, name)`. Unlike opendir, it does not allocate.
 void each_name_in(const char* path, const std::function<void(int, const char*)>& visit);
 
-// A file for use on a FileThread. In a sandbox that forbids it a table of its own, the host may close the
-// descriptor or reuse its number, so the number is checked.
+// A file for use on a thread with its own table of descriptors. In a sandbox that forbids that, the host may
+// close the descriptor or reuse its number, so the number is checked.
 // Methods return 0 or an errno value.
 class Descriptor {
  public:
@@ -51,9 +54,8 @@ class Descriptor {
   int write(const void* bytes, size_t size, uint64_t offset);
   // Returns how many bytes it read, which is 0 on failure.
   size_t read(void* bytes, size_t size, uint64_t offset);
-  // Shared and writable. Null if that fails. The offset need not be a page's, since some are 64 KiB.
-  void* map(size_t size, uint64_t offset);
-  static void unmap(void* memory, size_t size);
+  // Shared and writable. Null if that fails.
+  void* map(size_t size);
   int late_error();
   void close();
 

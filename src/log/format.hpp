@@ -13,7 +13,7 @@ static_assert(std::endian::native == std::endian::little, "headers are copied as
 inline constexpr std::array<char, 8> kFileMagic{'\x89', 'C', 'L', 'P', 'R', 'O', 'F', '\n'};
 inline constexpr uint32_t kChunkMagic = 0x4b4e4843;  // "CHNK"
 inline constexpr uint16_t kMajorVersion = 1;
-inline constexpr uint16_t kMinorVersion = 5;
+inline constexpr uint16_t kMinorVersion = 6;
 inline constexpr uint32_t kSlotSize = 64 * 1024;
 inline constexpr uint32_t kDefinitionWriter = 0;
 // Its chunks hold what is kept of those that were overwritten. Their sequence is `generation << kPartBits |
@@ -46,7 +46,7 @@ enum class Status : uint8_t {
 inline constexpr uint64_t kExitStatusBase = 256;
 // A value of `tail_missing`: not even the tail has it all.
 inline constexpr uint64_t kSomeOutsideTail = 2;
-// The last two are never in a log that can be read.
+// The last three are never in a log that can be read.
 enum class StopReason : uint8_t {
   none,
   size_cap,
@@ -56,7 +56,8 @@ enum class StopReason : uint8_t {
   out_of_memory,
   nothing_to_overwrite,
   overwritten,
-  deleted
+  deleted,
+  not_created
 };
 
 struct FileHeader {

@@ -12,7 +12,7 @@ log_writer_dep = declare_dependency(
     files(
       'write/chunk_writer.cpp',
       'write/disk_reserve.cpp',
-      'write/file_thread.cpp',
+      'write/disk_writer.cpp',
       'write/fold.cpp',
       'write/folded_memory.cpp',
       'write/log_file.cpp',

@@ -8,9 +8,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdio>
 #include <cstring>
 #include <ctime>
-#include <span>
 
 #include "log/descriptor.hpp"
 
@@ -18,7 +18,7 @@ namespace clprof::log {
 namespace {
 
 constexpr std::string_view kFolder = "/dev/shm/";
-constexpr time_t kParentsTurn = 10, kLongestWaitForMovedLog = time_t{24} * 3600;
+constexpr time_t kParentsTurn = 10, kLongestWaitForUnseenLog = time_t{24} * 3600;
 
 // std::string would allocate.
 class Text {
@@ -40,6 +40,42 @@ class Text {
 };
 
 Text own_prefix() { return Text() << "clprof-" << geteuid() << "-"; }
+
+// Containers can share the folder and still have process ids of their own.
+Text namespace_prefix() {
+  struct stat space {};
+  stat("/proc/self/ns/pid", &space);
+  return Text() << kFolder << own_prefix().view() << space.st_ino << "-";
+}
+
+// In place of a status from wait().
+constexpr int kCalledExec = 1 << 16, kUnknownEnding = 2 << 16;
+
+// A noted tail's name ends in `.STATUS.PARENT`.
+struct Note {
+  explicit Note(std::string_view path) {
+    const size_t dot = path.find('.');
+    if (dot == std::string_view::npos) return;
+    const char* const rest = std::from_chars(path.begin() + dot + 1, path.end(), status).ptr;
+    if (rest != path.end()) std::from_chars(rest + 1, path.end(), parent);
+  }
+
+  int status = kUnknownEnding;
+  pid_t parent = 0;
+};
+
+void record_ending(FileHeader& header, int status) {
+  const auto word = [&](Status which) -> uint64_t& { return header.status[static_cast<size_t>(which)]; };
+  const auto end_with = [&](uint64_t value) {
+    word(Status::ended) = status_word(std::max(status_value(word(Status::ended)), value));
+  };
+  if (status == kUnknownEnding || status_value(word(Status::signal)) != 0) return;
+  if (status == kCalledExec) return end_with(1);
+  if (WIFEXITED(status)) return end_with(kExitStatusBase + WEXITSTATUS(status));
+  word(Status::signal) = status_word(WTERMSIG(status));
+  // That is how a pool ends its workers. If it interrupts anything, the log shows that.
+  if (WTERMSIG(status) == SIGTERM) end_with(1);
+}
 
 class OpenFile {
  public:
@@ -87,48 +123,64 @@ class DeadTail {
   time_t age() const { return std::time(nullptr) - status_.st_mtime; }
   void remove() const { unlink(path_); }
 
-  // False if that is not its log.
-  bool copy_into(const char* log_path, std::optional<int> wait_status) const {
+  // False if that is not its log. Doing it twice does no harm.
+  bool copy_into(const char* log_path) const {
     const OpenFile log(log_path, O_RDWR);
     FileHeader header;
     if (pread(log.number, &header, sizeof header, 0) != sizeof header || header.file_id != header_->file_id)
       return false;
     bool is_whole = true;
-    for (const TailFrame& frame : frames()) {
-      if (frame.slot_plus_one == 0) continue;
-      const uint64_t offset = chunk_offset(frame.slot_plus_one - 1);
+    const auto copy = [&](const TailFrame& frame, uint64_t slot) {
+      const uint64_t offset = chunk_offset(slot);
       const auto* const chunk = reinterpret_cast<const ChunkHeader*>(frame.bytes.data() + offset % kSlotSize);
       const size_t size =
           std::min<size_t>(committed_bytes(chunk->commit), kSlotSize - offset % kSlotSize - sizeof *chunk);
       is_whole &=
           log.write(chunk + 1, size, offset + sizeof *chunk) && log.write(chunk, sizeof *chunk, offset);
+    };
+    uint64_t slots = 0;
+    each_frame([&](const TailFrame& frame) {
+      if (frame.slot_plus_one != 0) copy(frame, frame.slot_plus_one - 1);
+      slots = std::max(slots, frame.slot_plus_one);
       if (frame.slot_plus_one == 1)
         header.status = reinterpret_cast<const FileHeader*>(frame.bytes.data())->status;
+    });
+    const auto word = [&](Status which) -> uint64_t& { return header.status[static_cast<size_t>(which)]; };
+    slots = std::max(slots, status_value(word(Status::slots)));
+    for (const TailFrame* frame = next_without_slot(0); frame && is_whole;
+         frame = next_without_slot(frame->number)) {
+      copy(*frame, slots);
+      slots += is_whole;
     }
-    const auto set = [&](Status which, uint64_t value) {
-      header.status[static_cast<size_t>(which)] = status_word(value);
-    };
-    if (!is_whole) set(Status::stop_reason, static_cast<uint64_t>(StopReason::write_error));
-    if (is_whole && lacks_nothing(header)) set(Status::tail_missing, 0);
-    // SIGTERM is how a pool ends its workers. If it interrupts anything, the log shows that.
-    if (wait_status && WIFSIGNALED(*wait_status) && WTERMSIG(*wait_status) != SIGTERM) {
-      set(Status::signal, WTERMSIG(*wait_status));
-    } else if (wait_status && status_value(header.status[static_cast<size_t>(Status::signal)]) == 0) {
-      set(Status::ended, 1);
-    }
+    word(Status::slots) = status_word(slots);
+    if (!is_whole) word(Status::stop_reason) = status_word(static_cast<uint64_t>(StopReason::write_error));
+    if (is_whole && lacks_nothing(header)) word(Status::tail_missing) = 0;
+    record_ending(header, note().status);
     return log.write(&header.status, sizeof header.status, offsetof(FileHeader, status));
   }
 
-  Settled settle(std::optional<int> wait_status) const {
-    const bool has_log = copy_into(header_->log_path.data(), wait_status);
-    if (has_log || wait_status) remove();
-    return {has_log && header_->wants_legacy_logs, header_->log_path};
-  }
+  Note note() const { return Note(path_); }
 
  private:
   size_t size() const { return status_.st_size; }
-  std::span<const TailFrame> frames() const {
-    return {reinterpret_cast<const TailFrame*>(header_ + 1), (size() - sizeof *header_) / sizeof(TailFrame)};
+
+  // Reading a hole through the mapping would fill it, or fault if there is no room.
+  void each_frame(auto&& visit) const {
+    const auto* const frames = reinterpret_cast<const TailFrame*>(header_ + 1);
+    for (size_t index = 0; index < (size() - sizeof *header_) / sizeof(TailFrame); ++index) {
+      std::array<uint64_t, 2> marks{};
+      const auto offset = static_cast<off_t>(sizeof *header_ + index * sizeof(TailFrame));
+      if (pread(file_.number, marks.data(), sizeof marks, offset) > 0 && (marks[0] | marks[1]) != 0)
+        visit(frames[index]);
+    }
+  }
+  const TailFrame* next_without_slot(uint64_t after) const {
+    const TailFrame* next = nullptr;
+    each_frame([&](const TailFrame& frame) {
+      if (frame.slot_plus_one == 0 && frame.number > after && (!next || frame.number < next->number))
+        next = &frame;
+    });
+    return next;
   }
   static bool lacks_nothing(const FileHeader& header) {
     return status_value(header.status[static_cast<size_t>(Status::tail_missing)]) != kSomeOutsideTail;
@@ -146,19 +198,15 @@ constexpr auto kNever = [](const TailHeader&) { return false; };
 
 void each_tail(auto&& visit) {
   const Text prefix = own_prefix();
-  each_name_in(kFolder.data(), [&](int, const char* name) {
+  const auto visit_if_ours = [&](int, const char* name) {
     if (std::string_view(name).starts_with(prefix.view())) visit((Text() << kFolder << name).letters);
-  });
+  };
+  each_name_in(kFolder.data(), std::ref(visit_if_ours));
 }
 
 }  // namespace
 
-// Containers can share the folder and still have process ids of their own.
-TailPath tail_path(pid_t process) {
-  struct stat space {};
-  stat("/proc/self/ns/pid", &space);
-  return (Text() << kFolder << own_prefix().view() << space.st_ino << "-" << process).letters;
-}
+TailPath tail_path(pid_t process) { return (namespace_prefix() << process).letters; }
 
 uint64_t birth_of(pid_t process) {
   constexpr int kFieldsAfterName = 20;
@@ -172,18 +220,39 @@ uint64_t birth_of(pid_t process) {
   return birth;
 }
 
-std::optional<Settled> settle_tail(pid_t process, int wait_status) {
-  const TailPath path = tail_path(process);
-  const DeadTail tail(path.data(), kAlways);
-  return tail ? std::optional(tail.settle(wait_status)) : std::nullopt;
+bool note_ending(pid_t child, int wait_status) {
+  const TailPath path = tail_path(child);
+  return rename(path.data(),
+                (Text() << path.data() << "." << wait_status << "." << getpid()).letters.data()) == 0;
 }
 
-std::optional<Settled> settle_own_tail(pid_t self) {
-  const TailPath path = tail_path(self);
+bool note_earlier_image() {
+  const TailPath path = tail_path(getpid());
+  if (access(path.data(), F_OK) != 0) return false;
   const DeadTail tail(path.data(), kAlways);
-  if (!tail) return std::nullopt;
-  const Settled settled = tail.settle(tail->birth == birth_of(self) ? std::optional(0) : std::nullopt);
-  tail.remove();
+  return tail && note_ending(getpid(), tail->birth == birth_of(getpid()) ? kCalledExec : kUnknownEnding);
+}
+
+void settle_noted_tails(const std::function<void(const char*)>& wants_legacy_logs) {
+  const Text prefix = namespace_prefix();
+  each_tail([&](const TailPath& path) {
+    if (Note(path.data()).parent != getpid() || !std::string_view(path.data()).starts_with(prefix.view()))
+      return;
+    const DeadTail tail(path.data(), kAlways);
+    if (!tail) return;
+    if (tail.copy_into(tail->log_path.data()) && tail->wants_legacy_logs)
+      wants_legacy_logs(tail->log_path.data());
+    tail.remove();
+  });
+}
+
+std::optional<Settled> settle_tail(pid_t process, int wait_status) {
+  note_ending(process, wait_status);
+  std::optional<Settled> settled;
+  settle_noted_tails([&](const char* log_path) {
+    settled = Settled{.wants_legacy_logs = true};
+    std::string_view(log_path).copy(settled->log_path.data(), settled->log_path.size() - 1);
+  });
   return settled;
 }
 
@@ -194,8 +263,8 @@ bool settle_tail_of(const char* log_path, uint64_t file_id) {
       return header.file_id == file_id && header.birth != birth_of(header.process);
     });
     if (!tail || tail->file_id != file_id) return;
-    tail.copy_into(tail->log_path.data(), std::nullopt);
-    was_found = tail.copy_into(log_path, std::nullopt);
+    tail.copy_into(tail->log_path.data());
+    was_found = tail.copy_into(log_path);
     // Until its parent has waited for it, there is more to learn of how it ended.
     const bool is_zombie = tail->birth != 0 && tail->birth == birth_of(tail->process);
     if (was_found && !is_zombie) tail.remove();
@@ -203,11 +272,17 @@ bool settle_tail_of(const char* log_path, uint64_t file_id) {
   return was_found;
 }
 
+// The log of another container's process may only be out of our sight.
 void settle_old_tails() {
-  each_tail([](const TailPath& path) {
+  const Text prefix = namespace_prefix();
+  each_tail([&](const TailPath& path) {
     const DeadTail tail(path.data(), kNever);
-    if (tail && tail.age() > kParentsTurn) tail.settle(std::nullopt);
-    if (tail && tail.age() > kLongestWaitForMovedLog) tail.remove();
+    if (!tail) return;
+    const bool awaits_parent = tail.note().parent == 0 || tail->wants_legacy_logs;
+    if (awaits_parent && tail.age() <= kParentsTurn) return;
+    if (tail.copy_into(tail->log_path.data()) || std::string_view(path.data()).starts_with(prefix.view()) ||
+        tail.age() > kLongestWaitForUnseenLog)
+      tail.remove();
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <climits>
+#include <functional>
 #include <optional>
 
 #include "log/format.hpp"
@@ -18,7 +19,8 @@ namespace clprof::log {
 inline constexpr size_t kPageSize = 4096;
 inline constexpr std::array<char, 8> kTailMagic{'C', 'L', 'P', 'T', 'A', 'I', 'L', '1'};
 
-// Frames follow it. While the process's memory lasts, the file is locked.
+// Frames follow it, with holes for those that are not in use. While the process's memory lasts, the file is
+// locked.
 struct alignas(kPageSize) TailHeader {
   std::array<char, 8> magic = kTailMagic;
   uint64_t file_id = 0;
@@ -29,7 +31,9 @@ struct alignas(kPageSize) TailHeader {
 };
 
 struct TailFrame {
-  uint64_t slot_plus_one;  // zero while it is free
+  // Both are zero while it is free.
+  uint64_t slot_plus_one;
+  uint64_t number;  // which orders those that have no slot yet
   alignas(kPageSize) std::array<uint8_t, kSlotSize> bytes;
 };
 
@@ -37,17 +41,24 @@ using TailPath = std::array<char, 80>;
 TailPath tail_path(pid_t process);
 uint64_t birth_of(pid_t process);
 
+// These two only rename a tail, to say how its process ended and that the caller is to settle it. They open
+// no file in the caller's table, unless there is a tail of an earlier image. They return whether there was
+// one.
+bool note_ending(pid_t child, int wait_status);
+// The tail under the caller's own id: it has called exec, or another process had that id.
+bool note_earlier_image();
+// `wants_legacy_logs` is given the path of each log that asks for those.
+void settle_noted_tails(const std::function<void(const char*)>& wants_legacy_logs);
+
 struct Settled {
   bool wants_legacy_logs;
   std::array<char, PATH_MAX> log_path;
 };
-// For a process that has ended, with this status from wait().
+// For a child that has ended, with this status from wait().
 std::optional<Settled> settle_tail(pid_t process, int wait_status);
-// The tail under the caller's own id: it has called exec, or another process had that id.
-std::optional<Settled> settle_own_tail(pid_t self);
 // That of this log, which may have been moved or copied. True if there was one to settle.
 bool settle_tail_of(const char* log_path, uint64_t file_id);
-// Those whose parents have had the time to.
+// Those that nobody else is about to. One whose log has gone is only removed.
 void settle_old_tails();
 
 }  // namespace clprof::log

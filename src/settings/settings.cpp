@@ -169,12 +169,12 @@ constexpr auto kVariables = std::to_array<Variable>({
        return true;
      }},
     {"CLPROF_IO", "--io", "MODE",
-     "How the log is written; map can let a fault of its disk kill the program. Default: auto",
-     "auto, map or write",
+     "With write, records also go to the log after each wait. Default: auto",
+     "auto or write",
      [](std::string_view value, Settings& settings) {
        return choose(
            value, settings.file.io,
-           {{"auto", log::IoMode::automatic}, {"map", log::IoMode::map}, {"write", log::IoMode::write}});
+           {{"auto", log::IoMode::automatic}, {"write", log::IoMode::write}});
      }},
 });
 

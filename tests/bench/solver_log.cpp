@@ -65,11 +65,11 @@ class Solver {
       now_ = std::max({now_, free_from_[kCompute], free_from_[kTransfer]}) + varied(4'000);
       events_.call_returned(calls_, now_, 0);
       collect();
+      if (file_.intake() != LogFile::Intake::open) file_.flush();
     }
     file_.raise_status(Status::alive_ns, now_ - kStart);
     file_.raise_status(Status::ended, 1);
-    events_.trim();
-    file_.flush();
+    file_.finish();
   }
 
  private:

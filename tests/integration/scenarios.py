@@ -81,7 +81,8 @@ def tails(work):
     found = []
     for tail in Path("/dev/shm").glob("clprof-*"):
         try:
-            found += [tail] if bytes(work.folder) in tail.read_bytes()[:8192] else []
+            with tail.open("rb") as file:
+                found += [tail] if bytes(work.folder) in file.read(8192) else []
         except OSError:  # another test's has gone, or it is another user's
             continue
     return found

@@ -7,6 +7,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <filesystem>
@@ -147,6 +148,41 @@ void interrupted() {
   device.finish();
 }
 
+// Each argument is a number of launches, or else a shell command.
+void in_turn() {
+  const Device device;
+  for (int index = 0; arguments[index]; ++index) {
+    for (long left = number_argument(index); left > 0; left -= 1000) {
+      device.launch(std::min(left, 1000L));
+      device.finish();
+    }
+    if (number_argument(index) == 0) REQUIRE(std::system(arguments[index]) == 0);
+  }
+}
+
+// As a process manager does, it waits for children of every kind on several threads, while its own are
+// killed.
+void reaping() {
+  static std::atomic<int> killed, strangers;
+  const auto reap = [] {
+    for (int status = 0;;) {
+      waitpid(-1, &status, __WALL) <= 0 ? void(usleep(200))
+                                        : void(++(status == SIGKILL ? killed : strangers));
+    }
+  };
+  for (int i = 0; i < 2; ++i) std::thread(reap).detach();
+  for (int i = 0; i < 10; ++i) {
+    if (fork() == 0) {
+      const Device device;
+      device.launch(10);
+      device.finish();
+      std::raise(SIGKILL);
+    }
+    while (killed <= i) usleep(1000);
+  }
+  show("strangers", strangers);
+}
+
 // Its launches come from the library in the argument, each time from new depths of the stack. Meanwhile all
 // descriptors are closed, and a file takes the low numbers.
 void tidying_descriptors() {
@@ -241,6 +277,7 @@ void emptied_environment() {
 int main(int, char** argv) {
   return run_scenario(
       argv, {SCENARIO(has_clock), SCENARIO(never_finishing), SCENARIO(busy_callback), SCENARIO(small_thread),
-             SCENARIO(fiber), SCENARIO(freed_at_exit), SCENARIO(interrupted), SCENARIO(tidying_descriptors),
-             SCENARIO(child_ends), SCENARIO(replayed), SCENARIO(named), SCENARIO(emptied_environment)});
+             SCENARIO(fiber), SCENARIO(freed_at_exit), SCENARIO(interrupted), SCENARIO(in_turn),
+             SCENARIO(reaping), SCENARIO(tidying_descriptors), SCENARIO(child_ends), SCENARIO(replayed),
+             SCENARIO(named), SCENARIO(emptied_environment)});
 }

@@ -59,8 +59,7 @@ class Rank {
     for (uint32_t i = 0; i < steps; ++i) step(i, !is_killed || i + 1 < steps);
     file_.raise_status(log::Status::alive_ns, now_ - kStart);
     if (!is_killed) file_.raise_status(log::Status::ended, 1);
-    events_.trim();
-    file_.flush();
+    file_.finish();
   }
 
  private:

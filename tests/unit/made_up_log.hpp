@@ -64,8 +64,7 @@ class MadeUpLog {
   void finish() {
     file.raise_status(log::Status::alive_ns, events.latest_time() - kStart);
     file.raise_status(log::Status::ended, 1);
-    events.trim();
-    file.flush();
+    file.finish();
   }
 
   log::LogFile file;

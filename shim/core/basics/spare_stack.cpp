@@ -1,6 +1,4 @@
 #include "core/basics/spare_stack.hpp"
-#include "core/basics/thread_id.hpp"
-#include "core/processor/processor.hpp"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -11,6 +9,9 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+
+#include "core/basics/thread_id.hpp"
+#include "core/processor/processor.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the dynamic loader defines it
 extern "C" [[gnu::visibility("default")]] void* __libc_stack_end;

@@ -5,13 +5,14 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 
 #include "core/basics/keep_errno.hpp"
+#include "core/basics/per_process.hpp"
 #include "core/basics/spare_stack.hpp"
 #include "core/lifecycle/legacy_log.hpp"
 #include "core/lifecycle/lifecycle.hpp"
 #include "core/linking/libraries.hpp"
-#include "core/process/hidden_process.hpp"
 #include "log/tail_file.hpp"
 
 namespace clprof::shim {
@@ -33,21 +34,17 @@ constinit Next<pid_t(pid_t, int*, int)> next_waitpid{"waitpid"};
 constinit Next<pid_t(int*, int, rusage*)> next_wait3{"wait3"};
 constinit Next<pid_t(pid_t, int*, int, rusage*)> next_wait4{"wait4"};
 constinit Next<int(idtype_t, id_t, siginfo_t*, int)> next_waitid{"waitid"};
-constinit Next<void(int)> next_exit{"_exit"};
+constinit Next<void(int)> next_exit{"_exit"}, next_quick_exit{"quick_exit"};
 
-void settle_if_left(pid_t process, auto&& settle) {
-  const KeepErrno keep_errno;
-  if (access(log::tail_path(process).data(), F_OK) != 0) return;
-  const auto work = [&] {
-    if (const auto settled = settle(); settled && settled->wants_legacy_logs)
-      run_legacy_converter(settled->log_path.data(), true);
-  };
-  in_hidden_process(std::ref(work));
-}
+CLPROF_PER_PROCESS std::atomic<bool> has_noted_tail = false;
+constinit int quick_exit_status = 0;
 
 void note_ending(pid_t child, int status) {
-  if (child > 0 && (WIFEXITED(status) || WIFSIGNALED(status)))
-    in_signal_safe_room([&] { settle_if_left(child, [&] { return log::settle_tail(child, status); }); });
+  if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status))) return;
+  const KeepErrno keep_errno;
+  in_signal_safe_room([&] {
+    if (log::note_ending(child, status)) has_noted_tail = true;
+  });
 }
 
 pid_t watched(int* status, auto&& wait) {
@@ -61,8 +58,15 @@ pid_t watched(int* status, auto&& wait) {
 
 void watch_endings() {
   next_wait.get(), next_waitpid.get(), next_wait3.get(), next_wait4.get(), next_waitid.get(), next_exit.get();
-  const pid_t self = getpid();
-  settle_if_left(self, [&] { return log::settle_own_tail(self); });
+  next_quick_exit.get();
+  at_quick_exit([] { end_at_once(quick_exit_status); });
+  has_noted_tail = log::note_earlier_image();
+}
+
+bool has_ended_children() { return has_noted_tail; }
+
+void settle_ended_children() {
+  if (has_noted_tail.exchange(false)) log::settle_noted_tails(want_legacy_logs);
 }
 
 // Under other names, so that they need not repeat the headers' attributes.
@@ -74,6 +78,7 @@ pid_t exported_wait4(pid_t which, int* status, int options, rusage* usage) asm("
 int exported_waitid(idtype_t type, id_t which, siginfo_t* info, int options) asm("waitid");
 void exported_exit(int status) asm("_exit");
 void exported_c_exit(int status) asm("_Exit");
+void exported_quick_exit(int status) asm("quick_exit");
 #pragma GCC visibility pop
 
 pid_t exported_wait(int* status) { return watched(status, next_wait.get()); }
@@ -100,10 +105,13 @@ int exported_waitid(idtype_t type, id_t which, siginfo_t* info, int options) {
 }
 
 void exported_exit(int status) {
-  end_at_once();
+  end_at_once(status);
   next_exit.get()(status);
 }
 
 void exported_c_exit(int status) { exported_exit(status); }
+
+// Its handlers are not told the status.
+void exported_quick_exit(int status) { next_quick_exit.get()(quick_exit_status = status); }
 
 }  // namespace clprof::shim

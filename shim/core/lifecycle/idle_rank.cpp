@@ -9,8 +9,8 @@
 #include "core/options.hpp"
 #include "core/process/launcher.hpp"
 #include "core/process/process.hpp"
+#include "core/thread/own_threads.hpp"
 #include "log/descriptor.hpp"
-#include "log/write/file_thread.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -27,7 +27,7 @@ bool is_beside_a_recent_log() {
       static_cast<time_t>((now(CLOCK_REALTIME) - (now() - process_start_time()) - kSlack) / kSecond);
   const std::string path = log_path(options()), folder = path.substr(0, path.rfind('/') + 1);
   bool is_found = false;
-  log::FileThread().run([&] {
+  on_file_thread([&] {
     log::each_name_in(folder.c_str(), [&](int descriptor, const char* name) {
       struct stat status {};
       is_found = is_found || (std::string_view(name).ends_with(".clprof") &&

@@ -13,13 +13,14 @@
 #include "core/basics/semaphore.hpp"
 #include "core/basics/spare_stack.hpp"
 #include "core/basics/thread_id.hpp"
-#include "core/diagnostics.hpp"
 #include "core/lifecycle/endings.hpp"
 #include "core/lifecycle/idle_rank.hpp"
+#include "core/lifecycle/legacy_log.hpp"
 #include "core/lifecycle/on_demand.hpp"
 #include "core/linking/fork_gate.hpp"
 #include "core/options.hpp"
 #include "core/process/process.hpp"
+#include "core/thread/own_threads.hpp"
 #include "core/thread/own_time.hpp"
 #include "core/thread/thread_log.hpp"
 
@@ -38,45 +39,41 @@ constinit std::atomic<bool> loaded = false;
 constinit std::atomic<bool> exiting = false;
 constinit std::atomic<bool> main_thread_is_watched = false;
 CLPROF_PER_PROCESS std::atomic<bool> main_thread_ended = false;
-CLPROF_PER_PROCESS std::atomic<bool> background_thread_started = false;
 CLPROF_PER_PROCESS std::atomic<bool> background_thread_runs = false;
 constinit std::optional<pthread_key_t> main_thread_key;
 constinit thread_local bool in_background_thread = false;
-constinit std::atomic<bool> is_in_a_hurry = false;
-constinit Semaphore wake, has_collected;
+constinit std::atomic<bool> ends_at_once = false;
+CLPROF_PER_PROCESS std::atomic<bool> wants_catch_up = false;
+CLPROF_PER_PROCESS Semaphore wake, has_caught_up, has_collected;
 
-bool may_touch_host() {
-  return std::ranges::any_of(backends(), [](const Backend* backend) { return backend->may_touch_host(); });
+bool does_any_backend(bool (*Backend::*question)()) {
+  return std::ranges::any_of(backends(), [&](const Backend* backend) { return (backend->*question)(); });
 }
 
 void collect_last_commands() {
   guarded([] {
-    const uint64_t deadline = now() + (is_in_a_hurry ? 0 : kExitLimit);
+    const uint64_t deadline =
+        now() + (ends_at_once || does_any_backend(&Backend::hurries_exit) ? 0 : kExitLimit);
     for (const Backend* backend : backends()) backend->at_exit(deadline);
-    if (Session* const session = Session::existing()) is_in_a_hurry ? session->finish() : session->tick();
+    if (Session* const session = Session::existing()) ends_at_once ? session->finish() : session->tick();
   });
 }
 
-// After pthread_exit in main, the process ends with its last thread, so ours must not outlive the others.
-bool leave_if_alone(const Session* session) {
-  log::LogFile* const file = session ? session->file() : nullptr;
-  int ours = file && file->has_thread() ? 2 : 1;
-  for (const Backend* backend : backends()) ours += backend->count_threads();
-  if (!are_last_threads(ours)) return false;
-  for (const Backend* backend : backends()) backend->stop_threads();
-  if (file) file->stop_thread();
-  background_thread_runs = false;
-  return true;
+void catch_up() {
+  guarded([deadline = now() + kExitLimit] {
+    for (const Backend* backend : backends()) backend->catch_up(deadline);
+  });
+  has_caught_up.post();
 }
 
-void* tick_until_exit(void*) {
+void tick_until_exit() {
   in_background_thread = true;
-  pthread_setname_np(pthread_self(), "clprof");
   for (uint64_t ticks = 0, next_tick = now() + kTickPeriod;;) {
     wake.wait_until(std::min(next_tick, window::next_change()));
     if (exiting) break;
+    if (wants_catch_up.exchange(false)) catch_up();
     Session* const session = Session::existing();
-    bool has_left = false;
+    bool is_alone = false;
     guarded([&] {
       if (session) window::follow_clock(*session);
       for (const Backend* backend : backends()) backend->tick();
@@ -84,25 +81,25 @@ void* tick_until_exit(void*) {
       next_tick = now() + kTickPeriod;
       if (std::has_single_bit(++ticks)) watch_for_exit();
       if (session) session->tick();
-      has_left = (main_thread_ended || (!main_thread_is_watched && ticks % kTicksInSecond == 0)) &&
-                 leave_if_alone(session);
+      is_alone = (main_thread_ended || (!main_thread_is_watched && ticks % kTicksInSecond == 0)) &&
+                 are_only_own_threads_left();
     });
-    if (has_left) return nullptr;
+    // After pthread_exit in main, glibc does this as the last thread ends.
+    if (is_alone) std::exit(0);
   }
   collect_last_commands();
   background_thread_runs = false;
   has_collected.post();
-  return nullptr;
 }
 
 // The work is left to the background thread, whose wait can be bounded: an exit may come from a signal
 // handler that interrupted this thread while it held a lock of ours or of the driver's. False if it did not
 // finish.
-bool have_last_commands_collected(uint64_t limit) {
+bool wait_for_background_thread(Semaphore& is_done, uint64_t limit) {
   wake.post();
   for (const uint64_t deadline = now() + limit; now() < deadline;) {
-    if (has_collected.wait_until(now() + kTickPeriod)) return true;
-    if (may_touch_host()) break;
+    if (is_done.wait_until(now() + kTickPeriod)) return true;
+    if (does_any_backend(&Backend::may_touch_host)) break;
   }
   return false;
 }
@@ -112,7 +109,7 @@ void collect_at_exit() {
   in_signal_safe_room([] {
     const log::QuietScope quiet;
     if (!background_thread_runs || in_background_thread) return collect_last_commands();
-    have_last_commands_collected(kExitLimit + kLastSweepLimit);
+    wait_for_background_thread(has_collected, kExitLimit + kLastSweepLimit);
   });
 }
 
@@ -150,6 +147,15 @@ void in_forked_child() {
 
 [[gnu::constructor]] void at_load() { ensure_loaded(); }
 
+// Last of all, since writing a COMPUTE_PROFILE log replaces the process.
+void leave_nothing_behind(int status, Streams streams) {
+  const Session* const session = Session::existing();
+  if (session && session->file().is_created() && session->wants_legacy_logs())
+    want_legacy_logs(session->path().c_str());
+  settle_ended_children();
+  write_legacy_logs(status, streams);
+}
+
 void end_in_order(int status, void*) {
   if (!is_own_process()) return;
   guarded([&] {
@@ -157,13 +163,12 @@ void end_in_order(int status, void*) {
     if (!Session::existing() && status == 0 && is_idle_rank()) Session::get();
   });
   Session* const session = Session::existing();
-  if (!session) return;
+  if (!session && !has_ended_children()) return;
   in_signal_safe_room([&] {
     const log::QuietScope quiet;
-    guarded([&] {
-      session->finish();
-      session->write_legacy_logs(!may_touch_host());
-    });
+    if (session) session->note_end(status, 0);
+    if (session) guarded([&] { session->finish(); });
+    leave_nothing_behind(status, Streams::flushed);
   });
 }
 
@@ -192,7 +197,6 @@ void ensure_loaded() {
     for (const Backend* backend : backends()) backend->at_load();
   });
   watch_endings();
-  at_quick_exit(end_at_once);
 }
 
 // For an exit from any other thread. Handlers run newest first and drivers add theirs late, so ours is
@@ -204,20 +208,28 @@ void watch_for_exit() {
 
 bool is_exiting() { return exiting.load(std::memory_order_relaxed); }
 
-void end_at_once() {
+void catch_up_before_exit() {
+  if (!has_background_thread() || exiting || does_any_backend(&Backend::may_touch_host)) return;
+  const log::QuietScope quiet;
+  const OwnTime own_time("clprof: waiting for the device");
+  has_caught_up.clear();
+  wants_catch_up = true;
+  wait_for_background_thread(has_caught_up, kExitLimit + kLastSweepLimit);
+}
+
+void end_at_once(int status) {
   Session* const session = Session::existing();
-  if (!session || !is_own_process()) return;
+  if ((!session && !has_ended_children()) || !is_own_process()) return;
   in_signal_safe_room([&] {
     const log::QuietScope quiet;
-    session->note_end(crash_being_handled());
-    is_in_a_hurry = true;
-    const bool was_exiting = exiting.exchange(true);
-    if (background_thread_runs) {
-      if (in_background_thread || !have_last_commands_collected(kLastSweepLimit)) return;
-    } else if (was_exiting && session->file()) {
-      session->file()->finish();
+    if (session) {
+      session->note_end(status, crash_being_handled());
+      ends_at_once = exiting = true;
+      if (background_thread_runs && !in_background_thread)
+        wait_for_background_thread(has_collected, kLastSweepLimit);
+      session->file().finish();
     }
-    guarded([&] { session->write_legacy_logs(!may_touch_host()); });
+    leave_nothing_behind(status, Streams::dropped);
   });
 }
 
@@ -230,17 +242,16 @@ bool wake_background_thread() {
   return true;
 }
 
-void start_background_thread() {
-  if (background_thread_started.exchange(true) || exiting) return;
-  const log::QuietScope quiet;
+bool has_background_thread() { return background_thread_runs; }
+
+void start_threads() {
+  if (background_thread_runs || exiting) return;
+  keep_file_threads();
   watch_for_exit();
-  wake.clear();
-  has_collected.clear();
   background_thread_runs = true;
-  if (pthread_t thread; log::start_deaf_thread(thread, tick_until_exit, nullptr))
-    return void(pthread_detach(thread));
+  if (start_own_thread("clprof", Descriptors::hosts, tick_until_exit)) return;
   background_thread_runs = false;
-  say(LogLevel::warn, "cannot start a thread; times are collected only when the program waits");
+  dismiss_file_threads();
 }
 
 }  // namespace clprof::shim

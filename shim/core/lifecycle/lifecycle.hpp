@@ -18,12 +18,14 @@ struct Backend {
   void (*tick)() = [] {};
   // Logs what finishes before the deadline.
   void (*at_exit)(uint64_t deadline) = [](uint64_t) {};
-  // For a thread of the host: the same for the work given so far, after which recording goes on. Returns a
-  // number that has grown if there were commands since the last time.
+  // The same for the work given so far, after which recording goes on. Returns a number that has grown if
+  // there were commands since the last time.
   uint64_t (*catch_up)(uint64_t deadline) = [](uint64_t) { return uint64_t{0}; };
   // Whether queued work may read or write the host's memory, which it may have freed by its exit. It must not
   // ask the driver.
   bool (*may_touch_host)() = [] { return false; };
+  // Whether the exit is not to wait for any work.
+  bool (*hurries_exit)() = [] { return false; };
   // The last chance to warn, in any process that exits in order.
   void (*at_end)() = [] {};
   void (*in_forked_child)() = [] {};
@@ -36,9 +38,6 @@ struct Backend {
   void (*before_entry_point)(void* handle, std::string_view name) = [](void*, std::string_view) {};
   // The log has been opened, or a window has.
   void (*when_recording)() = [] {};
-  // Its own threads, which must not keep a process alive once the host's have all ended.
-  int (*count_threads)() = [] { return 0; };
-  void (*stop_threads)() = [] {};
 };
 
 // The list is in shim/backends.cpp.
@@ -48,19 +47,21 @@ std::span<const Backend* const> backends();
 void ensure_loaded();
 void watch_for_exit();
 bool is_exiting();
+// Waits for the work that is queued, as the exit would, but recording goes on.
+void catch_up_before_exit();
 // For _exit. Safe in a signal handler, and in the child of a vfork.
-void end_at_once();
+void end_at_once(int status);
 
 extern constinit std::atomic<bool> has_had_work;
-void start_background_thread();
+// As recording begins.
+void start_threads();
+bool has_background_thread();
 bool is_background_thread();
 // Has it tick the backends now. False if it does not run.
 bool wake_background_thread();
 // After a command. The first may have made the driver add an exit handler.
 inline void ensure_background_thread() {
-  if (has_had_work.load(std::memory_order_relaxed) || has_had_work.exchange(true)) return;
-  start_background_thread();
-  watch_for_exit();
+  if (!has_had_work.load(std::memory_order_relaxed) && !has_had_work.exchange(true)) watch_for_exit();
 }
 
 }  // namespace clprof::shim

@@ -5,10 +5,10 @@
 #include <atomic>
 
 #include "core/basics/keep_errno.hpp"
-#include "core/basics/side_job.hpp"
 #include "core/linking/fork_gate.hpp"
 #include "core/linking/libraries.hpp"
 #include "core/session.hpp"
+#include "core/thread/own_threads.hpp"
 
 namespace clprof::shim {
 namespace {

@@ -10,11 +10,11 @@
 #include "core/basics/clock.hpp"
 #include "core/linking/libraries.hpp"
 #include "core/options.hpp"
+#include "core/thread/own_threads.hpp"
 #include "log/descriptor.hpp"
 #include "log/format.hpp"
 #include "log/privacy/readers.hpp"
 #include "log/privacy/redaction.hpp"
-#include "log/write/file_thread.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the dynamic loader defines it
 extern "C" [[gnu::visibility("default")]] void* __libc_stack_end;
@@ -56,7 +56,7 @@ std::vector<std::string_view> words_in(std::string_view cmdline) {
 
 std::string read_file(const std::string& path) {
   constexpr size_t kBlock = 16 << 10, kMost = 4 << 20;
-  return log::FileThread().run([&] {
+  return on_file_thread([&] {
     std::string text;
     log::Descriptor file;
     for (size_t got = file.open_to_read(path) == 0; got != 0 && text.size() < kMost;) {
@@ -155,11 +155,11 @@ bool is_under_debugger() {
   return name.find("gdb") != std::string::npos || name.find("lldb") != std::string::npos;
 }
 
-// The ended main thread stays in the count, as a zombie, and the file is read by yet another.
-bool are_last_threads(int ours) {
+// The ended main thread stays in the count, as a zombie.
+bool are_last_threads(uint32_t ours) {
   const std::string status = read_file("/proc/self/status");
   return field_of(status, "State").starts_with('Z') &&
-         field_of(status, "Threads") == std::to_string(ours + 2);
+         field_of(status, "Threads") == std::to_string(ours + 1);
 }
 
 }  // namespace clprof::shim

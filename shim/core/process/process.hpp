@@ -35,7 +35,7 @@ mode_t log_mode(const std::string& log_path);
 // Other tracers, such as strace, would let a trap kill the host.
 bool is_under_debugger();
 // True once the main thread has ended and only so many others are left.
-bool are_last_threads(int ours);
+bool are_last_threads(uint32_t ours);
 
 struct ProcessFacts {
   std::string name;

@@ -30,7 +30,9 @@ CLPROF_PER_PROCESS Guarded<Waiting> waiting;
 
 Site site_of(const char* work) { return {.call = work, .kind = Kind::profiler}; }
 
-bool is_recorded(uint64_t start) { return ThreadLog::recording() && start >= window::opened_at(); }
+bool is_recorded(const ThreadLog& log, uint64_t start) {
+  return window::is_open() && start >= window::opened_at() && log.session().is_recording();
+}
 
 }  // namespace
 
@@ -38,7 +40,7 @@ OwnTime::~OwnTime() {
   const uint64_t end = now();
   if (end - start_ < kShortest || is_background_thread()) return;
   if (ThreadLog* const log = ThreadLog::existing()) {
-    if (is_recorded(start_)) log->call(site_of(work_), start_, end);
+    if (is_recorded(*log, start_)) log->call(site_of(work_), start_, end);
     return;
   }
   const std::lock_guard lock(waiting.mutex);
@@ -51,7 +53,7 @@ void OwnTime::write_waiting(ThreadLog& log) {
   const Waiting taken = std::exchange(waiting.value, {});
   lock.unlock();
   for (const Span& span : std::span(taken.spans).first(taken.count)) {
-    if (is_recorded(span.start))
+    if (is_recorded(log, span.start))
       log.write_late(site_of(span.work), log.new_id(), span.thread, span.start, span.end);
   }
 }

@@ -35,7 +35,8 @@ const char* intern_kernel_name(std::string_view text) {
   static constinit std::atomic<size_t> bytes = 0;
   if (const char* const known = already_interned(text)) return known;
   Session* const session = bytes >= kMostBytes ? Session::existing() : nullptr;
-  if (session && session->file() && !session->is_debugging()) return session->name_only_in_log(text);
+  if (session && session->is_recording() && !session->watches_launches())
+    return session->name_only_in_log(text);
   bytes += text.size() + kBytesOfNode;
   return intern(text);
 }

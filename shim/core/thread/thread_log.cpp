@@ -42,8 +42,8 @@ log::SharedChunks* chunks_to_share(log::LogFile& file) {
 
 ThreadLog::ThreadLog(Session& session, uint32_t writer_id, log::SharedChunks* shared)
     : session_(session),
-      file_(*session.file()),
-      logs_calls_first_(session.is_debugging() || session.sample() != 1),
+      file_(session.file()),
+      logs_calls_first_(session.watches_launches() || session.sample() != 1),
       writer_(shared ? log::ChunkWriter(*shared, now()) : log::ChunkWriter(file_, writer_id, now())),
       sites_([&session](const Site& site) { return session.define(site); }),
       sampler_(session.sample(), file_.file_id() ^ uint64_t{writer_id} << 32),
@@ -51,7 +51,7 @@ ThreadLog::ThreadLog(Session& session, uint32_t writer_id, log::SharedChunks* sh
 
 ThreadLog* ThreadLog::acquire() {
   Session* const session = Session::get();
-  if (!session || !session->file()) return nullptr;
+  if (!session) return nullptr;
   if (mine) return mine;  // starting the session may have logged something
   const log::QuietScope quiet;
   {
@@ -61,7 +61,7 @@ ThreadLog* ThreadLog::acquire() {
       mine = std::exchange(pool.idle, pool.idle->next_idle_);
     } else {
       guarded([&] {
-        log::SharedChunks* const shared = chunks_to_share(*session->file());
+        log::SharedChunks* const shared = chunks_to_share(session->file());
         newest = mine = new ThreadLog(*session, ++pool.writers, shared);
       });
     }
@@ -84,10 +84,12 @@ void ThreadLog::release(void* log) {
 
 CLPROF_PER_PROCESS std::atomic<const ThreadLog*> ThreadLog::newest = nullptr;
 
-void ThreadLog::trim_idle() {
-  const std::unique_lock lock(pool.mutex, std::try_to_lock);
-  if (!lock || (mine && mine->writer_.trim())) return;
-  for (ThreadLog* log = pool.idle; log && !log->writer_.trim();) log = log->next_idle_;
+bool ThreadLog::wait_for_log() {
+  if (file_.intake() == Intake::behind) {
+    const OwnTime own_time("clprof: writing the log");
+    file_.wait_for_writer();
+  }
+  return file_.intake() < Intake::paused;
 }
 
 uint8_t ThreadLog::draw(const Site& site) {

@@ -21,18 +21,17 @@ class ThreadLog {
   // Opens the log if need be. Null if there is none.
   static ThreadLog* current() { return mine ? mine : acquire(); }
   static ThreadLog* existing() { return mine; }
-  // Also null outside the window, and once recording has stopped.
+  // Also null outside the window, and while the log takes no calls.
   static ThreadLog* recording() {
     ThreadLog* const log = current();
-    return log && window::is_open() && log->file_.stop_reason() == log::StopReason::none ? log : nullptr;
+    return log && window::is_open() && (log->file_.intake() == Intake::open || log->wait_for_log()) ? log
+                                                                                                    : nullptr;
   }
   // Leaves this thread's log to the next, as its end would.
   static void release_own() {
     if (mine) release(mine);
   }
   static void forget_after_fork() { mine = nullptr; }
-  // Shortens the file if its last chunk belongs to this thread or to none.
-  static void trim_idle();
   // Visits the id of each thread of the host that has a log.
   static void each_thread(auto&& visit) {
     for (const ThreadLog* log = newest.load(); log; log = log->older_) {
@@ -108,6 +107,10 @@ class ThreadLog {
   } last_direct_call;
 
  private:
+  using Intake = log::LogFile::Intake;
+
+  // False if it takes no calls.
+  [[gnu::cold]] bool wait_for_log();
   static ThreadLog* acquire();
   static void release(void* log);
 
@@ -153,6 +156,9 @@ class HostCall {
 
   void returned(int32_t error) const {
     if (id_ != 0 && log_ == ThreadLog::existing()) log_->leave(id_, error);  // a callback may have forked
+  }
+  void write(const auto& record) const {
+    if (id_ != 0) log_->write(record);
   }
   bool records_memory() const { return site_ != 0; }
   // In place of `returned`, for a call that has made this memory.

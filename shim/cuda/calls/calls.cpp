@@ -219,7 +219,7 @@ void leave(const CallInfo& info, const OpenCall& open, const CUpti_CallbackData&
       launch::after(*log, [] { flush_records(); });  // a later fault would zero its times
     }
   } else if (Session* const session = Session::existing(); session && is_command && error == 0) {
-    if (!session->is_recording()) Session::count_dropped();
+    if (session->file().intake() >= log::LogFile::Intake::paused) Session::count_dropped();
   }
   if (info.instantiates && result == CUDA_SUCCESS && call.functionParams) {
     const auto& made = *static_cast<const cuGraphInstantiateWithFlags_params*>(call.functionParams);

@@ -2,7 +2,6 @@
 
 #include "core/basics/per_process.hpp"
 #include "core/lifecycle/lifecycle.hpp"
-#include "core/thread/own_time.hpp"
 #include "opencl/objects/devices.hpp"
 #include "opencl/routes/routes.hpp"
 
@@ -50,8 +49,6 @@ PendingCommands::Outcome Queue::poll(bool asks_status) {
 }
 
 void Queue::wait_unless_stalled(cl_command_queue handle, bool has_wait_list) {
-  const log::QuietScope quiet;
-  const OwnTime own_time("clprof: waiting for CLPROF_SYNC");
   driver.load()->clFlush(handle);
   // A driver may call a command submitted while it still waits for an event.
   const bool may_be_held_back = has_wait_list || is_stalled_;
@@ -98,7 +95,7 @@ void collect_after_wait(Queue* queue, PendingCommands::Finished finished) {
   if (!queue || queue->pending.empty()) return;
   finished.is_in_order = !queue->out_of_order;
   queue->pending.collect(*queue->driver, finished);
-  if (Session* const session = Session::existing()) session->flush_if_cheap();
+  if (const Session* const session = Session::existing()) session->flush_soon();
 }
 
 void let_events_go(const Queue& queue) {
@@ -150,7 +147,7 @@ uint64_t catch_up_with_queues(uint64_t deadline) {
     for (uint64_t last_progress = now();; sleep_for(kMillisecond / 10)) {
       const auto outcome = queue.poll(true);
       if (outcome.collected != 0 || outcome.submitted) last_progress = now();
-      if (!outcome.waiting || outcome.ever_collected >= given ||
+      if (!outcome.waiting || outcome.ever_collected >= given || is_exiting() ||
           now() > std::min(deadline, last_progress + kStallLimit))
         return;
     }

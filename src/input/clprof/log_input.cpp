@@ -288,8 +288,11 @@ class LogInput final : public Input {
                                  device.driver.empty() ? "" : " " + device.driver + ","));
     }
     if (damage.status_words) gaps.emplace_back("the header's counts are damaged");
-    // In a live log, a completion can be seen before its call is.
-    const uint64_t missing = std::max(joiner.orphans(), damage.any() ? joiner.missing_calls() : 0);
+    // In a live log, a completion can be seen before its call is. One that stopped has counted its lost
+    // calls.
+    const uint64_t orphans =
+        reader_.status(log::Status::stop_reason) == 0 || damage.any() ? joiner.orphans() : 0;
+    const uint64_t missing = std::max(orphans, damage.any() ? joiner.missing_calls() : 0);
     if (missing != 0 && (report_.ended || damage.any())) {
       gaps.push_back(fmt::format("at least {} missing; commands whose times were lost are not timed",
                                  counted(missing, "call")));

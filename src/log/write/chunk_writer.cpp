@@ -201,11 +201,4 @@ void ChunkWriter::set_thread(uint32_t thread) {
   if (slot_) record(ThreadRecord{thread});
 }
 
-bool ChunkWriter::trim() {
-  if (!slot_ || !file_.trim(slot_)) return false;
-  slot_ = nullptr;
-  at_ = end_ = nullptr;
-  return true;
-}
-
 }  // namespace clprof::log

@@ -88,8 +88,6 @@ class ChunkWriter {
 
   bool string(uint32_t id, std::string_view text);
   void set_thread(uint32_t thread);
-  // Shortens the file if this writer has its last slot. Later records start another chunk.
-  bool trim();
 
   uint32_t id() const { return id_; }
 

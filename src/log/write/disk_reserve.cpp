@@ -1,5 +1,6 @@
 #include "log/write/disk_reserve.hpp"
 
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
@@ -12,6 +13,11 @@ DiskSpace disk_space(int descriptor) {
   struct statvfs system {};
   if (fstatvfs(descriptor, &system) != 0) return {};
   return {system.f_blocks * system.f_frsize, system.f_bavail * system.f_frsize};
+}
+
+uint64_t file_size_limit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
 }
 
 // A large disk that is nearly full has room for a useful log all the same.

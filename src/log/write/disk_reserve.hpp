@@ -10,6 +10,8 @@ struct DiskSpace {
   uint64_t free = 0;
 };
 DiskSpace disk_space(int descriptor);
+// As `ulimit -f` sets it.
+uint64_t file_size_limit();
 
 // A log looks at its disk each time that it has grown by so many slots.
 inline constexpr uint64_t kSlotsBetweenLooks = 16;

@@ -70,7 +70,8 @@ inline void Fold::returned(uint64_t id, Call& call, int32_t error) {
   const bool made_command = is_command(known.kind) && error == 0;
   if (made_command && !(known.flags & site_flag::kUntimed)) return;
   TotalsRecord& totals = totals_of(call.site);
-  totals.refused += is_command(known.kind) && error != 0 && error != kNoCommand;
+  totals.refused +=
+      (is_command(known.kind) || known.kind == Kind::build) && error != 0 && error != kNoCommand;
   if (made_command) {
     ++totals.untimed;
     totals.bytes += bytes_of(id, call);

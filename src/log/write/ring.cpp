@@ -14,7 +14,7 @@ class DraftSlots final : public SlotSource {
   Slot* next_slot(Slot*, uint32_t writer, uint64_t part, uint64_t base_time) override {
     auto* const memory =
         reinterpret_cast<uint8_t*>(memory_.emplace_back(kSlotSize / sizeof(uint64_t)).data());
-    Slot& slot = slots.emplace_back(Slot{.index = 1, .memory = memory, .size = kSlotSize});
+    Slot& slot = slots.emplace_back(Slot{.memory = memory, .size = kSlotSize});
     ChunkHeader& header = *slot.header() = {
         .writer = writer, .sequence = generation_ << kPartBits | part, .base_time = base_time};
     header.commit = commit_word(0, ~chunk_crc_start(file_id_, header));
@@ -39,7 +39,7 @@ struct Ring::Reading {
   bool has_next = false;
 };
 
-// Enough to be worth a checkpoint, and little enough that a thread which has to wait for it hardly notices.
+// Enough to be worth a checkpoint, and little enough that not much piles up meanwhile.
 uint64_t Ring::batch() const {
   constexpr uint64_t kUsual = 16;
   return std::max(
@@ -60,7 +60,7 @@ void Ring::note_chunk(uint64_t slot, const ChunkHeader& header) {
 
 int Ring::take_slot(uint64_t& slot) {
   slot = slots_in_file_;
-  if (capacity_ == 0 || slots_in_file_ < capacity_) return grow_();
+  if (slots_in_file_ < capacity_ || (capacity_ == 0 && free_.empty())) return grow_();
   if (free_.empty()) return kFull;
   slot = free_.front();
   free_.pop_front();
@@ -96,7 +96,7 @@ int Ring::read_definitions() {
 }
 
 // Goes on to a chunk that has an entry to fold, if there is one.
-int Ring::advance(Reading& reading, std::vector<uint32_t>& freed) {
+int Ring::advance(Reading& reading) {
   for (Chain& chain = *reading.chain;;) {
     if (const int error = load(chain.slots.front(), chain.bytes, reading)) return error;
     for (uint64_t skipped = 0;
@@ -105,14 +105,14 @@ int Ring::advance(Reading& reading, std::vector<uint32_t>& freed) {
     if (reading.has_next) return 0;
     chain.bytes = reading.bytes;
     if (chain.slots.size() == 1) return 0;
-    freed.push_back(chain.slots.front());
+    folded_.push_back(chain.slots.front());
     chain.slots.pop_front();
     ++chain.sequence;
     chain.entries = chain.bytes = 0;
   }
 }
 
-int Ring::fold_oldest(std::vector<uint32_t>& freed) {
+int Ring::fold_oldest(uint64_t until) {
   std::deque<Reading> readings;
   std::vector<Reading*> heap;
   const auto is_later = [](const Reading* a, const Reading* b) {
@@ -123,21 +123,22 @@ int Ring::fold_oldest(std::vector<uint32_t>& freed) {
     closed += chain.slots.size() - 1;
     Reading& reading = readings.emplace_back();
     reading.chain = &chain;
-    if (const int error = advance(reading, freed)) return error;
+    if (const int error = advance(reading)) return error;
     if (reading.has_next) heap.push_back(&reading);
   }
   std::ranges::make_heap(heap, is_later);
-  for (const size_t wanted = std::min<size_t>(batch(), closed); !heap.empty() && freed.size() < wanted;) {
+  for (const size_t wanted = std::min<size_t>(batch(), closed);
+       !heap.empty() && folded_.size() < wanted && heap.front()->decoder.time() <= until;) {
     std::ranges::pop_heap(heap, is_later);
     Reading& reading = *heap.back();
-    const uint64_t limit = heap.size() > 1 ? heap.front()->decoder.time() : UINT64_MAX;
+    const uint64_t limit = heap.size() > 1 ? std::min(heap.front()->decoder.time(), until) : until;
     do {
       fold_.add(reading.next, reading.decoder.time());
       ++reading.chain->entries;
     } while ((reading.has_next = reading.decoder.next(reading.next)) && reading.decoder.time() <= limit);
     if (!reading.has_next) {
       reading.chain->bytes = reading.bytes;
-      if (const int error = advance(reading, freed)) return error;
+      if (const int error = advance(reading)) return error;
     }
     reading.has_next ? void(std::ranges::push_heap(heap, is_later)) : heap.pop_back();
   }
@@ -157,32 +158,35 @@ int Ring::write_checkpoint() {
   std::vector<uint32_t> slots;
   for (const Slot& part : draft.slots) {
     uint64_t slot = 0;
-    if (const int error = take_slot(slot)) return error;
+    int error = take_slot(slot);
+    if (error == 0) slots.push_back(slot);
     // Empty at first, so that the header never counts bytes that are not there yet.
     const ChunkHeader& header = *part.header();
     ChunkHeader empty = header;
     empty.commit = commit_word(0, ~chunk_crc_start(file_id_, header));
     const uint64_t offset = chunk_offset(slot);
-    int error = file_.write(&empty, sizeof empty, offset);
+    if (error == 0) error = file_.write(&empty, sizeof empty, offset);
     if (error == 0)
       error = file_.write(part.payload(), committed_bytes(header.commit), offset + sizeof header);
     if (error == 0) error = file_.write(&header, sizeof header, offset);
-    if (error != 0) return error;
-    slots.push_back(slot);
+    if (error == 0) continue;
+    // A full disk may have room for another try, which writes the same parts to the same slots.
+    free_.insert(free_.begin(), slots.begin(), slots.end());
+    return error;
   }
   ++generation_;
   for (const uint32_t slot : std::exchange(checkpoint_, std::move(slots))) free_.push_back(slot);
   return 0;
 }
 
-int Ring::make_room() {
-  std::vector<uint32_t> freed;
+int Ring::make_room(uint64_t until) {
   int error = read_definitions();
-  if (error == 0) error = fold_oldest(freed);
-  if (error != 0 || freed.empty()) return error;
+  if (error == 0) error = fold_oldest(until);
+  if (error != 0 || folded_.empty()) return error;
   error = write_checkpoint();
-  if (error == 0) free_.insert(free_.end(), freed.begin(), freed.end());
-  return error;
+  if (error != 0) return error;
+  for (const uint32_t slot : std::exchange(folded_, {})) free_.push_back(slot);
+  return 0;
 }
 
 }  // namespace clprof::log

@@ -8,8 +8,7 @@
 namespace clprof::log {
 
 // Makes room in a log that has a capacity: it folds the oldest chunks into a checkpoint, and then frees their
-// slots and those of the checkpoint before. So the file is whole at every instant. Use it on the log's
-// FileThread.
+// slots and those of the checkpoint before. So the file is whole at every instant.
 class Ring {
  public:
   // Adds an empty slot to the end of the file. Returns 0 or an error, as the methods here do.
@@ -18,18 +17,17 @@ class Ring {
   Ring(Descriptor& file, uint64_t file_id, const uint64_t& slots_in_file, Grow grow)
       : file_(file), file_id_(file_id), slots_in_file_(slots_in_file), grow_(std::move(grow)) {}
 
-  // In slots. Zero until there is one.
+  // In slots. Zero while there is none.
   uint64_t capacity() const { return capacity_; }
   void set_capacity(uint64_t slots) { capacity_ = slots; }
   uint64_t generation() const { return generation_; }
-  size_t slots_of_definitions() const { return definitions_.size(); }
 
   // Whether fewer slots than a checkpoint may need are left, or, `early`, soon will be.
   bool needs_room(bool early = false) const {
     return capacity_ != 0 && available() <= spare() + (early ? batch() / 2 : 0);
   }
-  // All that is committed must be in the file. It may find nothing to free.
-  int make_room();
+  // All records up to the time `until` must be in the file. It may find nothing to free.
+  int make_room(uint64_t until);
   int take_slot(uint64_t& slot);
   void note_chunk(uint64_t slot, const ChunkHeader& header);
 
@@ -50,8 +48,8 @@ class Ring {
   uint64_t spare() const;
   int load(uint32_t slot, uint32_t known_bytes, Reading& reading);
   int read_definitions();
-  int advance(Reading& reading, std::vector<uint32_t>& freed);
-  int fold_oldest(std::vector<uint32_t>& freed);
+  int advance(Reading& reading);
+  int fold_oldest(uint64_t until);
   int write_checkpoint();
 
   Descriptor& file_;
@@ -63,6 +61,7 @@ class Ring {
   std::map<uint32_t, Chain> chains_;
   std::vector<uint32_t> definitions_, checkpoint_;
   std::deque<uint32_t> free_;
+  std::vector<uint32_t> folded_;  // free once a checkpoint has been written
   size_t definition_chunks_read_ = 0;
   uint64_t definitions_read_ = 0;  // in the next of those
   Fold fold_;

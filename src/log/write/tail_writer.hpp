@@ -1,31 +1,47 @@
 #pragma once
 
-#include <vector>
+#include <bitset>
 
 #include "log/descriptor.hpp"
 #include "log/tail_file.hpp"
 
 namespace clprof::log {
 
-// This process's tail, if it can have one. Use it on a FileThread.
+// The frames in which chunks are filled: those of this process's tail while they last, and then private ones.
 class TailWriter {
  public:
-  void create(const std::string& log_path, uint64_t file_id, bool wants_legacy_logs);
-  // Null if there is no tail, or no room.
+  TailWriter() = default;
+  ~TailWriter();
+  TailWriter(const TailWriter&) = delete;
+  TailWriter& operator=(const TailWriter&) = delete;
+
+  // Any thread may call these, one at a time. They use no descriptor. Null if memory has run out.
   TailFrame* take();
   void give_back(TailFrame* frame);
+  bool holds(const TailFrame* frame) const { return frame >= frames_ && frame < frames_ + capacity_; }
+
+  // The rest is for the log's own thread. There is no tail where /dev/shm is missing or full.
+  void create(uint64_t file_id, bool wants_legacy_logs);
+  void name_log(const std::string& log_path);
   // Shows that the process was alive until now.
   void touch();
   // Its frames stay usable.
   void remove();
   void close() { file_.close(); }
-  void unmap();
 
  private:
+  // The file is sparse, so only those that are in use take memory.
+  static constexpr size_t kMostFrames = 112;
+
+  void lock();
+
   Descriptor file_;
   std::string path_;  // empty if there is none
   void* lock_ = nullptr;
-  std::vector<TailFrame*> all_, free_;
+  TailHeader* header_ = nullptr;
+  TailFrame* frames_ = nullptr;
+  size_t capacity_ = 0;
+  std::bitset<kMostFrames> in_use_, has_memory_;
 };
 
 }  // namespace clprof::log

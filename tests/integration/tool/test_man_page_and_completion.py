@@ -127,7 +127,7 @@ def test_tab(bash):
 
 
 def test_the_values_offered_are_accepted(work, bash, sample):
-    for flag, some in [("--stacks", "auto"), ("--log-level", "warn"), ("--start", "api"), ("--io", "map")]:
+    for flag, some in [("--stacks", "auto"), ("--log-level", "warn"), ("--start", "api"), ("--io", "write")]:
         assert some in (values := bash.choices(f"clprof run {flag} "))
         for value in values:
             work.clprof("run", flag, value, "--", "true")

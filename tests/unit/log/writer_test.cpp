@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <future>
 #include <random>
 #include <thread>
 
@@ -29,12 +30,11 @@ std::vector<Event> events_of(const std::string& path) {
   return entries;
 }
 
-class Writer : public testing::TestWithParam<IoMode> {
+class Writer : public testing::Test {
  protected:
   test::Scratch scratch;
   std::string path = scratch / "a.clprof";
 };
-INSTANTIATE_TEST_SUITE_P(Modes, Writer, testing::Values(IoMode::map, IoMode::write));
 
 TEST(Checksum, IsCrc32cInBothForms) {
   const std::string_view text = "123456789";
@@ -46,10 +46,10 @@ TEST(Checksum, IsCrc32cInBothForms) {
   }
 }
 
-TEST_P(Writer, AnyValuesComeBack) {
+TEST_F(Writer, AnyValuesComeBack) {
   std::mt19937_64 random(2);
   const auto any = [&] { return random() % 8 == 0 ? 0 : random() >> random() % 64; };
-  LogFile file(path, 1, {.io = GetParam()});
+  LogFile file(path, 1, {});
   ChunkWriter writer(file, 1, 0);
   writer.set_thread(42);
   std::vector<Event> written(20'000);
@@ -97,7 +97,7 @@ TEST_P(Writer, AnyValuesComeBack) {
   }
 }
 
-TEST_P(Writer, BatchesOfCompletionsComeBackAcrossChunks) {
+TEST_F(Writer, BatchesOfCompletionsComeBackAcrossChunks) {
   std::mt19937_64 random(3);
   // Deltas on both sides of each change in their length.
   const auto near = [&](uint64_t base) {
@@ -112,7 +112,7 @@ TEST_P(Writer, BatchesOfCompletionsComeBackAcrossChunks) {
     each.times.end = near(each.times.start);
     last = each;
   }
-  LogFile file(path, 1, {.io = GetParam()});
+  LogFile file(path, 1, {});
   ChunkWriter writer(file, 1, 0);
   for (std::span<const Completion> left = written; !left.empty();) {
     const size_t count = std::min<size_t>(random() % 200, left.size());
@@ -127,12 +127,12 @@ TEST_P(Writer, BatchesOfCompletionsComeBackAcrossChunks) {
     ASSERT_EQ(std::tie(read[i].id, read[i].times), std::tie(written[i].id, written[i].times)) << i;
 }
 
-TEST_P(Writer, TimesAtTheEdgesOfPackedFieldsComeBack) {
+TEST_F(Writer, TimesAtTheEdgesOfPackedFieldsComeBack) {
   std::mt19937_64 random(4);
   const auto after = [&](uint64_t time) {
     return time + (uint64_t{1} << (random() % 3 == 0 ? random() % 20 : random() % 10)) - random() % 3;
   };
-  LogFile file(path, 1, {.io = GetParam()});
+  LogFile file(path, 1, {});
   ChunkWriter writer(file, 1, 0);
   std::vector<Entry> written(30'000);
   Entry last{.site = 1 << 20, .end = 1 << 30, .times = {1 << 30, 0, 0, 1 << 30}};
@@ -159,9 +159,9 @@ TEST_P(Writer, TimesAtTheEdgesOfPackedFieldsComeBack) {
   }
 }
 
-TEST_P(Writer, AFastCommandTakesNineBytes) {
+TEST_F(Writer, AFastCommandTakesNineBytes) {
   constexpr uint64_t kCommands = 100'000;
-  LogFile file(path, 1, {.io = GetParam()});
+  LogFile file(path, 1, {});
   ChunkWriter writer(file, 1, 0);
   for (uint64_t id = 1; id <= kCommands; ++id) {
     const uint64_t now = id * 1000;
@@ -172,9 +172,9 @@ TEST_P(Writer, AFastCommandTakesNineBytes) {
   EXPECT_EQ(std::filesystem::file_size(path) / kCommands, 9);
 }
 
-TEST_P(Writer, ThreadsAreMergedByTimeWhileAnotherFlushes) {
+TEST_F(Writer, ThreadsAreMergedByTimeWhileAnotherFlushes) {
   constexpr uint64_t kThreads = 4, kCalls = 40'000;
-  LogFile file(path, 1, {.io = GetParam()});
+  LogFile file(path, 1, {});
   {
     const std::jthread flusher([&](const std::stop_token& stop) {
       for (uint64_t tick = 0; !stop.stop_requested(); std::this_thread::yield()) {
@@ -200,9 +200,9 @@ TEST_P(Writer, ThreadsAreMergedByTimeWhileAnotherFlushes) {
   EXPECT_EQ(LogReader(path).status(Status::dropped), kThreads * kCalls - 1);
 }
 
-TEST_P(Writer, StopsAtTheCapAndKeepsWhatItAccepted) {
+TEST_F(Writer, StopsAtTheCapAndKeepsWhatItAccepted) {
   constexpr uint64_t kCap = 100'000;
-  LogFile file(path, 1, {.max_size = kCap, .io = GetParam()});
+  LogFile file(path, 1, {.max_size = kCap});
   ChunkWriter writer(file, 1, 0);
   uint64_t accepted = 0;
   while (writer.call(accepted + 1, 1, nullptr, accepted, accepted)) ++accepted;
@@ -212,20 +212,59 @@ TEST_P(Writer, StopsAtTheCapAndKeepsWhatItAccepted) {
   EXPECT_EQ(LogReader(path).status(Status::stop_reason), static_cast<uint64_t>(StopReason::size_cap));
 }
 
-TEST_P(Writer, GoesOnAfterTrimming) {
-  LogFile file(path, 1, {.io = GetParam()});
+TEST_F(Writer, GoesOnAfterFinishing) {
+  LogFile file(path, 1, {});
   ChunkWriter writer(file, 1, 0);
   writer.call(1, 1, nullptr, 1, 2);
-  ASSERT_TRUE(writer.trim());
+  file.finish();
   EXPECT_LT(std::filesystem::file_size(path), 200);
   writer.call(2, 1, nullptr, 3, 4);
   file.flush();
   EXPECT_EQ(events_of(path).size(), 2);
 }
 
-TEST_P(Writer, NeverOverwrites) {
+// Its thread is held up before it has created the file, as by a file server that does not answer.
+class StalledWriter : public Writer {
+ protected:
+  uint64_t write_until(LogFile::Intake intake) {
+    while (file.intake() < intake) {
+      if (file.intake() == LogFile::Intake::behind) file.wait_for_writer();
+      calls += writer.call(calls + 1, 1, &kShape, calls, calls);
+    }
+    return calls;
+  }
+
+  static constexpr Shape kShape{.global = {UINT64_MAX, UINT64_MAX, UINT64_MAX}, .bytes = UINT64_MAX};
+  std::promise<mode_t> answer;
+  LogFile file{path, 1, {}, {.prepare = [this] { return answer.get_future().get(); }}};
+  ChunkWriter writer{file, 1, 0};
+  uint64_t calls = 0;
+};
+
+TEST_F(StalledWriter, PausesWithoutWaitingAndResumesWithNothingLost) {
+  write_until(LogFile::Intake::paused);
+  EXPECT_FALSE(std::filesystem::exists(path));
+  answer.set_value(0600);
+  file.flush();
+  EXPECT_EQ(file.intake(), LogFile::Intake::open);
+  uint64_t read = 0;
+  LogReader(path).read_events([&](const Entry& entry) { read += entry.id == read + 1; });
+  EXPECT_EQ(read, calls);
+}
+
+TEST_F(StalledWriter, TakesOnlySoMuchMemory) {
+  write_until(LogFile::Intake::stopped);
+  answer.set_value(0600);
+  file.flush();
+  EXPECT_LE(std::filesystem::file_size(path), 48 << 20);
+  EXPECT_EQ(LogReader(path).status(Status::stop_reason), static_cast<uint64_t>(StopReason::write_error));
+}
+
+TEST_F(Writer, NeverOverwrites) {
   test::write_file(path, "precious");
-  EXPECT_THROW(LogFile(path, 1, {.io = GetParam()}), std::system_error);
+  LogFile file(path, 1, {});
+  file.flush();
+  EXPECT_EQ(std::pair(file.stop_reason(), file.stop_error()), std::pair(StopReason::not_created, EEXIST));
   EXPECT_EQ(test::read_file(path), "precious");
 }
 

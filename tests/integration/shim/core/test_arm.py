@@ -33,11 +33,10 @@ def test_a_log_from_x86_reads_the_same(work, sample):
     assert_read_alike(work, sample, "convert --to csv -o -", "summary")
 
 
-@pytest.mark.parametrize("io", ["auto", "map"])
-def test_a_killed_log_that_wraps_on_pages_of_64_kib(work, io):
+def test_a_killed_log_that_wraps_on_pages_of_64_kib(work):
     # qemu 7 maps only a part of the loader's last page, and a long path makes it allocate elsewhere.
     large_pages = {"QEMU_PAGESIZE": 1 << 16, "LD_LIBRARY_PATH": "/x" * 35_000}
-    env = fake() | large_pages | {"CLPROF_KEEP": "1M", "CLPROF_IO": io}
+    env = fake() | large_pages | {"CLPROF_KEEP": "1M"}
     work.record(ENDURANCE, "killed_after_launches", 25_000, 1000, env=env, status=-signal.SIGKILL)
     returned = sum(memoryview((work.folder / "returned").read_bytes()).cast("q"))
     info = work.info()

@@ -11,7 +11,6 @@ from scenarios import ENDURANCE, LAUNCH, LIFECYCLE, fake
 
 COMMANDS = 100_000
 
-either_io = pytest.mark.parametrize("io", ["auto", "map"])
 # ThreadSanitizer takes all threads to share one table of descriptors. To it, the log's growing for a sample
 # races with the host's use of the same number.
 QUIET_UNDER_SANITIZERS = {} if HOST_BUILD == BUILD else {"CLPROF_HOST_RATE": 0}
@@ -35,7 +34,7 @@ def assert_stopped(work, log, result, cause):
     assert cause in warning
     info = work.info(log)
     assert info["launched"] + info["dropped"] == COMMANDS
-    assert info["timed"] + info["unfinished"] == info["launched"]
+    assert info["timed"] + info["untimed"] + info["unfinished"] == info["launched"]
     assert info["dropped"] > 0
     assert not info["complete"]
     return info
@@ -47,12 +46,11 @@ def small_disk(work):
         yield folder
 
 
-@either_io
 @either_host
-def test_disk_fills(work, record, io):
+def test_disk_fills(work, record):
     """The disk has a slot for each thread, and is still too small for a log that keeps the latest."""
     with scenarios.small_disk(work, "1400k") as disk:
-        result = record(work, {"CLPROF_OUTPUT": disk, "CLPROF_IO": io})
+        result = record(work, {"CLPROF_OUTPUT": disk})
         assert assert_stopped(work, disk, result, "No space left on device")["launched"] > 0
 
 
@@ -63,10 +61,9 @@ def test_disk_is_full_from_the_start(work, small_disk):
     assert os.listdir(small_disk) == ["filler"]
 
 
-@either_io
 @either_host
-def test_file_size_limit(work, record, io):
-    result = record(work, {"CLPROF_IO": io}, preexec_fn=limit_file_size(300_000))
+def test_file_size_limit(work, record):
+    result = record(work, {}, preexec_fn=limit_file_size(300_000))
     assert assert_stopped(work, *work.logs(), result, "ulimit -f")["launched"] > 0
 
 
@@ -77,10 +74,9 @@ def test_file_size_limit_of_zero_with_stderr_in_a_file(work):
     assert work.logs() == []
 
 
-@either_io
 @pytest.mark.parametrize("kib", [4, 100, 700])
-def test_size_cap(work, io, kib):
-    result = record_too_much(work, {"CLPROF_MAX_SIZE": f"{kib}K", "CLPROF_IO": io})
+def test_size_cap(work, kib):
+    result = record_too_much(work, {"CLPROF_MAX_SIZE": f"{kib}K"})
     (log,) = work.logs()
     assert log.stat().st_size <= kib * 1024
     info = assert_stopped(work, log, result, "CLPROF_MAX_SIZE")
@@ -94,23 +90,18 @@ def test_unwritable_folder(work, folder):
     assert total == f"clprof: {COMMANDS} commands were not recorded"
 
 
-@either_io
-def test_host_closes_every_descriptor(work, io):
-    work.record(
-        LIFECYCLE, "close_descriptors_and_move", env=fake() | QUIET_UNDER_SANITIZERS | {"CLPROF_IO": io}
-    )
+def test_host_closes_every_descriptor(work):
+    work.record(LIFECYCLE, "close_descriptors_and_move", env=fake() | QUIET_UNDER_SANITIZERS)
     assert counts(work, "timed", "complete") == (20_010, True)
 
 
-@either_io
-def test_host_closes_every_descriptor_while_threads_launch(work, io):
-    record_from_threads(work, {"CLPROF_IO": io}, "close_descriptors")
+def test_host_closes_every_descriptor_while_threads_launch(work):
+    record_from_threads(work, {}, "close_descriptors")
     assert counts(work, "timed", "complete") == (COMMANDS, True)
 
 
-@either_io
-def test_host_reuses_the_logs_descriptor(work, io):
-    work.record(LIFECYCLE, "reuse_descriptors", env=fake() | QUIET_UNDER_SANITIZERS | {"CLPROF_IO": io})
+def test_host_reuses_the_logs_descriptor(work):
+    work.record(LIFECYCLE, "reuse_descriptors", env=fake() | QUIET_UNDER_SANITIZERS)
     assert (work.folder / "data").read_bytes() == b""
     assert counts(work, "timed", "complete") == (20_010, True)
 

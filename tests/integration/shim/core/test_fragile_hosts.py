@@ -4,12 +4,12 @@ import shutil
 import sys
 
 import pytest
-from harness import PROGRAMS, SCRIPTS, SHIM, TOOL
+from harness import PROGRAMS, SCRIPTS, SHIM, TOOL, table
 from outputs import columns, complaints, counts, shown, tally
 from scenarios import FRAGILE, LAUNCH, POCL, TRANSPARENCY, fake, tails, unchanged_output
 from stack_scenarios import STACK_SOURCES, STACKS, SUPPORTED_PYTHONS, place, python
 
-LATE_THREAD = {"LD_PRELOAD": f"{SHIM}:{PROGRAMS}/liblate_thread.so"}
+AFTER_PYTHON = {"LD_PRELOAD": f"{SHIM}:{PROGRAMS}/libafter_python.so"}
 
 
 def test_the_programs_threads_never_ask_about_an_unfinished_event(work):
@@ -41,20 +41,20 @@ def test_exit_does_not_wait_for_work_that_uses_the_programs_memory(work, how):
 
 
 @pytest.mark.parametrize("version", ["this", "3.8", *SUPPORTED_PYTHONS])
-def test_the_wait_at_exit_gives_no_thread_the_time_to_start_in_a_freed_interpreter(work, version):
-    """With no stacks and no samples, so that this depends on nothing else that looks for Python."""
-    env = fake(holds_back=1) | LATE_THREAD
-    env |= {"PYTHONMALLOC": "debug", "CLPROF_STACKS": "off", "CLPROF_HOST_RATE": 0}
+def test_the_wait_at_exit_is_over_before_python_frees_its_interpreter(work, version):
+    """Daemon threads that ran on after that could crash. Nothing else here looks for Python."""
+    env = fake(holds_back=1) | AFTER_PYTHON | {"CLPROF_STACKS": "off", "CLPROF_HOST_RATE": 0}
     interpreter = sys.executable if version == "this" else python(version)
-    result = work.run(interpreter, "-B", SCRIPTS / "late_thread.py", "start", env=env)
-    assert result.stdout == "started in time\nstarted late\n"
-    assert counts(work, "launched", "timed") == (2, 1)
+    assert work.run(interpreter, "-B", SCRIPTS / "queued_at_exit.py", env=env).stdout == ""
+    calls = [row["call"] for row in table(work.clprof("convert", "--table", "calls", "-o", "-").stdout)]
+    assert calls.count("clprof: waiting for the device") == 1
+    assert counts(work, "launched", "timed") == (3, 1)
 
 
-@pytest.mark.parametrize("version", ["3.9", "3.10"])
-def test_a_thread_that_waits_for_the_gil_at_exit_finds_the_interpreters_state(work, version):
-    result = work.run(python(version), "-B", SCRIPTS / "late_thread.py", "read", env=fake() | LATE_THREAD)
-    assert result.stdout == "intact\n"
+def test_work_that_python_leaves_queued_is_timed(work):
+    script = "import bare_opencl as cl\nfor _ in range(100): cl.launch(*cl.sized(1 << 16))"
+    work.record(sys.executable, "-B", "-c", script, env=POCL | {"PYTHONPATH": SCRIPTS})
+    assert counts(work, "timed", "complete") == (100, True)
 
 
 @pytest.mark.parametrize(

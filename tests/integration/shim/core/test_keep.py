@@ -150,16 +150,17 @@ def test_pytorch_has_the_totals_that_it_has_without(work):
     assert totals("kept.clprof", KEEP) == totals("whole.clprof", {})
 
 
-@pytest.mark.parametrize(("io", "kills"), [("auto", 200), ("map", 20), ("write", 20)])
+@pytest.mark.parametrize(("io", "kills"), [("auto", 200), ("write", 20)])
 def test_kills_while_it_wraps_invent_and_double_nothing(work, io, kills):
     moments, wrapped_runs = random.Random(io), 0
     for _ in range(kills):
         when = moments.randint(10_000, 25_000), moments.randint(1, 3000)
         env = fake() | KEEP | {"CLPROF_IO": io}
         work.record(ENDURANCE, "killed_after_launches", *when, env=env, status=-signal.SIGKILL)
+        (log,) = work.logs()
+        assert log.stat().st_size <= 1 << 20  # until what was still in memory is added
         for tail in tails(work) if io == "write" else []:
             tail.unlink()
-        (log,) = work.logs()
         info = work.info()
         assert len(info["problems"]) == 1 and info["dropped"] == info["invalid"] == 0
         returned = array("q", (work.folder / "returned").read_bytes())
@@ -167,7 +168,6 @@ def test_kills_while_it_wraps_invent_and_double_nothing(work, io, kills):
         assert all(timed[f"thread{index}"] <= count + 1 for index, count in enumerate(returned))
         # Each thread may have one more in the log than it has counted.
         assert (0 if io == "write" else sum(returned)) <= info["launched"] <= sum(returned) + len(returned)
-        assert log.stat().st_size <= 1 << 20
         wrapped_runs += info["overwritten"] > 0
         log.unlink()
     assert wrapped_runs > kills / 2

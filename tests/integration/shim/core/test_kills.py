@@ -67,11 +67,6 @@ def test_a_kill_while_the_log_is_made_leaves_none_or_one_that_reads(work):
     assert_none_lost(*late_run(work, "killed_while_starting", "auto"))
 
 
-def test_a_mapped_log_loses_nothing_either(work):
-    for returned, logged in killed_runs(work, "killed_while_launching", 50, 6000, "map"):
-        assert_none_lost(returned, logged)
-
-
 def test_a_log_without_its_tail_reads_and_invents_nothing(work):
     for returned, logged in killed_runs(work, "killed_while_launching", 100, 10_000, "write"):
         assert_none_invented(returned, logged)

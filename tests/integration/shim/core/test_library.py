@@ -16,17 +16,17 @@ ENQUEUES = """
     ReleaseGLObjects AcquireEGLObjectsKHR ReleaseEGLObjectsKHR
 """
 OTHER_EXPORTS = """
-    InitializeInjectionNvtx2 InitializeInjectionNvtxExtension
-    clFinish clWaitForEvents clBuildProgram clCompileProgram clLinkProgram clCreateBuffer
-    clCreateBufferWithProperties clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D
-    clSVMAlloc clSVMFree clCreateKernel clCreateKernelsInProgram clCloneKernel clSetKernelArg
-    clCreateCommandQueue clCreateCommandQueueWithProperties clSetCommandQueueProperty clGetCommandQueueInfo
-    clReleaseCommandQueue clGetEventInfo clGetEventProfilingInfo clGetExtensionFunctionAddress
-    clGetExtensionFunctionAddressForPlatform clGetLayerInfo clInitLayer clInitLayerWithProperties dlsym dlclose
-    clSetKernelArgSVMPointer clSetEventCallback clCreateUserEvent clSetUserEventStatus
-    clCreatePipe clCreateSubBuffer clCreateContext clCreateContextFromType pathconf
-    clprof_begin_block clprof_end_block clprof_begin_range clprof_end_range clprof_has_opencl_started
-    _exit _Exit wait wait3 wait4 waitid waitpid
+    InitializeInjectionNvtx2 InitializeInjectionNvtxExtension clFinish clWaitForEvents clBuildProgram
+    clCompileProgram clLinkProgram clCreateBuffer clCreateBufferWithProperties clCreateImage
+    clCreateImageWithProperties clCreateImage2D clCreateImage3D clSVMAlloc clSVMFree clCreateKernel
+    clCreateKernelsInProgram clCloneKernel clSetKernelArg clCreateCommandQueue
+    clCreateCommandQueueWithProperties clSetCommandQueueProperty clGetCommandQueueInfo clReleaseCommandQueue
+    clGetEventInfo clGetEventProfilingInfo clGetExtensionFunctionAddress
+    clGetExtensionFunctionAddressForPlatform clGetLayerInfo clInitLayer clInitLayerWithProperties dlsym
+    dlclose clSetKernelArgSVMPointer clSetEventCallback clCreateUserEvent clSetUserEventStatus clCreatePipe
+    clCreateSubBuffer clCreateContext clCreateContextFromType pathconf clprof_begin_block clprof_end_block
+    clprof_begin_range clprof_end_range clprof_has_opencl_started clFlush _exit _Exit quick_exit wait wait3
+    wait4 waitid waitpid
 """
 CUDA_EXPORTS = """
     InitializeInjection cuLaunchKernel cuLaunchKernel_ptsz cuCtxDestroy_v2 cuDevicePrimaryCtxRelease_v2
@@ -49,7 +49,7 @@ def test_thread_storage_fits_the_spare_room_of_a_library_loaded_late(work):
         line.split() for line in work.run("readelf", "--segments", "--wide", SHIM).stdout.splitlines()
     ]
     (size,) = (int(words[5], 16) for words in segments if words[:1] == ["TLS"])
-    assert size <= 1024
+    assert size <= 256
 
 
 def test_exports(work):

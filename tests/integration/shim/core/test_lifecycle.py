@@ -14,9 +14,8 @@ from stack_scenarios import STACKS
     ("how", "status"),
     [("abort", -signal.SIGABRT), ("segfault", -signal.SIGSEGV), ("kill", -signal.SIGKILL), ("_exit", 7)],
 )
-@pytest.mark.parametrize("io", ["auto", "map"])
-def test_sudden_end_keeps_all_finished_commands(work, driver, how, status, io):
-    work.record(LIFECYCLE, "sudden_end", how, env=driver | {"CLPROF_IO": io}, status=status)
+def test_sudden_end_keeps_all_finished_commands(work, driver, how, status):
+    work.record(LIFECYCLE, "sudden_end", how, env=driver, status=status)
     assert counts(work, "launched", driver.timed, "complete") == (
         1000,
         1000,
@@ -47,11 +46,9 @@ def test_commands_from_an_exit_handler(work, driver):
     assert counts(work, "launched", driver.timed, "complete") == (10, 10, driver.has_clock)
 
 
-@pytest.mark.parametrize("io", ["auto", "map"])
-def test_exit_from_a_signal_handler_does_not_hang(work, io):
+def test_exit_from_a_signal_handler_does_not_hang(work):
     for microseconds in range(500, 5500, 500):
-        env = fake() | {"CLPROF_IO": io}
-        work.record(LIFECYCLE, "exit_from_signal_handler", microseconds, env=env, status=5, timeout=30)
+        work.record(LIFECYCLE, "exit_from_signal_handler", microseconds, env=fake(), status=5, timeout=30)
     assert len(work.logs()) == 10
     assert work.info()["launched"] >= 10 * 100
 
@@ -64,10 +61,9 @@ def test_exit_does_not_wait_for_a_user_event(work, driver):
     ]
 
 
-@pytest.mark.parametrize("io", ["auto", "map"])
-def test_killed_log_names_the_kernel_in_flight(work, driver, start, io):
+def test_killed_log_names_the_kernel_in_flight(work, driver, start):
     driver.skip_on("rusticl", "a flush behind a user event hangs, alone too")
-    process = start(LIFECYCLE, "stuck_kernel", env=driver | {"CLPROF_IO": io})
+    process = start(LIFECYCLE, "stuck_kernel", env=driver)
     assert process.stdout.readline() == "ready\n"
     wait_until(lambda: counts(work, "launched", driver.timed) == (11, 10))  # the background thread's work
     process.kill()
@@ -110,9 +106,8 @@ def test_children_that_launch_nothing_leave_nothing(work):
     assert counts(work, "launched", "timed", "complete") == (launched, launched, True)
 
 
-@pytest.mark.parametrize("io", ["auto", "map"])
-def test_children_that_launch_get_their_own_logs(work, io):
-    result = work.record(LIFECYCLE, "fork_while_launching", 200, 1, env=fake() | {"CLPROF_IO": io})
+def test_children_that_launch_get_their_own_logs(work):
+    result = work.record(LIFECYCLE, "fork_while_launching", 200, 1, env=fake())
     launched = int(shown(result.stdout)["launched"])
     assert len(work.logs()) == 201
     rows = work.rows()

@@ -101,7 +101,7 @@ def test_bad_value_warns_once_and_the_default_applies(work, variable, value):
     assert counts(work, "timed", "complete") == (3, True)
 
 
-@pytest.mark.parametrize(("io", "said"), [("map", "mapped"), ("write", "written in batches")])
-def test_either_way_of_writing_keeps_everything(work, io, said):
-    assert f"the log is {said}" in record(work, 50_000, CLPROF_IO=io, CLPROF_LOG_LEVEL="debug")
+@pytest.mark.parametrize("io", ["auto", "write"])
+def test_either_way_of_writing_keeps_everything(work, io):
+    record(work, 50_000, CLPROF_IO=io)
     assert counts(work, "launched", "timed", "complete") == (50_000, 50_000, True)

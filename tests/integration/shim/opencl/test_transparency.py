@@ -89,9 +89,8 @@ def test_exception_passes_through_a_hook(work):
     assert columns(work.rows(), "name", "status") == [("native kernel", "ok")]
 
 
-@pytest.mark.parametrize("io", ["auto", "map"])
-def test_cancellation_passes_through_a_hook_and_starts_in_none(work, io):
-    output = unchanged_output(work, TRANSPARENCY, "cancellation", env=fake() | {"CLPROF_IO": io})
+def test_cancellation_passes_through_a_hook_and_starts_in_none(work):
+    output = unchanged_output(work, TRANSPARENCY, "cancellation", env=fake())
     assert shown(output) == {"unwound after launches": "20000", "cancelled": "1"}
     assert counts(work, "launched", "timed") == (20_001, 20_001)
 
