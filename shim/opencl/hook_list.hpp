@@ -52,6 +52,7 @@
   X(clEnqueueAcquireEGLObjectsKHR, 6) \
   X(clEnqueueReleaseEGLObjectsKHR, 6) \
   X(clFinish, 1) \
+  X(clFlush, 1) \
   X(clWaitForEvents, 2) \
   X(clBuildProgram, 6) \
   X(clCompileProgram, 9) \
@@ -97,7 +98,6 @@
   X(clGetKernelInfo, 5) \
   X(clGetKernelWorkGroupInfo, 6) \
   X(clSetMemObjectDestructorCallback, 3) \
-  X(clFlush, 1) \
   X(clRetainEvent, 1) \
   X(clReleaseEvent, 1)
 

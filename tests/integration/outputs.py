@@ -4,6 +4,8 @@ import json
 import re
 from collections import Counter
 
+from harness import BUILD
+
 
 def shown(output):
     """A program's `name: value` lines."""
@@ -51,6 +53,14 @@ def folded(work, *flags):
 
 def functions(stack):
     return [frame.split(" (")[0] for frame in stack]
+
+
+def raw_waits(work):
+    """The only log's calls and its records of waits, in the order of time."""
+    (log,) = work.logs()
+    return [
+        json.loads(line) for line in work.run(BUILD / "tests/programs/dump_waits", log).stdout.splitlines()
+    ]
 
 
 def subcommands(work):

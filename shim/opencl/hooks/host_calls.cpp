@@ -41,18 +41,6 @@ cl_int hook::clFinish(const Driver& cl, cl_command_queue handle) {
   return status;
 }
 
-cl_int hook::clWaitForEvents(const Driver& cl, cl_uint count, const cl_event* events) {
-  if (!events) return cl.clWaitForEvents(count, events);
-  const HostCall host_call = begin_host_call({.call = __func__, .kind = Kind::sync});
-  const cl_int status = cl.clWaitForEvents(count, events);
-  host_call.returned(status);
-  // After a failure, a driver may return without waiting for the others.
-  if (status != CL_SUCCESS && (status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST || count != 1))
-    return status;
-  for (cl_uint i = count; i-- > 0;) collect_after_wait(queue_of(cl, events[i]), {.event = events[i]});
-  return status;
-}
-
 cl_int hook::clSetEventCallback(const Driver& cl, CLPROF_PARAMS(clSetEventCallback, 4)) {
   if (Queue* const queue = queue_of(cl, a0)) queue->may_touch_unseen = true;
   return cl.clSetEventCallback(CLPROF_ARGS(clSetEventCallback, 4));

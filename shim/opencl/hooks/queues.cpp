@@ -3,6 +3,7 @@
 
 #include "core/lifecycle/lifecycle.hpp"
 #include "core/lifecycle/on_demand.hpp"
+#include "opencl/events/waits.hpp"
 #include "opencl/objects/queues.hpp"
 #include "opencl/objects/unprofiled.hpp"
 
@@ -142,6 +143,13 @@ cl_int hook::clReleaseCommandQueue(const Driver& cl, cl_command_queue handle) {
 
 cl_int hook::clGetEventInfo(const Driver& cl, cl_event event, cl_event_info what, size_t capacity, void* out,
                             size_t* size_out) {
+  if (what == CL_EVENT_COMMAND_EXECUTION_STATUS && out) {
+    const cl_int status = cl.clGetEventInfo(event, what, capacity, out, size_out);
+    cl_int state = CL_QUEUED;
+    if (status == CL_SUCCESS) std::memcpy(&state, out, sizeof state);
+    if (state <= CL_COMPLETE) log_poll(event);
+    return status;
+  }
   Queue* const queue = what == CL_EVENT_REFERENCE_COUNT && out ? queue_of(cl, event) : nullptr;
   if (!queue) return cl.clGetEventInfo(event, what, capacity, out, size_out);
   cl_int status = CL_SUCCESS;
