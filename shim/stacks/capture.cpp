@@ -73,7 +73,6 @@ std::vector<Frame> operators_in(Addresses addresses) {
 
 void notice_unloads() {
   if (!current_setup) return;
-  if (!is_preloaded()) libraries();  // no dlclose has told us
   const uint64_t unloads = unload_count();
   if (unloads_seen != unloads && unloads_seen.exchange(unloads) != unloads) ++address_epoch;
 }
@@ -132,15 +131,10 @@ class Finder {
   }
 
  private:
-  struct ModuleCalls : std::vector<Object> {};
-
   uint64_t python_digest(uint64_t seed) const {
-    ModuleCalls* calls = nullptr;
-    const uint64_t frames = how_.python->digest(seed, python_span_, [&](Object module) {
-      if (!calls) (calls = &PerThread<ModuleCalls>::get())->clear();
-      calls->push_back(module);
-    });
-    return calls ? mix(frames, torch::digest_of_names(*how_.python, *calls)) : frames;
+    uint64_t modules = 0;
+    const uint64_t frames = how_.python->digest(seed, python_span_, torch::AddToDigest{modules});
+    return modules != 0 ? mix(frames, torch::digest_of_names(*how_.python, python_span_, modules)) : frames;
   }
 
   // With no Python frames to tell them apart, a library may be loaded where another was a moment ago, sooner
@@ -271,6 +265,7 @@ void start_finding_bindings() {
 void tick_stacks() {
   static constinit uint64_t last_reading = 0;
   if (current_setup && now() - last_reading >= kSecond) last_reading = now(), read_libraries();
+  if (current_setup && !is_preloaded()) libraries();  // no dlclose reaches us then
   notice_unloads();
   log_sources();
 }

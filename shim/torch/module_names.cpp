@@ -270,9 +270,11 @@ struct Recent {
   }
 };
 
-uint64_t digest_of(ModuleCalls calls) {
+using ModuleCalls = std::vector<Object>;  // innermost first
+
+uint64_t digest_of(const ModuleCalls& calls) {
   uint64_t digest = 0;
-  for (const Object module : calls) digest = mix(digest, module);
+  std::ranges::for_each(calls, AddToDigest{digest});
   return digest;
 }
 
@@ -287,16 +289,13 @@ uint64_t digest_of(const std::vector<Name>& names) {
 
 // While the thread has the GIL, for the launches that it will make without.
 void name_current_modules(const Python& python) {
-  struct Calls : std::vector<Object> {};
-  Calls& calls = PerThread<Calls>::get();
-  const auto collect = [&] {
-    calls.clear();
-    python.digest(0, {kMostFrames}, [&](Object module) { calls.push_back(module); });
-    return !calls.empty();
-  };
-  // Reading the frames in full finds the code by which a module's call is known.
-  if (!collect()) python.frames({kMostFrames}), collect();
-  digest_of_names(python, calls);
+  uint64_t modules = 0;
+  python.digest(0, {kMostFrames}, AddToDigest{modules});
+  if (modules == 0) {
+    python.frames({kMostFrames});  // which finds the code that a module's call is known by
+    python.digest(0, {kMostFrames}, AddToDigest{modules});
+  }
+  digest_of_names(python, {kMostFrames}, modules);
 }
 
 // For a module whose call did not go the usual way, as after its compile().
@@ -312,7 +311,7 @@ void ask_to_name_current_modules() {
 }
 
 // Outermost first.
-std::vector<Name> names_of(const Python& python, ModuleCalls calls) {
+std::vector<Name> names_of(const Python& python, const ModuleCalls& calls) {
   const auto& recent_names = Recent::get().names;
   if (const auto found = recent_names.find(digest_of(calls)); found != recent_names.end())
     return found->second;
@@ -348,9 +347,11 @@ void follow_modules(const Python& python) {
   ModuleStarts::begin("libtorch_python", "_ZN5torch3jit6tracer15getTracingStateEv");
 }
 
-uint64_t digest_of_names(const Python& python, ModuleCalls calls) {
-  const uint64_t* const found = Recent::get().digests.find(digest_of(calls));
-  return found ? *found : digest_of(names_of(python, calls));
+uint64_t digest_of_names(const Python& python, Python::Span span, uint64_t addresses) {
+  if (const uint64_t* const found = Recent::get().digests.find(addresses)) return *found;
+  ModuleCalls calls;
+  python.digest(0, span, [&](Object module) { calls.push_back(module); });
+  return digest_of(names_of(python, calls));
 }
 
 void name_modules(const Python& python, std::vector<Frame>& frames) {

@@ -91,9 +91,7 @@ long list_libraries(Word callback, Word search, Word) {
     if (const LibraryPointer likeliest = library_at(*reinterpret_cast<const void* const*>(search)))
       result = show(*likeliest);
     const Libraries all = result == 0 ? libraries() : nullptr;
-    for (size_t at = 0; result == 0 && at < all->size(); ++at) {
-      if (const LoadedLibrary& each = *(*all)[at]; each.is_mapped()) result = show(each);
-    }
+    for (size_t at = 0; result == 0 && at < all->size(); ++at) result = show(*(*all)[at]);
   });
   return result;
 }
