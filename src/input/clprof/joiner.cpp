@@ -36,6 +36,7 @@ void LogJoiner::add(const log::Entry& entry) {
       return entry.site != 0 ? settle_reported(entry) : settle(entry.id, Status::ok, entry.times);
     case Type::tagged:
       if (const auto failure = entry.as<log::FailureRecord>()) return settle(failure->id, Status::failed, {});
+      if (entry.tag == log::Tag::event || entry.tag == log::Tag::awaited) add_about_event(entry);
       if (entry.tag >= log::Tag::checkpoint) return add_from_checkpoint(entry);
       if (entry.tag != log::Tag::samples) return receiver_.record(entry);
       return samples_.add(entry, ranges_, [this](HostSample& sample) { receiver_.host_sample(sample); });
@@ -115,7 +116,7 @@ inline void LogJoiner::count_call(uint64_t id) {
   call.shape = entry.shape_or(site.shape);
   call.ranges = is_command ? ranges_.path(entry.thread, site.site->backward ? site.site->backward->thread : 0)
                            : nullptr;
-  call.has_commands = false;
+  call.has_commands = call.was_awaited = false;
   if (entry.thread != last_caller_ && site.site->kind != Kind::profiler && !is_annotation(site.site->kind))
     definitions_.process().calling_threads.insert(last_caller_ = entry.thread);
   if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
@@ -127,6 +128,11 @@ inline void LogJoiner::returned(uint64_t id, Call& call, int32_t error) {
   emit_call(call, error);
   emit_early(id, &call);
   if (error == 0 && (call.site->site->blocking || call.site->site->kind == Kind::sync)) note_wait(call);
+  if (call.site->site->kind == Kind::sync && !awaited_.empty()) {
+    const auto [first, last] = awaited_.equal_range(call.thread);
+    for (auto each = first; each != last && error == 0; ++each) note_finished(each->second, call.start);
+    awaited_.erase(first, last);
+  }
   const bool made_command = call.command_id != 0 && error == 0;
   if (made_command && !(call.site->flags & flag::kUntimed)) return;
   if (made_command) emit_command(call, Status::untimed);
@@ -140,9 +146,34 @@ void LogJoiner::note_wait(const Call& call) {
       site.queue &&
       (site.kind == Kind::sync ? *site.call == "clFinish" || site.call->starts_with("cuStreamSynchronize")
                                : site.holds_host() && !site.queue->out_of_order);
-  if (!is_of_context && !is_of_queue) return;
-  Time& time = is_of_context ? context_drained_ : drained_[site.queue];
-  time = std::max(time, call.start);
+  if (is_of_context) context_drained_ = std::max(context_drained_, call.start);
+  if (is_of_queue) drain(site.queue, call.start);
+}
+
+void LogJoiner::drain(const Queue* queue, Time time) {
+  if (queue) drained_[queue] = std::max(drained_[queue], time);
+}
+
+void LogJoiner::add_about_event(const log::Entry& entry) {
+  using How = log::AwaitedRecord::How;
+  const Time time = definitions_.since_start(entry.start);
+  if (const auto event = entry.as<log::EventRecord>())
+    cuda_events_[event->event] = {definitions_.find_queue(event->queue), time};
+  const auto awaited = entry.as<log::AwaitedRecord>();
+  if (awaited && awaited->how == How::polled) note_finished(*awaited, time);
+  if (awaited && awaited->how == How::blocked) awaited_.emplace(entry.thread, *awaited);
+}
+
+// `time` is when the thread began to wait. A CUDA event may have been recorded anew since then.
+void LogJoiner::note_finished(const log::AwaitedRecord& awaited, Time time) {
+  drain(definitions_.find_queue(awaited.queue), time);
+  if (const auto event = cuda_events_.find(awaited.event);
+      event != cuda_events_.end() && event->second.second <= time)
+    drain(event->second.first, event->second.second);
+  Call* const call = find(awaited.call);
+  if (!call || call->command_id == 0) return;
+  call->was_awaited = true;
+  if (const Queue* const queue = call->site->site->queue; !queue->out_of_order) drain(queue, call->start);
 }
 
 // The log does not say which context a thread waited for, so that tells something only if there is one.
@@ -151,7 +182,7 @@ Time LogJoiner::all_drained() const { return definitions_.has_one_context() ? co
 bool LogJoiner::has_finished(const Call& call, Time all_drained) const {
   if (call.end == kNoTime) return false;
   const auto drained = drained_.find(call.site->site->queue);
-  return call.site->site->holds_host() || call.end <= all_drained ||
+  return call.was_awaited || call.site->site->holds_host() || call.end <= all_drained ||
          (drained != drained_.end() && call.end <= drained->second);
 }
 

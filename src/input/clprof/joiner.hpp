@@ -60,6 +60,7 @@ class LogJoiner {
     Shape shape;
     const std::string* ranges;
     bool has_commands = false;
+    bool was_awaited = false;
   };
 
   Time since_start(uint64_t host_time);
@@ -74,6 +75,9 @@ class LogJoiner {
   [[gnu::noinline]] void emit_reported(const log::Entry& entry, Call* call);
   void emit_early(uint64_t id, Call* call);
   void note_wait(const Call& call);
+  [[gnu::noinline]] void add_about_event(const log::Entry& entry);
+  void note_finished(const log::AwaitedRecord& awaited, Time time);
+  void drain(const Queue* queue, Time time);
   Time all_drained() const;
   bool has_finished(const Call& call, Time all_drained) const;
   void emit_call(const Call& call, int32_t error);
@@ -92,6 +96,9 @@ class LogJoiner {
   // A queue has finished the commands whose calls had returned by this time.
   tsl::robin_map<const Queue*, Time> drained_;
   Time context_drained_ = -1;
+  tsl::robin_map<uint64_t, std::pair<const Queue*, Time>, log::MixedHash> cuda_events_;
+  // By thread, until its call returns.
+  std::unordered_multimap<uint32_t, log::AwaitedRecord> awaited_;
   struct Numbering {
     uint64_t seen = 0;
     uint64_t highest = 0;

@@ -302,6 +302,7 @@ const std::map<std::string, void (*)(Words&)> kSteps = {
     {"fork", in_child},
     {"sleep", [](Words& words) { usleep(words.number() * 1000); }},
     {"wait", wait_for_a_line},
+    {"_exit", [](Words&) { _exit(0); }},
     {"raise", [](Words& words) { std::raise(words.number()); }},
 };
 

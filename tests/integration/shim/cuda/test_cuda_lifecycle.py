@@ -108,6 +108,11 @@ def test_a_crash_keeps_every_launch(work, fatal):
     assert (info["complete"], info["launched"], info["timed"] + info["unfinished"]) == (False, 1000, 1000)
 
 
+def test_an_exit_with_no_handlers_keeps_the_times_of_finished_work(work):
+    play(work, "init", "launch 10", "sync", "_exit")
+    assert counts(work, "complete", "timed") == (True, 10)
+
+
 def test_memory_stays_flat_over_many_graph_kernels(work, run_until_timed):
     capture = ["new_stream", "begin_capture", "launch 100", "end_capture"]
     replays = "repeat 1000 cuGraphLaunch; sync"

@@ -28,6 +28,13 @@ def test_a_wait_for_an_event_names_it(work):
     assert awaited["event"] == recorded["event"] != 0
 
 
+@pytest.mark.parametrize("wait", ["sync_event", "poll_event 1", "poll_stream 1"])
+def test_work_that_a_wait_has_seen_finish_is_not_in_flight_after_a_kill(work, wait):
+    steps = ["new_stream", "launch 3", "record_event", wait, "hang", "launch 1 stuck", "raise 9"]
+    play(work, "init", *steps, status=-9)
+    assert [command["name"] for command in work.info()["in_flight"]] == ["stuck"]
+
+
 def test_only_the_first_poll_that_finds_an_event_finished_is_logged(work):
     play(work, "init", f"repeat 3 launch 1 slow {2 * MILLISECOND}; record_event; poll_event 1000")
     assert kinds(work) == ["cuLaunchKernel", "event", "polled"] * 3
