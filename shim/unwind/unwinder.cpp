@@ -101,6 +101,7 @@ long list_libraries(Word callback, Word search, Word) {
 void load_libunwind() {
   const HoldOffForks hold;
   was_loading_tried = true;
+  retire_file_thread();
   const std::string_view own = own_path();
   void* handle =
       load_privately(std::string(own.substr(0, own.rfind('/'))) + "/clprof/libunwind.so.8");  // a wheel's

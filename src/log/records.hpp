@@ -377,9 +377,6 @@ constexpr bool is_cell_path(std::string_view path) {
           name.size() > 3);
 }
 
-// Stands for the quoted part of a line that only samples have found, which might be a password.
-inline constexpr std::string_view kHiddenText = "\"\u2026\"";
-
 // A line that some frame is on.
 struct SourceLineRecord {
   static constexpr Tag kTag = Tag::source_line;

@@ -21,7 +21,8 @@ namespace {
 
 constexpr size_t kEnough = 64 << 10;
 // The driver runs there too, and its compiler expects as much as a main thread has.
-constexpr size_t kSpareSize = 8 << 20, kGuardSize = 64 << 10;
+constexpr size_t kForDriver = 8 << 20;
+constexpr size_t kForOurselves = 256 << 10, kGuardSize = 64 << 10;
 
 constinit std::array<std::atomic<char*>, 64> spares{};
 
@@ -35,31 +36,34 @@ constinit volatile struct {
 
 class SpareStack {
  public:
-  SpareStack() {
-    for (auto spare = spares.begin(); !memory_ && spare != spares.end(); ++spare) {
+  explicit SpareStack(size_t size) : size_(size) {
+    for (auto spare = spares.begin(); is_kept() && !memory_ && spare != spares.end(); ++spare) {
       if (spare->load(std::memory_order_relaxed)) memory_ = spare->exchange(nullptr);
     }
     if (memory_) return;
     const int error = *libc.error_number();
-    void* const fresh = libc.map(nullptr, kSpareSize, PROT_READ | PROT_WRITE,
+    void* const fresh = libc.map(nullptr, size_, PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (fresh != MAP_FAILED) libc.protect(memory_ = static_cast<char*>(fresh), kGuardSize, PROT_NONE);
     *libc.error_number() = error;
   }
   ~SpareStack() {
-    for (auto spare = spares.begin(); memory_ && spare != spares.end(); ++spare) {
+    for (auto spare = spares.begin(); is_kept() && memory_ && spare != spares.end(); ++spare) {
       if (char* none = nullptr; spare->compare_exchange_strong(none, memory_)) return;
     }
-    if (memory_) libc.unmap(memory_, kSpareSize);
+    if (memory_) libc.unmap(memory_, size_);
   }
   SpareStack(const SpareStack&) = delete;
   SpareStack& operator=(const SpareStack&) = delete;
 
   void run(void (*work)(void*), void* state) const {
-    memory_ ? processor::clprof_call_on_stack(state, work, memory_ + kSpareSize) : work(state);
+    memory_ ? processor::clprof_call_on_stack(state, work, memory_ + size_) : work(state);
   }
 
  private:
+  bool is_kept() const { return size_ == kForDriver; }
+
+  const size_t size_;
   char* memory_ = nullptr;
 };
 
@@ -82,12 +86,12 @@ void measure(void*) {
 
 }  // namespace
 
-void run_on_spare_stack(void (*work)(void*), void* state) { SpareStack().run(work, state); }
+void run_on_spare_stack(void (*work)(void*), void* state) { SpareStack(kForOurselves).run(work, state); }
 
 // A garbage collector may not expect a thread to leave its stack, so only a thread that must does.
 void make_room_for(void (*work)(void*), void* state) {
-  if (room.lowest == 0) SpareStack().run(measure, nullptr);
-  has_room() ? work(state) : SpareStack().run(work, state);
+  if (room.lowest == 0) SpareStack(kForOurselves).run(measure, nullptr);
+  has_room() ? work(state) : SpareStack(kForDriver).run(work, state);
 }
 
 }  // namespace clprof::shim

@@ -39,6 +39,7 @@ CLPROF_PER_PROCESS Threads threads;
 
 enum class Table : uint8_t { hosts, hosts_by_force, own };
 constinit thread_local Table table = Table::hosts;
+constinit thread_local bool is_retiring = false;
 
 // With a size of zero, the stack is as large as the host's threads have theirs.
 bool create_thread(Work work, size_t stack_size = 0, pthread_t* to_join = nullptr) {
@@ -89,6 +90,7 @@ void serve_jobs(FileThread& thread) {
   pthread_setname_np(pthread_self(), "clprof files");
   while (thread.has_job.wait_until(kForever) && thread.job) {
     run_job(*std::unique_ptr<Job>(std::exchange(thread.job, nullptr)));
+    if (is_retiring) return;
     thread.is_idle = true;
   }
 }
@@ -166,6 +168,8 @@ void hand_to_file_thread(const Work& work) {
 }
 
 bool has_own_descriptors() { return table == Table::own; }
+
+void retire_file_thread() { is_retiring = true; }
 
 void keep_file_threads() {
   const log::QuietScope quiet;

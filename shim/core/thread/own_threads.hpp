@@ -34,6 +34,9 @@ auto on_file_thread(Work&& work) {
 }
 // On a file thread: false where a sandbox has kept it in the host's table.
 bool has_own_descriptors();
+// From work that uses malloc, which gives its thread an arena of glibc's. The thread then ends with that
+// work, and leaves the arena to the next that needs one.
+void retire_file_thread();
 
 // A thread that leaves the host's table holds the host's files for an instant, and so their locks. So a
 // process that records leaves it once, and keeps a few file threads waiting for work.

@@ -4,16 +4,17 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <array>
+#include <climits>
 #include <cstdlib>
-#include <memory>
 
 namespace clprof::log {
 namespace {
 
 // Empty if there is no such file.
 std::string real_path(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
-  return real ? real.get() : "";
+  std::array<char, PATH_MAX> real{};  // malloc would give the shim's thread an arena of 64 MiB
+  return realpath(path.c_str(), real.data()) ? real.data() : "";
 }
 
 bool is_in_private_folder(const std::string& path) {

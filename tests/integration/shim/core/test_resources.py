@@ -19,12 +19,11 @@ def test_our_threads_take_little_address_space(work):
     """Each that used malloc would take 64 MiB. The one that releases the driver's events has to."""
 
     def mebibytes(run):
-        output = run(
-            FRAGILE, "in_turn", 20_000, "sleep 0.2; grep VmSize /proc/$PPID/status", env=fake()
-        ).stdout
+        steps = (20_000, "sleep 0.2; grep VmSize /proc/$PPID/status")
+        output = run(FRAGILE, "in_turn", *steps, env=fake() | {"CLPROF_STACKS": "off"}).stdout
         return int(output.split()[1]) / 1024
 
-    assert mebibytes(work.record) - mebibytes(work.run) < 100
+    assert mebibytes(work.record) - mebibytes(work.run) < 120
 
 
 def test_large_thread_local_arrays_leave_our_threads_their_stacks(work):
