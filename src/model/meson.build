@@ -3,7 +3,9 @@ model_dep = declare_dependency(
     'model',
     files(
       'filter.cpp',
+      'intervals.cpp',
       'model.cpp',
+      'timeline.cpp',
       'trace.cpp',
     ),
     dependencies: [settings_dep, support_dep],

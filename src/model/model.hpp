@@ -232,6 +232,7 @@ struct Site {
     return blocking &&
            (traits(api).device_copies_block || (kind != Kind::copy_d2d && kind != Kind::copy_p2p));
   }
+  bool waits_for_device() const { return kind == Kind::sync || holds_host(); }
   std::string source_line() const { return users_frame ? users_frame->source() : ""; }
   std::string library_line() const { return library_frame ? library_frame->source() : ""; }
   // The same for the calls that one statement makes in one way.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
 
 namespace clprof::model {
 namespace {
@@ -11,6 +10,7 @@ class Broadcast final : public Visitor {
  public:
   explicit Broadcast(std::vector<Visitor*> visitors) : visitors_(std::move(visitors)) {}
   void command(const Command& command) override {
+    if (command.status == Status::ok) last_end = std::max(last_end, command.end());
     for (Visitor* visitor : visitors_) visitor->command(command);
   }
   void host_call(const HostCall& call) override {
@@ -37,6 +37,7 @@ class Broadcast final : public Visitor {
   }
 
   bool is_last_input = false;
+  Time last_end = 0;
 
  private:
   std::vector<Visitor*> visitors_;
@@ -48,17 +49,6 @@ uint64_t work(Inputs inputs) {
   uint64_t total = 0;
   for (const auto& input : inputs) total += input->work();
   return total;
-}
-
-void read_inputs(Inputs inputs, const std::vector<Visitor*>& visitors, const Filter& filter) {
-  Broadcast broadcast(visitors);
-  Visitor& all = visitors.size() == 1 && inputs.size() == 1 ? **visitors.begin() : broadcast;
-  FilteringVisitor filtered(filter, all);
-  Progress progress("Reading", work(inputs));
-  for (const auto& input : inputs) {
-    broadcast.is_last_input = input == inputs.back();
-    input->read(filter.keeps_all() ? all : filtered, progress);
-  }
 }
 
 }  // namespace
@@ -97,10 +87,21 @@ void Trace::align() {
   }
 }
 
-void Trace::read(const std::vector<Visitor*>& visitors) { read_inputs(inputs_, visitors, filter_); }
+void Trace::read_inputs(Inputs inputs, const std::vector<Visitor*>& visitors) {
+  Broadcast broadcast(visitors);
+  FilteringVisitor filtered(filter_, broadcast);
+  Progress progress("Reading", work(inputs));
+  for (const auto& input : inputs) {
+    broadcast.is_last_input = input == inputs.back();
+    input->read(filter_.keeps_all() ? static_cast<Visitor&>(broadcast) : filtered, progress);
+  }
+  last_end_ = std::max(last_end_, broadcast.last_end);
+}
+
+void Trace::read(const std::vector<Visitor*>& visitors) { read_inputs(inputs_, visitors); }
 
 void Trace::read_input(size_t input, const std::vector<Visitor*>& visitors) {
-  read_inputs({&inputs_[input], 1}, visitors, filter_);
+  read_inputs({&inputs_[input], 1}, visitors);
 }
 
 std::vector<const InputReport*> Trace::reports() const {
@@ -108,12 +109,6 @@ std::vector<const InputReport*> Trace::reports() const {
   all.reserve(inputs_.size());
   for (const auto& input : inputs_) all.push_back(&input->report());
   return all;
-}
-
-Time Trace::wall_time(Time last_end) const {
-  Time total = 0;
-  for (const auto& [from, until] : recorded_spans(last_end)) total += until - from;
-  return total;
 }
 
 Time Trace::wall_time_of(const Process& process, Time before) const {
@@ -124,24 +119,22 @@ Time Trace::wall_time_of(const Process& process, Time before) const {
   return filter_.keeps(process) ? total : 0;
 }
 
-std::vector<std::pair<Time, Time>> Trace::recorded_spans(Time last_end) const {
-  std::vector<std::pair<Time, Time>> spans;
+IntervalSet Trace::recorded_until(Time last_end) const {
+  IntervalSet::Intervals spans;
   for (const Process& process : model_.processes) {
     for (const auto& [from, until] : process.recorded) {
       if (filter_.keeps(process) && from != until)
         spans.emplace_back(from, until == kNoTime ? process.end : until);
     }
   }
-  std::ranges::sort(spans);
-  if (!spans.empty()) spans.back().second = std::max(spans.back().second, last_end);
-  std::vector<std::pair<Time, Time>> apart;
-  Time counted_until = filter_.from;
+  if (const auto last = std::ranges::max_element(spans); last != spans.end())
+    last->second = std::max(last->second, last_end);
+  IntervalSet all;
   for (const auto& [from, until] : spans) {
-    const Time end = std::min(until, filter_.until);
-    if (const Time start = std::max(from, counted_until); start < end) apart.emplace_back(start, end);
-    counted_until = std::max(counted_until, end);
+    if (const Time start = std::max(from, filter_.from), end = std::min(until, filter_.until); start < end)
+      all.add(start, end);
   }
-  return apart;
+  return all;
 }
 
 }  // namespace clprof::model

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <span>
+
 #include "model/filter.hpp"
 #include "model/input.hpp"
+#include "model/intervals.hpp"
 
 namespace clprof::model {
 
@@ -29,21 +32,25 @@ class Trace {
   const std::vector<std::string>& unreadable() const { return unreadable_; }
   const std::vector<std::string>& duplicates() const { return duplicates_; }
   // The time, within the filter's span, in which some process was being recorded. Work that a device finished
-  // after its process was last seen, or its recording had ended, lengthens it to `last_end`.
-  Time wall_time(Time last_end) const;
-  // The same time, as spans in order that do not overlap.
-  std::vector<std::pair<Time, Time>> recorded_spans(Time last_end) const;
+  // after its process was last seen, or its recording had ended, lengthens it. So ask after the reading.
+  IntervalSet recorded() const { return recorded_until(last_end_); }
+  // The same, had the last work ended then.
+  IntervalSet recorded_until(Time last_end) const;
+  // The run's wall time, in every command.
+  Time wall_time() const { return recorded().length(); }
   // The time, within the filter's span, in which this process was being recorded.
   Time wall_time_of(const Process& process, Time before = kNoTime) const;
 
  private:
   void align();
+  void read_inputs(std::span<const std::unique_ptr<Input>> inputs, const std::vector<Visitor*>& visitors);
 
   Model model_;
   Filter filter_;
   std::vector<std::unique_ptr<Input>> inputs_;
   std::vector<std::string> unreadable_;
   std::vector<std::string> duplicates_;
+  Time last_end_ = 0;  // of the commands that have been read
 };
 
 }  // namespace clprof::model

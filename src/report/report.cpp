@@ -20,35 +20,6 @@ constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kFla
                  kHostFlameShare = 5, kMemoryShare = 8, kRunShare = 3, kSourcesShare = 2;
 constexpr size_t kRoomForOmissions = 4000;
 
-// The tables that one reading of the trace fills. Each may hold millions of durations.
-class TableBatch final : public model::Visitor {
- public:
-  TableBatch(const model::Model& model, std::span<const analysis::Grouping* const> groupings) {
-    for (const analysis::Grouping* grouping : groupings)
-      summaries_.emplace_back(grouping, std::make_unique<analysis::GroupTotals>(model, *grouping));
-  }
-
-  void command(const model::Command& command) override {
-    for (auto& [grouping, summary] : summaries_) summary->command(command);
-  }
-  void host_call(const model::HostCall& call) override {
-    for (auto& [grouping, summary] : summaries_) summary->host_call(call);
-  }
-  void overwritten(const model::Overwritten& totals) override {
-    for (auto& [grouping, summary] : summaries_) summary->overwritten(totals);
-  }
-
-  void drain(auto&& visit) {
-    for (auto& [grouping, summary] : summaries_) {
-      visit(*grouping, summary->rows());
-      summary.reset();
-    }
-  }
-
- private:
-  std::vector<std::pair<const analysis::Grouping*, std::unique_ptr<analysis::GroupTotals>>> summaries_;
-};
-
 // How much of an explanation suits a page of that limit.
 analysis::ExplainOptions explain_options(const model::Model& model, size_t limit, analysis::StepHint steps) {
   // Bytes of the page for each row of steps, and for each part in each phase of a device.
@@ -60,11 +31,23 @@ analysis::ExplainOptions explain_options(const model::Model& model, size_t limit
   return options;
 }
 
-Omissions write_page(model::Trace& trace, const analysis::Explanation& explanation, const Options& options,
-                     OutputFile& out) {
+}  // namespace
+
+Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
   const model::Model& model = trace.model();
   const size_t room = options.limit - 1 - kPageBeforeData.size() - kPageAfterData.size();
   const auto share = [&](size_t hundredths) { return room / 100 * hundredths; };
+  model::Timeline events(analysis::kStreamsOfExplain | Timeline::kStreams);
+  Census census(model);
+  Flame flame(model, share(kFlameShare), nullptr), host_flame(model, share(kHostFlameShare), &events);
+  std::vector<model::Visitor*> visitors{&census, &flame};
+  const std::vector<const analysis::Grouping*> groupings = useful_groupings(model);
+  std::deque<analysis::GroupTotals> tables;
+  for (const analysis::Grouping* grouping : groupings)
+    visitors.push_back(&tables.emplace_back(model, *grouping));
+  const analysis::Explanation explanation =
+      analysis::explain(trace, explain_options(model, options.limit, options.steps), events, visitors);
+
   SourceLines sources(options.has_source_text, share(kSourcesShare));
   Omissions omissions;
   Json data = {{"version", CLPROF_VERSION}, {"limit_bytes", options.limit}, {"tables", Json::array()}};
@@ -72,35 +55,24 @@ Omissions write_page(model::Trace& trace, const analysis::Explanation& explanati
                                        share(kFindingsShare), sources, omissions);
   data["memory"] = memory_as_json(explanation.memory, share(kMemoryShare), sources, omissions);
 
-  const std::vector<const analysis::Grouping*> groupings = useful_groupings(model);
-  const size_t half = (groupings.size() + 1) / 2;
-  const auto add_table = [&](const analysis::Grouping& grouping, std::vector<analysis::SummaryRow> rows) {
+  for (const analysis::Grouping* grouping : groupings) {
+    std::vector<analysis::SummaryRow> rows = tables.front().rows();
+    tables.pop_front();
     if (trace.filter().splits_operators()) {
       for (analysis::SummaryRow& row : rows) row.flops = 0;
     }
-    if (grouping.name == std::string_view("module"))
+    if (grouping->name == std::string_view("module"))
       data["modules"] = module_tree_as_json(model, rows, share(kModulesShare), sources, omissions);
     data["tables"].push_back(
-        table_as_json(grouping, rows, share(kTablesShare) / groupings.size(), sources, omissions));
-  };
-
-  Census census(model);
-  {
-    TableBatch tables(model, std::span(groupings).first(half));
-    Flame flame(model, share(kFlameShare), false), host_flame(model, share(kHostFlameShare), true);
-    trace.read({&census, &tables, &flame, &host_flame});
-    tables.drain(add_table);
-    for (const auto& [name, graph] : {std::pair("flame", &flame), {"host_flame", &host_flame}}) {
-      for (std::string& each : graph->finish()) omissions.push_back(std::move(each));
-      data[name] = graph->take();
-    }
+        table_as_json(*grouping, rows, share(kTablesShare) / groupings.size(), sources, omissions));
+  }
+  for (const auto& [name, graph] : {std::pair("flame", &flame), {"host_flame", &host_flame}}) {
+    for (std::string& each : graph->finish()) omissions.push_back(std::move(each));
+    data[name] = graph->take();
   }
   data["run"] = run_as_json(trace, explanation.completeness, share(kRunShare), sources);
 
-  Timeline timeline(trace, census, room);
-  TableBatch tables(model, std::span(groupings).subspan(half));
-  trace.read({&timeline.visitor(), &tables});
-  tables.drain(add_table);
+  Timeline timeline(trace, events, census, room);
   const size_t taken = serialized(data).size() + share(kSourcesShare) + kRoomForOmissions;
   data["timeline"] = timeline.finish(room - std::min(taken, room), sources, omissions);
   data["sources"] = sources.take();
@@ -112,15 +84,6 @@ Omissions write_page(model::Trace& trace, const analysis::Explanation& explanati
   out.write(kPageBeforeData);
   out.write(json);
   out.write(kPageAfterData);
-  return omissions;
-}
-
-}  // namespace
-
-Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
-  const analysis::Explanation explanation =
-      analysis::explain(trace, explain_options(trace.model(), options.limit, options.steps));
-  const Omissions omissions = write_page(trace, explanation, options, out);
   out.commit();
   return joined(explanation.completeness.notices_with_verdict(), omissions);
 }

@@ -15,7 +15,7 @@ struct Options {
   analysis::StepHint steps;
 };
 
-// Reads the trace three times. Returns what the user should know about the inputs, and what the page leaves
+// Reads the trace once. Returns what the user should know about the inputs, and what the page leaves
 // out.
 Notices write(model::Trace& trace, const Options& options, OutputFile& out);
 

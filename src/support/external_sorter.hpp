@@ -13,13 +13,73 @@
 
 namespace clprof {
 
-// Sorts any number of plain items by `KeyOf`, stably, in bounded memory. Sorted runs go to a scratch file,
-// each item as the bytes in which it differs from the one before, which shrinks timestamps severalfold.
+// An external merge sort: it sorts any number of plain items by `KeyOf`, stably, in bounded memory. Sorted
+// runs go to a scratch file, each item as the bytes in which it differs from the one before, which shrinks
+// timestamps severalfold.
 template <class Item, class KeyOf>
 class ExternalSorter {
   static_assert(std::is_trivially_copyable_v<Item> && sizeof(Item) % 8 == 0);
 
+  using Key = std::invoke_result_t<KeyOf, const Item&>;
+  using Ranked = std::pair<Key, size_t>;  // with the index of an item, or of a run
+
+  struct Run {
+    uint64_t offset = 0;
+    uint64_t items = 0;
+    Item item{};
+    std::vector<uint8_t> block{};
+    size_t at = 0;
+  };
+
  public:
+  // Merges the runs. The sorter must stay where it is while a cursor is in use.
+  class Cursor {
+   public:
+    explicit Cursor(const ExternalSorter& sorter) : sorter_(&sorter), runs_(sorter.runs_) {
+      if (runs_.empty()) {
+        advance();
+        return;
+      }
+      for (size_t run = 0; run < runs_.size(); ++run) {
+        if (sorter.read_next(runs_[run])) others_.emplace(KeyOf()(runs_[run].item), run);
+      }
+      take_least();
+    }
+    Cursor(Cursor&&) = default;
+
+    // Null after the last. It lasts until the next `advance`.
+    const Item* item() const { return item_; }
+
+    void advance() {
+      if (runs_.empty()) {
+        const auto& order = sorter_->order_;
+        item_ = at_ < order.size() ? &sorter_->items_[order[at_++].second] : nullptr;
+        return;
+      }
+      if (!sorter_->read_next(runs_[at_])) return take_least();
+      // Items mostly come nearly in order, so the same run has the next one and the heap stays as it is.
+      if (const Ranked next(KeyOf()(*item_), at_); !others_.empty() && others_.top() < next) {
+        others_.push(next);
+        take_least();
+      }
+    }
+
+   private:
+    void take_least() {
+      item_ = nullptr;
+      if (others_.empty()) return;
+      at_ = others_.top().second;
+      others_.pop();
+      item_ = &runs_[at_].item;
+    }
+
+    const ExternalSorter* sorter_;
+    std::vector<Run> runs_;
+    std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> others_;
+    size_t at_ = 0;  // the current run, or with no runs the place in memory
+    const Item* item_ = nullptr;
+  };
+
   explicit ExternalSorter(size_t memory = 32 << 20) : capacity_(std::max<size_t>(memory / sizeof(Item), 1)) {}
 
   void add(const Item& item) {
@@ -39,17 +99,17 @@ class ExternalSorter {
     size_ = held_back_ = items_.size();
   }
 
-  // Hands over the items in order, for as long as their keys are wanted. Nothing may be added after that.
+  // Starts at the first item. The items can be read any number of times, but none may be added after that.
+  Cursor read() {
+    if (!std::exchange(is_sorted_, true)) finish_sorting();
+    return Cursor(*this);
+  }
+
+  // Hands over the next items in order, for as long as their keys are wanted.
   void drain_while(auto&& is_wanted, auto&& visit) {
-    if (!std::exchange(is_draining_, true)) start_draining();
-    for (; next_ < order_.size() && is_wanted(order_[next_].first); ++next_)
-      visit(std::as_const(items_[order_[next_].second]));
-    while (!heads_.empty() && is_wanted(heads_.top().first)) {
-      const size_t index = heads_.top().second;
-      heads_.pop();
-      visit(std::as_const(runs_[index].item));
-      advance(index);
-    }
+    if (!draining_) draining_.emplace(read());
+    for (Cursor& cursor = *draining_; cursor.item() && is_wanted(KeyOf()(*cursor.item())); cursor.advance())
+      visit(*cursor.item());
   }
 
   void drain(auto&& visit) {
@@ -57,22 +117,12 @@ class ExternalSorter {
   }
 
  private:
-  using Key = std::invoke_result_t<KeyOf, const Item&>;
-  using Ranked = std::pair<Key, size_t>;  // with the index of an item, or of a run
   static constexpr size_t kWords = sizeof(Item) / 8;
   using Words = std::array<uint64_t, kWords>;
   static constexpr size_t kMaxEncoded = kWords * 9 + 8;
   static constexpr size_t kReadBlock = 32 << 10;
 
   static constexpr std::array<uint64_t, 9> kLowBytes{0, 0, 0xffff, 0, 0xffffffff, 0, 0, 0, UINT64_MAX};
-
-  struct Run {
-    uint64_t offset = 0;
-    uint64_t items = 0;
-    Item item{};
-    std::vector<uint8_t> block{};
-    size_t at = 0;
-  };
 
   // Memory that is reserved costs nothing until it is used.
   [[gnu::noinline]] void make_room() { items_.empty() ? items_.reserve(capacity_) : spill(); }
@@ -92,15 +142,10 @@ class ExternalSorter {
     for (const auto& [key, index] : sorted_keys()) visit(items_[index]);
   }
 
-  void start_draining() {
+  void finish_sorting() {
     if (runs_.empty()) return void(order_ = sorted_keys());
     spill();
     items_ = std::vector<Item>();
-    for (size_t index = 0; index < runs_.size(); ++index) advance(index);
-  }
-
-  void advance(size_t run) {
-    if (read_next(runs_[run])) heads_.emplace(KeyOf()(runs_[run].item), run);
   }
 
   void spill() {
@@ -135,7 +180,7 @@ class ExternalSorter {
     items_.clear();
   }
 
-  bool read_next(Run& run) {
+  bool read_next(Run& run) const {
     if (run.items == 0) return false;
     --run.items;
     if (run.at + kMaxEncoded > run.block.size()) {
@@ -168,10 +213,9 @@ class ExternalSorter {
   uint64_t written_ = 0;
   std::vector<Run> runs_;
 
-  bool is_draining_ = false;
+  bool is_sorted_ = false;
   std::vector<Ranked> order_;  // if nothing was spilled
-  size_t next_ = 0;
-  std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> heads_;  // otherwise
+  std::optional<Cursor> draining_;
 };
 
 }  // namespace clprof

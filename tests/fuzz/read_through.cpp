@@ -81,7 +81,7 @@ uint64_t summarize(model::Trace& trace, size_t choice) {
   EXPECT(calls >= completeness.count(model::Status::ok) && calls <= promises.commands);
   EXPECT(completeness.launched() == promises.commands && !completeness.verdict().empty());
   for (const analysis::DeviceUse& use : summary.devices)
-    EXPECT(use.busy >= 0 && trace.wall_time(use.last_end) >= 0);
+    EXPECT(use.busy >= 0 && use.busy + use.communication <= summary.wall);
   exports::to_json(summary);
   return promises.commands;
 }

@@ -26,6 +26,7 @@ test(
       'log/descriptor_test.cpp',
       'log/redaction_test.cpp',
       'log/ring_test.cpp',
+      'model/timeline_test.cpp',
       'settings/cupti_search_test.cpp',
       'settings/settings_test.cpp',
       'support/support_test.cpp',

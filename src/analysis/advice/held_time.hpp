@@ -15,7 +15,7 @@ class HeldTime final : public model::Visitor {
     // A launch takes longer than this only if the queue is full.
     constexpr model::Time kLongestLaunch = 50'000;
     const model::Site& site = *call.site;
-    const bool waits = site.kind == model::Kind::sync || site.holds_host();
+    const bool waits = site.waits_for_device();
     if (call.end == model::kNoTime ||
         !(waits || log::is_command(site.kind) || site.kind == model::Kind::allocation))
       return;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <cstring>
 
+#include "analysis/host/coverage.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 
@@ -11,7 +12,8 @@ namespace {
 
 using model::Collective;
 
-const model::Process& process_of(const Collective& collective) { return *collective.site->process; }
+const model::Process& process_of(const auto& event) { return *event.site->process; }
+const model::Process& process_of(const model::HostSample& sample) { return *sample.stack->process; }
 
 // No rank leaves these before the last has come. One may wait only for its neighbours, or for the file.
 bool holds_all(const Collective& collective) {
@@ -27,21 +29,21 @@ Key largest_in(const std::map<Key, Time>& times) {
 }
 
 // Asks how much of each sample, and of the device's work, lies in the time that the rank was waited for.
-class Questions final : public model::Visitor {
+class Questions {
  public:
-  Questions(Coverage& awaited, uint32_t thread, Time from)
-      : awaited_(awaited), thread_(thread), from_(from) {}
+  Questions(uint32_t thread, Time from) : thread_(thread), from_(from) {}
 
-  void command(const model::Command& command) override {
-    if (command.status != model::Status::ok) return;
+  void await(const model::Process& process, Time from, Time until) { awaited_.cover(process, from, until); }
+
+  void take(const model::Command& command) {
     occupied_.cover(*command.site->process, command.start, command.end());
     if (!command.site->communicates) awaited_.ask(*command.site->process, command.start, command.end(), 0);
   }
-  void host_call(const model::HostCall& call) override {
+  void take(const model::HostCall& call) {
     if (call.site->kind == model::Kind::communication)
       occupied_.cover(*call.site->process, call.start, std::min(call.end, call.site->process->end));
   }
-  void host_sample(const model::HostSample& sample) override {
+  void take(const model::HostSample& sample) {
     if (sample.thread != thread_) return;
     const std::string* const ranges = sample.stack->innermost ? nullptr : sample.ranges;
     const auto [entry, is_new] = tags_.try_emplace({sample.stack, ranges, sample.state}, seen_.size());
@@ -78,7 +80,7 @@ class Questions final : public model::Visitor {
   }
 
  private:
-  Coverage& awaited_;
+  Coverage awaited_;
   Coverage occupied_;
   uint32_t thread_;
   Time from_;
@@ -107,8 +109,7 @@ std::string CollectiveRow::group_name() const {
                     : fmt::format("{} ({:#x})", counted(ranks, "rank"), group);
 }
 
-void RankWaits::collective(const Collective& collective) {
-  if (collective.end == model::kNoTime) return;
+size_t RankWaits::row_of(const Collective& collective) {
   const model::Frame* const frame = collective.site->users_frame;
   const auto [entry, is_new] =
       row_of_.try_emplace({collective.site->name, collective.operation, frame ? frame->file : nullptr,
@@ -117,61 +118,57 @@ void RankWaits::collective(const Collective& collective) {
   if (is_new)
     rows_.push_back(
         {collective.site, collective.group, collective.ranks, collective.members, collective.operation});
-  CollectiveRow& row = rows_[entry->second];
+  return entry->second;
+}
+
+void RankWaits::collective(const Collective& collective) {
+  if (collective.end == model::kNoTime) return;
+  CollectiveRow& row = rows_[row_of(collective)];
   ++row.calls;
   first_start_ = std::min(first_start_, collective.start);
   row.bytes += collective.bytes;
   row.time = saturating_add(row.time, collective.end - collective.start);
-  if (collective.number != 0 && process_of(collective).rank) arrivals_.add({collective, entry->second});
 }
 
 // A rank waited for the last one to come before it left. That need not be the last of all: a root may send
 // early.
-void RankWaits::match(std::vector<Arrival>& all) {
+void RankWaits::match(std::span<Collective> all) {
   // Two machines' clocks differ by more than many waits last, but ranks that leave together can be lined up
   // by that.
-  const Collective& any = all.front().collective;
-  const bool is_on_several_hosts = std::ranges::any_of(all, [&](const Arrival& each) {
-    return process_of(each.collective).host != process_of(any).host || process_of(any).host.empty();
-  });
-  const bool goes_by_end = is_on_several_hosts && holds_all(any);
-  const auto came = [&](const Arrival& each) {
-    return each.collective.start - (goes_by_end ? each.collective.end : 0);
-  };
+  const std::string& host = process_of(all.front()).host;
+  const bool is_on_several_hosts = host.empty() || std::ranges::any_of(all, [&](const auto& each) {
+                                     return process_of(each).host != host;
+                                   });
+  const bool goes_by_end = is_on_several_hosts && holds_all(all.front());
+  const auto came = [&](const Collective& each) { return each.start - (goes_by_end ? each.end : 0); };
   std::ranges::stable_sort(all, {}, came);
 
-  const Arrival* blamed = nullptr;
-  for (const Arrival& each : all) {
-    const Arrival& last =
-        *std::prev(std::ranges::upper_bound(all, goes_by_end ? 0 : each.collective.end, {}, came));
+  const Collective* blamed = nullptr;
+  for (const Collective& each : all) {
+    const Collective& last = *std::prev(std::ranges::upper_bound(all, goes_by_end ? 0 : each.end, {}, came));
     const Time wait = came(last) - came(each);
     if (wait <= 0) continue;
-    rows_[each.row].waiting = saturating_add(rows_[each.row].waiting, wait);
+    Time& waiting = rows_[row_of(each)].waiting;
+    waiting = saturating_add(waiting, wait);
     if (std::exchange(blamed, &last) == &last) continue;  // the first to come waited longest
-    const model::Process& process = process_of(last.collective);
+    const model::Process& process = process_of(last);
     Blame& blame = blames_[process.rank.value_or(0)];
     ++blame.collectives;
-    for (Time* sum : {&blame.time, &blame.by_row[last.row], &blame.by_thread[last.collective.thread]})
+    for (Time* sum : {&blame.time, &blame.by_row[row_of(last)], &blame.by_thread[last.thread]})
       *sum = saturating_add(*sum, wait);
-    awaited_.cover(process, last.collective.start - wait, last.collective.start);
+    awaited_.add({&process, last.start - wait, last.start});
   }
 }
 
-void RankWaits::finish(const model::Trace& trace) {
-  std::vector<Arrival> same;
-  arrivals_.drain([&](const Arrival& each) {
-    if (!same.empty() && Identity()(each) != Identity()(same.front())) match(same), same.clear();
-    same.push_back(each);
-  });
-  if (same.empty()) return;
-  match(same);
+void RankWaits::finish(const model::Trace& trace, model::Timeline& timeline) {
+  timeline.each_meeting([this](std::span<Collective> parts) { match(parts); });
 
   // Some rank is always last, if only by chance.
   std::vector<std::pair<Time, uint32_t>> ranked(2);
   for (const auto& [rank, blame] : blames_) ranked.emplace_back(blame.time, rank);
   std::ranges::sort(ranked, std::greater());
   const auto [time, rank] = ranked[0];
-  if (time < std::max<Time>(trace.wall_time(0) / 20, 1'000'000) || time / 2 < ranked[1].first) return;
+  if (time < std::max<Time>(trace.wall_time() / 20, 1'000'000) || time / 2 < ranked[1].first) return;
   const Blame& blame = blames_[rank];
   straggler_ = {rank, time, blame.collectives, rows_[largest_in(blame.by_row)].site};
 }
@@ -187,13 +184,19 @@ std::vector<CollectiveRow> RankWaits::rows() const {
   return sorted;
 }
 
-Meanwhile RankWaits::meanwhile(model::Trace& trace) {
+Meanwhile RankWaits::meanwhile(model::Timeline& timeline) {
   if (!straggler_) return {};
-  Questions questions(awaited_, largest_in(blames_[straggler_->rank].by_thread), first_start_);
-  const std::vector<const model::InputReport*> inputs = trace.reports();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i]->process->rank == straggler_->rank) trace.read_input(i, {&questions});
-  }
+  const uint32_t rank = straggler_->rank;
+  Questions questions(largest_in(blames_[rank].by_thread), first_start_);
+  const auto await = [&](const Awaited& each) {
+    if (each.process->rank == rank) questions.await(*each.process, each.from, each.until);
+  };
+  timeline.play<kStreams>("Explaining", [&](const auto& event) {
+    if (process_of(event).rank != rank) return;
+    awaited_.drain_while([&](Time from) { return from <= event.start; }, await);
+    questions.take(event);
+  });
+  awaited_.drain(await);
   return questions.answers();
 }
 

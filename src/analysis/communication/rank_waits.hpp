@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/host/coverage.hpp"
 #include "analysis/host/running.hpp"
 #include "analysis/ranks.hpp"
+#include "model/timeline.hpp"
 #include "support/text.hpp"
 
 namespace clprof::analysis {
@@ -51,28 +51,30 @@ struct CollectiveRow {
 // Matches each collective across the ranks, to find who came last.
 class RankWaits final : public model::Visitor {
  public:
+  // What `meanwhile` plays. `finish` needs only the meetings.
+  static constexpr model::Streams kStreams = model::kCommands | model::kOtherCalls | model::kSamples;
+
   void collective(const model::Collective& collective) override;
 
   // Call once, after the reading, and before those below.
-  void finish(const model::Trace& trace);
+  void finish(const model::Trace& trace, model::Timeline& timeline);
   // None unless one rank holds the others up clearly more than any other does.
   const std::optional<Straggler>& straggler() const { return straggler_; }
   Time waited_for(uint32_t rank) const;
   // The most time first.
   std::vector<CollectiveRow> rows() const;
-  // Reads the straggler's logs again. Call once.
-  Meanwhile meanwhile(model::Trace& trace);
+  // Call once.
+  Meanwhile meanwhile(model::Timeline& timeline);
 
  private:
-  struct Arrival {
-    model::Collective collective;
-    size_t row;
+  // Time in which other ranks waited for this process.
+  struct Awaited {
+    const model::Process* process;
+    Time from;
+    Time until;
   };
-  struct Identity {
-    std::tuple<model::Kind, uint64_t, uint64_t, uint64_t, uint64_t> operator()(const Arrival& each) const {
-      return {each.collective.site->kind, each.collective.group, each.collective.communicator,
-              each.collective.number, each.collective.replay};
-    }
+  struct Start {
+    Time operator()(const Awaited& each) const { return each.from; }
   };
   struct Blame {
     Time time = 0;
@@ -81,14 +83,14 @@ class RankWaits final : public model::Visitor {
     std::map<uint32_t, Time> by_thread;
   };
 
-  void match(std::vector<Arrival>& all);
+  size_t row_of(const model::Collective& collective);
+  void match(std::span<model::Collective> all);
 
   std::vector<CollectiveRow> rows_;
   std::map<std::tuple<const std::string*, const std::string*, const std::string*, uint32_t, uint64_t>, size_t>
       row_of_;
-  ExternalSorter<Arrival, Identity> arrivals_{4 << 20};
   std::map<uint32_t, Blame> blames_;  // by rank
-  Coverage awaited_;
+  ExternalSorter<Awaited, Start> awaited_{4 << 20};
   Time first_start_ = model::kNoTime;
   std::optional<Straggler> straggler_;
 };

@@ -13,15 +13,6 @@
 namespace clprof::analysis {
 namespace {
 
-class LastEnd final : public model::Visitor {
- public:
-  void command(const model::Command& command) override {
-    if (command.status == model::Status::ok) time = std::max(time, command.end());
-  }
-
-  Time time = 0;
-};
-
 // The ledgers of all devices, added up. A call is a stretch of time with that cause.
 class CauseMeter final : public Observer {
  public:
@@ -67,14 +58,11 @@ void measure_loop(model::Trace& trace, const Question& question, std::vector<mod
   if (question.by == "cause" && !has_timestamps)
     throw Error("{}: has no timestamps, so its time has no causes", run.name);
   const bool wants_causes = question.by == "cause" || (question.has_several_runs && has_timestamps);
-  Places places;
-  DeviceSweep sweep(trace, places);
-  StepFinder finder(trace, question.steps);
-  visitors.push_back(&finder);
-  if (wants_causes) visitors.push_back(&sweep);
+  model::Timeline timeline(kStreamsOfSteps | (wants_causes ? DeviceSweep::kStreams : 0));
+  visitors.push_back(&timeline);
   trace.read(visitors);
 
-  const Steps steps = finder.result(1);
+  const Steps steps = find_steps(trace, timeline, question.steps, 1);
   if (steps.count != 0) run.step = {{steps.count, steps.median}, 0, {{"", steps.steady_walls}}};
   if (question.by == "step") {
     if (steps.count == 0) throw Error("{}: no steps: {}", run.name, steps.basis);
@@ -85,11 +73,12 @@ void measure_loop(model::Trace& trace, const Question& question, std::vector<mod
       run.notices.push_back(run.name +
                             ": the log is sampled, so steps are timed by their launches on the host");
   }
+  if (!wants_causes) return;
+  Places places;
   std::deque<CauseMeter> meters;
-  if (wants_causes)
-    sweep.run(steps.steady_from.value_or(0), [&](const Calendar& calendar) -> Observer& {
-      return meters.emplace_back(calendar, run.causes);
-    });
+  DeviceSweep(trace, timeline, places)
+      .run(steps.steady_from.value_or(0),
+           [&](const Calendar& calendar) -> Observer& { return meters.emplace_back(calendar, run.causes); });
   if (question.by == "cause") run.rows = std::exchange(run.causes, {});
 }
 
@@ -116,19 +105,18 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
         "with a larger --keep",
         name, format_duration(static_cast<double>(completeness.detail_from())));
   }
-  LastEnd end;
   MemoryPeaks memory(trace);
   MeasuredRun run{name};
   if (has_groups && !question.has_several_runs) {
-    trace.read({&rows, &completeness, &end, &memory});
+    trace.read({&rows, &completeness, &memory});
   } else {
-    measure_loop(trace, question, {&rows, &completeness, &end, &memory}, run);
+    measure_loop(trace, question, {&rows, &completeness, &memory}, run);
   }
   Measures own_rows = std::move(run.rows);
   rows.finish(run);
   if (!has_groups) run.rows = std::move(own_rows);
 
-  if (model.timing() != model::Timing::durations) run.wall = {{1, trace.wall_time(end.time)}};
+  if (model.timing() != model::Timing::durations) run.wall = {{1, trace.wall_time()}};
   for (const DeviceMemory& device : memory.result()) {
     run.peak_memory = std::max(run.peak_memory.value_or(0), device.at(device.main_level()).peak);
     if (const std::string doubt = device.doubt_of_peak(); !doubt.empty())

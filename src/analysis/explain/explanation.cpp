@@ -68,9 +68,7 @@ std::string headline(const Explanation& explanation, bool has_more_to_say) {
   }
   if (is_unclear)
     return text + fmt::format(" The log cannot account for {:.0f}% of that.", percent_of(unknown, steady));
-  const auto is_idle = [](const Part& part) {
-    return part.phase == Phase::steady && part.cause > Cause::transfer;
-  };
+  const auto is_idle = [](const Part& part) { return part.phase == Phase::steady && !is_busy(part.cause); };
   if (const auto idle = std::ranges::find_if(ledger.parts, is_idle);
       idle != ledger.parts.end() && idle->time > std::max(steady / 4, ledger.wall() / 100)) {
     return text +
@@ -138,7 +136,16 @@ std::vector<std::string> limits(const model::Trace& trace, const Completeness& c
 
 }  // namespace
 
+const model::Streams kStreamsOfExplain =
+    kStreamsOfSteps | DeviceSweep::kStreams | RankWaits::kStreams | model::kMeetings;
+
 Explanation explain(model::Trace& trace, const ExplainOptions& options) {
+  model::Timeline timeline(kStreamsOfExplain);
+  return explain(trace, options, timeline, {});
+}
+
+Explanation explain(model::Trace& trace, const ExplainOptions& options, model::Timeline& timeline,
+                    std::vector<model::Visitor*> others) {
   Explanation result{&trace.model(), std::make_unique<Places>(), Completeness(trace)};
   TensorCores tensor_cores;
   KernelShapes shapes;
@@ -146,14 +153,12 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options) {
   rules::SlowestRank ranks(trace);
   RankWaits waits;
   MemoryMeter memory(trace, {});
-  DeviceSweep sweep(trace, *result.places);
-  {
-    StepFinder steps(trace, options.steps);
-    trace.read(
-        {&result.completeness, &tensor_cores, &shapes, &held, &ranks, &waits, &memory, &steps, &sweep});
-    result.steps = steps.result(options.most_step_rows);
-  }
+  others.insert(others.end(),
+                {&timeline, &result.completeness, &tensor_cores, &shapes, &held, &ranks, &waits, &memory});
+  trace.read(others);
+  result.steps = find_steps(trace, timeline, options.steps, options.most_step_rows);
 
+  DeviceSweep sweep(trace, timeline, *result.places);
   const Time host_held = trace.model().timing() == model::Timing::whole ? held.total() : model::kLongestRun;
   std::deque<Account> accounts;
   sweep.run(result.steps.steady_from.value_or(0), [&](const Calendar& calendar) -> Observer& {
@@ -164,14 +169,14 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options) {
     result.devices.push_back(account.book.finish(options.most_parts));
     rulebooks.push_back(&account.rulebook);
   }
-  waits.finish(trace);
+  waits.finish(trace, timeline);
   result.straggler = waits.straggler();
   result.collectives = waits.rows();
   result.collectives.resize(std::min(result.collectives.size(), options.most_tensor_rows));
   const std::optional<RankSpread> spread = ranks.spread();
   if (spread) result.on_ranks = describe_slowest(*spread, result.straggler);
   std::optional<Advice> on_ranks;
-  if (result.straggler) on_ranks = ranks.advise(*result.straggler, waits.meanwhile(trace), *result.places);
+  if (result.straggler) on_ranks = ranks.advise(*result.straggler, waits.meanwhile(timeline), *result.places);
   result.advice = advise(result.devices, rulebooks, spread.has_value(), std::move(on_ranks));
   result.tensor_cores = tensor_cores.report(trace.model());
   result.limits = limits(trace, result.completeness);

@@ -34,7 +34,13 @@ struct Explanation {
   std::vector<std::string> limits;  // what this log cannot tell
 };
 
-// Reads the trace once, and the slowest rank's logs again.
+// Reads the trace once.
 Explanation explain(model::Trace& trace, const ExplainOptions& options = {});
+
+// For a caller that has more to ask of the same reading. `others` are shown it too, and it fills the
+// timeline, which must keep at least the streams below.
+Explanation explain(model::Trace& trace, const ExplainOptions& options, model::Timeline& timeline,
+                    std::vector<model::Visitor*> others);
+extern const model::Streams kStreamsOfExplain;
 
 }  // namespace clprof::analysis

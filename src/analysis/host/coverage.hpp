@@ -1,21 +1,19 @@
 #pragma once
 
-#include <tuple>
+#include <queue>
 
 #include "model/events.hpp"
-#include "support/external_sorter.hpp"
+#include "model/intervals.hpp"
 
 namespace clprof::analysis {
 
 using model::Time;
 
-// Tells how much of some spans of time lies within others, in each process, and in bounded memory.
+// Tells how much of some spans of time lies within others, in each process. Covers and questions come in
+// order of their starts, as a timeline plays them. Answers to questions with the same tag are added up.
 class Coverage {
  public:
-  // These come in any order. Answers to questions with the same tag are added up.
-  void cover(const model::Process& process, Time from, Time until) {
-    add(process, Type::cover, from, until, 0);
-  }
+  void cover(const model::Process& process, Time from, Time until);
   void ask(const model::Process& process, Time from, Time until, size_t tag);
   void ask(const model::HostSample& sample, size_t tag);
 
@@ -23,25 +21,23 @@ class Coverage {
   std::vector<Time> answers(size_t tags);
 
  private:
-  enum class Type : uint64_t { cover, from, until, instant };
-  struct Event {
-    uint32_t process;
-    uint32_t tag;
+  // What cannot be answered until the covers up to its time are known.
+  struct Pending {
     Time time;
-    Time value;  // the end of a cover, or the weight of an instant
-    Type type;
+    size_t tag;
+    Time weight;  // of an instant; zero for the end of a span
+
+    bool operator>(const Pending& other) const { return time > other.time; }
   };
-  struct Order {
-    std::tuple<uint32_t, Time, Type> operator()(const Event& event) const {
-      return {event.process, event.time, event.type};
-    }
+  struct OfProcess {
+    model::UnionLength covered;
+    std::priority_queue<Pending, std::vector<Pending>, std::greater<>> pending;
   };
 
-  void add(const model::Process& process, Type type, Time time, Time value, size_t tag) {
-    events_.add({static_cast<uint32_t>(process.index), static_cast<uint32_t>(tag), time, value, type});
-  }
+  OfProcess& advance(size_t process, Time until);
 
-  ExternalSorter<Event, Order> events_{8 << 20};
+  std::vector<OfProcess> processes_;
+  std::vector<uint64_t> sums_;  // by tag
 };
 
 }  // namespace clprof::analysis

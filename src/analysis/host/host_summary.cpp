@@ -87,16 +87,15 @@ std::optional<std::string> lack_of_samples(const model::Trace& trace) {
 HostSummary summarize_host(model::Trace& trace, const std::string& by) {
   HostSummary result{by, Completeness(trace)};
   std::vector<HostRow>& rows = result.rows;
+  const Spans spans = by == "range" ? Spans::ranges : Spans::calls;
+  model::Timeline timeline(result.is_sampled() ? StackTimes::streams_for(trace.model()) : streams_for(spans));
+  trace.read({&timeline, &result.completeness});
   if (result.is_sampled()) {
-    StackTimes times(trace.model());
-    trace.read({&times, &result.completeness});
-    rows = sampled_rows(times.result(), by == "line");
+    rows = sampled_rows(StackTimes(trace.model(), timeline).all(), by == "line");
     if (!rows.empty()) add_unsampled_start(trace, rows);
     if (const auto lack = lack_of_samples(trace)) result.notices.push_back(*lack);
   } else {
-    SpanTimes times(by == "range" ? SpanTimes::Of::ranges : SpanTimes::Of::calls, trace.filter().until);
-    trace.read({&times, &result.completeness});
-    rows = times.rows();
+    rows = span_times(timeline, spans, trace.filter().until);
     if (rows.empty() && by == "range") result.notices.emplace_back("this run has no ranges");
   }
   for (const model::Process& process : trace.model().processes) {

@@ -102,13 +102,15 @@ std::vector<Running> RunningTotals::split(Time whole, Places& places, size_t mos
   for (const Total* total : largest) {
     const model::HostStack& stack = *total->first.stack;
     const model::Frame* const frame = stack.users_frame();
-    const auto time = static_cast<Time>(static_cast<__int128>(whole) * total->states.total() / weight_);
+    // Samples stand for all of the time, but what was measured has no claim on any other.
+    const bool is_measured = stack.process->is_traced;
+    const auto time = static_cast<Time>(static_cast<__int128>(whole) * total->states.total() /
+                                        (is_measured ? std::max(weight_, whole) : weight_));
     const auto looks = static_cast<uint64_t>(std::llround(total->looks));
     if (is_held(total->first.state)) {
       rows.push_back({.state = total->first.state, .time = time, .samples = looks});
       continue;
     }
-    const bool is_measured = stack.process->is_traced;
     if (is_measured && !frame && !total->first.ranges) continue;
     rows.push_back({.place = places.of(stack),
                     .function = frame ? *symbols::function_around(*frame).function : "",

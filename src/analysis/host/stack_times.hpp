@@ -2,6 +2,7 @@
 
 #include "analysis/host/coverage.hpp"
 #include "analysis/host/running.hpp"
+#include "model/timeline.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -25,16 +26,31 @@ struct StackTime {
 
 // The host's wall time by sampled stack, added over threads. The time in which a thread was held is no
 // line's, so it goes to a stack with no frames, which lasts as long as this object.
-class StackTimes final : public model::Visitor {
+class StackTimes {
  public:
-  explicit StackTimes(const model::Model& model) : times_(model.host_stacks.size()), stacks_(times_.size()) {}
-
-  void command(const model::Command& command) override {
-    if (command.status == model::Status::ok && !times_.empty())
-      busy_.cover(*command.site->process, command.start, command.end());
+  static constexpr model::Streams kStreams = model::kCommands | model::kSamples;
+  static model::Streams streams_for(const model::Model& model) {
+    return model.host_stacks.empty() ? 0 : kStreams;
   }
 
-  void host_sample(const model::HostSample& sample) override {
+  StackTimes(const model::Model& model, model::Timeline& timeline)
+      : times_(model.host_stacks.size()), stacks_(times_.size()) {
+    if (times_.empty()) return;
+    timeline.play<kStreams>("Adding up", [this](const auto& event) { take(event); });
+    const std::vector<Time> busy = busy_.answers(times_.size());
+    for (size_t i = 0; i < times_.size(); ++i)
+      times_[i].idle = std::max<Time>(times_[i].total() - busy[i], 0);
+    std::erase_if(times_, [](const StackTime& each) { return each.total() == 0; });
+  }
+
+  const std::vector<StackTime>& all() const { return times_; }
+
+ private:
+  void take(const model::Command& command) {
+    busy_.cover(*command.site->process, command.start, command.end());
+  }
+
+  void take(const model::HostSample& sample) {
     if (!sample.counts() || sample.stack->index >= stacks_) return;
     if (sample.stack->process->is_traced && !sample.stack->innermost) return;
     const model::HostStack& stack = is_held(sample.state) ? stack_of_held(sample) : *sample.stack;
@@ -45,16 +61,6 @@ class StackTimes final : public model::Visitor {
     busy_.ask(sample, stack.index);
   }
 
-  // Call once.
-  std::vector<StackTime> result() {
-    const std::vector<Time> busy = busy_.answers(times_.size());
-    for (size_t i = 0; i < times_.size(); ++i)
-      times_[i].idle = std::max<Time>(times_[i].total() - busy[i], 0);
-    std::erase_if(times_, [](const StackTime& each) { return each.total() == 0; });
-    return std::move(times_);
-  }
-
- private:
   const model::HostStack& stack_of_held(const model::HostSample& sample) {
     const model::Process* const process = sample.stack->process;
     const auto [entry, is_new] =

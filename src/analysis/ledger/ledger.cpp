@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace clprof::analysis {
 namespace {
@@ -122,7 +123,7 @@ void Bookkeeper::book(const Interval& interval) {
     OpenPart& part = part_for(phase, reason);
     if (first == interval.from) part.seen.add(interval.seen);
     part.time += time;
-    part.count += !interval.is_repeat || part.count == 0;
+    part.count += std::exchange(part.last_began, interval.began) != interval.began;
     keep_if_alike(part.site, reason.site);
     keep_if_alike(part.awaited, reason.after);
     ledger_.totals[index][static_cast<size_t>(reason.cause)] += time;

@@ -62,6 +62,7 @@ class Bookkeeper {
   };
   struct OpenPart : Part {
     RunningTotals seen;
+    Time last_began = model::kNoTime;  // so that a command or a gap counts once
   };
   OpenPart& part_for(Phase phase, const Reason& reason);
 

@@ -29,13 +29,12 @@ Passes::Call* Passes::call_of(const model::Site& site) {
   });
 }
 
-void Passes::count(const model::Site& site) {
+void Passes::count(const model::Site& site, uint64_t times) {
   Call* const call = call_of(site);
-  if (call) return void(++call->count);
+  if (call) return void(call->count += times);
   // Such a command may be what parts the passes.
-  if (!is_occasional_.get(site, [&] { return is_occasional(site); }))
-    ++commands_elsewhere_.get(*site.process);
-  if (++launches_of_site_.get(site) == 3) recurs_elsewhere_.insert(site.process);
+  if (!is_occasional(site)) commands_elsewhere_.get(*site.process) += times;
+  if (times >= 3) recurs_elsewhere_.insert(site.process);
 }
 
 // The first with the count that most have, and of such counts the lowest. Set-up does not count.

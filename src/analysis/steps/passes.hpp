@@ -13,9 +13,9 @@ class Passes {
   explicit Passes(std::string line) : line_(std::move(line)) {}
 
   bool is_on_line(const model::Site& site) { return call_of(site) != nullptr; }
-  // First show each command, and each wait on the line, in any order.
-  void count(const model::Site& site);
-  // Then those of one process again, in order.
+  // First count the commands of each site, and the waits on the line.
+  void count(const model::Site& site, uint64_t times);
+  // Then show those of one process, in order.
   void choose_marker(const model::Process& process);
   bool begins_pass(const model::Site& site);
 
@@ -39,8 +39,6 @@ class Passes {
   std::deque<Call> calls_;
   model::PerIndex<Call*> of_site_;
   model::PerIndex<uint64_t> commands_elsewhere_;  // by process
-  model::PerIndex<uint64_t> launches_of_site_;
-  model::PerIndex<bool> is_occasional_;
   std::set<const model::Process*> recurs_elsewhere_;
   const Call* marker_ = nullptr;  // null if only other lines' commands part the passes
   bool was_on_line_ = false;

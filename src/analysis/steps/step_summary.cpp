@@ -11,9 +11,9 @@ std::vector<StepRow> StepSummary::rows() const {
 StepSummary summarize_steps(model::Trace& trace, const StepHint& hint) {
   constexpr size_t kMostRows = 20'000;
   StepSummary result{Completeness(trace)};
-  StepFinder finder(trace, hint);
-  trace.read({&finder, &result.completeness});
-  result.steps = finder.result(kMostRows);
+  model::Timeline timeline(kStreamsOfSteps);
+  trace.read({&timeline, &result.completeness});
+  result.steps = find_steps(trace, timeline, hint, kMostRows);
   result.total = static_cast<double>(result.steps.outside.total);
   for (const StepRow& row : result.steps.rows) result.total += static_cast<double>(row.work.total);
   result.notices = result.completeness.notices();

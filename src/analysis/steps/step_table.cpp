@@ -90,7 +90,7 @@ void StepTable::add(const Launch& launch) {
   Tally& tally = is_suspended_ ? aside_ : step_;
   ++tally.launches;
   tally.first_call = std::min(tally.first_call, launch.called);
-  tally.first_start = std::min(tally.first_start, launch.end - std::max<Time>(launch.duration, 0));
+  tally.first_start = std::min(tally.first_start, launch.start());
   tally.end = std::max(tally.end, launch.end);
   if (launch.duration < 0) return;
   tally.work.add({1, launch.bytes, launch.duration, launch.duration, launch.duration});

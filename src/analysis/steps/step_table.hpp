@@ -3,21 +3,13 @@
 
 #include "analysis/distribution.hpp"
 #include "analysis/series.hpp"
-#include "model/model.hpp"
-#include "support/external_sorter.hpp"
+#include "model/timeline.hpp"
 
 namespace clprof::analysis {
 
+// Here it may also stand for a range, a build or a wait.
+using model::Launch;
 using model::Time;
-
-// A command, or a range, as far as steps care.
-struct Launch {
-  const model::Site* site = nullptr;
-  Time called = 0;
-  Time end = 0;        // on the device if that is known, or else of the call
-  Time duration = -1;  // negative if it has none
-  uint64_t bytes = 0;
-};
 
 // The timed commands of a step.
 struct StepWork {

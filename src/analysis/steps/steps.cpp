@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/steps/passes.hpp"
 #include "analysis/steps/period_cutter.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
@@ -16,37 +17,51 @@ using model::Site;
 
 std::string launches(uint64_t count) { return format_count(count) + (count == 1 ? " launch" : " launches"); }
 
-}  // namespace
+class StepFinder {
+ public:
+  StepFinder(const model::Trace& trace, model::Timeline& timeline, StepHint hint);
 
-StepFinder::StepFinder(const model::Trace& trace, StepHint hint)
-    : trace_(trace), hint_(std::move(hint)), passes_(hint_.line) {
+  Steps result(size_t most_rows);
+
+ private:
+  struct ProcessTally {
+    uint64_t commands = 0;
+    bool is_sampled = false;
+  };
+
+  bool is_wait_on_line(const Site& site) {
+    return site.kind == Kind::sync && !hint_.line.empty() && passes_.is_on_line(site);
+  }
+  bool matches_hint(const Site& site);
+  const model::Process* main_process();
+  void play(const model::Process& process, StepTable& table, const std::function<void(const Launch&)>& visit);
+  // Each returns how it found the steps, or why it found none.
+  std::string cut_at_ranges(const model::Process& process, StepTable& table);
+  std::string cut_at_launches(const model::Process& process, StepTable& table);
+  std::string cut_by_period(const model::Process& process, StepTable& table);
+
+  const model::Trace& trace_;
+  model::Timeline& timeline_;
+  StepHint hint_;
+  Passes passes_;
+  model::PerIndex<bool> matches_;
+  model::PerIndex<ProcessTally> processes_;
+};
+
+StepFinder::StepFinder(const model::Trace& trace, model::Timeline& timeline, StepHint hint)
+    : trace_(trace), timeline_(timeline), hint_(std::move(hint)), passes_(hint_.line) {
   for (const model::Process& process : trace.model().processes) {
     if (hint_.is_empty() && trace.filter().keeps(process)) hint_.range = process.step_ranges;
   }
-}
-
-void StepFinder::command(const model::Command& command) {
-  const bool is_timed = command.status == model::Status::ok;
-  if (!is_timed && command.call_start == kNoTime) return;
-  ProcessTally& process = processes_.get(*command.site->process);
-  ++process.commands;
-  if (!hint_.line.empty()) passes_.count(*command.site);
-  process.is_sampled |= command.site->sampled;
-  const Time called = command.call_start != kNoTime ? command.call_start : command.start;
-  launches_.add({.site = command.site,
-                 .called = called,
-                 .end = is_timed ? command.end() : called,
-                 .duration = is_timed ? command.duration : -1,
-                 .bytes = command.shape.bytes});
-}
-
-void StepFinder::host_call(const model::HostCall& call) {
-  const Site& site = *call.site;
-  if (call.end == kNoTime) return;
-  const bool is_wait_on_line = site.kind == Kind::sync && !hint_.line.empty() && passes_.is_on_line(site);
-  if (is_wait_on_line) passes_.count(site);
-  if (is_wait_on_line || site.kind == Kind::build || (site.kind == Kind::range && matches_hint(site)))
-    launches_.add({.site = &site, .called = call.start, .end = call.end});
+  for (const Site& site : trace.model().sites) {
+    const model::Timeline::Tally tally = timeline.tally_of(site);
+    ProcessTally& process = processes_.get(*site.process);
+    process.commands += tally.commands;
+    process.is_sampled |= site.sampled && tally.commands != 0;
+    if (const uint64_t count = is_wait_on_line(site) ? tally.returned_calls : tally.commands;
+        count != 0 && !hint_.line.empty())
+      passes_.count(site, count);
+  }
 }
 
 bool StepFinder::matches_hint(const Site& site) {
@@ -66,19 +81,29 @@ const model::Process* StepFinder::main_process() {
   return most != all.end() && processes_.get(*most).commands != 0 ? &*most : nullptr;
 }
 
-void StepFinder::drain(const model::Process& process, StepTable& table, auto&& visit) {
+// Shows the process's launches in order, and among them the ranges and waits that the hint names.
+void StepFinder::play(const model::Process& process, StepTable& table,
+                      const std::function<void(const Launch&)>& visit) {
   const bool is_sampled = processes_.get(process).is_sampled;
-  launches_.drain([&](Launch launch) {
+  const auto take_launch = [&](Launch launch) {
     if (launch.site->process != &process) return;
-    if (launch.site->kind == Kind::build) return table.add_build(launch);
-    if (is_sampled && launch.site->kind != Kind::range) launch.end = launch.called;
+    if (is_sampled) launch.end = launch.called;
     visit(launch);
-  });
+  };
+  const auto take_call = [&](const model::HostCall& call) {
+    const Site& site = *call.site;
+    if (site.process != &process || call.end == kNoTime) return;
+    const Launch launch{.site = &site, .called = call.start, .end = call.end};
+    if (site.kind == Kind::build) table.add_build(launch);
+    if (site.kind == Kind::range && matches_hint(site)) visit(launch);
+    if (is_wait_on_line(site)) take_launch(launch);
+  };
+  timeline_.play<kStreamsOfSteps>("Finding steps", model::Overloaded{take_launch, take_call});
 }
 
 std::string StepFinder::cut_at_ranges(const model::Process& process, StepTable& table) {
   Time open_until = -1;
-  drain(process, table, [&](const Launch& launch) {
+  play(process, table, [&](const Launch& launch) {
     if (launch.site->kind != Kind::range) {
       if (launch.called > open_until) table.suspend();
       table.add(launch);
@@ -96,7 +121,7 @@ std::string StepFinder::cut_at_launches(const model::Process& process, StepTable
   if (is_by_line) passes_.choose_marker(process);
   bool begins = false;
   uint64_t last_length = 0;
-  drain(process, table, [&](const Launch& launch) {
+  play(process, table, [&](const Launch& launch) {
     begins |= is_by_line ? passes_.begins_pass(*launch.site) : matches_hint(*launch.site);
     if (launch.site->kind == Kind::sync) return;
     if (std::exchange(begins, false)) {
@@ -119,7 +144,7 @@ std::string StepFinder::cut_at_launches(const model::Process& process, StepTable
 
 std::string StepFinder::cut_by_period(const model::Process& process, StepTable& table) {
   PeriodCutter cutter(table);
-  drain(process, table, [&](const Launch& launch) { cutter.add(launch); });
+  play(process, table, [&](const Launch& launch) { cutter.add(launch); });
   const bool ran_to_its_end = std::ranges::any_of(trace_.reports(), [&](const model::InputReport* report) {
     return report->process == &process && report->ended && report->dropped == 0;
   });
@@ -151,6 +176,12 @@ Steps StepFinder::result(size_t most_rows) {
   steps.inferred = is_inferred && steps.count != 0;
   steps.on_host_clock = processes_.get(*process).is_sampled;
   return steps;
+}
+
+}  // namespace
+
+Steps find_steps(const model::Trace& trace, model::Timeline& timeline, StepHint hint, size_t most_rows) {
+  return StepFinder(trace, timeline, std::move(hint)).result(most_rows);
 }
 
 }  // namespace clprof::analysis

@@ -1,10 +1,8 @@
 // Cuts a run into the passes of its main loop.
 #pragma once
 
-#include "analysis/steps/passes.hpp"
 #include "analysis/steps/step_table.hpp"
 #include "model/trace.hpp"
-#include "support/external_sorter.hpp"
 
 namespace clprof::analysis {
 
@@ -18,40 +16,10 @@ struct StepHint {
   bool is_empty() const { return range.empty() && kernel.empty() && line.empty(); }
 };
 
-// Steps are those of the process with the most commands. A command belongs to the step that launched it.
-class StepFinder final : public model::Visitor {
- public:
-  StepFinder(const model::Trace& trace, StepHint hint);
+inline constexpr model::Streams kStreamsOfSteps = model::kLaunches | model::kOtherCalls;
 
-  void command(const model::Command& command) override;
-  void host_call(const model::HostCall& call) override;
-
-  // Call once. With more steps than `most_rows`, a row stands for several.
-  Steps result(size_t most_rows);
-
- private:
-  struct Key {
-    std::pair<Time, Time> operator()(const Launch& launch) const { return {launch.called, launch.end}; }
-  };
-  struct ProcessTally {
-    uint64_t commands = 0;
-    bool is_sampled = false;
-  };
-
-  bool matches_hint(const model::Site& site);
-  const model::Process* main_process();
-  void drain(const model::Process& process, StepTable& table, auto&& visit);
-  // Each returns how it found the steps, or why it found none.
-  std::string cut_at_ranges(const model::Process& process, StepTable& table);
-  std::string cut_at_launches(const model::Process& process, StepTable& table);
-  std::string cut_by_period(const model::Process& process, StepTable& table);
-
-  const model::Trace& trace_;
-  StepHint hint_;
-  Passes passes_;
-  model::PerIndex<bool> matches_;
-  model::PerIndex<ProcessTally> processes_;
-  ExternalSorter<Launch, Key> launches_{12 << 20};
-};
+// Steps are those of the process with the most commands. A command belongs to the step that launched it. With
+// more steps than `most_rows`, a row stands for several.
+Steps find_steps(const model::Trace& trace, model::Timeline& timeline, StepHint hint, size_t most_rows);
 
 }  // namespace clprof::analysis

@@ -2,19 +2,28 @@
 
 namespace clprof::analysis {
 
-inline void BusyTime::count(const Interval& interval) {
-  DeviceUse& use = uses_[interval.device];
-  if (!use.device) use = {&model_.devices[interval.device], 0, interval.start};
-  use.busy += std::max<Time>(interval.end - std::max(interval.start, use.last_end), 0);
-  use.last_end = std::max(use.last_end, interval.end);
+BusyTime::BusyTime(const model::Trace& trace, model::Timeline& timeline)
+    : model_(trace.model()), timeline_(timeline), recorded_(trace.recorded_until(model::kNoTime)) {
+  timeline.follow_commands([this](const model::Command& command) { start(command); });
 }
 
-void BusyTime::none_starts_before(Time time) {
-  intervals_.drain_below(time, [this](const Interval& interval) { count(interval); });
+inline void BusyTime::advance(size_t device, Time until) {
+  DeviceUse& use = uses_[device];
+  activities_[device].advance(until, [&](Time from, Time end, Cause cause, const Activity::Running&) {
+    (is_busy(cause) ? use.busy : use.communication) += recorded_.length_within(from, end);
+  });
+}
+
+inline void BusyTime::start(const model::Command& command) {
+  const model::Device& device = command.device();
+  uses_[device.index].device = &device;
+  advance(device.index, command.start);
+  activities_[device.index].start({command.site, command.start, command.end()});
 }
 
 std::vector<DeviceUse> BusyTime::result() {
-  intervals_.drain([this](const Interval& interval) { count(interval); });
+  timeline_.play<kStreams>("Adding up", [this](const model::Command& command) { start(command); });
+  for (size_t device = 0; device < uses_.size(); ++device) advance(device, model::kNoTime);
   std::vector<DeviceUse> uses = std::move(uses_);
   std::vector<std::vector<const model::Site*>> families(uses.size());
   untimed_.each([&](const model::Site& site, const Estimate& estimate) {

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "analysis/sampling.hpp"
-#include "model/events.hpp"
-#include "support/external_sorter.hpp"
+#include "analysis/sweeps/activity.hpp"
+#include "model/timeline.hpp"
+#include "model/trace.hpp"
 
 namespace clprof::analysis {
 
 struct DeviceUse {
   const model::Device* device = nullptr;
-  Time busy = 0;  // with timed commands
-  Time last_end = 0;
+  Time busy = 0;             // with timed commands
+  Time communication = 0;    // in which only kernels that communicate ran
   Estimate untimed;          // what sampling left out
   bool may_overlap = false;  // those commands may have run beside others
 
@@ -25,40 +26,28 @@ struct DeviceUse {
   }
 };
 
-// For each device, the time in which at least one command ran.
+// How long each device was busy. Show it the same reading as the timeline, whose commands it follows.
 class BusyTime final : public model::Visitor {
  public:
-  // Time after `until` does not count.
-  explicit BusyTime(const model::Model& model, Time until = model::kNoTime) : model_(model), until_(until) {}
+  static constexpr model::Streams kStreams = model::kCommands;
 
-  void command(const model::Command& command) override {
-    untimed_.command(command);
-    if (command.status != model::Status::ok) return;
-    intervals_.add({command.device().index, std::max(command.start, command.site->process->detail_from),
-                    std::min(command.end(), until_)});
-  }
+  BusyTime(const model::Trace& trace, model::Timeline& timeline);
+
+  void command(const model::Command& command) override { untimed_.command(command); }
   void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
-  void none_starts_before(Time time) override;
   // Call once. Devices that ran nothing are left out.
   std::vector<DeviceUse> result();
 
  private:
-  struct Interval {
-    size_t device;
-    Time start;
-    Time end;
-  };
-  struct Key {
-    Time operator()(const Interval& interval) const { return interval.start; }
-  };
-
-  void count(const Interval& interval);
+  void start(const model::Command& command);
+  void advance(size_t device, Time until);
 
   const model::Model& model_;
-  Time until_;
+  model::Timeline& timeline_;
+  model::IntervalSet recorded_;
   std::vector<DeviceUse> uses_ = std::vector<DeviceUse>(model_.devices.size());
+  std::vector<Activity> activities_ = std::vector<Activity>(model_.devices.size());
   UntimedWork untimed_;
-  ExternalSorter<Interval, Key> intervals_{12 << 20};
 };
 
 }  // namespace clprof::analysis

@@ -10,21 +10,25 @@ Summary summarize(model::Trace& trace, const Grouping& grouping) {
   const model::Model& model = trace.model();
   Summary result{&model, &grouping, Completeness(trace)};
   GroupTotals groups(model, grouping);
-  BusyTime busy(model, trace.filter().until);
+  const bool is_by_rank = grouping.name == std::string_view("rank");
+  model::Timeline timeline(BusyTime::kStreams | (is_by_rank ? model::kMeetings : 0));
+  BusyTime busy(trace, timeline);
   TimingCost timing;
   MemoryPeaks memory(trace);
-  if (grouping.name == std::string_view("rank")) {
+  std::vector<model::Visitor*> visitors{&timeline,           &groups, &busy, &timing, &memory, &result.host,
+                                        &result.completeness};
+  if (is_by_rank) {
     RankTotals ranks(trace);
     RankWaits waits;
     RankTimes times;
-    trace.read(
-        {&groups, &busy, &timing, &memory, &result.host, &result.completeness, &ranks, &waits, &times});
-    waits.finish(trace);
+    visitors.insert(visitors.end(), {&ranks, &waits, &times});
+    trace.read(visitors);
+    waits.finish(trace, timeline);
     result.spread = ranks.spread();
     result.straggler = waits.straggler();
     result.rank_times = times.by_rank(trace, waits);
   } else {
-    trace.read({&groups, &busy, &timing, &memory, &result.host, &result.completeness});
+    trace.read(visitors);
   }
 
   result.rows = groups.rows();
@@ -33,10 +37,7 @@ Summary summarize(model::Trace& trace, const Grouping& grouping) {
   }
   result.memory = memory.result();
   result.devices = busy.result();
-  Time end = 0;
-  for (const DeviceUse& use : result.devices) end = std::max(end, use.last_end);
-  result.wall = trace.wall_time(end);
-  for (const DeviceUse& use : result.devices) result.wall = std::max(result.wall, use.busy);
+  result.wall = trace.wall_time();
   result.suggests_sampling = timing.slows_the_run(result.wall);
 
   Notices& notices = result.notices;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "model/model.hpp"
+#include "model/intervals.hpp"
 
 namespace clprof::analysis {
 
@@ -15,12 +15,10 @@ std::string_view to_string(Phase phase);
 // When one device's phases begin and end, and which of that time was recorded.
 class Calendar {
  public:
-  using Spans = std::vector<std::pair<Time, Time>>;
-
-  // `recorded` is in order, not empty, and has no overlaps. The steady state begins with the first kernel, or
-  // at `steady_from` if that is later.
-  Calendar(const model::Device& device, const Spans& recorded, Time first_kernel, Time steady_from,
-           Time last_end);
+  // `recorded` is not empty. The steady state begins with the first kernel, or at `steady_from` if that is
+  // later.
+  Calendar(const model::Device& device, const model::IntervalSet& recorded, Time first_kernel,
+           Time steady_from, Time last_end);
 
   const model::Device& device() const { return device_; }
   const std::array<Time, kPhases.size() + 1>& bounds() const { return bounds_; }
@@ -29,11 +27,11 @@ class Calendar {
   Time first_kernel() const { return first_kernel_; }
   bool is_steady(Time time) const { return time >= bounds_[1] && time < bounds_[2]; }
   // How much of an interval was recorded.
-  Time recorded(Time from, Time until) const;
+  Time recorded(Time from, Time until) const { return recorded_.length_within(from, until); }
 
  private:
   const model::Device& device_;
-  const Spans& recorded_;
+  const model::IntervalSet& recorded_;
   Time first_kernel_;
   std::array<Time, kPhases.size() + 1> bounds_;
 };

@@ -1,121 +1,140 @@
 #include "analysis/sweeps/device_sweep.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace clprof::analysis {
-namespace {
 
 using model::Kind;
 using model::kNoTime;
 
-// A command buffer or a native kernel is `other`.
-bool computes(const model::Site& site) { return site.kind == Kind::kernel || site.kind == Kind::other; }
-
-}  // namespace
-
-void DeviceSweep::command(const model::Command& command) {
-  const model::Site& site = *command.site;
-  Extent& extent = extents_.get(command.device());
-  Event event{
-      .site = &site, .called = command.call_start, .bytes = command.shape.bytes, .thread = command.thread};
-  if (command.status == model::Status::ok) {
-    event.start = command.start;
-    event.end = command.end();
-    event.submit = command.submit;
-    last_end_ = std::max(last_end_, event.end);
-    if (site.kind == Kind::kernel) event.occupancy = occupancy(command);
-  } else if (command.call_start != kNoTime && site.kind != Kind::marker) {
-    event.start = event.end = command.call_start;
-    event.type = Event::Type::unseen;
-  } else {
-    return;
-  }
-  extent.has_commands = true;
-  extent.first_start = std::min(extent.first_start, event.start);
-  if (computes(site)) extent.first_kernel = std::min(extent.first_kernel, event.start);
-  extent.last_end = std::max(extent.last_end, event.end);
-  events_.add(event);
-}
-
-void DeviceSweep::host_call(const model::HostCall& call) {
-  host_.add(call);
-  const model::Site& site = *call.site;
-  if (!site.queue || call.end == kNoTime || call.error != 0) return;
-  if (site.kind == Kind::sync || (site.holds_host() && !site.queue->out_of_order))
-    events_.add({.site = &site, .start = call.end, .called = call.start, .type = Event::Type::drained});
-}
-
 void DeviceSweep::run(Time steady_from, const std::function<Observer&(const Calendar&)>& observer_for) {
-  recorded_ = trace_.recorded_spans(last_end_);
-  if (recorded_.empty()) return;
-  states_ = std::vector<DeviceState>(trace_.model().devices.size());
-  for (const model::Device& device : trace_.model().devices) {
-    const Extent& extent = extents_.get(device);
-    if (!extent.has_commands) continue;
-    const Time first = extent.first_kernel != kNoTime ? extent.first_kernel : extent.first_start;
-    DeviceState& state = states_[device.index];
-    Watched& watched =
-        state.watched.emplace(Watched{{device, recorded_, first, steady_from, extent.last_end}});
-    watched.observer = &observer_for(watched.calendar);
-    state.shown_until = watched.calendar.begin();
+  if (recorded_.intervals().empty()) return;
+  watch_devices(steady_from, observer_for);
+  timeline_.play<kStreams & ~model::kSamples>("Explaining", [this](const auto& event) { take(event); });
+  take_returns_until(kNoTime);
+
+  std::set<const model::Process*> incomplete;
+  for (const model::InputReport* report : trace_.reports()) {
+    if (report->dropped != 0 || !report->gaps.empty()) incomplete.insert(report->process);
   }
-  Progress progress("Explaining", events_.size());
-  events_.drain([&](const Event& event) {
-    take(event);
-    progress.advance(1);
-  });
   for (DeviceState& state : states_) {
-    if (state.watched) show_end(state);
+    if (state.watched) show_end(state, incomplete);
   }
   host_.run();
 }
 
-void DeviceSweep::take(const Event& event) {
-  const model::Queue* const queue = event.site->queue;
-  DeviceState& state = states_[queue->device->index];
-  if (!state.watched || (event.type == Event::Type::drained && state.unseen.empty())) return;
-  show_busy(state, event.start);
-  show_idle(state, event);
-  if (event.type == Event::Type::unseen) {
-    state.unseen[queue] = state.last = event;
+void DeviceSweep::watch_devices(Time steady_from,
+                                const std::function<Observer&(const Calendar&)>& observer_for) {
+  struct Extent {
+    Time first_start = kNoTime;
+    Time first_kernel = kNoTime;
+    Time last_end = 0;
+  };
+  const model::Model& model = trace_.model();
+  std::vector<Extent> extents(model.devices.size());
+  for (const model::Site& site : model.sites) {
+    const model::Timeline::Tally tally = timeline_.tally_of(site);
+    if (tally.commands == 0) continue;
+    Extent& extent = extents[site.queue->device->index];
+    extent.first_start = std::min(extent.first_start, tally.first_start);
+    if (computes(site)) extent.first_kernel = std::min(extent.first_kernel, tally.first_start);
+    extent.last_end = std::max(extent.last_end, tally.last_end);
+  }
+  states_ = std::vector<DeviceState>(model.devices.size());
+  for (const model::Device& device : model.devices) {
+    const auto [first_start, first_kernel, last_end] = extents[device.index];
+    if (first_start == kNoTime) continue;
+    const Time first = first_kernel != kNoTime ? first_kernel : first_start;
+    DeviceState& state = states_[device.index];
+    Watched& watched = state.watched.emplace(Watched{{device, recorded_, first, steady_from, last_end}});
+    watched.observer = &observer_for(watched.calendar);
+    state.activity = Activity(watched.calendar.begin());
+  }
+}
+
+void DeviceSweep::take(const model::Command& command) {
+  const model::Site& site = *command.site;
+  DeviceState& state = states_[command.device().index];
+  Event event{.site = &site,
+              .start = command.call_start,
+              .end = command.call_start,
+              .called = command.call_start,
+              .bytes = command.shape.bytes,
+              .thread = command.thread};
+  if (command.status != model::Status::ok) {
+    if (command.call_start == kNoTime || site.kind == Kind::marker) return;
+    take_returns_until(event.start);
+    show_until(state, event);
+    state.untimed[site.queue] = state.last = event;
     return;
   }
-  const bool follows_all = event.type == Event::Type::drained || !queue->out_of_order;
-  if (const auto unseen = state.unseen.find(queue);
-      unseen != state.unseen.end() && follows_all && event.called >= unseen->second.called)
-    state.unseen.erase(unseen);
-  if (event.type == Event::Type::ran) start(state, event);
+  event.start = command.start;
+  event.end = command.end();
+  event.submit = command.submit;
+  take_returns_until(event.start);
+  show_until(state, event);
+  if (!site.queue->out_of_order) state.forget_untimed(event);
+  // NCCL leaves the rest of the device to other kernels on purpose, so the rules on kernels do not apply.
+  if (!site.communicates)
+    state.watched->observer->work({.site = &site,
+                                   .start = event.start,
+                                   .duration = command.duration,
+                                   .bytes = event.bytes,
+                                   .occupancy = site.kind == Kind::kernel ? occupancy(command) : Occupancy(),
+                                   .is_alone = !state.activity.is_computing_at(event.start)});
+  state.activity.start({&site, event.start, event.end, event.bytes});
+  if (!state.last.site || event.end >= state.last.end) state.last = event;
 }
 
-// Where they overlap, computing hides communication, and either hides a transfer.
-void DeviceSweep::show_busy(DeviceState& state, Time until) {
-  for (Ongoing* running : {&state.kernel, &state.exchange, &state.transfer}) {
-    const Time from = state.shown_until, end = std::min(running->until, until);
-    if (end <= from) continue;
-    const bool was_shown = std::exchange(running->was_shown, true);
-    const Cause cause = running == &state.kernel     ? Cause::kernel
-                        : running == &state.exchange ? Cause::communication
-                                                     : Cause::transfer;
-    state.show({from, end, {cause, running->site}, !was_shown, was_shown, running->bytes});
-    state.shown_until = end;
+void DeviceSweep::take(const model::HostCall& call) {
+  const model::Site& site = *call.site;
+  if (!site.queue || call.end == kNoTime || call.error != 0) return;
+  if (site.kind != Kind::sync && (!site.holds_host() || site.queue->out_of_order)) return;
+  take_returns_until(call.start);
+  returns_.push({.site = &site, .start = call.end, .called = call.start});
+}
+
+void DeviceSweep::take(const model::Dependency& dependency) {
+  if (!starting_.empty() && starting_.front().waiting.start != dependency.waiting.start) starting_.clear();
+  starting_.push_back(dependency);
+}
+
+void DeviceSweep::take_returns_until(Time time) {
+  for (; !returns_.empty() && returns_.top().start <= time; returns_.pop()) {
+    DeviceState& state = states_[returns_.top().site->queue->device->index];
+    if (state.untimed.empty()) continue;
+    show_until(state, returns_.top());
+    state.forget_untimed(returns_.top());
   }
 }
 
-void DeviceSweep::show_idle(DeviceState& state, const Event& next) {
-  const Time from = state.shown_until;
+void DeviceSweep::DeviceState::forget_untimed(const Event& later) {
+  if (const auto found = untimed.find(later.site->queue);
+      found != untimed.end() && later.called >= found->second.called)
+    untimed.erase(found);
+}
+
+void DeviceSweep::DeviceState::show_busy(Time until) {
+  activity.advance(until, [this](Time from, Time end, Cause cause, const Activity::Running& running) {
+    show({from, end, {cause, running.site}, running.start, !running.was_shown, running.bytes});
+  });
+}
+
+void DeviceSweep::show_until(DeviceState& state, const Event& next) {
+  state.show_busy(next.start);
+  const Time from = state.activity.now();
   if (next.start <= from) return;
-  state.shown_until = next.start;
-  if (!state.unseen.empty())
-    return state.show({from, next.start, {Cause::unknown, state.unseen.begin()->second.site}});
+  state.activity.idle_until(next.start);
+  if (!state.untimed.empty())
+    return state.show({from, next.start, {Cause::unknown, state.untimed.begin()->second.site}, from});
   // A command that began before the filter's span may be running still.
   const bool may_be_busy = !state.last.site && trace_.filter().from != 0;
-  if (next.called == kNoTime || may_be_busy) return state.show({from, next.start, {Cause::unknown}});
+  if (next.called == kNoTime || may_be_busy) return state.show({from, next.start, {Cause::unknown}, from});
 
   const Time launched = std::clamp(next.called, from, next.start);
   const Hold hold = hold_on(next, launched);
-  state.show({launched, hold.until, {Cause::dependency, next.site, hold.awaited}});
-  state.show({hold.until, next.start, {Cause::launch_latency, next.site}});
+  state.show({launched, hold.until, {Cause::dependency, next.site, hold.awaited}, from});
+  state.show({hold.until, next.start, {Cause::launch_latency, next.site}, from});
   host_.add({.device = &*state.watched,
              .from = from,
              .launched = launched,
@@ -129,15 +148,12 @@ void DeviceSweep::show_idle(DeviceState& state, const Event& next) {
 // `ready` is when the command had been launched and the device was free. Of the waits that were not over by
 // then, the last held it, until the driver submitted it or, with no such stamp after the wait, until it
 // started.
-DeviceSweep::Hold DeviceSweep::hold_on(const Event& next, Time ready) {
-  std::erase_if(starting_, [&](const model::Dependency& each) { return each.waiting.start < next.start; });
-  dependencies_.drain_while([&](Time start) { return start <= next.start; },
-                            [&](const model::Dependency& each) {
-                              if (each.waiting.start == next.start) starting_.push_back(each);
-                            });
+DeviceSweep::Hold DeviceSweep::hold_on(const Event& next, Time ready) const {
   const model::Dependency* last = nullptr;
   for (const model::Dependency& each : starting_) {
-    if (each.waiting.site == next.site && each.over >= (last ? last->over : ready)) last = &each;
+    if (each.waiting.site == next.site && each.waiting.start == next.start &&
+        each.over >= (last ? last->over : ready))
+      last = &each;
   }
   const Time submit = std::min(next.submit, next.start);
   if (last) return {submit >= last->over ? submit : next.start, last->awaited.site};
@@ -148,40 +164,22 @@ DeviceSweep::Hold DeviceSweep::hold_on(const Event& next, Time ready) {
   return {next.site->waits && submit - ready >= kLongestSubmission ? submit : ready};
 }
 
-void DeviceSweep::show_end(DeviceState& state) {
-  const Time end = state.watched->calendar.end();
-  show_busy(state, kNoTime);
-  if (state.shown_until >= end) return;
-  const bool lacks_commands =
-      trace_.filter().until != kNoTime || state.last.called == kNoTime ||
-      std::ranges::any_of(trace_.reports(), [&](const model::InputReport* report) {
-        return report->process == state.last.site->process && (report->dropped != 0 || !report->gaps.empty());
-      });
-  if (!state.unseen.empty() || lacks_commands) {
-    const model::Site* const unseen = state.unseen.empty() ? nullptr : state.unseen.begin()->second.site;
-    return state.show({state.shown_until, end, {Cause::unknown, unseen}});
+void DeviceSweep::show_end(DeviceState& state, const std::set<const model::Process*>& incomplete) {
+  state.show_busy(kNoTime);
+  const Time from = state.activity.now(), end = state.watched->calendar.end();
+  if (from >= end) return;
+  const bool lacks_commands = trace_.filter().until != kNoTime || state.last.called == kNoTime ||
+                              incomplete.contains(state.last.site->process);
+  if (!state.untimed.empty() || lacks_commands) {
+    const model::Site* const untimed = state.untimed.empty() ? nullptr : state.untimed.begin()->second.site;
+    return state.show({from, end, {Cause::unknown, untimed}, from});
   }
   host_.add({.device = &*state.watched,
-             .from = state.shown_until,
+             .from = from,
              .launched = end,
              .before_launched = state.last.called,
              .before = {state.last.site},
              .thread = state.last.thread});
-}
-
-void DeviceSweep::start(DeviceState& state, const Event& event) {
-  // NCCL leaves the rest of the device to other kernels on purpose, so the rules on kernels do not apply.
-  const bool communicates = event.site->communicates;
-  if (!communicates)
-    state.watched->observer->work({.site = event.site,
-                                   .start = event.start,
-                                   .duration = event.end - event.start,
-                                   .bytes = event.bytes,
-                                   .occupancy = event.occupancy,
-                                   .is_alone = state.kernel.until <= event.start});
-  Ongoing& running = communicates ? state.exchange : computes(*event.site) ? state.kernel : state.transfer;
-  if (event.end > running.until) running = {event.site, event.end, event.bytes};
-  if (!state.last.site || event.end >= state.last.end) state.last = event;
 }
 
 }  // namespace clprof::analysis

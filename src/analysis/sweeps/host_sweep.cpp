@@ -21,54 +21,49 @@ Cause cause_of(const model::Site& site) {
   }
 }
 
+bool holds_thread(const model::HostCall& call) {
+  const model::Site& site = *call.site;
+  return site.waits_for_device() || cause_of(site) != Cause::blocking_call ||
+         (site.kind == Kind::other_call && call.end - call.start >= model::kLongCall);
+}
+
 bool loads_data(const model::Site& site) {
   return site.kind == Kind::range && site.name->starts_with(model::kDataLoaderPrefix);
 }
 
 }  // namespace
 
-void HostSweep::add(const model::HostCall& call) {
-  const model::Site& site = *call.site;
-  const bool holds_thread = site.holds_host() || site.kind == Kind::sync ||
-                            cause_of(site) != Cause::blocking_call ||
-                            (site.kind == Kind::other_call && call.end - call.start >= model::kLongCall);
-  if (!holds_thread && !loads_data(site)) return;
-  if (site.kind == Kind::build) ++builds_at_.get(*places_.unskipped(site));
-  calls_.add({&site, call.start, call.end, call.thread});
-}
-
-void HostSweep::add(const model::HostSample& sample) {
-  if (sample.stack->process->calling_threads.contains(sample.thread)) samples_.add(sample);
-}
-
-// Calls and samples each begin in order of time.
-void HostSweep::begin_until(Time time) {
-  const auto begin_calls_until = [this](Time limit) {
-    calls_.drain_while([&](Time start) { return start <= limit; }, [this](const Call& call) { begin(call); });
-  };
-  samples_.drain_while([&](Time start) { return start <= time; },
-                       [&](const model::HostSample& sample) {
-                         begin_calls_until(sample.start);
-                         advance(*sample.stack->process, sample.start).sample_of_thread[sample.thread] =
-                             sample;
-                       });
-  begin_calls_until(time);
+HostSweep::HostSweep(const model::Model& model, model::Timeline& timeline, Places& places)
+    : timeline_(timeline), places_(places) {
+  for (const model::Process& process : model.processes) processes_.push_back({.process = &process});
+  for (const model::Site& site : model.sites) {
+    if (site.kind == Kind::build)
+      builds_at_.get(*places_.unskipped(site)) += timeline.tally_of(site).returned_calls;
+  }
 }
 
 void HostSweep::run() {
-  idles_.drain([&](const Idle& idle) {
-    begin_until(idle.from);
-    begin(idle);
+  const auto begin_gap = [this](const Idle& idle) { begin(idle); };
+  timeline_.play<kStreams>("Explaining", [&](const auto& event) {
+    idles_.drain_while([&](Time from) { return from < event.start; }, begin_gap);
+    begin(event);
   });
-  begin_until(model::kNoTime);
+  idles_.drain(begin_gap);
   for (ProcessState& process : processes_) advance(process, model::kNoTime);
 }
 
+void HostSweep::begin(const model::HostSample& sample) {
+  const model::Process& process = *sample.stack->process;
+  if (process.calling_threads.contains(sample.thread))
+    advance(process, sample.start).sample_of_thread[sample.thread] = sample;
+}
+
 void HostSweep::begin(const Call& call) {
+  if (!holds_thread(call) && !loads_data(*call.site)) return;
   ProcessState& process = advance(*call.site->process, call.start);
   if (call.site->kind == Kind::range) {
     Call& loading = process.loading_of_thread[call.thread];
-    if (call.end > loading.end) loading = call;
+    if (!loading.site || call.end > loading.end) loading = call;
     return;
   }
   if (process.calls.size() == kMostOpenCalls) return;
@@ -89,22 +84,21 @@ void HostSweep::begin(const Idle& idle) {
 }
 
 HostSweep::ProcessState& HostSweep::advance(const model::Process& process, Time until) {
-  const size_t index = process.index;
-  if (index >= processes_.size()) processes_.resize(index + 1);
-  processes_[index].first_call = process.first_call;
-  advance(processes_[index], until);
-  return processes_[index];
+  advance(processes_[process.index], until);
+  return processes_[process.index];
 }
 
 // Every open call has begun by the time up to which the gaps are shown, so only their ends matter here.
 void HostSweep::advance(ProcessState& process, Time until) {
   for (OpenGap& open : process.gaps) {
-    const Time limit = std::min(until, open.idle.launched);
-    if (const Time end = std::min(limit, process.first_call); open.shown_until < end) {
-      const Time from = std::exchange(open.shown_until, end);
-      open.idle.device->observer->interval(
-          {from, end, {.cause = Cause::host, .is_before_first_call = true}, true, from != open.idle.from});
-    }
+    // The run may begin before this process's log does, and go on after it.
+    const model::Process& logged = *process.process;
+    const Time reached = std::min(until, open.idle.launched);
+    const Time limit = open.idle.next.site ? reached : std::min(reached, logged.end);
+    show_aside(open, std::min(limit, logged.first_call),
+               {.cause = Cause::host, .is_before_first_call = true});
+    if (!logged.recorded.empty())
+      show_aside(open, std::min(limit, logged.recorded.front().first), {Cause::unknown});
     show_stop(process, open, limit);
     while (open.shown_until < limit) {
       // The launching thread's innermost call, or else another's build or allocation, which it may await.
@@ -116,6 +110,7 @@ void HostSweep::advance(ProcessState& process, Time until) {
       }
       show(process, open, chosen, chosen ? std::min(chosen->end, limit) : limit);
     }
+    show_aside(open, reached, {Cause::unknown});
     if (open.idle.launched > until) continue;
     if (open.gap.build.site)
       open.gap.builds_on_line = builds_at_.get(*places_.unskipped(*open.gap.build.site));
@@ -125,13 +120,18 @@ void HostSweep::advance(ProcessState& process, Time until) {
   std::erase_if(process.calls, [&](const Call& call) { return call.end <= until; });
 }
 
-// A process that is suspended is in no call and on no line, so no rule of advice hears of that time.
+// Shows time that is left out of the gap, and so is hidden from the rules of advice on gaps.
+void HostSweep::show_aside(OpenGap& open, Time until, const Reason& reason) {
+  if (until > open.shown_until)
+    open.idle.device->observer->interval(
+        {std::exchange(open.shown_until, until), until, reason, open.idle.from});
+}
+
+// A process that is suspended is in no call and on no line.
 void HostSweep::show_stop(const ProcessState& process, OpenGap& open, Time limit) {
   const auto found = process.sample_of_thread.find(open.idle.thread);
   if (found == process.sample_of_thread.end() || found->second.state != model::ThreadState::stopped) return;
-  const Time until = std::min(limit, found->second.end);
-  if (until > open.shown_until)
-    open.idle.device->observer->interval({std::exchange(open.shown_until, until), until, {Cause::stopped}});
+  show_aside(open, std::min(limit, found->second.end), {Cause::stopped});
 }
 
 // `call` is null for the host's own code.
@@ -147,8 +147,6 @@ void HostSweep::show(const ProcessState& process, OpenGap& open, const Call* cal
 
   const Time from = std::exchange(open.shown_until, until), time = calendar.recorded(from, until);
   const bool is_new = reason.cause != open.reason.cause || reason.site != open.reason.site;
-  const Place* const line = places_.of(call ? call->site : open.last_call);
-  const bool is_repeat = std::exchange(call ? open.last_call_line : open.last_host_line, line) == line;
   Seen seen;
   if (const auto found = process.sample_of_thread.find(open.idle.thread);
       !call && found != process.sample_of_thread.end()) {
@@ -156,7 +154,7 @@ void HostSweep::show(const ProcessState& process, OpenGap& open, const Call* cal
     const Time weight = sample.weight_in(from, until);
     seen = {sample.stack, sample.ranges, sample.state, weight, sample.looks_in(weight)};
   }
-  observer->interval({from, until, reason, is_new, is_repeat, 0, seen});
+  observer->interval({from, until, reason, open.idle.from, is_new, 0, seen});
   open.reason = reason;
   open.reason_time = is_new ? time : open.reason_time + time;
 

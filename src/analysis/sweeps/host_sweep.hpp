@@ -5,7 +5,7 @@
 
 #include "analysis/places.hpp"
 #include "analysis/sweeps/observer.hpp"
-#include "support/external_sorter.hpp"
+#include "model/timeline.hpp"
 
 namespace clprof::analysis {
 
@@ -30,25 +30,18 @@ class HostSweep {
     uint32_t thread = 0;
   };
 
-  explicit HostSweep(Places& places) : places_(places) {}
+  static constexpr model::Streams kStreams = model::kOtherCalls | model::kSamples;
+
+  HostSweep(const model::Model& model, model::Timeline& timeline, Places& places);
 
   // These come in any order.
-  void add(const model::HostCall& call);
-  void add(const model::HostSample& sample);
   void add(const Idle& idle) { idles_.add(idle); }
   // Call once.
   void run();
 
  private:
-  struct Call {
-    const model::Site* site = nullptr;
-    Time start = 0;
-    Time end = 0;
-    uint32_t thread = 0;
-  };
+  using Call = model::HostCall;
   struct Start {
-    Time operator()(const Call& call) const { return call.start; }
-    Time operator()(const model::HostSample& sample) const { return sample.start; }
     Time operator()(const Idle& idle) const { return idle.from; }
   };
 
@@ -59,8 +52,6 @@ class HostSweep {
     const model::Site* last_call = nullptr;
     Reason reason;         // of the latest interval
     Time reason_time = 0;  // how long that has held
-    const Place* last_host_line = nullptr;
-    const Place* last_call_line = nullptr;
   };
 
   struct ProcessState {
@@ -69,22 +60,23 @@ class HostSweep {
     std::unordered_map<uint32_t, Call> latest_of_thread;
     std::unordered_map<uint32_t, Call> loading_of_thread;  // the latest range of a DataLoader
     std::unordered_map<uint32_t, model::HostSample> sample_of_thread;
-    Time first_call = 0;
+    const model::Process* process = nullptr;
   };
 
   ProcessState& advance(const model::Process& process, Time until);
   void advance(ProcessState& process, Time until);
   void begin(const Call& call);
   void begin(const Idle& idle);
-  void begin_until(Time time);
+  void begin(const model::HostSample& sample);
+  static void show_aside(OpenGap& open, Time until, const Reason& reason);
   static void show_stop(const ProcessState& process, OpenGap& open, Time limit);
-  void show(const ProcessState& process, OpenGap& open, const Call* call, Time until);
+  static void show(const ProcessState& process, OpenGap& open, const Call* call, Time until);
 
+  model::Timeline& timeline_;
   Places& places_;
   model::PerIndex<uint64_t> builds_at_;
-  std::deque<ProcessState> processes_;
-  ExternalSorter<Call, Start> calls_{6 << 20};
-  ExternalSorter<model::HostSample, Start> samples_{2 << 20};
+  std::vector<ProcessState> processes_;
+  // A gap is known only once it has ended, and the host is followed from its start.
   ExternalSorter<Idle, Start> idles_{12 << 20};
 };
 

@@ -4,32 +4,10 @@
 
 #include "analysis/host/running.hpp"
 #include "analysis/sweeps/calendar.hpp"
+#include "analysis/sweeps/cause.hpp"
 #include "analysis/sweeps/occupancy.hpp"
 
 namespace clprof::analysis {
-
-enum class Cause : uint8_t {
-  kernel,
-  transfer,
-  launch_latency,
-  dependency,
-  host,
-  build,
-  allocation,
-  blocking_call,
-  communication,
-  profiler,
-  stopped,
-  unknown
-};
-inline constexpr size_t kCauses = 12;
-
-inline std::string_view to_string(Cause cause) {
-  constexpr std::array<std::string_view, kCauses> kWords{
-      "kernel",     "transfer",      "launch_latency", "dependency", "host",    "build",
-      "allocation", "blocking_call", "communication",  "profiler",   "stopped", "unknown"};
-  return kWords[static_cast<size_t>(cause)];
-}
 
 // Why an interval went by. Any site may be null.
 struct Reason {
@@ -45,10 +23,10 @@ struct Interval {
   Time from = 0;
   Time until = 0;
   Reason reason;
-  bool is_new = true;      // false if it goes on with the command or call of an earlier interval
-  bool is_repeat = false;  // its command, or its line in this gap, has had an interval already
-  uint64_t bytes = 0;      // of a transfer
-  Seen seen;               // of the host's own code
+  Time began = 0;      // the start of its command, or of its gap
+  bool is_new = true;  // false if it goes on with the command or call of an earlier interval
+  uint64_t bytes = 0;  // of a transfer
+  Seen seen;           // of the host's own code
 };
 
 // A command, as it starts.

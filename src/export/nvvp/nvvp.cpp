@@ -2,7 +2,7 @@
 #include "export/exporter.hpp"
 #include "export/not_shown.hpp"
 #include "export/nvvp/rows.hpp"
-#include "model/start_order.hpp"
+#include "model/timeline.hpp"
 
 namespace clprof::exports {
 namespace {
@@ -72,7 +72,7 @@ class NvvpExporter final : public Exporter {
       not_shown_.add("of zero duration");
     } else {
       if (kind == Kind::copy_h2h) not_shown_.add("copy_h2h (nvprof lists these)");
-      order_.command(command);
+      timeline_.command(command);
     }
   }
 
@@ -92,7 +92,7 @@ class NvvpExporter final : public Exporter {
   }
 
   std::vector<std::string> finish() override {
-    order_.drain([this](const Command& command) { write(command); });
+    timeline_.play<model::kCommands>("Writing", [this](const Command& command) { write(command); });
     file_.commit();
     return not_shown_.notices("nvvp");
   }
@@ -171,7 +171,7 @@ class NvvpExporter final : public Exporter {
   NvprofFile file_;
   NvvpRows rows_;
   uint64_t processes_;
-  model::StartOrder order_;
+  model::Timeline timeline_{model::kCommands};
   model::PerIndex<int64_t> kernel_names_;
   int64_t ranges_ = 0;
   NotShown not_shown_;

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "export/rows/host_columns.hpp"
-#include "model/start_order.hpp"
+#include "model/timeline.hpp"
 #include "support/text.hpp"
 
 namespace clprof::exports {
@@ -84,7 +84,8 @@ class Batcher {
   std::unordered_map<const model::Site*, std::vector<int64_t>> site_cells_;
 };
 
-template <const auto& kColumns, class Row, class Order>
+// The rows of each of `kStreams` in turn, in order of time.
+template <const auto& kColumns, class Row, model::Streams... kStreams>
 class OrderedRows : public TableRows {
  public:
   explicit OrderedRows(TimeOrigin origin) : origin_(origin) {}
@@ -92,7 +93,7 @@ class OrderedRows : public TableRows {
   std::vector<Heading> headings() const override { return Batcher<kColumns, Row>::headings(); }
   void drain(const BatchSink& sink) override {
     Batcher<kColumns, Row> batcher(sink);
-    order_.drain([&](const Row& row) { batcher.add(row); });
+    (timeline_.play<kStreams>("Writing", [&](const Row& row) { batcher.add(row); }), ...);
     batcher.flush();
   }
 
@@ -108,49 +109,44 @@ class OrderedRows : public TableRows {
     }
   }
 
-  Order order_;
+  model::Timeline timeline_{(kStreams | ...)};
 
  private:
   TimeOrigin origin_;
 };
 
-struct ByTime {
-  model::Time operator()(const model::HostCall& call) const { return call.start; }
-  model::Time operator()(const model::MemoryChange& change) const { return change.time; }
-};
-
-class CommandRows final : public OrderedRows<column_detail::kColumns, model::Command, model::StartOrder> {
+class CommandRows final
+    : public OrderedRows<column_detail::kColumns, model::Command, model::kCommands, model::kUntimedCommands> {
  public:
   using OrderedRows::OrderedRows;
   void command(const model::Command& command) override {
     model::Command row = command;
     shift(*row.site->process, {&row.call_start, &row.call_end, &row.queued, &row.submit, &row.start});
-    order_.command(row);
+    timeline_.command(row);
   }
 };
 
 template <const auto& kColumns, bool kIsOfRanges>
-class CallRows final
-    : public OrderedRows<kColumns, model::HostCall, ExternalSorter<model::HostCall, ByTime>> {
+class CallRows final : public OrderedRows<kColumns, model::HostCall, model::kCalls> {
  public:
   using CallRows::OrderedRows::OrderedRows;
   void host_call(const model::HostCall& call) override {
     if (model::is_annotation(call.site->kind) != kIsOfRanges) return;
     model::HostCall row = call;
     this->shift(*row.site->process, {&row.start, &row.end});
-    this->order_.add(row);
+    this->timeline_.host_call(row);
   }
 };
 
-class AllocationRows final : public OrderedRows<column_detail::kAllocationColumns, model::MemoryChange,
-                                                ExternalSorter<model::MemoryChange, ByTime>> {
+class AllocationRows final
+    : public OrderedRows<column_detail::kAllocationColumns, model::MemoryChange, model::kMemoryChanges> {
  public:
   using OrderedRows::OrderedRows;
   void memory(const model::MemoryChange& change) override {
     if (change.cause == model::MemoryChange::Cause::exit) return;
     model::MemoryChange row = change;
     shift(*row.process, {&row.time});
-    order_.add(row);
+    timeline_.memory(row);
   }
 };
 

@@ -12,12 +12,15 @@ namespace clprof::exports {
 // For the formats that show time by call path: adds up the device's by site, or the host's by sampled stack.
 class StackTotals : public Exporter {
  public:
-  StackTotals(const model::Model& model, bool shows_host) {
-    if (shows_host) host_.emplace(model);
-  }
+  // The host's time needs a timeline. With none given, this fills one of its own.
+  StackTotals(const model::Model& model, bool shows_host, model::Timeline* shared = nullptr)
+      : model_(model),
+        shows_host_(shows_host),
+        own_timeline_(shared ? 0 : analysis::StackTimes::streams_for(model)),
+        timeline_(shared ? *shared : own_timeline_) {}
 
   void command(const model::Command& command) override {
-    if (host_) return host_->command(command);
+    if (shows_host_) return own_timeline_.command(command);
     untimed_.command(command);
     if (command.status != model::Status::ok) return;
     Total& total = totals_[command.site->index];
@@ -25,7 +28,7 @@ class StackTotals : public Exporter {
   }
   void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
   void host_sample(const model::HostSample& sample) override {
-    if (host_) host_->host_sample(sample);
+    if (shows_host_) own_timeline_.host_sample(sample);
   }
 
  protected:
@@ -44,7 +47,7 @@ class StackTotals : public Exporter {
     }
   };
 
-  bool shows_host() const { return host_.has_value(); }
+  bool shows_host() const { return shows_host_; }
 
   // Call once. Calls `visit(total, frames)`, with the outermost frame first.
   void each_path(auto&& visit) {
@@ -53,7 +56,8 @@ class StackTotals : public Exporter {
       total = {&site, total.calls + estimate.commands, total.nanoseconds + estimate.time()};
       is_estimate_ = true;
     });
-    for (const analysis::StackTime& time : host_ ? host_->result() : std::vector<analysis::StackTime>()) {
+    if (shows_host_) host_.emplace(model_, timeline_);
+    for (const analysis::StackTime& time : host_ ? host_->all() : std::vector<analysis::StackTime>()) {
       totals_[time.stack->index] = {nullptr,
                                     time.samples,
                                     static_cast<uint64_t>(time.total()),
@@ -73,12 +77,16 @@ class StackTotals : public Exporter {
   }
 
   std::vector<std::string> notices() const {
-    if (host_ && totals_.empty()) return {"this run has no samples of the host"};
+    if (shows_host_ && totals_.empty()) return {"this run has no samples of the host"};
     if (!is_estimate_) return {};
     return {"the run was sampled, so these times are estimates; clprof summary gives their errors"};
   }
 
  private:
+  const model::Model& model_;
+  bool shows_host_;
+  model::Timeline own_timeline_;
+  model::Timeline& timeline_;
   std::optional<analysis::StackTimes> host_;
   analysis::UntimedWork untimed_;
   bool is_estimate_ = false;

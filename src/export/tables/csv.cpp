@@ -7,7 +7,7 @@
 #include "export/rows/table_exporters.hpp"
 #include "export/tables/csv_text.hpp"
 #include "model/per_index.hpp"
-#include "model/start_order.hpp"
+#include "model/timeline.hpp"
 #include "support/units.hpp"
 
 namespace clprof::exports {
@@ -58,15 +58,18 @@ char* put_text(char* out, std::string_view text) { return std::copy(text.begin()
 
 class CsvExporter final : public Exporter {
  public:
-  CsvExporter(OutputFile& out, const CsvStyle& style) : out_(out), style_(style) { write_header(); }
-
-  void command(const model::Command& command) override { order_.command(command); }
-  void none_starts_before(model::Time time) override {
-    order_.drain_before(time, [this](const model::Command& command) { write_row(command); });
+  CsvExporter(OutputFile& out, const CsvStyle& style) : out_(out), style_(style) {
+    write_header();
+    timeline_.follow_commands([this](const model::Command& command) { write_row(command); });
   }
 
+  void command(const model::Command& command) override { timeline_.command(command); }
+  void none_starts_before(model::Time time) override { timeline_.none_starts_before(time); }
+
   std::vector<std::string> finish() override {
-    order_.drain([this](const model::Command& command) { write_row(command); });
+    const auto write = [this](const model::Command& command) { write_row(command); };
+    timeline_.play<model::kCommands>("Writing", write);
+    timeline_.play<model::kUntimedCommands>("Writing", write);
     flush();
     if (rows_ < kSpreadsheetRows) return {};
     return {fmt::format(
@@ -173,7 +176,7 @@ class CsvExporter final : public Exporter {
   size_t used_ = 0;
   CsvStyle style_;
   std::bitset<kColumnCount> has_fraction_;
-  model::StartOrder order_;
+  model::Timeline timeline_{model::kCommands | model::kUntimedCommands};
   std::array<model::PerIndex<RowTemplate>, 2> templates_;  // by what repeats
   size_t template_bytes_ = 0;
   const std::string* ranges_ = nullptr;

@@ -72,10 +72,10 @@ class ChromeWriter final : public timeline::Writer {
       begin_event(phase, pid_of(*slice.track), slice.track->id);
       append(R"(,"ts":{0},"cat":"{1}","name":"{1}","id":{2},"bp":"e"}})", start, name, id);
     };
-    for (uint64_t id = slice.incoming.first; id < slice.incoming.end; ++id) add_end('f', id, "launch");
-    for (uint64_t id = slice.outgoing.first; id < slice.outgoing.end; ++id) add_end('s', id, "launch");
-    for (const uint64_t id : slice.waits) add_end('f', id, "dependency");
-    for (const uint64_t id : slice.waiters) add_end('s', id, "dependency");
+    for (const uint64_t id : slice.arrows.launches.heads) add_end('f', id, "launch");
+    for (const uint64_t id : slice.arrows.launches.tails) add_end('s', id, "launch");
+    for (const uint64_t id : slice.arrows.waits.heads) add_end('f', id, "dependency");
+    for (const uint64_t id : slice.arrows.waits.tails) add_end('s', id, "dependency");
   }
 
   void counter(const Track& track, model::Time time, int64_t bytes) override {

@@ -117,12 +117,10 @@ class PerfettoWriter final : public timeline::Writer {
   void describe(Message& message, const timeline::Slice& slice) {
     message.add_uint64(event::kNameIid, intern(names_, *slice.name));
     message.add_uint64(event::kCategoryIid, intern(categories_, *slice.category));
-    for (uint64_t id = slice.outgoing.first; id < slice.outgoing.end; ++id)
-      message.add_fixed64(event::kFlowId, id);
-    for (uint64_t id = slice.incoming.first; id < slice.incoming.end; ++id)
-      message.add_fixed64(event::kTerminatingFlowId, id);
-    for (const uint64_t id : slice.waiters) message.add_fixed64(event::kFlowId, id);
-    for (const uint64_t id : slice.waits) message.add_fixed64(event::kTerminatingFlowId, id);
+    for (const auto* arrows : {&slice.arrows.launches, &slice.arrows.waits}) {
+      for (const uint64_t id : arrows->tails) message.add_fixed64(event::kFlowId, id);
+      for (const uint64_t id : arrows->heads) message.add_fixed64(event::kTerminatingFlowId, id);
+    }
     for (const timeline::Argument& argument : slice.arguments) {
       Message entry(message, event::kAnnotation);
       entry.add_uint64(annotation::kNameIid, intern(argument_names_, argument.name));

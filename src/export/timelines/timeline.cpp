@@ -4,9 +4,8 @@
 
 #include "analysis/host/stack_slices.hpp"
 #include "export/not_shown.hpp"
-#include "export/timelines/order.hpp"
+#include "export/timelines/arrows.hpp"
 #include "export/timelines/tracks.hpp"
-#include "export/timelines/wait_arrows.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 
@@ -32,31 +31,20 @@ struct SiteTexts {
 class TimelineExporter final : public Exporter {
  public:
   TimelineExporter(const model::Model& model, std::unique_ptr<Writer> writer)
-      : model_(model), writer_(std::move(writer)), tracks_(model, *writer_) {}
+      : model_(model), writer_(std::move(writer)), tracks_(model, *writer_), arrows_(model) {}
 
   void command(const Command& command) override {
     if (command.status != model::Status::ok) return not_shown_.add(model::to_string(command.status));
-    order_.add({.command = command});
+    timeline_.command(command);
   }
 
-  void host_call(const model::HostCall& call) override {
-    const bool is_unfinished = call.end == model::kNoTime;
-    const model::Time end = std::max(is_unfinished ? call.site->process->end : call.end, call.start);
-    order_.add({.command = {.site = call.site,
-                            .call_id = call.call_id,
-                            .start = call.start,
-                            .duration = end - call.start,
-                            .thread = call.thread},
-                .error = call.error,
-                .is_on_host = true,
-                .is_unfinished = is_unfinished});
-  }
+  void host_call(const model::HostCall& call) override { timeline_.host_call(call); }
 
   void host_sample(const model::HostSample& sample) override {
     for (const model::HostCall& slice : stack_slices_.add(sample, model_)) host_call(slice);
   }
 
-  void dependency(const model::Dependency& dependency) override { wait_arrows_.add(dependency); }
+  void dependency(const model::Dependency& dependency) override { arrows_.add(dependency); }
 
   void memory(const model::MemoryChange& change) override {
     using Cause = model::MemoryChange::Cause;
@@ -69,7 +57,8 @@ class TimelineExporter final : public Exporter {
 
   std::vector<std::string> finish() override {
     for (const auto& [key, counter] : counters_) write(counter);
-    order_.drain([&](const Event& event) { write(event); });
+    timeline_.play<kStreams>("Writing", [this](const auto& event) { take(event); });
+    write_calls();
     writer_->finish();
     std::vector<std::string> notices = not_shown_.notices("the timeline");
     if (crowded_out_calls_ != 0) {
@@ -81,6 +70,8 @@ class TimelineExporter final : public Exporter {
   }
 
  private:
+  static constexpr model::Streams kStreams = model::kCommands | model::kLaunches | model::kCalls;
+
   // Its latest value, which is written once no more changes can have that time.
   struct Counter {
     const Track* track = nullptr;
@@ -92,52 +83,65 @@ class TimelineExporter final : public Exporter {
     if (counter.time != model::kNoTime) writer_->counter(*counter.track, counter.time, counter.bytes);
   }
 
-  void write(const Event& event) {
-    const Command& command = event.command;
-    const Site& site = *command.site;
-    const Track* const track =
-        site.kind == Kind::host_stack ? tracks_.on_stacks(*site.process, command.thread)
-        : event.is_on_host ? tracks_.on_thread(*site.process, command.thread, command.start, command.end())
-                           : tracks_.on_queue(command.queue(), command.start, command.end());
-    if (!track) {
-      if (!event.is_on_host) return not_shown_.add("beyond the last lane of their queue");
-      ++crowded_out_calls_;
-      return;
-    }
+  // A call lists its arrows, so it is held until all the launches of its time have come.
+  void take(const model::HostCall& call) {
+    if (std::exchange(now_, call.start) != call.start) write_calls();
+    calls_.push_back(call);
+  }
+  void take(const model::Launch& launch) {
+    if (launch.called == now_) launches_.push_back(launch);
+  }
+  void write_calls() {
+    for (const model::HostCall& call : calls_) write(call);
+    calls_.clear();
+    launches_.clear();
+  }
+
+  void take(const Command& command) {
+    write_calls();
+    const ArrowEnds& arrows = arrows_.of(command);
+    const Track* const track = tracks_.on_queue(command.queue(), command.start, command.end());
+    if (!track) return not_shown_.add("beyond the last lane of their queue");
+    const SiteTexts& texts = sites_.get(*command.site, [&] { return texts_of(*command.site); });
+    describe_on_device(command, texts);
+    write({track, texts.name, texts.kind, command.start, command.duration, false, arrows}, texts);
+  }
+
+  void write(const model::HostCall& call) {
+    const Site& site = *call.site;
+    const bool is_unfinished = call.end == model::kNoTime;
+    const model::Time end = std::max(is_unfinished ? site.process->end : call.end, call.start);
+    const Track* const track = site.kind == Kind::host_stack
+                                   ? tracks_.on_stacks(*site.process, call.thread)
+                                   : tracks_.on_thread(*site.process, call.thread, call.start, end);
+    if (!track) return void(++crowded_out_calls_);
     const SiteTexts& texts = sites_.get(site, [&] { return texts_of(site); });
-    const bool is_call =
-        event.is_on_host && !model::is_annotation(site.kind) && site.kind != Kind::host_stack;
-    arguments_.clear();
-    event.is_on_host ? describe_on_host(event, texts) : describe_on_device(command, texts);
+    if (model::is_annotation(site.kind)) add("domain", texts.call);
+    if (log::is_command(site.kind)) add("command", texts.name);
+    if (call.error != 0) arguments_.push_back({"error", int64_t{call.error}});
+    if (is_unfinished) add("status", text(model::to_string(model::Status::unfinished)));
+    const bool is_call = !model::is_annotation(site.kind) && site.kind != Kind::host_stack;
+    const bool is_of_api =
+        is_call && site.kind != Kind::profiler && site.kind != Kind::communication && texts.api;
+    write({.track = track,
+           .name = is_call ? texts.call : texts.name,
+           .category = is_of_api ? texts.api : texts.kind,
+           .start = call.start,
+           .duration = end - call.start,
+           .is_instant = site.kind == Kind::mark,
+           .arrows = arrows_.of(call, launches_)},
+          texts);
+  }
+
+  void write(Slice slice, const SiteTexts& texts) {
     add("operator", texts.operators);
     add("shapes", texts.shapes);
     add("module", texts.module);
     add("source", texts.source);
-    const Text name = is_call ? texts.call : texts.name;
-    const bool is_launch = event.is_on_host && log::is_command(site.kind);
-    const WaitArrows::Ids ids = is_launch ? WaitArrows::Ids() : wait_arrows_.of_slice(site, command.start);
-    writer_->slice(
-        {.track = track,
-         .name = name ? name : text("unnamed"),
-         .category = is_call && site.kind != Kind::profiler && site.kind != Kind::communication && texts.api
-                         ? texts.api
-                         : texts.kind,
-         .start = command.start,
-         .duration = command.duration,
-         .is_instant = site.kind == Kind::mark,
-         .incoming = event.incoming,
-         .outgoing = event.outgoing,
-         .waits = ids.waits,
-         .waiters = ids.waiters,
-         .arguments = arguments_});
-  }
-
-  void describe_on_host(const Event& event, const SiteTexts& texts) {
-    const Kind kind = event.command.site->kind;
-    if (model::is_annotation(kind)) add("domain", texts.call);
-    if (log::is_command(kind)) add("command", texts.name);
-    if (event.error != 0) arguments_.push_back({"error", int64_t{event.error}});
-    if (event.is_unfinished) add("status", text(model::to_string(model::Status::unfinished)));
+    if (!slice.name) slice.name = text("unnamed");
+    slice.arguments = arguments_;
+    writer_->slice(slice);
+    arguments_.clear();
   }
 
   // The names are the CSV's.
@@ -189,8 +193,11 @@ class TimelineExporter final : public Exporter {
   Tracks tracks_;
   std::map<std::tuple<size_t, size_t, model::MemoryLevel>, Counter> counters_;  // by process and device
   analysis::StackSlices stack_slices_{analysis::StackSlices::Frames::all, Tracks::kDeepestNesting};
-  Order order_;
-  WaitArrows wait_arrows_;
+  model::Timeline timeline_{kStreams};
+  Arrows arrows_;
+  model::Time now_ = model::kNoTime;
+  std::vector<model::HostCall> calls_;  // these two are of that time
+  std::vector<model::Launch> launches_;
   model::PerIndex<SiteTexts> sites_;
   std::unordered_set<std::string> texts_;
   std::unordered_map<const std::string*, Text> model_texts_;

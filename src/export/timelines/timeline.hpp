@@ -28,10 +28,18 @@ struct Argument {
   std::variant<uint64_t, int64_t, Text> value;
 };
 
-// Arrows with consecutive ids. Each id leaves one slice, and reaches one that is written later.
-struct Arrows {
-  uint64_t first = 0;
-  uint64_t end = 0;
+// The arrows that touch a slice. Each id leaves one slice, and reaches one that is written later.
+struct ArrowEnds {
+  struct Ids {
+    std::vector<uint64_t> heads;
+    std::vector<uint64_t> tails;
+  };
+  Ids launches;
+  Ids waits;
+
+  void clear() {
+    for (auto* ids : {&launches.heads, &launches.tails, &waits.heads, &waits.tails}) ids->clear();
+  }
 };
 
 struct Slice {
@@ -41,11 +49,7 @@ struct Slice {
   model::Time start;
   model::Time duration;
   bool is_instant;
-  Arrows incoming;
-  Arrows outgoing;
-  // The ids of the arrows from what it waited for, and to what waited for it.
-  std::span<const uint64_t> waits;
-  std::span<const uint64_t> waiters;
+  const ArrowEnds& arrows;
   std::span<const Argument> arguments;
 };
 

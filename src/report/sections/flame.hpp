@@ -8,8 +8,9 @@ namespace clprof::report {
 // Device time as a tree of call paths, each of which ends in a command; or the host's time, by its samples.
 class Flame final : public exports::StackTotals {
  public:
-  Flame(const model::Model& model, size_t bytes, bool shows_host)
-      : StackTotals(model, shows_host), bytes_(bytes) {}
+  // Given a timeline, it shows the host. Otherwise, show it the run.
+  Flame(const model::Model& model, size_t bytes, model::Timeline* timeline)
+      : StackTotals(model, timeline != nullptr, timeline), bytes_(bytes) {}
 
   // Returns what was left out.
   Omissions finish() override;

@@ -20,7 +20,7 @@ constexpr double kFullBin = 100;
 
 // When something was recorded, within the filter's times, and when anything that it keeps went on.
 std::pair<Time, Time> span_of(const model::Trace& trace, const Census& census) {
-  const auto recorded = trace.recorded_spans(census.last_end());
+  const auto recorded = trace.recorded_until(census.last_end()).intervals();
   const Time from =
       std::min(recorded.empty() ? model::kNoTime : recorded.front().first, census.first_start());
   if (from == model::kNoTime) return {0, 1};
@@ -86,14 +86,17 @@ std::string pack(const Bins& bins, const Labels& labels) {
 
 }  // namespace
 
-Timeline::Timeline(const model::Trace& trace, const Census& census, size_t page_bytes)
+Timeline::Timeline(const model::Trace& trace, model::Timeline& events, const Census& census,
+                   size_t page_bytes)
     : page_bytes_(page_bytes),
       span_(span_of(trace, census)),
       tracks_(trace.model(), census, std::clamp(page_bytes / kBytesPerTrack, kFewestTracks, kMostTracks)),
       grid_(grid_over(span_, std::min(page_bytes / kBytesPerBin / std::max<size_t>(tracks_.size(), 1),
                                       kMostBinsOfTrack))),
       kept_(trace.model(), census, tracks_, grid_, page_bytes / kBytesPerSlice,
-            page_bytes / kBytesPerDetail) {}
+            page_bytes / kBytesPerDetail) {
+  events.play<kStreams>("Drawing", model::into(kept_));
+}
 
 Json Timeline::finish(size_t bytes, SourceLines& sources, Omissions& omissions) {
   tracks_.add_omissions(omissions);

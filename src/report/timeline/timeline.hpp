@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/timeline.hpp"
 #include "model/trace.hpp"
 #include "report/source_lines.hpp"
 #include "report/timeline/kept_slices.hpp"
@@ -9,12 +10,13 @@ namespace clprof::report {
 // The timeline's data, which page/timeline/data.js unpacks.
 class Timeline {
  public:
-  // The detail is chosen to suit a page of `page_bytes`.
-  Timeline(const model::Trace& trace, const Census& census, size_t page_bytes);
+  static constexpr model::Streams kStreams =
+      model::kCommands | model::kCalls | model::kSamples | model::kDependencies;
 
-  // Show it the run, and then call `finish` once.
-  model::Visitor& visitor() { return kept_; }
-  // Gives up detail until the result fits in `bytes`, or no slice is left.
+  // The detail is chosen to suit a page of `page_bytes`.
+  Timeline(const model::Trace& trace, model::Timeline& events, const Census& census, size_t page_bytes);
+
+  // Call once. Gives up detail until the result fits in `bytes`, or no slice is left.
   Json finish(size_t bytes, SourceLines& sources, Omissions& omissions);
 
  private:

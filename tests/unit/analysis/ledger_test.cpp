@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "analysis/summary/summary.hpp"
 #include "explained.hpp"
 
 namespace clprof::analysis {
@@ -46,6 +47,61 @@ TEST(Ledger, TheLineBeforeAGapIsTheLastCallEvenIfTheDeviceWasStillBusy) {
   run.host(9 * kMilli);
   run.launch({3}, kMilli);
   EXPECT_EQ(Explained(run).result.devices[0].parts[0].describe(), "host code between app.py:2 and line 3");
+}
+
+TEST(Ledger, APartCountsEachGapOnceWhateverElseItsLineDoesThere) {
+  MadeUpRun run;
+  run.launch({1}, kMilli);
+  for (int pass = 0; pass < 10; ++pass) {
+    run.wait(2);
+    for (int build = 0; build < 3; ++build) {
+      run.spend({2, "", Kind::build, 0}, kMilli);
+      run.host(kMicro);
+    }
+    run.launch({1}, kMilli);
+  }
+  const Explained explained(run);
+  const auto& parts = explained.result.devices[0].parts;
+  EXPECT_EQ(std::ranges::find(parts, Cause::build, &Part::cause)->count, 10);
+}
+
+TEST(Ledger, TimeAfterAProcessHasEndedIsNotItsHostCode) {
+  MadeUpRun early(log::Api::opencl, {.pid = 7, .host = "a"}), late(log::Api::opencl, {.pid = 8, .host = "b"});
+  for (MadeUpRun* run : {&early, &late}) {
+    run->launch({1}, kMilli);
+    run->wait(2);
+    run->host(2 * kMilli);
+  }
+  late.host(50 * kMilli);
+  const Explained explained({early.finish(), late.finish()}, {});
+  const auto& devices = explained.result.devices;
+  const auto ledger = std::ranges::find(devices, "a", [](const auto& each) { return each.device->host; });
+  EXPECT_EQ(ledger->total(Phase::wind_down, Cause::host), 2 * kMilli);
+  EXPECT_EQ(ledger->total(Phase::wind_down, Cause::unknown), 50 * kMilli);
+}
+
+TEST(Ledger, SummaryAgreesThatAKernelWhichWaitsForOtherRanksIsNotBusyTime) {
+  MadeUpRun run(log::Api::cuda);
+  run.launch({1}, kMilli);
+  run.wait(2);
+  run.launch({3, "ncclDevKernel_AllReduce"}, 4 * kMilli);
+  run.wait(4);
+  Explained explained(run);
+  const DeviceUse use = summarize(explained.trace).devices.at(0);
+  EXPECT_EQ(std::tuple(use.busy, use.communication), std::tuple(kMilli, 4 * kMilli));
+  EXPECT_EQ(explained.result.devices[0].busy(), use.busy);
+}
+
+TEST(Ledger, ARanksHostTimeIsNotCutByAnotherThreadsWait) {
+  MadeUpRun run(log::Api::opencl, {.pid = 7, .host = "node", .rank_plus_one = 1});
+  run.launch({1}, kMilli);
+  run.host(10 * kMilli);
+  run.log.events.set_thread(71);
+  run.spend({2, "MPI_Recv", Kind::communication, 0}, 50 * kMilli);
+  model::Trace trace = input::open_trace({run.finish()});
+  const auto by_rank = std::ranges::find(groupings(), std::string_view("rank"), &Grouping::name);
+  const RankTime time = summarize(trace, *by_rank).rank_times.at(0);
+  EXPECT_EQ(std::tuple(time.host, time.waiting), std::tuple(run.now, 50 * kMilli));
 }
 
 TEST(Ledger, HostWorkThatADeviceHidesCostsNothing) {
@@ -226,14 +282,18 @@ TEST(Ledger, AddsUpExactlyWhateverHappened) {
     for (const model::Command& each : all.commands) {
       if (each.status == model::Status::ok) last_end = std::max(last_end, each.end());
     }
-    const auto recorded = explained.trace.recorded_spans(last_end);
+    const Summary summary = summarize(explained.trace);
+    const auto recorded = explained.trace.recorded_until(last_end).intervals();
     for (const DeviceLedger& ledger : explained.result.devices) {
       Time sum = 0;
       for (const Part& part : ledger.parts) {
         ASSERT_GT(part.time, 0);
         sum += part.time;
       }
-      ASSERT_EQ(sum, explained.trace.wall_time(last_end));
+      ASSERT_EQ(sum, explained.trace.wall_time());
+      const auto use = std::ranges::find(summary.devices, ledger.device, &DeviceUse::device);
+      ASSERT_EQ(use != summary.devices.end() ? use->busy : 0, ledger.busy());
+      ASSERT_EQ(summary.wall, sum);
       ASSERT_EQ(sum, ledger.wall());
 
       // The union, the slow way.

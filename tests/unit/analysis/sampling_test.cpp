@@ -197,8 +197,9 @@ TEST(Sampling, BusyTimeKeepsWhatWasMeasuredApartFromWhatIsEstimated) {
   const size_t site = run.site("k");
   for (int i = 0; i < 1000; ++i) run.launch(site, 700);
   model::Trace& trace = run.open();
-  BusyTime busy(trace.model());
-  trace.read({&busy});
+  model::Timeline timeline(BusyTime::kStreams);
+  BusyTime busy(trace, timeline);
+  trace.read({&timeline, &busy});
   const DeviceUse use = busy.result().at(0);
   EXPECT_EQ(use.busy, 700 * (1000 - use.untimed.commands));
   EXPECT_EQ(use.estimated_busy(), run.true_total);

@@ -65,9 +65,10 @@ TEST(Summary, BusyTimeIsTheUnionAndTotalsStayExactPastTheLimit) {
   }
   log.finish();
   model::Trace trace = input::open_trace({scratch / "a"});
-  BusyTime busy(trace.model());
+  model::Timeline timeline(BusyTime::kStreams);
+  BusyTime busy(trace, timeline);
   GroupTotals summary(trace.model(), groupings().front(), 2000);
-  trace.read({&busy, &summary});
+  trace.read({&timeline, &busy, &summary});
   EXPECT_EQ(busy.result().at(0).busy, std::count(is_busy.begin(), is_busy.end(), true));
   EXPECT_EQ(summary.rows().at(0).total, total);
   EXPECT_FALSE(summary.rows().at(0).quantiles_are_exact);

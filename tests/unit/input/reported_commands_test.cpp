@@ -99,8 +99,8 @@ TEST_F(Reported, WallTimeCountsOnlyTheWindows) {
   }
   log.events.time(kStart + 1000);
   commands();
-  EXPECT_EQ(trace->wall_time(0), 80);
-  EXPECT_EQ(trace->wall_time(440), 90);
+  EXPECT_EQ(trace->wall_time(), 80);
+  EXPECT_EQ(trace->recorded_until(440).length(), 90);
 }
 
 }  // namespace

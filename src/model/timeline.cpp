@@ -1,0 +1,55 @@
+#include "model/timeline.hpp"
+
+namespace clprof::model {
+
+void Timeline::command(const Command& command) {
+  const bool is_timed = command.status == Status::ok;
+  is_timed ? keep(kCommands, commands_, command) : keep(kUntimedCommands, untimed_commands_, command);
+  const Time start = is_timed ? command.start : command.call_start;
+  if (start == kNoTime) return;
+  const Time end = is_timed ? command.end() : start;
+  Tally& tally = tallies_.get(*command.site);
+  ++tally.commands;
+  // A marker does no work, so one with no times hides none.
+  if (is_timed || command.site->kind != Kind::marker) {
+    tally.first_start = std::min(tally.first_start, start);
+    tally.last_end = std::max(tally.last_end, end);
+  }
+  if ((kept_ & kLaunches) == 0) return;
+  launches_.add({.site = command.site,
+                 .called = command.call_start != kNoTime ? command.call_start : start,
+                 .end = end,
+                 .duration = is_timed ? command.duration : -1,
+                 .bytes = command.shape.bytes,
+                 .id = command.id,
+                 .call_id = command.call_id});
+}
+
+void Timeline::host_call(const HostCall& call) {
+  const Site& site = *call.site;
+  if (log::is_command(site.kind) && !site.holds_host()) return keep(kLaunchCalls, launch_calls_, call);
+  tallies_.get(site).returned_calls += call.end != kNoTime;
+  keep(kOtherCalls, other_calls_, call);
+}
+
+void Timeline::collective(const Collective& collective) {
+  if (collective.number != 0 && collective.end != kNoTime && collective.site->process->rank)
+    keep(kMeetings, collectives_, collective);
+}
+
+void Timeline::none_starts_before(Time time) {
+  if (follower_) commands_.drain_below(Place(time, INT64_MIN), follower_);
+}
+
+void Timeline::each_meeting(const std::function<void(std::span<Collective>)>& visit) {
+  std::vector<Collective> parts;
+  for (auto cursor = collectives_.read(); cursor.item();) {
+    parts.push_back(*cursor.item());
+    cursor.advance();
+    if (cursor.item() && Identity()(*cursor.item()) == Identity()(parts.front())) continue;
+    visit(parts);
+    parts.clear();
+  }
+}
+
+}  // namespace clprof::model

@@ -1,0 +1,182 @@
+// A run's events in order of time. Inputs give them in rough order; this is the one place that sorts them.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <stdexcept>
+#include <tuple>
+
+#include "model/events.hpp"
+#include "model/per_index.hpp"
+#include "support/external_sorter.hpp"
+#include "support/progress.hpp"
+
+namespace clprof::model {
+
+// A command as the host sees it, at the time of its call. This is the edge from a call to a command.
+struct Launch {
+  const Site* site = nullptr;
+  Time called = 0;     // or the command's start, if the input has no call for it
+  Time end = 0;        // on the device if that is known, or else the time of the call
+  Time duration = -1;  // negative if it has none
+  uint64_t bytes = 0;
+  uint64_t id = 0;  // these two are the command's
+  uint64_t call_id = 0;
+
+  Time start() const { return end - std::max<Time>(duration, 0); }
+};
+
+// The timeline keeps each kind of event as a stream of its own, so that nothing is sorted or read back for an
+// analysis that has no use for it.
+using Streams = unsigned;
+inline constexpr Streams kCommands = 1;         // those that are `ok`, by start
+inline constexpr Streams kUntimedCommands = 2;  // the others, by the start of their calls
+inline constexpr Streams kLaunches = 4;         // both of those, as Launch
+inline constexpr Streams kLaunchCalls = 8;      // calls that only hand a command to the driver
+inline constexpr Streams kOtherCalls = 16;      // with ranges and marks
+inline constexpr Streams kCalls = kLaunchCalls | kOtherCalls;
+inline constexpr Streams kSamples = 32;
+inline constexpr Streams kDependencies = 64;  // by the start of the command that waited
+inline constexpr Streams kMemoryChanges = 128;
+inline constexpr Streams kMeetings = 256;  // the collectives that can be matched across ranks
+
+// Show it a run, as a visitor. After that it can be played any number of times, in bounded memory.
+class Timeline final : public Visitor {
+ public:
+  // What is known of a site before the playing.
+  struct Tally {
+    uint64_t commands = 0;        // that have a time
+    uint64_t returned_calls = 0;  // of kOtherCalls
+    Time first_start = kNoTime;   // these two take a command with no times to be at its call
+    Time last_end = 0;
+  };
+
+  explicit Timeline(Streams kept) : kept_(kept) {}
+
+  void command(const Command& command) override;
+  void host_call(const HostCall& call) override;
+  void dependency(const Dependency& dependency) override { keep(kDependencies, dependencies_, dependency); }
+  void host_sample(const HostSample& sample) override { keep(kSamples, samples_, sample); }
+  void collective(const Collective& collective) override;
+  void memory(const MemoryChange& change) override { keep(kMemoryChanges, memory_, change); }
+  void none_starts_before(Time time) override;
+
+  // Hands over commands during the reading, as soon as their order is settled, so that one log usually needs
+  // no scratch file. The timeline forgets those, and playing gives only the rest.
+  void follow_commands(std::function<void(const Command&)> visit) { follower_ = std::move(visit); }
+
+  Tally tally_of(const Site& site) { return tallies_.get(site); }
+
+  // Calls `visit` with each event of these streams, which must have been kept. Of events at one time,
+  // dependencies come first, then calls from the outermost in, samples, launches and commands.
+  template <Streams kPlayed>
+  void play(const char* activity, auto&& visit) {
+    if ((kPlayed & ~kept_) != 0) throw std::logic_error("the timeline has not kept a stream that is played");
+    std::apply(
+        [&](auto&... streams) { merge(activity, visit, streams...); },
+        std::tuple_cat(
+            if_in<kPlayed & kDependencies>(dependencies_), if_in<kPlayed & kOtherCalls>(other_calls_),
+            if_in<kPlayed & kLaunchCalls>(launch_calls_), if_in<kPlayed & kSamples>(samples_),
+            if_in<kPlayed & kLaunches>(launches_), if_in<kPlayed & kUntimedCommands>(untimed_commands_),
+            if_in<kPlayed & kCommands>(commands_), if_in<kPlayed & kMemoryChanges>(memory_)));
+  }
+
+  // The edges between ranks: calls `visit` with all the parts of each collective.
+  void each_meeting(const std::function<void(std::span<Collective>)>& visit);
+
+ private:
+  using Place = std::pair<Time, Time>;  // the time, and what breaks a tie
+
+  struct InStream {
+    Place operator()(const Command& command) const {
+      return {command.status == Status::ok ? command.start : command.call_start, command.call_start};
+    }
+    Place operator()(const Launch& launch) const { return {launch.called, launch.end}; }
+    Place operator()(const HostCall& call) const { return {call.start, -call.end}; }
+    Place operator()(const HostSample& sample) const { return {sample.start, 0}; }
+    Place operator()(const Dependency& dependency) const { return {dependency.waiting.start, 0}; }
+    Place operator()(const MemoryChange& change) const { return {change.time, 0}; }
+  };
+  struct Identity {
+    std::tuple<Kind, uint64_t, uint64_t, uint64_t, uint64_t> operator()(const Collective& each) const {
+      return {each.site->kind, each.group, each.communicator, each.number, each.replay};
+    }
+  };
+  template <class Event>
+  using Stream = ExternalSorter<Event, InStream>;
+
+  // Between streams, the earlier in `play` wins a tie, but the two streams of calls nest as one.
+  template <class Event>
+  static Place among_streams(const Event* event) {
+    if (!event) return {kNoTime, kNoTime};
+    const auto [time, tie] = InStream()(*event);
+    return {time, std::is_same_v<Event, HostCall> ? tie : std::is_same_v<Event, Dependency> ? INT64_MIN : 0};
+  }
+
+  template <Streams kStream>
+  static auto if_in(auto& stream) {
+    if constexpr (kStream != 0) {
+      return std::tie(stream);
+    } else {
+      return std::tuple();
+    }
+  }
+
+  template <class... Events>
+  static void merge(const char* activity, auto& visit, Stream<Events>&... streams) {
+    const uint64_t size = (streams.size() + ...);
+    Progress progress(activity, size);
+    std::tuple cursors{streams.read()...};
+    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      std::array heads{among_streams(std::get<kIndex>(cursors).item())...};
+      const auto take = [&](auto& cursor, Place& head) {
+        visit(*cursor.item());
+        cursor.advance();
+        head = among_streams(cursor.item());
+      };
+      for (uint64_t taken = 0; taken < size; ++taken) {
+        const size_t next = std::ranges::min_element(heads) - heads.begin();
+        ((next == kIndex ? take(std::get<kIndex>(cursors), heads[kIndex]) : void()), ...);
+        progress.advance(1);
+      }
+    }
+    (std::index_sequence_for<Events...>());
+  }
+
+  void keep(Streams stream, auto& sorter, const auto& event) const {
+    if ((kept_ & stream) != 0) sorter.add(event);
+  }
+
+  Streams kept_;
+  std::function<void(const Command&)> follower_;
+  PerIndex<Tally> tallies_;
+  // Each is given its memory, which it takes only as it fills.
+  Stream<Command> commands_{16 << 20};
+  Stream<Command> untimed_commands_{8 << 20};
+  Stream<Launch> launches_{8 << 20};
+  Stream<HostCall> launch_calls_{8 << 20};
+  Stream<HostCall> other_calls_{6 << 20};
+  Stream<HostSample> samples_{2 << 20};
+  Stream<Dependency> dependencies_{4 << 20};
+  Stream<MemoryChange> memory_{4 << 20};
+  ExternalSorter<Collective, Identity> collectives_{4 << 20};
+};
+
+// One function out of several, each for its own kind of event.
+template <class... Functions>
+struct Overloaded : Functions... {
+  using Functions::operator()...;
+};
+template <class... Functions>
+Overloaded(Functions...) -> Overloaded<Functions...>;
+
+// Plays into a visitor.
+inline auto into(Visitor& visitor) {
+  return Overloaded{[&](const Command& command) { visitor.command(command); },
+                    [&](const HostCall& call) { visitor.host_call(call); },
+                    [&](const HostSample& sample) { visitor.host_sample(sample); },
+                    [&](const Dependency& dependency) { visitor.dependency(dependency); },
+                    [&](const MemoryChange& change) { visitor.memory(change); }};
+}
+
+}  // namespace clprof::model
