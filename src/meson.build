@@ -4,7 +4,7 @@ sqlite = dependency('sqlite3')
 zlib = dependency('zlib')
 
 # Each folder is a target that names only what it needs, and comes after those.
-foreach folder : ['support', 'log/read', 'model', 'symbols', 'input', 'analysis', 'launch', 'doctor', 'export', 'report']
+foreach folder : ['support', 'log/read', 'model', 'symbols', 'input', 'analysis', 'launch', 'doctor', 'export', 'results', 'report']
   subdir(folder)
 endforeach
 

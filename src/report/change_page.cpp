@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 #include <cmath>
 #include <cstring>
+#include <span>
 
-#include "export/tables/change_table.hpp"
+#include "results/diff.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 
 namespace clprof::report {
 namespace {
-
-using exports::ChangeLine;
 
 constexpr size_t kMostChanges = 1000;
 
@@ -56,22 +55,30 @@ std::string range_picture(const analysis::Change& change) {
       place(low), place(high), place(*change.percent()));
 }
 
-std::string change_row(const ChangeLine& line) {
-  const analysis::Change& change = *line.change;
-  const std::string moved =
-      change.old_name.empty() ? "" : " <small>was " + as_html(change.old_name) + "</small>";
-  return fmt::format(
-      R"(<tr><td><code title="{0}">{1}</code>{2}<td>{3}<td>{4}<td>{5}<td>{6}<td>{7}<td class="{8}">{9}<td class="{8}" title="{10}">{8})"
-      "\n",
-      as_html(ellipsized(printable(change.name), 2000)), as_html(line.name), moved, as_html(line.calls),
-      line.before, line.after, line.percent, line.range, to_string(change.verdict), range_picture(change),
-      change.would_settle);
+// The picture goes before the last column, which is the verdict.
+std::string as_html(const results::ChangeTable& table) {
+  const std::span columns = std::span(table.grid).first(table.grid.size() - 1);
+  std::string html = "<section><table><tr>";
+  for (const results::TextColumn& column : columns) html += "<th>" + as_html(column.heading);
+  html += "<th><th>" + table.grid.back().heading + "\n";
+  for (size_t row = 0; row < table.changes.size(); ++row) {
+    const analysis::Change& change = table.changes[row];
+    html +=
+        fmt::format(R"(<tr><td><code title="{}">{}</code>{})",
+                    as_html(ellipsized(printable(change.name), 2000)), as_html(columns[0].cells[row]),
+                    change.old_name.empty() ? "" : " <small>was " + as_html(change.old_name) + "</small>");
+    for (const results::TextColumn& column : columns.subspan(1)) html += "<td>" + as_html(column.cells[row]);
+    html += fmt::format(R"(<td class="{0}">{1}<td class="{0}" title="{2}">{0})", to_string(change.verdict),
+                        range_picture(change), change.would_settle) +
+            "\n";
+  }
+  return html + "</table></section>\n";
 }
 
 }  // namespace
 
 std::string change_page(const analysis::Diff& diff) {
-  const exports::ChangeReport report = exports::in_words(diff, kMostChanges);
+  const results::ChangeReport report = results::in_words(diff, kMostChanges);
   std::string page =
       kChangeHead + fmt::format("<h1>{}</h1>\n<p>Old: <code>{}</code><br>New: <code>{}</code>\n",
                                 as_html(report.headline), as_html(diff.sides[0]), as_html(diff.sides[1]));
@@ -79,12 +86,8 @@ std::string change_page(const analysis::Diff& diff) {
     page += fmt::format("<p>The limit of {}% is {}\n", *diff.limit, diff.passes() ? "met." : "not met:");
   for (const std::string& failure : report.failures)
     page += "<p class=\"failure\">" + as_html(failure) + "\n";
-  for (const exports::ChangeTable& table : report.tables) {
-    page += fmt::format(
-        "<section><table><tr><th>{}<th>Calls<th>Old<th>New<th>Change<th>95% range<th><th>Verdict\n",
-        table.title);
-    for (const ChangeLine& line : table.lines) page += change_row(line);
-    page += "</table></section>\n";
+  for (const results::ChangeTable& table : report.tables) {
+    page += as_html(table);
     if (table.left_out != 0)
       page += fmt::format("<p class=\"note\">{} left out.\n", counted(table.left_out, "smaller change"));
   }

@@ -63,7 +63,7 @@ report_dep = declare_dependency(
       'timeline/tracks.cpp',
     ),
     cpp_args: version_define,
-    dependencies: [export_dep],
+    dependencies: [results_dep],
   ),
-  dependencies: [export_dep],
+  dependencies: [results_dep],
 )

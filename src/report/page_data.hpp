@@ -1,13 +1,11 @@
 // What the parts of the page's data have in common: safe text, and a limit on size.
 #pragma once
 
-#include <nlohmann/json.hpp>
-#include <string>
-#include <vector>
+#include "results/views/table.hpp"
 
 namespace clprof::report {
 
-using Json = nlohmann::ordered_json;
+using results::Json;
 
 // What the page leaves out to keep within its size, each as a sentence for the user.
 using Omissions = std::vector<std::string>;
@@ -16,6 +14,16 @@ using Omissions = std::vector<std::string>;
 std::string text(std::string_view raw);
 // A kernel's or function's name as a table shows it.
 std::string short_name(const std::string& name);
+
+// The fields of a row that are meant for the page, with their text made safe.
+template <class Row>
+Json page_row(const results::Table<Row>& table, const Row& row) {
+  Json json = table.object(row, results::kPage);
+  for (Json& value : json) {
+    if (value.is_string()) value = text(value.get_ref<const std::string&>());
+  }
+  return json;
+}
 
 // JSON that is safe inside a <script> element, as it has no '<'.
 std::string serialized(const Json& json);

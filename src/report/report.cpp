@@ -1,7 +1,6 @@
 #include "report/report.hpp"
 
 #include "analysis/explain/explanation.hpp"
-#include "export/json/values.hpp"
 #include "report/page.hpp"
 #include "report/sections/findings.hpp"
 #include "report/sections/flame.hpp"
@@ -9,6 +8,7 @@
 #include "report/sections/run_facts.hpp"
 #include "report/sections/tables.hpp"
 #include "report/timeline/timeline.hpp"
+#include "results/shared.hpp"
 #include "support/error.hpp"
 #include "support/units.hpp"
 
@@ -51,7 +51,7 @@ Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
   SourceLines sources(options.has_source_text, share(kSourcesShare));
   Omissions omissions;
   Json data = {{"version", CLPROF_VERSION}, {"limit_bytes", options.limit}, {"tables", Json::array()}};
-  data["findings"] = findings_for_page(exports::explanation_as_json(explanation), model,
+  data["findings"] = findings_for_page(results::explanation_as_json(explanation), model,
                                        share(kFindingsShare), sources, omissions);
   data["memory"] = memory_as_json(explanation.memory, share(kMemoryShare), sources, omissions);
 

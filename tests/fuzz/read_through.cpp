@@ -6,10 +6,10 @@
 #include "analysis/inventory.hpp"
 #include "analysis/summary/summary.hpp"
 #include "export/exporter.hpp"
-#include "export/json/json.hpp"
 #include "fuzz.hpp"
 #include "input/open.hpp"
 #include "report/report.hpp"
+#include "results/results.hpp"
 #include "support/error.hpp"
 
 namespace clprof::fuzz {
@@ -82,7 +82,7 @@ uint64_t summarize(model::Trace& trace, size_t choice) {
   EXPECT(completeness.launched() == promises.commands && !completeness.verdict().empty());
   for (const analysis::DeviceUse& use : summary.devices)
     EXPECT(use.busy >= 0 && use.busy + use.communication <= summary.wall);
-  exports::to_json(summary);
+  results::to_json(summary);
   return promises.commands;
 }
 
@@ -108,8 +108,8 @@ void explain(model::Trace& trace, size_t choice) {
     EXPECT(sum == ledger.wall());
   }
   for (const analysis::Advice& advice : explanation.advice) EXPECT(advice.saves >= 0);
-  exports::to_json(explanation);
-  exports::to_json(analysis::measure_memory(trace, {analysis::Moment::end}));
+  results::to_json(explanation);
+  results::to_json(analysis::measure_memory(trace, {analysis::Moment::end}));
 }
 
 void describe_host(model::Trace& trace, size_t choice) {
@@ -117,8 +117,8 @@ void describe_host(model::Trace& trace, size_t choice) {
       analysis::summarize_host(trace, analysis::kHostKeys[choice % analysis::kHostKeys.size()]);
   for (const analysis::HostRow& row : summary.rows)
     EXPECT(row.self >= 0 && row.self <= row.total && row.idle <= row.total);
-  exports::to_json(summary);
-  exports::to_json(analysis::take_inventory(trace));
+  results::to_json(summary);
+  results::to_json(analysis::take_inventory(trace));
 }
 
 void compare_with_itself(model::Trace& trace, const std::string& by) {

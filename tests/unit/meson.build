@@ -27,6 +27,7 @@ test(
       'log/redaction_test.cpp',
       'log/ring_test.cpp',
       'model/timeline_test.cpp',
+      'results/table_test.cpp',
       'settings/cupti_search_test.cpp',
       'settings/settings_test.cpp',
       'support/support_test.cpp',

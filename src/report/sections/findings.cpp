@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "results/shared.hpp"
 #include "support/units.hpp"
 
 namespace clprof::report {
@@ -78,6 +79,8 @@ Json findings_for_page(Json explanation, const model::Model& model, size_t bytes
   std::set<std::string> texts;
   make_printable(explanation, texts);
   explanation["overall"] = overall(explanation.at("devices"));
+  explanation["tensor_cores"]["kernel_columns"] = results::tensor_table(false).page_columns();
+  explanation["tensor_cores"]["operator_columns"] = results::tensor_table(true).page_columns();
   cut_to_fit(explanation, bytes, omissions);
   for (const model::Site& site : model.sites) {
     if (site.users_frame && texts.erase(site.source_line()) != 0) sources.mention(site);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "analysis/memory/words.hpp"
+#include "results/shared.hpp"
 #include "support/units.hpp"
 
 namespace clprof::report {
@@ -54,11 +55,10 @@ Json memory_of_device(const analysis::MemoryUse& use, const analysis::DeviceUseO
                       SourceLines& sources) {
   constexpr size_t kBytesPerPoint = 100;
   const MemoryPool& pool = device.own;
-  const auto holder_as_json = [&](const analysis::MemoryRow& row) -> Json {
-    return {{"title", analysis::label_of(row, use.by)},
-            {"source", row.site ? sources.mention(*row.site) : ""},
-            {"bytes", row.held.bytes},
-            {"count", row.held.count}};
+  const auto table = results::holders_table(use, device, pool);
+  const auto holder_as_json = [&](const analysis::MemoryRow& row) {
+    return results::merged(page_row(table, row), {{"title", analysis::label_of(row, use.by)},
+                                                  {"source", row.site ? sources.mention(*row.site) : ""}});
   };
   const std::vector<size_t> stacked = stacked_holders(pool);
   Json series = Json::array();
@@ -76,6 +76,7 @@ Json memory_of_device(const analysis::MemoryUse& use, const analysis::DeviceUseO
           {"at_ns", pool.time},
           {"held_bytes", pool.held},
           {"rows_left_out", pool.rows.size() - rows.size()},
+          {"columns", table.page_columns()},
           {"rows", rows.take()},
           {"series", series},
           {"points", points_as_json(pool, stacked, group_of(pool))},

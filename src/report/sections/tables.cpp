@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/summary/module_tree.hpp"
+#include "results/shared.hpp"
 #include "support/units.hpp"
 
 namespace clprof::report {
@@ -10,39 +11,13 @@ namespace {
 
 using analysis::SummaryRow;
 
-// What a row has in common with a sum of rows.
-Json totals_as_json(const SummaryRow& row) {
-  return {{"calls", row.calls}, {"timed", row.timed}, {"total_ns", row.total}, {"percent", row.percent}};
-}
-
-Json row_as_json(const SummaryRow& row, SourceLines& sources) {
-  Json json = totals_as_json(row);
-  json.update({{"name", text(row.name)},
-               {"kind", row.kind ? model::to_string(*row.kind) : ""},
-               {"mean_ns", row.mean()},
-               {"source", sources.mention(*row.main_site)},
-               {"lines", row.lines}});
-  if (row.timed != 0)
-    json.update({{"min_ns", row.min},
-                 {"median_ns", exports::or_null(row.if_in_detail(row.median))},
-                 {"p99_ns", exports::or_null(row.if_in_detail(row.p99))},
-                 {"max_ns", row.max}});
-  if (row.is_estimate())
-    json.update({{"range", format_range(row.total - row.below, row.high())}, {"high_ns", row.high()}});
-  if (row.main_site->library_frame) json["library_source"] = text(row.main_site->library_line());
-  if (row.bytes) json["bytes"] = *row.bytes;
-  if (const auto bandwidth = row.bandwidth()) json["bytes_per_second"] = *bandwidth;
-  if (row.forward_time().value_or(0) != 0) json["forward_ns"] = *row.forward_time();
-  if (row.backward_time().value_or(0) != 0) json["backward_ns"] = row.backward;
-  if (const auto rate = row.flops_per_second()) json["flops_per_second"] = *rate;
-  if (!row.quantiles_are_exact) json["rough_quantiles"] = true;
-  return json;
-}
-
 Json sum_as_json(std::span<const SummaryRow> rows) {
-  Json json = totals_as_json(analysis::sum_of(rows));
-  json["rows"] = rows.size();
-  return json;
+  const SummaryRow sum = analysis::sum_of(rows);
+  return {{"calls", sum.calls},
+          {"timed", sum.timed},
+          {"total_ns", sum.total},
+          {"percent", sum.percent},
+          {"rows", rows.size()}};
 }
 
 }  // namespace
@@ -68,14 +43,14 @@ std::vector<const analysis::Grouping*> useful_groupings(const model::Model& mode
 
 Json table_as_json(const analysis::Grouping& grouping, const std::vector<SummaryRow>& rows, size_t bytes,
                    SourceLines& sources, Omissions& omissions) {
+  const auto columns = results::summary_table(grouping, rows);
   BoundedList shown(bytes);
   for (const SummaryRow& row : rows) {
-    Json json = row_as_json(row, sources);
-    if (grouping.name == std::string_view("name")) json["short"] = text(row.brief_name);
-    if (!row.class_name.empty()) json["class"] = text(row.class_name);
+    Json json = page_row(columns, row);
+    sources.mention(*row.main_site);
     if (!shown.add(std::move(json))) break;
   }
-  Json table = {{"by", grouping.name}};
+  Json table = {{"by", grouping.name}, {"columns", columns.page_columns()}};
   if (shown.size() < rows.size()) {
     table["rest"] = sum_as_json(std::span(rows).subspan(shown.size()));
     omissions.push_back(fmt::format("The table by {} lists the largest {} of {}, and adds up the rest.",

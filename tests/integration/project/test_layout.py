@@ -24,6 +24,7 @@ ORDER = [
     "launch",
     "doctor",
     "export",
+    "results",
     "report",
 ]
 SHIM_ORDER = """

@@ -4,10 +4,11 @@ import contextlib
 import os
 import pty
 import subprocess
+import sys
 
 import pytest
 from harness import TOOL, Workspace
-from scenarios import FRAGILE, fake
+from scenarios import FRAGILE, POCL, fake
 
 # ESC, BEL, a carriage return, and the one-character form of ESC [.
 NAME = "a\x1b[31m\x07\rb\x9b31mc"
@@ -62,3 +63,33 @@ def test_no_code_of_a_name_reaches_the_terminal(named, command):
 
 def test_a_pipe_gets_the_name_as_it_is(named):
     assert NAME.encode() in named.clprof("summary", "--format", "csv", text=False, errors=None).stdout
+
+
+SLEEPER = """
+import time, numpy, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(False))
+values = numpy.zeros(256, numpy.float32)
+buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, values.nbytes)
+for step in range(6):
+    time.sleep(0.1)
+    cl.enqueue_copy(queue, buffer, values)
+"""
+
+
+def test_text_escapes_the_name_of_a_source_file_even_in_a_pipe(work):
+    script = work.folder / "step\x1b]0;title\x07.py"
+    script.write_text(SLEEPER)
+    work.record(sys.executable, script, env=POCL)
+    for command in (
+        "explain --all",
+        "summary --by line",
+        "summary --host --by line",
+        "memory",
+        "info",
+        "top --once",
+        "diff . . --by line",
+        "diff . . --by line --format markdown",
+    ):
+        result = work.clprof(*command.split())
+        assert "step\\x1b]0;title\\x07.py" in result.stdout, command
+        assert not {"\x1b", "\x07"} & set(result.stdout + result.stderr), command

@@ -1,19 +1,14 @@
 #include "arguments/change_flags.hpp"
 
 #include <strings.h>
-#include <unistd.h>
 #include <charconv>
 #include <cmath>
 #include <filesystem>
 
-#include "export/json/json.hpp"
-#include "export/tables/change_table.hpp"
-#include "export/tables/markdown.hpp"
-#include "export/tables/results.hpp"
 #include "input/protect_recordings.hpp"
 #include "report/change_page.hpp"
-#include "terminal/table.hpp"
-#include "views/diff.hpp"
+#include "results/diff.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 
@@ -26,7 +21,7 @@ void ChangeFlags::declare(Arguments& arguments) {
       "Exit with 1 if a row or the whole is slower by more than this, or if noise may hide that");
   arguments.choice("--format", format_, {"text", "csv", "json", "markdown"}, "Default: text");
   arguments.option("-o,--output", output_, "OUT", "Also write a file: OUT.html, OUT.md, OUT.json or OUT.csv");
-  arguments.flag("--all", all_rows_, "Show every row of a long table");
+  arguments.flag("--all", style_.all_rows, "Show every row of a long table");
   steps_.declare(arguments);
 }
 
@@ -62,12 +57,10 @@ void ChangeFlags::open_output(const std::vector<std::string>& inputs) {
 }
 
 std::string ChangeFlags::rendered(const analysis::Diff& diff, const std::string& format) const {
-  const size_t most_rows = all_rows_ ? SIZE_MAX : kUsualRows;
-  return format == "json"       ? exports::to_json(diff)
-         : format == "csv"      ? exports::to_csv(diff)
-         : format == "markdown" ? exports::to_markdown(diff, most_rows)
-         : format == "html"     ? report::change_page(diff)
-                                : as_text(diff, Terminal(STDOUT_FILENO), most_rows);
+  return format == "json"       ? results::to_json(diff)
+         : format == "csv"      ? results::to_csv(diff)
+         : format == "markdown" ? results::to_markdown(diff, style_)
+                                : report::change_page(diff);
 }
 
 int ChangeFlags::answer(const analysis::Diff& diff) {
@@ -76,8 +69,8 @@ int ChangeFlags::answer(const analysis::Diff& diff) {
     file_->commit();
     file_.reset();
   }
-  print_as(format_, rendered(diff, format_));
-  tell(exports::in_words(diff, 0).failures);
+  format_ == "text" ? print(results::to_text(diff, style_)) : print(rendered(diff, format_));
+  tell(results::in_words(diff, 0).failures);
   return diff.passes() ? 0 : kFailed;
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/compare/diff.hpp"
 #include "arguments/step_flags.hpp"
 #include "support/output_file.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 
@@ -26,7 +27,7 @@ class ChangeFlags {
 
   StepFlags steps_;
   std::string by_ = "name", format_ = "text", fail_over_, output_, output_format_;
-  bool all_rows_ = false;
+  results::Style style_ = style_of();
   std::optional<OutputFile> file_;
 };
 

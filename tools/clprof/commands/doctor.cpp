@@ -1,11 +1,10 @@
-#include <unistd.h>
 #include <memory>
 
 #include "arguments/command.hpp"
-#include "export/json/json.hpp"
+#include "doctor/checkup.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
-#include "views/doctor.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace doctor_command {
@@ -19,8 +18,7 @@ int examine(const Options& options) {
   const uint64_t time_limit = settings::parse_duration(options.timeout).value_or(0);
   if (time_limit == 0) throw UsageError("--timeout: expected a time such as 30s");
   const doctor::Checkup checkup = doctor::examine(time_limit);
-  print_as(options.format,
-           options.format == "json" ? exports::to_json(checkup) : as_text(checkup, Terminal(STDOUT_FILENO)));
+  print_as(options.format, checkup);
   return checkup.records_opencl || checkup.records_cuda ? 0 : 1;
 }
 

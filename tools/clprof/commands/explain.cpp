@@ -1,10 +1,7 @@
-#include <unistd.h>
-
+#include "analysis/explain/explanation.hpp"
 #include "arguments/input_flags.hpp"
 #include "arguments/step_flags.hpp"
-#include "export/json/json.hpp"
-#include "export/tables/results.hpp"
-#include "views/explain.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace explain_command {
@@ -13,30 +10,24 @@ struct Options {
   InputFlags inputs;
   StepFlags steps;
   std::string format = "text";
-  bool all_rows = false;
+  results::Style style = style_of();
 };
 
 int explain(const Options& options) {
   analysis::ExplainOptions wanted{.steps = options.steps.hint()};
-  if (options.all_rows) wanted.most_parts = wanted.most_tensor_rows = SIZE_MAX;
+  if (options.style.all_rows) wanted.most_parts = wanted.most_tensor_rows = SIZE_MAX;
   model::Trace trace = options.inputs.open();
   const analysis::Explanation explanation = analysis::explain(trace, wanted);
   tell(explanation.completeness.notices());
-  if (options.format == "json") {
-    print(exports::to_json(explanation));
-  } else if (options.format == "csv") {
-    tell(explanation.limits);
-    print(exports::to_csv(explanation));
-  } else {
-    print_styled(as_text(explanation, Terminal(STDOUT_FILENO), options.all_rows));
-  }
+  if (options.format == "csv") tell(explanation.limits);
+  print_as(options.format, explanation, options.style);
   return 0;
 }
 
 std::function<int()> declare(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
-  arguments.flag("--all", options->all_rows, "Show every device, and every row of a long table");
+  arguments.flag("--all", options->style.all_rows, "Show every device, and every row of a long table");
   options->steps.declare(arguments);
   options->inputs.declare(arguments);
   return [options] { return explain(*options); };

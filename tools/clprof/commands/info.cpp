@@ -1,6 +1,5 @@
-#include "views/info.hpp"
+#include "analysis/inventory.hpp"
 #include "arguments/input_flags.hpp"
-#include "export/json/json.hpp"
 #include "terminal/terminal.hpp"
 
 namespace clprof::cli {
@@ -16,7 +15,7 @@ int inform(const Options& options) {
   model::Trace trace = options.inputs.open();
   const analysis::Inventory inventory = analysis::take_inventory(trace);
   tell(inventory.completeness.notices());
-  print(options.format == "json" ? exports::to_json(inventory) : as_text(inventory));
+  print_as(options.format, inventory);
   return options.strict && !inventory.completeness.is_complete() ? 1 : 0;
 }
 

@@ -1,11 +1,8 @@
-#include <unistd.h>
-
+#include "analysis/memory/memory_use.hpp"
 #include "arguments/input_flags.hpp"
-#include "export/json/json.hpp"
-#include "export/tables/results.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
-#include "views/memory.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 
@@ -16,7 +13,7 @@ struct Options {
   analysis::MemoryQuestion question;
   std::string at;
   std::string format = "text";
-  bool all_rows = false;
+  results::Style style = style_of();
 };
 
 analysis::MemoryQuestion question_of(const Options& options) {
@@ -41,14 +38,8 @@ int show(const Options& options) {
   model::Trace trace = options.inputs.open();
   const analysis::MemoryAnswer answer = analysis::measure_memory(trace, question);
   tell(answer.completeness.notices());
-  if (options.format == "json") {
-    print(exports::to_json(answer));
-  } else if (options.format == "csv") {
-    if (answer.use.devices.empty()) tell(answer.use.limits);
-    print(exports::to_csv(answer));
-  } else {
-    print_styled(as_text(answer.use, Terminal(STDOUT_FILENO), options.all_rows));
-  }
+  if (options.format == "csv" && answer.use.devices.empty()) tell(answer.use.limits);
+  print_as(options.format, answer, options.style);
   return 0;
 }
 
@@ -61,7 +52,7 @@ std::function<int()> declare(Arguments& arguments) {
   arguments.flag("--driver", options->question.of_driver,
                  "Show the driver's allocations in place of PyTorch's tensors");
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
-  arguments.flag("--all", options->all_rows, "Show every row of a long table");
+  arguments.flag("--all", options->style.all_rows, "Show every row of a long table");
   options->inputs.declare(arguments);
   return [options] { return show(*options); };
 }

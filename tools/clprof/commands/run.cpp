@@ -2,12 +2,13 @@
 #include <deque>
 #include <memory>
 
+#include "analysis/summary/summary.hpp"
 #include "arguments/command.hpp"
 #include "input/open.hpp"
 #include "launch/recording.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
-#include "views/summary.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace run_command {
@@ -50,7 +51,7 @@ int run(const Options& options) {
     model::Trace trace = input::open_trace(logs);
     const analysis::Summary summary = analysis::summarize(trace);
     tell(summary.notices);
-    return std::fputs(("\n" + as_text(summary, Terminal(STDERR_FILENO))).c_str(), stderr);
+    return std::fputs(("\n" + results::to_text(summary, style_of(STDERR_FILENO)).str()).c_str(), stderr);
   });
   return launch::end_like(recording.ending.wait_status);
 }

@@ -1,13 +1,11 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include "analysis/host/host_summary.hpp"
+#include "analysis/steps/step_summary.hpp"
+#include "analysis/summary/summary.hpp"
 #include "arguments/input_flags.hpp"
 #include "arguments/step_flags.hpp"
-#include "export/json/json.hpp"
-#include "export/tables/results.hpp"
-#include "views/host.hpp"
-#include "views/steps.hpp"
-#include "views/summary.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace summary_command {
@@ -18,21 +16,25 @@ struct Options {
   std::string by;
   bool shows_host = false;
   std::string format = "text";
-  SummaryStyle style;
+  results::Style style = style_of();
 };
+
+// A CSV has no place for the verdict on the recording.
+void print_summary(const Options& options, const auto& summary) {
+  if (options.format == "csv" && !summary.completeness.is_complete()) notice(summary.completeness.verdict());
+  print_as(options.format, summary, options.style);
+}
 
 void print_steps(const Options& options) {
   const analysis::StepHint hint = options.steps.hint();
   model::Trace trace = options.inputs.open();
   const analysis::StepSummary summary = analysis::summarize_steps(trace, hint);
   tell(summary.notices);
-  if (options.format == "text")
-    return print_styled(as_text(summary, Terminal(STDOUT_FILENO), options.style.all_rows));
-  if (summary.steps.on_host_clock) notice("the log is sampled: totals are of the timed commands only");
-  if (options.format == "json") return print(exports::to_json(summary));
-  notice((summary.steps.count != 0 ? "steps: " : "no steps: ") + summary.steps.basis);
-  if (!summary.completeness.is_complete()) notice(summary.completeness.verdict());
-  print(exports::to_csv(summary));
+  if (options.format != "text" && summary.steps.on_host_clock)
+    notice("the log is sampled: totals are of the timed commands only");
+  if (options.format == "csv")
+    notice((summary.steps.count != 0 ? "steps: " : "no steps: ") + summary.steps.basis);
+  print_summary(options, summary);
 }
 
 void print_groups(const Options& options) {
@@ -40,12 +42,9 @@ void print_groups(const Options& options) {
   const analysis::Summary summary =
       analysis::summarize(trace, row_named(analysis::groupings(), options.by.empty() ? "name" : options.by));
   tell(summary.notices);
-  if (options.format == "text") return print_styled(as_text(summary, Terminal(STDOUT_FILENO), options.style));
-  if (options.format == "json") return print(exports::to_json(summary));
-  if (summary.completeness.sampled_out() != 0)
+  if (options.format == "csv" && summary.completeness.sampled_out() != 0)
     notice("the run was sampled, so times are estimates where the column `estimated` is true");
-  if (!summary.completeness.is_complete()) notice(summary.completeness.verdict());
-  print(exports::to_csv(summary));
+  print_summary(options, summary);
 }
 
 void print_host(const Options& options) {
@@ -55,10 +54,7 @@ void print_host(const Options& options) {
   model::Trace trace = options.inputs.open();
   const analysis::HostSummary summary = analysis::summarize_host(trace, by);
   tell(summary.notices);
-  if (options.format == "text") return print_styled(as_text(summary, Terminal(STDOUT_FILENO), options.style));
-  if (options.format == "json") return print(exports::to_json(summary));
-  if (!summary.completeness.is_complete()) notice(summary.completeness.verdict());
-  print(exports::to_csv(summary));
+  print_summary(options, summary);
 }
 
 int summarize(const Options& options) {

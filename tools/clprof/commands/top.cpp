@@ -1,16 +1,14 @@
-#include <unistd.h>
 #include <thread>
 
+#include "analysis/live/snapshot.hpp"
 #include "arguments/input_flags.hpp"
-#include "export/json/json.hpp"
 #include "input/live/watcher.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
 #include "support/notice.hpp"
-#include "support/text.hpp"
 #include "symbols/skipping.hpp"
 #include "terminal/screen.hpp"
-#include "views/top.hpp"
+#include "terminal/terminal.hpp"
 
 namespace clprof::cli {
 namespace top_command {
@@ -39,11 +37,14 @@ int top(const Options& options) {
     return !options.once && !run.is_over();
   };
   const auto frame = [&](size_t height) {
-    if (options.format == "json") return exports::to_json(snapshot);
-    if (run.has_logs()) return as_text(snapshot, Terminal(STDOUT_FILENO), height);
-    std::string text = "Waiting for a log.\n";
-    for (const std::string& problem : watcher.problems()) text += printable(problem) + "\n";
+    if (run.has_logs()) return results::to_text(snapshot, style_of(), height);
+    results::Text text(style_of());
+    text.line("Waiting for a log.");
+    for (const std::string& problem : watcher.problems()) text.line(problem);
     return text;
+  };
+  const auto print_frame = [&] {
+    options.format == "json" ? print(results::to_json(snapshot)) : print(frame(kPlainHeight));
   };
 
   bool goes_on = update();
@@ -54,14 +55,15 @@ int top(const Options& options) {
     } while (screen.wait(std::chrono::nanoseconds(*interval)) && update());
   } else {
     for (; goes_on; goes_on = update()) {
-      print_as(options.format, frame(kPlainHeight) + (options.format == "text" ? "\n" : ""));
+      print_frame();
+      if (options.format == "text") print("\n");
       std::this_thread::sleep_for(std::chrono::nanoseconds(*interval));
     }
   }
   tell(watcher.problems());
   if (!run.has_logs()) return 1;
   tell(symbols::unmatched_skips(run.model()));
-  print_as(options.format, frame(kPlainHeight));
+  print_frame();
   return 0;
 }
 

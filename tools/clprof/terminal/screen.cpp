@@ -68,15 +68,15 @@ size_t Screen::height() const {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row != 0 ? size.ws_row : kUsual;
 }
 
-void Screen::draw(const std::string& text) const {
+void Screen::draw(const results::Text& text) const {
   std::string codes;
-  std::istringstream lines(text);
+  std::istringstream lines(text.str());
   std::string line;
   for (size_t row = 1, rows = height(); row <= rows; ++row) {
     if (!std::getline(lines, line)) line.clear();
     codes += "\033[" + std::to_string(row) + "H\033[2K" + line;
   }
-  print_styled(codes);
+  print_unescaped(codes);
 }
 
 bool Screen::wait(std::chrono::nanoseconds time) {

@@ -5,7 +5,8 @@
 #include <chrono>
 #include <csignal>
 #include <optional>
-#include <string>
+
+#include "results/views/text.hpp"
 
 namespace clprof::cli {
 
@@ -21,7 +22,7 @@ class Screen {
 
   size_t height() const;
   // Lines past the height are left out.
-  void draw(const std::string& text) const;
+  void draw(const results::Text& text) const;
   // Returns early if the screen must be drawn again. False if the user wants to leave.
   bool wait(std::chrono::nanoseconds time);
 

@@ -1,7 +1,6 @@
 #include "terminal/terminal.hpp"
 
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -27,18 +26,22 @@ bool locale_is_utf8() {
 
 }  // namespace
 
-Terminal::Terminal(int descriptor) : has_unicode(locale_is_utf8()) {
-  if (winsize size{}; ioctl(descriptor, TIOCGWINSZ, &size) == 0) width = size.ws_col;
-  if (width == 0) width = std::strtoul(std::string(variable("COLUMNS")).c_str(), nullptr, 10);
-  has_styles = isatty(descriptor) && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+results::Style style_of(int descriptor) {
+  results::Style style{.has_unicode = locale_is_utf8()};
+  if (winsize size{}; ioctl(descriptor, TIOCGWINSZ, &size) == 0) style.width = size.ws_col;
+  if (style.width == 0) style.width = std::strtoul(std::string(variable("COLUMNS")).c_str(), nullptr, 10);
+  style.has_bold = isatty(descriptor) && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  return style;
 }
 
-void print(std::string_view text) {
-  isatty(STDOUT_FILENO) ? print_styled(harmless_on_terminal(text)) : print_styled(text);
+void print(std::string_view data) {
+  isatty(STDOUT_FILENO) ? print_unescaped(harmless_on_terminal(data)) : print_unescaped(data);
 }
 
-void print_styled(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+void print(const results::Text& text) { print_unescaped(text.str()); }
+
+void print_unescaped(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
     throw_system_error("standard output", "write");
   }
 }

@@ -1,28 +1,28 @@
+// All that a command writes to stdout passes through here.
 #pragma once
 
-#include <string>
+#include <unistd.h>
+
+#include "results/results.hpp"
 
 namespace clprof::cli {
 
 // What the reader of a descriptor can display.
-struct Terminal {
-  explicit Terminal(int descriptor);
+results::Style style_of(int descriptor = STDOUT_FILENO);
 
-  std::string bold(const std::string& text) const { return has_styles ? "\033[1m" + text + "\033[m" : text; }
+// These throw Error if stdout cannot take it. Data is escaped only if it goes to a terminal, and a Text has
+// been escaped already.
+void print(std::string_view data);
+void print(const results::Text& text);
+// Only for our own control codes, and for Texts between them.
+void print_unescaped(std::string_view bytes);
 
-  size_t width = 0;  // zero if there is no limit
-  bool has_styles = false;
-  bool has_unicode = false;
-};
-
-// Throws Error if stdout cannot take it.
-// On a terminal, control codes are escaped.
-void print(std::string_view text);
-// For text whose names are already printable, and whose other codes are ours.
-void print_styled(std::string_view text);
-// Either, by the value of --format.
-inline void print_as(std::string_view format, std::string_view text) {
-  format == "text" ? print_styled(text) : print(text);
+// `format` is the value of --format.
+void print_as(std::string_view format, const auto& result, const results::Style& style = style_of()) {
+  if constexpr (requires { results::to_csv(result); }) {
+    if (format == "csv") return print(results::to_csv(result));
+  }
+  format == "json" ? print(results::to_json(result)) : print(results::to_text(result, style));
 }
 
 }  // namespace clprof::cli

@@ -15,19 +15,7 @@ function memorySection() {
             value: (row) => row.title,
             cell: (row) => [ui.dot(memoryCharts.colourOf(device, row.title)), row.title],
           },
-          { title: "Held", number: true, value: (row) => row.bytes, cell: (row) => format.bytes(row.bytes) },
-          {
-            title: "Share",
-            number: true,
-            value: (row) => row.bytes,
-            cell: (row) => format.share(row.bytes, device.held_bytes),
-          },
-          {
-            title: device.level === "tensors" ? "Tensors" : "Allocations",
-            number: true,
-            value: (row) => row.count,
-            cell: (row) => row.count > 0 && format.count(row.count),
-          },
+          ...describedColumns(device.columns, device.rows),
           {
             title: "Text",
             wraps: true,

@@ -1,40 +1,28 @@
 // Device time by kernel, line, operator and so on: the tables of `clprof summary`.
 "use strict";
 
-function summaryTable({ by, rows, rest }, title) {
+function summaryTable({ by, columns, rows, rest }, title) {
   const some = (field) => rows.some((row) => row[field]);
   const colourOf = (row) => (by === "name" ? commandColour(row.kind, row.short) : "kernel-0");
   const nameOf = (row) => row.short ?? (by === "line" && row.source ? format.place(row.name, 1) : row.name);
-  const isSampled = rows.some((row) => row.timed < row.calls);
-  const estimateMark = (row) => (row.timed < row.calls ? "~" : "");
-  const quantileMark = (row) => (row.rough_quantiles ? "~" : estimateMark(row));
-  const bandwidth = (row) =>
-    row.bytes_per_second && `${estimateMark(row)}${format.bytes(row.bytes_per_second)}/s`;
-  const totalText = (row, ns) => estimateMark(row) + format.duration(ns);
+  const quantile = (key) => ({
+    cell: (row) => key in row && (row.rough_quantiles || row.estimated ? "~" : "") + format.duration(row[key]),
+  });
   const sourceOf = (row) =>
     by === "line"
       ? sourceTexts.get(row.source)
       : format.place(row.source) + (row.source && row.lines > 1 ? ` +${row.lines - 1}` : "");
 
-  const columns = [
-    {
+  const changes = {
+    name: {
       title,
       value: nameOf,
       cell: (row) => [by === "name" && ui.dot(colourOf(row)), el("span", { title: row.name }, nameOf(row))],
     },
-    some("class") && { title: "Class", value: (row) => row.class, cell: (row) => el("span.soft", row.class) },
-    { title: "Calls", number: true, value: (row) => row.calls, cell: (row) => format.count(row.calls) },
-    isSampled && {
-      title: "Timed",
-      number: true,
-      value: (row) => row.timed,
-      cell: (row) => format.count(row.timed),
-    },
-    { ...durationColumn("Total", "total_ns"), cell: (row) => totalText(row, row.total_ns) },
-    isSampled && { title: "Range", number: true, value: (row) => row.high_ns, cell: (row) => row.range },
-    {
-      title: "Share",
-      value: (row) => row.percent,
+    class: { cell: (row) => el("span.soft", row.class) },
+    range: { value: (row) => row.high_ns },
+    percent: {
+      number: false,
       cell: (row) =>
         el(
           "span.share",
@@ -42,36 +30,11 @@ function summaryTable({ by, rows, rest }, title) {
           ui.meter(row.percent, rows[0].percent, colourOf(row)),
         ),
     },
-    some("backward_ns") && durationColumn("Forward", "forward_ns", estimateMark),
-    some("backward_ns") && durationColumn("Backward", "backward_ns", estimateMark),
-    some("flops_per_second") && {
-      title: "Rate",
-      number: true,
-      value: (row) => row.flops_per_second,
-      cell: (row) => row.flops_per_second && `${estimateMark(row)}${format.flops(row.flops_per_second)}/s`,
-    },
-    { ...durationColumn("Mean", "mean_ns"), cell: (row) => totalText(row, row.mean_ns) },
-    durationColumn("Median", "median_ns", quantileMark),
-    durationColumn("p99", "p99_ns", quantileMark),
-    some("bytes_per_second") && {
-      title: "Bandwidth",
-      number: true,
-      value: (row) => row.bytes_per_second,
-      cell: bandwidth,
-    },
-    ["name", "line", "module", "operator"].includes(by) &&
-      rows.some(sourceOf) && {
-        title: by === "line" ? "Text" : "Source",
-        value: (row) => sourceOf(row) || undefined,
-        cell: (row) => el("code.clip.place", sourceOf(row)),
-      },
-    ["name", "line"].includes(by) &&
-      some("library_source") && {
-        title: "In library",
-        value: (row) => row.library_source,
-        cell: (row) => row.library_source && el("code.clip.place", format.place(row.library_source)),
-      },
-  ];
+    median_ns: quantile("median_ns"),
+    p99_ns: quantile("p99_ns"),
+    source: { value: (row) => sourceOf(row) || undefined, cell: (row) => el("code.clip.place", sourceOf(row)) },
+    library_source: ["name", "line"].includes(by) && {},
+  };
 
   function opened(row) {
     const match = {
@@ -98,7 +61,7 @@ function summaryTable({ by, rows, rest }, title) {
 
   const table = dataTable({
     label: `Device time by ${title.toLowerCase()}`,
-    columns: columns.filter(Boolean),
+    columns: describedColumns(columns, rows, changes),
     rows,
     sortedBy: "Total",
     searched: (row) => [row.name, row.short, row.class, row.source, sourceTexts.get(row.source)],
@@ -106,7 +69,7 @@ function summaryTable({ by, rows, rest }, title) {
     footer: rest && {
       [title]: `${format.count(rest.rows)} more, not listed`,
       Calls: format.count(rest.calls),
-      Total: totalText(rest, rest.total_ns),
+      Total: (rest.timed < rest.calls ? "~" : "") + format.duration(rest.total_ns),
       Share: el("span.share", el("span", format.percent(rest.percent))),
     },
   });
@@ -114,7 +77,7 @@ function summaryTable({ by, rows, rest }, title) {
     by === "line" && !some("source") && "This run has no source lines. They need a recording with stacks on.",
     some("rough_quantiles") &&
       "With this many commands, the medians and p99s of large groups (~) are estimates, within 0.4%.",
-    isSampled &&
+    some("estimated") &&
       "The run was sampled. Calls are exact, and ~ marks an estimate, whose range holds 95 times in 100.",
   ];
   table.element.append(...notes.filter(Boolean).map((note) => el("p.note", note)));

@@ -80,9 +80,30 @@ function dataTable({ label, columns, rows, sortedBy, opened, footer, searched })
   return { element: el("div", el("div.table-scroll", table), pager), search: (search) => update({ search }) };
 }
 
-const durationColumn = (title, field, mark = () => "") => ({
-  title,
-  number: true,
-  value: (row) => row[field],
-  cell: (row) => (row[field] ?? null) !== null && mark(row) + format.duration(row[field]),
-});
+// A column that shows a field in its unit. The units are those of src/results/views/table.hpp.
+function fieldColumn({ key, title, unit, marks_estimates }) {
+  const inWords =
+    {
+      place: (source) => el("code.clip.place", format.place(source)),
+      count: format.count,
+      duration: format.duration,
+      bytes: format.bytes,
+      percent: format.percent,
+      flops: format.flops,
+      bytes_per_second: (rate) => `${format.bytes(rate)}/s`,
+      flops_per_second: (rate) => `${format.flops(rate)}/s`,
+    }[unit] ?? String;
+  const value = (row) => (row[key] === "" ? undefined : (row[key] ?? undefined));
+  const cell = (row) => value(row) !== undefined && [marks_estimates && row.estimated && "~", inWords(row[key])];
+  return { title, number: unit !== "text" && unit !== "place", value, cell };
+}
+
+const durationColumn = (title, key) => fieldColumn({ key, title, unit: "duration" });
+
+// The columns that the tool has described, without the empty ones. `changes` has, by key, what the page does
+// otherwise for a column, or false to leave it out.
+const describedColumns = (described, rows, changes = {}) =>
+  described
+    .filter(({ key }) => changes[key] !== false)
+    .map((each) => ({ ...fieldColumn(each), ...changes[each.key] }))
+    .filter((column, index) => index === 0 || rows.some((row) => column.value(row) !== undefined));

@@ -7,34 +7,27 @@ function tensorCoresSection() {
     ["no", { title: "Not on them", colour: "profiler", tag: "span.tag" }],
     ["unknown", { title: "Unknown", colour: "launch_latency", tag: "span.tag.warn" }],
   ]);
-  const { kernels, operators } = findings.tensor_cores;
+  const { kernels, operators, kernel_columns, operator_columns } = findings.tensor_cores;
   if (kernels.length === 0) return null;
 
-  const table = (title, rows, times, sortedBy) =>
+  const table = (title, columns, rows, sortedBy) =>
     dataTable({
       label: `Use of tensor cores by ${title.toLowerCase()}`,
-      columns: [
-        {
-          title,
+      columns: describedColumns(columns, rows, {
+        name: {
           value: (row) => row.short ?? row.name,
           cell: (row) => el("span", { title: row.name }, row.short ?? row.name),
         },
-        { title: "Tensor cores", value: (row) => row.use, cell: (row) => el(USES.get(row.use).tag, row.use) },
-        ...times,
-        { title: "Rule", wraps: true, value: (row) => row.rule, cell: (row) => el("span.soft", row.rule) },
-      ],
+        use: { cell: (row) => el(USES.get(row.use).tag, row.use) },
+        rule: { wraps: true, cell: (row) => el("span.soft", row.rule) },
+      }),
       rows,
       sortedBy,
       searched: (row) => [row.name, row.short, row.use, row.rule],
     });
-  const operatorTimes = [
-    durationColumn("Yes", "yes_ns"),
-    durationColumn("No", "no_ns"),
-    durationColumn("Unknown", "unknown_ns"),
-  ];
   const tables = [
-    [table("Kernel", kernels, [durationColumn("Total", "ns")], "Total"), "Kernel"],
-    operators.length > 0 && [table("Operator", operators, operatorTimes), "Operator"],
+    [table("Kernel", kernel_columns, kernels, "Total"), "Kernel"],
+    operators.length > 0 && [table("Operator", operator_columns, operators), "Operator"],
   ].filter(Boolean);
 
   const shares = [...USES].map(([use, each]) => ({

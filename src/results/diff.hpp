@@ -2,21 +2,16 @@
 #pragma once
 
 #include "analysis/compare/diff.hpp"
+#include "results/results.hpp"
 
-namespace clprof::exports {
-
-struct ChangeLine {
-  const analysis::Change* change;
-  std::string name, calls, before, after, percent, range;
-};
+namespace clprof::results {
 
 struct ChangeTable {
-  std::string title;  // of the names
-  std::vector<ChangeLine> lines;
+  Grid grid;                              // the names come first, and the verdicts last
+  std::vector<analysis::Change> changes;  // one for each row
   size_t left_out = 0;
 };
 
-// All text is printable. The lines point into the diff.
 struct ChangeReport {
   std::string headline;
   std::vector<ChangeTable> tables;
@@ -26,4 +21,4 @@ struct ChangeReport {
 
 ChangeReport in_words(const analysis::Diff& diff, size_t most_rows);
 
-}  // namespace clprof::exports
+}  // namespace clprof::results

@@ -1,0 +1,211 @@
+// `clprof memory`.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "results/shared.hpp"
+#include "support/units.hpp"
+#include "symbols/source_text.hpp"
+
+namespace clprof::results {
+namespace {
+
+using namespace analysis;
+
+// The most that was held in each of so many equal stretches.
+std::vector<int64_t> columns_of(const MemoryPool& pool, model::Time from, model::Time until, size_t width) {
+  const auto column = [&](model::Time time) {
+    return std::min(
+        static_cast<size_t>(percent_of(time - from, until - from) / 100 * static_cast<double>(width)),
+        width - 1);
+  };
+  std::vector<int64_t> most(width);
+  for (size_t i = 0; i < pool.curve.size(); ++i) {
+    const size_t last = column(i + 1 < pool.curve.size() ? pool.curve[i + 1].time : until);
+    for (size_t x = column(pool.curve[i].time); x <= last; ++x)
+      most[x] = std::max(most[x], pool.curve[i].bytes);
+  }
+  return most;
+}
+
+// From the first allocation on, as a Python program's imports would take most of the room.
+void plot(const MemoryPool& pool, model::Time until, Text& text) {
+  const Style& style = text.style();
+  constexpr size_t kHeight = 4, kMargin = 9, kWidest = 64, kNarrowest = 20, kEighths = 8;
+  constexpr std::array kBlocks{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
+      kLetters{" ", ".", ".", ".", ":", ":", ":", "#", "#"};
+  if (pool.curve.empty() || (style.width != 0 && style.width < kMargin + kNarrowest)) return;
+  const size_t width = style.width != 0 ? std::min(style.width - kMargin, kWidest) : kWidest;
+  const model::Time from = pool.curve.front().time;
+  const std::vector<int64_t> columns = columns_of(pool, from, until, width);
+  const int64_t top = std::ranges::max(columns);
+  if (top <= 0) return;
+  for (size_t row = kHeight; row-- > 0;) {
+    std::string line = fmt::format("{:>{}} |",
+                                   row == kHeight - 1 ? format_bytes(top)
+                                   : row == 0         ? "0"
+                                                      : "",
+                                   kMargin - 2);
+    for (const int64_t bytes : columns) {
+      const double eighths =
+          std::ceil(percent_of(bytes, top) / 100 * kHeight * kEighths) - static_cast<double>(row * kEighths);
+      line += (style.has_unicode ? kBlocks
+                                 : kLetters)[static_cast<size_t>(std::clamp<double>(eighths, 0, kEighths))];
+    }
+    text.line(line.erase(line.find_last_not_of(' ') + 1));
+  }
+  text.line(fmt::format("{:{}}{:<{}}{:>{}}", "", kMargin, format_duration(from), width / 2,
+                        format_duration(until), width - width / 2));
+  text.line();
+}
+
+// The largest holders, and one row for the rest.
+std::vector<MemoryRow> holders_to_show(const MemoryPool& pool, const Style& style) {
+  const size_t shown = std::min(pool.rows.size(), style.most_rows(kUsualRows / 2));
+  std::vector<MemoryRow> rows(pool.rows.begin(), pool.rows.begin() + shown);
+  MemoryRow rest{more_rows(pool.rows.size() - shown)};
+  for (const MemoryRow& row : std::span(pool.rows).subspan(shown))
+    rest.held = {saturating_add(rest.held.bytes, row.held.bytes), rest.held.count + row.held.count};
+  if (shown < pool.rows.size()) rows.push_back(rest);
+  return rows;
+}
+
+std::string describe_peak(const DeviceUseOfMemory& device) {
+  const DeviceMemory& totals = device.totals;
+  const DeviceMemory::Amount& own = totals.at(totals.main_level());
+  std::string peak =
+      fmt::format("Peak{}: {}.", own.peak_at_most ? "" : " at " + format_duration(own.peak_time),
+                  totals.describe(&DeviceMemory::Amount::peak));
+  if (const int64_t given = totals.at(MemoryLevel::driver).peak;
+      device.own.level == MemoryLevel::tensors && given > totals.at(MemoryLevel::reserved).peak)
+    peak += fmt::format(" The driver gave {} in all: see --driver.", format_bytes(given));
+  return peak;
+}
+
+// Those of all devices, the largest first.
+Json holders_as_json(const MemoryUse& use, MemoryPool DeviceUseOfMemory::*pool) {
+  Json::array_t rows;
+  for (const DeviceUseOfMemory& device : use.devices)
+    std::ranges::move(holders_table(use, device, device.*pool).json((device.*pool).rows),
+                      std::back_inserter(rows));
+  std::ranges::stable_sort(rows, std::greater(), [](const Json& row) { return row["bytes"].get<int64_t>(); });
+  return rows;
+}
+
+Json failure_as_json(const MemoryUse& use, const MemoryChange& failure) {
+  return {{"source", failure.site->source_line()},
+          {"bytes", unless_zero(failure.bytes)},
+          {"error", failure.error},
+          {"error_name", model::memory_error_name(failure.site->api, failure.error)},
+          {"at_ns", failure.time},
+          {"device", use.model->title_of(*failure.device)},
+          {"level", to_string(failure.level)},
+          {"count", use.failures}};
+}
+
+}  // namespace
+
+Table<MemoryRow> holders_table(const MemoryUse& use, const DeviceUseOfMemory& device,
+                               const MemoryPool& pool) {
+  using R = MemoryRow;
+  using enum Unit;
+  const bool is_by_line = use.by == "line";
+  const auto frame = [](const R& r) { return r.site ? r.site->users_frame : nullptr; };
+  const auto name = [=](const R& r) { return frame(r) ? without_folder(r.name, *frame(r)->file) : r.name; };
+  const auto share = [&](const R& r) { return percent_of(r.held.bytes, pool.held); };
+  Table<R> table;
+  table.add("name", pool.level == MemoryLevel::host ? "Host memory, by " + use.by : capitalized(use.by), text,
+            &R::name,
+            {.views = kData | kText,
+             .shrinks_to = 24,
+             .keeps_end = is_by_line,
+             .longest = kLongestName,
+             .cell = name});
+  table.add("bytes", "Held", bytes, [](auto& r) { return r.held.bytes; });
+  table.add("count", [](auto& r) { return or_null(r.site, r.held.count); });
+  table.add("percent", "Share", percent, share, {.expendable = 2});
+  table.add("", bar, [=](auto& r) { return share(r) / 100; }, {.expendable = 4});
+  table.add("count", pool.level == MemoryLevel::tensors ? "Tensors" : "Allocations", count,
+            [](auto& r) { return or_null(r.held.count > 0, r.held.count); },
+            {.views = kShown, .expendable = 1});
+  table.add("Text", text,
+            [=](auto& r) { return frame(r) ? symbols::source_text(*frame(r), *r.site->process) : ""; },
+            {.is_shown = is_by_line, .expendable = 3, .shrinks_to = 24, .longest = kLongestName});
+  table.add("device", [&](auto&) { return use.model->title_of(*device.totals.device); });
+  table.add("level", [&](auto&) { return pool.level; }, {.views = kCsv});
+  table.add("at_ns", [&](auto&) { return pool.time; }, {.views = kCsv});
+  return table;
+}
+
+Json peaks_as_json(const model::Model& model, const DeviceMemory& memory) {
+  const auto peak_of = [&](MemoryLevel level) {
+    return or_null(memory.at(level).is_used, memory.at(level).peak);
+  };
+  const DeviceMemory::Amount& own = memory.at(memory.main_level());
+  const auto capacity = static_cast<int64_t>(memory.device->memory_bytes);
+  return {{"name", model.title_of(*memory.device)},
+          {"level", to_string(memory.main_level())},
+          {"peak_bytes", own.peak},
+          {"peak_at_most_bytes", own.peak_at_most.value_or(own.peak)},
+          {"peak_ns", own.peak_time},
+          {"capacity_bytes", or_null(capacity > 0, capacity)},
+          {"peak_percent", or_null(capacity > 0, percent_of(own.peak, capacity))},
+          {"reserved_bytes", peak_of(MemoryLevel::reserved)},
+          {"driver_peak_bytes", peak_of(MemoryLevel::driver)},
+          {"host_peak_bytes", peak_of(MemoryLevel::host)}};
+}
+
+Text to_text(const MemoryAnswer& answer, const Style& style) {
+  const MemoryUse& use = answer.use;
+  Text text(style);
+  text.paragraph(use.headline);
+  text.line();
+  for (const DeviceUseOfMemory& device : use.devices) {
+    text.heading(use.model->title_of(*device.totals.device));
+    text.paragraph(describe_peak(device));
+    text.line();
+    plot(device.own, use.until, text);
+    for (const MemoryPool* pool : {&device.own, &device.host}) {
+      holders_table(use, device, *pool).draw(text, holders_to_show(*pool, style));
+      if (!pool->rows.empty()) text.line();
+    }
+  }
+  for (const std::string& limit : use.limits) text.paragraph(limit);
+  return text;
+}
+
+std::string to_json(const MemoryAnswer& answer) {
+  const MemoryUse& use = answer.use;
+  const auto device_as_json = [&](const DeviceUseOfMemory& device) {
+    const DeviceMemory::Amount& reserved = device.totals.at(MemoryLevel::reserved);
+    Json json = peaks_as_json(*use.model, device.totals);
+    json.update({{"at_ns", device.own.time},
+                 {"held_bytes", device.own.held},
+                 {"held_reserved_bytes", or_null(reserved.is_used, reserved.now)},
+                 {"curve", each_as_json(device.own.curve, [](const MemoryPoint& point) {
+                    return Json{point.time, point.bytes};
+                  })}});
+    return json;
+  };
+  Json json = {{"headline", use.headline},
+               {"at", to_string(use.moment)},
+               {"by", use.by},
+               {"devices", each_as_json(use.devices, device_as_json)},
+               {"rows", holders_as_json(use, &DeviceUseOfMemory::own)},
+               {"host_rows", holders_as_json(use, &DeviceUseOfMemory::host)},
+               {"failure", use.failure ? failure_as_json(use, *use.failure) : Json()},
+               {"limits", use.limits}};
+  return dumped(merged(std::move(json), counts_as_json(answer.completeness)));
+}
+
+std::string to_csv(const MemoryAnswer& answer) {
+  const DeviceUseOfMemory none;
+  std::string text = holders_table(answer.use, none, none.own).csv({});
+  for (const DeviceUseOfMemory& device : answer.use.devices) {
+    for (const MemoryPool* pool : {&device.own, &device.host})
+      text += holders_table(answer.use, device, *pool).csv(pool->rows, false);
+  }
+  return text;
+}
+
+}  // namespace clprof::results

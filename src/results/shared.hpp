@@ -1,0 +1,33 @@
+// The pieces of a result that other results or the report's page also show.
+#pragma once
+
+#include "analysis/explain/explanation.hpp"
+#include "analysis/summary/summary.hpp"
+#include "results/results.hpp"
+#include "results/views/table.hpp"
+
+namespace clprof::results {
+
+// `summary` adds the columns of ranks.
+Table<analysis::SummaryRow> summary_table(const analysis::Grouping& grouping,
+                                          std::span<const analysis::SummaryRow> rows,
+                                          const analysis::Summary* summary = nullptr,
+                                          const Style& style = {});
+Table<analysis::MemoryRow> holders_table(const analysis::MemoryUse& use,
+                                         const analysis::DeviceUseOfMemory& device,
+                                         const analysis::MemoryPool& pool);
+Table<analysis::TensorRow> tensor_table(bool of_operators);
+
+Json counts_as_json(const analysis::Completeness& counts);
+Json peaks_as_json(const model::Model& model, const analysis::DeviceMemory& memory);
+Json steps_as_json(const analysis::Steps& steps);
+Json explanation_as_json(const analysis::Explanation& explanation);
+Table<model::HostSample> threads_table();
+
+// How the steps were found, their warm-up, median and outliers.
+void describe_steps(const analysis::Steps& steps, Text& text);
+
+// Keeps the file's own folder, which tells one package's utils.py from another's.
+std::string without_folder(std::string name, const std::string& file);
+
+}  // namespace clprof::results

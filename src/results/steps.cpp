@@ -1,0 +1,129 @@
+// `clprof summary --by step`, and the steps of `explain`.
+#include <fmt/format.h>
+
+#include "analysis/steps/step_summary.hpp"
+#include "results/shared.hpp"
+#include "support/units.hpp"
+
+namespace clprof::results {
+namespace {
+
+using namespace analysis;
+
+std::string listed(const std::vector<StepRow>& rows, size_t most) {
+  std::vector<std::string> words;
+  for (size_t i = 0; i < std::min(rows.size(), most); ++i)
+    words.push_back(fmt::format("{} ({})", rows[i].title(), format_duration(rows[i].wall)));
+  return fmt::format("{}", fmt::join(words, ", "));
+}
+
+// Where a row stands for several steps, its times are those of the mean step.
+Table<StepRow> mean_step_table(const Steps& steps) {
+  using R = StepRow;
+  using enum Unit;
+  const auto wall = [](auto& r) { return r.wall / static_cast<Time>(r.steps()); };
+  // The bars would show nothing if warm-up set their scale.
+  const double scale = 2 * static_cast<double>(std::max<Time>(steps.median, 1));
+  Table<R> table;
+  table.add("Step", text, &R::title);
+  table.add("first", &R::first);
+  table.add("last", &R::last);
+  table.add("start_ns", "Start", duration, &R::start, {.expendable = 4});
+  table.add("wall_ns", "Wall", duration, wall);
+  table.add("", bar, [=](auto& r) { return wall(r) / scale; }, {.expendable = 5});
+  table.add("longest_ns", &R::longest);
+  table.add("device_ns", "Device", duration,
+            [](auto& r) { return r.work.total / static_cast<Time>(r.steps()); },
+            {.is_shown = !steps.on_host_clock, .expendable = 1});
+  table.add("commands", &R::launches);
+  table.add("Commands", count, [](auto& r) { return r.launches / r.steps(); }, {.expendable = 3});
+  table.add("mark", "", text, &R::mark, {.expendable = 2});
+  return table;
+}
+
+// For scripts. It begins with the columns of any other summary.
+Table<StepRow> step_totals_table(const StepSummary& summary) {
+  using R = StepRow;
+  Table<R> table;
+  table.add("name", &R::title);
+  table.add("kind", [](auto&) { return nullptr; });
+  table.add("calls", [](auto& r) { return r.work.calls; });
+  table.add("total_ns", [](auto& r) { return r.work.total; });
+  table.add("percent", [&](auto& r) { return summary.percent(r); });
+  table.add("mean_ns", [](auto& r) { return or_null(r.work.calls != 0, r.work.mean()); });
+  table.add("min_ns", [](auto& r) { return or_null(r.work.calls != 0, r.work.min); });
+  table.add("median_ns", [](auto& r) { return or_null(r.median >= 0, r.median); });
+  table.add("p99_ns", [](auto& r) { return or_null(r.p99 >= 0, r.p99); });
+  table.add("max_ns", [](auto& r) { return or_null(r.work.calls != 0, r.work.max); });
+  table.add("bytes", [](auto& r) { return unless_zero(r.work.bytes); });
+  table.add("start_ns", [](auto& r) { return or_null(r.first != 0, r.start); });
+  table.add("wall_ns", [](auto& r) { return or_null(r.first != 0, r.wall); });
+  table.add("launches", &R::launches);
+  table.add("mark", &R::mark);
+  return table;
+}
+
+Json step_counts_as_json(const Steps& steps) {
+  return {{"found", steps.count != 0}, {"inferred", steps.inferred}, {"basis", steps.basis},
+          {"count", steps.count},      {"warm_up", steps.warm_up},   {"median_ns", steps.median},
+          {"outliers", steps.outliers}};
+}
+
+// A long run shows its warm-up, its first steps and its slowest ones.
+std::vector<StepRow> steps_to_show(const Steps& steps, const Style& style) {
+  constexpr size_t kFirstRows = 12;
+  if (steps.rows.size() <= style.most_rows()) return steps.rows;
+  std::vector<StepRow> rows(steps.rows.begin(), steps.rows.begin() + kFirstRows);
+  std::ranges::copy_if(steps.slowest, std::back_inserter(rows),
+                       [last = rows.back().last](const StepRow& row) { return row.first > last; });
+  std::ranges::sort(rows, {}, &StepRow::first);
+  return rows;
+}
+
+}  // namespace
+
+Json steps_as_json(const Steps& steps) {
+  return merged(step_counts_as_json(steps), {{"rows", mean_step_table(steps).json(steps.rows)}});
+}
+
+void describe_steps(const Steps& steps, Text& text) {
+  constexpr size_t kMostListed = 3;
+  if (steps.count == 0)
+    return text.note("No steps: " + steps.basis +
+                     ". Name them with --step-range, --step-kernel or --step-line.");
+  text.note(fmt::format("{}, {}. The median takes {}.", counted(steps.count, "step"), steps.basis,
+                        format_duration(steps.median)));
+  if (steps.warm_up != 0) text.note("Warm-up: " + listed(steps.rows, steps.warm_up) + ".");
+  if (steps.outliers != 0) {
+    text.note(fmt::format("{}: {}{}.", counted(steps.outliers, "outlier"), listed(steps.slowest, kMostListed),
+                          steps.outliers > kMostListed ? " and others" : ""));
+  }
+  if (steps.on_host_clock) text.note("The log is sampled, so steps are timed by their launches on the host.");
+}
+
+Text to_text(const StepSummary& summary, const Style& style) {
+  Text text(style);
+  const Steps& steps = summary.steps;
+  const std::vector<StepRow> rows = steps_to_show(steps, style);
+  text.table(mean_step_table(steps).grid(rows, style),
+             steps.rows.size() - std::min(rows.size(), steps.rows.size()));
+  if (steps.count != 0 && steps.launches_outside != 0) {
+    text.note(fmt::format("In no step: {}, which took {}.", counted(steps.launches_outside, "command"),
+                          format_duration(steps.outside.total)));
+  }
+  if (!rows.empty()) text.line();
+  describe_steps(steps, text);
+  text.note(summary.completeness.verdict());
+  return text;
+}
+
+std::string to_json(const StepSummary& summary) {
+  return dumped(merged({{"by", "step"},
+                        {"rows", step_totals_table(summary).json(summary.rows())},
+                        {"steps", step_counts_as_json(summary.steps)}},
+                       counts_as_json(summary.completeness)));
+}
+
+std::string to_csv(const StepSummary& summary) { return step_totals_table(summary).csv(summary.rows()); }
+
+}  // namespace clprof::results

@@ -1,0 +1,263 @@
+// `clprof summary`: device time by name, line, module and so on.
+#include <fmt/format.h>
+
+#include "results/shared.hpp"
+#include "support/units.hpp"
+#include "symbols/names.hpp"
+#include "symbols/source_text.hpp"
+
+namespace clprof::results {
+namespace {
+
+using namespace analysis;
+
+constexpr const char* kSampledNote =
+    "Sampled: calls are exact, and ~ marks an estimate. Its range holds the truth at least 95 times in 100, "
+    "also if a long command was not timed.";
+constexpr const char* kSamplingAdvice =
+    "Many short commands ran back to back, and timing each one can make such a run twice as long. "
+    "CLPROF_SAMPLE=16 times about one in 16, and estimates the rest.";
+
+// The row that adds up others has no site.
+const model::Frame* frame_of(const SummaryRow& row) {
+  return row.main_site ? row.main_site->users_frame : nullptr;
+}
+
+std::string source_text_of(const SummaryRow& row) {
+  return frame_of(row) ? symbols::source_text(*frame_of(row), *row.main_site->process) : "";
+}
+
+// "solver.py:41 +2" for a kernel that two other lines launch too.
+std::string main_source(const SummaryRow& row) {
+  if (!frame_of(row)) return "";
+  const std::string source(model::file_name(row.main_site->source_line()));
+  return source.empty() || row.lines == 1 ? source : fmt::format("{} +{}", source, row.lines - 1);
+}
+
+std::string describe(const DeviceUse& use, Time wall, model::Timing timing) {
+  const Time busy = std::min(use.estimated_busy(), wall);
+  if (timing == model::Timing::durations)
+    return fmt::format("busy {}, of a wall time that is not known", format_duration(busy));
+  const std::string share =
+      fmt::format("of {} {} ({:.1f}%)", format_duration(wall),
+                  timing == model::Timing::whole ? "wall time" : "from the first command to the last",
+                  percent_of(busy, wall));
+  if (!use.is_estimate()) return fmt::format("busy {} {}", format_duration(busy), share);
+  return fmt::format("busy ~{} ({}) {}", format_duration(busy),
+                     format_range(use.least_busy(wall), use.most_busy(wall)), share);
+}
+
+std::string describe(const RankSpread& spread) {
+  const auto& [ranks, idlest, busiest, median, is_estimate] = spread;
+  return fmt::format("Spread of {}device time over {}: least {} (rank {}), median {}, most {}",
+                     is_estimate ? "estimated " : "", counted(ranks, "rank"), format_duration(idlest.total),
+                     idlest.rank, format_duration(median), format_duration(busiest.total));
+}
+
+Json as_json(const RankSpread& spread, const std::optional<Straggler>& straggler) {
+  return {{"ranks", spread.ranks},
+          {"fastest_rank", spread.idlest.rank},
+          {"slowest_rank", straggler ? straggler->rank : spread.busiest.rank},
+          {"slowest_by", straggler ? "waits" : "device_time"},
+          {"busiest_rank", spread.busiest.rank},
+          {"min_ns", spread.idlest.total},
+          {"median_ns", spread.median},
+          {"max_ns", spread.busiest.total},
+          {"estimated", spread.is_estimate}};
+}
+
+Json as_json(const DeviceUse& use, const Summary& summary) {
+  const Time busy = std::min(use.estimated_busy(), summary.wall), least = use.least_busy(summary.wall),
+             most = use.most_busy(summary.wall);
+  return {{"name", use.device->label()},
+          {"host", use.device->host},
+          {"busy_ns", busy},
+          {"wall_ns", or_null(summary.model->timing() != model::Timing::durations, summary.wall)},
+          {"estimated", use.is_estimate()},
+          {"busy_error_ns", std::max(busy - least, most - busy)},
+          {"busy_low_ns", least},
+          {"busy_high_ns", most},
+          {"timed_busy_ns", use.busy},
+          {"untimed_may_overlap", use.is_estimate() && use.may_overlap}};
+}
+
+struct HostActivity {
+  const char* key;
+  const char* words;
+  Time HostTime::*time;
+};
+constexpr HostActivity kHostActivities[] = {{"waiting_ns", "waiting", &HostTime::waiting},
+                                            {"launching_ns", "launching", &HostTime::launching},
+                                            {"building_ns", "building", &HostTime::building},
+                                            {"allocating_ns", "allocating", &HostTime::allocating},
+                                            {"communicating_ns", "in MPI", &HostTime::communicating}};
+
+}  // namespace
+
+std::string without_folder(std::string name, const std::string& file) {
+  const size_t slash = file.rfind('/'), at = name.rfind(file);
+  const size_t cut =
+      slash != std::string::npos && slash != 0 ? file.rfind('/', slash - 1) : std::string::npos;
+  return cut != std::string::npos && at != std::string::npos ? name.erase(at, cut + 1) : name;
+}
+
+Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const SummaryRow> rows,
+                                const Summary* summary, const Style& style) {
+  using R = SummaryRow;
+  using enum Unit;
+  const std::string by = grouping.name, heading = grouping.shows_flops ? "Operator" : capitalized(by);
+  const std::string total = summary && !summary->rank_times.empty() ? "Device" : "Total";
+  const bool is_by_line = by == "line", has_source = by == "name" || by == "operator" || by == "module";
+  const bool has_passes = std::ranges::any_of(rows, &R::backward);
+  // Operators differ at their ends.
+  const size_t shortest = std::clamp<size_t>(style.width * 2 / 5, 12, heading == "Operator" ? 52 : 24);
+  const size_t longest = style.longest_name();
+  const auto estimate = &R::is_estimate;
+  const auto low = [](auto& r) { return r.total - r.below; };
+  const auto shapes = [&](const R& r) {
+    return grouping.shows_flops && r.main_site ? r.main_site->shapes : nullptr;
+  };
+  const auto name = [=](const R& r) {
+    const std::string whole = r.name.substr(0, r.name.size() - (shapes(r) ? shapes(r)->size() + 1 : 0));
+    return style.full_names                           ? whole
+           : frame_of(r) && !has_source && !shapes(r) ? without_folder(whole, *frame_of(r)->file)
+           : !r.brief_name.empty()                    ? r.brief_name
+                                                      : symbols::shorten(whole);
+  };
+  const ColumnOptions<R> pass{
+      .is_shown = has_passes, .before = "Mean", .expendable = 1, .zero = "", .is_estimate = estimate};
+  Table<R> table;
+  table.add("name", heading, text, &R::name,
+            {.shrinks_to = shortest, .keeps_end = is_by_line, .longest = longest, .cell = name});
+  table.add("Shapes", text, shapes, {.shrinks_to = 36, .longest = longest});
+  table.add("kind", &R::kind, {.views = kData | kPage});
+  table.add("calls", "Calls", count, &R::calls, {.expendable = 1});
+  table.add("total_ns", total, duration, &R::total, {.is_estimate = estimate});
+  table.add("range", "Range", figure,
+            [=](auto& r) { return or_null(r.is_estimate(), format_range(low(r), r.high())); },
+            {.views = kShown});
+  table.add("percent", "Share", percent, &R::percent);
+  table.add("", bar, [](auto& r) { return r.percent / 100; }, {.expendable = 5});
+  table.add("mean_ns", "Mean", duration, &R::mean, {.expendable = 3, .is_estimate = estimate});
+  table.add("min_ns", [](auto& r) { return r.if_timed(r.min); }, {.views = kData | kPage});
+  table.add("median_ns", "Median", duration, [](auto& r) { return r.if_in_detail(r.median); },
+            {.expendable = 7, .is_estimate = estimate});
+  table.add("p99_ns", "p99", duration, [](auto& r) { return r.if_in_detail(r.p99); },
+            {.expendable = 6, .is_estimate = estimate});
+  table.add("max_ns", [](auto& r) { return r.if_timed(r.max); }, {.views = kData | kPage});
+  table.add("bytes", &R::bytes, {.views = kData | kPage});
+  table.add("bytes_per_second", "Bandwidth", bytes_per_second, &R::bandwidth,
+            {.views = kJson | kShown, .expendable = 4, .is_estimate = estimate});
+  table.add("source", is_by_line ? "Text" : "Source", text,
+            [](auto& r) { return r.main_site->source_line(); },
+            {.views = kJson | kShown,
+             .is_shown = is_by_line || has_source,
+             .expendable = is_by_line ? 1 : 2,
+             .shrinks_to = 24,
+             .keeps_end = !is_by_line,
+             .longest = kLongestName,
+             .cell = is_by_line ? source_text_of : main_source});
+  table.add("source_text", source_text_of, {.views = kJson});
+  table.add("library_source", "In library", place,
+            [](auto& r) { return r.main_site ? r.main_site->library_line() : ""; },
+            {.views = kJson | kShown, .is_shown = is_by_line || has_source, .expendable = 5});
+  table.add("exact_quantiles", [](auto& r) { return r.quantiles_are_exact && !r.is_estimate(); },
+            {.views = kJson});
+  table.add("timed", "Timed", count, &R::timed,
+            {.is_shown = std::ranges::any_of(rows, estimate), .before = total, .expendable = 8});
+  table.add("estimated", estimate);
+  table.add("total_error_ns", &R::error);
+  table.add("total_low_ns", low, {.views = kJson});
+  table.add("total_high_ns", &R::high, {.views = kJson});
+  table.add("class", "Class", text, [](auto& r) { return or_null(!r.class_name.empty(), r.class_name); },
+            {.before = "Shapes", .expendable = 1, .shrinks_to = 16, .longest = longest});
+  table.add("forward_ns", "Forward", duration, &R::forward_time, pass);
+  table.add("backward_ns", "Backward", duration, &R::backward_time, pass);
+  table.add("flops", "", flops, [](auto& r) { return unless_zero(r.flops); }, {.views = kData});
+  table.add("flops_per_second", "Rate", flops_per_second, &R::flops_per_second,
+            {.before = "Mean", .expendable = 1, .is_estimate = estimate});
+  const auto add_of_rank = [&](const char* key, const char* words, Time RankTime::*time, int expendable) {
+    const auto value = [=](const R& r) {
+      const RankTime* const rank = summary ? summary->rank_time_of(r) : nullptr;
+      return rank ? Json(rank->*time) : Json();
+    };
+    table.add(key, words, duration, value,
+              {.is_sparse = true, .before = "Forward", .expendable = expendable, .zero = ""});
+  };
+  add_of_rank("host_ns", "Host", &RankTime::host, 0);
+  add_of_rank("waiting_ns", "Waiting", &RankTime::waiting, 0);
+  add_of_rank("waited_for_ns", "Waited for", &RankTime::waited_for, 1);
+  // The CSV has these two later than JSON does, and a column keeps its place.
+  table.add("total_low_ns", low, {.views = kCsv});
+  table.add("total_high_ns", &R::high, {.views = kCsv});
+  table.add("high_ns", [](auto& r) { return or_null(r.is_estimate(), r.high()); }, {.views = kPage});
+  table.add("rough_quantiles", [](auto& r) { return or_null(!r.quantiles_are_exact, true); },
+            {.views = kPage});
+  table.add("short", [=](auto& r) { return or_null(by == "name", r.brief_name); }, {.views = kPage});
+  table.add("lines", &R::lines, {.views = kPage});
+  return table;
+}
+
+Text to_text(const Summary& summary, const Style& style) {
+  Text text(style);
+  const std::span all(summary.rows);
+  const size_t shown = std::min(all.size(), style.most_rows());
+  std::vector<SummaryRow> rows(all.begin(), all.begin() + shown);
+  if (shown < all.size()) {
+    SummaryRow& rest = rows.emplace_back(sum_of(all.subspan(shown)));
+    rest.name = more_rows(all.size() - shown);
+    rest.overwritten = rest.timed;  // so that it shows no quantiles
+  }
+  summary_table(*summary.grouping, all, &summary, style).draw(text, rows);
+  if (!rows.empty()) text.line();
+
+  const model::Model& model = *summary.model;
+  if (summary.spread) {
+    text.note(describe(*summary.spread));
+    text.note(describe_slowest(*summary.spread, summary.straggler));
+  }
+  for (const DeviceUse& use : summary.devices)
+    text.note(model.title_of(*use.device) + ": " + describe(use, summary.wall, model.timing()));
+  for (const DeviceMemory& memory : summary.memory) {
+    text.note(fmt::format("Peak memory{}: {}",
+                          model.devices.size() > 1 ? " on " + model.title_of(*memory.device) : "",
+                          memory.describe(&DeviceMemory::Amount::peak)));
+  }
+  std::vector<std::string> parts;
+  for (const auto& [key, words, time] : kHostActivities) {
+    if (summary.host.*time != 0)
+      parts.push_back(fmt::format("{} {}", format_duration(summary.host.*time), words));
+  }
+  if (!parts.empty()) text.note(fmt::format("Host: {}", fmt::join(parts, ", ")));
+  if (summary.completeness.overwritten() != 0) {
+    text.note(
+        fmt::format("Counts, totals and memory are of the whole run. Medians, p99s and shares of "
+                    "the wall time are from {} on.",
+                    format_duration(summary.completeness.detail_from())));
+  }
+  if (summary.completeness.sampled_out() != 0) text.note(kSampledNote);
+  if (summary.suggests_sampling) text.note(kSamplingAdvice);
+  text.note(summary.completeness.verdict());
+  return text;
+}
+
+std::string to_json(const Summary& summary) {
+  Json host;
+  for (const auto& [key, words, time] : kHostActivities)
+    host[key] = or_null(summary.model->timing() == model::Timing::whole, summary.host.*time);
+  Json json = {{"by", summary.grouping->name},
+               {"rows", summary_table(*summary.grouping, summary.rows, &summary).json(summary.rows)},
+               {"devices", each_as_json(summary.devices, [&](auto& use) { return as_json(use, summary); })},
+               {"host", host},
+               {"memory", each_as_json(summary.memory,
+                                       [&](auto& each) { return peaks_as_json(*summary.model, each); })},
+               {"suggests_sampling", summary.suggests_sampling}};
+  if (summary.spread) json["spread"] = as_json(*summary.spread, summary.straggler);
+  return dumped(merged(std::move(json), counts_as_json(summary.completeness)));
+}
+
+std::string to_csv(const Summary& summary) {
+  return summary_table(*summary.grouping, summary.rows, &summary).csv(summary.rows);
+}
+
+}  // namespace clprof::results
