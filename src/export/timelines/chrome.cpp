@@ -1,6 +1,7 @@
 // Chrome's Trace Event Format, as JSON with one event to a line.
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <unordered_map>
 #include <utility>
 
@@ -12,16 +13,8 @@ namespace {
 using timeline::Text;
 using timeline::Track;
 
-std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\' || static_cast<unsigned char>(letter) < ' ') {
-      result += fmt::format("\\u{:04x}", static_cast<int>(letter));
-    } else {
-      result += letter;
-    }
-  }
-  return result += '"';
+std::string json_string(const std::string& text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 // Perfetto multiplies by 1000 in floating point and cuts off the rest, so 1.001 would lose a nanosecond.
