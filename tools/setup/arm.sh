@@ -5,7 +5,7 @@ arm_build=$build-aarch64
 
 readonly arm_packages=(
   libc6-dev libstdc++6 libunwind8 ocl-icd-opencl-dev pocl-opencl-icd python3-pyopencl python3-dev
-  libclblast-dev libclfft-dev
+  libboost-dev libclblast-dev libclfft-dev
   libcli11-dev libdw-dev libfmt-dev libiberty-dev libprotozero-dev libspdlog-dev libsqlite3-dev
   libgmock-dev libgtest-dev nlohmann-json3-dev rapidjson-dev robin-map-dev zlib1g-dev
 )
@@ -59,7 +59,7 @@ cpu_family = 'aarch64'
 cpu = 'aarch64'
 endian = 'little'
 END
-  configure "$arm_build" --cross-file "$arm_build/machine.ini" -Dparquet=disabled -Dwerror=true
+  configure "$arm_build" --cross-file "$arm_build/machine.ini" -Dwerror=true
 }
 
 # emulating COMMAND...: inside it, Arm's programs start like any others. The rest of the machine is not changed.

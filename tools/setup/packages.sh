@@ -3,7 +3,7 @@
 build_packages=(
   g++ meson ninja-build pkg-config python3
   libdw-dev libiberty-dev libprotozero-dev libunwind8 rapidjson-dev robin-map-dev zlib1g-dev
-  libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev nlohmann-json3-dev opencl-headers
+  libboost-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev nlohmann-json3-dev opencl-headers
 )
 demo_packages=(python3-numpy python3-pyopencl)
 test_packages=(

@@ -4,7 +4,7 @@ wheel_tools=$cache/manylinux-2.28
 oldest_python=$cache/oldest-python
 
 # Debian's headers that need no library. All of /usr/include would bring its own glibc's too.
-readonly wheel_headers=(CL CLI fmt libiberty nlohmann protozero rapidjson spdlog tsl)
+readonly wheel_headers=(boost CL CLI fmt libiberty nlohmann protozero rapidjson spdlog tsl)
 
 describe_wheel_libraries() {
   local folder=$build-wheel-libraries name flags

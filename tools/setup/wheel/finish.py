@@ -23,7 +23,7 @@ BUNDLED = {
     "libzlib": ["libz.so.1"],
     "zstd": ["libzstd.so.1"],
 }
-# Debian's packages whose code is compiled in.
+# Debian's packages whose code is compiled in. Boost's licence asks for no notice with a binary.
 COMPILED_IN = [
     "libcli11-dev",
     "libfmt-dev",
