@@ -38,6 +38,7 @@ endif
 # All that is missing is named at once, since a build by pip shows little else.
 missing_packages = []
 foreach header, package : {
+  'boost/math/distributions/students_t.hpp': 'libboost-dev',
   'CL/cl_icd.h': 'opencl-headers',
   'CLI/CLI.hpp': 'libcli11-dev',
   'elfutils/libdwfl.h': 'libdw-dev',
@@ -101,10 +102,6 @@ subdir('shim')
 subdir('src')
 subdir('tools/clprof')
 subdir('src/python')
-# A wheel has a script in its place, which works with any pyarrow.
-if not get_option('wheel')
-  subdir('tools/parquet')
-endif
 if get_option('tests')
   subdir('tests')
 endif

@@ -64,7 +64,7 @@ def reading_commands(tool: Path, log: Path) -> Iterator[tuple[str, Words]]:
         flags = ["-o", os.devnull] if needs_output else ["--once"] if "--once" in usage else []
         variants = [[flag, value] for flag in ("--by", "--to") for value in choices(usage, flag)]
         for variant in variants if name in ("summary", "convert") else [[]]:
-            if "parquet" not in variant or (tool.parents[1] / "parquet/clprof-parquet").exists():
+            if "parquet" not in variant or any(tool.parents[2].glob("venv/lib/*/*/pyarrow")):
                 yield " ".join([name, *variant]), [tool, name, *inputs, *variant, *flags]
 
 

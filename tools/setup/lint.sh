@@ -31,7 +31,6 @@ dev_lint() {
   prerequisite install_packages "${build_packages[@]}" "${lint_packages[@]}"
   if ((${#cpp[@]} > 0)); then check clang-format clang-format --dry-run --Werror "${cpp[@]}"; fi
   if ((${#units[@]} > 0)); then
-    if [[ ${units[*]} == *tools/parquet/* ]]; then prerequisite require_arrow; fi
     prerequisite configure "$build" -Dtests=true
     check clang-tidy "$system_python" tools/setup/tidy.py "$build" "$cache/tidy" "${units[@]}"
   fi

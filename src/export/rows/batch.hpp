@@ -24,8 +24,9 @@ struct Batch {
 
 using BatchSink = std::function<void(const Batch&)>;
 
-// The form in which a table passes to clprof-parquet and to the Python package. It is ours alone, and may
-// change. All numbers are int64, and text comes after its length:
+// The form in which a table passes to the Python package, for pandas and Parquet. It is ours alone, and may
+// change. Arrow's IPC format would make the tool and the pandas extra depend on Arrow.
+// All numbers are int64, and text comes after its length:
 //   the number of columns; each one's name, and whether it is text;
 //   for each batch: its rows, the number of texts, the texts, and then each column's cells;
 //   zero.

@@ -16,14 +16,11 @@ std::string writer_path() {
   constexpr const char* kName = "clprof-parquet";
   const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   // The second is its place in a build folder.
-  for (const auto& path : {folder / kName, folder.parent_path() / "parquet" / kName}) {
+  for (const auto& path : {folder / kName, folder / "../../src/python" / kName}) {
     if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) return path;
   }
-  throw Error(
-      "{}: not found. Parquet needs this optional program: install 'clprof[parquet]' with pip, or build it "
-      "with "
-      "'tools/dev parquet', or with Apache Arrow and -Dparquet=enabled, and install again",
-      (folder / kName).string());
+  throw Error("{}: not found. Parquet needs this program: install clprof again, without -Dparquet=disabled",
+              (folder / kName).string());
 }
 
 }  // namespace
@@ -73,7 +70,7 @@ void ParquetWriter::expect_answer(const std::string& subject) {
   std::string line;
   char letter = 0;
   while (read(socket_, &letter, 1) == 1 && letter != '\n') line += letter;
-  if (letter != '\n') line = "clprof-parquet ended early";
+  if (letter != '\n') line = "clprof-parquet, which needs Python 3.10 or later, ended early";
   if (!line.empty()) throw Error("{}: cannot write: {}", subject, line);
 }
 

@@ -7,7 +7,7 @@
 
 namespace clprof::exports {
 
-// clprof-parquet, which is apart so that clprof needs no Arrow. A wheel has it as a script on pyarrow.
+// clprof-parquet, a script on pyarrow (src/python/clprof/_parquet.py), so that clprof needs no Arrow.
 //
 // It reads a path and a BatchStream for each file. It answers with a line at its start and after each file:
 // an empty one, or what is wrong.

@@ -53,7 +53,8 @@ def main() -> int:
     try:
         import pyarrow.parquet  # noqa: F401
     except ImportError:
-        answer("it needs pyarrow: pip install 'clprof[parquet]'")
+        mend = "pip install 'clprof[parquet]', or if Meson installed clprof, pip install pyarrow"
+        answer(f"{sys.executable} lacks pyarrow: {mend}")
         return 1
     answer()
     stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))

@@ -1,5 +1,6 @@
 """Parquet, read back by Arrow, DuckDB and Dask."""
 
+import os
 import shutil
 import sys
 import time
@@ -11,8 +12,8 @@ import pytest
 from harness import BUILD, ROOT, SCRIPTS, TOOL, Workspace, limit_file_size, table
 from scenarios import LAUNCH, POCL, fake
 
-PARQUET_TOOL = BUILD / "tools" / "parquet" / "clprof-parquet"
-needs_arrow = pytest.mark.skipif(not PARQUET_TOOL.exists(), reason="clprof-parquet is not built")
+PARQUET_TOOL = BUILD / "src" / "python" / "clprof-parquet"
+needs_writer = pytest.mark.skipif(not PARQUET_TOOL.exists(), reason="built with -Dparquet=disabled")
 
 TIMES = {"start_ns", "end_ns", "call_start_ns", "call_end_ns", "queued_ns", "submit_ns"}
 TEXTS = {"kind", "name", "status", "api", "device", "host", "call", "operator", "range", "source"}
@@ -50,11 +51,11 @@ def test_a_missing_tool_is_named_with_the_mend(work, sample):
     (work.folder / "bin").mkdir()
     alone = shutil.copy(TOOL, work.folder / "bin")
     result = work.run(alone, "convert", sample.log, "-o", "run.parquet", status=1)
-    assert "bin/clprof-parquet: not found" in result.stderr and "tools/dev parquet" in result.stderr
+    assert "bin/clprof-parquet: not found" in result.stderr and "-Dparquet" in result.stderr
     assert work.files() == ["bin"]
 
 
-@needs_arrow
+@needs_writer
 def test_it_has_the_columns_and_values_of_the_csv(work, sample):
     assert work.clprof("convert", sample.log, "-o", "run.parquet").stderr == ""
     schema = pq.read_schema(work.folder / "run.parquet")
@@ -64,7 +65,7 @@ def test_it_has_the_columns_and_values_of_the_csv(work, sample):
     assert_same_as_csv(rows_of(work.folder / "run.parquet"), sample.rows)
 
 
-@needs_arrow
+@needs_writer
 def test_filters_apply(work, sample):
     filters = ["--kind", "kernel", "--kind", "copy", "--from", sample.rows[2]["start_ns"] + "ns"]
     work.clprof("convert", sample.log, *filters, "-o", "run.parquet")
@@ -73,7 +74,7 @@ def test_filters_apply(work, sample):
     assert_same_as_csv(rows_of(work.folder / "run.parquet"), expected)
 
 
-@needs_arrow
+@needs_writer
 def test_text_has_no_formula_guard(work):
     script = (SCRIPTS / "launch.py").read_text()
     work.record(sys.executable, "-c", f"exec(compile({script!r}, '=1+é', 'exec'))", 1)
@@ -83,7 +84,7 @@ def test_text_has_no_formula_guard(work):
     assert in_csv["source"] == "'" + row["source"]
 
 
-@needs_arrow
+@needs_writer
 def test_files_converted_apart_share_the_wall_clock(work, job):
     work.clprof("convert", job.folder, "--to", "parquet", "-o", "together/")
     work.clprof("convert", job.folder, "-o", "merged.parquet")
@@ -99,7 +100,7 @@ def test_files_converted_apart_share_the_wall_clock(work, job):
     assert rows_of(work.folder / "merged.parquet") == all_rows
 
 
-@needs_arrow
+@needs_writer
 def test_a_rank_filter_picks_files_and_no_match_leaves_an_empty_table(work, job):
     result = work.clprof("convert", job.folder, "--rank", 1, "--name", "none", "--to", "parquet", "-o", ".")
     assert "no command matches" in result.stderr
@@ -107,13 +108,13 @@ def test_a_rank_filter_picks_files_and_no_match_leaves_an_empty_table(work, job)
     assert pq.read_table(work.folder / "rank1.parquet").shape == (0, len(work.rows(job.folder)[0]))
 
 
-@needs_arrow
+@needs_writer
 def test_the_newest_run_is_checked_for_missing_ranks(work, job):
     shutil.copy(job.logs[0], work.folder)
     assert "no readable log for ranks 1-2" in work.clprof("convert", "-o", "run.parquet").stderr
 
 
-@needs_arrow
+@needs_writer
 def test_logs_of_one_name_are_refused_before_any_is_written(work, job):
     shutil.copy(job.logs[1], work.folder / "rank0.clprof")
     result = work.clprof("convert", job.logs[0], "rank0.clprof", "--to", "parquet", "-o", "out/", status=1)
@@ -121,7 +122,7 @@ def test_logs_of_one_name_are_refused_before_any_is_written(work, job):
     assert work.files() == ["rank0.clprof"]
 
 
-@needs_arrow
+@needs_writer
 def test_a_write_that_fails_leaves_the_old_file(work, long_sample):
     (work.folder / "run.parquet").write_text("old")
     result = work.clprof(
@@ -132,7 +133,7 @@ def test_a_write_that_fails_leaves_the_old_file(work, long_sample):
     assert (work.folder / "run.parquet").read_text() == "old"
 
 
-@needs_arrow
+@needs_writer
 def test_a_long_run_is_written_in_row_groups(work):
     work.record(LAUNCH, "plain", 150_000, env=fake())
     with open(work.folder / "run.parquet", "wb") as out:
@@ -143,16 +144,23 @@ def test_a_long_run_is_written_in_row_groups(work):
     assert (len(set(columns["id"])), set(columns["name"])) == (150_000, {"first"})
 
 
-@needs_arrow
-def test_the_installed_tool_needs_no_build_folder(work, sample):
+@needs_writer
+def test_the_installed_tool_needs_pyarrow_and_no_build_folder(work, sample):
     work.run("meson", "install", "-C", BUILD, "--no-rebuild", env={"DESTDIR": work.folder / "root"})
     (tool,) = work.folder.rglob("bin/clprof")
-    assert str(BUILD) not in work.run("ldd", tool.with_name("clprof-parquet")).stdout
-    work.run(tool, "convert", sample.log, "-o", "run.parquet")
+    assert tool.with_name("clprof-parquet").resolve().is_relative_to(work.folder)
+
+    def convert(python_folder, status):
+        env = {"PATH": f"{python_folder}:{os.defpath}"}
+        return work.run(tool, "convert", sample.log, "-o", "run.parquet", env=env, status=status).stderr
+
+    work.run(sys.executable, "-m", "venv", "--without-pip", "bare")
+    assert "bare/bin/python3 lacks pyarrow" in convert(work.folder / "bare" / "bin", status=1)
+    assert convert(os.path.dirname(sys.executable), status=0) == ""
     assert len(rows_of(work.folder / "run.parquet")) == len(sample.rows)
 
 
-@needs_arrow
+@needs_writer
 @pytest.mark.parametrize("key", ["name", "rank"])
 def test_dask_and_duckdb_give_the_totals_of_the_summary(work, job, sample, key):
     inputs = [job.folder, sample.log] if key == "name" else [job.folder]

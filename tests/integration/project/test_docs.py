@@ -39,7 +39,7 @@ OPEN_MPI = {
 OPTIONAL = {
     "mpirun ": "mpirun.openmpi",
     "clprof debug ": "gdb",
-    "parquet": BUILD / "tools" / "parquet" / "clprof-parquet",
+    "parquet": BUILD / "src" / "python" / "clprof-parquet",
 }
 
 
