@@ -8,7 +8,7 @@ import lzma
 
 import pytest
 from harness import DATA, table
-from outputs import wait_arrows
+from outputs import raw_waits, wait_arrows
 
 SAMPLES = sorted(DATA.glob("v*.clprof"))
 
@@ -29,6 +29,9 @@ def test_there_are_samples():
         "v1.4-tensors",
         "v1.4-context",
         "v1.5-notebook",
+        "v1.6-waits",
+        "v1.6-rank0",
+        "v1.6-rank1",
         "v1.99-later",
     } <= {sample.stem for sample in SAMPLES}
 
@@ -92,6 +95,24 @@ def test_a_frozen_log_keeps_its_lines_text(work, sample, text):
     command = ["summary", DATA / f"{sample}.clprof", "--by", "line"]
     assert text in work.clprof(*command, env={"CLPROF_REDACT": 0}).stdout
     assert "as it was" not in work.clprof(*command).stdout
+
+
+def test_a_frozen_log_keeps_how_its_run_ended(work):
+    info = work.json("info", DATA / "v1.6-waits.clprof")
+    assert info["logs"][0]["exit_status"] == 3
+    assert [(each["source"], each["error"]) for each in info["failed_builds"]] == [("/tmp/sample/waits.py:13", -11)]
+
+
+@pytest.mark.parametrize(
+    ("sample", "records"),
+    [
+        ("v1.6-waits", ["blocked", "blocked", "flushed", "polled"]),
+        ("v1.6-rank1", ["message", "message", "request", "collective"]),
+    ],
+)
+def test_a_frozen_log_keeps_what_its_calls_waited_for(work, sample, records):
+    work.save("run.clprof", (DATA / f"{sample}.clprof").read_bytes())
+    assert [each["record"] for each in raw_waits(work) if each["record"] != "call"] == records
 
 
 def test_a_frozen_log_that_has_wrapped_keeps_its_totals_and_its_latest(work):
