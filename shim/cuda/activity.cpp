@@ -137,7 +137,7 @@ void log_dropped_records(const Cupti& cupti, bool is_last_time) {
   if (!session) return;
   session->report_loss("CUPTI had no room for " + std::to_string(unreported.exchange(0)) +
                        (has_reported.exchange(true) ? " more" : "") +
-                       " records: their launches are unfinished, and a graph may lack commands");
+                       " records: their launches have no times, and a graph may lack commands");
 }
 
 }  // namespace clprof::shim::cuda

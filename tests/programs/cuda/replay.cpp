@@ -220,6 +220,8 @@ int main(int argc, char** argv) {
   shorten_pauses(lines);
   fake_cuda::set_pace(fake_cuda::Pace::replayed);
   Replay replay(lines);
+  // The log opens at the first call that is followed, and one capture has none of its program's.
+  if (std::ranges::count(lines, "callback", &Line::type) == 0) CU(cuCtxSynchronize());
   for (const Line& line : lines) {
     if (line.type == "callback") {
       replay.call(line);

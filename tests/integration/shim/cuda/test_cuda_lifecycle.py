@@ -97,7 +97,7 @@ def test_a_fault_costs_only_the_records_not_yet_delivered(work, run_until_timed)
 
 def test_dropped_records_are_counted_once(work):
     play(work, "init", "launch 10", "drop 7", "launch 20", "sync")
-    assert counts(work, "complete", "launched", "timed", "unfinished", "dropped") == (False, 30, 23, 7, 0)
+    assert counts(work, "complete", "launched", "timed", "untimed", "dropped") == (False, 30, 23, 7, 0)
     assert "CUPTI had no room for 7 records" in " ".join(work.info()["problems"])
 
 

@@ -10,6 +10,8 @@ from outputs import counts, in_call_order, shown
 from scenarios import COMMANDS, LAUNCH, POCL, fake, unchanged_output
 
 FIRST = 16
+# A native program's first calls get a longer stack, and so a site of their own, until its symbols have been read.
+ONE_SITE = fake() | {"CLPROF_STACKS": "off"}
 
 
 def timed_by(rows, *names):
@@ -33,7 +35,7 @@ def assert_sampled(timed, one_in):
 
 
 def test_all_are_logged_and_only_the_timed_get_an_event(work):
-    result = work.record(LAUNCH, "plain", 20_000, env=fake(counts_events=1) | {"CLPROF_SAMPLE": 8})
+    result = work.record(LAUNCH, "plain", 20_000, env=ONE_SITE | fake(counts_events=1) | {"CLPROF_SAMPLE": 8})
     (timed,) = timed_by(work.rows())
     assert len(timed) == 20_000
     assert_sampled(timed, 8)
@@ -82,7 +84,7 @@ def test_each_thread_draws_for_itself(work):
 
 
 def test_the_child_of_a_fork_starts_afresh(work):
-    work.record(LAUNCH, "in_parent_and_child", 300, env=fake() | {"CLPROF_SAMPLE": 2})
+    work.record(LAUNCH, "in_parent_and_child", 300, env=ONE_SITE | {"CLPROF_SAMPLE": 2})
     parent, child = timed_by(work.rows(), "pid")
     assert (len(parent), len(child)) == (600, 300)
     assert_sampled(child, 2)
@@ -90,7 +92,7 @@ def test_the_child_of_a_fork_starts_afresh(work):
 
 
 def test_sizes_that_never_repeat_are_sampled_as_one_site(work):
-    work.record(LAUNCH, "changing_sizes", 5000, env=fake() | {"CLPROF_SAMPLE": 4})
+    work.record(LAUNCH, "changing_sizes", 5000, env=ONE_SITE | {"CLPROF_SAMPLE": 4})
     rows = in_call_order(work.rows())
     assert [row["global_x"] for row in rows] == [str(size) for size in range(1, 5001)]
     (timed,) = timed_by(rows)
