@@ -64,16 +64,28 @@ std::vector<std::string> lines_of(const std::string& path, log::Language languag
   return lines;
 }
 
+// Inlined code has its lines in several files by turns, and each rank of a job asks for the same ones.
+const std::vector<std::string>& cached_lines_of(const std::string& path, log::Language language) {
+  constexpr size_t kMostBytes = 64 << 20;
+  static std::map<std::pair<std::string, uint64_t>, std::vector<std::string>>
+      files;  // by path and last change
+  static size_t bytes = 0;
+  struct stat status {};
+  stat(path.c_str(), &status);
+  const std::pair key(path, in_nanoseconds(status.st_ctim));
+  if (const auto known = files.find(key); known != files.end()) return known->second;
+  if (bytes > kMostBytes) files.clear(), bytes = 0;
+  const std::vector<std::string>& lines = files[key] = lines_of(path, language);
+  bytes += status.st_size + lines.size() * sizeof(std::string);
+  return lines;
+}
+
 std::string text_in_file(const model::Frame& frame, const model::Process& process) {
   if (frame.line == 0 || !is_file_that_ran(frame, process) || !log::may_quote(*frame.file, process.local_log))
     return {};
-  // Lines are mostly asked for file by file.
-  static std::pair<std::string, uint64_t> last_read;
-  static std::vector<std::string> lines;
-  if (const std::pair wanted(*frame.file, process.start_wall_time);
-      std::exchange(last_read, wanted) != wanted)
-    lines = lines_of(*frame.file, frame.kind == model::FrameKind::native ? log::compiled_language(*frame.file)
-                                                                         : log::Language::python);
+  const std::vector<std::string>& lines = cached_lines_of(
+      *frame.file,
+      frame.kind == model::FrameKind::native ? log::compiled_language(*frame.file) : log::Language::python);
   return frame.line <= lines.size() ? lines[frame.line - 1] : "";
 }
 

@@ -48,22 +48,6 @@ Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
   return unit;
 }
 
-// The functions whose code holds the address, outermost first. A lambda's lies inside the entry of a function
-// that does not hold it, so those are entered too.
-bool find_functions(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die>& chain,
-                    int depth_left = 200) {
-  Dwarf_Die child;
-  if (depth_left == 0 || dwarf_child(&parent, &child) != 0) return false;
-  do {
-    const int tag = dwarf_tag(&child);
-    const bool holds = dwarf_haspc(&child, address) > 0;
-    if (holds && (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)) chain.push_back(child);
-    if (((holds || chain.empty()) && find_functions(child, address, chain, depth_left - 1)) || holds)
-      return true;
-  } while (dwarf_siblingof(&child, &child) == 0);
-  return false;
-}
-
 // The time of a file's last change of status also moves when another is copied or renamed to its path.
 bool is_untouched(const Binary& binary, const struct stat& status) {
   const auto in_ns = [](const timespec& time) {
@@ -112,10 +96,80 @@ class FunctionSymbols {
   std::vector<Symbol> symbols_;
 };
 
+// The functions of one compilation unit, by address. Searching the unit for each address would take time as
+// the square of its inlined calls.
+class UnitFunctions {
+ public:
+  explicit UnitFunctions(Dwarf_Die& unit) {
+    gather(unit, kNone, 0);
+    // Of two with the same code, the inner or else the first is found.
+    std::ranges::sort(ranges_, {}, [&](const Range& each) {
+      return std::tuple(each.low, ~each.high, functions_[each.function].depth, ~each.function);
+    });
+    for (size_t at = 1; at < ranges_.size(); ++at) ranges_[at].around = holder_from(at - 1, ranges_[at].low);
+  }
+
+  // Those whose code holds the address, outermost first. A lambda's entry lies in that of one that does not.
+  std::vector<Dwarf_Die> at(Dwarf_Addr address) const {
+    const size_t after = std::ranges::upper_bound(ranges_, address, {}, &Range::low) - ranges_.begin();
+    const size_t range = holder_from(after - 1, address);
+    std::vector<Dwarf_Die> chain;
+    for (size_t index = range != kNone ? ranges_[range].function : kNone; index != kNone;
+         index = functions_[index].parent) {
+      chain.push_back(functions_[index].entry);
+      if (dwarf_tag(&chain.back()) == DW_TAG_subprogram) break;
+    }
+    std::ranges::reverse(chain);
+    return chain;
+  }
+
+ private:
+  static constexpr size_t kNone = SIZE_MAX;
+  struct Function {
+    Dwarf_Die entry;
+    size_t parent;
+    int depth;
+  };
+  struct Range {
+    Dwarf_Addr low, high;
+    size_t function;
+    size_t around = kNone;  // the last range before it that holds its start
+  };
+
+  void gather(Dwarf_Die& outer, size_t parent, int depth) {
+    constexpr int kDeepest = 200;
+    Dwarf_Die child;
+    if (depth == kDeepest || dwarf_child(&outer, &child) != 0) return;
+    do {
+      const int tag = dwarf_tag(&child);
+      const size_t index = functions_.size(), before = ranges_.size();
+      if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
+        Dwarf_Addr base = 0, low = 0, high = 0;
+        // The linker leaves the code that it has discarded at address zero.
+        for (ptrdiff_t next = 0; (next = dwarf_ranges(&child, next, &base, &low, &high)) > 0;) {
+          if (low != 0 && low < high) ranges_.push_back({low, high, index});
+        }
+      }
+      const bool has_code = ranges_.size() != before;
+      if (has_code) functions_.push_back({child, parent, depth});
+      gather(child, has_code ? index : parent, depth + 1);
+    } while (dwarf_siblingof(&child, &child) == 0);
+  }
+
+  size_t holder_from(size_t range, Dwarf_Addr address) const {
+    while (range != kNone && ranges_[range].high <= address) range = ranges_[range].around;
+    return range;
+  }
+
+  std::vector<Function> functions_;
+  std::vector<Range> ranges_;
+};
+
 struct Symbols::Handles {
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session{nullptr, dwfl_end};
   Dwfl_Module* module = nullptr;
   std::unique_ptr<FunctionSymbols> functions;
+  std::map<const void*, UnitFunctions> units;
 };
 
 Symbols::Symbols(const Binary& binary)
@@ -167,8 +221,8 @@ std::vector<Symbols::Place> Symbols::look_up(uint64_t address) const {
 
   Dwarf_Addr bias = 0;
   if (Dwarf_Die* const unit = unit_at(module, address, bias)) {
-    std::vector<Dwarf_Die> chain;
-    find_functions(*unit, address - bias, chain);
+    std::vector<Dwarf_Die> chain =
+        handles_->units.try_emplace(unit->addr, *unit).first->second.at(address - bias);
     Dwarf_Files* files = nullptr;
     dwarf_getsrcfiles(unit, &files, nullptr);
     for (size_t i = 0; i < chain.size(); ++i) {

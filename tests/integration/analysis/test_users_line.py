@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import pyopencl
 import pytest
-from harness import SCRIPTS
+from harness import SCRIPTS, TOOL
 from outputs import summary
 from scenarios import POCL, fake
 
@@ -211,3 +211,19 @@ def test_a_native_librarys_headers_are_not_the_programs_lines(work):
     work.run("g++", "-g", "-Iinclude", "mine.cpp", "-o", "mine", "./libkit.so")
     work.record("./mine", env=POCL)
     assert lines(work) == ["mine.cpp:3"]
+
+
+def test_a_source_file_is_read_once_though_its_lines_alternate_with_a_headers(work):
+    work.save(
+        "step.h",
+        "void use_device(void);\n"
+        "static inline __attribute__((always_inline)) void step(void) { use_device(); }\n",
+    )
+    work.save("main.c", '#include "step.h"\nint main() {\n' + "  step();\n" * 100 + "}\n")
+    work.run("gcc", "-g", "-w", "main.c", SCRIPTS / "use_device.c", "-o", "main", "-lOpenCL")
+    source = work.folder / "main.c"
+    traced = ["strace", "-e", "trace=openat", "-P", source]
+    opened = work.run(*traced, TOOL, "run", "./main", env=POCL | {"CLPROF_STACKS": "full"}).stderr
+    assert opened.count(f'"{source}"') == 1
+    stacks = work.clprof("convert", "--to", "folded", "-o", "-").stdout
+    assert all(f"main.c:{line});step (" in stacks for line in range(3, 103))
