@@ -43,6 +43,7 @@ foreach header, package : {
   'CLI/CLI.hpp': 'libcli11-dev',
   'elfutils/libdwfl.h': 'libdw-dev',
   'fmt/format.h': 'libfmt-dev',
+  'minizip/unzip.h': 'libminizip-dev',
   'nlohmann/json.hpp': 'nlohmann-json3-dev',
   'protozero/pbf_writer.hpp': 'libprotozero-dev',
   'rapidjson/reader.h': 'rapidjson-dev',
@@ -50,6 +51,7 @@ foreach header, package : {
   'sqlite3.h': 'libsqlite3-dev',
   'tsl/robin_map.h': 'robin-map-dev',
   'zlib.h': 'zlib1g-dev',
+  'zstd.h': 'libzstd-dev',
 }
   if not cpp.has_header(header)
     missing_packages += package

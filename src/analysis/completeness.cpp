@@ -133,7 +133,7 @@ std::vector<std::string> lacks_of(const model::Trace& trace) {
 Completeness::Completeness(const model::Trace& trace)
     : problems_(trace.unreadable()), is_filtered_(!trace.filter().keeps_all()) {
   inputs_ = flawed_ = problems_.size();
-  const std::string* last_path = nullptr;
+  std::set<std::string> known_gaps;
   std::vector<const model::InputReport*> with_end;
   for (const model::InputReport* report : trace.reports()) {
     if (report->process && !trace.filter().keeps(*report->process)) continue;
@@ -145,11 +145,10 @@ Completeness::Completeness(const model::Trace& trace)
                lacks_end = reaches_end && !report->ended;
     if (reaches_end) with_end.push_back(report);
     unended_ += lacks_end;
-    // The processes of one file have the same gaps.
-    const bool is_new_file = !last_path || *last_path != report->path;
-    last_path = &report->path;
+    // The processes of one file share its gaps.
     for (const std::string& gap : report->gaps) {
-      if (is_new_file) problems_.push_back(report->path + ": " + gap);
+      if (const auto [text, is_new] = known_gaps.insert(report->path + ": " + gap); is_new)
+        problems_.push_back(*text);
     }
     if (lacks_end) problems_.push_back(report->path + ": " + lack_of_end(*report));
   }

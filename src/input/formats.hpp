@@ -1,7 +1,7 @@
 #pragma once
 
-#include "input/uses_model.hpp"
-#include "model/input.hpp"
+#include "input/imported/imported_input.hpp"
+#include "input/text/text_file.hpp"
 
 namespace clprof::input {
 
@@ -11,10 +11,17 @@ class ImportedFile;
 // In one input.
 inline constexpr size_t kMaxDevices = 1024;
 
-// One input for each process in the file. It tells the format by the content, and throws an Error that says
-// what the file is if it cannot be read. Another profiler's file is parsed now, and advances `progress` by
-// its size.
-std::vector<std::unique_ptr<Input>> open_inputs(const std::string& path, Progress& progress);
+// One of our logs, or else an input for each process in another profiler's file.
+struct OpenedFile {
+  std::unique_ptr<Input> log;
+  std::vector<std::unique_ptr<ImportedInput>> imported;
+};
+
+// The file itself, or those in it if it is a zip archive.
+std::vector<Location> locations_in(const std::string& path);
+// It tells the format by the content, and throws an Error that says what the file is if it cannot be read.
+// Another profiler's file is parsed now, and advances `progress` by its size.
+OpenedFile open_file(const Location& location, Progress& progress);
 // Whether it looks like a file of another profiler's that can be read.
 bool is_foreign_input(const std::string& path);
 

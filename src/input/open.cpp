@@ -4,6 +4,7 @@
 #include <set>
 
 #include "input/formats.hpp"
+#include "input/imported_run.hpp"
 #include "log/privacy/readers.hpp"
 #include "support/error.hpp"
 #include "support/output_file.hpp"
@@ -21,21 +22,33 @@ OpenedInputs open_each(const std::vector<std::string>& paths) {
   }
   Progress progress("Parsing", bytes);
   OpenedInputs opened;
-  std::set<uint64_t> seen;
-  for (const std::string& path : paths) {
+  const auto attempt = [&](const auto& step) {
     try {
-      auto inputs = open_inputs(path, progress);
-      if (const log::Readers readers = log::Readers().narrow_to(path); !readers.are_everyone)
-        OutputFile::keep_private(readers.group);
-      if (seen.insert(inputs.front()->identity()).second) {
-        std::ranges::move(inputs, std::back_inserter(opened.readable));
-      } else {
-        opened.duplicates.push_back(path);
-      }
+      step();
     } catch (const Error& error) {
       opened.unreadable.emplace_back(error.what());
     }
+  };
+  std::set<uint64_t> logs;
+  ImportedRun imported(opened);
+  const auto open_one = [&](const Location& location) {
+    OpenedFile file = open_file(location, progress);
+    if (const log::Readers readers = log::Readers().narrow_to(location.path); !readers.are_everyone)
+      OutputFile::keep_private(readers.group);
+    if (!file.log) {
+      imported.add(std::move(file.imported));
+    } else if (logs.insert(file.log->identity()).second) {
+      opened.readable.push_back(std::move(file.log));
+    } else {
+      opened.duplicates.push_back(location.path);
+    }
+  };
+  for (const std::string& path : paths) {
+    attempt([&] {
+      for (const Location& location : locations_in(path)) attempt([&] { open_one(location); });
+    });
   }
+  imported.finish();
   return opened;
 }
 
@@ -46,7 +59,7 @@ Trace open_trace(const std::vector<std::string>& paths, Filter filter,
   OpenedInputs opened = open_each(paths);
   if (opened.readable.empty() && opened.unreadable.size() == 1) throw Error("{}", opened.unreadable.front());
   if (opened.readable.empty())
-    throw Error("none of the {} inputs can be read{}", paths.size(),
+    throw Error("none of the {} inputs can be read{}", opened.unreadable.size(),
                 paths.empty() ? "" : "; " + opened.unreadable.front());
   Trace trace(std::move(opened), std::move(filter), std::move(skipped_packages));
   symbols::name_briefly(trace.model());

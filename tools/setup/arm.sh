@@ -7,7 +7,7 @@ readonly arm_packages=(
   libc6-dev libstdc++6 libunwind8 ocl-icd-opencl-dev pocl-opencl-icd python3-pyopencl python3-dev
   libboost-dev libclblast-dev libclfft-dev
   libcli11-dev libdw-dev libfmt-dev libiberty-dev libprotozero-dev libspdlog-dev libsqlite3-dev
-  libgmock-dev libgtest-dev nlohmann-json3-dev rapidjson-dev robin-map-dev zlib1g-dev
+  libgmock-dev libgtest-dev libminizip-dev libzstd-dev nlohmann-json3-dev rapidjson-dev robin-map-dev zlib1g-dev
 )
 readonly arm_targets=(
   shim/libclprof.so tools/clprof/clprof tests/unit/writer_tests

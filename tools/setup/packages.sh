@@ -2,7 +2,7 @@
 
 build_packages=(
   g++ meson ninja-build pkg-config python3
-  libdw-dev libiberty-dev libprotozero-dev libunwind8 rapidjson-dev robin-map-dev zlib1g-dev
+  libdw-dev libiberty-dev libminizip-dev libprotozero-dev libunwind8 libzstd-dev rapidjson-dev robin-map-dev zlib1g-dev
   libboost-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev nlohmann-json3-dev opencl-headers
 )
 demo_packages=(python3-numpy python3-pyopencl)
@@ -10,7 +10,7 @@ test_packages=(
   "${demo_packages[@]}"
   bash-completion binutils clpeak gdb libgmock-dev libgtest-dev man-db ocl-icd-opencl-dev pocl-opencl-icd
   libclblast-dev libclfft-dev python3-dev python3-opencv python3-pytest python3-venv strace tmux valgrind
-  chromium gfortran libopenmpi-dev openmpi-bin python3-mpi4py runsc
+  chromium gfortran libopenmpi-dev openmpi-bin python3-mpi4py runsc zstd
 )
 sanitizer_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy libgmock-dev libgtest-dev ocl-icd-opencl-dev python3-venv shellcheck)

@@ -4,13 +4,13 @@ wheel_tools=$cache/manylinux-2.28
 oldest_python=$cache/oldest-python
 
 # Debian's headers that need no library. All of /usr/include would bring its own glibc's too.
-readonly wheel_headers=(boost CL CLI fmt libiberty nlohmann protozero rapidjson spdlog tsl)
+readonly wheel_headers=(boost CL CLI fmt libiberty minizip nlohmann protozero rapidjson spdlog tsl)
 
 describe_wheel_libraries() {
   local folder=$build-wheel-libraries name flags
   mkdir -p "$folder"/{include,lib}
   for name in "${wheel_headers[@]}"; do ln -sfn "/usr/include/$name" "$folder/include/$name"; done
-  ln -sfn "$(g++ -print-file-name=libiberty.a)" "$folder/lib/libiberty.a"
+  for name in libiberty.a libminizip.a; do ln -sfn "$(g++ -print-file-name=$name)" "$folder/lib/$name"; done
   while read -r name flags; do
     printf 'Name: %s\nDescription:\nVersion: 0\n%s\n' "$name" "$flags" >"$folder/$name.pc"
   done <<END
@@ -18,6 +18,8 @@ CLI11
 nlohmann_json
 fmt Cflags: -DFMT_HEADER_ONLY=
 libdw Libs: -ldw -lelf
+libzstd Libs: -lzstd
+minizip Libs: -lminizip -lz
 sqlite3 Libs: -lsqlite3
 zlib Libs: -lz
 END
@@ -34,7 +36,7 @@ END
 dev_wheel() {
   command -v micromamba >/dev/null || die "the wheel's compiler comes from conda-forge, and that needs micromamba"
   install_packages "${build_packages[@]}" patchelf python3-venv
-  conda_install "$wheel_tools" gxx_linux-64=13 sysroot_linux-64=2.28 elfutils=0.194 libunwind=1.8 libsqlite zlib
+  conda_install "$wheel_tools" gxx_linux-64=13 sysroot_linux-64=2.28 elfutils=0.194 libunwind=1.8 libsqlite zlib zstd
   install_python_packages "$root/tools/setup/wheel/requirements.txt"
   describe_wheel_libraries
   rm -rf "$build/wheel"

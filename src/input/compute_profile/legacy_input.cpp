@@ -54,19 +54,26 @@ Kind kind_of(const std::string& method, const TextRow& row) {
 
 class LegacyReader {
  public:
-  explicit LegacyReader(ImportedFile& file) : file_(file), input_(file.process()) {}
+  explicit LegacyReader(ImportedFile& file) : file_(file), input_(file.process()), cut_rows_(file) {}
 
   void read() {
     LegacyLines lines;
     lines.on_header = [this](const std::string& key, std::string_view value) { take_header(key, value); };
-    lines.on_row = [this](const TextRow& row) { take_row(row); };
-    each_line(file_, [&](std::string_view line) { lines.take(line); });
+    Line current;
+    lines.on_row = [&](const TextRow& row) { take_row(current, row); };
+    each_line(file_, [&](const Line& line) { lines.take((current = line).text); });
+    if (lines.has_table()) return;
+    if (lines.has_other_text())
+      throw Error("{}: has no header row with the columns method and gputime", file_.path());
+    file_.gap("it ends before its header row");
   }
 
  private:
   void take_header(const std::string& key, std::string_view value) {
     if (key.starts_with("opencl_") || key.starts_with("cuda_"))
       device_.api = key.starts_with("cuda_") ? Api::cuda : Api::opencl;
+    if (key.ends_with("_log_version") && scaled_decimal(value, 1) > 20)
+      file_.gap(fmt::format("it is of version {}, and clprof knows those up to 2.0", value.substr(0, 20)));
     if (key.ends_with("_context")) std::from_chars(value.begin(), value.end(), context_);
     if (key.ends_with("_device")) {
       if (value.size() > kLongestDeviceName)
@@ -76,7 +83,7 @@ class LegacyReader {
     }
   }
 
-  void take_row(const TextRow& row) {
+  void take_row(const Line& line, const TextRow& row) {
     const auto method = row.find("method");
     const auto gputime = nanoseconds(row, "gputime");
     if (gputime && totals_.is_total(method != row.end() ? method->second : "", *gputime))
@@ -87,6 +94,7 @@ class LegacyReader {
     };
 
     const Kind kind = kind_of(method->second, row);
+    cut_rows_.check(line, row, kind);
     Work work{.kind = kind,
               .shape = {.bytes = whole_number(row, "memtransfersize").value_or(0),
                         .dynamic_shared = count("dynsmemperblock")},
@@ -96,7 +104,7 @@ class LegacyReader {
               .stream = count("streamid"),
               .static_shared = count("stasmemperblock"),
               .registers = count("regperthread"),
-              .blocking = is_copy(kind) && !method->second.ends_with("async")};
+              .blocking = is_copy(kind) && !settings::lower_case(method->second).ends_with("async")};
     for (size_t axis = 0; axis < 3 && count("threadblocksizex") != 0; ++axis) {
       const std::string letter(1, "xyz"[axis]);
       work.set_grid(axis, count("gridsizex") != 0 ? std::max(count("gridsize" + letter), 1U) : 0,
@@ -130,6 +138,7 @@ class LegacyReader {
 
   ImportedFile& file_;
   ImportedInput& input_;
+  CutRows cut_rows_;
   Device device_{.api = Api::cuda};
   std::map<std::tuple<Api, uint32_t, std::string>, uint32_t> device_numbers_;
   uint32_t context_ = 0;

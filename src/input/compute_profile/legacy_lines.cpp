@@ -27,7 +27,8 @@ std::string column_name(std::string_view written) {
 bool LegacyLines::looks_like(std::string_view first_bytes) {
   const std::string text = lower_case(first_bytes);
   return !has(text, std::string_view("\0", 1)) &&
-         (has(text, "_profile_log_version") || (has(text, "method") && has(text, "gputime")));
+         (has(text, "_profile_log_version") ||
+          has(text, "method") + has(text, "gputime") + has(text, "cputime") >= 2);
 }
 
 void LegacyLines::take(std::string_view line) {
@@ -40,13 +41,15 @@ void LegacyLines::take(std::string_view line) {
     return on_header(lower_case(text.substr(0, space)), trimmed(text.substr(space)));
   }
   if (has(lower, "=[")) return take_pairs(bare);
+  if (columns_.find_in(line, "method", "gputime", column_name)) return;
   // Text above the header is some program's own output.
-  if (!columns_.find_in(line, "method", "gputime", column_name) && columns_.are_known())
-    on_row(columns_.row_of(line));
+  has_other_text_ |= !columns_.are_known();
+  if (columns_.are_known()) on_row(columns_.row_of(line));
 }
 
 // method=[ add ] gridsize=[ 4, 1, 1 ]
 void LegacyLines::take_pairs(std::string_view line) {
+  has_pairs_ = true;
   TextRow row;
   while (!(line = trimmed(line, kPadding)).empty()) {
     const size_t open = line.find("=["), close = line.find(']');

@@ -13,6 +13,10 @@ class LegacyLines {
   std::function<void(const TextRow& row)> on_row;
 
   void take(std::string_view line);
+  // Whether it has seen a header row, or a row that needs none.
+  bool has_table() const { return has_pairs_ || columns_.are_known(); }
+  // Whether it has passed over text above that.
+  bool has_other_text() const { return has_other_text_; }
 
   static bool looks_like(std::string_view first_bytes);
 
@@ -20,6 +24,8 @@ class LegacyLines {
   void take_pairs(std::string_view line);
 
   Columns columns_;
+  bool has_pairs_ = false;
+  bool has_other_text_ = false;
 };
 
 }  // namespace clprof::input

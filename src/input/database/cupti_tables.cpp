@@ -1,28 +1,83 @@
 #include "input/database/cupti_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 
 #include "input/imported/torch_names.hpp"
 
 namespace clprof::input {
+namespace {
+
+std::string work_in_table(const std::string& table) {
+  for (const auto& [name, api] : {std::pair("OPENGL_WORKLOAD", "OpenGL"),
+                                  {"VULKAN_WORKLOAD", "Vulkan"},
+                                  {"DX12_WORKLOAD", "Direct3D"}}) {
+    if (table == name) return fmt::format("{} work", api);
+  }
+  return "table " + table.substr(0, 100);
+}
+
+}  // namespace
 
 Text NamedRows::name(const Row& row, std::string_view column) {
   if (!row.has(column)) return 0;
   constexpr size_t kMostKept = 1 << 16;
   if (names_.size() == kMostKept) names_.clear();
   const auto [entry, is_new] = names_.try_emplace(row.number(column));
-  if (is_new) entry->second = file_.texts().add(database_.string(entry->first));
+  if (is_new) entry->second = file_.texts().add(string(entry->first));
   return entry->second;
 }
 
-void NamedRows::each_row(const std::string& table, const std::function<void(const Row&)>& visit) {
+std::string NamedRows::string(int64_t id) {
+  std::optional<std::string> text = database_.string(id);
+  if (!text) file_.lacks("some of its names, which are not in its table of strings");
+  return std::move(text).value_or("");
+}
+
+void NamedRows::each_row(const std::string& table, const Needed& needed,
+                         const std::function<void(const Row&)>& visit, std::string_view rest) {
+  read_tables_.insert(table);
+  if (database_.views().contains(table)) file_.gap(fmt::format("its {} is a view, which is not run", table));
+  if (!database_.has_rows(table)) return;
+  const std::vector<std::string> columns = database_.columns_of(table);
+  Needed missing = needed;
+  std::erase_if(missing, [&](std::string_view name) { return std::ranges::count(columns, name) != 0; });
+  if (!missing.empty())
+    return file_.gap(
+        fmt::format("its table {} has no column {}, so it is not read", table, fmt::join(missing, " or ")));
   constexpr uint64_t kUsualRowBytes = 70;
-  database_.each_row(table, [&](const Row& row) {
-    visit(row);
-    file_.progress().advance(kUsualRowBytes);
-  });
+  database_.each_row(
+      table,
+      [&](const Row& row) {
+        visit(row);
+        file_.progress().advance(kUsualRowBytes);
+      },
+      rest);
+}
+
+// A release may add tables, so a device's work is known by its columns. CUPTI has times of other things too.
+void NamedRows::note_unread_work() {
+  const auto is_known_to_be_no_work = [](const std::string& table) {
+    return std::ranges::any_of(std::array{"OVERHEAD", "OPENACC", "OPENMP", "MEMORY", "JIT",
+                                          "INTERNAL_LAUNCH_API", "BLOCK_TRACE", "WARP_TRACE"},
+                               [&](const char* kind) { return table.starts_with(activity_table(kind)); });
+  };
+  constexpr size_t kMostNamed = 8;
+  size_t named = 0;
+  for (const std::string& table : database_.tables()) {
+    if (read_tables_.contains(table) || is_known_to_be_no_work(table) || !database_.has_rows(table)) continue;
+    const std::vector<std::string> columns = database_.columns_of(table);
+    const auto has = [&](std::string_view name) { return std::ranges::count(columns, name) != 0; };
+    const bool is_work = table.ends_with("_WORKLOAD") ||
+                         (has("end") && (has("streamId") || table.starts_with(activity_table(""))));
+    if (is_work && named++ < kMostNamed) file_.gap(fmt::format("its {} is not read", work_in_table(table)));
+  }
+}
+
+NamedRows::Needed columns_of_work(NamedRows::Needed more) {
+  more.insert(more.begin(), {"start", "end", "deviceId", "streamId"});
+  return more;
 }
 
 Work work_in(const Row& row, Kind kind) {

@@ -14,22 +14,31 @@ inline std::string activity_table(std::string_view kind) {
   return "CUPTI_ACTIVITY_KIND_" + std::string(kind);
 }
 
-// A database, with its table of strings.
+// A database, with its table of strings. It tells the file of what is missing, and of what is not read.
 class NamedRows {
  public:
+  using Needed = std::vector<std::string_view>;
+
   NamedRows(const ForeignDatabase& database, ImportedFile& file) : database_(database), file_(file) {}
 
   // The string that a column gives the id of. Empty if the column is null.
   Text name(const Row& row, std::string_view column);
-  // It also advances the progress, by a guess.
-  void each_row(const std::string& table, const std::function<void(const Row&)>& visit);
+  std::string string(int64_t id);
+  // A table that lacks one of the `needed` columns is not read. It also advances the progress, by a guess.
+  void each_row(const std::string& table, const Needed& needed, const std::function<void(const Row&)>& visit,
+                std::string_view rest = "");
+  // Call after all the others.
+  void note_unread_work();
 
  private:
   const ForeignDatabase& database_;
   ImportedFile& file_;
   std::unordered_map<int64_t, Text> names_;
+  std::set<std::string> read_tables_;
 };
 
+// Those without which a command cannot be placed, and more.
+NamedRows::Needed columns_of_work(NamedRows::Needed more);
 // The columns that all commands have.
 Work work_in(const Row& row, Kind kind);
 Work kernel_in(const Row& row, Text symbol);

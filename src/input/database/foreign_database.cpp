@@ -1,7 +1,9 @@
 #include "input/database/foreign_database.hpp"
 
+#include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "support/error.hpp"
@@ -12,6 +14,12 @@ namespace {
 std::string_view bytes_in(sqlite3_stmt* statement, int column) {
   const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
   return bytes ? std::string_view(bytes, sqlite3_column_bytes(statement, column)) : "";
+}
+
+std::string identifier(std::string_view name) {
+  std::string text = "`";
+  for (const char letter : name) text.append(letter == '`' ? 2 : 1, letter);
+  return text + "`";
 }
 
 }  // namespace
@@ -53,8 +61,9 @@ ForeignDatabase::ForeignDatabase(std::string path)
   sqlite3_limit(connection, SQLITE_LIMIT_COLUMN, 200);
   sqlite3_limit(connection, SQLITE_LIMIT_EXPR_DEPTH, 20);
   query("PRAGMA cell_size_check = ON");
-  query("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage != 0",
-        [this](const Row& row) { tables_.emplace(row.text("name")); });
+  query("SELECT name, rootpage FROM sqlite_master WHERE type IN ('table', 'view')", [this](const Row& row) {
+    (row.number("rootpage") != 0 ? tables_ : views_).emplace(row.text("name"));
+  });
 }
 
 void ForeignDatabase::check(int result) const {
@@ -63,8 +72,29 @@ void ForeignDatabase::check(int result) const {
     throw Error("{}: cannot read the database: {}", path_, sqlite3_errmsg(connection_.get()));
 }
 
-void ForeignDatabase::each_row(const std::string& table, const std::function<void(const Row&)>& visit) const {
-  if (has_table(table)) query("SELECT * FROM main." + table, visit);
+std::vector<std::string> ForeignDatabase::columns_of(const std::string& table) const {
+  const Statement statement = prepare("SELECT * FROM main." + identifier(table));
+  std::vector<std::string> names(sqlite3_column_count(statement.get()));
+  for (int i = 0; std::string & name : names) name = sqlite3_column_name(statement.get(), i++);
+  return names;
+}
+
+bool ForeignDatabase::has_rows(const std::string& table) const {
+  bool has_any = false;
+  if (has_table(table))
+    query("SELECT 1 FROM main." + identifier(table) + " LIMIT 1", [&](const Row&) { has_any = true; });
+  return has_any;
+}
+
+void ForeignDatabase::each_row(const std::string& table, const std::function<void(const Row&)>& visit,
+                               std::string_view rest) const {
+  if (!has_table(table)) return;
+  std::string columns = "NULL";
+  // NVTX's payloads are not read, and may be of any size.
+  for (const std::string& name : columns_of(table)) {
+    if (name != "jsonText" && name != "binaryData") columns += ", " + identifier(name);
+  }
+  query(fmt::format("SELECT {} FROM main.{} {}", columns, identifier(table), rest), visit);
 }
 
 ForeignDatabase::Statement ForeignDatabase::prepare(const std::string& sql) const {
@@ -74,19 +104,25 @@ ForeignDatabase::Statement ForeignDatabase::prepare(const std::string& sql) cons
 }
 
 void ForeignDatabase::index_strings(const std::string& table, const std::string& id_column) {
-  query("CREATE TEMP TABLE strings(id INTEGER PRIMARY KEY, value)");
-  query(fmt::format("INSERT OR IGNORE INTO temp.strings SELECT CAST({} AS INTEGER), value FROM main.{}",
+  if (std::ranges::any_of(columns_of(table), [](const std::string& name) {
+        return sqlite3_stricmp(name.c_str(), "_rowid_") == 0;
+      }))
+    throw Error("{}: its table {} has a column _rowid_, which no profiler writes", path_, table);
+  query("CREATE TEMP TABLE strings(id INTEGER PRIMARY KEY, place)");
+  query(fmt::format("INSERT OR IGNORE INTO temp.strings SELECT CAST({} AS INTEGER), _rowid_ FROM main.{}",
                     id_column, table));
-  find_string_ = prepare("SELECT value FROM temp.strings WHERE id = ?");
+  find_string_ = prepare(fmt::format(
+      "SELECT value FROM main.{} WHERE _rowid_ = (SELECT place FROM temp.strings WHERE id = ?)", table));
 }
 
-std::string ForeignDatabase::string(int64_t id) const {
+std::optional<std::string> ForeignDatabase::string(int64_t id) const {
   sqlite3_stmt* const find = find_string_.get();
   sqlite3_reset(find);
   sqlite3_bind_int64(find, 1, id);
   const int result = sqlite3_step(find);
-  if (result != SQLITE_ROW) check(result);
-  return result == SQLITE_ROW ? std::string(bytes_in(find, 0)) : "";
+  if (result == SQLITE_ROW) return std::string(bytes_in(find, 0));
+  check(result);
+  return std::nullopt;
 }
 
 void ForeignDatabase::query(const std::string& sql, const std::function<void(const Row&)>& visit) const {

@@ -3,9 +3,11 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -37,25 +39,30 @@ class ForeignDatabase {
   explicit ForeignDatabase(std::string path);
 
   bool has_table(const std::string& name) const { return tables_.contains(name); }
-  // Does nothing if there is no such table.
-  void each_row(const std::string& table, const std::function<void(const Row&)>& visit) const;
-  // `sql` is ours, and names only tables that `has_table`.
-  void query(const std::string& sql, const std::function<void(const Row&)>& visit = {}) const;
+  const std::set<std::string>& tables() const { return tables_; }
+  // These are never run.
+  const std::set<std::string>& views() const { return views_; }
+  std::vector<std::string> columns_of(const std::string& table) const;
+  bool has_rows(const std::string& table) const;
+  // Does nothing if there is no such table. `rest` is SQL of ours, such as a WHERE clause.
+  void each_row(const std::string& table, const std::function<void(const Row&)>& visit,
+                std::string_view rest = "") const;
 
-  // Copies a table of strings to one of our own, which is on disk and sure to have an index.
+  // Makes an index of our own, on disk, since the table may have none. A string is read only when it is used.
   void index_strings(const std::string& table, const std::string& id_column);
-  // Empty if it has none of that id.
-  std::string string(int64_t id) const;
+  // None if it has none of that id.
+  std::optional<std::string> string(int64_t id) const;
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+  void query(const std::string& sql, const std::function<void(const Row&)>& visit = {}) const;
   Statement prepare(const std::string& sql) const;
   void check(int result) const;
 
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   Statement find_string_;
-  std::set<std::string> tables_;
+  std::set<std::string> tables_, views_;
 };
 
 }  // namespace clprof::input

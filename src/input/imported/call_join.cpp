@@ -20,19 +20,55 @@ bool waits_for_copy(const std::string& name, const Work& work) {
          (!mentions(name, "Async") || work.to_memory == Memory::pageable);
 }
 
+// These two of ROCm's take the grid in threads, and Kineto writes what they were given.
+void count_grid_in_threads(const std::string& call, Shape& shape) {
+  if (call != "hipExtModuleLaunchKernel" && call != "hipHccModuleLaunchKernel") return;
+  for (size_t axis = 0; axis < shape.global.size(); ++axis)
+    shape.global[axis] /= std::max<uint64_t>(shape.block[axis], 1);
+}
+
 }  // namespace
 
 void CallJoin::add(const PlacedCall& call) { call.correlation != 0 ? calls_.add(call) : show_alone(call); }
 
-void CallJoin::show_alone(const PlacedCall& call) {
-  const auto [entry, is_new] = kinds_.try_emplace(call.name);
-  if (is_new) {
-    entry->second = kind_of_call(*call.name);
-    has_waits_ |= mentions(*call.name, "StreamWaitEvent");
+const CallJoin::Meaning& CallJoin::meaning_of(const PlacedCall& call) {
+  const auto [entry, is_new] = meanings_.try_emplace(call.name);
+  if (!is_new) return entry->second;
+  const std::string& name = *call.name;
+  has_waits_ |= mentions(name, "StreamWaitEvent");
+  const bool launches = (mentions(name, "Launch") && mentions(name, "Kernel")) || name == "cudaLaunch";
+  const bool drains = mentions(name, "DeviceSynchronize") || mentions(name, "CtxSynchronize");
+  return entry->second = {kind_of_call(name), launches                               ? Effect::launches
+                                              : mentions(name, "GraphLaunch")        ? Effect::launches_graph
+                                              : mentions(name, "StreamBeginCapture") ? Effect::begins_capture
+                                              : mentions(name, "StreamEndCapture")   ? Effect::ends_capture
+                                              : drains                               ? Effect::drains_device
+                                                                                     : Effect::none};
+}
+
+// Of a call that made no command. A launch that is captured into a graph runs nothing, and a graph may be
+// empty.
+void CallJoin::expect_kernels(const PlacedCall& call, Effect effect) {
+  if (call.has_failed && effect != Effect::ends_capture) return;
+  switch (effect) {
+    case Effect::launches: result_.queued_kernels += open_captures_ == 0; return;
+    case Effect::launches_graph: ++empty_graph_launches_; return;
+    case Effect::begins_capture: ++open_captures_; return;
+    case Effect::ends_capture:
+      // The capture may have begun before the recording did.
+      open_captures_ != 0 ? --open_captures_ : result_.queued_kernels = 0;
+      return;
+    case Effect::drains_device: result_.lost_kernels += std::exchange(result_.queued_kernels, 0); return;
+    case Effect::none: return;
   }
+}
+
+void CallJoin::show_alone(const PlacedCall& call) {
+  const auto [kind, effect] = meaning_of(call);
+  if (call.correlation != 0) expect_kernels(call, effect);
   // Most calls are too short to matter, and a site for each line that makes one would only take room.
-  const bool matters = entry->second != Kind::other_call || call.end - call.start >= kLongCall;
-  assembly_.emit(HostCall{.site = &assembly_.site({.kind = entry->second,
+  const bool matters = kind != Kind::other_call || call.end - call.start >= kLongCall;
+  assembly_.emit(HostCall{.site = &assembly_.site({.kind = kind,
                                                    .call = call.name,
                                                    .call_number = call.number,
                                                    .stack = matters ? call.stack : nullptr}),
@@ -46,7 +82,10 @@ void CallJoin::advance(uint64_t correlation) {
   const auto is_due = [&](uint64_t next) { return next <= correlation; };
   uses_.drain_while(is_due, [&](const EventUse& use) { take(use); });
   calls_.drain_while(is_due, [&](const PlacedCall& call) {
-    if (call_ && call_->correlation == call.correlation) return;
+    if (call_ && call_->correlation == call.correlation) {
+      result_.clashing_calls += call.start > call_->end;
+      return;
+    }
     if (call_ && !is_shown_) show_alone(*call_);
     call_ = call;
     is_shown_ = false;
@@ -60,6 +99,12 @@ Joined CallJoin::run() {
   });
   advance(UINT64_MAX);
   if (call_ && !is_shown_) show_alone(*call_);
+  // A driver queues about a thousand launches before it holds the host.
+  constexpr uint64_t kMostQueued = 2048;
+  if (!has_kernels_ || result_.queued_kernels > kMostQueued)
+    result_.lost_kernels += std::exchange(result_.queued_kernels, 0);
+  if (commands_ == 0) result_.lost_kernels += empty_graph_launches_;
+  result_.lost_kernels -= std::min(result_.lost_kernels, uncorrelated_kernels_);
   result_.has_unknown_waits = has_waits_ && !knows_a_wait_;
   return result_;
 }
@@ -73,8 +118,24 @@ void CallJoin::take(const EventUse& use) {
   if (awaited && awaited->site && stream.awaited.size() < kMostWaits) stream.awaited.push_back(*awaited);
 }
 
+// Only the nodes of a graph can be alike in all of this.
+bool CallJoin::is_repeat(const Work& work, const PlacedCall& call) {
+  const auto facts = [](const Work& of) {
+    return std::tie(of.correlation, of.start, of.end, of.device, of.stream, of.kind, of.symbol);
+  };
+  const bool is_same = work.start < work.end && facts(work) == facts(previous_);
+  previous_ = work;
+  return is_same && meaning_of(call).effect != Effect::launches_graph;
+}
+
 void CallJoin::take(const Work& work) {
   const PlacedCall* const call = call_ && call_->correlation == work.correlation ? &*call_ : nullptr;
+  if (call && is_repeat(work, *call)) return void(++result_.repeated_commands);
+  if (work.kind == Kind::kernel) {
+    has_kernels_ = true;
+    uncorrelated_kernels_ += work.correlation == 0;
+    result_.lost_kernels += std::exchange(result_.queued_kernels, 0);
+  }
   Site described{.kind = work.kind,
                  .queue = &assembly_.queue(work),
                  .symbol = assembly_.text(work.symbol),
@@ -86,6 +147,7 @@ void CallJoin::take(const Work& work) {
                  .to_memory = work.to_memory};
   Command command{.id = ++commands_, .shape = work.shape};
   if (call) {
+    count_grid_in_threads(*call->name, command.shape);
     described.call = call->name;
     described.call_number = call->number;
     described.stack = call->stack;

@@ -19,10 +19,15 @@ struct PlacedCall {
   uint64_t operation = 0;  // tells the calls of that operator apart
   uint32_t thread = 0;
   uint32_t number = 0;
+  bool has_failed = false;
 };
 
 struct Joined {
   uint64_t commands_without_call = 0;
+  uint64_t lost_kernels = 0;    // launched, but with no record
+  uint64_t queued_kernels = 0;  // likewise, but they may have been waiting still when the file ends
+  uint64_t repeated_commands = 0;
+  uint64_t clashing_calls = 0;
   bool has_unknown_waits = false;
 };
 
@@ -46,7 +51,17 @@ class CallJoin {
     std::vector<Dependency::Side> awaited;  // by its next command
   };
 
+  // What a call's name says of the kernels to expect.
+  enum class Effect : uint8_t { none, launches, launches_graph, begins_capture, ends_capture, drains_device };
+  struct Meaning {
+    Kind kind = Kind::other_call;  // if it made no command
+    Effect effect = Effect::none;
+  };
+
+  const Meaning& meaning_of(const PlacedCall& call);
   void show_alone(const PlacedCall& call);
+  void expect_kernels(const PlacedCall& call, Effect effect);
+  bool is_repeat(const Work& work, const PlacedCall& call);
   void advance(uint64_t correlation);
   void take(const EventUse& use);
   void take(const Work& work);
@@ -63,7 +78,12 @@ class CallJoin {
   bool has_waits_ = false;
   bool knows_a_wait_ = false;
   Joined result_;
-  std::unordered_map<const std::string*, Kind> kinds_;
+  uint64_t open_captures_ = 0;
+  uint64_t empty_graph_launches_ = 0;
+  uint64_t uncorrelated_kernels_ = 0;
+  bool has_kernels_ = false;
+  Work previous_;
+  std::unordered_map<const std::string*, Meaning> meanings_;
   std::unordered_map<uint32_t, uint64_t> counted_operation_;  // by thread
   std::unordered_map<uint32_t, Stream> streams_;
   Recent<uint64_t, Dependency::Side> before_event_{1 << 16};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "input/imported/imported_input.hpp"
+#include "input/text/text_file.hpp"
 
 namespace clprof::input {
 
@@ -9,8 +10,9 @@ class ImportedFile {
  public:
   static constexpr size_t kMostProcesses = 4096;
 
-  ImportedFile(const std::string& path, Progress& progress);
+  ImportedFile(const Location& location, Progress& progress);
 
+  const Location& location() const { return location_; }
   const std::string& path() const { return report_.path; }
   Texts& texts() { return *texts_; }
   // In bytes of the file.
@@ -30,11 +32,12 @@ class ImportedFile {
   void lacks(const std::string& text) { note(report_.lacks, text); }
 
   // Call once.
-  std::vector<std::unique_ptr<Input>> finish();
+  std::vector<std::unique_ptr<ImportedInput>> finish();
 
  private:
   static void note(std::vector<std::string>& list, const std::string& text);
 
+  Location location_;
   InputReport report_;
   uint64_t identity_ = 0;
   uint64_t damaged_ = 0;

@@ -1,12 +1,15 @@
 #include "input/imported/imported_input.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "input/formats.hpp"
 #include "input/imported/call_join.hpp"
 #include "input/imported/thread_walk.hpp"
+#include "input/imported/torch_names.hpp"
 #include "support/error.hpp"
 #include "support/units.hpp"
+#include "symbols/names.hpp"
 #include "symbols/source_text.hpp"
 
 namespace clprof::input {
@@ -14,6 +17,45 @@ namespace {
 
 // A time past this, in the year 2001, is taken to count from the Unix epoch.
 constexpr Time kWallClockFrom = 1'000'000'000'000'000'000;
+
+uint64_t digest_of(auto... numbers) {
+  uint64_t digest = 0;
+  ((digest = (digest ^ digest >> 29 ^ static_cast<uint64_t>(numbers)) * 0x9e3779b97f4a7c15), ...);
+  return digest ^ digest >> 32;
+}
+
+// Makes the records of a later file fit those of an earlier one.
+struct Translation {
+  Span operator()(Span span) const {
+    move(span.start, span.end);
+    rename(span.name, span.detail, span.stack);
+    if (span.role == Span::Role::call) renumber(span.link);
+    return span;
+  }
+  Work operator()(Work work) const {
+    if (work.start != kNoTime) move(work.start, work.end);
+    rename(work.symbol, work.group, work.members, work.collective);
+    renumber(work.correlation);
+    return work;
+  }
+  EventUse operator()(EventUse use) const {
+    renumber(use.correlation, use.event);
+    return use;
+  }
+  MemoryEvent operator()(MemoryEvent event) const {
+    move(event.time);
+    return event;
+  }
+
+  void move(auto&... times) const { ((times = std::clamp(times, first, last) + shift), ...); }
+  void rename(auto&... names) const { ((names = names != 0 ? to.add(from[names]) : 0), ...); }
+  void renumber(auto&... ids) const { ((ids += ids != 0 ? id_offset : 0), ...); }
+
+  const Texts& from;
+  Texts& to;
+  Time first, last, shift;
+  uint64_t id_offset;
+};
 
 struct OuterFirst {
   std::tuple<Time, Time, Span::Role> operator()(const Span& span) const {
@@ -71,7 +113,15 @@ bool ImportedInput::add(const Span& span) {
   if (span.role == Span::Role::call) {
     ++calls_;
     process.calling_threads.insert(span.thread);
+    last_correlation_ = std::max(last_correlation_, span.link);
+  } else if (span.role == Span::Role::step) {
+    const std::string_view digits = std::string_view((*texts_)[span.name]).substr(kStepPrefix.size());
+    uint64_t number = 0;
+    std::from_chars(digits.begin(), digits.end(), number);
+    const auto [lowest, highest] = steps_.value_or(std::pair(number, number));
+    steps_ = {std::min(lowest, number), std::max(highest, number)};
   }
+  note_record(digest_of(span.start, span.end, span.thread));
   records_.add(span);
   return true;
 }
@@ -80,69 +130,189 @@ void ImportedInput::add(Work work) {
   if (used_devices_.insert(work.device).second && used_devices_.size() > kMaxDevices)
     throw Error("{}: has over {} devices, which is too many", report_.path, kMaxDevices);
   if (are_valid(work.start, work.end)) {
-    cover(work.start, work.end);
-    last_of_work_ = std::max(last_of_work_, work.end);
+    stream_order_.add(records_.size(), work);
   } else {
     work.start = kNoTime;
   }
+  last_correlation_ = std::max(last_correlation_, work.correlation);
+  note_record(digest_of(work.start, work.end, work.device, work.context, work.stream, work.shape.bytes));
   records_.add(work);
+}
+
+void ImportedInput::note_record(uint64_t digest) {
+  if (identity_ == 0) first_digest_ = digest;
+  identity_ += digest;
 }
 
 void ImportedInput::add(const MemoryEvent& event) {
   if (are_valid(event.time, event.time) && event.device < kMaxDevices) records_.add(event);
 }
 
-void ImportedInput::finish(const InputReport& file, uint64_t identity) {
+void ImportedInput::finish(const InputReport& file, uint64_t file_identity) {
   report_ = file;
-  identity_ = identity;
   work_ = records_.size();
+  // A copy may be packed or laid out in another way, so it is known by its records.
+  identity_ = identity_ == 0
+                  ? file_identity
+                  : digest_of(identity_, texts_->digest(), clock_start, process.pid,
+                              process.rank.value_or(UINT32_MAX), std::hash<std::string>()(process.host));
+  if (process.pid == 0) {
+    for (const auto& [number, device] : devices) identity_ += std::hash<std::string>()(device.label());
+  }
+
+  // ROCm's traces name the hardware queue, which several streams share.
+  StreamOrder::Verdict commands = stream_order_.finish(api == Api::cuda);
+  cover(commands.first, commands.last);
+  impossible_ = std::move(commands.impossible);
+  note_impossible();
   if (first_ > last_) first_ = last_ = 0;
+  windows_ = {{first_, last_, is_cut_short && commands.last > first_ ? commands.last : kNoTime}};
+
   if (calls_ == 0 && !used_devices_.empty()) process.timing = std::max(process.timing, Timing::commands);
-  if (first_ < kWallClockFrom && (clock_start < 0 || clock_start >= kLatestTime)) clock_start = 0;
-  const Time wall_time = first_ + (first_ < kWallClockFrom ? clock_start : 0);
-  process.start_wall_time = wall_time >= kWallClockFrom ? wall_time : 0;
+  if (first_ >= kWallClockFrom || clock_start < 0 || clock_start >= kLatestTime) clock_start = 0;
+  process.start_wall_time = begins() >= kWallClockFrom ? begins() : 0;
+}
+
+void ImportedInput::note_impossible() {
+  if (impossible_.empty()) return;
+  const auto duration = [](const StreamOrder::Entry& each) { return each.end - each.start; };
+  const StreamOrder::Entry& longest = *std::ranges::max_element(impossible_, {}, duration);
+  const std::string name = longest.symbol != 0
+                               ? symbols::shorten(symbols::demangle((*texts_)[longest.symbol]))
+                               : std::string(default_name(longest.kind));
+  report_.gaps.push_back(fmt::format(
+      "'{}' is said to last {}, through other commands of its own stream; that is impossible, so its times "
+      "are left out{}",
+      name.substr(0, 100), format_duration(static_cast<double>(duration(longest))),
+      impossible_.size() > 1 ? ", as are those of " + counted(impossible_.size() - 1, "more command") : ""));
+}
+
+void ImportedInput::drain_records(auto&& visit) {
+  uint64_t place = 0;
+  auto impossible = impossible_.begin();
+  records_.replay([&]<class Record>(Record record) {
+    if constexpr (std::is_same_v<Record, Work>) {
+      if (impossible != impossible_.end() && impossible->record == place)
+        record.start = kNoTime, ++impossible;
+    }
+    ++place;
+    visit(record);
+  });
+  records_.clear();
+  impossible_.clear();
+}
+
+// A new profiler numbers its steps from zero again, as does a new process in a container that has the same
+// pid.
+bool ImportedInput::is_continued_by(const ImportedInput& later) const {
+  return process.pid != 0 && api == later.api && process.timing == later.process.timing &&
+         has_wall_clock() == later.has_wall_clock() && ends() <= later.begins() &&
+         later.ends() - kLongestRun < begins() &&
+         (!steps_ || !later.steps_ || steps_->second < later.steps_->first);
+}
+
+void ImportedInput::append(ImportedInput& later) {
+  const Translation translated{
+      *later.texts_, *texts_, later.first_, later.last_, later.clock_start - clock_start, last_correlation_};
+  later.drain_records([&](const auto& record) { records_.add(translated(record)); });
+  Window& window = windows_.emplace_back(later.windows_.front());
+  translated.move(window.first, window.last);
+  if (window.known_until != kNoTime) translated.move(window.known_until);
+  last_ = window.last;
+  work_ = records_.size();
+  last_correlation_ += later.last_correlation_;
+  if (later.steps_) steps_ = later.steps_;
+  is_cut_short |= later.is_cut_short;
+  used_devices_.merge(later.used_devices_);
+  devices.merge(later.devices);
+  process.calling_threads.merge(later.process.calling_threads);
+  process.thread_names.merge(later.process.thread_names);
+
+  const InputReport& more = later.report_;
+  report_.file_size += more.file_size;
+  for (const std::string& gap : more.gaps)
+    report_.gaps.push_back(fmt::format("continued in {}: {}", more.path, gap));
+  std::ranges::copy(more.notices, std::back_inserter(report_.notices));
+  for (const std::string& lack : more.lacks) {
+    if (std::ranges::count(report_.lacks, lack) == 0) report_.lacks.push_back(lack);
+  }
 }
 
 void ImportedInput::survey(Model& model, Progress& progress) {
   process.command = symbols::shown_command(process.command);
+  process.is_windowed = windows_.size() > 1;
+  if (process.is_windowed) {
+    notice(fmt::format("{}: its process goes on in {}; they are read as one, without the time between them",
+                       report_.path, counted(windows_.size() - 1, "later file")));
+  }
   report_.process = in_model_ = &model.add(std::move(process));
   Assembly assembly(model, *in_model_, *texts_, report_.path, {api, devices, first_, last_}, events_);
   CallJoin join(assembly);
-  ExternalSorter<Span, OuterFirst> spans(16 << 20);
-  ExternalSorter<MemoryEvent, EventTime> memory(4 << 20);
-  records_.replay([&]<class Record>(const Record& record) {
-    if constexpr (std::is_same_v<Record, Span>) {
-      spans.add(record);
-    } else if constexpr (std::is_same_v<Record, MemoryEvent>) {
-      // ROCm's allocator numbers the devices from zero, and its kernels do not.
-      MemoryEvent event = record;
-      if (api == Api::hip && used_devices_.size() == 1) event.device = *used_devices_.begin();
-      memory.add(event);
-    } else {
-      join.add(record);
-    }
-  });
-  records_.clear();
-  progress.advance(work_ - spans.size());
-  {
-    ThreadWalk walk(assembly, join);
-    const auto add_event = [&](const MemoryEvent& event) { walk.add(event); };
-    spans.drain([&](const Span& span) {
-      memory.drain_while([&](Time time) { return time < span.start; }, add_event);
-      walk.add(span);
-      progress.advance(1);
-    });
-    memory.drain(add_event);
-    walk.finish();
-  }
-  state_lacks(join.run(), assembly);
+  walk_threads(assembly, join, progress);
+  const Joined joined = join.run();
+  state_gaps(joined);
+  state_lacks(joined, assembly);
   assembly.find_lines();
 
   for (const Device* device : assembly.devices()) report_.clocks.push_back({device});
   in_model_->end = assembly.on_axis(last_);
-  const bool ends_early = is_cut_short && last_of_work_ > first_;
-  in_model_->recorded = {{0, ends_early ? assembly.on_axis(last_of_work_) : kNoTime}};
+  for (const Window& window : windows_)
+    in_model_->recorded.emplace_back(assembly.on_axis(window.first),
+                                     assembly.on_axis(std::min(window.last, window.known_until)));
+  if (windows_.back().known_until == kNoTime) in_model_->recorded.back().second = kNoTime;
   texts_.reset();
+}
+
+void ImportedInput::walk_threads(Assembly& assembly, CallJoin& join, Progress& progress) {
+  ExternalSorter<Span, OuterFirst> spans(16 << 20);
+  ExternalSorter<MemoryEvent, EventTime> memory(4 << 20);
+  drain_records([&]<class Record>(Record record) {
+    if constexpr (std::is_same_v<Record, Span>) {
+      // A span may reach out of its window. Those of later files were cut to theirs when they were added.
+      if (windows_.size() > 1 && record.start < windows_[1].first) {
+        record.start = std::min(record.start, windows_[0].last);
+        record.end = std::min(record.end, windows_[0].last);
+      }
+      spans.add(record);
+    } else if constexpr (std::is_same_v<Record, MemoryEvent>) {
+      // ROCm's allocator numbers the devices from zero, and its kernels do not.
+      if (api == Api::hip && used_devices_.size() == 1) record.device = *used_devices_.begin();
+      memory.add(record);
+    } else {
+      join.add(record);
+    }
+  });
+  progress.advance(work_ - spans.size());
+
+  ThreadWalk walk(assembly, join);
+  const auto add_memory_before = [&](Time limit) {
+    memory.drain_while([&](Time time) { return time < limit; },
+                       [&](const MemoryEvent& event) { walk.add(event); });
+  };
+  for (auto window = windows_.begin(); window != windows_.end(); ++window) {
+    const Time next = window + 1 != windows_.end() ? window[1].first : kNoTime;
+    spans.drain_while([&](const auto& key) { return std::get<0>(key) < next; },
+                      [&](const Span& span) {
+                        add_memory_before(span.start);
+                        walk.add(span);
+                        progress.advance(1);
+                      });
+    add_memory_before(next);
+    if (next != kNoTime) walk.pause(assembly.on_axis(window->last), assembly.on_axis(next));
+  }
+  walk.finish();
+}
+
+void ImportedInput::state_gaps(const Joined& joined) {
+  const auto gap = [&](uint64_t count, std::string_view noun, std::string_view words) {
+    if (count != 0) report_.gaps.push_back(fmt::format(fmt::runtime(words), counted(count, noun)));
+  };
+  gap(is_cut_short ? 0 : joined.lost_kernels, "kernel", "it has no record of {} that it launched");
+  gap(joined.repeated_commands, "command", "it repeats {}; each is counted once");
+  gap(joined.clashing_calls, "call",
+      "it has {} with the correlation id of another, as when the traces of several processes are joined; "
+      "give "
+      "each one's own file");
 }
 
 void ImportedInput::state_lacks(const Joined& joined, const Assembly& assembly) {
@@ -158,6 +328,9 @@ void ImportedInput::state_lacks(const Joined& joined, const Assembly& assembly) 
        fmt::format("the calls that launched {}, so those have no line or range, and the idle time before "
                    "them has no known cause",
                    counted(joined.commands_without_call, "command")));
+  lack(joined.queued_kernels != 0 && !is_cut_short,
+       fmt::format("the records of {} that it launched last, which may not have run before it ended",
+                   counted(joined.queued_kernels, "kernel")));
   lack(joined.has_unknown_waits && assembly.queue_count() > 1,
        "what its streams waited for, so such a wait may show as launch latency");
   lack(std::ranges::any_of(assembly.devices(), [](const Device* each) { return each->compute_units == 0; }),
@@ -167,9 +340,11 @@ void ImportedInput::state_lacks(const Joined& joined, const Assembly& assembly) 
 Epoch ImportedInput::epoch() const { return {.wall_time = in_model_->start_wall_time}; }
 
 void ImportedInput::begin_at(Time start) {
-  auto& [from, until] = in_model_->recorded.front();
-  from = in_model_->start = start;
-  if (until != kNoTime) until += start;
+  in_model_->start = start;
+  for (auto& [from, until] : in_model_->recorded) {
+    from += start;
+    if (until != kNoTime) until += start;
+  }
   in_model_->end += start;
 }
 

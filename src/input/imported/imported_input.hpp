@@ -2,16 +2,18 @@
 
 #include <map>
 
+#include "input/imported/stream_order.hpp"
 #include "input/imported/texts.hpp"
 #include "model/input.hpp"
 
 namespace clprof::input {
 
 class Assembly;
+class CallJoin;
 struct Joined;
 
-// One process in another profiler's file. Its reader adds what it finds. The survey puts that together, and
-// each reading replays the result, so the file is parsed only once.
+// One process in another profiler's file, or in several. Its reader adds what it finds. The survey puts that
+// together, and each reading replays the result, so the file is parsed only once.
 class ImportedInput final : public Input {
  public:
   ImportedInput(std::shared_ptr<Texts> texts, std::string path) : texts_(std::move(texts)) {
@@ -27,7 +29,20 @@ class ImportedInput final : public Input {
   void cover(Time start, Time end);
   bool uses_a_device() const { return calls_ != 0 || !used_devices_.empty(); }
   // Call once, when all is added. `file` is what holds for all of its processes.
-  void finish(const InputReport& file, uint64_t identity);
+  void finish(const InputReport& file, uint64_t file_identity);
+
+  // These are for setting it beside other files, between `finish` and `survey`.
+  bool has_wall_clock() const { return process.start_wall_time != 0; }
+  // Since the Unix epoch, if it has that clock.
+  Time begins() const { return first_ + clock_start; }
+  Time ends() const { return last_ + clock_start; }
+  // Of its first record, which a copy that is cut short has too.
+  uint64_t first_digest() const { return first_digest_; }
+  // Whether another file, of a process with the same ids, is a later window of the same recording.
+  bool is_continued_by(const ImportedInput& later) const;
+  // Takes over all that it holds.
+  void append(ImportedInput& later);
+  void notice(std::string text) { report_.notices.push_back(std::move(text)); }
 
   uint64_t identity() const override { return identity_; }
   uint64_t work() const override { return work_; }
@@ -45,17 +60,34 @@ class ImportedInput final : public Input {
   bool is_cut_short = false;           // so the device's last work may be missing
 
  private:
+  struct Window {
+    Time first = 0;
+    Time last = 0;
+    Time known_until = kNoTime;  // if its file is cut short
+  };
+
+  void note_record(uint64_t digest);
+  void note_impossible();
+  // Hands over each record once, with impossible times taken out.
+  void drain_records(auto&& visit);
+  void walk_threads(Assembly& assembly, CallJoin& join, Progress& progress);
+  void state_gaps(const Joined& joined);
   void state_lacks(const Joined& joined, const Assembly& assembly);
 
   std::shared_ptr<Texts> texts_;
   InputReport report_;
   uint64_t identity_ = 0;
+  uint64_t first_digest_ = 0;
   uint64_t work_ = 0;
   uint64_t calls_ = 0;
   std::set<uint32_t> used_devices_;
   Time first_ = kLatestTime;
   Time last_ = -kLatestTime;
-  Time last_of_work_ = -kLatestTime;
+  std::vector<Window> windows_;                         // one for each file
+  std::optional<std::pair<uint64_t, uint64_t>> steps_;  // the lowest number and the highest
+  uint64_t last_correlation_ = 0;
+  StreamOrder stream_order_;
+  std::vector<StreamOrder::Entry> impossible_;
   Records records_;
   Events events_;
   Process* in_model_ = nullptr;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "settings/ascii.hpp"
+
 namespace clprof::input {
 namespace {
 
@@ -56,19 +58,39 @@ bool is_standard_module(std::string_view name) {
   return std::ranges::count(kNames, name) != 0;
 }
 
+// Kineto has written Windows' paths with bare backslashes, so JSON took the "\n" of "torch\nn" for a newline.
+// Other text may stand in the place of a file, such as the source that was given to exec().
+std::string with_slashes(std::string_view file) {
+  constexpr std::string_view kControls = "\b\f\n\r\t", kLetters = "bfnrt";
+  if (!file.ends_with(".py")) return std::string(file);
+  std::string path;
+  for (const char letter : file) {
+    const size_t control = kControls.find(letter);
+    if (letter == '\\' || control != std::string_view::npos) path += '/';
+    if (letter != '\\') path += control != std::string_view::npos ? kLetters[control] : letter;
+  }
+  return path;
+}
+
 }  // namespace
 
 std::optional<PythonCall> PythonCall::from(std::string_view text) {
-  const size_t close = text.rfind("): "), open = text.rfind('(', close);
+  const size_t close = text.rfind("):"), open = text.rfind('(', close);
   if (close == std::string_view::npos || open == std::string_view::npos) return std::nullopt;
-  PythonCall call{text.substr(0, open), text.substr(close + 3)};
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  const std::string_view function = text.substr(close + 2);
+  PythonCall call{
+      settings::trimmed(text.substr(0, open)),
+      settings::trimmed(function.substr(function.starts_with(kNoBreakSpace) ? kNoBreakSpace.size() : 0))};
   std::from_chars(text.data() + open + 1, text.data() + close, call.line);
   return call;
 }
 
-const Frame* PythonFrames::function(const Frame* caller, const std::string* name, const std::string* file,
-                                    uint32_t line, uint32_t first_line) {
-  if (files_.insert(file).second) {
+const Frame* PythonFrames::function(const Frame* caller, const std::string* name,
+                                    const std::string* written_file, uint32_t line, uint32_t first_line) {
+  const std::string*& file = files_[written_file];
+  if (!file) {
+    file = assembly_.model().intern(with_slashes(*written_file));
     const std::string package = file->substr(0, file->find_first_of("/."));
     if (is_standard_module(package))
       assembly_.process().source_files[file] = {package, Origin::standard_library};

@@ -16,13 +16,13 @@ class PythonFrames {
   const Frame* of_stack(Text stack);
 
  private:
-  const Frame* function(const Frame* caller, const std::string* name, const std::string* file, uint32_t line,
-                        uint32_t first_line);
+  const Frame* function(const Frame* caller, const std::string* name, const std::string* written_file,
+                        uint32_t line, uint32_t first_line);
   const Frame* module(const std::string* name, const Frame* caller);
 
   Assembly& assembly_;
   TorchModules modules_;
-  std::unordered_set<const std::string*> files_;
+  std::unordered_map<const std::string*, const std::string*> files_;  // by how they are written
   std::unordered_map<const std::string*, std::pair<const TorchModule*, const std::string*>> module_and_title_;
   std::unordered_map<Text, const Frame*> stacks_;
 };

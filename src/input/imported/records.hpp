@@ -32,6 +32,7 @@ struct Span {
   };
 
   Role role = Role::call;
+  bool has_failed = false;  // of a call
   Time start = 0;
   Time end = 0;       // kNoTime if it lasted past the end of the recording
   uint64_t link = 0;  // a call's correlation, or an operator's sequence number plus one; zero if it has none

@@ -10,6 +10,7 @@ Text Texts::add(std::string_view text) {
   if (text.size() > kLongest) throw Error("{}: holds a name of over 1 MiB, which is too long", path_);
   if ((bytes_ += text.size() + kCostOfEntry) > kMostBytes)
     throw Error("{}: holds over 256 MiB of names, which is too much", path_);
+  digest_ += std::hash<std::string_view>()(text);
   const auto number = static_cast<Text>(all_.size());
   numbers_.emplace(all_.emplace_back(text), number);
   return number;

@@ -20,6 +20,8 @@ class Texts {
   // The same for an operator's shapes. Too many different ones are not told apart.
   Text add_shapes(std::string_view text);
   bool has_too_many_shapes() const { return shapes_ > log::kMostShapes; }
+  // The same for the same names, in any order.
+  uint64_t digest() const { return digest_; }
   const std::string& operator[](Text text) const { return all_[text]; }
 
  private:
@@ -28,6 +30,7 @@ class Texts {
   tsl::robin_map<std::string_view, Text> numbers_;
   size_t bytes_ = 0;
   size_t shapes_ = 0;
+  uint64_t digest_ = 0;
 };
 
 // Turns a copy into unified memory that the driver has moved in that direction.

@@ -15,8 +15,12 @@ constexpr size_t kMostOpen = 1024;
 }  // namespace
 
 ThreadWalk::Thread& ThreadWalk::thread(uint32_t id) {
-  Thread& thread = threads_[id];
-  thread.id = thread.sample.thread = id;
+  const auto [entry, is_new] = threads_.try_emplace(id);
+  Thread& thread = entry->second;
+  if (is_new) {
+    thread.id = id;
+    thread.sample = {.start = resumed_, .thread = id};
+  }
   return thread;
 }
 
@@ -74,9 +78,20 @@ void ThreadWalk::note_change(Thread& thread, Time time) {
   process.is_traced = true;
 }
 
+void ThreadWalk::pause(Time from, Time until) {
+  end_samples(from);
+  allocations_.forget_tensors(until);
+  resumed_ = until;
+  for (auto& [id, thread] : threads_) thread.sample = {.start = until, .thread = id};
+}
+
 void ThreadWalk::finish() {
   const Time end = assembly_.on_axis(kNoTime);
   allocations_.finish(end);
+  end_samples(end);
+}
+
+void ThreadWalk::end_samples(Time end) {
   for (auto& [id, thread] : threads_) {
     close_until(thread, end, kNoTime);
     HostSample& last = thread.sample;
@@ -174,7 +189,8 @@ void ThreadWalk::place(Thread& thread, const Span& span) {
                   .ranges = ranges_.path(thread.id, thread.works_for),
                   .step = step_,
                   .thread = thread.id,
-                  .number = span.number};
+                  .number = span.number,
+                  .has_failed = span.has_failed};
   if (span.role == Role::communication) {
     return assembly_.emit(HostCall{
         .site = &assembly_.site(

@@ -21,6 +21,8 @@ class ThreadWalk {
   // In order of their starts, the outer first.
   void add(Span span);
   void add(const MemoryEvent& event);
+  // Nothing was recorded between these times of the run's axis.
+  void pause(Time from, Time until);
   void finish();
 
  private:
@@ -44,6 +46,7 @@ class ThreadWalk {
 
   Thread& thread(uint32_t id);
   void close_until(Thread& thread, Time start, Time end);
+  void end_samples(Time end);
   void note_change(Thread& thread, Time time);
   void open_range(Thread& thread, const Span& span);
   void open_operation(Thread& thread, Span span);
@@ -61,6 +64,7 @@ class ThreadWalk {
   std::map<uint32_t, Thread> threads_;
   const std::string* step_ = nullptr;
   uint64_t last_id_ = 0;
+  Time resumed_ = 0;
   // Sequence numbers are each thread's own, and a node names its forward thread by an id that nothing else
   // has.
   Recent<std::array<uint64_t, 2>, Forward, WordsHash> forwards_{1 << 19};

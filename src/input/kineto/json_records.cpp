@@ -10,7 +10,9 @@
 #endif
 #include <tsl/robin_map.h>
 
-#include "input/kineto/json_stream.hpp"
+#include "input/kineto/json_repair.hpp"
+#include "settings/ascii.hpp"
+#include "support/error.hpp"
 #include "support/units.hpp"
 
 namespace clprof::input {
@@ -64,150 +66,269 @@ const Keys kOfArguments{{"name", Key::arg_name},
                         {"Device Type", Key::device_type},
                         {"Device Id", Key::device_id}};
 
-// Numbers reach it as their text.
+// Gathers the wanted parts of one value: an event, a device, or a member of the trace's object. Numbers reach
+// it as their text.
 class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> {
  public:
-  Handler(JsonTrace& trace, JsonStream& stream, const std::string& path)
-      : trace_(trace), stream_(stream), path_(path) {}
+  explicit Handler(const std::string& path) : path_(path) {}
 
-  bool has_left_events() const { return trace_.has_events && !is_in_events_; }
+  // The next value is an object with these keys, or else it is put in `text`. Either may be null.
+  void begin(JsonRecord& record, const Keys* keys, std::string* text = nullptr) {
+    record_ = &record;
+    next_keys_ = keys;
+    value_ = text;
+    depth_ = lists_ = 0;
+  }
 
   // NOLINTBEGIN(readability-identifier-naming): the names are RapidJSON's
   bool Default() { return String("", 0, false); }
   bool RawNumber(const char* text, rapidjson::SizeType size, bool copy) { return String(text, size, copy); }
   bool String(const char* text, rapidjson::SizeType size, bool) {
-    stream_.token_has_ended();
     if (value_) put({text, size});
     if (lists_ == 0) value_ = nullptr;
     return true;
   }
   bool Key(const char* text, rapidjson::SizeType size, bool) {
-    stream_.token_has_ended();
     const std::string_view key(text, size);
-    const Level& level = levels_[depth_];
+    const Keys* const keys = keys_[depth_];
     value_ = nullptr;
-    next_ = Place::elsewhere;
-    if (!level.keys) return true;
-    if (const auto found = level.keys->find(key); found != level.keys->end()) {
-      value_ = &level.record->set(found->second);
-    } else if (level.place == Place::event) {
-      if (key == "args") next_ = Place::arguments;
-    } else if (level.place == Place::top) {
-      next_ = key == "traceEvents"        ? Place::events
-              : key == "deviceProperties" ? Place::devices
-              : key == "distributedInfo"  ? Place::job
-                                          : Place::elsewhere;
+    next_keys_ = keys == &kOfEvent && key == "args" ? &kOfArguments : nullptr;
+    if (keys) {
+      if (const auto found = keys->find(key); found != keys->end()) value_ = &record_->set(found->second);
     }
-    return true;
+    // An event that has lost its end must not swallow those that follow it.
+    return key != "ph" || depth_ == 1 || keys_[1] != &kOfEvent;
   }
   bool StartObject() {
-    const Place outer = levels_[depth_].place;
     value_ = nullptr;
-    if (depth_ == 0) return enter({Place::top, &kOfTop, &trace_.about});
-    if (outer == Place::events || outer == Place::devices) {
-      record_.clear();
-      return enter(outer == Place::events ? Level{Place::event, &kOfEvent, &record_}
-                                          : Level{Place::device, &kOfDevice, &record_});
-    }
-    if (next_ == Place::arguments) return enter({Place::arguments, &kOfArguments, &record_});
-    return enter(next_ == Place::job ? Level{Place::job, &kOfJob, &trace_.about} : Level());
+    lists_ = 0;
+    return enter(next_keys_);
   }
-  bool EndObject(rapidjson::SizeType) {
-    const Place place = leave();
-    if (place == Place::event) trace_.on_event(record_);
-    if (place == Place::device) trace_.on_device(record_);
-    return true;
-  }
+  bool EndObject(rapidjson::SizeType) { return leave(); }
   bool StartArray() {
     if (value_) put("[");
     is_first_item_ = true;
     lists_ += value_ != nullptr;
-    is_in_events_ |= next_ == Place::events;
-    trace_.has_events |= is_in_events_;
-    return enter({next_ == Place::events || next_ == Place::devices ? next_ : Place::elsewhere});
+    return enter(nullptr);
   }
   bool EndArray(rapidjson::SizeType) {
-    is_in_events_ &= leave() != Place::events;
     if (value_) *value_ += ']';
     is_first_item_ = false;
     if (!value_ || --lists_ == 0) value_ = nullptr, lists_ = 0;
-    return true;
+    return leave();
   }
   // NOLINTEND(readability-identifier-naming)
 
  private:
-  enum class Place : uint8_t { elsewhere, top, job, devices, device, events, event, arguments };
-  struct Level {
-    Place place = Place::elsewhere;
-    const Keys* keys = nullptr;
-    JsonRecord* record = nullptr;
-  };
-
   void put(std::string_view text) {
     if (lists_ != 0 && !std::exchange(is_first_item_, false)) *value_ += ", ";
-    if (value_->append(text).size() > Texts::kLongest)
-      throw Error("{}: holds a value of over 1 MiB, which is too large", path_);
+    value_->append(text);
   }
-  bool enter(Level level) {
+  bool enter(const Keys* keys) {
     if (depth_ == JsonTrace::kDeepest)
       throw Error("{}: its JSON is nested over {} deep, which is too deep", path_, JsonTrace::kDeepest);
-    stream_.token_has_ended();
-    levels_[++depth_] = level;
-    next_ = Place::elsewhere;
+    keys_[++depth_] = keys;
+    next_keys_ = nullptr;
     return true;
   }
-  Place leave() {
-    next_ = Place::elsewhere;
-    return levels_[depth_--].place;
+  bool leave() {
+    next_keys_ = nullptr;
+    --depth_;
+    return true;
+  }
+
+  const std::string& path_;
+  JsonRecord* record_ = nullptr;
+  std::array<const Keys*, JsonTrace::kDeepest + 1> keys_{};  // those that are wanted of each open object
+  size_t depth_ = 0;
+  const Keys* next_keys_ = nullptr;  // the same for the value of the last key
+  std::string* value_ = nullptr;     // where that value goes, if it is wanted
+  size_t lists_ = 0;                 // that are open in it
+  bool is_first_item_ = false;
+};
+
+// Steps through the outer object and its lists, and has RapidJSON parse each item by itself. So a broken item
+// can be repaired or left out, and the next is found again by how it begins.
+class ItemReader {
+ public:
+  ItemReader(JsonTrace& trace, ImportedFile& file)
+      : trace_(trace), file_(file), text_(file.location(), &file.progress()), handler_(file.path()) {}
+
+  void read() {
+    extend();
+    at_ = window_.size() - settings::without_bom(window_).size();
+    while (true) {
+      const Stop stop = take_items(rest());
+      at_ += stop.offset;
+      if (stop.is_at_end && extend()) continue;
+      if (rest().empty()) break;
+      const Resumption next = find_resumption(rest());
+      if (next.offset == rest().size() && extend()) continue;
+      take_flawed(rest().substr(0, next.offset));
+      at_ += next.offset;
+      place_ = next.place.value_or(place_);
+      trace_.has_events |= place_ == Place::events;
+    }
+    state_losses();
+  }
+
+ private:
+  enum class Place : uint8_t { outside, top, devices, events };
+  struct Stop {
+    size_t offset = 0;       // of the first item that was not taken
+    bool is_at_end = false;  // so more text may complete that
+  };
+  struct Resumption {
+    size_t offset = 0;
+    std::optional<Place> place;
+  };
+
+  std::string_view rest() const { return std::string_view(window_).substr(at_); }
+
+  // The window doubles while one item fills it, so a long item is parsed only a few times.
+  bool extend() {
+    constexpr size_t kBlock = 64 << 10;
+    dropped_ += at_;
+    window_.erase(0, std::exchange(at_, 0));
+    const size_t held = window_.size();
+    if (held >= JsonTrace::kLongestItem)
+      throw Error("{}: holds an event or a value of over 64 MiB, which is too large", file_.path());
+    window_.resize(std::min(held + std::max(held, kBlock), JsonTrace::kLongestItem));
+    window_.resize(held + text_.read(window_.data() + held, window_.size() - held));
+    return window_.size() > held;
+  }
+
+  // `text` must be followed by a NUL.
+  Stop take_items(std::string_view text) {
+    stream_ = rapidjson::StringStream(text.data());
+    while (true) {
+      while (skip_blanks() == ',') stream_.Take();
+      const size_t start = stream_.Tell();
+      if (!take_item()) return {start, stream_.Tell() >= text.size()};
+    }
+  }
+
+  char skip_blanks() {
+    rapidjson::SkipWhitespace(stream_);
+    return stream_.Peek();
+  }
+
+  bool go_to(Place place) {
+    stream_.Take();
+    place_ = place;
+    return true;
+  }
+
+  bool take_item() {
+    const char first = stream_.Peek();
+    if (place_ == Place::outside) {
+      if (has_begun_ || (first != '{' && first != '[')) return false;
+      has_begun_ = true;
+      is_bare_list_ = trace_.has_events = first == '[';
+      return go_to(is_bare_list_ ? Place::events : Place::top);
+    }
+    if (place_ == Place::top) return first == '}' ? go_to(Place::outside) : first == '"' && take_member();
+    if (first == ']') return go_to(is_bare_list_ ? Place::outside : Place::top);
+    record_.clear();
+    if (!parse(record_, place_ == Place::events ? &kOfEvent : &kOfDevice) || first != '{') return false;
+    (place_ == Place::events ? trace_.on_event : trace_.on_device)(record_);
+    return true;
+  }
+
+  bool take_member() {
+    std::string key, value;
+    if (!parse(record_, nullptr, &key) || skip_blanks() != ':') return false;
+    stream_.Take();
+    if (skip_blanks() == '[' && (key == "traceEvents" || key == "deviceProperties")) {
+      trace_.has_events |= key == "traceEvents";
+      return go_to(key == "traceEvents" ? Place::events : Place::devices);
+    }
+    const auto wanted = kOfTop.find(key);
+    // A number is not whole until something follows it.
+    if (!parse(trace_.about, key == "distributedInfo" ? &kOfJob : nullptr,
+               wanted != kOfTop.end() ? &value : nullptr) ||
+        (skip_blanks() != ',' && stream_.Peek() != '}'))
+      return false;
+    if (wanted != kOfTop.end()) trace_.about.set(wanted->second) = value;
+    return true;
+  }
+
+  bool parse(JsonRecord& record, const Keys* keys, std::string* text = nullptr) {
+    constexpr unsigned kFlags = rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNumbersAsStringsFlag |
+                                rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
+    handler_.begin(record, keys, text);
+    return !reader_.Parse<kFlags>(stream_, handler_).IsError();
+  }
+
+  // The next event, or the next member of the trace that we read. It is never at the very start.
+  Resumption find_resumption(std::string_view text) const {
+    const auto last_before = [&](size_t at) {
+      return at == 0 || at == text.npos ? text.npos : text.find_last_not_of(" \t\r\n", at - 1);
+    };
+    const auto is_at = [&](size_t at, char letter) { return at != text.npos && text[at] == letter; };
+    constexpr size_t kLongestKey = 24;
+    for (size_t quote = text.find('"', 1); quote != text.npos; quote = text.find('"', quote + 1)) {
+      const std::string_view after = text.substr(quote + 1, kLongestKey),
+                             key = after.substr(0, after.find('"'));
+      if (!settings::trimmed(after.substr(key.size()), "\" ").starts_with(':')) continue;
+      if (kOfTop.contains(key) || key == "traceEvents" || key == "deviceProperties" ||
+          key == "distributedInfo")
+        return {quote, Place::top};
+      const size_t brace = last_before(quote), comma = last_before(brace);
+      if (brace == 0 || !is_at(brace, '{')) continue;
+      const bool follows_event =
+          place_ == Place::events && is_at(comma, ',') && is_at(last_before(comma), '}');
+      if (key == "ph" || (follows_event && (kOfEvent.contains(key) || key == "args")))
+        return {brace, Place::events};
+    }
+    return {text.size()};
+  }
+
+  void take_flawed(std::string_view piece) {
+    const std::string repaired = repaired_json(piece);
+    const Stop stop = take_items(repaired);
+    if (stop.offset == repaired.size()) return;
+    const bool is_last = piece.size() == rest().size();
+    const std::string_view bare = settings::trimmed(piece);
+    const bool closes_file =
+        is_last &&
+        (is_bare_list_ ? bare.ends_with(']')
+                       : bare.ends_with('}') && (place_ != Place::events || bare.find(']') != bare.npos));
+    // The item in which a file is cut short is no further fault.
+    if (is_last && (stop.is_at_end || !closes_file) && place_ != Place::outside) return;
+    if (faults_++ == 0) first_fault_ = dropped_ + at_;
+    if (is_last) place_ = Place::outside;
+  }
+
+  void state_losses() {
+    trace_.is_cut_short = place_ == Place::events;
+    if (!text_.damage().empty() || place_ != Place::outside)
+      file_.gap(text_.damage().empty() ? "it is cut short" : text_.damage());
+    if (faults_ == 0) return;
+    file_.gap(fmt::format("it is not valid JSON at byte {}{}, so the {} left out", first_fault_,
+                          faults_ > 1 ? " and in " + counted(faults_ - 1, "later place") : "",
+                          faults_ > 1 ? "events there are" : "event there is"));
   }
 
   JsonTrace& trace_;
-  JsonStream& stream_;
-  const std::string& path_;
-  std::array<Level, JsonTrace::kDeepest + 1> levels_;
-  size_t depth_ = 0;
-  Place next_ = Place::elsewhere;  // what the value of the last key is, if it holds others
+  ImportedFile& file_;
+  TextFile text_;
+  std::string window_;
+  size_t at_ = 0;         // in the window
+  uint64_t dropped_ = 0;  // the bytes before the window
+  rapidjson::StringStream stream_{""};
+  rapidjson::Reader reader_;
+  Handler handler_;
   JsonRecord record_;
-  std::string* value_ = nullptr;  // where that value goes, if it is wanted
-  size_t lists_ = 0;              // that are open in it
-  bool is_first_item_ = false;
-  bool is_in_events_ = false;
+  Place place_ = Place::outside;
+  bool has_begun_ = false;
+  bool is_bare_list_ = false;
+  uint64_t faults_ = 0;
+  uint64_t first_fault_ = 0;
 };
 
 }  // namespace
 
-// Kineto has at times written names without escaping them. One such event must not cost all that follow it.
-void JsonTrace::read(ImportedFile& file) {
-  constexpr size_t kMostFaults = 1000;
-  JsonStream stream(file);
-  size_t faults = 0, first_fault = 0;
-  while (true) {
-    Handler handler(*this, stream, file.path());
-    const rapidjson::ParseResult result =
-        rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag>(
-            stream, handler);
-    if (result) break;
-    const bool has_all_events =
-        handler.has_left_events() && result.Code() != rapidjson::kParseErrorDocumentRootNotSingular;
-    if (stream.is_at_end()) {
-      is_cut_short = !has_all_events;
-      if (stream.damage().empty()) file.gap("it is cut short");
-      break;
-    }
-    if (faults++ == 0) first_fault = stream.Tell();
-    if (faults == kMostFaults || !stream.skip_to_event()) {
-      is_cut_short = !has_all_events;
-      break;
-    }
-  }
-  if (!stream.damage().empty()) file.gap(stream.damage());
-  if (faults != 0) {
-    file.gap(fmt::format("it is not valid JSON at byte {}{}, so {} left out", first_fault,
-                         faults > 1 ? fmt::format(" and in {}", counted(faults - 1, "later place")) : "",
-                         is_cut_short ? "what follows is"
-                         : faults > 1 ? "the events there are"
-                                      : "the event there is"));
-  }
-}
+void JsonTrace::read(ImportedFile& file) { ItemReader(*this, file).read(); }
 
 }  // namespace clprof::input

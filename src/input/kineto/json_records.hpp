@@ -90,16 +90,16 @@ class JsonRecord {
 };
 
 struct JsonTrace {
-  static constexpr size_t kDeepest = 64;
+  static constexpr size_t kDeepest = 64, kLongestItem = 64 << 20;
 
   std::function<void(const JsonRecord&)> on_event;
   std::function<void(const JsonRecord&)> on_device;
   // These are set by `read`.
   JsonRecord about;  // the values at the top, and those of "distributedInfo"
   bool has_events = false;
-  bool is_cut_short = false;
+  bool is_cut_short = false;  // inside its events
 
-  // Gives all that is intact, and tells the file of the rest. Throws Error past a limit.
+  // Gives all that is intact or can be repaired, and tells the file of the rest. Throws Error past a limit.
   void read(ImportedFile& file);
 };
 

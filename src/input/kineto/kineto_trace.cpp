@@ -6,8 +6,8 @@
 #include "input/formats.hpp"
 #include "input/imported/python_stack.hpp"
 #include "input/imported/torch_names.hpp"
-#include "input/imported/transfer_names.hpp"
 #include "input/kineto/json_records.hpp"
+#include "input/text/transfer_names.hpp"
 #include "settings/ascii.hpp"
 #include "support/error.hpp"
 #include "support/units.hpp"
@@ -48,22 +48,16 @@ Category category_named(std::string_view name) {
 }
 
 uint64_t bytes_of_element(std::string_view type) {
-  constexpr auto kSizes = std::to_array<std::pair<std::string_view, uint64_t>>({{"Byte", 1},
-                                                                                {"Char", 1},
-                                                                                {"Bool", 1},
-                                                                                {"Float8", 1},
-                                                                                {"Short", 2},
-                                                                                {"Half", 2},
-                                                                                {"BFloat16", 2},
-                                                                                {"Int", 4},
-                                                                                {"Float", 4},
-                                                                                {"Long", 8},
-                                                                                {"Double", 8},
-                                                                                {"ComplexFloat", 8},
-                                                                                {"ComplexDouble", 16}});
+  // By how the name begins, the longest first.
+  using Size = std::pair<std::string_view, uint64_t>;
+  constexpr Size kSizes[] = {{"Float8", 1},       {"Float4", 1},        {"Float", 4},  {"Byte", 1},
+                             {"Char", 1},         {"Bool", 1},          {"Short", 2},  {"Half", 2},
+                             {"BFloat16", 2},     {"Int", 4},           {"Long", 8},   {"Double", 8},
+                             {"UInt16", 2},       {"UInt32", 4},        {"UInt64", 8}, {"ComplexHalf", 4},
+                             {"ComplexFloat", 8}, {"ComplexDouble", 16}};
   const auto* const found =
       std::ranges::find_if(kSizes, [&](const auto& each) { return type.starts_with(each.first); });
-  return found != kSizes.end() ? found->second : 0;
+  return found != std::end(kSizes) ? found->second : 0;
 }
 
 // A number, or in old traces a string that ends with one: "stream 7".
@@ -86,6 +80,9 @@ class KinetoReader {
     }
     if (!trace.has_events)
       throw Error("{}: has no traceEvents; it may have been cut short before them", file_.path());
+    if (about.has(Key::schema) && about.number(Key::schema) != 1)
+      file_.gap(fmt::format("its schemaVersion is '{}', and clprof knows only 1",
+                            about.text(Key::schema).substr(0, 20)));
     input_.is_cut_short = trace.is_cut_short;
     input_.clock_start = about.number(Key::base_time).value_or(0);
     input_.process.host = about.text(Key::host_name).substr(0, kLongestName);
@@ -112,8 +109,10 @@ class KinetoReader {
     const std::string_view phase = event.text(Key::phase);
     if (phase == "M") return take_label(event);
     if (phase == "i" && event.has(Key::device_type)) return take_memory(event);
+    if (phase.empty() && event.has(Key::duration)) return take_unknown(event.text(Key::category));
     if (phase != "X" && phase != "B") return;
-    has_kinetos_ids_ |= event.has(Key::external_id) || event.has(Key::correlation);
+    has_kinetos_ids_ |=
+        event.has(Key::external_id) || event.has(Key::correlation) || event.has(Key::sequence);
     const std::optional<Time> start = event.number(Key::start, 3), duration = event.number(Key::duration, 3);
     const bool has_times = start > 0 && start < kLatestTime && duration >= 0 && duration < kLongestRun;
     const Span span{.start = has_times ? *start : kNoTime,
@@ -264,6 +263,8 @@ class KinetoReader {
     } else if (span.callers_line != 0) {
       span.role = Span::Role::built_in;
     } else {
+      // "<built-in method relu of type object at 0x7f21>" is no frame.
+      if (!name.starts_with('<')) take_unknown(event.text(Key::category));
       return;
     }
     // A call that had not returned when the profiler stopped may have no end.
@@ -309,10 +310,12 @@ class KinetoReader {
   }
 
   void state_lacks() {
-    for (const auto& [category, count] : unread_)
-      file_.gap(fmt::format("{} of the category '{}' not read", counted(count, "event"), category));
+    for (const auto& [category, count] : unread_) {
+      file_.gap(fmt::format("{} {} not read", counted(count, "event"),
+                            category.empty() ? "with no category" : "of the category '" + category + "'"));
+    }
     const bool has_python = python_.first != kNoTime;
-    if (used_devices_.empty() && unread_.empty() && !input_.is_cut_short)
+    if (!input_.uses_a_device() && unread_.empty() && !input_.is_cut_short)
       file_.notice("has no kernels or copies; profile with ProfilerActivity.CUDA among the activities");
     if (!has_operators_ && !input_.is_cut_short)
       file_.lacks("operators; profile with ProfilerActivity.CPU among the activities");

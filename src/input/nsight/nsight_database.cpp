@@ -29,28 +29,35 @@ class NsightReader {
   void read() {
     database_.index_strings("StringIds", "id");
     file_.set_format("Nsight Systems export");
-    each("RUNTIME", [&](const Row& row) { take_call(row, Span::Role::call, "nameId"); });
-    each("KERNEL", [&](const Row& row) {
+    check_schema();
+    each("RUNTIME", {"start", "end", "globalTid", "correlationId", "nameId"},
+         [&](const Row& row) { take_call(row, Span::Role::call, "nameId"); });
+    each("KERNEL", columns_of_work({"globalPid", "demangledName"}), [&](const Row& row) {
       of(row).add(kernel_in(row, rows_.name(row, row.has("mangledName") ? "mangledName" : "demangledName")));
     });
-    each("MEMCPY", [&](const Row& row) { take_copy(row); });
-    each("MEMSET", [&](const Row& row) {
+    each("MEMCPY", columns_of_work({"globalPid", "bytes", "copyKind"}),
+         [&](const Row& row) { take_copy(row); });
+    each("MEMSET", columns_of_work({"globalPid", "bytes"}), [&](const Row& row) {
       Work fill = work_in(row, Kind::fill);
       fill.to_memory = memory(row, "memKind");
       of(row).add(fill);
     });
-    each("GRAPH_TRACE", [&](const Row& row) { of(row).add(graph_in(row, file_)); });
-    each("CUDA_EVENT", [&](const Row& row) {
+    each("GRAPH_TRACE", columns_of_work({"globalPid"}),
+         [&](const Row& row) { of(row).add(graph_in(row, file_)); });
+    each("CUDA_EVENT", {}, [&](const Row& row) {
       of(row).add(EventUse{row.count("correlationId"), row.count("eventId"), row.count("streamId")});
     });
-    each("SYNCHRONIZATION", [&](const Row& row) {
+    each("SYNCHRONIZATION", {}, [&](const Row& row) {
       if (row.number("syncType") == kStreamWaitsForEvent)
         of(row).add(EventUse{row.count("correlationId"), row.count("eventId"), row.count("streamId"), true});
     });
-    rows_.each_row("CUDA_GPU_MEMORY_USAGE_EVENTS", [&](const Row& row) { take_memory(row); });
+    rows_.each_row("CUDA_GPU_MEMORY_USAGE_EVENTS",
+                   {"start", "globalPid", "deviceId", "address", "bytes", "memoryOperationType"},
+                   [&](const Row& row) { take_memory(row); });
     read_ranges();
     for (const char* table : {"MPI_COLLECTIVES_EVENTS", "MPI_P2P_EVENTS", "MPI_START_WAIT_EVENTS"})
-      rows_.each_row(table, [&](const Row& row) { take_call(row, Span::Role::communication, "textId"); });
+      rows_.each_row(table, {"start", "end", "globalTid", "textId"},
+                     [&](const Row& row) { take_call(row, Span::Role::communication, "textId"); });
     file_.drop_bystanders();
     describe_processes();
     describe_devices();
@@ -58,8 +65,9 @@ class NsightReader {
   }
 
  private:
-  void each(std::string_view kind, const std::function<void(const Row&)>& visit) {
-    rows_.each_row(activity_table(kind), visit);
+  void each(std::string_view kind, const NamedRows::Needed& needed,
+            const std::function<void(const Row&)>& visit) {
+    rows_.each_row(activity_table(kind), needed, visit);
   }
   ImportedInput& of(const Row& row) {
     return file_.process(pid_in(row.number(row.has("globalTid") ? "globalTid" : "globalPid")));
@@ -74,12 +82,28 @@ class NsightReader {
     return row.has(column) ? memory_from_cupti(int64_t{row.count(column)} + 1) : Memory::unknown;
   }
 
+  // A new major version may give old columns new meanings.
+  void check_schema() {
+    constexpr int64_t kNewestKnown = 3;
+    for (const char* table : {"META_DATA_EXPORT", "EXPORT_META_DATA"}) {
+      rows_.each_row(
+          table, {"name", "value"},
+          [&](const Row& row) {
+            if (row.number("value") > kNewestKnown)
+              file_.gap(fmt::format("its schema is of version {}, and clprof knows those up to {}",
+                                    row.number("value"), kNewestKnown));
+          },
+          "WHERE name IN ('EXPORT_SCHEMA_VERSION', 'EXPORT_SCHEMA_VERSION_MAJOR')");
+    }
+  }
+
   void take_call(const Row& row, Span::Role role, std::string_view name_column) {
     const std::string_view name = without_version(file_.texts()[rows_.name(row, name_column)]);
     const bool returns_at_once =
         role == Span::Role::communication && (name.starts_with("MPI_I") || name.starts_with("MPI_Start"));
     if (returns_at_once) return;
     file_.add(of(row), {.role = role,
+                        .has_failed = row.number("returnValue") != 0,
                         .start = row.number("start"),
                         .end = row.number("end"),
                         .link = row.count("correlationId"),
@@ -114,14 +138,13 @@ class NsightReader {
   void read_ranges() {
     constexpr int64_t kMark = 34, kPushAndPop = 59, kStartAndEnd = 60, kNewDomain = 75;
     std::map<std::pair<uint32_t, int64_t>, Text> domains;
-    rows_.each_row("NVTX_EVENTS", [&](const Row& row) {
+    const auto take = [&](const Row& row) {
       const int64_t type = row.number("eventType"), thread = row.number("globalTid"),
                     start = row.number("start");
       const std::string name = row.has("text") || !row.has("textId") ? std::string(row.text("text"))
-                                                                     : database_.string(row.number("textId"));
+                                                                     : rows_.string(row.number("textId"));
       const std::pair domain(pid_in(thread), row.number("domainId"));
-      if (type == kNewDomain) domains[domain] = file_.texts().add(name);
-      if (type != kMark && type != kPushAndPop && type != kStartAndEnd) return;
+      if (type == kNewDomain) return void(domains[domain] = file_.texts().add(name));
       const auto named = domains.find(domain);
       add_nvtx_range({.role = type == kMark ? Span::Role::mark : Span::Role::range,
                       .start = start,
@@ -131,15 +154,18 @@ class NsightReader {
                       .thread = thread_in(thread),
                       .detail = named != domains.end() ? named->second : 0},
                      name, of(row), file_);
-    });
+    };
+    rows_.each_row("NVTX_EVENTS", {"start", "end", "eventType", "globalTid"}, take,
+                   fmt::format("NOT INDEXED WHERE eventType IN ({}, {}, {}, {})", kMark, kPushAndPop,
+                               kStartAndEnd, kNewDomain));
   }
 
   void describe_processes() {
     std::string host;
     Time clock_start = 0;
-    database_.each_row("TARGET_INFO_SYSTEM_ENV", [&](const Row& row) {
-      if (row.text("name") == "Hostname") host = row.text("value").substr(0, kLongestName);
-    });
+    rows_.each_row(
+        "TARGET_INFO_SYSTEM_ENV", {"name", "value"},
+        [&](const Row& row) { host = row.text("value").substr(0, kLongestName); }, "WHERE name = 'Hostname'");
     database_.each_row("TARGET_INFO_SESSION_START_TIME",
                        [&](const Row& row) { clock_start = row.number("utcEpochNs"); });
     for (const auto& [pid, input] : file_.processes()) {
@@ -159,7 +185,7 @@ class NsightReader {
       if (ImportedInput* const input = known(pid_in(id));
           input && input->process.calling_threads.contains(thread_in(id)))
         input->process.thread_names[thread_in(id)] =
-            database_.string(row.number("nameId")).substr(0, kLongestName);
+            database_.string(row.number("nameId")).value_or("").substr(0, kLongestName);
     });
   }
 
@@ -189,14 +215,7 @@ class NsightReader {
   }
 
   void note_what_is_not_read() {
-    for (const auto& [table, what] : {std::pair("OPENGL_WORKLOAD", "OpenGL"),
-                                      {"VULKAN_WORKLOAD", "Vulkan"},
-                                      {"DX12_WORKLOAD", "Direct3D"}}) {
-      if (!database_.has_table(table)) continue;
-      database_.query(fmt::format("SELECT 1 FROM main.{} LIMIT 1", table), [&, what = what](const Row&) {
-        file_.gap(fmt::format("its {} work is not read", what));
-      });
-    }
+    rows_.note_unread_work();
     if (!std::ranges::any_of(file_.processes(),
                              [](const auto& each) { return each.second->uses_a_device(); }))
       file_.notice("has nothing of CUDA; record it with nsys profile --trace=cuda,nvtx");

@@ -57,6 +57,10 @@ constexpr NumberedCall kRuntimeCalls[] = {
     {211, "cudaLaunchKernel"},
     {269, "cudaLaunchCooperativeKernel"},
     {311, "cudaGraphLaunch"},
+    {315, "cudaStreamBeginCapture"},
+    {316, "cudaStreamBeginCapture"},
+    {319, "cudaStreamEndCapture"},
+    {320, "cudaStreamEndCapture"},
     {430, "cudaLaunchKernelExC"},
 };
 

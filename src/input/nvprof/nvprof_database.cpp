@@ -18,37 +18,49 @@ class NvprofReader {
 
   void read() {
     database_.each_row("Version", [&](const Row& row) {
-      file_.set_format(fmt::format("nvprof database {}", row.number("version")));
+      const int64_t version = row.number("version");
+      file_.set_format(fmt::format("nvprof database {}", version));
+      if (version > kNewestKnown)
+        file_.gap(fmt::format("its schema is of version {}, and clprof knows those up to {}", version,
+                              kNewestKnown));
     });
     database_.index_strings("StringTable", "_id_");
-    each("DEVICE", [&](const Row& row) { take_device(row); });
+    each("DEVICE", {"id"}, [&](const Row& row) { take_device(row); });
     // The runtime's come first, as they are what the user wrote.
-    each("RUNTIME", [&](const Row& row) { take_call(row, true); });
-    each("DRIVER", [&](const Row& row) { take_call(row, false); });
+    const NamedRows::Needed of_call{"start", "end", "cbid", "threadId", "correlationId"};
+    each("RUNTIME", of_call, [&](const Row& row) { take_call(row, true); });
+    each("DRIVER", of_call, [&](const Row& row) { take_call(row, false); });
     for (const char* kind : {"KERNEL", "CONCURRENT_KERNEL", "CDP_KERNEL"})
-      each(kind, [&](const Row& row) { input_.add(kernel_in(row, name(row, "name"))); });
-    for (const char* kind : {"MEMCPY", "MEMCPY2"}) each(kind, [&](const Row& row) { take_copy(row); });
-    each("MEMSET", [&](const Row& row) {
+      each(kind, columns_of_work({"name"}),
+           [&](const Row& row) { input_.add(kernel_in(row, name(row, "name"))); });
+    for (const char* kind : {"MEMCPY", "MEMCPY2"})
+      each(kind, columns_of_work({"bytes", "copyKind"}), [&](const Row& row) { take_copy(row); });
+    each("MEMSET", columns_of_work({"bytes"}), [&](const Row& row) {
       Work fill = work_in(row, Kind::fill);
       fill.to_memory = memory_from_cupti(row.number("memoryKind"));
       input_.add(fill);
     });
-    each("GRAPH_TRACE", [&](const Row& row) { input_.add(graph_in(row, file_)); });
-    each("UNIFIED_MEMORY_COUNTER", [&](const Row& row) { take_migration(row); });
-    each("CUDA_EVENT", [&](const Row& row) {
+    each("GRAPH_TRACE", columns_of_work({}), [&](const Row& row) { input_.add(graph_in(row, file_)); });
+    each("UNIFIED_MEMORY_COUNTER", {"start", "end", "counterKind", "value"},
+         [&](const Row& row) { take_migration(row); });
+    each("CUDA_EVENT", {}, [&](const Row& row) {
       input_.add(EventUse{row.count("correlationId"), row.count("eventId"), row.count("streamId")});
     });
-    each("SYNCHRONIZATION", [&](const Row& row) {
+    each("SYNCHRONIZATION", {}, [&](const Row& row) {
       if (row.number("type") == kStreamWaitsForEvent)
         input_.add(
             EventUse{row.count("correlationId"), row.count("cudaEventId"), row.count("streamId"), true});
     });
     read_markers();
+    rows_.note_unread_work();
   }
 
  private:
-  void each(std::string_view kind, const std::function<void(const Row&)>& visit) {
-    rows_.each_row(activity_table(kind), visit);
+  static constexpr int64_t kNewestKnown = 28;  // to nvprof 12.9, which was the last
+
+  void each(std::string_view kind, const NamedRows::Needed& needed,
+            const std::function<void(const Row&)>& visit) {
+    rows_.each_row(activity_table(kind), needed, visit);
   }
   // The string of id zero stands for none.
   Text name(const Row& row, std::string_view column) {
@@ -72,7 +84,8 @@ class NvprofReader {
     if (row.number("start") <= 0) return;  // it was under way when recording began
     Text& name = call_names_[{is_runtime, row.count("cbid")}];
     if (name == 0) name = file_.texts().add(cuda_call_name(is_runtime, row.count("cbid")));
-    file_.add(input_, {.start = row.number("start"),
+    file_.add(input_, {.has_failed = row.number("returnValue") != 0,
+                       .start = row.number("start"),
                        .end = row.number("end"),
                        .link = row.count("correlationId"),
                        .thread = row.count("threadId"),
@@ -105,34 +118,33 @@ class NvprofReader {
 
   // A range's start and end are two rows with one id, in either order.
   void read_markers() {
-    const std::string table = activity_table("MARKER");
-    if (!database_.has_table(table)) return;
     constexpr int64_t kInstant = 1, kStart = 2, kEnd = 4;
     std::optional<Span> open;
     std::string open_name;
     int64_t open_id = 0;
-    database_.query(
-        fmt::format("SELECT * FROM main.{} ORDER BY id, flags & {}", table, kEnd), [&](const Row& row) {
-          const int64_t flags = row.number("flags"), time = row.number("timestamp");
-          if ((flags & kEnd) != 0) {
-            if (!open || open_id != row.number("id")) return;
-            open->end = time;
-            return add_nvtx_range(*std::exchange(open, std::nullopt), open_name, input_, file_);
-          }
-          std::array<uint32_t, 2> process_and_thread{};
-          row.text("objectId")
-              .copy(reinterpret_cast<char*>(process_and_thread.data()), sizeof process_and_thread);
-          const Span span{.role = (flags & kInstant) != 0 ? Span::Role::mark : Span::Role::range,
-                          .start = time,
-                          .end = time,
-                          .thread = process_and_thread[1],
-                          .detail = name(row, "domain")};
-          const std::string text = row.number("name") != 0 ? database_.string(row.number("name")) : "";
-          if ((flags & kInstant) != 0) return add_nvtx_range(span, text, input_, file_);
-          if ((flags & kStart) == 0) return;
-          if (open) add_unended(*open, open_name);
-          std::tie(open, open_name, open_id) = std::tuple(span, text, row.number("id"));
-        });
+    const auto take = [&](const Row& row) {
+      const int64_t flags = row.number("flags"), time = row.number("timestamp");
+      if ((flags & kEnd) != 0) {
+        if (!open || open_id != row.number("id")) return;
+        open->end = time;
+        return add_nvtx_range(*std::exchange(open, std::nullopt), open_name, input_, file_);
+      }
+      std::array<uint32_t, 2> process_and_thread{};
+      row.text("objectId")
+          .copy(reinterpret_cast<char*>(process_and_thread.data()), sizeof process_and_thread);
+      const Span span{.role = (flags & kInstant) != 0 ? Span::Role::mark : Span::Role::range,
+                      .start = time,
+                      .end = time,
+                      .thread = process_and_thread[1],
+                      .detail = name(row, "domain")};
+      const std::string text = row.number("name") != 0 ? rows_.string(row.number("name")) : "";
+      if ((flags & kInstant) != 0) return add_nvtx_range(span, text, input_, file_);
+      if ((flags & kStart) == 0) return;
+      if (open) add_unended(*open, open_name);
+      std::tie(open, open_name, open_id) = std::tuple(span, text, row.number("id"));
+    };
+    rows_.each_row(activity_table("MARKER"), {"id", "flags", "timestamp", "name"}, take,
+                   fmt::format("ORDER BY id, flags & {}", kEnd));
     if (open) add_unended(*open, open_name);
   }
 

@@ -3,9 +3,9 @@
 
 #include "input/database/cupti_tables.hpp"
 #include "input/formats.hpp"
-#include "input/imported/transfer_names.hpp"
 #include "input/text/decimal.hpp"
 #include "input/text/rows.hpp"
+#include "input/text/transfer_names.hpp"
 #include "settings/ascii.hpp"
 #include "support/error.hpp"
 
@@ -21,10 +21,10 @@ std::string lower_case_name(std::string_view written) { return settings::lower_c
 // The CSV of --print-gpu-trace, which has the calls and ranges too if --print-api-trace was given.
 class TraceReader {
  public:
-  explicit TraceReader(ImportedFile& file) : file_(file) {}
+  explicit TraceReader(ImportedFile& file) : file_(file), cut_rows_(file) {}
 
   void read() {
-    each_line(file_, [this](std::string_view line) { take(line); });
+    each_line(file_, [this](const Line& line) { take(line); });
     if (!has_commands_column_) {
       throw Error(
           "{}: is nvprof's text, but not its CSV of each kernel; run nvprof --print-gpu-trace --csv "
@@ -37,18 +37,22 @@ class TraceReader {
   }
 
  private:
-  void take(std::string_view line) {
+  void take(const Line& whole) {
+    const std::string_view line = whole.text;
     const std::string_view bare = settings::trimmed(line, " \t,;\"");
     if (bare.empty()) return;
     if (bare.starts_with("==")) return take_message(bare);
     if (columns_.find_in(line, "start", "duration", lower_case_name)) {
+      if (!whole.has_end) throw Error("it ends inside a header row");
       is_in_table_ = contains(settings::lower_case(line), "device");
       has_commands_column_ |= is_in_table_;
+      if (is_in_table_ && !contains(settings::lower_case(line), "stream"))
+        file_.gap("it has no column Stream, so all its commands count as of one");
       units_.clear();
     } else if (is_in_table_ && units_.empty()) {
       take_units(columns_.row_of(line));
     } else if (is_in_table_) {
-      take_row(columns_.row_of(line));
+      take_row(whole, columns_.row_of(line));
     }
   }
 
@@ -100,14 +104,21 @@ class TraceReader {
         ((__int128{number(row, column, 6).value_or(0)} << 10 * units_.at(column)) + kMillion / 2) / kMillion);
   }
 
-  void take_row(const TextRow& row) {
+  void take_row(const Line& line, const TextRow& row) {
     const auto cell = [&](const char* column) { return row.contains(column) ? row.at(column) : ""; };
     std::string name = cell("name");
-    // No command lacks its device, and no call its name.
-    if (cell("device").empty() && (name.empty() || !scaled_decimal(cell("start"), 0)))
+    // No command lacks its device, and no call its start.
+    if (cell("device").empty() && !scaled_decimal(cell("start"), 0) &&
+        (line.has_end || row.contains("duration")))
       return file_.notice("a row that is no kernel, copy or call is taken as a total, and left out");
     const auto start = time(row, "start"), duration = time(row, "duration");
     if (!start || name.empty()) throw Error("has no {}", start ? "name" : "start");
+    cut_rows_.check(line, row,
+                    !duration                      ? Kind::mark
+                    : cell("device").empty()       ? Kind::other_call
+                    : name.starts_with("[Unified") ? Kind::migrate
+                    : name.starts_with('[')        ? kind_of_transfer(name)
+                                                   : Kind::kernel);
     if (!duration) return take_marker(name, *start);
 
     uint64_t correlation = count(row, "correlation_id");
@@ -172,10 +183,8 @@ class TraceReader {
   // A context or a stream that the program has named is shown by that name.
   uint32_t number_for(const std::string& text) {
     constexpr uint32_t kAboveAnyOfCudas = 1 << 24;
-    uint32_t number = 0;
-    const bool is_number =
-        std::from_chars(text.data(), text.data() + text.size(), number).ptr == text.data() + text.size();
-    return is_number ? number : kAboveAnyOfCudas + file_.texts().add(text);
+    const std::optional<int64_t> number = text.empty() ? 0 : scaled_decimal(text, 0);
+    return number ? static_cast<uint32_t>(*number) : kAboveAnyOfCudas + file_.texts().add(text);
   }
 
   // "Tesla T4 (0)". Between two devices, the one that is named last receives.
@@ -191,6 +200,7 @@ class TraceReader {
   ImportedInput& input() { return file_.process(pid_); }
 
   ImportedFile& file_;
+  CutRows cut_rows_;
   Columns columns_;
   bool is_in_table_ = false;
   bool has_commands_column_ = false;

@@ -10,8 +10,8 @@
 
 namespace clprof::input {
 
-void each_line(ImportedFile& file, const std::function<void(std::string_view)>& take) {
-  TextFile text(file.path(), &file.progress());
+void each_line(ImportedFile& file, const std::function<void(const Line&)>& take) {
+  TextFile text(file.location(), &file.progress());
   std::string block(64 << 10, '\0'), line;
   size_t number = 1;
   char previous = '\0';
@@ -24,7 +24,7 @@ void each_line(ImportedFile& file, const std::function<void(std::string_view)>& 
         continue;
       }
       try {
-        take(settings::without_bom(line));
+        take({settings::without_bom(line)});
       } catch (const Error& error) {
         throw Error("{}: line {}: {}", file.path(), number, error.what());
       }
@@ -34,7 +34,7 @@ void each_line(ImportedFile& file, const std::function<void(std::string_view)>& 
   }
   if (!text.damage().empty()) return file.gap(text.damage());
   try {
-    take(settings::without_bom(line));
+    take({settings::without_bom(line), false});
   } catch (const Error& error) {
     file.gap(fmt::format("the last line, {}, is cut short: {}", number, error.what()));
   }
@@ -87,6 +87,25 @@ TextRow Columns::row_of(std::string_view line) const {
     if (!cells[i].empty()) row[names_[i]] = std::move(cells[i]);
   }
   return row;
+}
+
+void CutRows::check(const Line& line, const TextRow& row, Kind kind) {
+  const std::string_view text = settings::trimmed(line.text);
+  const size_t before_digits = text.find_last_not_of("0123456789");
+  const size_t decimals =
+      before_digits != text.npos && text[before_digits] == '.' ? text.size() - before_digits - 1 : 0;
+  const auto [entry, is_first] = least_.try_emplace(kind, Least{row.size(), decimals});
+  Least& least = entry->second;
+  if (line.has_end)
+    return void(least = {std::min(least.values, row.size()), std::min(least.decimals, decimals)});
+
+  // A spreadsheet drops the zeros after a point, but a profiler always writes three digits or more.
+  constexpr size_t kFixedDecimals = 3;
+  if (std::ranges::count(text, '"') % 2 != 0) throw Error("it ends inside quotes");
+  if (row.size() < least.values) throw Error("it has fewer values than those above it");
+  if (least.decimals >= kFixedDecimals && decimals < least.decimals) throw Error("it ends inside a number");
+  if (decimals < kFixedDecimals && !text.ends_with('"') && !text.ends_with(']'))
+    file_.notice("its last line has no end, so its last value may be cut short");
 }
 
 bool TotalRows::is_total(const std::string& name, Time duration) {

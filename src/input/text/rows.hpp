@@ -10,9 +10,14 @@ namespace clprof::input {
 inline constexpr size_t kLongestLine = 1 << 20, kMostColumns = 1024;
 inline constexpr std::string_view kSeparators = ",;\t|";
 
+struct Line {
+  std::string_view text;
+  bool has_end = true;
+};
+
 // An Error from `take` gets the file's name and the line's number. On a last line with no end, it is only a
 // gap, as the writer may have been killed.
-void each_line(ImportedFile& file, const std::function<void(std::string_view)>& take);
+void each_line(ImportedFile& file, const std::function<void(const Line&)>& take);
 
 // Trimmed, and without the empty ones at the end.
 std::vector<std::string> cells_of(std::string_view line, char separator);
@@ -33,6 +38,25 @@ class Columns {
  private:
   std::vector<std::string> names_;
   char separator_ = ',';
+};
+
+// A last line with no end was cut short, or else saved by an editor that writes none. A profiler's rows of
+// one kind are all alike, so the earlier ones tell which.
+class CutRows {
+ public:
+  explicit CutRows(ImportedFile& file) : file_(file) {}
+
+  // Call for each row in turn. Throws Error if it is cut short, and gives a notice if it may be.
+  void check(const Line& line, const TextRow& row, Kind kind);
+
+ private:
+  struct Least {
+    size_t values = 0;
+    size_t decimals = 0;  // of the last value
+  };
+
+  ImportedFile& file_;
+  std::map<Kind, Least> least_;
 };
 
 inline constexpr const char* kTotalLeftOut =

@@ -39,6 +39,54 @@ def test_work_of_another_api_makes_it_incomplete(work):
     assert result.stderr.count("Vulkan work is not read") == 1 and "Incomplete" in result.stdout
 
 
+FIRST = thread_id(40, 40)
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ("ALTER TABLE KIND_MEMCPY RENAME COLUMN start TO began;", "MEMCPY has no column start"),
+        ("CREATE TABLE NEW_WORK(end, streamId); INSERT INTO NEW_WORK VALUES (1, 7);", "NEW_WORK is not read"),
+        ("CREATE VIEW KIND_MEMSET AS SELECT 1;", "MEMSET is a view"),
+        (
+            """CREATE TABLE META_DATA_EXPORT(name, value);
+            INSERT INTO META_DATA_EXPORT VALUES ('EXPORT_SCHEMA_VERSION', '4.0.1');""",
+            "its schema is of version 4",
+        ),
+        ("DROP TABLE KIND_KERNEL;", "no record of 2 kernels that it launched"),
+        ("DELETE FROM KIND_KERNEL WHERE correlationId = 1;", "no record of 1 kernel that it launched"),
+    ],
+    ids=["column", "table", "view", "schema", "no kernels", "one kernel"],
+)
+def test_what_is_not_understood_is_named(work, change, problem):
+    found = work.info(write_database(work.folder / "a", NSIGHT + change))
+    assert not found["complete"] and [problem in each for each in found["problems"]] == [True]
+
+
+def test_a_gap_of_one_process_is_named_whichever_that_is(work):
+    launch = f"INSERT INTO KIND_RUNTIME VALUES (3500, 3600, {thread_id(41, 41)}, 3, 0);"
+    (problem,) = work.info(write_database(work.folder / "a", NSIGHT + launch))["problems"]
+    assert "no record of 1 kernel" in problem
+
+
+def test_a_launch_that_failed_has_no_kernel_to_miss(work):
+    failed = """DELETE FROM KIND_KERNEL WHERE correlationId = 1;
+        ALTER TABLE KIND_RUNTIME ADD COLUMN returnValue;
+        UPDATE KIND_RUNTIME SET returnValue = 9 WHERE start = 1100;"""
+    assert work.info(write_database(work.folder / "a", NSIGHT + failed))["complete"]
+
+
+def test_long_values_that_nothing_uses_do_no_harm(work, export):
+    long = "hex(zeroblob(1000000))"
+    unused = f"""INSERT INTO StringIds VALUES (99, {long});
+        ALTER TABLE NVTX_EVENTS ADD COLUMN jsonText; UPDATE NVTX_EVENTS SET jsonText = {long};
+        INSERT INTO NVTX_EVENTS(eventType, text, globalTid) VALUES (33, {long}, {FIRST});
+        CREATE TABLE TARGET_INFO_SYSTEM_ENV(name, value);
+        INSERT INTO TARGET_INFO_SYSTEM_ENV VALUES ('Environment', {long});"""
+    name = write_database(work.folder / "long.sqlite", NSIGHT + unused)
+    assert work.rows(name) == work.rows(export) and work.info(name)["complete"]
+
+
 def test_a_view_is_not_run_and_the_file_is_not_written(work):
     endless = """CREATE VIEW KIND_MEMSET AS
         WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT * FROM n;"""

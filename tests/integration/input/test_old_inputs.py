@@ -123,18 +123,57 @@ def test_version_1_4_and_an_idle_context(work):
         (CSV + "x" * (2 << 20), "line 9: longer than 1 MiB"),
         (CSV.replace("occupancy", "x," * 2000), "line 5: has over 1024 columns"),
         (CSV.replace("Old Card", "x" * 2000), "line 2: the device's name is longer"),
+        (CSV.replace("method", "what"), "no header row with the columns method and gputime"),
     ],
-    ids=["hex as a number", "thousands", "extra fields", "utf-16", "long line", "columns", "device"],
+    ids=[
+        "hex as a number",
+        "thousands",
+        "extra fields",
+        "utf-16",
+        "long line",
+        "columns",
+        "device",
+        "no method",
+    ],
 )
 def test_a_bad_legacy_log_gets_one_line(work, content, cause):
     (line,) = work.clprof("summary", work.save("old.log", content), status=1).stderr.splitlines()
     assert "old.log" in line and cause in line
 
 
-def test_a_cut_last_line_is_reported_and_the_rest_read(work):
-    name = work.save("old.log", PAIRS + "method=[ blur ] gputime=[ 4")
-    assert read(work, name) == PAIRS_ROWS
-    assert work.info(name)["complete"] is False
+@pytest.mark.parametrize(
+    ("text", "rows", "last"),
+    [
+        (PAIRS, PAIRS_ROWS, "method=[ blur ] gputime=[ 4"),
+        (PAIRS, PAIRS_ROWS, "method=[ blur ] gputime=[ 40.125 ] cputime=[ 6.000 ]"),
+        (CSV, CSV_ROWS, "14a0000000f0babc,_Z3a"),
+        (CSV, CSV_ROWS, "14a0000000f0babc,_Z3addPf,12"),
+        (CSV, CSV_ROWS, "14a0000000f0babc,_Z3addPf,1200.064,5.000,8,2,3"),
+    ],
+)
+def test_a_cut_last_line_is_reported_and_the_rest_read(work, text, rows, last):
+    name = work.save("old.log", text + last)
+    assert read(work, name) == rows
+    (problem,) = work.info(name)["problems"]
+    assert "is cut short" in problem
+
+
+@pytest.mark.parametrize(
+    ("last", "commands", "said"),
+    [("b,2.500", 2, ""), ("b,2.5", 1, "ends inside a number"), ("memcpyHtoD,2", 2, "may be cut short")],
+)
+def test_a_last_line_with_no_end_is_judged_by_those_above_it(work, last, commands, said):
+    name = work.save("old.log", f"timestamp,method,gputime\n1.0,a,1.250\n5.0,{last}")
+    notices = work.clprof("summary", name).stderr
+    assert len(work.rows(name)) == commands and said in notices and bool(notices) == bool(said)
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [(HEADER.format("CUDA"), "ends before its header row"), (CSV.replace("2.0", "3.0", 1), "version 3.0")],
+)
+def test_a_log_that_is_not_all_understood_is_incomplete(work, text, problem):
+    assert problem in " ".join(work.info(work.save("old.log", text))["problems"])
 
 
 @pytest.mark.parametrize("name", ["run.nvvp", "run.log"])
@@ -238,6 +277,23 @@ def test_nvprofs_csv(work, form, total):
     assert "from the first command to the last" in work.clprof("summary", name).stdout
 
 
+def test_nvprofs_csv_as_pandas_saves_it_keeps_its_streams(work):
+    name = work.save("trace.csv", NVPROF_CSV.replace('"1","7"', "1.0,7.0"))
+    assert [row["queue"] for row in work.rows(name)] == ["7", "7"]
+
+
+def test_nvprofs_csv_without_its_streams_is_incomplete(work):
+    name = work.save("trace.csv", NVPROF_CSV.replace('"Stream",', "").replace('"7",', ""))
+    assert "no column Stream" in " ".join(work.info(name)["problems"])
+
+
+def test_nvprofs_csv_is_incomplete_wherever_its_last_row_is_cut(work):
+    row = NVPROF_CSV.splitlines()[-1].replace("503", "504")
+    for length in range(1, len(row), 3):
+        found = work.info(work.save("trace.csv", NVPROF_CSV + row[:length]))
+        assert (found["complete"], found["launched"]) == (False, 2), row[:length]
+
+
 @needs_nvprof
 def test_what_the_real_nvprof_prints(work, resnet):
     work.clprof("convert", *resnet.work.logs(), "-o", "run.nvvp")
@@ -256,6 +312,22 @@ def test_what_the_real_nvprof_prints(work, resnet):
         assert "--print-gpu-trace --csv" in work.clprof("summary", printed(*flags), status=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ("UPDATE Version SET version = 99;", "its schema is of version 99"),
+        ("ALTER TABLE KIND_MEMCPY DROP COLUMN bytes;", "MEMCPY has no column bytes"),
+        (
+            "CREATE TABLE KIND_MEM_DECOMPRESS(start, end); INSERT INTO KIND_MEM_DECOMPRESS VALUES (1, 2);",
+            "MEM_DECOMPRESS is not read",
+        ),
+    ],
+)
+def test_a_database_that_is_not_all_understood_is_incomplete(work, change, problem):
+    (found,) = work.info(database(work, NVPROF + change))["problems"]
+    assert problem in found
+
+
 def test_a_view_in_place_of_a_table_is_not_run(work):
     endless = """CREATE VIEW KIND_MEMSET AS
         WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT * FROM n;"""
@@ -266,7 +338,7 @@ def test_a_view_in_place_of_a_table_is_not_run(work):
     ("script", "cause"),
     [
         ("CREATE TABLE other(x);", "not one of nvprof's"),
-        (NVPROF + "INSERT INTO StringTable VALUES (9, zeroblob(2000000));", "1 MiB"),
+        (NVPROF + "INSERT INTO StringTable VALUES (77, zeroblob(2000000));", "1 MiB"),
     ],
     ids=["another program's", "huge value"],
 )

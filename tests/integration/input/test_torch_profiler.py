@@ -1,12 +1,11 @@
 """Traces of torch.profiler as inputs."""
 
 import gzip
-import json
 import random
 from collections import Counter
 
 import pytest
-from harness import SCRIPTS, TOOL
+from harness import SCRIPTS
 from made_up_traces import AUTOGRAD, Kineto, training
 from pytorch_scenarios import each_pytorch, pytorch
 
@@ -160,6 +159,20 @@ def test_rocm(work):
     assert work.json("explain", name)["tensor_cores"]["kernels"][0]["use"] == "yes"
 
 
+@pytest.mark.parametrize(
+    ("call", "grid", "threads", "blocks"),
+    [
+        ("hipExtModuleLaunchKernel", 256_000, 256_000, 1000),
+        ("hipHccModuleLaunchKernel", 300, 300, 2),
+        ("hipModuleLaunchKernel", 1000, 256_000, 1000),
+    ],
+)
+def test_some_of_rocms_launches_give_their_grid_in_threads(work, call, grid, threads, blocks):
+    trace = Kineto()
+    trace.kernel("k", 1, 5, 9, call=call, args={"grid": [grid, 1, 1], "block": [256, 1, 1]})
+    assert cells(work.rows(saved(work, trace)), "global_x", "grid_x", "grid_y") == [f"{threads}|{blocks}|1"]
+
+
 def test_a_wait_between_streams_is_blamed_on_what_was_recorded(work):
     trace = Kineto()
     trace.kernel("awaited", 1, 10, 100)
@@ -232,6 +245,14 @@ def test_a_collective_has_the_size_that_nccl_gives_it(work, operation, given, ta
     assert [row["bytes"] for row in work.rows(saved(work, trace))] == ["200"]
 
 
+@pytest.mark.parametrize(("kind", "size"), [("Float8_e4m3fn", 1), ("Float4_e2m1fn_x2", 1), ("UInt32", 4)])
+def test_a_collectives_size_follows_its_type(work, kind, size):
+    trace = Kineto()
+    sizes = {"Collective name": "allreduce", "In msg nelems": 100, "dtype": kind, "Group size": 4}
+    trace.kernel("ncclDevKernel_Generic(Args)", 1, 10, 5, args=sizes)
+    assert [int(row["bytes"]) for row in work.rows(saved(work, trace))] == [100 * size]
+
+
 def test_a_file_says_what_it_lacks(work):
     trace = Kineto()
     trace.kernel("before the window", None, 1, 5)
@@ -248,60 +269,6 @@ def test_events_that_are_not_understood_make_it_incomplete(work):
     trace.span("other_chip", "work", 5, 5)
     result = work.clprof("summary", saved(work, trace))
     assert "1 event of the category 'other_chip'" in result.stderr and "Incomplete" in result.stdout
-
-
-@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzipped"])
-def test_a_file_that_is_cut_short_gives_what_is_intact(work, pack):
-    whole = pack(training(steps=40).text().encode())
-    everything = cells(work.rows(work.save("whole", whole)), "name", "start_ns", "operator")
-    counts = []
-    for share in (0.3, 0.5, 0.7, 0.9):
-        name = work.save("cut", whole[: int(len(whole) * share)])
-        rows = cells(work.rows(name), "name", "start_ns", "operator")
-        assert rows == everything[: len(rows)] and not work.info(name)["complete"]
-        assert "cut short" in work.clprof("summary", name).stderr
-        counts.append(len(rows))
-    assert counts == sorted(set(counts)) and counts[-1] > 60
-
-
-def test_one_event_of_bad_json_costs_only_itself(work):
-    name = work.save("trace.json", training().text().replace('"back"', '"a "quoted" \\name"', 1))
-    assert len(work.rows(name)) == 8
-    assert "not valid JSON at byte" in work.clprof("summary", name).stderr and not work.info(name)["complete"]
-
-
-START = '{"schemaVersion": 1, "traceEvents": ['
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (lambda: START + "[" * 100_000, "nested over 64"),
-        (lambda: START + json.dumps({"ph": "X", "cat": "kernel", "name": "k" * (2 << 20)}), "over 1 MiB"),
-        (lambda: gzip.compress((START + "{}," * 30_000_000).encode(), 6), "over 200 times its size"),
-        (lambda: '{"layers": 3}', "is JSON, but not a trace"),
-        (
-            lambda: '{"traceEvents": [{"ph": "X", "cat": "kernel", "ts": 1, "dur": 1}]}',
-            "is a Chrome trace, but not",
-        ),
-        (lambda: '{"schemaVersion": 1, "devicePr', "has no traceEvents"),
-        (lambda: gzip.compress(b"SQLite format 3\0" + bytes(500)), "decompress it first"),
-    ],
-    ids=["nesting", "name", "bomb", "other json", "other trace", "no events", "gzipped database"],
-)
-def test_a_bad_trace_gets_one_line(work, content, cause):
-    (line,) = work.clprof("summary", work.save("bad", content()), status=1).stderr.splitlines()
-    assert "bad: " in line and cause in line
-
-
-def test_a_trace_is_parsed_once_however_often_it_is_read(work):
-    name = saved(work, training(steps=500))
-    size = (work.folder / name).stat().st_size
-    calls = work.run(
-        "strace", "-f", "-e", "trace=read", "-P", name, TOOL, "report", name, "-o", "run.html"
-    ).stderr
-    read = sum(int(line.rpartition("= ")[2]) for line in calls.splitlines() if line.startswith("read("))
-    assert size <= read < 1.2 * size
 
 
 @pytest.mark.parametrize("to", ["csv", "perfetto", "chrome", "nvvp", "folded", "pstats", "compute-profile"])

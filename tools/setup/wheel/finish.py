@@ -28,6 +28,7 @@ COMPILED_IN = [
     "libcli11-dev",
     "libfmt-dev",
     "libiberty-dev",
+    "libminizip-dev",
     "libprotozero-dev",
     "libspdlog-dev",
     "nlohmann-json3-dev",
