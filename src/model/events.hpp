@@ -58,7 +58,8 @@ struct Dependency {
     const Site* site = nullptr;
     Time start = 0;
     Time end = 0;
-    uint32_t thread = 0;  // of a call
+    uint32_t thread = 0;      // of a call
+    Time launched = kNoTime;  // of a command
   };
   Side waiting;
   Side awaited;
@@ -113,6 +114,7 @@ struct Collective {
   const std::string* members = nullptr;    // "0, 1", if the input lists them
   const std::string* operation = nullptr;  // such as "allreduce", where one kernel serves for all
   uint64_t communicator = 0;               // which of the group's MPI communicators it is numbered in
+  Time launched = kNoTime;                 // of a kernel
 };
 
 // The calls and commands of one site that a log has overwritten, added up.

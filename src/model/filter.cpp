@@ -49,9 +49,12 @@ bool FilteringVisitor::keeps(const Site& site, Time time) {
          kept_sites_.get(site, [&] { return keeps_site(filter_, site); });
 }
 
+bool FilteringVisitor::keeps_work(const Site& site, Time launched, Time start) {
+  return keeps(site, start == kNoTime || (filter_.by_launch && launched != kNoTime) ? launched : start);
+}
+
 void FilteringVisitor::command(const Command& command) {
-  if (keeps(*command.site, command.start != kNoTime ? command.start : command.call_start))
-    next_.command(command);
+  if (keeps_work(*command.site, command.call_start, command.start)) next_.command(command);
 }
 
 void FilteringVisitor::host_call(const HostCall& call) {
@@ -59,7 +62,8 @@ void FilteringVisitor::host_call(const HostCall& call) {
 }
 
 void FilteringVisitor::dependency(const Dependency& dependency) {
-  if (keeps(*dependency.waiting.site, dependency.waiting.start)) next_.dependency(dependency);
+  const Dependency::Side& waiting = dependency.waiting;
+  if (keeps_work(*waiting.site, waiting.launched, waiting.start)) next_.dependency(dependency);
 }
 
 void FilteringVisitor::host_sample(const HostSample& sample) {
@@ -74,7 +78,7 @@ void FilteringVisitor::host_sample(const HostSample& sample) {
 }
 
 void FilteringVisitor::collective(const Collective& collective) {
-  if (keeps(*collective.site, collective.start)) next_.collective(collective);
+  if (keeps_work(*collective.site, collective.launched, collective.start)) next_.collective(collective);
 }
 
 void FilteringVisitor::overwritten(const Overwritten& totals) {

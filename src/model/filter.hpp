@@ -16,22 +16,25 @@ struct Filter {
   std::vector<uint32_t> ranks;
   Time from = 0;
   Time until = kNoTime;
+  // The span is a block of the program: it holds the commands that were launched in it, whenever they ran.
+  bool by_launch = false;
   bool wants_whole_job = false;  // the user named a folder or nothing, and did not pick logs
 
   bool keeps_all() const;
   // Whether it may keep only some of an operator's commands.
   bool splits_operators() const { return !names.empty() || !kinds.empty(); }
   bool keeps(const Process& process) const;
+  // A device's work after this time does not count.
+  Time work_until() const { return by_launch ? kNoTime : until; }
   // Totals cannot be cut, so they count only if all of their time is wanted.
   bool keeps_totals_of(const Process& process) const {
     return from <= process.start && until >= process.detail_from;
   }
 };
 
-// Passes on what the filter keeps. A command's time is its start, or its call's if it has none. Waits, builds
-// and allocations are not commands, so name, module and kind do not apply to them. A dependency goes with the
-// command that waited. A sample is cut to the filter's times. Memory that was allocated before them is still
-// held in them.
+// Passes on what the filter keeps. A command's time is its start or its launch, whichever the filter asks for
+// and the command has. Name, module and kind apply only to commands. A dependency goes with the command that
+// waited. A sample is cut to the filter's times. Memory that was allocated before them is still held in them.
 class FilteringVisitor final : public Visitor {
  public:
   FilteringVisitor(const Filter& filter, Visitor& next) : filter_(filter), next_(next) {}
@@ -47,6 +50,7 @@ class FilteringVisitor final : public Visitor {
 
  private:
   bool keeps(const Site& site, Time time);
+  bool keeps_work(const Site& site, Time launched, Time start);
 
   const Filter& filter_;
   Visitor& next_;

@@ -134,6 +134,7 @@ IntervalSet Trace::recorded_until(Time last_end) const {
     if (const Time start = std::max(from, filter_.from), end = std::min(until, filter_.until); start < end)
       all.add(start, end);
   }
+  if (filter_.by_launch && filter_.until < last_end) all.add(filter_.until, last_end);
   return all;
 }
 

@@ -82,6 +82,7 @@ void Collectives::kernel(uint64_t id, Command& command) {
   if (!has_run && (command.status != Status::unfinished || command.call_start == kNoTime)) return;
   collective.site = command.site;
   collective.thread = command.thread;
+  collective.launched = command.call_start;
   collective.start = has_run ? command.start : command.call_start;
   collective.end = has_run ? command.end() : kNoTime;
   visitor_.collective(collective);

@@ -90,7 +90,7 @@ void Dependencies::command(uint64_t id, const Command& command) {
   if (const auto known = calls_.find(id); known != calls_.end()) {
     Call& call = known->second;
     if (command.status == Status::ok) {
-      const Dependency::Side times{command.site, command.start, command.end()};
+      const Dependency::Side times{command.site, command.start, command.end(), 0, command.call_start};
       if (!call.times.site || times.end > call.times.end) call.times = times;
       if (!call.waits.empty())
         finished_.push_back({times, std::exchange(call.waits, {}), commands_ + kSettlingDelay});

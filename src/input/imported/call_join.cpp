@@ -182,7 +182,7 @@ void CallJoin::take(const Work& work) {
 
 void CallJoin::follow_stream(const Command& command) {
   Stream& stream = streams_[command.queue().number];
-  const Dependency::Side own{command.site, command.start, command.end()};
+  const Dependency::Side own{command.site, command.start, command.end(), 0, command.call_start};
   for (const Dependency::Side& awaited : stream.awaited) {
     if (awaited.site->queue != command.site->queue && awaited.end <= own.start)
       assembly_.emit(Dependency{own, awaited, awaited.end});
@@ -198,7 +198,8 @@ void CallJoin::show_collective(const Work& work, const Command& command, const P
                         .ranks = work.ranks,
                         .thread = command.thread,
                         .start = command.start,
-                        .end = command.end()};
+                        .end = command.end(),
+                        .launched = command.call_start};
   if (work.collective != 0) collective.operation = assembly_.text(work.collective);
   if (work.members != 0) {
     const std::hash<std::string> hash;

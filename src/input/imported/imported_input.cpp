@@ -79,6 +79,7 @@ struct Shifted {
   }
   void operator()(Dependency wait) const {
     shift(wait.waiting.start, wait.waiting.end, wait.awaited.start, wait.awaited.end, wait.over);
+    shift(wait.waiting.launched, wait.awaited.launched);
     visitor.dependency(wait);
   }
   void operator()(HostSample sample) const {
@@ -86,7 +87,7 @@ struct Shifted {
     visitor.host_sample(sample);
   }
   void operator()(Collective collective) const {
-    shift(collective.start, collective.end);
+    shift(collective.start, collective.end, collective.launched);
     visitor.collective(collective);
   }
   void operator()(MemoryChange change) const {

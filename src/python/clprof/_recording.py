@@ -48,7 +48,7 @@ def record() -> Iterator[Run]:
         last = edge_from(functions.clprof_end_block)
         if last.log:  # not in a child that was forked inside the block
             run.paths = [Path(os.fsdecode(last.log))]
-            run.filters = {"from_": f"{first.time}ns", "until": f"{last.time}ns"}
+            run.filters = {"from_": f"{first.time}ns", "until": f"{last.time}ns", "launched": True}
     if run.paths and last.commands == first.commands and not has_commands(run):
         warnings.warn(NO_COMMANDS, EmptyRunWarning, stacklevel=3)
 

@@ -33,6 +33,7 @@ std::string filter_as_flags(const model::Filter& filter) {
   if (!filter.ranks.empty()) flags.push_back(fmt::format("--rank {}", fmt::join(filter.ranks, ",")));
   if (filter.from != 0) flags.push_back(fmt::format("--from {}s", filter.from / 1e9));
   if (filter.until != model::kNoTime) flags.push_back(fmt::format("--until {}s", filter.until / 1e9));
+  if (filter.by_launch) flags.emplace_back("--launched");
   return text(fmt::format("{}", fmt::join(flags, " ")));
 }
 

@@ -25,7 +25,7 @@ std::pair<Time, Time> span_of(const model::Trace& trace, const Census& census) {
       std::min(recorded.empty() ? model::kNoTime : recorded.front().first, census.first_start());
   if (from == model::kNoTime) return {0, 1};
   const Time until = std::max(recorded.empty() ? 0 : recorded.back().second, census.last_end());
-  return {from, std::max(std::min(until, trace.filter().until), from + 1)};
+  return {from, std::max(std::min(until, trace.filter().work_until()), from + 1)};
 }
 
 Grid grid_over(std::pair<Time, Time> span, size_t bins) {

@@ -27,7 +27,9 @@ def seen(work, scenario, host=(sys.executable, "OpenCL"), env=None, **options):
 
 
 def rows_of(work, run):
-    return work.rows(*work.logs(), "--from", run["flags"]["from_"], "--until", run["flags"]["until"])
+    flags = run["flags"]
+    assert flags["launched"]
+    return work.rows(*work.logs(), "--from", flags["from_"], "--until", flags["until"], "--launched")
 
 
 @pytest.mark.parametrize("start", [None, "now", "api"], ids=["import", "preload", "preload-waiting"])

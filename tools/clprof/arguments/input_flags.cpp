@@ -47,13 +47,15 @@ void InputFlags::declare_filters(Arguments& arguments) {
   arguments.options("--rank", ranks_, "RANK", "Keep these ranks");
   arguments.option("--from", from_, "TIME", "Keep commands that start at or after this time, such as 1.5s");
   arguments.option("--until", until_, "TIME", "Keep commands that start before this time");
+  arguments.flag("--launched", by_launch_,
+                 "Have --from and --until go by a command's launch, and not by its start");
   arguments.options("--skip", skipped_, "NAME",
                     "Look for the source line outside this package, library or function too");
 }
 
 model::Filter InputFlags::filter() const {
   using model::Kind;
-  model::Filter filter{.names = names_, .modules = modules_, .devices = devices_};
+  model::Filter filter{.names = names_, .modules = modules_, .devices = devices_, .by_launch = by_launch_};
   for (const std::string& word : split_at_commas(kinds_)) {
     if (const auto kind = model::command_kind_named(word)) {
       filter.kinds.push_back(*kind);

@@ -34,6 +34,7 @@ class InputFlags {
  private:
   std::vector<std::string> inputs_, names_, modules_, kinds_, devices_, ranks_, skipped_;
   std::string from_, until_;
+  bool by_launch_ = false;
   mutable bool has_opened_ = false;
 };
 
