@@ -2,7 +2,6 @@ input_dep = declare_dependency(
   link_with: static_library(
     'input',
     files(
-      'allocations.cpp',
       'derived_names.cpp',
       'discovery.cpp',
       'formats.cpp',

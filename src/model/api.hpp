@@ -60,7 +60,7 @@ constexpr const ApiTraits& traits(Api api) {
                                                       : kApiTraits.back();
 }
 
-inline constexpr int32_t kObjectAllocationFailure = -4, kCudaOutOfMemory = 2;
+inline constexpr int32_t kObjectAllocationFailure = -4, kInvalidBufferSize = -61, kCudaOutOfMemory = 2;
 
 // Empty unless the error means that the memory is not to be had.
 constexpr std::string_view memory_error_name(Api api, int32_t error) {
@@ -70,7 +70,7 @@ constexpr std::string_view memory_error_name(Api api, int32_t error) {
     case -5: return "CL_OUT_OF_RESOURCES";
     case -6: return "CL_OUT_OF_HOST_MEMORY";
     case -40: return "CL_INVALID_IMAGE_SIZE";
-    case -61: return "CL_INVALID_BUFFER_SIZE";
+    case kInvalidBufferSize: return "CL_INVALID_BUFFER_SIZE";
     default: return "";
   }
 }

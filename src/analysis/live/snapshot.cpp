@@ -108,6 +108,30 @@ void SnapshotTaker::overwritten(const model::Overwritten& totals) {
                    model::is_copy(site.kind) ? totals.bytes : 0, totals.time});
 }
 
+void SnapshotTaker::memory(const MemoryChange& change) {
+  Memory& memory = memory_[change.device->index];
+  memory.by_process[change.process].add(change);
+  if (change.bytes > 0 && change.error == 0)
+    memory.last_allocation = std::max(memory.last_allocation, change.time);
+}
+
+// A process that has ended holds nothing. Once all have, this is what `memory --at end` gives.
+DeviceMemory SnapshotTaker::held_now(const Memory& memory, const input::LiveRun& run) {
+  DeviceMemory sum{memory.by_process.begin()->second.device};
+  const bool is_over = run.is_over();
+  for (input::LiveRun::Member* member : run.members()) {
+    const auto own = memory.by_process.find(&member->log.process());
+    if (own == memory.by_process.end()) continue;
+    const bool counts = is_over ? own->first->end >= memory.last_allocation : !member->is_over();
+    for (size_t level = 0; level < sum.levels.size(); ++level) {
+      sum.levels[level].is_used |= own->second.levels[level].is_used;
+      if (counts)
+        sum.levels[level].now = saturating_add(sum.levels[level].now, own->second.levels[level].now);
+    }
+  }
+  return sum;
+}
+
 Snapshot SnapshotTaker::update(input::LiveRun& run) {
   if (beginnings_ != run.beginnings()) *this = {};
   beginnings_ = run.beginnings();
@@ -148,7 +172,7 @@ Snapshot SnapshotTaker::update(input::LiveRun& run) {
       time += std::max<Time>(std::min(end, until) - std::max(start, since_), 0);
     snapshot.devices.push_back({&run.model().devices[index], time});
   }
-  for (const auto& [index, memory] : memory_) snapshot.memory.push_back(memory);
+  for (const auto& [index, memory] : memory_) snapshot.memory.push_back(held_now(memory, run));
   OpenGatherer open;
   run.visit_open(open);
   snapshot.in_flight = open.commands();

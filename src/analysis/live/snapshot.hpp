@@ -85,16 +85,22 @@ class SnapshotTaker final : model::Visitor {
     void merge(Time since);
   };
 
+  struct Memory {
+    std::map<const model::Process*, DeviceMemory> by_process;
+    Time last_allocation = 0;
+  };
+
   void command(const model::Command& command) override;
   void overwritten(const model::Overwritten& totals) override;
-  void memory(const MemoryChange& change) override { memory_[change.device->index].add(change); }
+  void memory(const MemoryChange& change) override;
+  static DeviceMemory held_now(const Memory& memory, const input::LiveRun& run);
 
   uint64_t beginnings_ = 0;
   Time since_ = 0;
   std::map<const std::string*, Named> names_;
   model::PerIndex<Named*> name_of_site_;
   std::map<size_t, Busy> devices_;
-  std::map<size_t, DeviceMemory> memory_;
+  std::map<size_t, Memory> memory_;  // by device
 };
 
 }  // namespace clprof::analysis

@@ -6,16 +6,14 @@
 
 namespace clprof::analysis {
 
-bool DeviceMemory::add(const MemoryChange& change) {
+log::Levels DeviceMemory::add(const MemoryChange& change) {
   device = change.device;
   Amount& amount = levels[static_cast<size_t>(change.level)];
   amount.is_used = true;
-  if (change.error != 0) return false;
-  amount.now = saturating_add(amount.now, change.bytes);
-  if (amount.now <= amount.peak && change.cause != MemoryChange::Cause::earlier) return false;
-  amount.peak = amount.now;
-  amount.peak_time = change.time;
-  return true;
+  if (change.error != 0) return {};
+  // What came and went before the filter's span is no peak of it.
+  if (change.cause == MemoryChange::Cause::earlier) amount.peak = INT64_MIN;
+  return log::add_to_gauge(levels, static_cast<log::Level>(change.level), change.time, change.bytes);
 }
 
 std::string DeviceMemory::describe(int64_t Amount::*amount) const {

@@ -70,7 +70,7 @@ std::vector<Advice> find_growth(const MemoryMeter& meter, const Steps& steps, Pl
   const Stretches stretches(steps);
   std::vector<Advice> found;
   for (const auto& [index, account] : meter.accounts()) {
-    const Holders& holders = account.at(account.totals.main_level());
+    const Holders& holders = account.at(account.totals->main_level());
     const double rate = stretches.rise_of(holders.floor());
     const model::Site* fastest = nullptr;
     double most = 0;
@@ -82,7 +82,7 @@ std::vector<Advice> find_growth(const MemoryMeter& meter, const Steps& steps, Pl
     }
     const Place* const place = places.of(fastest);
     if (place && std::ranges::count(found, place, &Advice::place) == 0)
-      found.push_back(in_words(account.totals, steps, place, most, lines, rate));
+      found.push_back(in_words(*account.totals, steps, place, most, lines, rate));
   }
   return found;
 }

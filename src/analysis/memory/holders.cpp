@@ -4,10 +4,6 @@
 
 namespace clprof::analysis {
 
-void Held::add(const MemoryChange& change) {
-  *this = {saturating_add(bytes, change.bytes), count + change.count};
-}
-
 int64_t Floor::between(Time from, Time until) const {
   int64_t least = 0;
   for (const Bin& bin : bins_.bins()) {
@@ -37,19 +33,15 @@ void Holders::add(const model::Model& model, const MemoryChange& change) {
   if (open_ && !bins_.share_a_bin(open_->time, change.time)) close_bin();
   const size_t index = index_of(model, change.site);
   Holder& holder = holders_[index];
-  holder.now.add(change);
+  holdings_.add(index, {change.bytes, change.count});
   total_ = saturating_add(total_, change.bytes);
-  for (size_t mark = 0; mark < marks; ++mark) {
-    if (!holder.has_changed[mark]) changed_[mark].push_back(index);
-  }
-  holder.has_changed.set();
   // The overwritten part has only its peaks, so what is shown over time begins after it.
   if (const Time detail_from = change.process->detail_from; detail_from != 0 && change.time <= detail_from) {
     holder.floor = floor_ = {};
     bins_ = {};
     open_.reset();
   }
-  holder.floor.add(change.time, holder.now.bytes);
+  holder.floor.add(change.time, holdings_.now(index).bytes);
   floor_.add(change.time, total_);
 
   if (!open_ || total_ > open_->top.bytes || change.cause == MemoryChange::Cause::earlier) {
@@ -60,33 +52,12 @@ void Holders::add(const model::Model& model, const MemoryChange& change) {
   open_->last = {change.time, total_};
 }
 
-void Holders::set(Mark mark) {
-  for (const size_t index : changed_[mark]) {
-    Holder& holder = holders_[index];
-    holder.at[mark] = holder.now;
-    holder.has_changed[mark] = false;
-  }
-  changed_[mark].clear();
-}
-
-void Holders::add_to(Mark mark, const MemoryChange& change) {
-  holders_[by_site_.at(change.site)].at[mark].add(change);
-}
-
-void Holders::copy(Mark from, Mark to) {
-  changed_[to] = changed_[from];
-  for (Holder& holder : holders_) {
-    holder.at[to] = holder.at[from];
-    holder.has_changed[to] = holder.has_changed[from];
-  }
-}
-
 void Holders::close_bin() {
   constexpr size_t kMostKept = 16;
   for (MemoryPoint* point : {&open_->top, &open_->last}) {
     std::vector<std::pair<size_t, int64_t>> held;
     for (size_t i = 0; i < holders_.size(); ++i) {
-      const int64_t bytes = (point == &open_->top ? holders_[i].at[top_of_bin] : holders_[i].now).bytes;
+      const int64_t bytes = (point == &open_->top ? at(top_of_bin, i) : holdings_.now(i)).bytes;
       if (bytes > 0) held.emplace_back(i, bytes);
     }
     point->largest.resize(std::min(held.size(), kMostKept));

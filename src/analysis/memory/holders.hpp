@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bitset>
 #include <unordered_map>
 
 #include "analysis/memory/peaks.hpp"
@@ -9,12 +8,7 @@
 
 namespace clprof::analysis {
 
-struct Held {
-  int64_t bytes = 0;
-  int64_t count = 0;
-
-  void add(const MemoryChange& change);
-};
+using log::Held;
 
 // The least that was held in any span of time.
 class Floor {
@@ -47,20 +41,19 @@ class Holders {
   struct Holder {
     std::string name;
     const model::Site* site = nullptr;  // its first; null for what has none
-    Held now;
-    std::array<Held, marks> at{};
-    std::bitset<marks> has_changed;  // since that mark was set
     Floor floor;
   };
 
   explicit Holders(const Grouping& grouping) : grouping_(grouping) {}
 
   void add(const model::Model& model, const MemoryChange& change);
-  // Moves a mark to the present, at a cost that goes by what has changed since.
-  void set(Mark mark);
-  // For a mark that counts only some changes. Call after `add`.
-  void add_to(Mark mark, const MemoryChange& change);
-  void copy(Mark from, Mark to);
+  // These are as in log::Holdings.
+  void set(Mark mark) { holdings_.set(mark); }
+  void add_to(Mark mark, const MemoryChange& change) {
+    holdings_.add_to(mark, by_site_.at(change.site), {change.bytes, change.count});
+  }
+  void copy(Mark from, Mark to) { holdings_.copy(from, to); }
+  const Held& at(Mark mark, size_t holder) const { return holdings_.at(mark, holder); }
 
   const std::vector<Holder>& all() const { return holders_; }
   const Floor& floor() const { return floor_; }
@@ -82,7 +75,7 @@ class Holders {
   std::vector<Holder> holders_;
   std::map<std::string, size_t> by_name_;
   std::unordered_map<const model::Site*, size_t> by_site_;
-  std::array<std::vector<size_t>, marks> changed_;
+  log::Holdings<marks> holdings_;
   int64_t total_ = 0;
   Floor floor_;
   std::optional<Bin> open_;

@@ -17,33 +17,29 @@ MemoryMeter::MemoryMeter(const model::Trace& trace, MemoryQuestion question)
       question_(std::move(question)),
       grouping_(*std::ranges::find(groupings(), question_.by, &Grouping::name)) {}
 
-void MemoryMeter::take(const MemoryChange& given) {
-  MemoryChange change = given;
-  latest_ = change.time = std::max(change.time, latest_);
-  const bool is_exit = change.cause == MemoryChange::Cause::exit;
+void MemoryMeter::changed(const MemoryChange& change, const DeviceMemory& totals, log::Levels peaks) {
   Account& account = accounts_.try_emplace(change.device->index, grouping_).first->second;
-  const bool is_peak = account.totals.add(change);
+  account.totals = &totals;
   if (change.error != 0) return take_failure(change);
   if (change.level == MemoryLevel::tensors && change.count > 0) settle_failure(&change);
   Holders& holders = account.at(change.level);
   holders.add(trace_.model(), change);
-  if (is_peak) {
-    holders.set(Holders::peak);
-    account.totals_at_peak[static_cast<size_t>(change.level)] = account.totals;
+  if (peaks[static_cast<size_t>(change.level)]) holders.set(Holders::peak);
+  for (size_t level = 0; level < peaks.size(); ++level) {
+    if (peaks[level]) account.totals_at_peak[level] = totals;
   }
-  // What was reserved for a tensor comes just after it, and belongs to the peak that the tensor made.
-  if (const DeviceMemory::Amount& tensors = account.totals.at(MemoryLevel::tensors);
-      change.level == MemoryLevel::reserved && change.bytes > 0 && tensors.peak_time == change.time &&
-      tensors.now == tensors.peak)
-    account.totals_at_peak[static_cast<size_t>(MemoryLevel::tensors)] = account.totals;
-  // At the end, each process counts as its input left it.
-  if (question_.moment == Moment::end && !is_exit) {
-    holders.add_to(Holders::moment, change);
-    account.totals_at[Holders::moment].add(change);
-  } else if (question_.moment == Moment::time && change.time + is_exit <= question_.time) {
-    holders.set(Holders::moment);
-    account.totals_at[Holders::moment] = account.totals;
-  }
+  const bool is_exit = change.cause == MemoryChange::Cause::exit;
+  if (question_.moment == Moment::end && !is_exit) follow_end(account, change);
+  if (question_.moment == Moment::time && change.time + is_exit <= question_.time)
+    account.set(Holders::moment);
+}
+
+// Processes that end together each count with what they left. One that had ended before the device's last
+// allocation does not, so all that is counted was really held at once.
+void MemoryMeter::follow_end(Account& account, const MemoryChange& change) {
+  if (change.bytes > 0) return account.set(Holders::moment);
+  account.at(change.level).add_to(Holders::moment, change);
+  account.totals_at[Holders::moment].add(change);
 }
 
 void MemoryMeter::take_failure(const MemoryChange& change) {
@@ -51,10 +47,7 @@ void MemoryMeter::take_failure(const MemoryChange& change) {
   if (!repeats) settle_failure(change.level == MemoryLevel::tensors ? &change : nullptr);
   possible_failure_ = change;
   ++possible_failures_;
-  for (auto& [index, account] : accounts_) {
-    for (Holders& holders : account.levels) holders.set(Holders::possible_failure);
-    account.totals_at[Holders::possible_failure] = account.totals;
-  }
+  for (auto& [index, account] : accounts_) account.set(Holders::possible_failure);
   if (change.level == MemoryLevel::tensors) settle_failure(nullptr);
 }
 
@@ -77,14 +70,15 @@ void MemoryMeter::settle_failure(const MemoryChange* next) {
 MemoryPool MemoryMeter::pool_of(Account& account, MemoryLevel level, const MemoryUse& use) const {
   Holders& holders = account.at(level);
   MemoryPool pool{.level = level,
-                  .time = use.moment == Moment::peak      ? account.totals.at(level).peak_time
+                  .time = use.moment == Moment::peak      ? account.totals->at(level).peak_time
                           : use.moment == Moment::end     ? use.until
                           : use.moment == Moment::failure ? failure_.value_or(MemoryChange()).time
                                                           : question_.time,
                   .curve = holders.curve()};
-  for (const Holders::Holder& holder : holders.all()) {
-    pool.holders.push_back({holder.name, holder.site, holder.at[Holders::peak]});
-    const Held& held = holder.at[use.moment == Moment::peak ? Holders::peak : Holders::moment];
+  for (size_t i = 0; i < holders.all().size(); ++i) {
+    const Holders::Holder& holder = holders.all()[i];
+    pool.holders.push_back({holder.name, holder.site, holders.at(Holders::peak, i)});
+    const Held& held = holders.at(use.moment == Moment::peak ? Holders::peak : Holders::moment, i);
     if (held.bytes > 0) pool.rows.push_back({holder.name, holder.site, held});
     pool.held = saturating_add(pool.held, held.bytes);
   }
@@ -93,19 +87,19 @@ MemoryPool MemoryMeter::pool_of(Account& account, MemoryLevel level, const Memor
 }
 
 MemoryUse MemoryMeter::result() {
-  drain();
+  const std::vector<DeviceMemory> devices = finish();
   settle_failure(nullptr);
   MemoryUse use{.model = &trace_.model(),
                 .by = question_.by,
                 .moment = question_.moment.value_or(failure_ ? Moment::failure : Moment::peak),
                 .from = trace_.filter().from,
-                .until = std::max(latest_, trace_.filter().from),
+                .until = std::max(latest(), trace_.filter().from),
                 .failure = failure_,
                 .failures = failures_};
   for (const model::Process& process : trace_.model().processes)
     use.until = std::max(use.until, std::min(process.end, trace_.filter().until));
-  for (auto& [index, account] : accounts_) {
-    DeviceMemory totals = bounded(account.totals);
+  for (DeviceMemory totals : devices) {
+    Account& account = accounts_.at(totals.device->index);
     if (question_.of_driver) {
       for (const MemoryLevel level : {MemoryLevel::tensors, MemoryLevel::reserved})
         totals.levels[static_cast<size_t>(level)] = {};

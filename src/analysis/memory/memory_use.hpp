@@ -62,7 +62,13 @@ class MemoryMeter final : public MemoryFlow {
     Holders& at(MemoryLevel level) { return levels[static_cast<size_t>(level)]; }
     const Holders& at(MemoryLevel level) const { return levels[static_cast<size_t>(level)]; }
 
-    DeviceMemory totals;
+    // Moves a mark of all levels to the present.
+    void set(Holders::Mark mark) {
+      for (Holders& holders : levels) holders.set(mark);
+      totals_at[mark] = *totals;
+    }
+
+    const DeviceMemory* totals = nullptr;
     std::array<Holders, 4> levels;
     std::array<DeviceMemory, Holders::marks> totals_at;
     std::array<DeviceMemory, 4> totals_at_peak;  // of each level
@@ -75,7 +81,8 @@ class MemoryMeter final : public MemoryFlow {
   const std::map<size_t, Account>& accounts() const { return accounts_; }
 
  private:
-  void take(const MemoryChange& change) override;
+  void changed(const MemoryChange& change, const DeviceMemory& totals, log::Levels peaks) override;
+  static void follow_end(Account& account, const MemoryChange& change);
   void take_failure(const MemoryChange& change);
   void settle_failure(const MemoryChange* next);
   bool follows_failures() const { return question_.moment.value_or(Moment::failure) == Moment::failure; }
@@ -85,7 +92,6 @@ class MemoryMeter final : public MemoryFlow {
   MemoryQuestion question_;
   const Grouping& grouping_;
   std::map<size_t, Account> accounts_;  // by device
-  Time latest_ = 0;
   // PyTorch answers the driver's refusal by freeing its cache and asking again, so only what comes next tells
   // whether the program was refused.
   std::optional<MemoryChange> possible_failure_;

@@ -2,21 +2,19 @@
 
 namespace clprof::analysis {
 
-void MemoryFlow::drain() {
+void MemoryFlow::take(MemoryChange change) {
+  latest_ = change.time = std::max(change.time, latest_);
+  DeviceMemory& totals = totals_[change.device->index];
+  const log::Levels peaks = totals.add(change);
+  changed(change, totals, peaks);
+}
+
+std::vector<DeviceMemory> MemoryFlow::finish() {
   const SharedDevice::Take pass_on = [this](const MemoryChange& change) { take(change); };
   changes_.drain([&](const MemoryChange& change) { shared_[change.device->index].pass(change, pass_on); });
-}
-
-DeviceMemory MemoryFlow::bounded(DeviceMemory sum) const {
-  if (const auto found = shared_.find(sum.device->index); found != shared_.end()) found->second.bound(sum);
-  return sum;
-}
-
-std::vector<DeviceMemory> MemoryPeaks::result() {
-  drain();
   std::vector<DeviceMemory> all;
-  all.reserve(devices_.size());
-  for (const auto& [index, device] : devices_) all.push_back(bounded(device));
+  all.reserve(totals_.size());
+  for (const auto& [index, totals] : totals_) shared_[index].bound(all.emplace_back(totals));
   return all;
 }
 

@@ -6,7 +6,7 @@
 
 namespace clprof::analysis {
 
-// Passes on the changes of all inputs in order of time.
+// Adds up the changes of all inputs in order of time, so only what was held at once counts together.
 class MemoryFlow : public model::Visitor {
  public:
   explicit MemoryFlow(const model::Trace& trace) : is_in_order_(trace.reports().size() == 1) {}
@@ -14,21 +14,25 @@ class MemoryFlow : public model::Visitor {
   void memory(const MemoryChange& change) final { is_in_order_ ? take(change) : changes_.add(change); }
 
  protected:
-  // Call once, after the reading.
-  void drain();
-  // With how high its peaks may have been. Call after `drain`.
-  DeviceMemory bounded(DeviceMemory sum) const;
+  // Each device's peaks. Call once, after the reading.
+  std::vector<DeviceMemory> finish();
+  Time latest() const { return latest_; }
 
  private:
   struct Key {
     Time operator()(const MemoryChange& change) const { return change.time; }
   };
 
-  virtual void take(const MemoryChange& change) = 0;
+  void take(MemoryChange change);
+  // `totals` are its device's after the change, and `peaks` the levels that are at their peak with it.
+  virtual void changed(const MemoryChange& /*change*/, const DeviceMemory& /*totals*/,
+                       log::Levels /*peaks*/) {}
 
   bool is_in_order_;
+  Time latest_ = 0;
   ExternalSorter<MemoryChange, Key> changes_{4 << 20};
   std::map<size_t, SharedDevice> shared_;
+  std::map<size_t, DeviceMemory> totals_;
 };
 
 class MemoryPeaks final : public MemoryFlow {
@@ -36,12 +40,7 @@ class MemoryPeaks final : public MemoryFlow {
   using MemoryFlow::MemoryFlow;
 
   // Call once.
-  std::vector<DeviceMemory> result();
-
- private:
-  void take(const MemoryChange& change) override { devices_[change.device->index].add(change); }
-
-  std::map<size_t, DeviceMemory> devices_;
+  std::vector<DeviceMemory> result() { return finish(); }
 };
 
 }  // namespace clprof::analysis

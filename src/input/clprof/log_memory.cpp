@@ -13,9 +13,9 @@ void LogMemory::record(const log::Entry& entry) {
   if (!totals) return release(time, entry.id, entry.tag == log::Tag::tensor_release);
   const Device* const device = definitions_.find_device(totals->device);
   if (!device) return;
-  if (order_ == Order::by_time) allocations_.set_allocated(time, *device, totals->allocated);
+  if (order_ == Order::by_time) allocations_.set_allocated(time, device, totals->allocated);
   Time& latest = latest_totals_[device];
-  if (time >= latest) allocations_.set_reserved(latest = time, *device, totals->reserved);
+  if (time >= latest) allocations_.set_reserved(latest = time, device, totals->reserved);
 }
 
 void LogMemory::take_step(const log::MemoryStepRecord& step) {
@@ -54,7 +54,10 @@ void LogMemory::note_failure(const HostCall& call) {
   const Site& site = *call.site;
   const bool is_late = site.api == Api::opencl && site.queue && call.error == kObjectAllocationFailure;
   const Device* const device = is_late ? site.queue->device : site.allocates_on;
-  if (device && !memory_error_name(site.api, call.error).empty())
+  // A driver refuses a size of zero with the same error as one that is too large.
+  const bool asks_for_nothing =
+      call.bytes == 0 && (call.error == kInvalidBufferSize || *site.call == "clSVMAlloc");
+  if (device && !asks_for_nothing && !memory_error_name(site.api, call.error).empty())
     allocations_.fail(call.end, site, *device, call.bytes, call.error);
 }
 

@@ -14,7 +14,7 @@ class LogMemory {
   // The records of a live log come out of order, so its changes add up only to what is held now.
   enum class Order : uint8_t { by_time, by_writer };
 
-  LogMemory(LogDefinitions& definitions, Order order, Allocations::Emit emit)
+  LogMemory(LogDefinitions& definitions, Order order, Allocations::Show emit)
       : definitions_(definitions),
         order_(order),
         emit_(emit),
@@ -40,7 +40,7 @@ class LogMemory {
 
   LogDefinitions& definitions_;
   Order order_;
-  Allocations::Emit emit_;
+  Allocations::Show emit_;
   Allocations allocations_;
   size_t window_ = 0;
   std::unordered_map<const Device*, Time> latest_totals_;

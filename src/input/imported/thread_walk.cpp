@@ -223,8 +223,8 @@ void ThreadWalk::add(const MemoryEvent& event) {
         ? allocations_.fail(time, site, device, event.bytes, kCudaOutOfMemory)
         : allocations_.allocate(time, event.address, site, event.bytes);
   }
-  if (event.allocated >= 0) allocations_.set_allocated(time, device, event.allocated);
-  if (event.reserved >= 0) allocations_.set_reserved(time, device, event.reserved);
+  if (event.allocated >= 0) allocations_.set_allocated(time, &device, event.allocated);
+  if (event.reserved >= 0) allocations_.set_reserved(time, &device, event.reserved);
 }
 
 void ThreadWalk::enter_operators(const Thread& thread, PlacedCall& call) {

@@ -97,7 +97,7 @@ std::vector<std::string> LiveRun::refresh_members() {
   uint64_t earliest = UINT64_MAX;
   for (const auto& member : members_) {
     try {
-      if (member->state != State::gone && member->state != State::ended) {
+      if (!member->is_over()) {
         member->log.refresh();
         member->state = state_of(member->log);
         if (member->state == State::gone) {
@@ -144,9 +144,7 @@ std::vector<LiveRun::Member*> LiveRun::members() const {
 }
 
 bool LiveRun::is_over() const {
-  return has_logs() && !was_overtaken() && std::ranges::all_of(members_, [](const auto& member) {
-           return member->state == State::ended || member->state == State::gone;
-         });
+  return has_logs() && !was_overtaken() && std::ranges::all_of(members_, &Member::is_over);
 }
 
 }  // namespace clprof::input

@@ -18,6 +18,7 @@ class LiveRun {
 
   struct Member {
     Member(Model& model, const std::string& path) : log(model, path) {}
+    bool is_over() const { return state == State::ended || state == State::gone; }
 
     LiveLog log;
     State state = State::running;

@@ -24,7 +24,7 @@ void Fold::define(const Entry& entry) {
                         .device = record->device,
                         .context = record->context,
                         .kind = record->kind,
-                        .memory = record->to_memory,
+                        .level = level_of(record->kind, record->to_memory),
                         .flags = record->flags,
                         .is_of_graph = record->graph != 0};
 }
@@ -140,25 +140,29 @@ void Fold::report(const Entry& entry) {
   answered.pop_front();
 }
 
-void Fold::add_tagged(const Entry& entry) {
-  const uint64_t time = entry.start;
-  for (; is_of_memory(entry.tag) && !window_openings_.empty() && window_openings_.front() <= time;
-       window_openings_.pop_front())
-    memory_.forget_tensors(time);
+void Fold::add_memory(const Entry& entry) {
+  FoldedMemory::Live& allocations = memory_.allocations();
+  const auto time = static_cast<int64_t>(entry.start);
+  for (; !window_openings_.empty() && window_openings_.front() <= entry.start; window_openings_.pop_front())
+    allocations.forget_tensors(time);
   if (entry.tag == Tag::allocation) {
     const KnownSite& known = site(entry.site);
-    const Level level = known.kind != Kind::allocation   ? Level::driver
-                        : known.memory == Memory::tensor ? Level::tensors
-                        : known.memory == Memory::pinned ? Level::host
-                                                         : Level::driver;
     if (known.device != 0)
-      memory_.allocate(time, entry.id, entry.bytes, {entry.site, known.device, known.context, level});
-  } else if (entry.tag == Tag::release || entry.tag == Tag::tensor_release) {
-    memory_.release(time, entry.id, entry.tag == Tag::tensor_release);
+      allocations.allocate(time, entry.id, {entry.site, known.device, known.level}, entry.bytes,
+                           known.context);
   } else if (const auto totals = entry.as<TensorTotalsRecord>()) {
-    memory_.set_totals(time, *totals);
+    allocations.set_allocated(time, totals->device, totals->allocated);
+    allocations.set_reserved(time, totals->device, totals->reserved);
   } else if (const auto end = entry.as<ContextEndRecord>()) {
-    memory_.end_context(time, end->context);
+    allocations.end_context(time, end->context);
+  } else {
+    allocations.release(time, entry.id, entry.tag == Tag::tensor_release);
+  }
+}
+
+void Fold::add_tagged(const Entry& entry) {
+  if (is_of_memory(entry.tag)) {
+    add_memory(entry);
   } else if (const auto samples = entry.as<SamplesRecord>()) {
     add_samples(samples->changes);
   } else if (const auto failure = entry.as<FailureRecord>()) {

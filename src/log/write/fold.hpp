@@ -25,7 +25,7 @@ class Fold {
     uint32_t device = 0;
     uint32_t context = 0;
     Kind kind = Kind::other;
-    Memory memory = Memory::unknown;
+    Level level = Level::driver;
     uint8_t flags = 0;
     bool is_of_graph = false;
   };
@@ -48,6 +48,7 @@ class Fold {
   uint64_t bytes_of(uint64_t id, const Call& call);
   void forget(uint64_t id, const Call& call);
   void give_up(uint64_t id, const Call& call);
+  void add_memory(const Entry& entry);
   void add_tagged(const Entry& entry);
   void add_samples(std::string_view changes);
   void write_calls(ChunkWriter& out, size_t most_calls);
