@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <string_view>
 
 #include "log/format.hpp"
 
@@ -45,6 +46,11 @@ inline uint32_t header_crc(const FileHeader& header) {
 // A chunk's CRC starts with the file's id, so that a stale block of another log is not taken for ours.
 inline uint32_t chunk_crc_start(uint64_t file_id, const ChunkHeader& header) {
   return crc_extend(crc_extend(kCrcStart, &file_id, sizeof file_id), &header, offsetof(ChunkHeader, commit));
+}
+
+// Whether a chunk's bytes match its commit word. `state` is its CRC's before them.
+inline bool match_commit(uint32_t state, std::string_view bytes, uint64_t commit) {
+  return ~crc_extend(state, bytes.data(), bytes.size()) == committed_crc(commit);
 }
 
 }  // namespace clprof::log

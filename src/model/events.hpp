@@ -16,6 +16,7 @@ struct Command {
   uint64_t id = 0;  // unique in its process
   // Shared with its HostCall, and by the commands of one graph launch; zero if it has none.
   uint64_t call_id = 0;
+  uint64_t launch = 0;  // the id of that HostCall
   Time call_start = kNoTime;
   Time call_end = kNoTime;
   Time queued = kNoTime;
@@ -46,6 +47,7 @@ struct HostCall {
   Time start = 0;
   Time end = kNoTime;  // if it never returned
   uint64_t bytes = 0;  // that an allocation asked for; zero if unknown
+  uint64_t id = 0;     // the input's own, by which edges name it within its process; zero if it has none
 };
 
 // A call that does not wait by its nature is worth a mention if it takes this long.

@@ -149,7 +149,7 @@ Snapshot SnapshotTaker::update(input::LiveRun& run) {
   for (input::LiveRun::Member* member : run.members()) {
     snapshot.processes.push_back({&member->log.process(), member->state});
     snapshot.dropped += member->log.dropped();
-    snapshot.damaged_chunks += member->log.tail().damaged_chunks();
+    snapshot.damaged_chunks += member->log.reader().damage().chunks;
   }
   for (auto& [name, named] : names_) {
     named.by_tick.erase(named.by_tick.begin(), named.by_tick.lower_bound(since_ / kTick));

@@ -123,11 +123,11 @@ void LogDefinitions::define(const log::DeviceRecord& record) {
                         .compute_capability = record.compute_capability,
                         .is_processor = record.is_processor || is_pocls_processor});
   clock_of_device_[record.id] = &clocks_.emplace_back(
-      Clock{.device = &device, .is_host_clock = record.uses_host_clock, .is_coarse = record.is_coarse});
+      DeviceClock{.device = &device, .is_host_clock = record.uses_host_clock, .is_coarse = record.is_coarse});
 }
 
 void LogDefinitions::define(const log::QueueRecord& record) {
-  Clock& device_clock = clock(record.device);
+  DeviceClock& device_clock = clock(record.device);
   Queue& queue = model_.add(Queue{.process = &process_,
                                   .device = device_clock.device,
                                   .number = record.number,
@@ -283,7 +283,7 @@ const Site& LogDefinitions::joined(const SiteState& call, const SiteState& comma
   return *site;
 }
 
-LogDefinitions::Clock& LogDefinitions::clock(uint32_t device_id) {
+DeviceClock& LogDefinitions::clock(uint32_t device_id) {
   if (!clock_of_device_.contains(device_id)) define(log::DeviceRecord{.id = device_id});
   return *clock_of_device_[device_id];
 }

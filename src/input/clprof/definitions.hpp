@@ -17,17 +17,9 @@ namespace clprof::input {
 // Turns a log's ids into the model's objects. An id whose definition was lost gets a stand-in.
 class LogDefinitions {
  public:
-  struct Clock {
-    const Device* device = nullptr;
-    bool is_host_clock = false;
-    bool is_coarse = false;
-    ClockSamples samples;
-    ClockFit fit;
-    StampCheck stamps;
-  };
   struct QueueState {
     Queue* queue = nullptr;
-    Clock* clock = nullptr;
+    DeviceClock* clock = nullptr;
     QueuePlacer placer;
   };
   struct SiteState {
@@ -83,7 +75,7 @@ class LogDefinitions {
   // When recording was on, since the start of the process.
   const std::vector<std::pair<Time, Time>>& windows() const { return windows_; }
   const Epoch& epoch() const { return epoch_; }
-  std::deque<Clock>& clocks() { return clocks_; }
+  std::deque<DeviceClock>& clocks() { return clocks_; }
   void reset_placers();
   // From the log's loss records: each reason, with its number of commands.
   const std::vector<std::pair<std::string, uint64_t>>& losses() const { return losses_; }
@@ -107,7 +99,7 @@ class LogDefinitions {
   void define(const log::SourceLineRecord& record);
   const SiteState& add_site(const log::SiteRecord& record, const Frame* stack);
   void join_family(Site& site, log::SiteRecord record);
-  Clock& clock(uint32_t device_id);
+  DeviceClock& clock(uint32_t device_id);
   QueueState& queue(uint32_t id);
   const std::string* text(uint32_t id, std::string_view otherwise);
   const SiteState& lost_site();
@@ -136,8 +128,8 @@ class LogDefinitions {
   std::unordered_map<const Frame*, const HostStack*> host_stacks_;
   std::unordered_map<uint64_t, uint32_t> sampled_threads_;
   std::string sampling_problem_;
-  std::deque<Clock> clocks_;
-  std::unordered_map<uint32_t, Clock*> clock_of_device_;
+  std::deque<DeviceClock> clocks_;
+  std::unordered_map<uint32_t, DeviceClock*> clock_of_device_;
   std::unordered_map<uint32_t, QueueState> queues_;
   std::deque<SiteState> site_states_;  // calls in flight point to them
   IdTable<const SiteState> sites_;

@@ -6,10 +6,7 @@
 
 namespace clprof::input {
 
-using Type = log::Entry::Type;
-namespace flag = log::site_flag;
-
-constexpr size_t kSettledCallsKept = 16384;
+using log::Outcome;
 
 inline Time LogJoiner::since_start(uint64_t host_time) {
   const Time time = definitions_.since_start(host_time);
@@ -17,37 +14,16 @@ inline Time LogJoiner::since_start(uint64_t host_time) {
   return time;
 }
 
-inline LogJoiner::Call* LogJoiner::find(uint64_t id) {
-  const auto found = calls_.find(id);
-  return found != calls_.end() ? &found.value() : nullptr;
-}
-
 void LogJoiner::add(const log::Entry& entry) {
-  switch (entry.type) {
-    case Type::call:
-    case Type::call_entered: return begin(entry);
-    case Type::call_returned:
-      if (Call* const call = find(entry.id); call && call->end == kNoTime) {
-        call->end = std::max(since_start(entry.end), call->start);
-        returned(entry.id, *call, entry.error);
-      }
-      return;
-    case Type::completion:
-      return entry.site != 0 ? settle_reported(entry) : settle(entry.id, Status::ok, entry.times);
-    case Type::tagged:
-      if (const auto failure = entry.as<log::FailureRecord>()) return settle(failure->id, Status::failed, {});
-      if (entry.tag == log::Tag::event || entry.tag == log::Tag::awaited) add_about_event(entry);
-      if (entry.tag >= log::Tag::checkpoint) return add_from_checkpoint(entry);
-      if (entry.tag != log::Tag::samples) return receiver_.record(entry);
-      return samples_.add(entry, ranges_, [this](HostSample& sample) { receiver_.host_sample(sample); });
-  }
+  if (!calls_.add(entry)) add_tagged(entry);
 }
 
-void LogJoiner::add_from_checkpoint(const log::Entry& entry) {
-  if (const auto totals = entry.as<log::TotalsRecord>()) return add_totals(*totals);
-  if (const auto answered = entry.as<log::AnsweredRecord>()) {
-    if (Call* const call = find(answered->call); call && !std::exchange(call->has_commands, true))
-      settled_.push_back(answered->call);
+void LogJoiner::add_tagged(const log::Entry& entry) {
+  if (entry.tag == log::Tag::event || entry.tag == log::Tag::awaited) add_about_event(entry);
+  if (entry.tag == log::Tag::samples) {
+    samples_.add(entry, ranges_, [this](HostSample& sample) { receiver_.host_sample(sample); });
+  } else if (const auto totals = entry.as<log::TotalsRecord>()) {
+    add_totals(*totals);
   } else if (const auto end = entry.as<log::CheckpointRecord>()) {
     orphans_ += end->orphans;
     has_checkpoint_ = true;
@@ -98,45 +74,39 @@ inline void LogJoiner::count_call(uint64_t id) {
       std::max(last_numbering_->highest, id & ((uint64_t{1} << log::kCallNumberBits) - 1));
 }
 
-[[gnu::flatten]] inline void LogJoiner::begin(const log::Entry& entry) {
+inline void LogJoiner::entered(Call& call, const log::Entry& entry) {
   count_call(entry.id);
-  Call& call = calls_[entry.id];
-  // One runtime call can make several driver calls under one id, and their commands all follow.
-  if (call.command_id != 0 && !(call.site->flags & flag::kReportedByDriver))
-    emit_command(call, Status::unfinished);
-
-  const LogDefinitions::SiteState& site = definitions_.site(entry.site);
-  const bool is_command = log::is_command(site.site->kind);
-  call.site = &site;
+  const LogDefinitions::SiteState& state = definitions_.site(entry.site);
+  const Site& site = *state.site;
+  call.is_command = log::is_command(site.kind);
+  call.flags = state.flags;
+  call.was_awaited = false;
+  call.site = &state;
   call.id = entry.id;
-  call.command_id = is_command ? ++commands_ : 0;
+  call.command_id = call.is_command ? ++commands_ : 0;
   call.thread = entry.thread;
   call.start = since_start(entry.start);
-  call.end = entry.type == Type::call ? std::max(since_start(entry.end), call.start) : kNoTime;
-  call.shape = entry.shape_or(site.shape);
-  call.ranges = is_command ? ranges_.path(entry.thread, site.site->backward ? site.site->backward->thread : 0)
-                           : nullptr;
-  call.has_commands = call.was_awaited = false;
-  if (entry.thread != last_caller_ && site.site->kind != Kind::profiler && !is_annotation(site.site->kind))
+  call.end = kNoTime;
+  call.shape = entry.shape_or(state.shape);
+  call.ranges =
+      call.is_command ? ranges_.path(entry.thread, site.backward ? site.backward->thread : 0) : nullptr;
+  if (entry.thread != last_caller_ && site.kind != Kind::profiler && !is_annotation(site.kind))
     definitions_.process().calling_threads.insert(last_caller_ = entry.thread);
-  if (site.site->kind == Kind::range) ranges_.open(entry.thread, entry.id, site.site->name);
-  if (call.end != kNoTime) returned(entry.id, call, 0);
+  if (site.kind == Kind::range) ranges_.open(entry.thread, entry.id, site.name);
+  if (site.kind == Kind::sync) receiver_.wait_entered(site, entry.thread);
 }
 
-inline void LogJoiner::returned(uint64_t id, Call& call, int32_t error) {
-  if (call.site->site->kind == Kind::range) ranges_.close(call.thread, id);
+inline void LogJoiner::returned(Call& call, uint64_t end, int32_t error) {
+  const Site& site = *call.site->site;
+  call.end = std::max(since_start(end), call.start);
+  if (site.kind == Kind::range) ranges_.close(call.thread, call.id);
   emit_call(call, error);
-  emit_early(id, &call);
-  if (error == 0 && (call.site->site->blocking || call.site->site->kind == Kind::sync)) note_wait(call);
-  if (call.site->site->kind == Kind::sync && !awaited_.empty()) {
+  if (error == 0 && (site.blocking || site.kind == Kind::sync)) note_wait(call);
+  if (site.kind == Kind::sync && !awaited_.empty()) {
     const auto [first, last] = awaited_.equal_range(call.thread);
     for (auto each = first; each != last && error == 0; ++each) note_finished(each->second, call.start);
     awaited_.erase(first, last);
   }
-  const bool made_command = call.command_id != 0 && error == 0;
-  if (made_command && !(call.site->flags & flag::kUntimed)) return;
-  if (made_command) emit_command(call, Status::untimed);
-  calls_.erase(id);
 }
 
 void LogJoiner::note_wait(const Call& call) {
@@ -170,8 +140,8 @@ void LogJoiner::note_finished(const log::AwaitedRecord& awaited, Time time) {
   if (const auto event = cuda_events_.find(awaited.event);
       event != cuda_events_.end() && event->second.second <= time)
     drain(event->second.first, event->second.second);
-  Call* const call = find(awaited.call);
-  if (!call || call->command_id == 0) return;
+  Call* const call = calls_.find(awaited.call);
+  if (!call || !call->is_command) return;
   call->was_awaited = true;
   if (const Queue* const queue = call->site->site->queue; !queue->out_of_order) drain(queue, call->start);
 }
@@ -186,50 +156,17 @@ bool LogJoiner::has_finished(const Call& call, Time all_drained) const {
          (drained != drained_.end() && call.end <= drained->second);
 }
 
-[[gnu::flatten]] inline void LogJoiner::settle(uint64_t id, Status status, const log::DeviceTimes& times) {
-  const Call* const call = find(id);
-  if (!call || call->command_id == 0) {
-    ++orphans_;
-    return;
-  }
-  emit_command(*call, status, times);
-  calls_.erase(id);
-}
-
-void LogJoiner::settle_reported(const log::Entry& entry) {
-  Call* call = find(entry.id);
-  if (call && call->command_id == 0) call = nullptr;
-  if (call && call->end == kNoTime) {
-    early_.emplace(entry.id, entry);
-    return;
-  }
-  emit_reported(entry, call);
-  while (settled_.size() > kSettledCallsKept) {
-    if (const Call* const old = find(settled_.front()); old && old->has_commands)
-      calls_.erase(settled_.front());
-    settled_.pop_front();
-  }
-}
-
-inline void LogJoiner::emit_early(uint64_t id, Call* call) {
-  if (early_.empty()) return;
-  const auto [first, last] = early_.equal_range(id);
-  for (auto each = first; each != last; ++each) emit_reported(each->second.get(), call);
-  early_.erase(first, last);
-}
-
-void LogJoiner::emit_reported(const log::Entry& entry, Call* call) {
+void LogJoiner::reported(const log::Entry& entry, const Call* call, bool is_first) {
   const LogDefinitions::SiteState& described = definitions_.site(entry.site);
   if (!described.queue) {
     ++orphans_;
     return;
   }
-  const bool is_first = call && !std::exchange(call->has_commands, true);
-  if (is_first) settled_.push_back(entry.id);
   Command command{.site = call ? &definitions_.joined(*call->site, described) : described.site,
                   .id = is_first ? call->command_id : ++commands_,
+                  .launch = entry.id,
                   .shape = entry.shape_or(described.shape),
-                  .status = described.flags & flag::kCutShort ? Status::unfinished : Status::ok};
+                  .status = described.flags & log::site_flag::kCutShort ? Status::unfinished : Status::ok};
   if (call) {
     command.call_id = call->command_id;
     command.call_start = call->start;
@@ -237,7 +174,7 @@ void LogJoiner::emit_reported(const log::Entry& entry, Call* call) {
     command.thread = call->thread;
     command.ranges = call->ranges;
   }
-  receiver_.command(entry.id, command, entry.times, *described.queue);
+  receiver_.command(command, entry.times, *described.queue);
 }
 
 uint64_t LogJoiner::missing_calls() const {
@@ -249,10 +186,10 @@ uint64_t LogJoiner::missing_calls() const {
 
 void LogJoiner::report_open() {
   const Time drained = all_drained();
-  for (const auto& [id, call] : calls_) {
-    if (call.end == kNoTime) emit_call(call, 0);
-    if (call.command_id != 0 && !call.has_commands && !has_finished(call, drained))
-      emit_command(call, Status::unfinished);
+  for (const auto& [id, call] : calls_.calls()) {
+    if (!call.has_returned) emit_call(call, 0);
+    if (call.is_command && !call.is_answered && !has_finished(call, drained))
+      settled(call, Outcome::unfinished, {});
   }
 }
 
@@ -261,21 +198,21 @@ void LogJoiner::report_open_samples(Time end) {
 }
 
 void LogJoiner::finish() {
+  calls_.end_round(true);
   std::vector<std::pair<Time, uint64_t>> left;
-  left.reserve(calls_.size());
-  for (const auto& [id, call] : calls_) left.emplace_back(call.start, id);
+  left.reserve(calls_.calls().size());
+  for (const auto& [id, call] : calls_.calls()) left.emplace_back(call.start, id);
   std::ranges::sort(left);
   const Time drained = all_drained();
   for (const auto& [start, id] : left) {
-    Call& call = calls_.at(id);
-    emit_early(id, &call);
-    if (call.end == kNoTime) emit_call(call, 0);
-    if (call.command_id == 0 || call.has_commands) continue;
+    const Call& call = *calls_.find(id);
+    if (!call.has_returned) emit_call(call, 0);
+    if (!call.is_command || call.is_answered) continue;
     const bool is_done = has_finished(call, drained);
     lost_times_ += is_done;
-    emit_command(call, is_done ? Status::untimed : Status::unfinished);
+    settled(call, is_done ? Outcome::untimed : Outcome::unfinished, {});
   }
-  calls_ = {};
+  calls_.clear();
 }
 
 inline void LogJoiner::emit_call(const Call& call, int32_t error) {
@@ -285,21 +222,24 @@ inline void LogJoiner::emit_call(const Call& call, int32_t error) {
                      .error = error == log::kNoCommand ? 0 : error,
                      .start = call.start,
                      .end = call.end,
-                     .bytes = call.site->site->kind == Kind::allocation ? call.shape.bytes : 0};
-  receiver_.host_call(call.id, host_call);
+                     .bytes = call.site->site->kind == Kind::allocation ? call.shape.bytes : 0,
+                     .id = call.id};
+  receiver_.host_call(host_call);
 }
 
-inline void LogJoiner::emit_command(const Call& call, Status status, const log::DeviceTimes& times) {
+inline void LogJoiner::settled(const Call& call, Outcome outcome, const log::DeviceTimes& times) {
+  constexpr std::array kStatusOf{Status::ok, Status::failed, Status::unfinished, Status::untimed};
   Command command{.site = call.site->site,
                   .id = call.command_id,
                   .call_id = call.command_id,
+                  .launch = call.id,
                   .call_start = call.start,
                   .call_end = call.end,
                   .shape = call.shape,
                   .ranges = call.ranges,
                   .thread = call.thread,
-                  .status = status};
-  receiver_.command(call.id, command, times, *call.site->queue);
+                  .status = kStatusOf[static_cast<size_t>(outcome)]};
+  receiver_.command(command, times, *call.site->queue);
 }
 
 }  // namespace clprof::input

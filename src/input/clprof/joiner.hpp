@@ -1,27 +1,26 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
-#include <map>
 #include <unordered_map>
 
 #include "input/clprof/definitions.hpp"
 #include "input/clprof/host_samples.hpp"
+#include "log/interpret/call_pairing.hpp"
 
 namespace clprof::input {
 
-// Pairs each call in a log with its return and its device times. It holds only the commands in flight.
+// Turns a log's entries into the model's calls, commands and samples. It holds only the commands in flight.
 // Times are the host's, since the start of the process.
 class LogJoiner {
  public:
   class Receiver {
    public:
     virtual ~Receiver() = default;
-    // `id` is the log's, of the call. `command` has no device times yet; `times` is meaningful if its status
-    // is ok.
-    virtual void command(uint64_t id, Command& command, const log::DeviceTimes& times,
+    // `command` has no device times yet; `times` is meaningful if its status is ok.
+    virtual void command(Command& command, const log::DeviceTimes& times,
                          LogDefinitions::QueueState& queue) = 0;
-    virtual void host_call(uint64_t id, HostCall& call) = 0;
+    virtual void host_call(HostCall& call) = 0;
+    // A thread enters a call that waits for a device. The call is shown when it returns.
+    virtual void wait_entered(const Site&, uint32_t /*thread*/) {}
     virtual void host_sample(HostSample&) {}
     virtual void overwritten(Overwritten&, const LogDefinitions::QueueState*) {}
     // A tagged record that is no part of a call or a command.
@@ -33,16 +32,18 @@ class LogJoiner {
 
   void add(const log::Entry& entry);
   void add_all(log::LogReader& reader, Progress& progress);
+  // For a live log; see log::CallPairing.
+  void expect_late_calls() { calls_.expect_late_calls(); }
+  void end_round(bool is_last) { calls_.end_round(is_last); }
   // Hands over what never finished.
   void finish();
   // Shows what has not finished yet, in no order, and goes on waiting for it.
   void report_open();
   // Shows each thread's latest sample, as lasting until `end`.
   void report_open_samples(Time end);
-  bool is_open(uint64_t id) const { return calls_.contains(id); }
 
   // Completions whose call is not in the log.
-  uint64_t orphans() const { return orphans_; }
+  uint64_t orphans() const { return orphans_ + calls_.orphans(); }
   // Gaps in the numbering of calls. Those lost from a thread's last chunk leave none.
   uint64_t missing_calls() const;
   // Commands that are known to have finished, but whose times never came.
@@ -50,49 +51,41 @@ class LogJoiner {
   Time latest_time() const { return std::max(latest_time_, samples_.latest_time()); }
 
  private:
-  struct Call {
+  struct Call : log::PairedCall {
+    bool was_awaited;
+    uint32_t thread;
     const LogDefinitions::SiteState* site;
     uint64_t id;
     uint64_t command_id;
-    uint32_t thread;
     Time start;
     Time end;
     Shape shape;
     const std::string* ranges;
-    bool has_commands = false;
-    bool was_awaited = false;
   };
+  friend log::CallPairing<Call, LogJoiner>;
 
   Time since_start(uint64_t host_time);
-  Call* find(uint64_t id);
   void count_call(uint64_t id);
-  [[gnu::noinline]] void add_from_checkpoint(const log::Entry& entry);
+  [[gnu::noinline]] void add_tagged(const log::Entry& entry);
   void add_totals(const log::TotalsRecord& record);
-  void begin(const log::Entry& entry);
-  void returned(uint64_t id, Call& call, int32_t error);
-  void settle(uint64_t id, Status status, const log::DeviceTimes& times);
-  [[gnu::noinline]] void settle_reported(const log::Entry& entry);
-  [[gnu::noinline]] void emit_reported(const log::Entry& entry, Call* call);
-  void emit_early(uint64_t id, Call* call);
+  void entered(Call& call, const log::Entry& entry);
+  void returned(Call& call, uint64_t end, int32_t error);
+  void settled(const Call& call, log::Outcome outcome, const log::DeviceTimes& times);
+  void reported(const log::Entry& entry, const Call* call, bool is_first);
   void note_wait(const Call& call);
-  [[gnu::noinline]] void add_about_event(const log::Entry& entry);
+  void add_about_event(const log::Entry& entry);
   void note_finished(const log::AwaitedRecord& awaited, Time time);
   void drain(const Queue* queue, Time time);
   Time all_drained() const;
   bool has_finished(const Call& call, Time all_drained) const;
   void emit_call(const Call& call, int32_t error);
-  void emit_command(const Call& call, Status status, const log::DeviceTimes& times = {});
 
   LogDefinitions& definitions_;
   Receiver& receiver_;
   OpenRanges ranges_;
   HostSamples samples_;
   uint32_t last_caller_ = 0;
-  tsl::robin_map<uint64_t, Call, log::MixedHash> calls_;
-  // A call that the driver reports on may have more commands to come, so the latest such are kept.
-  std::deque<uint64_t> settled_;
-  // Completions that came before their call had returned.
-  std::multimap<uint64_t, log::KeptEntry> early_;
+  log::CallPairing<Call, LogJoiner> calls_{*this};
   // A queue has finished the commands whose calls had returned by this time.
   tsl::robin_map<const Queue*, Time> drained_;
   Time context_drained_ = -1;

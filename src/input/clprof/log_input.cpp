@@ -4,12 +4,11 @@
 #include <csignal>
 #include <numeric>
 
-#include "input/clprof/collectives.hpp"
-#include "input/clprof/dependencies.hpp"
-#include "input/clprof/joiner.hpp"
-#include "input/clprof/log_memory.hpp"
+#include "input/clprof/edges/collectives.hpp"
+#include "input/clprof/edges/dependencies.hpp"
 #include "input/clprof/pageable_copies.hpp"
 #include "input/clprof/pauses.hpp"
+#include "input/clprof/resolver.hpp"
 #include "input/formats.hpp"
 #include "log/read/ending.hpp"
 #include "support/units.hpp"
@@ -27,10 +26,10 @@ class Surveyor final : public LogJoiner::Receiver {
   Surveyor(uint64_t host_start, Time lifetime, Pauses& pauses)
       : host_start_(host_start), lifetime_(lifetime), pauses_(pauses) {}
 
-  void command(uint64_t, Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+  void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
     has_waits_ |= Dependencies::is_barrier(*command.site) && queue.queue->out_of_order;
     if (commands_++ % kCommandsInBatch == 0) earliest_calls_.push_back(kLongestRun);
-    if (command.status == Status::ok) queue.clock->stamps.add(times);
+    if (command.status == Status::ok) queue.clock->observe(command, times, lifetime_);
     if (command.status != Status::ok || !are_possible(times, lifetime_)) return;
     const bool has_call = command.call_start != kNoTime;
     earliest_calls_.back() = std::min(earliest_calls_.back(), has_call ? command.call_start : 0);
@@ -46,11 +45,8 @@ class Surveyor final : public LogJoiner::Receiver {
                         (command.call_end != kNoTime ? command.call_end : command.call_start) +
                             std::clamp<Time>(since_call, 0, kLongestRun));
     }
-    if (!has_call || queue.clock->is_host_clock) return;
-    const bool is_bounded = first == times.queued && command.call_end != kNoTime;
-    queue.clock->samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
   }
-  void host_call(uint64_t, HostCall& call) override {
+  void host_call(HostCall& call) override {
     if (is_annotation(call.site->kind)) return;
     first_call_ = std::min(first_call_, call.start);
     if (pauses_.are_possible() && call.end != kNoTime) pauses_.note_work(call.start, call.end);
@@ -86,73 +82,54 @@ class Surveyor final : public LogJoiner::Receiver {
   bool has_waits_ = false;
 };
 
-// The second pass: puts everything on the run's axis.
-class Resolver final : public LogJoiner::Receiver {
+// The second pass: with the clocks fitted, it shows each event, and the edges between them.
+class SecondPass final : public Resolver {
  public:
-  // `dependencies` is null if the log has none.
-  Resolver(Visitor& visitor, Dependencies* dependencies, LogMemory& memory, Pauses& pauses, Time start,
-           Time lifetime, const std::vector<Time>& earliest_starts)
-      : visitor_(visitor),
-        dependencies_(dependencies),
-        memory_(memory),
+  SecondPass(LogDefinitions& definitions, Visitor& visitor, Pauses& pauses, Time lifetime,
+             const std::vector<Time>& earliest_starts, bool has_waits)
+      : Resolver(definitions, LogMemory::Order::by_time),
         pauses_(pauses),
         collectives_(visitor),
-        start_(start),
         lifetime_(lifetime),
-        earliest_starts_(earliest_starts) {}
-
-  void command(uint64_t id, Command& command, const log::DeviceTimes& times, QueueState& queue) override {
-    if (commands_++ % kCommandsInBatch == 0 && commands_ / kCommandsInBatch < earliest_starts_.size())
-      visitor_.none_starts_before(start_ + earliest_starts_[commands_ / kCommandsInBatch]);
-    if (command.status == Status::ok &&
-        (!are_possible(times, lifetime_) || queue.clock->stamps.are_placeholders()))
-      command.status = Status::invalid;
-    if (command.status == Status::ok) queue.placer.place(command, times, queue.clock->fit);
-    if (start_ != 0)
-      shift({&command.call_start, &command.call_end, &command.queued, &command.submit, &command.start});
-    if (command.site->communicates) collectives_.kernel(id, command);
-    visitor_.command(command);
-    if (dependencies_) dependencies_->command(id, command);
+        earliest_starts_(earliest_starts) {
+    visitor_ = &visitor;
+    if (has_waits) dependencies_.emplace(definitions, visitor);
   }
-  void host_call(uint64_t id, HostCall& call) override {
-    if (start_ != 0) shift({&call.start, &call.end});
-    visitor_.host_call(call);
-    memory_.host_call(call);
-    collectives_.host_call(id, call);
-    if (dependencies_) dependencies_->host_call(id, call);
+
+  void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
+    if (commands_++ % kCommandsInBatch == 0 && commands_ / kCommandsInBatch < earliest_starts_.size())
+      visitor_->none_starts_before(process_.start + earliest_starts_[commands_ / kCommandsInBatch]);
+    place(command, times, queue, lifetime_);
+    if (command.site->communicates) collectives_.kernel(command.launch, command);
+    visitor_->command(command);
+    if (dependencies_) dependencies_->command(command.launch, command);
+  }
+  void host_call(HostCall& call) override {
+    Resolver::host_call(call);
+    collectives_.host_call(call.id, call);
+    if (dependencies_) dependencies_->host_call(call.id, call);
   }
   void host_sample(HostSample& sample) override {
     if (pauses_.awaits_user(sample)) {
       sample.still_until = sample.end = sample.start;
       sample.is_last = true;
     }
-    shift({&sample.start, &sample.still_until, &sample.end});
-    visitor_.host_sample(sample);
-  }
-
-  void overwritten(Overwritten& totals, const QueueState* queue) override {
-    if (queue && queue->clock->stamps.are_placeholders())
-      totals.commands[static_cast<size_t>(Status::invalid)] +=
-          std::exchange(totals.commands[static_cast<size_t>(Status::ok)], 0);
-    visitor_.overwritten(totals);
+    Resolver::host_sample(sample);
   }
   void record(const log::Entry& entry) override {
-    memory_.record(entry);
+    Resolver::record(entry);
     collectives_.record(entry);
     if (dependencies_) dependencies_->record(entry);
   }
-
- private:
-  void shift(std::initializer_list<Time*> times) const {
-    for (Time* time : times) *time += *time == kNoTime ? 0 : start_;
+  void finish() {
+    if (dependencies_) dependencies_->finish();
+    memory_.finish();
   }
 
-  Visitor& visitor_;
-  Dependencies* dependencies_;
-  LogMemory& memory_;
+ private:
   Pauses& pauses_;
   Collectives collectives_;
-  Time start_;
+  std::optional<Dependencies> dependencies_;  // only if some command waits
   Time lifetime_;
   const std::vector<Time>& earliest_starts_;
   uint64_t commands_ = 0;
@@ -232,16 +209,11 @@ class LogInput final : public Input {
 
   void read(Visitor& visitor, Progress& progress) override {
     definitions_->reset_placers();
-    Dependencies dependencies(*definitions_, visitor);
-    LogMemory memory(*definitions_, LogMemory::Order::by_time,
-                     [&](const MemoryChange& change) { visitor.memory(change); });
-    Resolver resolver(visitor, has_waits_ ? &dependencies : nullptr, memory, *pauses_,
-                      definitions_->process().start, lifetime_, earliest_starts_);
-    LogJoiner joiner(*definitions_, resolver);
+    SecondPass pass(*definitions_, visitor, *pauses_, lifetime_, earliest_starts_, has_waits_);
+    LogJoiner joiner(*definitions_, pass);
     joiner.add_all(reader_, progress);
     joiner.finish();
-    dependencies.finish();
-    memory.finish();
+    pass.finish();
     // If recording stopped early, the threads went on unseen.
     const Process& process = definitions_->process();
     if (reader_.status(log::Status::stop_reason) == 0)
@@ -257,14 +229,8 @@ class LogInput final : public Input {
   }
 
   void fit_clocks() {
-    for (LogDefinitions::Clock& clock : definitions_->clocks()) {
-      const auto known = [](uint64_t reading_at_start, Time error) {
-        return ClockFit({{.offset = static_cast<int64_t>(0 - reading_at_start)}}, false, error);
-      };
-      // With no call to go by, the best guess is CUPTI's default, the wall clock.
-      clock.fit = clock.is_host_clock     ? known(epoch().host_time, 0)
-                  : clock.samples.empty() ? known(epoch().wall_time, -1)
-                                          : clock.samples.fit();
+    for (DeviceClock& clock : definitions_->clocks()) {
+      clock.refit(epoch());
       clock.samples = {};
       report_.clocks.push_back(
           {clock.device, clock.fit.error(), clock.fit.drift(), clock.fit.segments(), clock.is_coarse});
@@ -280,7 +246,7 @@ class LogInput final : public Input {
                                  counted(reader_.chunks(), "chunk"),
                                  format_bytes(damage.chunks * log::kSlotSize)));
     }
-    for (const LogDefinitions::Clock& clock : definitions_->clocks()) {
+    for (const DeviceClock& clock : definitions_->clocks()) {
       if (!clock.stamps.are_placeholders()) continue;
       const Device& device = *clock.device;
       gaps.push_back(fmt::format("the driver of {}{}{} gives placeholders, not times; try a newer one",

@@ -11,8 +11,8 @@ namespace clprof::input {
 // A log's records of memory, as changes on the run's axis.
 class LogMemory {
  public:
-  // The records of a live log come out of order, so its changes add up only to what is held now.
-  enum class Order : uint8_t { by_time, by_writer };
+  // A live log's records can come a round late, so its changes add up only to what is held now.
+  enum class Order : uint8_t { by_time, in_rounds };
 
   LogMemory(LogDefinitions& definitions, Order order, Allocations::Show emit)
       : definitions_(definitions),
@@ -25,7 +25,7 @@ class LogMemory {
   void host_call(const HostCall& call) {
     if (call.error != 0) note_failure(call);
   }
-  // By writer: no record that is still to come is older than those before the previous call.
+  // In rounds: no record that is still to come is older than those before the previous call.
   void end_round() { released_before_ = std::exchange(released_, {}); }
   void finish() { allocations_.finish(definitions_.process().end); }
 

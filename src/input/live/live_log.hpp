@@ -1,14 +1,12 @@
 #pragma once
 
-#include "input/clprof/joiner.hpp"
-#include "input/clprof/log_memory.hpp"
-#include "log/read/log_tail.hpp"
+#include "input/clprof/resolver.hpp"
 
 namespace clprof::input {
 
-// The commands of a log that is still being written. With no second pass to fit clocks in, their starts are
-// placed by their launches; durations are exact.
-class LiveLog final : LogJoiner::Receiver {
+// The commands of a log that is still being written. With no second pass, each is placed by the fit of its
+// clock to the commands so far; durations are exact.
+class LiveLog final {
  public:
   // These throw Error.
   LiveLog(Model& model, const std::string& path);
@@ -27,34 +25,34 @@ class LiveLog final : LogJoiner::Receiver {
   uint64_t dropped() const;
   // Of the commands before this time, only totals are shown.
   Time detail_from() {
-    return tail_.checkpoint().generation() != 0
-               ? on_axis(definitions_.since_start(tail_.checkpoint().record().detail_from))
+    const log::Checkpoint& checkpoint = reader_.checkpoint();
+    return checkpoint.generation() != 0
+               ? process().start + definitions_.since_start(checkpoint.record().detail_from)
                : 0;
   }
-  const log::LogTail& tail() const { return tail_; }
+  const log::LogReader& reader() const { return reader_; }
 
  private:
-  void add(const log::Entry& entry);
-  void add_early(uint64_t id);
-  void command(uint64_t id, Command& command, const log::DeviceTimes& times,
-               LogDefinitions::QueueState& queue) override;
-  void host_call(uint64_t id, HostCall& call) override;
-  void host_sample(HostSample& sample) override;
-  void overwritten(Overwritten& totals, const LogDefinitions::QueueState*) override {
-    visitor_->overwritten(totals);
-  }
-  void record(const log::Entry& entry) override { memory_.record(entry); }
-  Time on_axis(Time time) { return time == kNoTime ? time : time + process().start; }
+  class OnePass final : public Resolver {
+   public:
+    explicit OnePass(LogDefinitions& definitions)
+        : Resolver(definitions, LogMemory::Order::in_rounds), epoch_(definitions.epoch()) {}
 
-  log::LogTail tail_;
+    void show_to(Visitor& visitor) { visitor_ = &visitor; }
+    void command(Command& command, const log::DeviceTimes& times, LogDefinitions::QueueState& queue) override;
+    void end_round();
+
+   private:
+    const Epoch& epoch_;
+    std::map<const DeviceClock*, uint64_t> observed_;  // in this round
+  };
+
+  void take_definitions();
+
+  log::LogReader reader_;
   LogDefinitions definitions_;
-  LogJoiner joiner_;
-  Visitor* visitor_ = nullptr;
-  LogMemory memory_{definitions_, LogMemory::Order::by_writer,
-                    [this](const MemoryChange& change) { visitor_->memory(change); }};
-  // Completions that were read before their calls, which another writer logged: in this round and the last.
-  std::multimap<uint64_t, log::KeptEntry> early_, earlier_;
-  std::map<const LogDefinitions::Clock*, Time> least_offsets_;
+  OnePass resolver_{definitions_};
+  LogJoiner joiner_{definitions_, resolver_};
 };
 
 }  // namespace clprof::input

@@ -28,7 +28,7 @@ const std::string& own_boot_id() {
 
 // A process in a container has another id here, so only silence makes its absence count.
 State state_of(LiveLog& log) {
-  if (log.tail().status(log::Status::ended)) return State::ended;
+  if (log.reader().status(log::Status::ended)) return State::ended;
   const Process& process = log.process();
   const auto now = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
   if (process.start_wall_time + (process.end - process.start) + kSilence > static_cast<uint64_t>(now))
@@ -62,12 +62,13 @@ void LiveRun::follow(const std::string& path) {
 }
 
 bool LiveRun::was_overtaken() const {
-  return std::ranges::any_of(members_, [](const auto& member) { return member->log.tail().was_overtaken(); });
+  return std::ranges::any_of(members_,
+                             [](const auto& member) { return member->log.reader().was_overtaken(); });
 }
 
 void LiveRun::begin_again(std::vector<std::string>& problems) {
   std::vector<std::string> paths;
-  for (const auto& member : std::exchange(members_, {})) paths.push_back(member->log.tail().path());
+  for (const auto& member : std::exchange(members_, {})) paths.push_back(member->log.reader().path());
   Model empty;
   empty.skipped_packages = model_.skipped_packages;
   model_ = std::move(empty);
@@ -101,7 +102,7 @@ std::vector<std::string> LiveRun::refresh_members() {
         member->log.refresh();
         member->state = state_of(member->log);
         if (member->state == State::gone) {
-          member->log.tail().settle();
+          member->log.reader().settle();
           member->log.refresh();
         }
       }

@@ -22,6 +22,11 @@ class Checkpoint {
   // Whether the log has had a later one, which cannot be read.
   bool is_outdated() const { return is_outdated_; }
   PositionRecord position_of(uint32_t writer) const;
+  // How many of a chunk's first entries it has, if it has only some.
+  uint64_t entries_in(const ChunkHeader& chunk) const {
+    const PositionRecord position = position_of(chunk.writer);
+    return chunk.sequence == position.sequence ? position.entries : 0;
+  }
   const std::map<uint32_t, PositionRecord>& positions() const { return positions_; }
 
   void each_entry(const std::function<void(const Entry&)>& visit) const;

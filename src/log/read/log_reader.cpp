@@ -1,7 +1,6 @@
 #include "log/read/log_reader.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "log/checksum.hpp"
@@ -9,33 +8,30 @@
 #include "support/error.hpp"
 
 namespace clprof::log {
-namespace {
-
-bool has_just_changed(const std::string& path) {
-  std::error_code ignored;
-  return std::chrono::file_clock::now() - std::filesystem::last_write_time(path, ignored) <
-         std::chrono::seconds(10);
-}
-
-}  // namespace
 
 bool LogReader::has_magic(std::string_view first_bytes) {
   return first_bytes.starts_with(std::string_view(kFileMagic.data(), kFileMagic.size()));
 }
 
-LogReader::LogReader(std::string path, Extent extent) : path_(std::move(path)) {
+LogReader::LogReader(std::string path, Extent extent) : path_(std::move(path)), extent_(extent) {
   const File file = File::open_to_read(path_);
   read_header(file);
   if (extent == Extent::whole && !status(Status::ended) && settle_tail_of(path_.c_str(), header_.file_id))
     read_header(file);
-  const bool is_ring = extent == Extent::whole && (header_.required_features & kReusesSlots);
-  if (is_ring && !status(Status::ended) && has_just_changed(path_)) {
-    index_live_ring(file);
-  } else {
-    index_chunks(file, extent == Extent::whole ? UINT64_MAX : 1);
-  }
-  if (is_ring) leave_out_folded(file);
+  index(file, true);
 }
+
+void LogReader::refresh() {
+  const File file = File::open_to_read(path_);
+  FileHeader latest;
+  if (file.read_at(&latest, sizeof latest, 0) < sizeof latest || latest.file_id != header_.file_id)
+    throw Error("{}: the file was replaced while it was being followed", path_);
+  header_.required_features = latest.required_features;
+  take_status(latest);
+  index(file, false);
+}
+
+void LogReader::settle() const { settle_tail_of(path_.c_str(), header_.file_id); }
 
 void LogReader::read_header(const File& file) {
   const size_t size = file.read_at(&header_, sizeof header_, 0);
@@ -56,42 +52,17 @@ void LogReader::read_header(const File& file) {
     throw Error("{}: the log needs features newer than this clprof ({:#x}); upgrade clprof", path_,
                 header_.required_features);
   }
-  for (uint64_t& word : header_.status) {
-    if (word == status_word(word)) continue;
-    word = 0;
-    damage_.status_words = true;
-  }
+  const FileHeader unchecked = header_;
+  header_.status = {};
+  take_status(unchecked);
 }
 
-void LogReader::index_chunks(const File& file, uint64_t slot_limit) {
-  const uint64_t claimed = std::min(status(Status::slots), slot_limit);
-  const auto scan = [&](uint64_t slot) {
-    Chunk chunk{{slot}, slot};
-    if (file.read_at(&chunk.header, sizeof chunk.header, chunk_offset(slot)) < sizeof chunk.header)
-      return false;
-    if (is_valid(chunk.header, slot)) {
-      if (chunk.header.writer != kCheckpointWriter)
-        (chunk.header.writer == kDefinitionWriter ? definitions_ : events_).push_back(chunk);
-    } else if (slot < claimed) {  // a later one is still being set up
-      ++damage_.chunks;
-    }
-    return true;
-  };
-  uint64_t slots = 0;
-  while (slots < slot_limit && scan(slots)) ++slots;
-  if (slots < claimed) {
-    damage_.cut_short = true;
-    damage_.chunks += claimed - slots;
+void LogReader::take_status(const FileHeader& latest) {
+  for (size_t i = 0; i < latest.status.size(); ++i) {
+    const bool is_intact = latest.status[i] == status_word(latest.status[i]);
+    if (is_intact) header_.status[i] = latest.status[i];
+    damage_.status_words |= !is_intact;
   }
-  // In a live log, definitions may have been added for the events that were just seen.
-  for (Chunk& chunk : definitions_)
-    file.read_at(&chunk.header, sizeof chunk.header, chunk_offset(chunk.slot));
-  const size_t event_chunks = events_.size();
-  while (slots < slot_limit && scan(slots)) ++slots;
-  events_.resize(event_chunks);
-
-  file_size_ = file.size();
-  std::ranges::stable_sort(events_, {}, [](const Chunk& chunk) { return chunk.header.base_time; });
 }
 
 uint64_t LogReader::event_bytes() const {
@@ -101,42 +72,91 @@ uint64_t LogReader::event_bytes() const {
 }
 
 void LogReader::mark_damaged(Chunk& chunk) {
-  if (!std::exchange(chunk.damaged, true)) ++damage_.chunks;
+  if (!std::exchange(chunk.is_damaged, true)) ++damage_.chunks;
 }
 
-// A cut does not change the bytes before it, so those are used although their CRC cannot be checked.
+bool LogReader::read_unread(const File& file, const Chunk& chunk, std::string& bytes) const {
+  bytes.resize(chunk.unread_bytes());
+  if (chunk.copy) return copies_->read_at(bytes.data(), bytes.size(), *chunk.copy) == bytes.size();
+  bytes.resize(file.read_at(bytes.data(), bytes.size(),
+                            chunk_offset(chunk.slot) + sizeof(ChunkHeader) + chunk.read_bytes()));
+  const uint32_t crc = chunk.read_bytes() != 0 ? ~committed_crc(chunk.read_commit)
+                                               : chunk_crc_start(header_.file_id, chunk.header);
+  return bytes.size() == chunk.unread_bytes() && match_commit(crc, bytes, chunk.header.commit);
+}
+
 std::string LogReader::load(const File& file, Chunk& chunk) {
-  std::string payload(std::min(committed_bytes(chunk.header.commit), kSlotSize), '\0');
-  if (chunk.copy) {
-    copies_->read_at(payload.data(), payload.size(), *chunk.copy);
-    return payload;
+  // On a network file system a header can arrive before the bytes that it counts.
+  constexpr uint32_t kMostFailedChecks = 5;
+  std::string bytes;
+  if (read_unread(file, chunk, bytes)) {
+    if (is_growing()) chunk.read_commit = chunk.header.commit, chunk.failed_checks = 0;
+    return bytes;
   }
-  const size_t size =
-      file.read_at(payload.data(), payload.size(), chunk_offset(chunk.slot) + sizeof(ChunkHeader));
-  if (size < payload.size()) {
-    damage_.cut_short = true;
-    mark_damaged(chunk);
-    payload.resize(size);
-  } else if (~crc_extend(chunk_crc_start(header_.file_id, chunk.header), payload.data(), size) !=
-             committed_crc(chunk.header.commit)) {
-    if (!status(Status::ended) && is_overwritten(file, chunk))
+  if (!status(Status::ended) && is_overwritten(file, chunk)) {
+    if (!is_growing())
       throw Error(
           "{}: its program overwrote a part of it while that was being read; try again, or use clprof top",
           path_);
-    mark_damaged(chunk);
-    payload.clear();
+    was_overtaken_ = true;
+    return {};
   }
-  return payload;
+  if (is_growing() && !status(Status::ended) && ++chunk.failed_checks <= kMostFailedChecks) return {};
+  // A cut does not change the bytes before it, so those are used although their CRC cannot be checked.
+  const bool is_cut = bytes.size() < chunk.unread_bytes();
+  damage_.cut_short |= is_cut;
+  mark_damaged(chunk);
+  return is_cut ? bytes : "";
 }
 
+void LogReader::walk(std::span<Chunk> chunks, const Visit& visit,
+                     const std::function<void(uint64_t)>& progress) {
+  std::optional<File> file;  // not opened for nothing: a growing log may have been removed
+  uint64_t open_bytes = 0;
+  const auto open = [&](Chunk& chunk) {
+    OpenChunk opened{.decoder = chunk.decoder ? *chunk.decoder : ChunkDecoder({}, chunk.header.base_time),
+                     .skip = chunk.folded_entries};
+    if (is_growing() && chunk.unread_bytes() == 0) return opened;
+    if (!file) file.emplace(File::open_to_read(path_));
+    opened.bytes = load(*file, chunk);
+    if ((open_bytes += opened.bytes.size()) > kMostOpenBytes)
+      throw Error("{}: has over {} MiB of chunks that overlap in time, which is too much", path_,
+                  kMostOpenBytes >> 20);
+    return opened;
+  };
+  const auto close = [&](Chunk& chunk, const OpenChunk& opened) {
+    if (opened.decoder.failed()) mark_damaged(chunk);
+    open_bytes -= opened.bytes.size();
+    if (progress) progress(committed_bytes(chunk.header.commit));
+    if (is_growing()) {
+      chunk.decoder = std::make_unique<ChunkDecoder>(opened.decoder);
+      chunk.folded_entries = opened.skip;
+      chunk.copy.reset();
+    }
+    return true;
+  };
+  merge_chunks(
+      chunks, open, [&](Chunk&, const Entry& entry, uint64_t) { visit(entry); }, close);
+}
+
+void LogReader::drop_finished(std::vector<Chunk>& chunks) const {
+  if (!is_growing()) return;
+  std::erase_if(chunks, [](const Chunk& chunk) {
+    return chunk.is_damaged || (chunk.is_final && chunk.unread_bytes() == 0);
+  });
+}
+
+// One at a time, since their order is not that of any time.
 void LogReader::read_definitions(const Visit& visit) {
-  const File file = File::open_to_read(path_);
-  for (Chunk& chunk : definitions_) {
-    const std::string payload = load(file, chunk);
-    ChunkDecoder decoder(payload, chunk.header.base_time);
-    for (Entry entry; decoder.next(entry);) visit(entry);
-    if (decoder.failed()) mark_damaged(chunk);
-  }
+  for (Chunk& chunk : definitions_) walk({&chunk, 1}, visit, {});
+  drop_finished(definitions_);
+}
+
+void LogReader::read_events(const Visit& visit, const std::function<void(uint64_t)>& progress) {
+  if (!std::exchange(has_shown_checkpoint_, is_growing())) checkpoint_.each_entry(visit);
+  walk(events_, visit, progress);
+  drop_finished(events_);
+  if (is_growing()) copies_.reset();
 }
 
 }  // namespace clprof::log

@@ -4,11 +4,9 @@ log_reader_dep = declare_dependency(
     files(
       'appendix.cpp',
       'checkpoint.cpp',
+      'chunk_index.cpp',
       'ending.cpp',
-      'event_merge.cpp',
       'log_reader.cpp',
-      'log_tail.cpp',
-      'ring_index.cpp',
       'slots.cpp',
     ),
     link_with: log_format,

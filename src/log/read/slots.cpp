@@ -28,8 +28,8 @@ std::optional<std::string> load_whole(const File& file, uint64_t file_id, const 
   std::string payload(committed_bytes(chunk.header.commit), '\0');
   const size_t size =
       file.read_at(payload.data(), payload.size(), chunk_offset(chunk.slot) + sizeof(ChunkHeader));
-  if (size < payload.size() || ~crc_extend(chunk_crc_start(file_id, chunk.header), payload.data(), size) !=
-                                   committed_crc(chunk.header.commit))
+  if (size < payload.size() ||
+      !match_commit(chunk_crc_start(file_id, chunk.header), payload, chunk.header.commit))
     return std::nullopt;
   return payload;
 }

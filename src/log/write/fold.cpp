@@ -6,8 +6,8 @@
 namespace clprof::log {
 namespace {
 
-// The driver may report more commands of a call that it has reported on. A graph's can come much later.
-constexpr size_t kAnsweredKept = 256, kAnsweredGraphsKept = 4096;
+// A checkpoint has room only for the latest calls of which the driver may report more commands.
+constexpr size_t kAnsweredCarried = 256, kAnsweredGraphsCarried = 4096;
 // Calls in flight. The driver may never report on some.
 constexpr size_t kMostRemembered = 1 << 18;
 
@@ -38,63 +38,27 @@ inline TotalsRecord& Fold::totals_of(uint32_t call_site, uint32_t described) {
 
 void Fold::add(const Entry& entry, uint64_t time) {
   time_ = std::max(time_, time);
-  switch (entry.type) {
-    case Entry::Type::call:
-    case Entry::Type::call_entered: return begin(entry);
-    case Entry::Type::completion: return entry.site != 0 ? report(entry) : complete(entry);
-    case Entry::Type::tagged: return add_tagged(entry);
-    case Entry::Type::call_returned:
-      if (const auto call = calls_.find(entry.id); call != calls_.end() && call->second.end == 0) {
-        call.value().end = std::max(entry.end, call->second.start);
-        returned(entry.id, call.value(), entry.error);
-      }
-  }
+  if (calls_.add(entry)) return;
+  if (is_of_memory(entry.tag)) add_memory(entry);
+  if (const auto samples = entry.as<SamplesRecord>()) add_samples(samples->changes);
 }
 
-inline void Fold::begin(const Entry& entry) {
-  const Call call{entry.start, entry.type == Entry::Type::call ? entry.end : 0, entry.site, entry.thread,
-                  entry.body.data() != nullptr};
-  auto [place, is_new] = calls_.try_emplace(entry.id, call);
-  if (!is_new) [[unlikely]] {  // one runtime call can make several driver calls under one id
-    Call earlier = place->second;
-    earlier.is_answered |= (site(earlier.site).flags & site_flag::kReportedByDriver) != 0;
-    give_up(entry.id, earlier);
-    place = calls_.emplace(entry.id, call).first;
-  }
-  if (call.has_shape) shapes_[entry.id] = entry.shape_or({});
-  if (call.end != 0) returned(entry.id, place.value(), 0);
+inline void Fold::entered(Call& call, const Entry& entry) {
+  const KnownSite& known = site(entry.site);
+  call.is_command = is_command(known.kind);
+  call.flags = known.flags;
+  call.site = entry.site;
+  call.thread = entry.thread;
+  call.end = call.start = entry.start;
+  call.shape = entry.body.data() ? std::make_unique<Shape>(entry.shape_or({})) : nullptr;
 }
 
-inline void Fold::returned(uint64_t id, Call& call, int32_t error) {
-  const KnownSite& known = site(call.site);
-  const bool made_command = is_command(known.kind) && error == 0;
-  if (made_command && !(known.flags & site_flag::kUntimed)) return;
+inline void Fold::returned(Call& call, uint64_t end, int32_t error) {
+  call.end = std::max(end, call.start);
   TotalsRecord& totals = totals_of(call.site);
+  totals.call_time += call.end - call.start;
   totals.refused +=
-      (is_command(known.kind) || known.kind == Kind::build) && error != 0 && error != kNoCommand;
-  if (made_command) {
-    ++totals.untimed;
-    totals.bytes += bytes_of(id, call);
-  }
-  forget(id, call);
-}
-
-inline uint64_t Fold::bytes_of(uint64_t id, const Call& call) {
-  return call.has_shape ? shapes_[id].bytes : site(call.site).bytes;
-}
-
-// A call's own time is added only now, since the reader sees the calls that are carried over.
-inline void Fold::forget(uint64_t id, const Call& call) {
-  TotalsRecord& totals = totals_of(call.site);
-  totals.call_time += std::max(call.end, call.start) - call.start;
-  if (call.has_shape) shapes_.erase(id);
-  calls_.erase(id);
-}
-
-void Fold::give_up(uint64_t id, const Call& call) {
-  const bool is_unfinished = is_command(site(call.site).kind) && !call.is_answered;
-  totals_of(call.site).unfinished += is_unfinished;
-  forget(id, call);
+      error != 0 && error != kNoCommand && (call.is_command || site(call.site).kind == Kind::build);
 }
 
 inline void Fold::count_times(TotalsRecord& totals, const DeviceTimes& times, uint64_t bytes) {
@@ -109,35 +73,33 @@ inline void Fold::count_times(TotalsRecord& totals, const DeviceTimes& times, ui
   totals.bytes += bytes;
 }
 
-inline void Fold::complete(const Entry& entry) {
-  const auto found = calls_.find(entry.id);
-  if (found == calls_.end() || !is_command(site(found->second.site).kind)) return void(++orphans_);
-  const Call& call = found->second;
-  count_times(totals_of(call.site), entry.times, bytes_of(entry.id, call));
-  // A completion's own time may be well before the command's end.
-  if (are_possible(entry.times, time_ - start_time_))
-    last_work_end_ = std::max(last_work_end_, call.start + entry.times.end - first_stamp(entry.times));
-  forget(entry.id, call);
+inline void Fold::settled(const Call& call, Outcome outcome, const DeviceTimes& times) {
+  TotalsRecord& totals = totals_of(call.site);
+  const uint64_t bytes = call.shape ? call.shape->bytes : site(call.site).bytes;
+  switch (outcome) {
+    case Outcome::failed: ++totals.failed; break;
+    case Outcome::unfinished: ++totals.unfinished; break;
+    case Outcome::untimed:
+      ++totals.untimed;
+      totals.bytes += bytes;
+      break;
+    case Outcome::completed:
+      count_times(totals, times, bytes);
+      // A completion's own time may be well before the command's end.
+      if (are_possible(times, time_ - start_time_))
+        last_work_end_ = std::max(last_work_end_, call.start + times.end - first_stamp(times));
+  }
 }
 
-void Fold::report(const Entry& entry) {
-  const auto found = calls_.find(entry.id);
-  Call* const call =
-      found != calls_.end() && is_command(site(found->second.site).kind) ? &found.value() : nullptr;
+void Fold::reported(const Entry& entry, Call* call, bool) {
   const KnownSite& described = site(entry.site);
+  if (call) call->is_of_graph = described.is_of_graph;
   TotalsRecord& totals = totals_of(call ? call->site : 0, entry.site);
   if (described.flags & site_flag::kCutShort) {
     ++totals.unfinished;
   } else {
     count_times(totals, entry.times, entry.shape_or({.bytes = described.bytes}).bytes);
   }
-  if (!call || std::exchange(call->is_answered, true)) return;
-  std::deque<uint64_t>& answered = described.is_of_graph ? answered_graphs_ : answered_;
-  answered.push_back(entry.id);
-  if (answered.size() <= (described.is_of_graph ? kAnsweredGraphsKept : kAnsweredKept)) return;
-  if (const auto old = calls_.find(answered.front()); old != calls_.end() && old->second.is_answered)
-    forget(answered.front(), old->second);
-  answered.pop_front();
 }
 
 void Fold::add_memory(const Entry& entry) {
@@ -157,19 +119,6 @@ void Fold::add_memory(const Entry& entry) {
     allocations.end_context(time, end->context);
   } else {
     allocations.release(time, entry.id, entry.tag == Tag::tensor_release);
-  }
-}
-
-void Fold::add_tagged(const Entry& entry) {
-  if (is_of_memory(entry.tag)) {
-    add_memory(entry);
-  } else if (const auto samples = entry.as<SamplesRecord>()) {
-    add_samples(samples->changes);
-  } else if (const auto failure = entry.as<FailureRecord>()) {
-    const auto call = calls_.find(failure->id);
-    if (call == calls_.end()) return void(++orphans_);
-    ++totals_of(call->second.site).failed;
-    forget(failure->id, call->second);
   }
 }
 
@@ -193,42 +142,75 @@ void Fold::write_samples(ChunkWriter& out) const {
   }
 }
 
-void Fold::write_calls(ChunkWriter& out, size_t most_calls) {
+// The oldest first.
+std::vector<uint64_t> Fold::calls_to_carry() {
   std::vector<std::pair<uint64_t, uint64_t>> order;
-  order.reserve(calls_.size());
-  for (const auto& [id, call] : calls_) order.emplace_back(call.start, id);
+  for (const auto& [id, call] : calls_.calls()) {
+    if (!call.is_answered) order.emplace_back(call.start, id);
+  }
+  size_t plain = 0, graphs = 0;
+  for (auto id = calls_.answered().rbegin(); id != calls_.answered().rend(); ++id) {
+    const Call* const call = calls_.find(*id);
+    if (call && call->is_answered &&
+        (call->is_of_graph ? ++graphs <= kAnsweredGraphsCarried : ++plain <= kAnsweredCarried))
+      order.emplace_back(call->start, *id);
+  }
   std::ranges::sort(order);
-  std::map<uint32_t, TotalsRecord> unwritten;
+  order.erase(std::unique(order.begin(), order.end()), order.end());
+  std::vector<uint64_t> ids;
   size_t left = order.size();
-  uint32_t thread = 0;
   for (const auto& [start, id] : order) {
-    const Call call = calls_.at(id);
-    if (call.end != 0 && left > kMostRemembered) {
+    if (left > kMostRemembered && calls_.find(id)->has_returned) {
       --left;
-      give_up(id, call);
-      continue;
+      calls_.give_up(id);
+    } else {
+      ids.push_back(id);
     }
-    if (call.end != 0 && left > most_calls) {
-      --left;
-      TotalsRecord& totals = unwritten.try_emplace(call.site, TotalsRecord{call.site}).first->second;
-      totals.unfinished += !call.is_answered;
-      totals.call_time += call.end - start;
-      continue;
-    }
+  }
+  return ids;
+}
+
+void Fold::write_calls(ChunkWriter& out, std::span<const uint64_t> ids) {
+  uint32_t thread = 0;
+  for (const uint64_t id : ids) {
+    const Call& call = *calls_.find(id);
     if (std::exchange(thread, call.thread) != call.thread) out.set_thread(thread);
-    const Shape* const shape = call.has_shape ? &shapes_[id] : nullptr;
-    call.end != 0 ? out.call(id, call.site, shape, start, call.end)
-                  : out.call_entered(id, call.site, shape, start);
+    call.has_returned ? out.call(id, call.site, call.shape.get(), call.start, call.end)
+                      : out.call_entered(id, call.site, call.shape.get(), call.start);
     if (call.is_answered) out.record(AnsweredRecord{id});
   }
-  for (const auto& [site, totals] : unwritten) out.record(totals);
+  calls_.each_early([&](const Entry& entry) {
+    const Shape shape = entry.shape_or({});
+    out.completion(entry.id, entry.times, entry.site, entry.body.data() ? &shape : nullptr);
+  });
 }
 
 void Fold::write(ChunkWriter& out, size_t most_calls) {
+  std::vector<uint64_t> carried;
+  // By site. The reader adds the time of the carried calls itself.
+  std::map<uint32_t, uint64_t> carried_time, left_unfinished;
+  const std::vector<uint64_t> ids = calls_to_carry();
+  size_t left = ids.size();
+  for (const uint64_t id : ids) {
+    const Call& call = *calls_.find(id);
+    if (call.has_returned && left > most_calls) {
+      --left;
+      left_unfinished[call.site] += !call.is_answered;
+    } else {
+      carried.push_back(id);
+      carried_time[call.site] += call.end - call.start;
+    }
+  }
   memory_.write(out, time_);
-  write_calls(out, most_calls);
+  write_calls(out, carried);
   write_samples(out);
-  for (const auto& [sites, totals] : totals_) out.record(totals);
+  for (auto [sites, totals] : totals_) {
+    if (const auto time = carried_time.find(totals.site); totals.described == 0 && time != carried_time.end())
+      totals.call_time -= time->second;
+    out.record(totals);
+  }
+  for (const auto& [site, count] : left_unfinished)
+    out.record(TotalsRecord{.site = site, .unfinished = count});
 }
 
 }  // namespace clprof::log

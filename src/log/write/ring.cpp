@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "log/interpret/chunk_merge.hpp"
+
 namespace clprof::log {
 namespace {
 
@@ -30,13 +32,11 @@ class DraftSlots final : public SlotSource {
 
 }  // namespace
 
-struct Ring::Reading {
-  Chain* chain = nullptr;
-  std::string payload;
-  uint32_t bytes = 0;
-  ChunkDecoder decoder{{}, 0};
-  Entry next;
-  bool has_next = false;
+struct Ring::Chunk {
+  uint32_t slot = 0;
+  ChunkHeader header;
+  uint64_t entries = 0;  // that are folded
+  bool is_folded = false;
 };
 
 // Enough to be worth a checkpoint, and little enough that not much piles up meanwhile.
@@ -49,13 +49,13 @@ uint64_t Ring::batch() const {
 // Two checkpoints exist for a moment. Each may have grown by what was folded, and to have totals of every
 // site.
 uint64_t Ring::spare() const {
-  const uint64_t expected = std::max(checkpoint_.size(), definitions_.size() - 1);
+  const uint64_t expected = std::max(checkpoint_.size(), definition_chunks_ - 1);
   return 2 * expected - checkpoint_.size() + batch() + batch() / 2 + 1;
 }
 
 void Ring::note_chunk(uint64_t slot, const ChunkHeader& header) {
-  header.writer == kDefinitionWriter ? definitions_.push_back(slot)
-                                     : chains_[header.writer].slots.push_back(slot);
+  chains_[header.writer].slots.push_back(slot);
+  definition_chunks_ += header.writer == kDefinitionWriter;
 }
 
 int Ring::take_slot(uint64_t& slot) {
@@ -67,90 +67,88 @@ int Ring::take_slot(uint64_t& slot) {
   return 0;
 }
 
-// A chunk that has no more than `known_bytes` is left empty.
-int Ring::load(uint32_t slot, uint32_t known_bytes, Reading& reading) {
-  ChunkHeader header;
-  if (file_.read(&header, sizeof header, chunk_offset(slot)) != sizeof header) return EIO;
-  reading.bytes = std::min(committed_bytes(header.commit), kSlotSize);
-  std::string& payload = reading.payload;
-  payload.resize(reading.bytes > known_bytes ? reading.bytes : 0);
-  if (!payload.empty() &&
-      (file_.read(payload.data(), payload.size(), chunk_offset(slot) + sizeof header) != payload.size() ||
-       ~crc_extend(chunk_crc_start(file_id_, header), payload.data(), payload.size()) !=
-           committed_crc(header.commit)))
-    return EIO;
-  reading.decoder = {payload, header.base_time};
-  return 0;
-}
-
-int Ring::read_definitions() {
-  for (Reading reading;; ++definition_chunks_read_, definitions_read_ = 0) {
-    if (const int error = load(definitions_[definition_chunks_read_], 0, reading)) return error;
-    uint64_t count = 0;
-    while (reading.decoder.next(reading.next)) {
-      if (++count > definitions_read_) fold_.define(reading.next);
+// Shows `take` the entries that are not folded yet, and stops once `wanted` chunks that are full have none
+// left.
+int Ring::walk(std::span<Chunk> chunks, uint64_t until, size_t wanted, auto&& take) {
+  int error = 0;
+  const auto open = [&](const Chunk& chunk) {
+    OpenChunk opened{.decoder = {{}, chunk.header.base_time}, .skip = chunk.entries};
+    const Chain& chain = chains_.at(chunk.header.writer);
+    const uint32_t size = std::min(committed_bytes(chunk.header.commit), kSlotSize);
+    if (chunk.slot == chain.slots.front() && size == chain.bytes) return opened;
+    opened.bytes.resize(size);
+    if (file_.read(opened.bytes.data(), size, chunk_offset(chunk.slot) + sizeof chunk.header) != size ||
+        !match_commit(chunk_crc_start(file_id_, chunk.header), opened.bytes, chunk.header.commit)) {
+      error = EIO;
+      opened.bytes.clear();
     }
-    definitions_read_ = count;
-    if (definition_chunks_read_ + 1 == definitions_.size()) return 0;
-  }
-}
+    return opened;
+  };
+  const auto visit = [&](Chunk& chunk, const Entry& entry, uint64_t time) {
+    take(entry, time);
+    ++chunk.entries;
+  };
+  const auto close = [&](Chunk& chunk, const OpenChunk&) {
+    chunk.is_folded = error == 0;
+    wanted -= chunk.slot != chains_.at(chunk.header.writer).slots.back();
+    return error == 0 && wanted != 0;
+  };
+  merge_chunks(chunks, open, visit, close, until);
 
-// Goes on to a chunk that has an entry to fold, if there is one.
-int Ring::advance(Reading& reading) {
-  for (Chain& chain = *reading.chain;;) {
-    if (const int error = load(chain.slots.front(), chain.bytes, reading)) return error;
-    for (uint64_t skipped = 0;
-         (reading.has_next = reading.decoder.next(reading.next)) && skipped < chain.entries;)
-      ++skipped;
-    if (reading.has_next) return 0;
-    chain.bytes = reading.bytes;
-    if (chain.slots.size() == 1) return 0;
-    folded_.push_back(chain.slots.front());
+  for (const Chunk& chunk : chunks) {
+    Chain& chain = chains_.at(chunk.header.writer);
+    if (chunk.slot != chain.slots.front()) continue;
+    chain.entries = chunk.entries;
+    if (chunk.is_folded) chain.bytes = committed_bytes(chunk.header.commit);
+    if (!chunk.is_folded || chain.slots.size() == 1) continue;
+    if (chunk.header.writer != kDefinitionWriter) folded_.push_back(chunk.slot);
     chain.slots.pop_front();
     ++chain.sequence;
     chain.entries = chain.bytes = 0;
   }
+  return error;
+}
+
+// Adds up to `most` of a writer's next chunks.
+int Ring::list_next(uint32_t writer, size_t most, std::vector<Chunk>& chunks) {
+  const Chain& chain = chains_[writer];
+  for (size_t i = 0; i < std::min(chain.slots.size(), most); ++i) {
+    Chunk& chunk = chunks.emplace_back(Chunk{.slot = chain.slots[i], .entries = i == 0 ? chain.entries : 0});
+    if (file_.read(&chunk.header, sizeof chunk.header, chunk_offset(chunk.slot)) != sizeof chunk.header ||
+        chunk.header.writer != writer)
+      return EIO;
+  }
+  return 0;
+}
+
+int Ring::read_definitions() {
+  std::vector<Chunk> chunks;
+  if (const int error = list_next(kDefinitionWriter, SIZE_MAX, chunks)) return error;
+  return walk(chunks, UINT64_MAX, SIZE_MAX, [this](const Entry& entry, uint64_t) { fold_.define(entry); });
 }
 
 int Ring::fold_oldest(uint64_t until) {
-  std::deque<Reading> readings;
-  std::vector<Reading*> heap;
-  const auto is_later = [](const Reading* a, const Reading* b) {
-    return a->decoder.time() > b->decoder.time();
-  };
-  size_t closed = 0;
-  for (auto& [writer, chain] : chains_) {
-    closed += chain.slots.size() - 1;
-    Reading& reading = readings.emplace_back();
-    reading.chain = &chain;
-    if (const int error = advance(reading)) return error;
-    if (reading.has_next) heap.push_back(&reading);
+  std::vector<Chunk> chunks;
+  size_t full = 0;
+  for (const auto& [writer, chain] : chains_) {
+    if (writer == kDefinitionWriter) continue;
+    full += chain.slots.size() - 1;
+    if (const int error = list_next(writer, batch(), chunks)) return error;
   }
-  std::ranges::make_heap(heap, is_later);
-  for (const size_t wanted = std::min<size_t>(batch(), closed);
-       !heap.empty() && folded_.size() < wanted && heap.front()->decoder.time() <= until;) {
-    std::ranges::pop_heap(heap, is_later);
-    Reading& reading = *heap.back();
-    const uint64_t limit = heap.size() > 1 ? std::min(heap.front()->decoder.time(), until) : until;
-    do {
-      fold_.add(reading.next, reading.decoder.time());
-      ++reading.chain->entries;
-    } while ((reading.has_next = reading.decoder.next(reading.next)) && reading.decoder.time() <= limit);
-    if (!reading.has_next) {
-      reading.chain->bytes = reading.bytes;
-      if (const int error = advance(reading)) return error;
-    }
-    reading.has_next ? void(std::ranges::push_heap(heap, is_later)) : heap.pop_back();
-  }
-  return 0;
+  const size_t wanted = std::min<size_t>(batch(), full);
+  if (folded_.size() >= wanted) return 0;
+  sort_for_merge(chunks);
+  return walk(chunks, until, wanted - folded_.size(),
+              [this](const Entry& entry, uint64_t time) { fold_.add(entry, time); });
 }
 
 int Ring::write_checkpoint() {
   constexpr uint64_t kCallsInSlot = 6000;
   DraftSlots draft(file_id_, generation_ + 1);
   ChunkWriter out(draft, kCheckpointWriter, 0);
-  for (const auto& [writer, chain] : chains_)
-    out.record(PositionRecord{writer, chain.sequence, chain.entries});
+  for (const auto& [writer, chain] : chains_) {
+    if (writer != kDefinitionWriter) out.record(PositionRecord{writer, chain.sequence, chain.entries});
+  }
   fold_.write(out, capacity_ * kCallsInSlot / 8);
   out.record(fold_.end_record());
   if (draft.slots.size() > available()) return kFull;

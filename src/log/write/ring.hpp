@@ -41,14 +41,14 @@ class Ring {
     uint64_t entries = 0;  // of that chunk that are folded
     uint32_t bytes = 0;    // the same, if those were all that it had
   };
-  struct Reading;
+  struct Chunk;
 
   uint64_t available() const { return free_.size() + capacity_ - std::min(capacity_, slots_in_file_); }
   uint64_t batch() const;
   uint64_t spare() const;
-  int load(uint32_t slot, uint32_t known_bytes, Reading& reading);
+  int list_next(uint32_t writer, size_t most, std::vector<Chunk>& chunks);
+  int walk(std::span<Chunk> chunks, uint64_t until, size_t wanted, auto&& take);
   int read_definitions();
-  int advance(Reading& reading);
   int fold_oldest(uint64_t until);
   int write_checkpoint();
 
@@ -59,11 +59,10 @@ class Ring {
   uint64_t capacity_ = 0;
   uint64_t generation_ = 0;
   std::map<uint32_t, Chain> chains_;
-  std::vector<uint32_t> definitions_, checkpoint_;
+  std::vector<uint32_t> checkpoint_;
   std::deque<uint32_t> free_;
   std::vector<uint32_t> folded_;  // free once a checkpoint has been written
-  size_t definition_chunks_read_ = 0;
-  uint64_t definitions_read_ = 0;  // in the next of those
+  size_t definition_chunks_ = 0;
   Fold fold_;
 };
 

@@ -115,7 +115,7 @@ def test_a_log_that_is_removed_keeps_what_was_read(work, start):
     assert f"{log}: cannot open" in errors
 
 
-@pytest.mark.parametrize("name", ["v1.0-opencl", "v1.0-cuda"])
+@pytest.mark.parametrize("name", ["v1.0-opencl", "v1.0-cuda", "v1.3-native"])
 def test_a_finished_log_gives_the_summarys_totals_and_busy_time(work, name):
     log = DATA / f"{name}.clprof"
     frame = work.json("top", log)

@@ -1,4 +1,4 @@
-#include "input/clprof/dependencies.hpp"
+#include "input/clprof/edges/dependencies.hpp"
 
 #include <gmock/gmock.h>
 

@@ -115,6 +115,14 @@ void fit_pieces(Windows windows, std::vector<ClockFit::Segment>& segments, int64
 ClockFit::ClockFit(std::vector<Segment> segments, bool stamps_in_call, int64_t error)
     : segments_(std::move(segments)), stamps_in_call_(stamps_in_call), error_(error) {}
 
+ClockFit ClockFit::earliest() const {
+  ClockFit early = *this;
+  for (Segment& segment : early.segments_)
+    segment.offset =
+        static_cast<int64_t>(static_cast<uint64_t>(segment.offset) - std::max<int64_t>(error_, 0));
+  return early;
+}
+
 double ClockFit::drift() const { return segments_.size() == 1 ? 0 - segments_.front().slope : 0; }
 
 inline void Window::merge(const Window& other) {

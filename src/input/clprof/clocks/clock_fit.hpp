@@ -36,6 +36,9 @@ class ClockFit {
     return *(std::upper_bound(segments_.begin() + 1, segments_.end(), host_time, starts_later) - 1);
   }
 
+  // The same fit at the early end of its error.
+  ClockFit earliest() const;
+
   // False for a driver that stamps QUEUED some time after the call.
   bool stamps_in_call() const { return stamps_in_call_; }
   // How far off a time may be; negative if the bounds do not tell.

@@ -5,6 +5,7 @@
 
 #include "input/clprof/clocks/clock_fit.hpp"
 #include "input/uses_model.hpp"
+#include "model/input.hpp"
 
 namespace clprof::input {
 
@@ -28,6 +29,21 @@ class StampCheck {
   uint64_t commands_ = 0;
   uint64_t latest_end_ = 0;
   bool has_changed_ = false;
+};
+
+// What a device's commands have shown of its clock.
+struct DeviceClock {
+  const Device* device = nullptr;
+  bool is_host_clock = false;
+  bool is_coarse = false;
+  ClockSamples samples;
+  ClockFit fit;
+  StampCheck stamps;
+
+  // Takes a command that has completed, in a process that has lived so long.
+  void observe(const Command& command, const log::DeviceTimes& times, Time lifetime);
+  // Sets `fit` by the commands so far.
+  void refit(const Epoch& epoch);
 };
 
 // Places one queue's commands, which it must be given in the order of their collection.

@@ -1,4 +1,4 @@
-#include "input/clprof/collectives.hpp"
+#include "input/clprof/edges/collectives.hpp"
 
 #include <algorithm>
 
