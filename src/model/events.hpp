@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "log/mpi_records.hpp"
 #include "model/model.hpp"
 
 namespace clprof::model {
@@ -53,8 +54,27 @@ struct HostCall {
 // A call that does not wait by its nature is worth a mention if it takes this long.
 inline constexpr Time kLongCall = 200'000;
 
-// A command waited for another that its queue's order alone would not have put first, or for a call of the
-// host. It is shown some time after both.
+// An edge of the run: one thing could not go on until the work of a call had ended. That work is a launch's
+// commands, or the call itself if it ends a user event. Calls are named by `HostCall::id`. An edge needs no
+// device times, so it is shown with the call that waits. What an in-order queue implies is left out.
+struct Wait {
+  enum class By : uint8_t {
+    launch,  // the call's commands waited
+    call,    // the call held its thread
+    poll     // the thread asked, and found the work finished
+  };
+
+  const Process* process = nullptr;
+  uint64_t waiting = 0;          // zero for a poll
+  uint64_t awaited = 0;          // zero if the input does not say what it was
+  const Queue* queue = nullptr;  // if not null, all that this queue was given before was awaited too
+  Time time = 0;                 // when the waiting call began, or of the poll
+  uint32_t thread = 0;
+  By by = By::launch;
+};
+
+// A launch's wait, with the times of both sides. A marker is replaced by the last to end of the work that it
+// stands for. It is shown some time after both sides.
 struct Dependency {
   struct Side {
     const Site* site = nullptr;
@@ -117,6 +137,25 @@ struct Collective {
   const std::string* operation = nullptr;  // such as "allreduce", where one kernel serves for all
   uint64_t communicator = 0;               // which of the group's MPI communicators it is numbered in
   Time launched = kNoTime;                 // of a kernel
+  uint64_t call = 0;                       // the id of MPI's call, or of the kernel's launch
+};
+
+// One rank's end of an MPI message, or its part in a collective that does not block. It is shown when it is
+// over. Two ends belong together if they have the same communicator, sender, receiver, tag and number. Where
+// the number is zero, they match in the order of their starts.
+struct Message {
+  const Process* process = nullptr;
+  uint64_t communicator = 0;
+  uint64_t number = 0;
+  uint64_t begun_in = 0;  // the id of the call, if that blocks
+  uint64_t ended_in = 0;  // the id of the call that waited for it, if one did
+  Time start = 0;
+  Time end = kNoTime;  // if it was never seen to complete
+  int32_t rank = 0;    // these two are ranks in the communicator
+  int32_t peer = 0;    // negative if there is none, or a wildcard's was not learnt
+  int32_t tag = 0;
+  uint32_t thread = 0;  // that began it
+  log::MessageKind kind = log::MessageKind::send;
 };
 
 // The calls and commands of one site that a log has overwritten, added up.
@@ -166,10 +205,12 @@ class Visitor {
   virtual ~Visitor() = default;
   virtual void command(const Command&) {}
   virtual void host_call(const HostCall&) {}
+  virtual void wait(const Wait&) {}
   virtual void dependency(const Dependency&) {}
   // Those of one thread come in order.
   virtual void host_sample(const HostSample&) {}
   virtual void collective(const Collective&) {}
+  virtual void message(const Message&) {}
   // Those of one process come in order.
   virtual void memory(const MemoryChange&) {}
   virtual void overwritten(const Overwritten&) {}

@@ -44,9 +44,12 @@ bool Filter::keeps(const Process& process) const {
   return any_or_none(ranks, [&](uint32_t rank) { return process.rank == rank; });
 }
 
+bool FilteringVisitor::spans(Time time) const {
+  return time >= filter_.from && (time < filter_.until || filter_.until == kNoTime);
+}
+
 bool FilteringVisitor::keeps(const Site& site, Time time) {
-  return time >= filter_.from && (time < filter_.until || filter_.until == kNoTime) &&
-         kept_sites_.get(site, [&] { return keeps_site(filter_, site); });
+  return spans(time) && kept_sites_.get(site, [&] { return keeps_site(filter_, site); });
 }
 
 bool FilteringVisitor::keeps_work(const Site& site, Time launched, Time start) {
@@ -59,6 +62,14 @@ void FilteringVisitor::command(const Command& command) {
 
 void FilteringVisitor::host_call(const HostCall& call) {
   if (keeps(*call.site, call.start)) next_.host_call(call);
+}
+
+void FilteringVisitor::wait(const Wait& wait) {
+  if (spans(wait.time) && filter_.keeps(*wait.process)) next_.wait(wait);
+}
+
+void FilteringVisitor::message(const Message& message) {
+  if (spans(message.start) && filter_.keeps(*message.process)) next_.message(message);
 }
 
 void FilteringVisitor::dependency(const Dependency& dependency) {

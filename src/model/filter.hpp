@@ -34,13 +34,16 @@ struct Filter {
 
 // Passes on what the filter keeps. A command's time is its start or its launch, whichever the filter asks for
 // and the command has. Name, module and kind apply only to commands. A dependency goes with the command that
-// waited. A sample is cut to the filter's times. Memory that was allocated before them is still held in them.
+// waited. A wait or a message goes by its process and time alone, so it may name what is left out. A sample
+// is cut to the filter's times. Memory that was allocated before them is still held in them.
 class FilteringVisitor final : public Visitor {
  public:
   FilteringVisitor(const Filter& filter, Visitor& next) : filter_(filter), next_(next) {}
 
   void command(const Command& command) override;
   void host_call(const HostCall& call) override;
+  void wait(const Wait& wait) override;
+  void message(const Message& message) override;
   void dependency(const Dependency& dependency) override;
   void host_sample(const HostSample& sample) override;
   void collective(const Collective& collective) override;
@@ -49,6 +52,7 @@ class FilteringVisitor final : public Visitor {
   void none_starts_before(Time time) override { next_.none_starts_before(time); }
 
  private:
+  bool spans(Time time) const;
   bool keeps(const Site& site, Time time);
   bool keeps_work(const Site& site, Time launched, Time start);
 

@@ -16,6 +16,12 @@ class Broadcast final : public Visitor {
   void host_call(const HostCall& call) override {
     for (Visitor* visitor : visitors_) visitor->host_call(call);
   }
+  void wait(const Wait& wait) override {
+    for (Visitor* visitor : visitors_) visitor->wait(wait);
+  }
+  void message(const Message& message) override {
+    for (Visitor* visitor : visitors_) visitor->message(message);
+  }
   void dependency(const Dependency& dependency) override {
     for (Visitor* visitor : visitors_) visitor->dependency(dependency);
   }

@@ -82,7 +82,11 @@ struct Collected final : model::Visitor {
   void command(const model::Command& command) override { commands.push_back(command); }
   void host_call(const model::HostCall& call) override { calls.push_back(call); }
   void dependency(const model::Dependency& dependency) override { dependencies.push_back(dependency); }
+  void wait(const model::Wait& wait) override { waits.push_back(wait); }
+  void message(const model::Message& message) override { messages.push_back(message); }
 
+  std::vector<model::Wait> waits;
+  std::vector<model::Message> messages;
   std::vector<model::Dependency> dependencies;
   std::vector<model::Command> commands;
   std::vector<model::HostCall> calls;

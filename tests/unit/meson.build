@@ -21,6 +21,7 @@ test(
       'input/clock_test.cpp',
       'input/definitions_test.cpp',
       'input/dependencies_test.cpp',
+      'input/edges_test.cpp',
       'input/filter_test.cpp',
       'input/imported_test.cpp',
       'input/log_input_test.cpp',

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "input/waits.hpp"
+
 namespace clprof::input {
 
 using log::Outcome;
@@ -111,12 +113,11 @@ inline void LogJoiner::returned(Call& call, uint64_t end, int32_t error) {
 
 void LogJoiner::note_wait(const Call& call) {
   const Site& site = *call.site->site;
-  const bool is_of_context = site.api == Api::cuda && site.call->starts_with("cuCtxSynchronize");
   const bool is_of_queue =
       site.queue &&
       (site.kind == Kind::sync ? *site.call == "clFinish" || site.call->starts_with("cuStreamSynchronize")
                                : site.holds_host() && !site.queue->out_of_order);
-  if (is_of_context) context_drained_ = std::max(context_drained_, call.start);
+  if (waits_for_context(site)) context_drained_ = std::max(context_drained_, call.start);
   if (is_of_queue) drain(site.queue, call.start);
 }
 

@@ -6,6 +6,8 @@
 
 #include "input/clprof/edges/collectives.hpp"
 #include "input/clprof/edges/dependencies.hpp"
+#include "input/clprof/edges/log_waits.hpp"
+#include "input/clprof/edges/messages.hpp"
 #include "input/clprof/pageable_copies.hpp"
 #include "input/clprof/pauses.hpp"
 #include "input/clprof/resolver.hpp"
@@ -27,7 +29,7 @@ class Surveyor final : public LogJoiner::Receiver {
       : host_start_(host_start), lifetime_(lifetime), pauses_(pauses) {}
 
   void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
-    has_waits_ |= Dependencies::is_barrier(*command.site) && queue.queue->out_of_order;
+    has_waits_ |= is_barrier(*command.site) && queue.queue->out_of_order;
     if (commands_++ % kCommandsInBatch == 0) earliest_calls_.push_back(kLongestRun);
     if (command.status == Status::ok) queue.clock->observe(command, times, lifetime_);
     if (command.status != Status::ok || !are_possible(times, lifetime_)) return;
@@ -89,26 +91,31 @@ class SecondPass final : public Resolver {
              const std::vector<Time>& earliest_starts, bool has_waits)
       : Resolver(definitions, LogMemory::Order::by_time),
         pauses_(pauses),
+        waits_(definitions, [this](const Wait& wait) { show(wait); }),
         collectives_(visitor),
+        messages_(definitions, visitor),
         lifetime_(lifetime),
         earliest_starts_(earliest_starts) {
     visitor_ = &visitor;
-    if (has_waits) dependencies_.emplace(definitions, visitor);
+    if (has_waits) dependencies_.emplace(visitor);
   }
 
   void command(Command& command, const log::DeviceTimes& times, QueueState& queue) override {
     if (commands_++ % kCommandsInBatch == 0 && commands_ / kCommandsInBatch < earliest_starts_.size())
       visitor_->none_starts_before(process_.start + earliest_starts_[commands_ / kCommandsInBatch]);
     place(command, times, queue, lifetime_);
-    if (command.site->communicates) collectives_.kernel(command.launch, command);
+    if (command.site->communicates) collectives_.kernel(command);
     visitor_->command(command);
-    if (dependencies_) dependencies_->command(command.launch, command);
+    if (dependencies_) dependencies_->command(command);
   }
   void host_call(HostCall& call) override {
     Resolver::host_call(call);
-    collectives_.host_call(call.id, call);
-    if (dependencies_) dependencies_->host_call(call.id, call);
+    waits_.host_call(call);
+    collectives_.host_call(call);
+    messages_.host_call(call);
+    if (dependencies_) dependencies_->host_call(call);
   }
+  void wait_entered(const Site& site, uint32_t thread) override { waits_.wait_entered(site, thread); }
   void host_sample(HostSample& sample) override {
     if (pauses_.awaits_user(sample)) {
       sample.still_until = sample.end = sample.start;
@@ -119,16 +126,25 @@ class SecondPass final : public Resolver {
   void record(const log::Entry& entry) override {
     Resolver::record(entry);
     collectives_.record(entry);
-    if (dependencies_) dependencies_->record(entry);
+    waits_.record(entry);
+    messages_.record(entry);
   }
   void finish() {
     if (dependencies_) dependencies_->finish();
+    messages_.finish();
     memory_.finish();
   }
 
  private:
+  void show(const Wait& wait) {
+    visitor_->wait(wait);
+    if (dependencies_) dependencies_->wait(wait);
+  }
+
   Pauses& pauses_;
+  LogWaits waits_;
   Collectives collectives_;
+  Messages messages_;
   std::optional<Dependencies> dependencies_;  // only if some command waits
   Time lifetime_;
   const std::vector<Time>& earliest_starts_;

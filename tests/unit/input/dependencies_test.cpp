@@ -13,7 +13,7 @@ using test::MadeUpRun;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-class Waits : public testing::Test {
+class TimedWaits : public testing::Test {
  protected:
   uint64_t launch(const std::string& name, uint32_t queue, uint64_t duration = kMilli) {
     run.launch({1, name, name == "barrier" || name == "marker" ? Kind::marker : Kind::kernel, queue},
@@ -33,7 +33,7 @@ class Waits : public testing::Test {
   MadeUpRun run;
 };
 
-TEST_F(Waits, AWaitListHoldsUpOnlyItsOwnCommand) {
+TEST_F(TimedWaits, AWaitListHoldsUpOnlyItsOwnCommand) {
   const uint64_t a = launch("a", 1), b = launch("b", 2);
   for (const uint64_t each : {a, b, a}) run.await(each);
   launch("c", 3);
@@ -41,7 +41,7 @@ TEST_F(Waits, AWaitListHoldsUpOnlyItsOwnCommand) {
   EXPECT_THAT(found(), ElementsAre("c < a", "c < b"));
 }
 
-TEST_F(Waits, MarkersAndBarriersStandForTheWorkAroundThem) {
+TEST_F(TimedWaits, MarkersAndBarriersStandForTheWorkAroundThem) {
   launch("earlier", 1);
   launch("producer", 1);
   const uint64_t marker = launch("marker", 1, 0);
@@ -53,13 +53,13 @@ TEST_F(Waits, MarkersAndBarriersStandForTheWorkAroundThem) {
   EXPECT_THAT(found(), ElementsAre("barrier < producer", "consumer < producer"));
 }
 
-TEST_F(Waits, OutOfOrderAllCommandsAfterABarrierWaitForTheLastBeforeIt) {
+TEST_F(TimedWaits, OutOfOrderAllCommandsAfterABarrierWaitForTheLastBeforeIt) {
   run.add_out_of_order_queue(4);
   for (const char* name : {"a", "b", "marker", "c", "barrier", "d", "e"}) launch(name, 4);
   EXPECT_THAT(found(), ElementsAre("marker < b", "barrier < c", "d < c", "e < c"));
 }
 
-TEST_F(Waits, AnEventStandsForWhatItsStreamHadWhenTheWaitWasMade) {
+TEST_F(TimedWaits, AnEventStandsForWhatItsStreamHadWhenTheWaitWasMade) {
   launch("first", 1);
   run.record_event(7, 1);
   launch("second", 1);
@@ -73,7 +73,7 @@ TEST_F(Waits, AnEventStandsForWhatItsStreamHadWhenTheWaitWasMade) {
   EXPECT_THAT(found(), ElementsAre("x < first", "y < second"));
 }
 
-TEST_F(Waits, AWaitPassesThroughAStreamThatRunsNothing) {
+TEST_F(TimedWaits, AWaitPassesThroughAStreamThatRunsNothing) {
   launch("producer", 1);
   run.record_event(7, 1);
   run.await_event(7, 2);
@@ -83,7 +83,7 @@ TEST_F(Waits, AWaitPassesThroughAStreamThatRunsNothing) {
   EXPECT_THAT(found(), ElementsAre("consumer < producer"));
 }
 
-TEST_F(Waits, NoneIsShownForTheSameQueueOrForWhatTheLogLacks) {
+TEST_F(TimedWaits, NoneIsShownForTheSameQueueOrForWhatTheLogLacks) {
   launch("a", 1);
   run.record_event(7, 1);
   run.await_event(7, 1);
@@ -93,7 +93,7 @@ TEST_F(Waits, NoneIsShownForTheSameQueueOrForWhatTheLogLacks) {
   EXPECT_THAT(found(), IsEmpty());
 }
 
-TEST_F(Waits, TheAwaitedTimesMayComeLongAfter) {
+TEST_F(TimedWaits, TheAwaitedTimesMayComeLongAfter) {
   const uint64_t late = run.log.launch(run.log.site("late", Kind::kernel, 13), run.now, run.now);
   run.await(late);
   launch("consumer", 1);
@@ -103,7 +103,7 @@ TEST_F(Waits, TheAwaitedTimesMayComeLongAfter) {
   EXPECT_THAT(found(), ElementsAre("consumer < late"));
 }
 
-TEST_F(Waits, ALongRunKeepsEveryWaitForARecentCommand) {
+TEST_F(TimedWaits, ALongRunKeepsEveryWaitForARecentCommand) {
   const size_t rounds = Dependencies::kMostRemembered / 2 + 5000;
   for (size_t i = 0; i < rounds; ++i) {
     run.await(launch("producer", 1, kMicro));
@@ -112,7 +112,7 @@ TEST_F(Waits, ALongRunKeepsEveryWaitForARecentCommand) {
   EXPECT_EQ(found(), std::vector<std::string>(rounds, "consumer < producer"));
 }
 
-TEST_F(Waits, AFilterGoesByTheCommandThatWaited) {
+TEST_F(TimedWaits, AFilterGoesByTheCommandThatWaited) {
   run.await(launch("a", 1));
   run.await(launch("b", 2));
   launch("c", 3);

@@ -23,12 +23,13 @@ void Collectives::record(const log::Entry& entry) {
   }
 }
 
-void Collectives::match(uint64_t id, const HostCall& call) {
+void Collectives::match(const HostCall& call) {
   if (log::is_command(call.site->kind)) {
-    if (call.site->kind == Kind::kernel && call.error == 0) match_launch(id, call);
-  } else if (auto node = by_call_.extract(id)) {
+    if (call.site->kind == Kind::kernel && call.error == 0) match_launch(call);
+  } else if (auto node = by_call_.extract(call.id)) {
     Collective& collective = node.mapped();
     collective.site = call.site;
+    collective.call = call.id;
     collective.thread = call.thread;
     collective.start = call.start;
     collective.end = call.end;
@@ -37,7 +38,7 @@ void Collectives::match(uint64_t id, const HostCall& call) {
 }
 
 // With one rank, NCCL launches no kernel of its own. One that is captured has its record at each replay.
-void Collectives::match_launch(uint64_t id, const HostCall& call) {
+void Collectives::match_launch(const HostCall& call) {
   const auto found = by_thread_.find(call.thread);
   if (found == by_thread_.end()) return;
   Transfers& transfers = *found->second;
@@ -46,7 +47,7 @@ void Collectives::match_launch(uint64_t id, const HostCall& call) {
       call.site->communicates && call.call_id != 0 && std::ranges::count(transfers.devices, device) == 0;
   if (is_theirs) {
     transfers.devices.push_back(device);
-    launches_[id] = {found->second, number_on(device, transfers.first)};
+    launches_[call.id] = {found->second, number_on(device, transfers.first)};
   }
   if (!is_theirs || transfers.devices.size() == transfers.count) by_thread_.erase(found);
 }
@@ -60,7 +61,8 @@ uint64_t Collectives::number_on(const Device* device, const Collective& collecti
   return counts.size() == 1 ? collective.number : count;
 }
 
-Collective Collectives::take_for(uint64_t id, const Command& kernel) {
+Collective Collectives::take_for(const Command& kernel) {
+  const uint64_t id = kernel.launch;
   if (const auto launch = launches_.extract(id)) {
     const auto& [transfers, number] = launch.mapped();
     Collective collective = transfers->first;
@@ -75,13 +77,14 @@ Collective Collectives::take_for(uint64_t id, const Command& kernel) {
   return by_call_.extract(replayed).mapped();
 }
 
-void Collectives::kernel(uint64_t id, Command& command) {
-  Collective collective = take_for(id, command);
+void Collectives::kernel(Command& command) {
+  Collective collective = take_for(command);
   command.shape.bytes = collective.bytes;
   const bool has_run = command.status == Status::ok;
   if (!has_run && (command.status != Status::unfinished || command.call_start == kNoTime)) return;
   collective.site = command.site;
   collective.thread = command.thread;
+  collective.call = command.launch;
   collective.launched = command.call_start;
   collective.start = has_run ? command.start : command.call_start;
   collective.end = has_run ? command.end() : kNoTime;

@@ -9,18 +9,17 @@
 
 namespace clprof::input {
 
-// Ties a log's records of collectives to the MPI calls and NCCL kernels that they describe. Ids are the
-// log's.
+// Ties a log's records of collectives to the MPI calls and NCCL kernels that they describe.
 class Collectives {
  public:
   explicit Collectives(Visitor& visitor) : visitor_(visitor) {}
 
   void record(const log::Entry& entry);
-  void host_call(uint64_t id, const HostCall& call) {
-    if (!by_call_.empty() || !by_thread_.empty()) match(id, call);
+  void host_call(const HostCall& call) {
+    if (!by_call_.empty() || !by_thread_.empty()) match(call);
   }
   // Also gives the command its bytes.
-  void kernel(uint64_t id, Command& command);
+  void kernel(Command& command);
 
  private:
   // What a thread has announced in one of NCCL's groups. That gives one kernel to each of its devices, which
@@ -35,10 +34,10 @@ class Collectives {
     uint64_t number = 0;
   };
 
-  void match(uint64_t id, const HostCall& call);
-  void match_launch(uint64_t id, const HostCall& call);
+  void match(const HostCall& call);
+  void match_launch(const HostCall& call);
   uint64_t number_on(const Device* device, const Collective& collective);
-  Collective take_for(uint64_t id, const Command& kernel);
+  Collective take_for(const Command& kernel);
 
   Visitor& visitor_;
   std::multimap<uint64_t, Collective> by_call_;               // MPI's, and those of a graph in their order

@@ -19,73 +19,60 @@ void append(std::vector<T>& list, const std::vector<T>& more) {
 
 }  // namespace
 
-void Dependencies::record(const log::Entry& entry) {
-  if (const auto event = entry.as<log::EventRecord>()) {
-    events_[event->event] =
-        std::make_shared<Awaited>(Awaited{all_before(queues_[definitions_.find_queue(event->queue)])});
-  } else if (const auto wait = entry.as<log::WaitRecord>(); wait && wait->queue == 0) {
-    append(awaited_by_thread_[entry.thread], {wait->call});
-  } else if (wait) {
-    const Queue* const queue = definitions_.find_queue(wait->queue);
-    if (const auto known = events_.find(wait->event); queue && known != events_.end())
-      append(queues_[queue].waits, {known->second});
+void Dependencies::wait(const Wait& wait) {
+  if (wait.by != Wait::By::launch || wait.awaited == 0) return;
+  const auto known = calls_.find(wait.awaited);
+  if (wait.queue && wait.queue->out_of_order) {
+    append(listed_, {std::make_shared<Awaited>(Awaited{queues_[wait.queue].latest})});
+  } else if (known != calls_.end() && known->second.stands_for) {
+    append(listed_, {known->second.stands_for});
+  } else {
+    append(listed_, {std::make_shared<Awaited>(Awaited{{wait.awaited}})});
   }
 }
 
-void Dependencies::host_call(uint64_t id, const HostCall& host_call) {
+void Dependencies::host_call(const HostCall& host_call) {
   const Site& site = *host_call.site;
+  const uint64_t id = host_call.id;
   if (site.kind == Kind::signal) {
     Call& call = calls_[id];
     call.times = {&site, host_call.start, host_call.start, host_call.thread};
     return end(id, call);
   }
-  if (!log::is_command(site.kind)) return;
-  const auto listed = awaited_by_thread_.extract(host_call.thread);
   if (host_call.call_id == 0) return;
   Call& call = calls_[id];
-  for (size_t i = 0; listed && i < listed.mapped().size(); ++i)
-    call.waits.push_back(wait_for(listed.mapped()[i]));
+  append(call.waits, std::exchange(listed_, {}));
   if (site.kind == Kind::marker) return add_marker(id, site, call);
 
   QueueState& queue = queues_[site.queue];
-  append(call.waits, queue.waits);
-  if (!site.queue->out_of_order) {
-    queue.latest.clear();
-    queue.waits.clear();
-  }
+  append(call.waits, std::exchange(queue.waits, {}));
+  if (!site.queue->out_of_order) queue.latest.clear();
   append(queue.latest, {id});
-}
-
-Dependencies::Wait Dependencies::wait_for(uint64_t call) const {
-  const auto known = calls_.find(call);
-  return known != calls_.end() && known->second.stands_for ? known->second.stands_for
-                                                           : std::make_shared<Awaited>(Awaited{{call}});
 }
 
 std::vector<uint64_t> Dependencies::all_before(const QueueState& queue) {
   std::vector<uint64_t> calls;
-  for (const Wait& wait : queue.waits) append(calls, wait->calls);
+  for (const Group& wait : queue.waits) append(calls, wait->calls);
   append(calls, queue.latest);
   return calls;
 }
 
-// Out of order, one with a wait list follows only that and the last barrier, and only a barrier holds others
-// up.
 void Dependencies::add_marker(uint64_t id, const Site& site, Call& call) {
   QueueState& queue = queues_[site.queue];
-  const bool is_in_order = !site.queue->out_of_order,
-             follows_all = is_in_order || (call.waits.empty() && !site.waits);
-  std::vector<uint64_t> before = all_before(follows_all ? queue : QueueState{.waits = queue.waits});
-  for (const Wait& wait : call.waits) append(before, wait->calls);
+  const bool is_in_order = !site.queue->out_of_order;
+  std::vector<uint64_t> before = is_in_order ? all_before(queue) : std::vector<uint64_t>();
+  for (const Group& wait : call.waits) append(before, wait->calls);
   call.stands_for = std::make_shared<Awaited>(Awaited{before, id});
   if (is_in_order) return append(queue.waits, call.waits);
-  if (follows_all) call.waits = {std::make_shared<Awaited>(Awaited{before})};
-  if (!is_barrier(site)) return;
-  queue.waits = {call.stands_for};
-  if (follows_all) queue.latest.clear();
+  // A marker that follows all of the queue follows this one too, and so what this one waits for.
+  std::vector<uint64_t> known = queue.latest;
+  std::ranges::sort(known);
+  std::erase_if(before, [&](uint64_t each) { return std::ranges::binary_search(known, each); });
+  append(queue.latest, before);
 }
 
-void Dependencies::command(uint64_t id, const Command& command) {
+void Dependencies::command(const Command& command) {
+  const uint64_t id = command.launch;
   ++commands_;
   if (const auto known = calls_.find(id); known != calls_.end()) {
     Call& call = known->second;
@@ -121,7 +108,7 @@ bool Dependencies::is_known(const Finished& finished) const {
     return known != calls_.end() && known->second.is_in_flight;
   };
   return std::ranges::none_of(
-      finished.waits, [&](const Wait& wait) { return std::ranges::any_of(wait->calls, is_in_flight); });
+      finished.waits, [&](const Group& wait) { return std::ranges::any_of(wait->calls, is_in_flight); });
 }
 
 void Dependencies::show(const Finished& finished) {
@@ -131,7 +118,7 @@ void Dependencies::show(const Finished& finished) {
   };
   const Queue* const queue = finished.waiting.site->queue;
   std::vector<Dependency::Side> shown;
-  for (const Wait& wait : finished.waits) {
+  for (const Group& wait : finished.waits) {
     Dependency::Side last;
     for (const uint64_t id : wait->calls) {
       if (const Dependency::Side times = times_of(id); times.site && (!last.site || times.end > last.end))
