@@ -64,22 +64,6 @@ Time Counts::estimated_time() const {
   return static_cast<Time>(std::min<double>(static_cast<double>(time) * scale, model::kLongestRun));
 }
 
-void SnapshotTaker::Busy::merge(Time since) {
-  constexpr size_t kBatch = 1 << 16;
-  std::ranges::sort(intervals);
-  size_t kept = 0;
-  for (const auto& [start, end] : intervals) {
-    if (end <= since) continue;
-    if (kept != 0 && start <= intervals[kept - 1].second) {
-      intervals[kept - 1].second = std::max(intervals[kept - 1].second, end);
-    } else {
-      intervals[kept++] = {start, end};
-    }
-  }
-  intervals.resize(kept);
-  next_merge = 2 * kept + kBatch;
-}
-
 void SnapshotTaker::command(const model::Command& command) {
   const model::Site& site = *command.site;
   const bool is_timed = command.status == Status::ok;
@@ -88,14 +72,12 @@ void SnapshotTaker::command(const model::Command& command) {
   Named& named = *name_of_site_.get(site, [&] { return &names_[site.name]; });
   named.site = &site;
   named.total.add(one);
-  Busy& busy = devices_[command.device().index];
+  model::IntervalSet& busy = busy_[command.device().index];
 
   const Time time = is_timed ? command.end() : command.call_start;
   if (time < since_ || time == model::kNoTime) return;
   named.by_tick[time / kTick].add(one);
-  if (!is_timed) return;
-  busy.intervals.emplace_back(command.start, command.end());
-  if (busy.intervals.size() > busy.next_merge) busy.merge(since_);
+  if (is_timed && !site.communicates) busy.add(command.start, command.end());
 }
 
 void SnapshotTaker::overwritten(const model::Overwritten& totals) {
@@ -165,12 +147,11 @@ Snapshot SnapshotTaker::update(input::LiveRun& run) {
     return std::tuple(-row.recent.estimated_time(), -row.total.estimated_time(),
                       std::string_view(*row.site->name));
   });
-  for (auto& [index, busy] : devices_) {
-    busy.merge(since_);
-    Time time = 0;
-    for (const auto& [start, end] : busy.intervals)
-      time += std::max<Time>(std::min(end, until) - std::max(start, since_), 0);
-    snapshot.devices.push_back({&run.model().devices[index], time});
+  model::IntervalSet past;
+  past.add(0, since_);
+  for (auto& [index, busy] : busy_) {
+    busy = busy.without(past);
+    snapshot.devices.push_back({&run.model().devices[index], busy.length_within(since_, until)});
   }
   for (const auto& [index, memory] : memory_) snapshot.memory.push_back(held_now(memory, run));
   OpenGatherer open;

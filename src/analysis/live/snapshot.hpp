@@ -5,6 +5,7 @@
 
 #include "analysis/memory/peaks.hpp"
 #include "input/live/live_run.hpp"
+#include "model/intervals.hpp"
 
 namespace clprof::analysis {
 
@@ -78,13 +79,6 @@ class SnapshotTaker final : model::Visitor {
     Counts total;
     std::map<Time, Counts> by_tick;
   };
-  struct Busy {
-    std::vector<std::pair<Time, Time>> intervals;
-    size_t next_merge = 0;
-
-    void merge(Time since);
-  };
-
   struct Memory {
     std::map<const model::Process*, DeviceMemory> by_process;
     Time last_allocation = 0;
@@ -99,8 +93,8 @@ class SnapshotTaker final : model::Visitor {
   Time since_ = 0;
   std::map<const std::string*, Named> names_;
   model::PerIndex<Named*> name_of_site_;
-  std::map<size_t, Busy> devices_;
-  std::map<size_t, Memory> memory_;  // by device
+  std::map<size_t, model::IntervalSet> busy_;  // by device
+  std::map<size_t, Memory> memory_;            // by device
 };
 
 }  // namespace clprof::analysis

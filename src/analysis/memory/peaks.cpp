@@ -11,7 +11,8 @@ void MemoryFlow::take(MemoryChange change) {
 
 std::vector<DeviceMemory> MemoryFlow::finish() {
   const SharedDevice::Take pass_on = [this](const MemoryChange& change) { take(change); };
-  changes_.drain([&](const MemoryChange& change) { shared_[change.device->index].pass(change, pass_on); });
+  changes_.play<model::kMemoryChanges>(
+      "Adding up", [&](const MemoryChange& change) { shared_[change.device->index].pass(change, pass_on); });
   std::vector<DeviceMemory> all;
   all.reserve(totals_.size());
   for (const auto& [index, totals] : totals_) shared_[index].bound(all.emplace_back(totals));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/memory/shared_device.hpp"
-#include "support/external_sorter.hpp"
+#include "model/timeline.hpp"
 
 namespace clprof::analysis {
 
@@ -11,7 +11,7 @@ class MemoryFlow : public model::Visitor {
  public:
   explicit MemoryFlow(const model::Trace& trace) : is_in_order_(trace.reports().size() == 1) {}
 
-  void memory(const MemoryChange& change) final { is_in_order_ ? take(change) : changes_.add(change); }
+  void memory(const MemoryChange& change) final { is_in_order_ ? take(change) : changes_.memory(change); }
 
  protected:
   // Each device's peaks. Call once, after the reading.
@@ -19,10 +19,6 @@ class MemoryFlow : public model::Visitor {
   Time latest() const { return latest_; }
 
  private:
-  struct Key {
-    Time operator()(const MemoryChange& change) const { return change.time; }
-  };
-
   void take(MemoryChange change);
   // `totals` are its device's after the change, and `peaks` the levels that are at their peak with it.
   virtual void changed(const MemoryChange& /*change*/, const DeviceMemory& /*totals*/,
@@ -30,7 +26,7 @@ class MemoryFlow : public model::Visitor {
 
   bool is_in_order_;
   Time latest_ = 0;
-  ExternalSorter<MemoryChange, Key> changes_{4 << 20};
+  model::Timeline changes_{model::kMemoryChanges};
   std::map<size_t, SharedDevice> shared_;
   std::map<size_t, DeviceMemory> totals_;
 };

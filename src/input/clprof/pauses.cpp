@@ -5,9 +5,6 @@
 namespace clprof::input {
 namespace {
 
-// A shorter lull is part of the work around it.
-constexpr Time kShortestPause = 20'000'000;
-
 bool is_ipythons_loop(std::string_view file) {
   return file.ends_with("/ipykernel/kernelapp.py") || file.ends_with("/IPython/terminal/ipapp.py");
 }
@@ -21,22 +18,6 @@ bool is_waiting_for_user(const HostStack& stack) {
       return false;
   }
   return false;
-}
-
-// `from` without `holes`. Both are in order.
-std::vector<std::pair<Time, Time>> without(const auto& from, const auto& holes) {
-  std::vector<std::pair<Time, Time>> left;
-  auto hole = holes.begin();
-  for (const auto& [begin, end] : from) {
-    Time at = begin;
-    for (; hole != holes.end() && hole->first < end; ++hole) {
-      if (at < hole->first) left.emplace_back(at, hole->first);
-      at = std::max(at, hole->second);
-      if (hole->second > end) break;
-    }
-    if (at < end) left.emplace_back(at, end);
-  }
-  return left;
 }
 
 }  // namespace
@@ -53,24 +34,13 @@ bool Pauses::awaits_user(const HostSample& sample) {
   return known->second;
 }
 
-void Pauses::unite(Spans& spans, Time from, Time until, Time bridged) {
-  auto span = spans.upper_bound(from);
-  if (span == spans.begin() || (--span)->second + bridged < from) span = spans.emplace(from, until).first;
-  span->second = std::max(span->second, until);
-  for (auto next = std::next(span); next != spans.end() && next->first <= span->second + bridged;
-       next = spans.erase(next))
-    span->second = std::max(span->second, next->second);
-}
-
 void Pauses::note_sample(const HostSample& sample) {
-  if (awaits_user(sample)) unite(waits_, sample.start, sample.end, 0);
+  if (awaits_user(sample)) waits_.add(sample.start, sample.end);
 }
-
-void Pauses::note_work(Time from, Time until) { unite(work_, from, until, kShortestPause); }
 
 // Nothing is sampled before the first GPU call, and most of that time is the user's.
 void Pauses::leave_out_of(Process& process, Time first_call) {
-  if (first_call != kNoTime) unite(waits_, 0, first_call, 0);
+  if (first_call != kNoTime) waits_.add(0, first_call);
   const auto length = [&] {
     Time total = 0;
     for (const auto& [from, until] : process.recorded)
@@ -78,7 +48,9 @@ void Pauses::leave_out_of(Process& process, Time first_call) {
     return total;
   };
   const Time before = length();
-  auto left = without(process.recorded, without(waits_, work_));
+  IntervalSet recorded;
+  for (const auto& [from, until] : process.recorded) recorded.add(from, until);
+  IntervalSet::Intervals left = recorded.without(waits_.without(work_)).intervals();
   // One that only waited at its end was not recorded to the end.
   if (!left.empty() && left.back().first >= process.end) left.pop_back();
   if (!left.empty()) process.recorded = std::move(left);

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
 #include <unordered_map>
 
 #include "input/uses_model.hpp"
-#include "model/events.hpp"
+#include "model/intervals.hpp"
 
 namespace clprof::input {
 
@@ -18,16 +17,16 @@ class Pauses {
   bool awaits_user(const HostSample& sample);
 
   void note_sample(const HostSample& sample);
-  void note_work(Time from, Time until);
+  void note_work(Time from, Time until) { work_.add(from, until); }
   void leave_out_of(Process& process, Time first_call);
 
  private:
-  using Spans = std::map<Time, Time>;
-  static void unite(Spans& spans, Time from, Time until, Time bridged);
+  // A shorter lull is part of the work around it.
+  static constexpr Time kShortestPause = 20'000'000;
 
   bool are_possible_;
   std::unordered_map<const HostStack*, bool> waiting_stacks_;
-  Spans waits_, work_;
+  IntervalSet waits_, work_{kShortestPause};
 };
 
 }  // namespace clprof::input
