@@ -35,6 +35,10 @@ class Promises final : public model::Visitor {
     check(call.site);
     EXPECT(call.start >= 0 && call.end >= call.start);
   }
+  void wait(const model::Wait& wait) override { EXPECT(wait.process && wait.time >= 0); }
+  void message(const model::Message& message) override {
+    EXPECT(message.process && message.start >= 0 && message.end >= message.start);
+  }
   void dependency(const model::Dependency& dependency) override {
     check(dependency.waiting.site);
     check(dependency.awaited.site);

@@ -107,6 +107,13 @@ Work kernel_in(const Row& row, Text symbol) {
   return work;
 }
 
+std::optional<EventUse> wait_in(const Row& row, int64_t type, uint64_t event) {
+  using Type = EventUse::Type;
+  constexpr std::array kFromOne{Type::host_awaits_event, Type::stream_awaits_event, Type::host_awaits_stream};
+  if (type < 1 || type > std::ssize(kFromOne)) return std::nullopt;
+  return EventUse{row.count("correlationId"), event, row.count("streamId"), kFromOne[type - 1]};
+}
+
 Work graph_in(const Row& row, ImportedFile& file) {
   Work work = work_in(row, Kind::other);
   work.symbol = file.texts().add(fmt::format("graph {}", work.graph));

@@ -8,8 +8,6 @@ namespace clprof::input {
 
 using Row = ForeignDatabase::Row;
 
-inline constexpr int64_t kStreamWaitsForEvent = 2;  // a type of synchronization
-
 inline std::string activity_table(std::string_view kind) {
   return "CUPTI_ACTIVITY_KIND_" + std::string(kind);
 }
@@ -44,6 +42,8 @@ Work work_in(const Row& row, Kind kind);
 Work kernel_in(const Row& row, Text symbol);
 // A whole launch of a graph, where its nodes were not traced.
 Work graph_in(const Row& row, ImportedFile& file);
+// A row of SYNCHRONIZATION, given its type and event. None for a whole context, which the call's name tells.
+std::optional<EventUse> wait_in(const Row& row, int64_t type, uint64_t event);
 // From CUPTI's number.
 Kind copy_kind_from_cupti(int64_t kind);
 Memory memory_from_cupti(int64_t kind);

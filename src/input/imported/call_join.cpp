@@ -68,28 +68,44 @@ void CallJoin::show_alone(const PlacedCall& call) {
   if (call.correlation != 0) expect_kernels(call, effect);
   // Most calls are too short to matter, and a site for each line that makes one would only take room.
   const bool matters = kind != Kind::other_call || call.end - call.start >= kLongCall;
-  assembly_.emit(HostCall{.site = &assembly_.site({.kind = kind,
-                                                   .call = call.name,
-                                                   .call_number = call.number,
-                                                   .stack = matters ? call.stack : nullptr}),
-                          .thread = call.thread,
-                          .start = call.start,
-                          .end = call.end});
+  const HostCall shown{.site = &assembly_.site({.kind = kind,
+                                                .call = call.name,
+                                                .call_number = call.number,
+                                                .stack = matters ? call.stack : nullptr}),
+                       .thread = call.thread,
+                       .start = call.start,
+                       .end = call.end,
+                       .id = call.correlation};
+  assembly_.emit(shown);
+  if (kind == Kind::sync && call.correlation != 0 && !call.has_failed) show_wait(shown, effect);
+}
+
+void CallJoin::show_wait(const HostCall& call, Effect effect) {
+  if (named_wait_ != call.id) {
+    awaited_.clear();
+    effect == Effect::drains_device ? waits_.add_context(awaited_) : awaited_.push_back({});
+  }
+  waits_.show(Wait::By::call, call, awaited_);
 }
 
 // Of several calls with one correlation, the first is the program's, and the others are inside it.
 void CallJoin::advance(uint64_t correlation) {
-  const auto is_due = [&](uint64_t next) { return next <= correlation; };
-  uses_.drain_while(is_due, [&](const EventUse& use) { take(use); });
-  calls_.drain_while(is_due, [&](const PlacedCall& call) {
-    if (call_ && call_->correlation == call.correlation) {
-      result_.clashing_calls += call.start > call_->end;
-      return;
-    }
-    if (call_ && !is_shown_) show_alone(*call_);
-    call_ = call;
-    is_shown_ = false;
-  });
+  const auto take_uses = [this](uint64_t last) {
+    uses_.drain_while([&](uint64_t next) { return next <= last; },
+                      [this](const EventUse& use) { take(use); });
+  };
+  calls_.drain_while([&](uint64_t next) { return next <= correlation; },
+                     [&](const PlacedCall& call) {
+                       if (call_ && call_->correlation == call.correlation) {
+                         result_.clashing_calls += call.start > call_->end;
+                         return;
+                       }
+                       if (call_ && !is_shown_) show_alone(*call_);
+                       call_ = call;
+                       is_shown_ = false;
+                       take_uses(call.correlation);
+                     });
+  take_uses(correlation);
 }
 
 Joined CallJoin::run() {
@@ -111,8 +127,19 @@ Joined CallJoin::run() {
 
 void CallJoin::take(const EventUse& use) {
   constexpr size_t kMostWaits = 1024;
+  using Type = EventUse::Type;
+  if (use.type == Type::host_awaits_event || use.type == Type::host_awaits_stream) {
+    named_wait_ = use.correlation;
+    awaited_.clear();
+    return use.type == Type::host_awaits_event ? waits_.add_event(use.event, awaited_)
+                                               : waits_.add_queue(use.stream, awaited_);
+  }
   Stream& stream = streams_[use.stream];
-  if (!use.is_wait) return before_event_.set(use.event, stream.last);
+  if (use.type == Type::record) {
+    waits_.record_event(use.event, use.stream);
+    return before_event_.set(use.event, stream.last);
+  }
+  waits_.await_event(use.event, use.stream);
   const Dependency::Side* const awaited = before_event_.find(use.event);
   knows_a_wait_ |= awaited != nullptr;
   if (awaited && awaited->site && stream.awaited.size() < kMostWaits) stream.awaited.push_back(*awaited);
@@ -154,7 +181,7 @@ void CallJoin::take(const Work& work) {
     if (call->flops != 0 &&
         std::exchange(counted_operation_[call->thread], call->operation) != call->operation)
       described.flops = call->flops;
-    command.call_id = call->correlation;
+    command.launch = command.call_id = call->correlation;
     command.call_start = call->start;
     command.call_end = call->end;
     command.ranges = call->ranges;
@@ -163,12 +190,16 @@ void CallJoin::take(const Work& work) {
   result_.commands_without_call += !call && work.kind != Kind::migrate;
   command.site = &assembly_.site(described);
   // The nodes of a graph share their launch.
-  if (call && !std::exchange(is_shown_, true))
-    assembly_.emit(HostCall{.site = command.site,
-                            .call_id = command.call_id,
-                            .thread = call->thread,
-                            .start = call->start,
-                            .end = call->end});
+  if (call && !std::exchange(is_shown_, true)) {
+    const HostCall launch{.site = command.site,
+                          .call_id = command.call_id,
+                          .thread = call->thread,
+                          .start = call->start,
+                          .end = call->end,
+                          .id = command.launch};
+    assembly_.emit(launch);
+    waits_.launched(launch, work.stream);
+  }
   if (work.start == kNoTime) {
     command.status = Status::invalid;
     return assembly_.emit(command);
@@ -199,7 +230,8 @@ void CallJoin::show_collective(const Work& work, const Command& command, const P
                         .thread = command.thread,
                         .start = command.start,
                         .end = command.end(),
-                        .launched = command.call_start};
+                        .launched = command.call_start,
+                        .call = command.launch};
   if (work.collective != 0) collective.operation = assembly_.text(work.collective);
   if (work.members != 0) {
     const std::hash<std::string> hash;

@@ -2,6 +2,7 @@
 
 #include "input/imported/assembly.hpp"
 #include "input/imported/recent.hpp"
+#include "input/waits.hpp"
 #include "support/external_sorter.hpp"
 
 namespace clprof::input {
@@ -34,7 +35,8 @@ struct Joined {
 // Joins commands to the calls that launched them, in the order of those.
 class CallJoin {
  public:
-  explicit CallJoin(Assembly& assembly) : assembly_(assembly) {}
+  explicit CallJoin(Assembly& assembly)
+      : assembly_(assembly), waits_(assembly.process(), [&](const Wait& wait) { assembly.emit(wait); }) {}
 
   void add(const Work& work) { works_.add(work); }
   void add(const EventUse& use) { uses_.add(use); }
@@ -60,6 +62,7 @@ class CallJoin {
 
   const Meaning& meaning_of(const PlacedCall& call);
   void show_alone(const PlacedCall& call);
+  void show_wait(const HostCall& call, Effect effect);
   void expect_kernels(const PlacedCall& call, Effect effect);
   bool is_repeat(const Work& work, const PlacedCall& call);
   void advance(uint64_t correlation);
@@ -69,6 +72,9 @@ class CallJoin {
   void show_collective(const Work& work, const Command& command, const PlacedCall* call);
 
   Assembly& assembly_;
+  Waits waits_;
+  uint64_t named_wait_ = 0;  // the latest call that the file says waits for `awaited_`
+  Waits::Awaited awaited_;
   ExternalSorter<Work, Correlation> works_{16 << 20};
   ExternalSorter<PlacedCall, Correlation> calls_{16 << 20};
   ExternalSorter<EventUse, Correlation> uses_{2 << 20};

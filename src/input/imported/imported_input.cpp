@@ -77,6 +77,10 @@ struct Shifted {
     shift(call.start, call.end);
     visitor.host_call(call);
   }
+  void operator()(Wait wait) const {
+    shift(wait.time);
+    visitor.wait(wait);
+  }
   void operator()(Dependency wait) const {
     shift(wait.waiting.start, wait.waiting.end, wait.awaited.start, wait.awaited.end, wait.over);
     shift(wait.waiting.launched, wait.awaited.launched);

@@ -76,12 +76,14 @@ struct Work {
   }
 };
 
-// A call that records an event in a stream, or makes a stream wait for one.
+// A call that records an event in a stream, or is a wait of a stream or of the host.
 struct EventUse {
+  enum class Type : uint8_t { record, stream_awaits_event, host_awaits_event, host_awaits_stream };
+
   uint64_t correlation = 0;
   uint64_t event = 0;
   uint32_t stream = 0;
-  bool is_wait = false;
+  Type type = Type::record;
 };
 
 struct MemoryEvent {
@@ -99,6 +101,6 @@ struct MemoryEvent {
 };
 
 using Records = Spool<Span, Work, EventUse, MemoryEvent>;
-using Events = Spool<Command, HostCall, Dependency, HostSample, Collective, MemoryChange>;
+using Events = Spool<Command, HostCall, Wait, Dependency, HostSample, Collective, MemoryChange>;
 
 }  // namespace clprof::input

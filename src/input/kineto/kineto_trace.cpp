@@ -277,11 +277,17 @@ class KinetoReader {
   // Where it does not name the call that recorded the event, that is taken to be just before the wait.
   void take_wait(const JsonRecord& event) {
     const auto call = static_cast<uint64_t>(event.number(Key::correlation).value_or(0));
-    if (event.text(Key::name) != "Stream Wait Event" || event.number(Key::awaited_stream) < 0) return;
+    using Type = EventUse::Type;
+    const std::string_view name = event.text(Key::name);
+    if (name == "Stream Sync")
+      return input_.add(EventUse{call, 0, event.count(Key::stream), Type::host_awaits_stream});
+    if ((name != "Stream Wait Event" && name != "Event Sync") || event.number(Key::awaited_stream) < 0)
+      return;
     const int64_t record = event.number(Key::awaited_record).value_or(0);
     input_.add(
         EventUse{record > 0 ? static_cast<uint64_t>(record) : call, call, event.count(Key::awaited_stream)});
-    input_.add(EventUse{call, call, event.count(Key::stream), true});
+    input_.add(EventUse{call, call, event.count(Key::stream),
+                        name == "Event Sync" ? Type::host_awaits_event : Type::stream_awaits_event});
   }
 
   void add(const JsonRecord& event, const Span& span) {

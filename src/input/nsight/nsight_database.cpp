@@ -48,8 +48,7 @@ class NsightReader {
       of(row).add(EventUse{row.count("correlationId"), row.count("eventId"), row.count("streamId")});
     });
     each("SYNCHRONIZATION", {}, [&](const Row& row) {
-      if (row.number("syncType") == kStreamWaitsForEvent)
-        of(row).add(EventUse{row.count("correlationId"), row.count("eventId"), row.count("streamId"), true});
+      if (const auto wait = wait_in(row, row.number("syncType"), row.count("eventId"))) of(row).add(*wait);
     });
     rows_.each_row("CUDA_GPU_MEMORY_USAGE_EVENTS",
                    {"start", "globalPid", "deviceId", "address", "bytes", "memoryOperationType"},

@@ -47,9 +47,7 @@ class NvprofReader {
       input_.add(EventUse{row.count("correlationId"), row.count("eventId"), row.count("streamId")});
     });
     each("SYNCHRONIZATION", {}, [&](const Row& row) {
-      if (row.number("type") == kStreamWaitsForEvent)
-        input_.add(
-            EventUse{row.count("correlationId"), row.count("cudaEventId"), row.count("streamId"), true});
+      if (const auto wait = wait_in(row, row.number("type"), row.count("cudaEventId"))) input_.add(*wait);
     });
     read_markers();
     rows_.note_unread_work();

@@ -1,4 +1,7 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
+
+#include <fstream>
 
 #include "made_up_run.hpp"
 
@@ -120,6 +123,35 @@ TEST_F(Edges, WhatTheLogDoesNotNameIsSaidToBeUnknown) {
   block("cuCtxSynchronize", 0);
   EXPECT_THAT(found(), ElementsAre("a < ?", "clWaitForEvents << ?", "cuCtxSynchronize << ..a",
                                    "cuCtxSynchronize << ..b", "cuCtxSynchronize << ?"));
+}
+
+TEST(ImportedEdges, NameCallsByTheirCorrelation) {
+  const auto event = [](const std::string& category, const std::string& name, int call,
+                        const std::string& more = "") {
+    return fmt::format(
+        R"({{"ph": "X", "cat": "{}", "name": "{}", "pid": 1, "tid": 1, "ts": {}, "dur": 1, "args": {{"correlation": {}{}}}}},)",
+        category, name, 10 * call + (category == "kernel" ? 5 : 0), call, more);
+  };
+  const auto launch = [&](int call, int stream) {
+    return event("cuda_runtime", "cudaLaunchKernel", call) +
+           event("kernel", "k", call, fmt::format(R"(, "device": 0, "stream": {})", stream));
+  };
+  const std::string of_event = R"(, "wait_on_stream": 7, "wait_on_cuda_event_record_corr_id": 2)";
+  std::string events =
+      launch(1, 7) + event("cuda_runtime", "cudaEventRecord", 2) + launch(3, 7) +
+      event("cuda_runtime", "cudaStreamWaitEvent", 4) +
+      event("cuda_sync", "Stream Wait Event", 4, R"(, "stream": 8)" + of_event) + launch(5, 8) +
+      event("cuda_runtime", "cudaEventSynchronize", 6) + event("cuda_sync", "Event Sync", 6, of_event) +
+      event("cuda_runtime", "cudaStreamSynchronize", 7) +
+      event("cuda_sync", "Stream Sync", 7, R"(, "stream": 8)") +
+      event("cuda_runtime", "cudaStreamSynchronize", 8) + event("cuda_runtime", "cudaDeviceSynchronize", 9);
+  events.pop_back();
+  const test::Scratch scratch;
+  std::ofstream(scratch / "trace.json") << R"({"traceEvents": [)" << events << "]}";
+  Trace trace = open_trace({scratch / "trace.json"});
+  std::vector<std::pair<uint64_t, uint64_t>> edges;
+  for (const Wait& wait : test::Collected(trace).waits) edges.emplace_back(wait.waiting, wait.awaited);
+  EXPECT_EQ(edges, (decltype(edges){{5, 1}, {6, 1}, {7, 5}, {8, 0}, {9, 3}, {9, 5}}));
 }
 
 class MpiMessages : public testing::Test {
