@@ -49,7 +49,7 @@ ForeignDatabase::ForeignDatabase(std::string path)
     uri += letter == '/' ? "/" : fmt::format("%{:02x}", letter);
   sqlite3* connection = nullptr;
   const int result = sqlite3_open_v2((uri + "?immutable=1").c_str(), &connection,
-                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, nullptr);
+                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   check(result);
   sqlite3_db_config(connection, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);

@@ -6,7 +6,6 @@
 #include "input/formats.hpp"
 #include "input/imported/call_join.hpp"
 #include "input/imported/thread_walk.hpp"
-#include "input/imported/torch_names.hpp"
 #include "support/error.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
@@ -120,7 +119,7 @@ bool ImportedInput::add(const Span& span) {
     process.calling_threads.insert(span.thread);
     last_correlation_ = std::max(last_correlation_, span.link);
   } else if (span.role == Span::Role::step) {
-    const std::string_view digits = std::string_view((*texts_)[span.name]).substr(kStepPrefix.size());
+    const std::string_view name = (*texts_)[span.name], digits = name.substr(name.find('#') + 1);
     uint64_t number = 0;
     std::from_chars(digits.begin(), digits.end(), number);
     const auto [lowest, highest] = steps_.value_or(std::pair(number, number));

@@ -1,5 +1,7 @@
 #include "input/kineto/json_records.hpp"
 
+// RapidJSON inlines its work on each letter only under NDEBUG.
+#define RAPIDJSON_FORCEINLINE __attribute__((always_inline))
 // RapidJSON 1.1 adds to a null pointer, only to compare the sum.
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)

@@ -109,7 +109,7 @@ class KinetoReader {
     const std::string_view phase = event.text(Key::phase);
     if (phase == "M") return take_label(event);
     if (phase == "i" && event.has(Key::device_type)) return take_memory(event);
-    if (phase.empty() && event.has(Key::duration)) return take_unknown(event.text(Key::category));
+    if (phase.size() != 1 && event.has(Key::duration)) return take_unknown(event.text(Key::category));
     if (phase != "X" && phase != "B") return;
     has_kinetos_ids_ |=
         event.has(Key::external_id) || event.has(Key::correlation) || event.has(Key::sequence);

@@ -1,5 +1,6 @@
 #include "input/text/decimal.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <utility>
 
@@ -8,10 +9,15 @@ namespace clprof::input {
 std::optional<int64_t> scaled_decimal(std::string_view text, int places) {
   constexpr __int128 kFull = __int128{1} << 100;
   const bool is_negative = text.starts_with('-');
-  __int128 value = 0;
   int64_t power = places;
-  bool has_digit = false, has_point = false;
   size_t at = is_negative;
+  // Most numbers are whole, and 18 digits need no wide arithmetic.
+  uint64_t leading = 0;
+  for (const size_t end = std::min<size_t>(text.size(), 18); at < end && text[at] >= '0' && text[at] <= '9';
+       ++at)
+    leading = leading * 10 + (text[at] - '0');
+  __int128 value = leading;
+  bool has_digit = at > size_t{is_negative}, has_point = false;
   for (; at < text.size() && text[at] != 'e' && text[at] != 'E'; ++at) {
     // Profilers write no thousands separators, so a comma is a spreadsheet's decimal one.
     if ((text[at] == '.' || text[at] == ',') && !std::exchange(has_point, true)) continue;

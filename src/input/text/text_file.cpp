@@ -169,6 +169,9 @@ std::optional<std::vector<Location>> members_of_zip(const std::string& path) {
   uint64_t total = 0;
   int result = unzGoToFirstFile(zip.get());
   for (; result == UNZ_OK; result = unzGoToNextFile(zip.get())) {
+    constexpr size_t kMostMembers = 16'384;
+    if (members.size() == kMostMembers)
+      throw Error("{}: is a zip archive of over 16,384 files, which is too many", path);
     unz_file_info64 info{};
     unz64_file_pos position{};
     std::string name(1024, '\0');

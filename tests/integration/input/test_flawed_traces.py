@@ -163,6 +163,11 @@ def test_a_cut_zstd_file_gives_its_whole_blocks(work):
     assert 300 < found["launched"] < 400 and found["problems"] == ["cut: it is cut short"]
 
 
+def test_an_event_with_a_garbled_phase_is_counted(work):
+    name = work.save("trace.json", training().text().replace('"ph": "X"', '"ph": "X", "lost key"', 1))
+    assert work.info(name)["problems"] == ["trace.json: 1 event of the category 'python_function' not read"]
+
+
 def test_an_unknown_schema_is_named(work):
     (problem,) = work.info(work.save("trace.json", training(schemaVersion=2).text()))["problems"]
     assert "schemaVersion is '2'" in problem
@@ -236,6 +241,7 @@ BAD_TRACES = {
     "gzipped database": (lambda: gzip.compress(b"SQLite format 3\0" + bytes(500)), "decompress it first"),
     "cut zip": (lambda: zipped({"t": START})[:-10], "is a zip archive, and is cut short"),
     "other zip": (lambda: zipped({"a": "one", "b": "two"}), "no profiler's file in it"),
+    "crowded zip": (lambda: zipped(dict.fromkeys(map(str, range(17_000)), "x")), "over 16,384 files"),
     "zip with lzma": (lambda: zipped({"t": START}, zipfile.ZIP_LZMA), "unzip it first"),
     "xz": (lambda: lzma.compress(START.encode()), "xz has packed"),
     "tar": (lambda: tarred(START.encode()), "is a tar archive"),

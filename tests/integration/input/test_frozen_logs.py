@@ -100,7 +100,9 @@ def test_a_frozen_log_keeps_its_lines_text(work, sample, text):
 def test_a_frozen_log_keeps_how_its_run_ended(work):
     info = work.json("info", DATA / "v1.6-waits.clprof")
     assert info["logs"][0]["exit_status"] == 3
-    assert [(each["source"], each["error"]) for each in info["failed_builds"]] == [("/tmp/sample/waits.py:13", -11)]
+    assert [(each["source"], each["error"]) for each in info["failed_builds"]] == [
+        ("/tmp/sample/waits.py:13", -11)
+    ]
 
 
 @pytest.mark.parametrize(
