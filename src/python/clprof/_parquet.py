@@ -4,6 +4,8 @@ import contextlib
 import io
 import signal
 import sys
+from array import array
+from itertools import accumulate
 from typing import Any
 
 from ._batches import NULL, Batch, Heading, TableStream
@@ -13,12 +15,23 @@ def arrays_of(batch: Batch, headings: list[Heading]) -> list[Any]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    texts = pa.array(batch.texts, pa.large_string())
+    # All is built from buffers. Given a Python value, pyarrow imports pandas, which takes some 50 MB.
+    def integers(data: bytes) -> Any:
+        return pa.Array.from_buffers(pa.int64(), len(data) // 8, [None, pa.py_buffer(data)])
+
+    encoded = [text.encode() for text in batch.texts]
+    offsets = array("q", accumulate(map(len, encoded), initial=0))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    texts = pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+    marker, null = integers(array("q", [NULL]).tobytes())[0], pa.nulls(1, pa.int64())[0]
     arrays = []
     for heading, data in zip(headings, batch.columns, strict=True):
-        cells = pa.Array.from_buffers(pa.int64(), batch.rows, [None, pa.py_buffer(data)])
-        cells = pc.if_else(pc.equal(cells, NULL), None, cells)
-        arrays.append(texts.take(cells) if heading.is_text else cells)
+        cells = integers(data)
+        cells = pc.if_else(pc.equal(cells, marker), null, cells)
+        if heading.is_text:  # a long name is not copied for each row
+            used = cells.dictionary_encode()
+            cells = pa.DictionaryArray.from_arrays(used.indices, texts.take(used.dictionary))
+        arrays.append(cells)
     return arrays
 
 
@@ -27,7 +40,8 @@ def write_file(table: TableStream) -> None:
     import pyarrow.parquet as pq
 
     path, headings = table.sized_bytes(), table.headings()
-    schema = pa.schema((name, pa.large_string() if is_text else pa.int64()) for name, is_text in headings)
+    text = pa.dictionary(pa.int32(), pa.large_string())
+    schema = pa.schema((name, text if is_text else pa.int64()) for name, is_text in headings)
     # Times and ids never repeat, so a dictionary would only add to them.
     of_text = [name for name, is_text in headings if is_text]
     with (
@@ -37,7 +51,7 @@ def write_file(table: TableStream) -> None:
         ) as writer,
     ):
         for batch in table.batches(headings):
-            writer.write_table(pa.table(arrays_of(batch, headings), schema=schema))
+            writer.write_batch(pa.RecordBatch.from_arrays(arrays_of(batch, headings), schema=schema))
 
 
 def answer(line: str = "") -> None:

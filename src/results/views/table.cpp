@@ -11,7 +11,9 @@ namespace clprof::results {
 std::string csv_cell(const Json& value, Unit unit) {
   if (value.is_null()) return "";
   if (value.is_string()) return exports::csv_field(value.get_ref<const std::string&>());
-  if (!value.is_number_float()) return value.dump();
+  if (value.is_boolean()) return value ? "true" : "false";
+  if (value.is_number_unsigned()) return std::to_string(value.get<uint64_t>());
+  if (value.is_number_integer()) return std::to_string(value.get<int64_t>());
   const bool is_whole = unit == Unit::flops || unit == Unit::flops_per_second;
   return fmt::format("{:.{}f}", value.get<double>(), is_whole ? 0 : 4);
 }
