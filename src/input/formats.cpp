@@ -1,6 +1,7 @@
 #include "input/formats.hpp"
 
 #include <cstring>
+#include <list>
 
 #include "input/compute_profile/legacy_lines.hpp"
 #include "input/database/foreign_database.hpp"
@@ -123,10 +124,12 @@ std::vector<Location> locations_in(const std::string& path) {
   };
   if (members->size() > 1) std::erase_if(*members, is_other_file);
   if (members->empty()) throw Error("{}: is a zip archive with no profiler's file in it", path);
-  std::ranges::sort(*members, [](const Location& a, const Location& b) {
+  // A list sorts without moving, where GCC 12 takes a moved optional to be uninitialized.
+  std::list<Location> sorted(members->begin(), members->end());
+  sorted.sort([](const Location& a, const Location& b) {
     return strverscmp(a.member->name.c_str(), b.member->name.c_str()) < 0;
   });
-  return *members;
+  return {sorted.begin(), sorted.end()};
 }
 
 OpenedFile open_file(const Location& location, Progress& progress) {
