@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -31,6 +32,13 @@ struct Entry {
   }
   // Not of a tagged record.
   Shape shape_or(const Shape& usual) const { return body.data() ? read_fields<Shape>(body) : usual; }
+  // Null if it has its site's.
+  std::unique_ptr<Shape> own_shape() const { return body.data() ? copy_of_shape() : nullptr; }
+
+ private:
+  [[gnu::noinline]] std::unique_ptr<Shape> copy_of_shape() const {
+    return std::make_unique<Shape>(read_fields<Shape>(body));
+  }
 };
 
 // An entry that outlives its chunk.

@@ -205,6 +205,8 @@ class Visitor {
   virtual ~Visitor() = default;
   virtual void command(const Command&) {}
   virtual void host_call(const HostCall&) {}
+  // Finding the waits takes time for each launch, so an input may leave them out unless this is true.
+  virtual bool wants_waits() const { return false; }
   virtual void wait(const Wait&) {}
   virtual void dependency(const Dependency&) {}
   // Those of one thread come in order.

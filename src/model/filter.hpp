@@ -42,6 +42,7 @@ class FilteringVisitor final : public Visitor {
 
   void command(const Command& command) override;
   void host_call(const HostCall& call) override;
+  bool wants_waits() const override { return next_.wants_waits(); }
   void wait(const Wait& wait) override;
   void message(const Message& message) override;
   void dependency(const Dependency& dependency) override;

@@ -9,7 +9,9 @@ void IntervalSet::add(Time from, Time until) {
 }
 
 void IntervalSet::merge() const {
-  std::ranges::sort(intervals_);
+  const auto added = intervals_.begin() + static_cast<ptrdiff_t>(merged_);
+  std::sort(added, intervals_.end());
+  std::inplace_merge(intervals_.begin(), added, intervals_.end());
   merged_ = 0;
   for (const auto& [from, until] : intervals_) {
     if (merged_ != 0 && from - bridged_ <= intervals_[merged_ - 1].second) {

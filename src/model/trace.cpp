@@ -16,6 +16,7 @@ class Broadcast final : public Visitor {
   void host_call(const HostCall& call) override {
     for (Visitor* visitor : visitors_) visitor->host_call(call);
   }
+  bool wants_waits() const override { return std::ranges::any_of(visitors_, &Visitor::wants_waits); }
   void wait(const Wait& wait) override {
     for (Visitor* visitor : visitors_) visitor->wait(wait);
   }

@@ -35,6 +35,7 @@ class Promises final : public model::Visitor {
     check(call.site);
     EXPECT(call.start >= 0 && call.end >= call.start);
   }
+  bool wants_waits() const override { return true; }
   void wait(const model::Wait& wait) override { EXPECT(wait.process && wait.time >= 0); }
   void message(const model::Message& message) override {
     EXPECT(message.process && message.start >= 0 && message.end >= message.start);

@@ -82,6 +82,7 @@ struct Collected final : model::Visitor {
   void command(const model::Command& command) override { commands.push_back(command); }
   void host_call(const model::HostCall& call) override { calls.push_back(call); }
   void dependency(const model::Dependency& dependency) override { dependencies.push_back(dependency); }
+  bool wants_waits() const override { return true; }
   void wait(const model::Wait& wait) override { waits.push_back(wait); }
   void message(const model::Message& message) override { messages.push_back(message); }
 

@@ -102,7 +102,7 @@ class LogDefinitions {
   DeviceClock& clock(uint32_t device_id);
   QueueState& queue(uint32_t id);
   const std::string* text(uint32_t id, std::string_view otherwise);
-  const SiteState& lost_site();
+  [[gnu::noinline]] const SiteState& lost_site();
 
   std::string path_;
   Model& model_;

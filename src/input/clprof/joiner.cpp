@@ -16,7 +16,7 @@ inline Time LogJoiner::since_start(uint64_t host_time) {
   return time;
 }
 
-void LogJoiner::add(const log::Entry& entry) {
+[[gnu::flatten]] void LogJoiner::add(const log::Entry& entry) {
   if (!calls_.add(entry)) add_tagged(entry);
 }
 
@@ -89,7 +89,7 @@ inline void LogJoiner::entered(Call& call, const log::Entry& entry) {
   call.thread = entry.thread;
   call.start = since_start(entry.start);
   call.end = kNoTime;
-  call.shape = entry.shape_or(state.shape);
+  call.own_shape = entry.own_shape();
   call.ranges =
       call.is_command ? ranges_.path(entry.thread, site.backward ? site.backward->thread : 0) : nullptr;
   if (entry.thread != last_caller_ && site.kind != Kind::profiler && !is_annotation(site.kind))
@@ -216,14 +216,14 @@ void LogJoiner::finish() {
   calls_.clear();
 }
 
-inline void LogJoiner::emit_call(const Call& call, int32_t error) {
+[[gnu::always_inline]] inline void LogJoiner::emit_call(const Call& call, int32_t error) {
   HostCall host_call{.site = call.site->site,
                      .call_id = error == 0 ? call.command_id : 0,
                      .thread = call.thread,
                      .error = error == log::kNoCommand ? 0 : error,
                      .start = call.start,
                      .end = call.end,
-                     .bytes = call.site->site->kind == Kind::allocation ? call.shape.bytes : 0,
+                     .bytes = call.site->site->kind == Kind::allocation ? call.shape().bytes : 0,
                      .id = call.id};
   receiver_.host_call(host_call);
 }
@@ -236,7 +236,7 @@ inline void LogJoiner::settled(const Call& call, Outcome outcome, const log::Dev
                   .launch = call.id,
                   .call_start = call.start,
                   .call_end = call.end,
-                  .shape = call.shape,
+                  .shape = call.shape(),
                   .ranges = call.ranges,
                   .thread = call.thread,
                   .status = kStatusOf[static_cast<size_t>(outcome)]};

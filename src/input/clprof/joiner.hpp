@@ -59,8 +59,10 @@ class LogJoiner {
     uint64_t command_id;
     Time start;
     Time end;
-    Shape shape;
     const std::string* ranges;
+    std::unique_ptr<Shape> own_shape;  // most have their site's
+
+    const Shape& shape() const { return own_shape ? *own_shape : site->shape; }
   };
   friend log::CallPairing<Call, LogJoiner>;
 
@@ -72,9 +74,9 @@ class LogJoiner {
   void returned(Call& call, uint64_t end, int32_t error);
   void settled(const Call& call, log::Outcome outcome, const log::DeviceTimes& times);
   void reported(const log::Entry& entry, const Call* call, bool is_first);
-  void note_wait(const Call& call);
+  [[gnu::noinline]] void note_wait(const Call& call);
   void add_about_event(const log::Entry& entry);
-  void note_finished(const log::AwaitedRecord& awaited, Time time);
+  [[gnu::noinline]] void note_finished(const log::AwaitedRecord& awaited, Time time);
   void drain(const Queue* queue, Time time);
   Time all_drained() const;
   bool has_finished(const Call& call, Time all_drained) const;

@@ -91,12 +91,13 @@ class SecondPass final : public Resolver {
              const std::vector<Time>& earliest_starts, bool has_waits)
       : Resolver(definitions, LogMemory::Order::by_time),
         pauses_(pauses),
-        waits_(definitions, [this](const Wait& wait) { show(wait); }),
         collectives_(visitor),
         messages_(definitions, visitor),
         lifetime_(lifetime),
         earliest_starts_(earliest_starts) {
     visitor_ = &visitor;
+    if (has_waits || visitor.wants_waits())
+      waits_.emplace(definitions, [this](const Wait& wait) { show(wait); });
     if (has_waits) dependencies_.emplace(visitor);
   }
 
@@ -110,12 +111,14 @@ class SecondPass final : public Resolver {
   }
   void host_call(HostCall& call) override {
     Resolver::host_call(call);
-    waits_.host_call(call);
+    if (waits_) waits_->host_call(call);
     collectives_.host_call(call);
     messages_.host_call(call);
     if (dependencies_) dependencies_->host_call(call);
   }
-  void wait_entered(const Site& site, uint32_t thread) override { waits_.wait_entered(site, thread); }
+  void wait_entered(const Site& site, uint32_t thread) override {
+    if (waits_) waits_->wait_entered(site, thread);
+  }
   void host_sample(HostSample& sample) override {
     if (pauses_.awaits_user(sample)) {
       sample.still_until = sample.end = sample.start;
@@ -126,7 +129,7 @@ class SecondPass final : public Resolver {
   void record(const log::Entry& entry) override {
     Resolver::record(entry);
     collectives_.record(entry);
-    waits_.record(entry);
+    if (waits_) waits_->record(entry);
     messages_.record(entry);
   }
   void finish() {
@@ -142,7 +145,7 @@ class SecondPass final : public Resolver {
   }
 
   Pauses& pauses_;
-  LogWaits waits_;
+  std::optional<LogWaits> waits_;
   Collectives collectives_;
   Messages messages_;
   std::optional<Dependencies> dependencies_;  // only if some command waits

@@ -11,9 +11,9 @@ void LiveLog::OnePass::command(Command& command, const log::DeviceTimes& times,
     queue.clock->observe(command, times, lifetime);
     // A fit costs far more than a command, so a round has one for each sixteenfold of its commands.
     constexpr uint64_t kLongestUnfitted = 1 << 16;
-    const uint64_t count = ++observed_[queue.clock];
+    const uint64_t count = ++queue.clock->in_round;
     if (count % kLongestUnfitted == 0 || (std::has_single_bit(count) && std::countr_zero(count) % 4 == 0)) {
-      queue.clock->refit(epoch_);
+      queue.clock->refit(definitions_.epoch());
       // A command that is placed too late pushes back those after it, however well they are placed.
       queue.clock->fit = queue.clock->fit.earliest();
     }
@@ -23,7 +23,7 @@ void LiveLog::OnePass::command(Command& command, const log::DeviceTimes& times,
 }
 
 void LiveLog::OnePass::end_round() {
-  observed_.clear();
+  for (DeviceClock& clock : definitions_.clocks()) clock.in_round = 0;
   memory_.end_round();
 }
 

@@ -36,15 +36,14 @@ class LiveLog final {
   class OnePass final : public Resolver {
    public:
     explicit OnePass(LogDefinitions& definitions)
-        : Resolver(definitions, LogMemory::Order::in_rounds), epoch_(definitions.epoch()) {}
+        : Resolver(definitions, LogMemory::Order::in_rounds), definitions_(definitions) {}
 
     void show_to(Visitor& visitor) { visitor_ = &visitor; }
     void command(Command& command, const log::DeviceTimes& times, LogDefinitions::QueueState& queue) override;
     void end_round();
 
    private:
-    const Epoch& epoch_;
-    std::map<const DeviceClock*, uint64_t> observed_;  // in this round
+    LogDefinitions& definitions_;
   };
 
   void take_definitions();

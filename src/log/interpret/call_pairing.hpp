@@ -57,7 +57,7 @@ class CallPairing {
       client_.settled(*call, Outcome::unfinished, {});
     calls_.erase(id);
   }
-  void clear() { calls_ = {}; }
+  void clear() { calls_ = decltype(calls_)(); }
 
   // The pointer holds until the next entry.
   Call* find(uint64_t id) {
@@ -121,7 +121,7 @@ class CallPairing {
     for (const auto& [same_id, early] : due) add(early.get());
   }
 
-  [[gnu::flatten]] void enter(const Entry& entry) {
+  void enter(const Entry& entry) {
     Call& call = calls_[entry.id];
     // One runtime call can make several driver calls under one id, and their commands all follow.
     if (call.is_command && !(call.flags & site_flag::kReportedByDriver))
@@ -141,7 +141,7 @@ class CallPairing {
     if (!made_command || is_untimed) calls_.erase(id);
   }
 
-  [[gnu::flatten]] void settle(uint64_t id, Outcome outcome, const Entry& entry, bool can_wait) {
+  void settle(uint64_t id, Outcome outcome, const Entry& entry, bool can_wait) {
     const Call* const call = find_or_wait(id, entry, can_wait);
     if (!call || !call->is_command) {
       orphans_ += call || !can_wait || !has_late_calls_;

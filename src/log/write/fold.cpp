@@ -36,7 +36,7 @@ inline TotalsRecord& Fold::totals_of(uint32_t call_site, uint32_t described) {
   return *known;
 }
 
-void Fold::add(const Entry& entry, uint64_t time) {
+[[gnu::flatten]] void Fold::add(const Entry& entry, uint64_t time) {
   time_ = std::max(time_, time);
   if (calls_.add(entry)) return;
   if (is_of_memory(entry.tag)) add_memory(entry);
@@ -50,7 +50,7 @@ inline void Fold::entered(Call& call, const Entry& entry) {
   call.site = entry.site;
   call.thread = entry.thread;
   call.end = call.start = entry.start;
-  call.shape = entry.body.data() ? std::make_unique<Shape>(entry.shape_or({})) : nullptr;
+  call.shape = entry.own_shape();
 }
 
 inline void Fold::returned(Call& call, uint64_t end, int32_t error) {
@@ -180,8 +180,7 @@ void Fold::write_calls(ChunkWriter& out, std::span<const uint64_t> ids) {
     if (call.is_answered) out.record(AnsweredRecord{id});
   }
   calls_.each_early([&](const Entry& entry) {
-    const Shape shape = entry.shape_or({});
-    out.completion(entry.id, entry.times, entry.site, entry.body.data() ? &shape : nullptr);
+    out.completion(entry.id, entry.times, entry.site, entry.own_shape().get());
   });
 }
 

@@ -46,8 +46,8 @@ class Fold {
   void settled(const Call& call, Outcome outcome, const DeviceTimes& times);
   void reported(const Entry& entry, Call* call, bool is_first);
   void count_times(TotalsRecord& totals, const DeviceTimes& times, uint64_t bytes);
-  void add_memory(const Entry& entry);
-  void add_samples(std::string_view changes);
+  [[gnu::noinline]] void add_memory(const Entry& entry);
+  [[gnu::noinline]] void add_samples(std::string_view changes);
   std::vector<uint64_t> calls_to_carry();
   void write_calls(ChunkWriter& out, std::span<const uint64_t> ids);
   void write_samples(ChunkWriter& out) const;

@@ -43,7 +43,12 @@ class RandomProgram {
                         define(Kind::allocation, 0, line % 2 ? log::Memory::device : log::Memory::tensor)});
     }
     log_.events.call_entered(++id_, log_.site("whole run", Kind::range, 0), nullptr, time_);
+    // Its command is reported long before it returns.
+    const uint64_t slow = ++id_;
+    log_.events.call_entered(slow, sites_[0].reported, nullptr, time_);
+    log_.events.completion(slow, {.start = time_, .end = time_ + 77}, sites_[0].copy);
     for (int step = 0; step < 300'000; ++step) take_step(step);
+    log_.events.call_returned(slow, time_, 0);
     log_.finish();
   }
 

@@ -32,6 +32,7 @@ class ClockFit {
   ClockFit(std::vector<Segment> segments, bool stamps_in_call, int64_t error);
 
   const Segment& segment_at(int64_t host_time) const {
+    if (segments_.size() == 1) return segments_.front();
     const auto starts_later = [](int64_t time, const Segment& segment) { return time < segment.from; };
     return *(std::upper_bound(segments_.begin() + 1, segments_.end(), host_time, starts_later) - 1);
   }

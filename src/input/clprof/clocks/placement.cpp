@@ -11,14 +11,6 @@ constexpr double kSteepestDrift = 0.1;
 
 }  // namespace
 
-void DeviceClock::observe(const Command& command, const log::DeviceTimes& times, Time lifetime) {
-  stamps.add(times);
-  if (is_host_clock || command.call_start == kNoTime || !are_possible(times, lifetime)) return;
-  const uint64_t first = first_stamp(times);
-  const bool is_bounded = first == times.queued && command.call_end != kNoTime;
-  samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
-}
-
 void DeviceClock::refit(const Epoch& epoch) {
   const auto known = [](uint64_t reading_at_start, Time error) {
     return ClockFit({{.offset = static_cast<int64_t>(0 - reading_at_start)}}, false, error);

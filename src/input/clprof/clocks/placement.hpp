@@ -39,9 +39,16 @@ struct DeviceClock {
   ClockSamples samples;
   ClockFit fit;
   StampCheck stamps;
+  uint64_t in_round = 0;  // the commands of a live log's present round
 
   // Takes a command that has completed, in a process that has lived so long.
-  void observe(const Command& command, const log::DeviceTimes& times, Time lifetime);
+  [[gnu::always_inline]] void observe(const Command& command, const log::DeviceTimes& times, Time lifetime) {
+    stamps.add(times);
+    if (is_host_clock || command.call_start == kNoTime || !are_possible(times, lifetime)) return;
+    const uint64_t first = first_stamp(times);
+    const bool is_bounded = first == times.queued && command.call_end != kNoTime;
+    samples.add(command.call_start, is_bounded ? command.call_end : -1, first);
+  }
   // Sets `fit` by the commands so far.
   void refit(const Epoch& epoch);
 };
