@@ -1,6 +1,7 @@
 #include "stacks/capture.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/basics/per_process.hpp"
 #include "core/basics/per_thread.hpp"
@@ -97,7 +98,8 @@ class Finder {
   uint32_t by_caller(const void* caller, const char* name) {
     const uint32_t stack = remembered(mix(digest_, reinterpret_cast<uintptr_t>(caller ? caller : name)),
                                       [&] { return define_if_caller_settles(caller); });
-    if (stack != kAmbiguous && !how_.python) log_.last_direct_call = {caller, epoch_, stack};
+    if (stack != kAmbiguous && !how_.python)
+      log_.direct_call_before = std::exchange(log_.last_direct_call, {caller, epoch_, stack});
     return stack;
   }
 
@@ -285,6 +287,11 @@ constinit const Backend kBackend{.at_load = torch::note_if_loaded,
                                  .when_recording = start_finding_bindings};
 
 uint32_t look_up(ThreadLog& log, const void* caller, Call call) {
+  if (const auto& before = log.direct_call_before;
+      caller && before.caller == caller && before.epoch == address_epoch) {
+    std::swap(log.last_direct_call, log.direct_call_before);
+    return log.last_direct_call.stack;
+  }
   uint32_t stack = 0;
   guarded([&] { stack = find_stack(log, caller, call); });
   return stack;

@@ -99,12 +99,13 @@ class ThreadLog {
 
   // The ids of the stacks that this thread has had, by digest.
   DigestMap<uint32_t> stacks;
-  // In a plain native program, the caller's address says it all.
-  struct {
+  // In a plain native program, the caller's address says it all. A loop often has two: a launch and a wait.
+  struct DirectCall {
     const void* caller = nullptr;
     uint64_t epoch = 0;
     uint32_t stack = 0;
-  } last_direct_call;
+  };
+  DirectCall last_direct_call, direct_call_before;
 
  private:
   using Intake = log::LogFile::Intake;

@@ -39,8 +39,9 @@ def logged_bytes() -> int:
     return sum(int(struct.unpack_from("<I", log, chunk + COMMIT_WORD)[0]) for chunk in chunks)
 
 
-def readings() -> tuple[float, float, int]:
-    return time.monotonic(), int(os.pread(samplers_times, 100, 0).split()[0]) / 1e9, logged_bytes()
+def readings() -> tuple[float, float, float, int]:
+    running, queued = (int(each) / 1e9 for each in os.pread(samplers_times, 100, 0).split()[:2])
+    return time.monotonic(), running, queued, logged_bytes()
 
 
 workload, seconds = sys.argv[1], float(sys.argv[2])
@@ -53,5 +54,5 @@ time.sleep(1)  # until each stack has been logged once
 readings()
 before = readings()
 time.sleep(seconds)
-wall, core, size = (now - then for now, then in zip(readings(), before))  # noqa: B905 (it runs on 3.9)
-print(json.dumps({"core": core / wall, "bytes": size / wall}))
+wall, core, queued, size = (now - then for now, then in zip(readings(), before))  # noqa: B905 (it runs on 3.9)
+print(json.dumps({"core": core / wall, "queued": queued / wall, "bytes": size / wall}))
