@@ -17,15 +17,15 @@ constexpr std::initializer_list<int> kWriteSignals = {SIGPIPE, SIGXFSZ};
 // Blocking one of these turns it into a kill, past the host's handler.
 constexpr std::initializer_list<int> kFaultSignals = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
 
-int close_number(int number) { return static_cast<int>(syscall(SYS_close, number)); }
-
 // A host that closes all descriptors may do so between any two of our calls.
 constexpr int kMostTries = 100;
 
-// Out of the way, so that the host's own files get the numbers that they get without us. The calls are made
-// directly, since a sanitizer knows of only one table of descriptors.
-int open_high(const std::string& path, int flags, mode_t mode = 0) {
-  const auto low = static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), flags | O_CLOEXEC, mode));
+}  // namespace
+
+int close_number(int number) { return static_cast<int>(syscall(SYS_close, number)); }
+
+int open_high(const char* path, int flags, mode_t mode) {
+  const auto low = static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, mode));
   if (low < 0) return low;
   for (const int floor : {900, 200, 3}) {
     if (const int high = fcntl(low, F_DUPFD_CLOEXEC, floor); high >= 0) {
@@ -36,8 +36,6 @@ int open_high(const std::string& path, int flags, mode_t mode = 0) {
   }
   return low;
 }
-
-}  // namespace
 
 QuietScope::QuietScope(Defer defer) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
@@ -106,7 +104,7 @@ int Descriptor::fill(int number, std::string_view bytes) {
 
 int Descriptor::create_unnamed(std::string_view first_bytes, mode_t mode) {
   const std::string folder = path_.substr(0, path_.rfind('/') + 1) + ".";
-  int error = fill(open_high(folder, O_RDWR | O_TMPFILE, mode), first_bytes);
+  int error = fill(open_high(folder.c_str(), O_RDWR | O_TMPFILE, mode), first_bytes);
   const std::string unnamed = thread_folder() + "/fd/" + std::to_string(number_);
   if (error == 0 && linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0)
     error = errno;
@@ -119,7 +117,7 @@ int Descriptor::create(const std::string& path, std::string_view first_bytes, mo
   int error = create_unnamed(first_bytes, mode);
   if (error == 0) return verify();
   if (error == EEXIST) return error;
-  const int number = open_high(path, O_RDWR | O_CREAT | O_EXCL, mode);
+  const int number = open_high(path.c_str(), O_RDWR | O_CREAT | O_EXCL, mode);
   error = fill(number, first_bytes);
   if (error != 0 && number >= 0) unlink(path.c_str());
   return error;
@@ -129,7 +127,8 @@ int Descriptor::open_to_read(const std::string& path) {
   path_ = path;
   access_ = O_RDONLY;
   int error = EBADF;
-  for (int tries = 0; error == EBADF && tries < kMostTries; ++tries) error = adopt(open_high(path, access_));
+  for (int tries = 0; error == EBADF && tries < kMostTries; ++tries)
+    error = adopt(open_high(path.c_str(), access_));
   return error;
 }
 
@@ -145,7 +144,7 @@ int Descriptor::verify() {
     if (stat(path_.c_str(), &status) != 0) return errno;
     if (status.st_dev != device_ || status.st_ino != inode_) return ESTALE;
     if (tries == kMostTries) return EBADF;
-    number_ = open_high(path_, access_);
+    number_ = open_high(path_.c_str(), access_);
     if (number_ < 0 && errno != EBADF) return errno;
   }
   return 0;
@@ -184,7 +183,7 @@ void* Descriptor::map(size_t size) {
 // Closing any copy makes NFS send what it holds.
 int Descriptor::late_error() {
   const int copy = verify() == 0 ? fcntl(number_, F_DUPFD_CLOEXEC, number_) : -1;
-  return copy < 0 || ::close(copy) == 0 || errno == EINTR ? 0 : errno;
+  return copy < 0 || close_number(copy) == 0 || errno == EINTR ? 0 : errno;
 }
 
 void Descriptor::close() {

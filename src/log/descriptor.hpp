@@ -33,6 +33,12 @@ class QuietScope {
 // The calling thread's folder in /proc. There is no /proc/thread-self before Linux 3.17.
 std::string thread_folder();
 
+// Opens a file at a high number, so that the host's own files get the numbers that they get without us, and
+// no file of ours is taken for stderr. Both calls are made directly, since a sanitizer knows of only one
+// table of descriptors.
+int open_high(const char* path, int flags, mode_t mode = 0);
+int close_number(int number);
+
 // Calls `visit(the folder's descriptor, name)`. Unlike opendir, it does not allocate.
 void each_name_in(const char* path, const std::function<void(int, const char*)>& visit);
 

@@ -79,9 +79,9 @@ void record_ending(FileHeader& header, int status) {
 
 class OpenFile {
  public:
-  OpenFile(const char* path, int flags) : number(open(path, flags | O_CLOEXEC | O_NONBLOCK)) {}
+  OpenFile(const char* path, int flags) : number(open_high(path, flags | O_NONBLOCK)) {}
   ~OpenFile() {
-    if (number >= 0) close(number);
+    if (number >= 0) close_number(number);
   }
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;

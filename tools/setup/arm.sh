@@ -12,7 +12,7 @@ readonly arm_packages=(
 readonly arm_targets=(
   shim/libclprof.so tools/clprof/clprof tests/unit/writer_tests
   tests/fakes/lib{fake_driver,plain_loader,plugin_on_plain_loader}.so
-  tests/programs/{commands,endurance,extensions,fragile,launch,lifecycle,opener,lib{plugin,interposer,late_thread}.so}
+  tests/programs/{commands,endurance,extensions,fragile,launch,lifecycle,opener,lib{plugin,interposer}.so}
   tests/fakes/cuda/libcupti{.so.13,-older11.so.11,-older12.so.12,-newer.so.13}
   tests/programs/cuda/{script,libguest.so,libguest_with_dlopen.so}
   tests/programs/stacks/{call_sites,call_sites_optimized,lib{step,other_step,step_without_id,extension,launcher}.so}

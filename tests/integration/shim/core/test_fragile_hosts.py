@@ -91,14 +91,18 @@ def test_the_log_is_never_mapped(work):
 
 def test_an_error_that_a_file_server_reports_at_close_is_passed_on(work):
     source = """
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
         #include <errno.h>
         #include <string.h>
         #include <sys/syscall.h>
-        #include <unistd.h>
-        int close(int number) {
+        long pread(int, void*, unsigned long, long);
+        static long (*next)(long, ...);
+        long syscall(long call, long a, long b, long c, long d, long e, long f) {
+          if (!next) next = dlsym(RTLD_NEXT, "syscall");
           char start[7] = {0};
-          const int is_log = pread(number, start, 7, 0) == 7 && memcmp(start + 1, "CLPROF", 6) == 0;
-          const int result = syscall(SYS_close, number);
+          const int is_log = call == SYS_close && pread(a, start, 7, 0) == 7 && !memcmp(start + 1, "CLPROF", 6);
+          const long result = next(call, a, b, c, d, e, f);
           return is_log ? (errno = EDQUOT, -1) : result;
         }"""
     work.run("gcc", "-shared", "-fPIC", "-xc", "-", "-o", "server.so", input=source)

@@ -91,9 +91,7 @@ def test_stress_neither_crashes_nor_invents_a_frame(work, version):
     )
     assert result.stdout == "done\n" and complaints(result) == []
     assert work.info()["complete"]
-    stacks = {
-        stack: time for stack, time in folded(work, "--host").items() if not stack[0].startswith("(")
-    }
+    stacks = {stack: time for stack, time in folded(work, "--host").items() if not stack[0].startswith("(")}
     seen = {frame.split(" (")[0] for stack in stacks for frame in stack}
     assert {"leaf_a", "recurse", "numbers", "churn", "made_code"} <= seen
     faults = {stack: fault for stack in stacks if (fault := impossible(stack))}
