@@ -40,6 +40,8 @@ void LogDefinitions::add(const log::Entry& entry) {
 LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader) : LogDefinitions(model, reader.path()) {
   reader.read_definitions([this](const log::Entry& entry) {
     with_record<log::NamedAddressRecord>(entry, [this](const auto& record) { define(record); });
+    with_record<log::FrameRecord, log::SiteRecord>(entry,
+                                                   [this](const auto& record) { stacks_.preview(record); });
   });
   reader.read_definitions([this](const log::Entry& entry) { add(entry); });
   strings_ = {};

@@ -26,8 +26,20 @@ void LogStacks::define(const log::NamedAddressRecord& record) {
       {std::string(record.function), std::string(record.file), record.line, record.first_line});
 }
 
+void LogStacks::preview(const log::FrameRecord& record) {
+  if (record.kind == FrameKind::native && record.parent == 0)
+    native_roots_[record.id] = {record.module, record.address};
+}
+
+void LogStacks::preview(const log::SiteRecord& record) {
+  if (const auto root = native_roots_.find(record.stack); root != native_roots_.end())
+    direct_calls_.insert(root->second);
+}
+
 void LogStacks::define(const log::FrameRecord& record, const Texts& text) {
-  const Known caller = find(record.parent);
+  const bool is_direct_call =
+      record.kind == FrameKind::native && direct_calls_.contains({record.module, record.address});
+  const Known caller = is_direct_call ? Known() : find(record.parent);
   log::FrameRecord fields = record;
   fields.id = 0;
   fields.parent = caller.first_id;

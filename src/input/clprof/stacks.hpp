@@ -31,6 +31,11 @@ class LogStacks {
   // Before the frames at that address.
   void define(const log::NamedAddressRecord& record);
   void define(const log::FrameRecord& record, const Texts& text);
+  // The shim logs a call in the program's own code as one frame, but unwinds it until it has read the
+  // program's symbols. Shown all frames and sites beforehand, this gives those first calls the same stack as
+  // the rest.
+  void preview(const log::FrameRecord& record);
+  void preview(const log::SiteRecord& record);
   // The frames of a notebook's cell, so far and from now on, get this file name. Returns the one that they
   // had.
   const std::string* rename_cell(const std::string* path, const std::string* name);
@@ -69,6 +74,9 @@ class LogStacks {
   std::unordered_map<const std::string*, Cell> cells_;  // by path
   std::unordered_map<std::string, Known> by_fields_;
   IdTable<const Known> by_id_;
+  using Address = std::pair<uint32_t, uint64_t>;  // in a module
+  std::map<uint32_t, Address> native_roots_;      // by id
+  std::set<Address> direct_calls_;
   std::vector<std::string> notices_;
 };
 
