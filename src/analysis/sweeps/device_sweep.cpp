@@ -44,9 +44,12 @@ void DeviceSweep::watch_devices(Time steady_from,
   for (const model::Device& device : model.devices) {
     const auto [first_start, first_kernel, last_end] = extents[device.index];
     if (first_start == kNoTime) continue;
-    const Time first = first_kernel != kNoTime ? first_kernel : first_start;
+    // A block of a program has no start-up or wind-down of its own.
+    const bool is_block = trace_.filter().by_launch;
+    const Time first = is_block ? 0 : first_kernel != kNoTime ? first_kernel : first_start;
     DeviceState& state = states_[device.index];
-    Watched& watched = state.watched.emplace(Watched{{device, recorded_, first, steady_from, last_end}});
+    Watched& watched = state.watched.emplace(
+        Watched{{device, recorded_, first, steady_from, is_block ? kNoTime : last_end}});
     watched.observer = &observer_for(watched.calendar);
     state.activity = Activity(watched.calendar.begin());
   }
@@ -128,7 +131,7 @@ void DeviceSweep::show_until(DeviceState& state, const Event& next) {
   if (!state.untimed.empty())
     return state.show({from, next.start, {Cause::unknown, state.untimed.begin()->second.site}, from});
   // A command that began before the filter's span may be running still.
-  const bool may_be_busy = !state.last.site && trace_.filter().from != 0;
+  const bool may_be_busy = !state.last.site && trace_.filter().from != 0 && !trace_.filter().by_launch;
   if (next.called == kNoTime || may_be_busy) return state.show({from, next.start, {Cause::unknown}, from});
 
   const Time launched = std::clamp(next.called, from, next.start);
@@ -168,7 +171,7 @@ void DeviceSweep::show_end(DeviceState& state, const std::set<const model::Proce
   state.show_busy(kNoTime);
   const Time from = state.activity.now(), end = state.watched->calendar.end();
   if (from >= end) return;
-  const bool lacks_commands = trace_.filter().until != kNoTime || state.last.called == kNoTime ||
+  const bool lacks_commands = trace_.filter().work_until() != kNoTime || state.last.called == kNoTime ||
                               incomplete.contains(state.last.site->process);
   if (!state.untimed.empty() || lacks_commands) {
     const model::Site* const untimed = state.untimed.empty() ? nullptr : state.untimed.begin()->second.site;

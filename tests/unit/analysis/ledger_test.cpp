@@ -104,6 +104,21 @@ TEST(Ledger, ARanksHostTimeIsNotCutByAnotherThreadsWait) {
   EXPECT_EQ(std::tuple(time.host, time.waiting), std::tuple(run.now, 50 * kMilli));
 }
 
+TEST(Ledger, ABlocksFirstAndLastHostTimeCountLikeAnyOther) {
+  MadeUpRun run;
+  run.launch({1}, kMilli);
+  run.wait(2);
+  const auto from = static_cast<Time>(run.now);
+  run.host(40 * kMilli);
+  run.launch({3}, kMilli);
+  run.wait(4);
+  run.host(60 * kMilli);
+  const auto until = static_cast<Time>(run.now);
+  const Explained explained({run.finish()}, {.from = from, .until = until, .by_launch = true});
+  EXPECT_EQ(explained.result.devices.at(0).total(Phase::steady, Cause::host), 100 * kMilli);
+  EXPECT_EQ(explained.time(Cause::unknown), 0);
+}
+
 TEST(Ledger, HostWorkThatADeviceHidesCostsNothing) {
   MadeUpRun run;
   run.launch({1}, 10 * kMilli);
