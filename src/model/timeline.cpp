@@ -22,7 +22,7 @@ void Timeline::command(const Command& command) {
                  .duration = is_timed ? command.duration : -1,
                  .bytes = command.shape.bytes,
                  .id = command.id,
-                 .call_id = command.call_id});
+                 .call = command.launch});
 }
 
 void Timeline::host_call(const HostCall& call) {

@@ -20,8 +20,8 @@ struct Launch {
   Time end = 0;        // on the device if that is known, or else the time of the call
   Time duration = -1;  // negative if it has none
   uint64_t bytes = 0;
-  uint64_t id = 0;  // these two are the command's
-  uint64_t call_id = 0;
+  uint64_t id = 0;    // of the command
+  uint64_t call = 0;  // the id of its HostCall; zero if the input has none
 
   Time start() const { return end - std::max<Time>(duration, 0); }
 };
@@ -38,7 +38,9 @@ inline constexpr Streams kCalls = kLaunchCalls | kOtherCalls;
 inline constexpr Streams kSamples = 32;
 inline constexpr Streams kDependencies = 64;  // by the start of the command that waited
 inline constexpr Streams kMemoryChanges = 128;
-inline constexpr Streams kMeetings = 256;  // the collectives that can be matched across ranks
+inline constexpr Streams kWaits = 256;
+inline constexpr Streams kMessages = 512;
+inline constexpr Streams kMeetings = 1024;  // the collectives that can be matched across ranks
 
 // Show it a run, as a visitor. After that it can be played any number of times, in bounded memory.
 class Timeline final : public Visitor {
@@ -58,6 +60,8 @@ class Timeline final : public Visitor {
   void dependency(const Dependency& dependency) override { keep(kDependencies, dependencies_, dependency); }
   void host_sample(const HostSample& sample) override { keep(kSamples, samples_, sample); }
   void collective(const Collective& collective) override;
+  void wait(const Wait& wait) override { keep(kWaits, waits_, wait); }
+  void message(const Message& message) override { keep(kMessages, messages_, message); }
   void memory(const MemoryChange& change) override { keep(kMemoryChanges, memory_, change); }
   void none_starts_before(Time time) override;
 
@@ -68,7 +72,8 @@ class Timeline final : public Visitor {
   Tally tally_of(const Site& site) { return tallies_.get(site); }
 
   // Calls `visit` with each event of these streams, which must have been kept. Of events at one time,
-  // dependencies come first, then calls from the outermost in, samples, launches and commands.
+  // dependencies come first, then calls from the outermost in, waits, messages, samples, launches and
+  // commands.
   template <Streams kPlayed>
   void play(const char* activity, auto&& visit) {
     if ((kPlayed & ~kept_) != 0) throw std::logic_error("the timeline has not kept a stream that is played");
@@ -76,7 +81,8 @@ class Timeline final : public Visitor {
         [&](auto&... streams) { merge(activity, visit, streams...); },
         std::tuple_cat(
             if_in<kPlayed & kDependencies>(dependencies_), if_in<kPlayed & kOtherCalls>(other_calls_),
-            if_in<kPlayed & kLaunchCalls>(launch_calls_), if_in<kPlayed & kSamples>(samples_),
+            if_in<kPlayed & kLaunchCalls>(launch_calls_), if_in<kPlayed & kWaits>(waits_),
+            if_in<kPlayed & kMessages>(messages_), if_in<kPlayed & kSamples>(samples_),
             if_in<kPlayed & kLaunches>(launches_), if_in<kPlayed & kUntimedCommands>(untimed_commands_),
             if_in<kPlayed & kCommands>(commands_), if_in<kPlayed & kMemoryChanges>(memory_)));
   }
@@ -95,6 +101,8 @@ class Timeline final : public Visitor {
     Place operator()(const HostCall& call) const { return {call.start, -call.end}; }
     Place operator()(const HostSample& sample) const { return {sample.start, 0}; }
     Place operator()(const Dependency& dependency) const { return {dependency.waiting.start, 0}; }
+    Place operator()(const Wait& wait) const { return {wait.time, 0}; }
+    Place operator()(const Message& message) const { return {message.start, 0}; }
     Place operator()(const MemoryChange& change) const { return {change.time, 0}; }
   };
   struct Identity {
@@ -158,6 +166,8 @@ class Timeline final : public Visitor {
   Stream<HostCall> other_calls_{6 << 20};
   Stream<HostSample> samples_{2 << 20};
   Stream<Dependency> dependencies_{4 << 20};
+  Stream<Wait> waits_{4 << 20};
+  Stream<Message> messages_{4 << 20};
   Stream<MemoryChange> memory_{4 << 20};
   ExternalSorter<Collective, Identity> collectives_{4 << 20};
 };

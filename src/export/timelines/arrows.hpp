@@ -28,7 +28,7 @@ class Arrows {
   const ArrowEnds& of(const model::HostCall& call, std::span<const model::Launch> launches) {
     ends_.clear();
     for (const model::Launch& launch : launches) {
-      if (call.call_id != 0 && launch.call_id == call.call_id && launch.site->process == call.site->process)
+      if (call.id != 0 && launch.call == call.id && launch.site->process == call.site->process)
         add_end(ends_.launches, id_of(launch), launch.start() >= launch.called);
     }
     if (!log::is_command(call.site->kind)) add_waits(*call.site, call.start);
@@ -37,7 +37,7 @@ class Arrows {
 
   const ArrowEnds& of(const model::Command& command) {
     ends_.clear();
-    if (command.call_id != 0) add_end(ends_.launches, id_of(command), command.start < command.call_start);
+    if (command.launch != 0) add_end(ends_.launches, id_of(command), command.start < command.call_start);
     add_waits(*command.site, command.start);
     return ends_;
   }

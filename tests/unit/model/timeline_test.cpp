@@ -25,6 +25,8 @@ class Timelines : public testing::Test {
     timeline.play<kPlayed>("", Overloaded{[&](const Command& each) { say("command ", each.id); },
                                           [&](const Launch& each) { say("launch ", each.id); },
                                           [&](const HostCall& each) { say("call until ", each.end); },
+                                          [&](const Wait& each) { say("edge to ", each.awaited); },
+                                          [&](const Message& each) { say("message ", each.number); },
                                           [&](const Dependency& each) { say("wait until ", each.over); }});
     return all;
   }
@@ -36,7 +38,8 @@ class Timelines : public testing::Test {
 };
 
 TEST_F(Timelines, PlayAllTheirStreamsAsOneAndCanBePlayedAgain) {
-  constexpr Streams kAll = kCommands | kUntimedCommands | kLaunches | kCalls | kDependencies;
+  constexpr Streams kAll =
+      kCommands | kUntimedCommands | kLaunches | kCalls | kDependencies | kWaits | kMessages;
   Timeline timeline(kAll);
   timeline.command(command(10, 50, 5));
   timeline.command(command(20, 30, 5));
@@ -44,11 +47,14 @@ TEST_F(Timelines, PlayAllTheirStreamsAsOneAndCanBePlayedAgain) {
   timeline.host_call({.site = &range, .start = 10, .end = 11});
   timeline.host_call({.site = &kernel, .start = 10, .end = 12});
   timeline.host_call({.site = &range, .start = 10, .end = 99});
+  timeline.wait({.awaited = 7, .time = 20});
+  timeline.message({.number = 4, .start = 45});
   timeline.dependency({.waiting = {&kernel, 50, 55}, .awaited = {&kernel, 30, 35}, .over = 35});
 
-  EXPECT_THAT(played<kAll>(timeline),
-              ElementsAre("call until 99", "call until 12", "call until 11", "launch 1", "launch 2",
-                          "command 2", "launch 3", "command 3", "wait until 35", "command 1"));
+  EXPECT_THAT(
+      played<kAll>(timeline),
+      ElementsAre("call until 99", "call until 12", "call until 11", "launch 1", "edge to 7", "launch 2",
+                  "command 2", "launch 3", "command 3", "message 4", "wait until 35", "command 1"));
   EXPECT_THAT(played<kCommands>(timeline), ElementsAre("command 2", "command 1"));
   const Timeline::Tally tally = timeline.tally_of(kernel);
   EXPECT_EQ(std::tie(tally.commands, tally.first_start, tally.last_end), std::tuple(3, 30, 55));
