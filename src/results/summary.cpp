@@ -42,9 +42,14 @@ std::string describe(const DeviceUse& use, Time wall, model::Timing timing) {
       fmt::format("of {} {} ({:.1f}%)", format_duration(wall),
                   timing == model::Timing::whole ? "wall time" : "from the first command to the last",
                   percent_of(busy, wall));
-  if (!use.is_estimate()) return fmt::format("busy {} {}", format_duration(busy), share);
-  return fmt::format("busy ~{} ({}) {}", format_duration(busy),
-                     format_range(use.least_busy(wall), use.most_busy(wall)), share);
+  const std::string exchange =
+      use.communication == 0
+          ? ""
+          : fmt::format(", and {} in communication alone ({:.1f}%)", format_duration(use.communication),
+                        percent_of(use.communication, wall));
+  if (!use.is_estimate()) return fmt::format("busy {} {}{}", format_duration(busy), share, exchange);
+  return fmt::format("busy ~{} ({}) {}{}", format_duration(busy),
+                     format_range(use.least_busy(wall), use.most_busy(wall)), share, exchange);
 }
 
 std::string describe(const RankSpread& spread) {
@@ -72,6 +77,7 @@ Json as_json(const DeviceUse& use, const Summary& summary) {
   return {{"name", use.device->label()},
           {"host", use.device->host},
           {"busy_ns", busy},
+          {"communication_ns", use.communication},
           {"wall_ns", or_null(summary.model->timing() != model::Timing::durations, summary.wall)},
           {"estimated", use.is_estimate()},
           {"busy_error_ns", std::max(busy - least, most - busy)},
