@@ -18,7 +18,7 @@ needs_mpi = pytest.mark.skipif(
 NO_DEVICE_SEARCH = {"HWLOC_COMPONENTS": "-gl,-opencl"}
 
 
-def mpirun(ranks):
+def mpirun(ranks, library=SHIM):
     return [
         "mpirun.openmpi",
         "--allow-run-as-root",
@@ -26,7 +26,7 @@ def mpirun(ranks):
         "-n",
         ranks,
         "-x",
-        f"LD_PRELOAD={SHIM}",
+        f"LD_PRELOAD={library}",
     ]
 
 

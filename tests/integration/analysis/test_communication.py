@@ -8,6 +8,7 @@ import pytest
 from cuda_scenarios import needs_cuda, play
 from harness import SCRIPTS, SYSTEM_PYTHON, TIMEOUT
 from mpi_scenarios import NO_DEVICE_SEARCH, mpich, mpirun, needs_mpi, open_mpi
+from recordings import recorded_place, unpack
 from scenarios import POCL, fake, wait_until
 from stack_scenarios import place
 
@@ -29,9 +30,11 @@ def calls(work, rank):
     return {row["name"]: row["calls"] for row in rows if row["name"].startswith("MPI_")}
 
 
-@needs_mpi
 def test_a_rank_that_is_late_on_the_host_is_the_slowest_though_another_has_more_device_time(work):
-    work.run(*python_job("host"), env=ENV)
+    unpack(work, "late_host")
+    slow_line, exchange_line = (
+        recorded_place(STEPS.name, each) for each in ("# slow input", "# the exchange")
+    )
     summary = work.json("summary", ".", "--by", "rank")
     assert [summary["spread"][field] for field in ("slowest_rank", "slowest_by", "busiest_rank")] == [
         1,
@@ -43,12 +46,12 @@ def test_a_rank_that_is_late_on_the_host_is_the_slowest_though_another_has_more_
     assert rows["rank 1"]["waiting_ns"] < rows["rank 2"]["waiting_ns"]
 
     explanation = work.json("explain", ".")
-    (advice,) = (each for each in explanation["advice"] if each["source"] == SLOW_INPUT)
+    (advice,) = (each for each in explanation["advice"] if each["source"] == slow_line)
     assert (
         advice["rule"] == "slowest_rank" and "rank 1" in advice["title"] and "read_input" in advice["title"]
     )
     assert "unbalanced_rank" not in rules(explanation)
-    (exchange,) = (each for each in explanation["collectives"] if each["source"] == EXCHANGE)
+    (exchange,) = (each for each in explanation["collectives"] if each["source"] == exchange_line)
     assert (exchange["name"], exchange["calls"], exchange["communicator"]) == (
         "MPI_Allreduce",
         30,
@@ -60,12 +63,11 @@ def test_a_rank_that_is_late_on_the_host_is_the_slowest_though_another_has_more_
         (part for part in alone["devices"][0]["parts"] if part["phase"] == "steady"),
         key=lambda part: part["ns"],
     )
-    assert (largest["cause"], largest["source"]) == ("communication", EXCHANGE)
+    assert (largest["cause"], largest["source"]) == ("communication", exchange_line)
 
 
-@needs_mpi
 def test_work_is_to_be_moved_only_from_a_rank_whose_device_the_others_wait_for(work):
-    work.run(*python_job("device"), env=ENV)
+    unpack(work, "late_device")
     explanation = work.json("explain", ".")
     assert explanation["slowest_rank"] == 1
     assert "unbalanced_rank" in rules(explanation) and "slowest_rank" not in rules(explanation)
@@ -184,3 +186,9 @@ def test_an_nccl_kernel_is_communication_with_its_bytes_and_communicator(work):
         for cause in ("kernel", "communication")
     }
     assert times == {"kernel": 2_000_000, "communication": 8_000_000}
+    (device,), (watched,) = (work.json(command, *work.logs())["devices"] for command in ("summary", "top"))
+    assert (device["busy_ns"], device["communication_ns"], watched["busy_ns"]) == (
+        2_000_000,
+        8_000_000,
+        2_000_000,
+    )

@@ -1,12 +1,12 @@
 """`explain` and `summary --by step` on real programs with planted faults, and on a real training run."""
 
-import os
 import sys
 from collections import Counter
 
 import pytest
 from cuda_scenarios import needs_cuda
 from harness import DATA, SCRIPTS
+from recordings import recorded_place, unpack
 from scenarios import POCL
 from stack_scenarios import place
 
@@ -32,6 +32,15 @@ def planted(work, fault, env=None):
     return explained(work), output
 
 
+def recorded(work, fault):
+    output = unpack(work, fault)
+    return explained(work), output
+
+
+def line_of(comment):
+    return recorded_place(SCRIPT.name, f"# {comment}")
+
+
 def total(result, **wanted):
     (device,) = result["devices"]
     return sum(part["ns"] for part in device["parts"] if wanted.items() <= part.items())
@@ -40,7 +49,7 @@ def total(result, **wanted):
 @pytest.mark.parametrize("program", ["healthy", "tiny_groups"])
 def test_a_healthy_program_is_only_told_which_kernel_takes_the_time(work, program):
     """On a processor, wider work-groups gain nothing."""
-    result, _ = planted(work, program)
+    result, _ = recorded(work, program)
     (advice,) = result["advice"]
     assert advice["rule"] == "hot_kernel" and advice["title"].startswith(
         "relax takes 100% of the device time"
@@ -54,10 +63,10 @@ def test_a_healthy_program_is_only_told_which_kernel_takes_the_time(work, progra
 
 
 def test_a_sleep_comes_first_with_its_lines_and_its_size(work):
-    result, slept = planted(work, "sleep")
+    result, slept = recorded(work, "sleep")
     first = result["advice"][0]
-    after, before = place(SCRIPT, "# after the sleep"), place(SCRIPT, "# before the sleep")
-    assert (first["rule"], first["source"]) == ("host_work", place(SCRIPT, "# the sleep"))
+    after, before = line_of("after the sleep"), line_of("before the sleep")
+    assert (first["rule"], first["source"]) == ("host_work", line_of("the sleep"))
     assert first["saves_ns"] == pytest.approx(int(slept), rel=0.1)
     assert total(result, cause="host", source=after, after=before) == pytest.approx(int(slept), rel=0.1)
 
@@ -72,21 +81,13 @@ def test_a_sleep_comes_first_with_its_lines_and_its_size(work):
         ("rebuild", "build_in_loop"),
         ("blocking_read", "sync_in_loop"),
         ("tiny_copies", "small_copies"),
+        ("tiny_kernels", "launch_bound"),
         ("one_group", "small_work_groups"),
     ],
 )
 def test_a_fault_comes_first_on_its_line(work, fault, rule):
-    first = planted(work, fault, {"POCL_MAX_PTHREAD_COUNT": 4} if fault == "one_group" else {})[0]["advice"][
-        0
-    ]
-    assert (first["rule"], first["source"]) == (rule, place(SCRIPT, f"# {fault}"))
-
-
-def test_tiny_kernels_are_bound_by_their_launches(work):
-    advice = planted(work, "tiny_kernels")[0]["advice"]
-    assert ("launch_bound", place(SCRIPT, "# tiny_kernels")) in [
-        (each["rule"], each["source"]) for each in advice
-    ]
+    first = recorded(work, fault)[0]["advice"][0]
+    assert (first["rule"], first["source"]) == (rule, line_of(fault))
 
 
 def test_a_wait_for_the_hosts_event_is_a_dependency(work):
@@ -185,10 +186,9 @@ def test_resnet_convolves_on_tensor_cores_but_for_one_layer(resnet):
 
 
 def test_a_wait_inside_a_library_is_named_as_that_librarys(work):
-    core = str(min(os.sched_getaffinity(0)))
-    work.record("taskset", "-c", core, sys.executable, SCRIPT, "hidden_wait", env=POCL)
+    unpack(work, "hidden_wait")
     result = explained(work, "--all")
-    line = place(SCRIPT, "# hidden_wait")
+    line = line_of("hidden_wait")
     waits = [
         part["text"]
         for part in result["devices"][0]["parts"]

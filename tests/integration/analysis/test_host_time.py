@@ -8,18 +8,17 @@ import pytest
 from browser import write_report
 from harness import SCRIPTS, Workspace
 from outputs import folded, functions
-from scenarios import POCL, fake
-from stack_scenarios import place
+from recordings import recorded_place, unpack
+from scenarios import fake
 
-SHARES = SCRIPTS / "host_shares.py"
-LINE = place(SHARES, "# in a library")
+LINE = recorded_place("host_shares.py", "# in a library")
 
 
 @pytest.fixture(scope="module")
 def parsing(tmp_path_factory):
     """Between its launches, the program is in json.loads."""
     work = Workspace(tmp_path_factory.mktemp("parsing"))
-    work.record(sys.executable, "-B", SHARES, "library", env=POCL | {"CLPROF_HOST_RATE": 500})
+    unpack(work, "parsing")
     return work
 
 
