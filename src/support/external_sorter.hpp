@@ -45,7 +45,7 @@ class ExternalSorter {
       }
       take_least();
     }
-    Cursor(Cursor&&) = default;
+    Cursor(Cursor&&) noexcept = default;
 
     // Null after the last. It lasts until the next `advance`.
     const Item* item() const { return item_; }

@@ -31,11 +31,20 @@ struct Run {
   }
 
   void call(const Site* site, uint32_t thread, Time start, Time end, uint64_t id = 0) {
-    calls.push_back({.site = site, .call_id = id, .thread = thread, .start = start, .end = end});
+    calls.push_back({.site = site, .call_id = id, .thread = thread, .start = start, .end = end, .id = id});
   }
 
   model::Command& command(const Site* site, Time start, Time end, uint64_t call_id = 0) {
-    commands.push_back({.site = site, .call_id = call_id, .start = start, .duration = end - start});
+    const auto call = std::ranges::find_if(calls, [&](const model::HostCall& each) {
+      return call_id != 0 && each.id == call_id && each.site->process == site->process;
+    });
+    commands.push_back({.site = site,
+                        .id = commands.size() + 1,
+                        .call_id = call_id,
+                        .launch = call_id,
+                        .call_start = call != calls.end() ? call->start : model::kNoTime,
+                        .start = start,
+                        .duration = end - start});
     return commands.back();
   }
 };
