@@ -66,9 +66,10 @@ struct Beginning {
     is_compressed = !bytes.empty() && file.is_compressed();
     if (bytes.empty() && !file.damage().empty())
       throw Error("{}: is compressed, and {}", location.name(), file.damage());
+    if (begins_as_log(bytes) || is_tar(bytes)) return;
     const auto* const found =
         std::ranges::find_if(kForeignFormats, [&](const ForeignFormat& each) { return each.matches(bytes); });
-    if (found != std::end(kForeignFormats) && !begins_as_log(bytes) && !is_tar(bytes)) format = found;
+    if (found != std::end(kForeignFormats)) format = found;
   }
 
   // A folder of traces often has other JSON in it too.

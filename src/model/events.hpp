@@ -218,6 +218,8 @@ class Visitor {
   virtual void overwritten(const Overwritten&) {}
   // A promise about all the commands still to come. Some inputs never make it.
   virtual void none_starts_before(Time) {}
+  // Nothing is to come from this group of processes, or from an earlier one.
+  virtual void group_has_ended(size_t /*group*/) {}
 };
 
 }  // namespace clprof::model

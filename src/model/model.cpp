@@ -75,24 +75,27 @@ std::string TorchModule::title() const {
 }
 
 const Device& Model::add(Device device) {
-  const auto identity = [](const Device& each) {
-    return std::tie(each.host, each.api, each.name, each.uuid, each.rank);
-  };
-  for (const Device& known : devices) {
-    // Processes that see different sets of devices number them differently, so a UUID overrules the ordinal.
-    if (identity(known) == identity(device) && (!device.uuid.empty() || known.ordinal == device.ordinal))
-      return known;
-  }
-  return append(devices, std::move(device));
+  // Processes that see different sets of devices number them differently, so a UUID overrules the ordinal.
+  const Device*& known = known_devices_[{device.host, device.api, device.name, device.uuid, device.rank,
+                                         device.uuid.empty() ? device.ordinal : 0}];
+  if (!known) known = &append(devices, std::move(device));
+  return *known;
+}
+
+void Model::settle() {
+  has_several_hosts_ = has_several_hosts();
+  timing_ = timing();
 }
 
 bool Model::has_several_hosts() const {
+  if (has_several_hosts_) return *has_several_hosts_;
   const auto first = std::ranges::find_if(processes, [](const Process& each) { return !each.host.empty(); });
   return std::any_of(first, processes.end(),
                      [&](const Process& each) { return !each.host.empty() && each.host != first->host; });
 }
 
 Timing Model::timing() const {
+  if (timing_) return *timing_;
   return processes.empty() ? Timing::whole
                            : std::ranges::max_element(processes, {}, &Process::timing)->timing;
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_set>
 #include <vector>
 
@@ -66,6 +67,7 @@ enum class Timing : uint8_t {
 
 struct Process {
   size_t index = 0;
+  size_t group = 0;  // the same for processes that share a device, directly or through others
   std::string host;
   uint32_t pid = 0;
   std::optional<uint32_t> rank;
@@ -265,6 +267,8 @@ struct Model {
   const Device& add(Device device);
   const std::string* intern(std::string text) { return &*texts_.insert(std::move(text)).first; }
 
+  // Call once no process will change, so that the two below need not look at each.
+  void settle();
   bool has_several_hosts() const;
   // Of the process that tells least.
   Timing timing() const;
@@ -279,6 +283,11 @@ struct Model {
   }
 
   std::unordered_set<std::string> texts_;
+  std::map<std::tuple<std::string, Api, std::string, std::string, std::optional<uint32_t>, uint32_t>,
+           const Device*>
+      known_devices_;
+  std::optional<bool> has_several_hosts_;
+  std::optional<Timing> timing_;
 };
 
 // The words of the CSV and of the command line.

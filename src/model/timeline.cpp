@@ -38,7 +38,13 @@ void Timeline::collective(const Collective& collective) {
 }
 
 void Timeline::none_starts_before(Time time) {
-  if (follower_) commands_.drain_below(Place(time, INT64_MIN), follower_);
+  if (follower_) commands_.drain_below(Position{ended_groups_, time, INT64_MIN}, follower_);
+}
+
+void Timeline::group_has_ended(size_t group) {
+  if (!order_.is_by_group) return;
+  ended_groups_ = group + 1;
+  none_starts_before(INT64_MIN);
 }
 
 void Timeline::each_meeting(const std::function<void(std::span<Collective>)>& visit) {

@@ -42,6 +42,48 @@ inline constexpr Streams kWaits = 256;
 inline constexpr Streams kMessages = 512;
 inline constexpr Streams kMeetings = 1024;  // the collectives that can be matched across ranks
 
+// Where an event lies on a timeline.
+struct Position {
+  size_t group = 0;
+  Time time = 0;
+  Time tie = 0;
+
+  bool operator<(const Position& other) const {
+    return group != other.group ? group < other.group
+           : time != other.time ? time < other.time
+                                : tie < other.tie;
+  }
+};
+
+// Gives each event its position.
+struct Order {
+  // One group of processes comes after another, each in order of time. An analysis of devices or threads
+  // needs no more, and with many ranks it then has far less in play at once.
+  bool is_by_group = false;
+
+  Position operator()(const Process* process, Time time, Time tie = 0) const {
+    return {is_by_group ? process->group : 0, time, tie};
+  }
+  Position operator()(const Command& command) const {
+    return (*this)(command.site->process, command.status == Status::ok ? command.start : command.call_start,
+                   command.call_start);
+  }
+  Position operator()(const Launch& launch) const {
+    return (*this)(launch.site->process, launch.called, launch.end);
+  }
+  Position operator()(const HostCall& call) const {
+    return (*this)(call.site->process, call.start, -call.end);
+  }
+  Position operator()(const HostSample& sample) const { return (*this)(sample.stack->process, sample.start); }
+  Position operator()(const Dependency& dependency) const {
+    return (*this)(dependency.waiting.site->process, dependency.waiting.start);
+  }
+  Position operator()(const Wait& wait) const { return (*this)(wait.process, wait.time); }
+  Position operator()(const Message& message) const { return (*this)(message.process, message.start); }
+  Position operator()(const MemoryChange& change) const { return (*this)(change.process, change.time); }
+};
+inline constexpr Order kByTime{false}, kByGroup{true};
+
 // Show it a run, as a visitor. After that it can be played any number of times, in bounded memory.
 class Timeline final : public Visitor {
  public:
@@ -53,7 +95,7 @@ class Timeline final : public Visitor {
     Time last_end = 0;
   };
 
-  explicit Timeline(Streams kept) : kept_(kept) {}
+  explicit Timeline(Streams kept, Order order = kByTime) : kept_(kept), order_(order) {}
 
   void command(const Command& command) override;
   void host_call(const HostCall& call) override;
@@ -64,11 +106,13 @@ class Timeline final : public Visitor {
   void message(const Message& message) override { keep(kMessages, messages_, message); }
   void memory(const MemoryChange& change) override { keep(kMemoryChanges, memory_, change); }
   void none_starts_before(Time time) override;
+  void group_has_ended(size_t group) override;
 
   // Hands over commands during the reading, as soon as their order is settled, so that one log usually needs
   // no scratch file. The timeline forgets those, and playing gives only the rest.
   void follow_commands(std::function<void(const Command&)> visit) { follower_ = std::move(visit); }
 
+  Order order() const { return order_; }
   Tally tally_of(const Site& site) { return tallies_.get(site); }
 
   // Calls `visit` with each event of these streams, which must have been kept. Of events at one time,
@@ -91,34 +135,21 @@ class Timeline final : public Visitor {
   void each_meeting(const std::function<void(std::span<Collective>)>& visit);
 
  private:
-  using Place = std::pair<Time, Time>;  // the time, and what breaks a tie
-
-  struct InStream {
-    Place operator()(const Command& command) const {
-      return {command.status == Status::ok ? command.start : command.call_start, command.call_start};
-    }
-    Place operator()(const Launch& launch) const { return {launch.called, launch.end}; }
-    Place operator()(const HostCall& call) const { return {call.start, -call.end}; }
-    Place operator()(const HostSample& sample) const { return {sample.start, 0}; }
-    Place operator()(const Dependency& dependency) const { return {dependency.waiting.start, 0}; }
-    Place operator()(const Wait& wait) const { return {wait.time, 0}; }
-    Place operator()(const Message& message) const { return {message.start, 0}; }
-    Place operator()(const MemoryChange& change) const { return {change.time, 0}; }
-  };
   struct Identity {
     std::tuple<Kind, uint64_t, uint64_t, uint64_t, uint64_t> operator()(const Collective& each) const {
       return {each.site->kind, each.group, each.communicator, each.number, each.replay};
     }
   };
   template <class Event>
-  using Stream = ExternalSorter<Event, InStream>;
+  using Stream = ExternalSorter<Event, Order>;
 
   // Between streams, the earlier in `play` wins a tie, but the two streams of calls nest as one.
   template <class Event>
-  static Place among_streams(const Event* event) {
-    if (!event) return {kNoTime, kNoTime};
-    const auto [time, tie] = InStream()(*event);
-    return {time, std::is_same_v<Event, HostCall> ? tie : std::is_same_v<Event, Dependency> ? INT64_MIN : 0};
+  Position among_streams(const Event* event) const {
+    if (!event) return {SIZE_MAX, kNoTime, kNoTime};
+    Position position = order_(*event);
+    if (!std::is_same_v<Event, HostCall>) position.tie = std::is_same_v<Event, Dependency> ? INT64_MIN : 0;
+    return position;
   }
 
   template <Streams kStream>
@@ -131,19 +162,19 @@ class Timeline final : public Visitor {
   }
 
   template <class... Events>
-  static void merge(const char* activity, auto& visit, Stream<Events>&... streams) {
+  void merge(const char* activity, auto& visit, Stream<Events>&... streams) const {
     const uint64_t size = (streams.size() + ...);
     Progress progress(activity, size);
     std::tuple cursors{streams.read()...};
     [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
       std::array heads{among_streams(std::get<kIndex>(cursors).item())...};
-      const auto take = [&](auto& cursor, Place& head) {
+      const auto take = [&](auto& cursor, Position& head) {
         visit(*cursor.item());
         cursor.advance();
         head = among_streams(cursor.item());
       };
       for (uint64_t taken = 0; taken < size; ++taken) {
-        const size_t next = std::ranges::min_element(heads) - heads.begin();
+        const size_t next = std::min_element(heads.begin(), heads.end()) - heads.begin();
         ((next == kIndex ? take(std::get<kIndex>(cursors), heads[kIndex]) : void()), ...);
         progress.advance(1);
       }
@@ -156,19 +187,21 @@ class Timeline final : public Visitor {
   }
 
   Streams kept_;
+  Order order_;
+  size_t ended_groups_ = 0;
   std::function<void(const Command&)> follower_;
   PerIndex<Tally> tallies_;
   // Each is given its memory, which it takes only as it fills.
-  Stream<Command> commands_{16 << 20};
-  Stream<Command> untimed_commands_{8 << 20};
-  Stream<Launch> launches_{8 << 20};
-  Stream<HostCall> launch_calls_{8 << 20};
-  Stream<HostCall> other_calls_{6 << 20};
-  Stream<HostSample> samples_{2 << 20};
-  Stream<Dependency> dependencies_{4 << 20};
-  Stream<Wait> waits_{4 << 20};
-  Stream<Message> messages_{4 << 20};
-  Stream<MemoryChange> memory_{4 << 20};
+  Stream<Command> commands_{16 << 20, order_};
+  Stream<Command> untimed_commands_{8 << 20, order_};
+  Stream<Launch> launches_{8 << 20, order_};
+  Stream<HostCall> launch_calls_{8 << 20, order_};
+  Stream<HostCall> other_calls_{6 << 20, order_};
+  Stream<HostSample> samples_{2 << 20, order_};
+  Stream<Dependency> dependencies_{4 << 20, order_};
+  Stream<Wait> waits_{4 << 20, order_};
+  Stream<Message> messages_{4 << 20, order_};
+  Stream<MemoryChange> memory_{4 << 20, order_};
   ExternalSorter<Collective, Identity> collectives_{4 << 20};
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 namespace clprof::model {
 namespace {
@@ -69,6 +70,33 @@ Trace::Trace(OpenedInputs inputs, Filter filter, std::vector<std::string> skippe
   Progress progress("Scanning", work(inputs_));
   for (const auto& input : inputs_) input->survey(model_, progress);
   align();
+  find_groups();
+  model_.settle();
+}
+
+// The connected components of processes and devices, by union-find. They are numbered in the order in which
+// their last inputs are read.
+void Trace::find_groups() {
+  const size_t processes = model_.processes.size();
+  std::vector<size_t> parents(processes + model_.devices.size());
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root_of = [&](size_t node) {
+    for (; parents[node] != node; node = parents[node]) parents[node] = parents[parents[node]];
+    return node;
+  };
+  for (const Queue& queue : model_.queues) {
+    const size_t device = root_of(processes + queue.device->index);
+    parents[root_of(queue.process->index)] = device;
+  }
+  std::vector<size_t> last_input(parents.size()), groups(parents.size());
+  const auto root_of_input = [&](size_t input) { return root_of(inputs_[input]->report().process->index); };
+  for (size_t input = 0; input < inputs_.size(); ++input) last_input[root_of_input(input)] = input;
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    if (last_input[root_of_input(input)] != input) continue;
+    groups[root_of_input(input)] = last_of_group_.size();
+    last_of_group_.push_back(inputs_[input].get());
+  }
+  for (Process& process : model_.processes) process.group = groups[root_of(process.index)];
 }
 
 // Processes of one boot share a steady clock, so the wall clock is needed only between machines.
@@ -101,6 +129,9 @@ void Trace::read_inputs(Inputs inputs, const std::vector<Visitor*>& visitors) {
   for (const auto& input : inputs) {
     broadcast.is_last_input = input == inputs.back();
     input->read(filter_.keeps_all() ? static_cast<Visitor&>(broadcast) : filtered, progress);
+    if (const size_t group = input->report().process->group; last_of_group_[group] == input.get()) {
+      for (Visitor* visitor : visitors) visitor->group_has_ended(group);
+    }
   }
   last_end_ = std::max(last_end_, broadcast.last_end);
 }

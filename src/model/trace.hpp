@@ -43,6 +43,7 @@ class Trace {
 
  private:
   void align();
+  void find_groups();
   void read_inputs(std::span<const std::unique_ptr<Input>> inputs, const std::vector<Visitor*>& visitors);
 
   Model model_;
@@ -50,6 +51,7 @@ class Trace {
   std::vector<std::unique_ptr<Input>> inputs_;
   std::vector<std::string> unreadable_;
   std::vector<std::string> duplicates_;
+  std::vector<const Input*> last_of_group_;
   Time last_end_ = 0;  // of the commands that have been read
 };
 

@@ -37,7 +37,7 @@ Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
   const model::Model& model = trace.model();
   const size_t room = options.limit - 1 - kPageBeforeData.size() - kPageAfterData.size();
   const auto share = [&](size_t hundredths) { return room / 100 * hundredths; };
-  model::Timeline events(analysis::kStreamsOfExplain | Timeline::kStreams);
+  model::Timeline events(analysis::kStreamsOfExplain | Timeline::kStreams, model::kByGroup);
   Census census(model);
   Flame flame(model, share(kFlameShare), nullptr), host_flame(model, share(kHostFlameShare), &events);
   std::vector<model::Visitor*> visitors{&census, &flame};

@@ -18,7 +18,7 @@ namespace clprof {
 // timestamps severalfold.
 template <class Item, class KeyOf>
 class ExternalSorter {
-  static_assert(std::is_trivially_copyable_v<Item> && sizeof(Item) % 8 == 0);
+  static_assert(std::is_trivially_copyable_v<Item> && sizeof(Item) % 8 == 0 && sizeof(Item) <= 256);
 
   using Key = std::invoke_result_t<KeyOf, const Item&>;
   using Ranked = std::pair<Key, size_t>;  // with the index of an item, or of a run
@@ -41,7 +41,7 @@ class ExternalSorter {
         return;
       }
       for (size_t run = 0; run < runs_.size(); ++run) {
-        if (sorter.read_next(runs_[run])) others_.emplace(KeyOf()(runs_[run].item), run);
+        if (sorter.read_next(runs_[run])) others_.emplace(sorter.key_of_(runs_[run].item), run);
       }
       take_least();
     }
@@ -58,7 +58,7 @@ class ExternalSorter {
       }
       if (!sorter_->read_next(runs_[at_])) return take_least();
       // Items mostly come nearly in order, so the same run has the next one and the heap stays as it is.
-      if (const Ranked next(KeyOf()(*item_), at_); !others_.empty() && others_.top() < next) {
+      if (const Ranked next(sorter_->key_of_(*item_), at_); !others_.empty() && others_.top() < next) {
         others_.push(next);
         take_least();
       }
@@ -80,7 +80,8 @@ class ExternalSorter {
     const Item* item_ = nullptr;
   };
 
-  explicit ExternalSorter(size_t memory = 32 << 20) : capacity_(std::max<size_t>(memory / sizeof(Item), 1)) {}
+  explicit ExternalSorter(size_t memory = 32 << 20, KeyOf key_of = {})
+      : key_of_(key_of), capacity_(std::max<size_t>(memory / sizeof(Item), 1)) {}
 
   void add(const Item& item) {
     if (items_.size() == items_.capacity()) make_room();
@@ -93,9 +94,9 @@ class ExternalSorter {
   void drain_below(const auto& limit, auto&& visit) {
     if (!runs_.empty() || items_.size() <= 2 * held_back_) return;
     visit_sorted([&](const Item& item) {
-      if (KeyOf()(item) < limit) visit(item);
+      if (key_of_(item) < limit) visit(item);
     });
-    std::erase_if(items_, [&](const Item& item) { return KeyOf()(item) < limit; });
+    std::erase_if(items_, [&](const Item& item) { return key_of_(item) < limit; });
     size_ = held_back_ = items_.size();
   }
 
@@ -108,7 +109,7 @@ class ExternalSorter {
   // Hands over the next items in order, for as long as their keys are wanted.
   void drain_while(auto&& is_wanted, auto&& visit) {
     if (!draining_) draining_.emplace(read());
-    for (Cursor& cursor = *draining_; cursor.item() && is_wanted(KeyOf()(*cursor.item())); cursor.advance())
+    for (Cursor& cursor = *draining_; cursor.item() && is_wanted(key_of_(*cursor.item())); cursor.advance())
       visit(*cursor.item());
   }
 
@@ -119,10 +120,13 @@ class ExternalSorter {
  private:
   static constexpr size_t kWords = sizeof(Item) / 8;
   using Words = std::array<uint64_t, kWords>;
-  static constexpr size_t kMaxEncoded = kWords * 9 + 8;
+  static constexpr size_t kMaxEncoded = kWords * 8 + 16;
   static constexpr size_t kReadBlock = 32 << 10;
 
-  static constexpr std::array<uint64_t, 9> kLowBytes{0, 0, 0xffff, 0, 0xffffffff, 0, 0, 0, UINT64_MAX};
+  // An item begins with two bits for each word, which say how many of its bytes have changed.
+  static constexpr size_t kCodeBytes = (kWords + 3) / 4;
+  static constexpr std::array<uint8_t, 4> kSizes{0, 2, 4, 8};
+  static constexpr std::array<uint64_t, 4> kLowBytes{0, 0xffff, 0xffffffff, UINT64_MAX};
 
   // Memory that is reserved costs nothing until it is used.
   [[gnu::noinline]] void make_room() { items_.empty() ? items_.reserve(capacity_) : spill(); }
@@ -131,7 +135,7 @@ class ExternalSorter {
   std::vector<Ranked> sorted_keys() const {
     std::vector<Ranked> order;
     order.reserve(items_.size());
-    for (const Item& item : items_) order.emplace_back(KeyOf()(item), order.size());
+    for (const Item& item : items_) order.emplace_back(key_of_(item), order.size());
     const auto is_before = [](const Ranked& a, const Ranked& b) { return a.first < b.first; };
     if (!std::is_sorted(order.begin(), order.end(), is_before))
       std::stable_sort(order.begin(), order.end(), is_before);
@@ -161,18 +165,19 @@ class ExternalSorter {
     Words previous;
     std::memcpy(previous.data(), &runs_.back().item, sizeof previous);
     visit_sorted([&](const Item& item) {
-      char* const sizes = std::exchange(out, out + kWords);
-      char* at = out;
+      char* at = out + kCodeBytes;
+      uint64_t codes = 0;
 #pragma GCC unroll 32
       for (size_t i = 0; i < kWords; ++i) {
         uint64_t word;
         std::memcpy(&word, reinterpret_cast<const char*>(&item) + 8 * i, 8);
         const uint64_t change = word ^ std::exchange(previous[i], word);
-        const unsigned size = 2 * (change != 0) + 2 * (change >> 16 != 0) + 4 * (change >> 32 != 0);
-        sizes[i] = static_cast<char>(size);
+        const uint64_t code = (change != 0) + (change >> 16 != 0) + (change >> 32 != 0);
+        codes |= code << 2 * i;
         std::memcpy(at, &change, 8);
-        at += size;
+        at += kSizes[code];
       }
+      std::memcpy(out, &codes, kCodeBytes);
       out = at;
       if (out - block.data() >= 1 << 20) flush();
     });
@@ -189,22 +194,25 @@ class ExternalSorter {
       run.block.resize(kReadBlock);
       scratch_->read_at(run.block.data(), run.block.size(), run.offset);
     }
-    const uint8_t* const sizes = run.block.data() + run.at;
-    const uint8_t* in = sizes + kWords;
+    uint64_t codes = 0;
+    std::memcpy(&codes, run.block.data() + run.at, kCodeBytes);
+    const uint8_t* in = run.block.data() + run.at + kCodeBytes;
 #pragma GCC unroll 32
     for (size_t i = 0; i < kWords; ++i) {
       char* const place = reinterpret_cast<char*>(&run.item) + 8 * i;
       uint64_t word, change;
       std::memcpy(&word, place, 8);
       std::memcpy(&change, in, 8);
-      word ^= change & kLowBytes[sizes[i]];
-      in += sizes[i];
+      const size_t code = codes >> 2 * i & 3;
+      word ^= change & kLowBytes[code];
+      in += kSizes[code];
       std::memcpy(place, &word, 8);
     }
     run.at = in - run.block.data();
     return true;
   }
 
+  KeyOf key_of_;
   size_t capacity_;
   uint64_t size_ = 0;
   std::vector<Item> items_;

@@ -26,7 +26,6 @@ std::string Finding::at() const {
 }
 
 size_t Rule::subject_of(const model::Site& site) {
-  if (const auto known = subject_of_site_.find(&site); known != subject_of_site_.end()) return known->second;
   const Place& line = *context_.places.unskipped(site);
   const std::string subject = threshold_.per == Per::device   ? ""
                               : threshold_.per == Per::kernel ? *site.name
@@ -36,14 +35,20 @@ size_t Rule::subject_of(const model::Site& site) {
                                                 site.kind == model::Kind::sync && hidden_wait(site));
   const auto [entry, is_new] = subject_numbers_.try_emplace(subject, subjects_.size());
   if (is_new) subjects_.push_back(subject);
-  return subject_of_site_[&site] = entry->second;
+  return entry->second;
 }
 
 bool Rule::claim(const Claim& claim, const model::Site* after) {
   constexpr size_t kMostPairs = 20'000;
-  Key key{subject_of(*claim.site), context_.places.of(claim.site), context_.places.of(after)};
-  if (claims_.size() >= kMostPairs && !claims_.contains(key)) key.after = nullptr;
-  claims_[key].add(claim);
+  const uint64_t sites = uint64_t{claim.site->index} << 32 | (after ? after->index + 1 : 0);
+  if (known_.size() >= 4 * kMostPairs) known_.clear();
+  Claim*& sum = known_[sites];
+  if (!sum) {
+    Key key{subject_of(*claim.site), context_.places.of(claim.site), context_.places.of(after)};
+    if (claims_.size() >= kMostPairs && !claims_.contains(key)) key.after = nullptr;
+    sum = &claims_[key];
+  }
+  sum->add(claim);
   return true;
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <fmt/core.h>
-
-#include <unordered_map>
+#include <tsl/robin_map.h>
 
 #include "analysis/advice/kernel_shapes.hpp"
 #include "analysis/ledger/ledger.hpp"
@@ -150,7 +149,8 @@ class Rule {
   std::map<Key, Claim> claims_;
   std::vector<std::string> subjects_;
   std::map<std::string, size_t> subject_numbers_;
-  std::unordered_map<const model::Site*, size_t> subject_of_site_;
+  // By the indexes of a claim's site and of the site before it, which spares a loop all other searches.
+  tsl::robin_pg_map<uint64_t, Claim*> known_;
 };
 
 }  // namespace clprof::analysis

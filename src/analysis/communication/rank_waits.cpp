@@ -193,7 +193,8 @@ Meanwhile RankWaits::meanwhile(model::Timeline& timeline) {
   };
   timeline.play<kStreams>("Explaining", [&](const auto& event) {
     if (process_of(event).rank != rank) return;
-    awaited_.drain_while([&](Time from) { return from <= event.start; }, await);
+    const model::Position after = model::kByGroup(&process_of(event), event.start, 1);
+    awaited_.drain_while([&](const model::Position& from) { return from < after; }, await);
     questions.take(event);
   });
   awaited_.drain(await);

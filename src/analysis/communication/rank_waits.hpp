@@ -63,7 +63,7 @@ class RankWaits final : public model::Visitor {
   Time waited_for(uint32_t rank) const;
   // The most time first.
   std::vector<CollectiveRow> rows() const;
-  // Call once.
+  // Call once, with a timeline that is by group.
   Meanwhile meanwhile(model::Timeline& timeline);
 
  private:
@@ -74,7 +74,7 @@ class RankWaits final : public model::Visitor {
     Time until;
   };
   struct Start {
-    Time operator()(const Awaited& each) const { return each.from; }
+    model::Position operator()(const Awaited& each) const { return model::kByGroup(each.process, each.from); }
   };
   struct Blame {
     Time time = 0;

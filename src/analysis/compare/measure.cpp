@@ -58,7 +58,7 @@ void measure_loop(model::Trace& trace, const Question& question, std::vector<mod
   if (question.by == "cause" && !has_timestamps)
     throw Error("{}: has no timestamps, so its time has no causes", run.name);
   const bool wants_causes = question.by == "cause" || (question.has_several_runs && has_timestamps);
-  model::Timeline timeline(kStreamsOfSteps | (wants_causes ? DeviceSweep::kStreams : 0));
+  model::Timeline timeline(kStreamsOfSteps | (wants_causes ? DeviceSweep::kStreams : 0), model::kByGroup);
   visitors.push_back(&timeline);
   trace.read(visitors);
 

@@ -140,7 +140,7 @@ const model::Streams kStreamsOfExplain =
     kStreamsOfSteps | DeviceSweep::kStreams | RankWaits::kStreams | model::kMeetings;
 
 Explanation explain(model::Trace& trace, const ExplainOptions& options) {
-  model::Timeline timeline(kStreamsOfExplain);
+  model::Timeline timeline(kStreamsOfExplain, model::kByGroup);
   return explain(trace, options, timeline, {});
 }
 

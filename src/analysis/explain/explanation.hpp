@@ -38,7 +38,7 @@ struct Explanation {
 Explanation explain(model::Trace& trace, const ExplainOptions& options = {});
 
 // For a caller that has more to ask of the same reading. `others` are shown it too, and it fills the
-// timeline, which must keep at least the streams below.
+// timeline, which must be by group, and keep at least the streams below.
 Explanation explain(model::Trace& trace, const ExplainOptions& options, model::Timeline& timeline,
                     std::vector<model::Visitor*> others);
 extern const model::Streams kStreamsOfExplain;

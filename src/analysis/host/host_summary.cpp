@@ -88,7 +88,8 @@ HostSummary summarize_host(model::Trace& trace, const std::string& by) {
   HostSummary result{by, Completeness(trace)};
   std::vector<HostRow>& rows = result.rows;
   const Spans spans = by == "range" ? Spans::ranges : Spans::calls;
-  model::Timeline timeline(result.is_sampled() ? StackTimes::streams_for(trace.model()) : streams_for(spans));
+  model::Timeline timeline(result.is_sampled() ? StackTimes::streams_for(trace.model()) : streams_for(spans),
+                           model::kByGroup);
   trace.read({&timeline, &result.completeness});
   if (result.is_sampled()) {
     rows = sampled_rows(StackTimes(trace.model(), timeline).all(), by == "line");

@@ -92,24 +92,30 @@ Time DeviceLedger::busy() const {
 }
 
 Bookkeeper::OpenPart& Bookkeeper::part_for(Phase phase, const Reason& reason) {
+  const Place *const place = places_.of(reason.site), *const after = places_.of(reason.after),
+                     *const next = places_.of(reason.next);
+  const auto number = [](const Place* each) { return each ? static_cast<uint32_t>(each->index) : 0; };
+  Key key{static_cast<uint32_t>(phase) << 8 | static_cast<uint32_t>(reason.cause), number(place),
+          number(after), number(next)};
+  if (reason.is_before_first_call) key[0] |= 1 << 16;
+  if (const auto known = part_of_key_.find(key); known != part_of_key_.end())
+    return parts_[known->second].second;
+
   Part part{.cause = reason.cause,
             .phase = phase,
-            .place = places_.of(reason.site),
-            .after = places_.of(reason.after),
-            .next = places_.of(reason.next),
+            .place = place,
+            .after = after,
+            .next = next,
             .site = reason.site,
             .awaited = reason.cause == Cause::dependency ? reason.after : nullptr,
             .is_before_first_call = reason.is_before_first_call};
-  const auto number = [](const Place* place) { return place ? static_cast<uint32_t>(place->index) : 0; };
-  Key key{static_cast<uint32_t>(phase) << 8 | static_cast<uint32_t>(reason.cause), number(part.place),
-          number(part.after), number(part.next)};
-  if (reason.is_before_first_call) key[0] |= 1 << 16;
-  if (parts_.size() >= kMostOpenParts && !parts_.contains(key)) {
+  if (parts_.size() >= kMostOpenParts) {
     part = {.cause = reason.cause, .phase = phase, .is_remainder = true};
     key = {key[0], UINT32_MAX};
   }
-  const auto known = parts_.find(key);
-  return known != parts_.end() ? known->second : parts_.emplace(key, OpenPart{part}).first->second;
+  const auto [entry, is_new] = part_of_key_.try_emplace(key, parts_.size());
+  if (is_new) parts_.emplace_back(key, OpenPart{part});
+  return parts_[entry->second].second;
 }
 
 void Bookkeeper::book(const Interval& interval) {
@@ -131,7 +137,7 @@ void Bookkeeper::book(const Interval& interval) {
 }
 
 DeviceLedger Bookkeeper::finish(size_t most_parts) {
-  std::vector<std::pair<Key, OpenPart>> all(parts_.begin(), parts_.end());
+  std::vector<std::pair<Key, OpenPart>> all = std::move(parts_);
   std::ranges::sort(all, {}, [](const auto& each) { return std::pair(-each.second.time, each.first); });
   std::array<size_t, kPhases.size()> kept{};
   std::map<std::pair<Phase, Cause>, Part> remainders;

@@ -1,7 +1,7 @@
 // Each device's wall time, split by cause.
 #pragma once
 
-#include <unordered_map>
+#include <tsl/robin_map.h>
 
 #include "analysis/places.hpp"
 #include "analysis/sweeps/observer.hpp"
@@ -57,7 +57,9 @@ class Bookkeeper {
   using Key = std::array<uint32_t, 4>;
   struct Hash {
     size_t operator()(const Key& key) const {
-      return ((key[0] * size_t{1'000'003} + key[1]) * 1'000'003 + key[2]) * 1'000'003 + key[3];
+      const uint64_t high = uint64_t{key[0]} << 32 | key[1], low = uint64_t{key[2]} << 32 | key[3];
+      constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+      return (high * kGoldenRatio + low) * kGoldenRatio >> 32;
     }
   };
   struct OpenPart : Part {
@@ -69,7 +71,8 @@ class Bookkeeper {
   const Calendar& calendar_;
   Places& places_;
   DeviceLedger ledger_;
-  std::unordered_map<Key, OpenPart, Hash> parts_;
+  std::vector<std::pair<Key, OpenPart>> parts_;
+  tsl::robin_map<Key, size_t, Hash> part_of_key_;
 };
 
 }  // namespace clprof::analysis

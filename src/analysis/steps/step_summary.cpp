@@ -11,7 +11,7 @@ std::vector<StepRow> StepSummary::rows() const {
 StepSummary summarize_steps(model::Trace& trace, const StepHint& hint) {
   constexpr size_t kMostRows = 20'000;
   StepSummary result{Completeness(trace)};
-  model::Timeline timeline(kStreamsOfSteps);
+  model::Timeline timeline(kStreamsOfSteps, model::kByGroup);
   trace.read({&timeline, &result.completeness});
   result.steps = find_steps(trace, timeline, hint, kMostRows);
   result.total = static_cast<double>(result.steps.outside.total);

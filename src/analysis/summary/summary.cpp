@@ -11,7 +11,7 @@ Summary summarize(model::Trace& trace, const Grouping& grouping) {
   Summary result{&model, &grouping, Completeness(trace)};
   GroupTotals groups(model, grouping);
   const bool is_by_rank = grouping.name == std::string_view("rank");
-  model::Timeline timeline(BusyTime::kStreams | (is_by_rank ? model::kMeetings : 0));
+  model::Timeline timeline(BusyTime::kStreams | (is_by_rank ? model::kMeetings : 0), model::kByGroup);
   BusyTime busy(trace, timeline);
   TimingCost timing;
   MemoryPeaks memory(trace);

@@ -10,7 +10,13 @@ using model::kNoTime;
 void DeviceSweep::run(Time steady_from, const std::function<Observer&(const Calendar&)>& observer_for) {
   if (recorded_.intervals().empty()) return;
   watch_devices(steady_from, observer_for);
-  timeline_.play<kStreams & ~model::kSamples>("Explaining", [this](const auto& event) { take(event); });
+  timeline_.play<kStreams & ~model::kSamples>(
+      "Explaining", [this, group = size_t{0}](const auto& event) mutable {
+        // Time begins again with each group of processes.
+        if (const size_t its = timeline_.order()(event).group; std::exchange(group, its) != its)
+          take_returns_until(kNoTime);
+        take(event);
+      });
   take_returns_until(kNoTime);
 
   std::set<const model::Process*> incomplete;

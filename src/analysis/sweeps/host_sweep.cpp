@@ -45,7 +45,9 @@ HostSweep::HostSweep(const model::Model& model, model::Timeline& timeline, Place
 void HostSweep::run() {
   const auto begin_gap = [this](const Idle& idle) { begin(idle); };
   timeline_.play<kStreams>("Explaining", [&](const auto& event) {
-    idles_.drain_while([&](Time from) { return from < event.start; }, begin_gap);
+    model::Position position = timeline_.order()(event);
+    position.tie = 0;
+    idles_.drain_while([&](const model::Position& from) { return from < position; }, begin_gap);
     begin(event);
   });
   idles_.drain(begin_gap);
@@ -72,7 +74,7 @@ void HostSweep::begin(const Call& call) {
 }
 
 void HostSweep::begin(const Idle& idle) {
-  ProcessState& process = advance(*(idle.next.site ? idle.next : idle.before).site->process, idle.from);
+  ProcessState& process = advance(*idle.process(), idle.from);
   // The thread may have made another call between the last launch and the end of its command.
   const Call& latest = process.latest_of_thread[idle.thread];
   const bool is_later = idle.before.site && latest.site && latest.start > idle.before_launched;

@@ -28,6 +28,8 @@ class HostSweep {
     Gap::Neighbour before;
     Gap::Neighbour next;
     uint32_t thread = 0;
+
+    const model::Process* process() const { return (next.site ? next : before).site->process; }
   };
 
   static constexpr model::Streams kStreams = model::kOtherCalls | model::kSamples;
@@ -42,7 +44,9 @@ class HostSweep {
  private:
   using Call = model::HostCall;
   struct Start {
-    Time operator()(const Idle& idle) const { return idle.from; }
+    model::Order order;
+
+    model::Position operator()(const Idle& idle) const { return order(idle.process(), idle.from); }
   };
 
   struct OpenGap {
@@ -77,7 +81,7 @@ class HostSweep {
   model::PerIndex<uint64_t> builds_at_;
   std::vector<ProcessState> processes_;
   // A gap is known only once it has ended, and the host is followed from its start.
-  ExternalSorter<Idle, Start> idles_{12 << 20};
+  ExternalSorter<Idle, Start> idles_{12 << 20, {timeline_.order()}};
 };
 
 }  // namespace clprof::analysis

@@ -16,7 +16,7 @@ class StackTotals : public Exporter {
   StackTotals(const model::Model& model, bool shows_host, model::Timeline* shared = nullptr)
       : model_(model),
         shows_host_(shows_host),
-        own_timeline_(shared ? 0 : analysis::StackTimes::streams_for(model)),
+        own_timeline_(shared ? 0 : analysis::StackTimes::streams_for(model), model::kByGroup),
         timeline_(shared ? *shared : own_timeline_) {}
 
   void command(const model::Command& command) override {

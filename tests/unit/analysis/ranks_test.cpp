@@ -32,6 +32,14 @@ TEST_F(Ranks, TheLimitOfAlignmentIsStatedOnlyAcrossHosts) {
   EXPECT_FALSE(alignment_limit(input::open_trace(paths, {.ranks = {2}})));
 }
 
+TEST_F(Ranks, ThoseThatShareADeviceAreOneGroup) {
+  for (const char* host : {"a", "b", "a", "c"}) add(paths.size(), host, 1);
+  const model::Trace trace = input::open_trace(paths);
+  std::vector<size_t> groups;
+  for (const model::Process& process : trace.model().processes) groups.push_back(process.group);
+  EXPECT_THAT(groups, testing::ElementsAre(1, 0, 1, 2));
+}
+
 TEST_F(Ranks, WithNoWorldSizeThoseBelowTheHighestAreExpected) {
   add(1, "a", 1);
   add(5, "a", 1);

@@ -82,6 +82,19 @@ TEST_F(Timelines, HandAFollowerTheCommandsWhoseOrderIsSettled) {
   EXPECT_THAT(played<kCommands>(timeline), ElementsAre("command 1"));
 }
 
+TEST_F(Timelines, ByGroupPlayOneGroupAfterAnotherAndHandOverEachAsItEnds) {
+  const Process other{.index = 1, .group = 1};
+  const Site elsewhere{.index = 2, .kind = Kind::kernel, .process = &other};
+  Timeline timeline(kCommands, kByGroup);
+  std::vector<uint64_t> early;
+  timeline.follow_commands([&](const Command& each) { early.push_back(each.id); });
+  timeline.command({.site = &elsewhere, .id = 9, .start = 5});
+  for (const Time start : {30, 10}) timeline.command(command(0, start, 1));
+  timeline.group_has_ended(0);
+  EXPECT_THAT(early, ElementsAre(2, 1));
+  EXPECT_THAT(played<kCommands>(timeline), ElementsAre("command 9"));
+}
+
 TEST_F(Timelines, BringThePartsOfACollectiveTogether) {
   Timeline timeline(kMeetings);
   for (const uint64_t number : {2, 1, 0, 2, 1, 2})
