@@ -46,6 +46,8 @@ class IntervalSet {
   Time length() const { return length_within(0, kNoTime); }
   Time length_within(Time from, Time until) const {
     const Intervals& all = intervals();
+    if (all.size() == 1)
+      return std::max<Time>(std::min(until, all[0].second) - std::max(from, all[0].first), 0);
     Time total = 0;
     auto each = std::ranges::upper_bound(all, from, {}, &Intervals::value_type::second);
     for (; each != all.end() && each->first < until; ++each)

@@ -93,10 +93,11 @@ class ExternalSorter {
   // Hands over the first items early, if that is cheap. No item to come may have a key below `limit`.
   void drain_below(const auto& limit, auto&& visit) {
     if (!runs_.empty() || items_.size() <= 2 * held_back_) return;
+    std::vector<Item> held;
     visit_sorted([&](const Item& item) {
-      if (key_of_(item) < limit) visit(item);
+      held.empty() && key_of_(item) < limit ? visit(item) : held.push_back(item);
     });
-    std::erase_if(items_, [&](const Item& item) { return key_of_(item) < limit; });
+    items_.assign(held.begin(), held.end());
     size_ = held_back_ = items_.size();
   }
 
@@ -131,14 +132,22 @@ class ExternalSorter {
   // Memory that is reserved costs nothing until it is used.
   [[gnu::noinline]] void make_room() { items_.empty() ? items_.reserve(capacity_) : spill(); }
 
-  // Items are large, so their keys are sorted instead.
+  // Items are large, so their keys are sorted instead. Most come nearly in order, for which an insertion sort
+  // is the quickest. It is given up once it has made too many moves.
   std::vector<Ranked> sorted_keys() const {
     std::vector<Ranked> order;
     order.reserve(items_.size());
-    for (const Item& item : items_) order.emplace_back(key_of_(item), order.size());
-    const auto is_before = [](const Ranked& a, const Ranked& b) { return a.first < b.first; };
-    if (!std::is_sorted(order.begin(), order.end(), is_before))
-      std::stable_sort(order.begin(), order.end(), is_before);
+    size_t moves_left = 8 * items_.size();
+    for (const Item& item : items_) {
+      const Ranked next(key_of_(item), order.size());
+      Ranked* place = &order.emplace_back(next);
+      for (; moves_left != 0 && place != order.data() && next.first < place[-1].first; --place, --moves_left)
+        *place = place[-1];
+      *place = next;
+    }
+    if (moves_left == 0)
+      std::stable_sort(order.begin(), order.end(),
+                       [](const Ranked& a, const Ranked& b) { return a.first < b.first; });
     return order;
   }
 

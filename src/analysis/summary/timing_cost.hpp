@@ -21,7 +21,8 @@ class TimingCost final : public model::Visitor {
     if (site.queue->index >= queues_.size()) queues_.resize(site.queue->index + 1);
     Crowding& queue = queues_[site.queue->index];
     // That is the one driver on which the cost has been measured to matter.
-    if (!command.device().platform.starts_with("NVIDIA")) return;
+    if (!queue.is_nvidias) queue.is_nvidias = command.device().platform.starts_with("NVIDIA");
+    if (!*queue.is_nvidias) return;
     const model::Time period = command.end() - queue.last_end;
     const bool is_crowded = period > 0 && period < kCrowdedPeriod;
     queue.commands += is_crowded;
@@ -37,6 +38,7 @@ class TimingCost final : public model::Visitor {
 
  private:
   struct Crowding {
+    std::optional<bool> is_nvidias;
     model::Time last_end = 0;
     uint64_t commands = 0;
     model::Time time = 0;

@@ -32,15 +32,16 @@ class Activity {
   // Calls `show(from, end, cause, running)` for the time up to `until` in which commands ran, and stops where
   // the device falls idle.
   void advance(Time until, auto&& show) {
-    for (const auto& [running, cause] : {std::pair(&kernel_, Cause::kernel),
-                                         {&exchange_, Cause::communication},
-                                         {&transfer_, Cause::transfer}}) {
-      const Time end = std::min(running->end, until);
-      if (end <= now_) continue;
-      show(now_, end, cause, std::as_const(*running));
-      running->was_shown = true;
+    const auto give_to = [&](Running& running, Cause cause) {
+      const Time end = std::min(running.end, until);
+      if (end <= now_) return;
+      show(now_, end, cause, std::as_const(running));
+      running.was_shown = true;
       now_ = end;
-    }
+    };
+    give_to(kernel_, Cause::kernel);
+    give_to(exchange_, Cause::communication);
+    give_to(transfer_, Cause::transfer);
   }
   void idle_until(Time time) { now_ = std::max(now_, time); }
   // Advance to its start first.

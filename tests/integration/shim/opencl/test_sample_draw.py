@@ -10,7 +10,7 @@ from outputs import counts, in_call_order, shown
 from scenarios import COMMANDS, LAUNCH, POCL, fake, unchanged_output
 
 FIRST = 16
-# A native program's first calls get a longer stack, and so a site of their own, until its symbols have been read.
+# Until a native program's symbols have been read, its calls get a longer stack, and so another site.
 ONE_SITE = fake() | {"CLPROF_STACKS": "off"}
 
 
