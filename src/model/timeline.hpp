@@ -102,6 +102,7 @@ class Timeline final : public Visitor {
   void dependency(const Dependency& dependency) override { keep(kDependencies, dependencies_, dependency); }
   void host_sample(const HostSample& sample) override { keep(kSamples, samples_, sample); }
   void collective(const Collective& collective) override;
+  bool wants_waits() const override { return (kept_ & kWaits) != 0; }
   void wait(const Wait& wait) override { keep(kWaits, waits_, wait); }
   void message(const Message& message) override { keep(kMessages, messages_, message); }
   void memory(const MemoryChange& change) override { keep(kMemoryChanges, memory_, change); }

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "analysis/host/last_seen.hpp"
+#include "analysis/sweeps/activity.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -64,6 +65,19 @@ Time Counts::estimated_time() const {
   return static_cast<Time>(std::min<double>(static_cast<double>(time) * scale, model::kLongestRun));
 }
 
+void SnapshotTaker::Occupied::add(const model::Command& command) {
+  const model::Site& site = *command.site;
+  (site.communicates ? exchanges : computes(site) ? kernels : transfers).add(command.start, command.end());
+}
+
+Time SnapshotTaker::Occupied::busy(Time from, Time until) {
+  model::IntervalSet past;
+  past.add(0, from);
+  for (model::IntervalSet* set : {&kernels, &exchanges, &transfers}) *set = set->without(past);
+  return kernels.length_within(from, until) +
+         transfers.without(exchanges).without(kernels).length_within(from, until);
+}
+
 void SnapshotTaker::command(const model::Command& command) {
   const model::Site& site = *command.site;
   const bool is_timed = command.status == Status::ok;
@@ -72,12 +86,12 @@ void SnapshotTaker::command(const model::Command& command) {
   Named& named = *name_of_site_.get(site, [&] { return &names_[site.name]; });
   named.site = &site;
   named.total.add(one);
-  model::IntervalSet& busy = busy_[command.device().index];
+  Occupied& occupied = occupied_[command.device().index];
 
   const Time time = is_timed ? command.end() : command.call_start;
   if (time < since_ || time == model::kNoTime) return;
   named.by_tick[time / kTick].add(one);
-  if (is_timed && !site.communicates) busy.add(command.start, command.end());
+  if (is_timed) occupied.add(command);
 }
 
 void SnapshotTaker::overwritten(const model::Overwritten& totals) {
@@ -147,12 +161,8 @@ Snapshot SnapshotTaker::update(input::LiveRun& run) {
     return std::tuple(-row.recent.estimated_time(), -row.total.estimated_time(),
                       std::string_view(*row.site->name));
   });
-  model::IntervalSet past;
-  past.add(0, since_);
-  for (auto& [index, busy] : busy_) {
-    busy = busy.without(past);
-    snapshot.devices.push_back({&run.model().devices[index], busy.length_within(since_, until)});
-  }
+  for (auto& [index, occupied] : occupied_)
+    snapshot.devices.push_back({&run.model().devices[index], occupied.busy(since_, until)});
   for (const auto& [index, memory] : memory_) snapshot.memory.push_back(held_now(memory, run));
   OpenGatherer open;
   run.visit_open(open);

@@ -79,6 +79,15 @@ class SnapshotTaker final : model::Visitor {
     Counts total;
     std::map<Time, Counts> by_tick;
   };
+  // Commands come here in rough order, so `Activity` cannot follow them. `busy` gives the same from their
+  // unions.
+  struct Occupied {
+    model::IntervalSet kernels, exchanges, transfers;
+
+    void add(const model::Command& command);
+    // It forgets what lies before `from`.
+    Time busy(Time from, Time until);
+  };
   struct Memory {
     std::map<const model::Process*, DeviceMemory> by_process;
     Time last_allocation = 0;
@@ -93,8 +102,8 @@ class SnapshotTaker final : model::Visitor {
   Time since_ = 0;
   std::map<const std::string*, Named> names_;
   model::PerIndex<Named*> name_of_site_;
-  std::map<size_t, model::IntervalSet> busy_;  // by device
-  std::map<size_t, Memory> memory_;            // by device
+  std::map<size_t, Occupied> occupied_;  // by device
+  std::map<size_t, Memory> memory_;      // by device
 };
 
 }  // namespace clprof::analysis
