@@ -65,9 +65,9 @@ struct Enqueue {
       cl.clRetainEvent(event);
     }
     if (kind != Kind::kernel) ticket.id |= expect(*this, event);
-    bool has_pile = false;
-    guarded([&] { has_pile = queue->pending.add(event, ticket); });
-    if (has_pile) queue->pending.hand_over();
+    bool has_backlog = false;
+    guarded([&] { has_backlog = queue->pending.add(event, ticket); });
+    if (has_backlog) queue->pending.hand_over();
   }
   bool touches_host() const;
   // Returns the flags for its id.

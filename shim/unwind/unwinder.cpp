@@ -48,7 +48,7 @@ class Unwinding {
 // those descriptors. And both unwinders list the libraries under the loader's lock. So while one works for
 // us, `kAnswer` stands in for each such call.
 template <long (*kAnswer)(Word, Word, Word)>
-struct Pretence {
+struct GotOverride {
   static long call(Word a, Word b, Word c, Word d, Word e, Word f) {
     return is_unwinding
                ? kAnswer(a, b, c)
@@ -110,12 +110,12 @@ void load_libunwind() {
   const LibraryPointer library = library_at(function);
   is_missing = !library;
   if (!library) return;
-  Pretence<no_pipe>::stand_in_for(*library, "pipe");
-  Pretence<no_read>::stand_in_for(*library, "read");
-  Pretence<no_open>::stand_in_for(*library, "open");
-  Pretence<no_write>::stand_in_for(*library, "write");
-  Pretence<no_system_call>::stand_in_for(*library, "syscall");
-  Pretence<list_libraries>::stand_in_for(*library, "dl_iterate_phdr");
+  GotOverride<no_pipe>::stand_in_for(*library, "pipe");
+  GotOverride<no_read>::stand_in_for(*library, "read");
+  GotOverride<no_open>::stand_in_for(*library, "open");
+  GotOverride<no_write>::stand_in_for(*library, "write");
+  GotOverride<no_system_call>::stand_in_for(*library, "syscall");
+  GotOverride<list_libraries>::stand_in_for(*library, "dl_iterate_phdr");
   // The first use of a library's thread-local storage takes the loader's lock.
   const Unwinding unwinding;
   std::array<void*, 2> unused{};
@@ -161,7 +161,7 @@ void walk_frames(_Unwind_Trace_Fn visit, void* state) {
   const Unwinding unwinding;
   if (!is_prepared) {
     if (const LibraryPointer libgcc = library_at(reinterpret_cast<const void*>(_Unwind_Backtrace)))
-      Pretence<list_libraries>::stand_in_for(*libgcc, "dl_iterate_phdr");
+      GotOverride<list_libraries>::stand_in_for(*libgcc, "dl_iterate_phdr");
     is_prepared = true;
   }
   _Unwind_Backtrace(visit, state);

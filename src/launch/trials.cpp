@@ -18,8 +18,8 @@ namespace clprof::launch {
 namespace {
 
 constexpr std::array<const char*, 2> kSides{"old", "new"};
-// Each look is another chance of a false alarm, so they are few.
-constexpr std::array<size_t, 8> kLooks{6, 9, 13, 19, 28, 42, 64, 100};
+// Each interim analysis is another chance of a false alarm, so they are few.
+constexpr std::array<size_t, 8> kInterimRuns{6, 9, 13, 19, 28, 42, 64, 100};
 constexpr size_t kFewestRuns = 5;
 
 std::string last_line_of(const std::string& path) {
@@ -82,7 +82,7 @@ analysis::Diff compare(const Trials& trials) {
     throw Error("{}: is not empty, and other logs would be taken for these", trials.folder);
 
   constexpr uint64_t kBarSteps = 1000;
-  const size_t most_runs = trials.runs.value_or(kLooks.back());
+  const size_t most_runs = trials.runs.value_or(kInterimRuns.back());
   const auto began = std::chrono::steady_clock::now();
   const auto time_used = [&] {
     return trials.runs
@@ -109,7 +109,7 @@ analysis::Diff compare(const Trials& trials) {
                        std::exchange(shown, static_cast<uint64_t>(done * kBarSteps)));
     }
     const bool is_last = runs == most_runs || (runs >= kFewestRuns && time_used() >= 1);
-    if (!is_last && (trials.runs || std::ranges::count(kLooks, runs) == 0)) continue;
+    if (!is_last && (trials.runs || std::ranges::count(kInterimRuns, runs) == 0)) continue;
     analysis::Diff result = analysis::diff(sides[0], sides[1], trials.by, trials.limit, !trials.runs);
     if (is_last || result.is_clear()) return result;
   }

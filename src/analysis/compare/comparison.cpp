@@ -18,8 +18,8 @@ constexpr double kFalseAlarms = 0.005;
 // A range that lies wholly beyond such a factor is proof enough, as a few runs can give no more. Small rows
 // are many and noisy.
 constexpr double kPlainFactor = 1.25, kPlainFactorOfSmall = 2, kSmallStake = 0.02;
-// Nine looks at growing data give chance about as much room as this many fresh tries.
-constexpr double kTriesOfLooks = 4;
+// Nine interim analyses of growing data raise false alarms about as often as this many independent tests.
+constexpr double kEquivalentTests = 4;
 // Which threads share a core differs from run to run, and one run cannot show that. In percent.
 constexpr double kDriftOfProcessor = 15;
 
@@ -95,7 +95,7 @@ Change Judge::operator()(std::string name, OfRuns before, OfRuns after, double s
   double least_change = HUGE_VAL;
   if (!has_one_run) {
     const Totals totals(totals_of(before), totals_of(after), are_paired);
-    const double tries = looks_again ? kTriesOfLooks : 1;
+    const double tries = is_sequential ? kEquivalentTests : 1;
     change.noise = as_time(totals.noise(kMissChance / tries));
     const double evidence = std::max(
         totals.evidence(kFalseAlarms * stake / tries),

@@ -33,7 +33,7 @@ struct Change {
 struct Judge {
   std::optional<double> limit;  // in percent
   bool are_paired = false;
-  bool looks_again = false;  // more runs follow if the answer is not clear, which gives chance more tries
+  bool is_sequential = false;  // more runs follow if the answer is not clear, so alpha is shared among them
   bool shares_cores = false;
 
   // A null measure is a run without that row. `stake` is this change's share of all the false alarms that are

@@ -137,9 +137,9 @@ bool Diff::is_clear() const {
   return passes() && !(wall && looks_changed(*wall)) && !(step && looks_changed(*step));
 }
 
-Diff diff(Side before, Side after, const std::string& by, std::optional<double> limit, bool looks_again) {
+Diff diff(Side before, Side after, const std::string& by, std::optional<double> limit, bool is_sequential) {
   Diff result{by, {before.name, after.name}, {before.runs.size(), after.runs.size()}, limit};
-  Judge judge{limit, took_turns(before.runs, after.runs), looks_again};
+  Judge judge{limit, took_turns(before.runs, after.runs), is_sequential};
   const Measures latest = after.runs.back().rows;
   std::map<std::string, std::string> old_names;
   bool have_steps = true, have_walls = true;

@@ -39,8 +39,8 @@ struct Side {
   std::vector<MeasuredRun> runs;  // in the order of their starts; not empty
 };
 
-// With `looks_again`, the caller goes on recording until the answer is clear.
+// With `is_sequential`, the caller goes on recording until the answer is clear.
 Diff diff(Side before, Side after, const std::string& by, std::optional<double> limit,
-          bool looks_again = false);
+          bool is_sequential = false);
 
 }  // namespace clprof::analysis

@@ -10,24 +10,24 @@ namespace {
 
 using Sums = std::vector<double>;
 
-constexpr size_t kFewestSpells = 4, kMostSpells = 8;
+constexpr size_t kFewestSpells = 4, kMostBatches = 8;
 
 double sum_of(const Sums& sums) { return std::accumulate(sums.begin(), sums.end(), 0.0); }
 
-// A whole run may be as far off as one of its spells was, so the spells' scatter is not divided by their
+// A whole run may be as far off as one of its batches was, so the batches' scatter is not divided by their
 // number. This is a share of the new total.
 double wander(const Sums& before, const Sums& after) {
-  const size_t count = std::min(before.size(), after.size()), spells = std::min(count, kMostSpells);
-  Sums old_spells(spells), new_spells(spells);
+  const size_t count = std::min(before.size(), after.size()), batches = std::min(count, kMostBatches);
+  Sums old_batches(batches), new_batches(batches);
   for (size_t i = 0; i < count; ++i) {
-    old_spells[i * spells / count] += before[i];
-    new_spells[i * spells / count] += after[i];
+    old_batches[i * batches / count] += before[i];
+    new_batches[i * batches / count] += after[i];
   }
-  const double old_total = sum_of(old_spells), new_total = sum_of(new_spells);
+  const double old_total = sum_of(old_batches), new_total = sum_of(new_batches);
   if (old_total == 0 || new_total == 0) return 0;
   Moments misses;
-  for (size_t i = 0; i < spells; ++i) misses.add(new_spells[i] / new_total - old_spells[i] / old_total);
-  return student_t(0.05, spells - 1) * std::sqrt(misses.variance()) * static_cast<double>(spells);
+  for (size_t i = 0; i < batches; ++i) misses.add(new_batches[i] / new_total - old_batches[i] / old_total);
+  return student_t(0.05, batches - 1) * std::sqrt(misses.variance()) * static_cast<double>(batches);
 }
 
 class NoiseSum {

@@ -101,7 +101,7 @@ def test_an_error_that_a_file_server_reports_at_close_is_passed_on(work):
         long syscall(long call, long a, long b, long c, long d, long e, long f) {
           if (!next) next = dlsym(RTLD_NEXT, "syscall");
           char start[7] = {0};
-          const int is_log = call == SYS_close && pread(a, start, 7, 0) == 7 && !memcmp(start + 1, "CLPROF", 6);
+          int is_log = call == SYS_close && pread(a, start, 7, 0) == 7 && !memcmp(start + 1, "CLPROF", 6);
           const long result = next(call, a, b, c, d, e, f);
           return is_log ? (errno = EDQUOT, -1) : result;
         }"""
