@@ -55,7 +55,11 @@ void Rulebook::work(const Work& work) {
 }
 
 void Rulebook::gap(const Gap& gap) {
-  if (!gap.next.site || gap.from < calendar_.first_kernel()) return;
+  if (gap.from < calendar_.first_kernel()) return;
+  if (!gap.next.site) {
+    for (const auto& rule : rules_) rule->take_last_gap(gap);
+    return;
+  }
   Time left = gap.host + gap.wait.time + gap.latency;
   offer([&](Rule& rule) { return rule.take_gap(gap, left); });
 }

@@ -18,6 +18,7 @@ void Claim::add(const Claim& claim) {
   site = claim.site;
   wait = claim.wait;
   occupancy = claim.occupancy;
+  follows_site = claim.follows_site;
 }
 
 std::string Finding::at() const {

@@ -47,9 +47,10 @@ struct Claim {
   uint64_t count = 0;
   Time inside = 0;  // the time in the calls or commands themselves
   uint64_t bytes = 0;
-  const model::Site* site = nullptr;  // in a sum, this and the next two are of the largest claim
+  const model::Site* site = nullptr;  // in a sum, this and the next three are of the largest claim
   const model::Site* wait = nullptr;
   Occupancy occupancy;
+  bool follows_site = false;  // the time came after that call, and no launch came after the time
   bool shapes_differ = false;
   Time largest = -1;
   RunningTotals running;
@@ -114,6 +115,8 @@ class Rule {
   // Any gap between the first kernel and a command. `left` is the part of its host code, waits and latency
   // that no rule has claimed yet; a rule that claims only some takes that off.
   virtual bool take_gap(const Gap&, Time& /*left*/) { return false; }
+  // The gap after the last command. Only a block of a program has that in its steady state.
+  virtual void take_last_gap(const Gap&) {}
 
   // `slack` is the time that this device has to wait for a busier one anyway.
   std::vector<Advice> advise(const DeviceLedger& ledger, Time slack) const;

@@ -10,7 +10,7 @@ namespace {
 
 using Sums = std::vector<double>;
 
-constexpr size_t kFewestSpells = 4, kMostBatches = 8;
+constexpr size_t kFewestBatches = 4, kMostBatches = 8;
 
 double sum_of(const Sums& sums) { return std::accumulate(sums.begin(), sums.end(), 0.0); }
 
@@ -34,7 +34,7 @@ class NoiseSum {
  public:
   void add(const Series& before, const Series& after) {
     const uint64_t size = std::max(before.batch_size(), after.batch_size());
-    if (std::min(before.count(), after.count()) / size >= kFewestSpells) {
+    if (std::min(before.count(), after.count()) / size >= kFewestBatches) {
       judged(wander(before.batches(size), after.batches(size)) * after.total(),
              before.total() + after.total());
     } else if (before.count() == after.count()) {
@@ -49,7 +49,7 @@ class NoiseSum {
   // What cannot be judged is taken to be off by half.
   std::optional<double> finish() {
     const double few = sum_of(few_before_) + sum_of(few_after_);
-    if (few_after_.size() >= kFewestSpells) {
+    if (few_after_.size() >= kFewestBatches) {
       judged(wander(few_before_, few_after_) * sum_of(few_after_), few);
     } else {
       unjudged_time_ += few / 2;
@@ -61,7 +61,7 @@ class NoiseSum {
   // With nothing to set it beside, its own variety has to count as noise.
   void add_alone(const Series& series) {
     const Sums batches = series.batches(series.batch_size());
-    if (batches.size() >= kFewestSpells)
+    if (batches.size() >= kFewestBatches)
       return judged(wander(Sums(batches.size(), 1), batches) * series.total(), series.total());
     unjudged_time_ += series.total();
   }

@@ -117,6 +117,8 @@ TEST(Ledger, ABlocksFirstAndLastHostTimeCountLikeAnyOther) {
   const Explained explained({run.finish()}, {.from = from, .until = until, .by_launch = true});
   EXPECT_EQ(explained.result.devices.at(0).total(Phase::steady, Cause::host), 100 * kMilli);
   EXPECT_EQ(explained.time(Cause::unknown), 0);
+  EXPECT_THAT(explained.advice(), testing::ElementsAre("host_work app.py:4", "host_work app.py:3"));
+  EXPECT_EQ(explained.result.advice[0].title, "The device waits for host code after app.py:4");
 }
 
 TEST(Ledger, HostWorkThatADeviceHidesCostsNothing) {

@@ -20,6 +20,15 @@ class HostWork : public Rule {
     return false;
   }
 
+  void take_last_gap(const Gap& gap) override {
+    if (is_steady(gap) && gap.longest_host.time >= kShortest)
+      claim({.time = gap.host,
+             .count = 1,
+             .site = gap.longest_host.site,
+             .follows_site = true,
+             .running = gap.running});
+  }
+
  protected:
   void take_host_time(const Gap& gap, Time& left) {
     if (gap.longest_host.time < kShortest) return;
@@ -30,8 +39,10 @@ class HostWork : public Rule {
   }
 
   Words words_about(std::string_view who, const Finding& found) const {
-    const std::string between =
-        Part{.cause = Cause::host, .place = found.place, .after = found.after}.describe();
+    const std::string between = Part{.cause = Cause::host,
+                                     .place = found.follows_site ? nullptr : found.place,
+                                     .after = found.follows_site ? found.place : found.after}
+                                    .describe();
     const HostWords host(found.running, found.time, context().places);
     const std::string gaps =
         found.count == 1 ? ""

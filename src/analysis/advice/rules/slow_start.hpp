@@ -14,6 +14,7 @@ class SlowStart final : public HostWork {
     if (!is_steady(gap)) take_host_time(gap, left);
     return false;
   }
+  void take_last_gap(const Gap&) override {}
 
  private:
   Words words(const Finding& found) const override { return words_about("In start-up, the device", found); }
