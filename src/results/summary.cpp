@@ -43,10 +43,8 @@ std::string describe(const DeviceUse& use, Time wall, model::Timing timing) {
                   timing == model::Timing::whole ? "wall time" : "from the first command to the last",
                   percent_of(busy, wall));
   const std::string exchange =
-      use.communication == 0
-          ? ""
-          : fmt::format(", and {} in communication alone ({:.1f}%)", format_duration(use.communication),
-                        percent_of(use.communication, wall));
+      use.communication == 0 ? ""
+                             : "; communication alone took another " + format_duration(use.communication);
   if (!use.is_estimate()) return fmt::format("busy {} {}{}", format_duration(busy), share, exchange);
   return fmt::format("busy ~{} ({}) {}{}", format_duration(busy),
                      format_range(use.least_busy(wall), use.most_busy(wall)), share, exchange);
