@@ -1,10 +1,17 @@
 #include "model/timeline.hpp"
 
 namespace clprof::model {
+namespace {
+
+// The tallies serve only analyses that play one of these.
+constexpr Streams kTallied = kLaunches | kOtherCalls;
+
+}  // namespace
 
 void Timeline::command(const Command& command) {
   const bool is_timed = command.status == Status::ok;
   is_timed ? keep(kCommands, commands_, command) : keep(kUntimedCommands, untimed_commands_, command);
+  if ((kept_ & kTallied) == 0) return;
   const Time start = is_timed ? command.start : command.call_start;
   if (start == kNoTime) return;
   const Time end = is_timed ? command.end() : start;
@@ -26,6 +33,7 @@ void Timeline::command(const Command& command) {
 }
 
 void Timeline::host_call(const HostCall& call) {
+  if ((kept_ & kCalls) == 0) return;
   const Site& site = *call.site;
   if (log::is_command(site.kind) && !site.holds_host()) return keep(kLaunchCalls, launch_calls_, call);
   tallies_.get(site).returned_calls += call.end != kNoTime;

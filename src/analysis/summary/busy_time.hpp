@@ -26,7 +26,8 @@ struct DeviceUse {
   }
 };
 
-// How long each device was busy. Show it the same reading as the timeline, whose commands it follows.
+// How long each device was busy. It follows the timeline's commands. If the run is sampled, show it the
+// reading too.
 class BusyTime final : public model::Visitor {
  public:
   static constexpr model::Streams kStreams = model::kCommands;

@@ -13,10 +13,11 @@ Summary summarize(model::Trace& trace, const Grouping& grouping) {
   const bool is_by_rank = grouping.name == std::string_view("rank");
   model::Timeline timeline(BusyTime::kStreams | (is_by_rank ? model::kMeetings : 0), model::kByGroup);
   BusyTime busy(trace, timeline);
-  TimingCost timing;
+  TimingCost timing(model);
   MemoryPeaks memory(trace);
-  std::vector<model::Visitor*> visitors{&timeline,           &groups, &busy, &timing, &memory, &result.host,
-                                        &result.completeness};
+  std::vector<model::Visitor*> visitors{&timeline, &groups,      &timing,
+                                        &memory,   &result.host, &result.completeness};
+  if (std::ranges::any_of(model.sites, &model::Site::sampled)) visitors.push_back(&busy);
   if (is_by_rank) {
     RankTotals ranks(trace);
     RankWaits waits;

@@ -14,15 +14,19 @@ class TimingCost final : public model::Visitor {
   static constexpr uint64_t kFewestCommands = 10'000;
   static constexpr model::Time kWallShareDivisor = 4;
 
+  // NVIDIA's is the one driver on which the cost has been measured to matter.
+  explicit TimingCost(const model::Model& model)
+      : is_sampled_(std::ranges::any_of(model.sites, &model::Site::sampled)) {
+    for (const model::Queue& queue : model.queues)
+      queues_.push_back(
+          {model::traits(queue.device->api).can_be_sampled && queue.device->platform.starts_with("NVIDIA")});
+  }
+
   void command(const model::Command& command) override {
     const model::Site& site = *command.site;
-    is_sampled_ |= site.sampled;
-    if (!model::traits(site.api).can_be_sampled || command.status != model::Status::ok) return;
-    if (site.queue->index >= queues_.size()) queues_.resize(site.queue->index + 1);
+    if (command.status != model::Status::ok) return;
     Crowding& queue = queues_[site.queue->index];
-    // That is the one driver on which the cost has been measured to matter.
-    if (!queue.is_nvidias) queue.is_nvidias = command.device().platform.starts_with("NVIDIA");
-    if (!*queue.is_nvidias) return;
+    if (!queue.can_gain) return;
     const model::Time period = command.end() - queue.last_end;
     const bool is_crowded = period > 0 && period < kCrowdedPeriod;
     queue.commands += is_crowded;
@@ -38,14 +42,14 @@ class TimingCost final : public model::Visitor {
 
  private:
   struct Crowding {
-    std::optional<bool> is_nvidias;
+    bool can_gain = false;
     model::Time last_end = 0;
     uint64_t commands = 0;
     model::Time time = 0;
   };
 
+  bool is_sampled_;
   std::vector<Crowding> queues_;
-  bool is_sampled_ = false;
 };
 
 }  // namespace clprof::analysis

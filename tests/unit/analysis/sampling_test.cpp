@@ -226,18 +226,20 @@ struct Pace {
   Time duration = 6'000;
   Time period = 19'000;
   Time idle = 0;
-  model::Site site;
+  model::Api api = model::Api::opencl;
+  bool is_sampled = false;
   const char* platform = "NVIDIA CUDA";
 };
 
 bool suggests_sampling(Pace pace) {
-  const model::Device device{.platform = pace.platform};
-  const model::Queue queue{.device = &device};
-  pace.site.queue = &queue;
-  TimingCost cost;
+  model::Model model;
+  const model::Queue& queue = model.add(
+      model::Queue{.device = &model.add(model::Device{.api = pace.api, .platform = pace.platform})});
+  const model::Site& site = model.add(model::Site{.queue = &queue, .sampled = pace.is_sampled});
+  TimingCost cost(model);
   Time now = 0;
   for (uint64_t i = 0; i < pace.commands; ++i, now += pace.period)
-    cost.command({.site = &pace.site, .start = now, .duration = pace.duration});
+    cost.command({.site = &site, .start = now, .duration = pace.duration});
   return cost.slows_the_run(now + pace.idle);
 }
 
@@ -248,8 +250,8 @@ TEST(TimingCost, OnlyManyShortTimedOpenCLCommandsThatFillTheRunCallForSampling) 
   EXPECT_FALSE(suggests_sampling({.commands = 2'000}));
   EXPECT_FALSE(suggests_sampling({.duration = 500'000, .period = 510'000}));
   EXPECT_FALSE(suggests_sampling({.period = 1'000'000}));
-  EXPECT_FALSE(suggests_sampling({.site = {.api = model::Api::cuda}}));
-  EXPECT_FALSE(suggests_sampling({.site = {.sampled = true}}));
+  EXPECT_FALSE(suggests_sampling({.api = model::Api::cuda}));
+  EXPECT_FALSE(suggests_sampling({.is_sampled = true}));
   EXPECT_FALSE(suggests_sampling({.platform = "Portable Computing Language"}));
 }
 
