@@ -64,9 +64,10 @@ struct Order {
   Position operator()(const Process* process, Time time, Time tie = 0) const {
     return {is_by_group ? process->group : 0, time, tie};
   }
+  // Of one call's commands, one with no duration comes before another that starts with it.
   Position operator()(const Command& command) const {
     return (*this)(command.site->process, command.status == Status::ok ? command.start : command.call_start,
-                   command.call_start);
+                   2 * std::min(command.call_start, kLongestRun) + (command.duration != 0));
   }
   Position operator()(const Launch& launch) const {
     return (*this)(launch.site->process, launch.called, launch.end);
@@ -87,7 +88,7 @@ inline constexpr Order kByTime{false}, kByGroup{true};
 // Show it a run, as a visitor. After that it can be played any number of times, in bounded memory.
 class Timeline final : public Visitor {
  public:
-  // What is known of a site before the playing.
+  // What is known of a site before the playing, if launches or other calls are kept.
   struct Tally {
     uint64_t commands = 0;        // that have a time
     uint64_t returned_calls = 0;  // of kOtherCalls

@@ -91,7 +91,13 @@ class TestMadeUpRun:
             f"{name}_{axis}": size
             for name, sizes in geometry.items()
             for axis, size in zip("xyz", sizes, strict=True)
-        } | {"call": "launch", "operator": "aten::mm", "range": "step > forward", "source": "train.py:12"}
+        } | {
+            "id": 5,
+            "call": "launch",
+            "operator": "aten::mm",
+            "range": "step > forward",
+            "source": "train.py:12",
+        }
         assert made_up.named["twin's copy"].arguments["bytes"] == 5 << 30
 
     def test_names_stay_text(self, made_up):
