@@ -25,6 +25,8 @@ PROGRAMS = {
     **{fault: ([*PYTHON, "planted_faults.py", fault], {}) for fault in FAULTS},
     "one_group": ([*PYTHON, "planted_faults.py", "one_group"], {"POCL_MAX_PTHREAD_COUNT": 4}),
     "hidden_wait": (["taskset", "-c", 0, *PYTHON, "planted_faults.py", "hidden_wait"], {}),
+    "short_pauses": ([*PYTHON, "paced.py", 0.001], {"CLPROF_OUTPUT": "old.clprof"}),
+    "long_pauses": ([*PYTHON, "paced.py", 0.03], {"CLPROF_OUTPUT": "new.clprof"}),
     "parsing": ([*PYTHON, "host_shares.py", "library"], {"CLPROF_HOST_RATE": 500}),
     **{
         f"late_{where}": ([*mpirun(3, "./libclprof.so"), *PYTHON, "mpi_steps.py", where], NO_DEVICE_SEARCH)

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from harness import PROGRAM_SOURCES, SCRIPTS, Workspace
+from recordings import unpack
 from scenarios import LAUNCH, POCL, fake
 
 KEYS = "name line function operator range step queue device rank call cause".split()
@@ -129,21 +130,14 @@ def test_the_ranks_of_each_run_stay_together(work):
 
 
 def test_by_cause_compares_the_ledgers(work):
-    program = """from bare_opencl import *
-import sys, time
-for _ in range(40):
-    launch(*sized(1))
-    time.sleep(float(sys.argv[1]))
-"""
-    work.save("p.py", program)
-    for name, pause in [("old", 0.001), ("new", 0.03)]:
-        work.record(
-            sys.executable, "p.py", pause, env=fake() | {"PYTHONPATH": SCRIPTS, "CLPROF_OUTPUT": name}
-        )
-    rows = {row["name"]: row for row in work.json("diff", "old", "new", "--by", "cause")["rows"]}
+    unpack(work, "short_pauses")
+    unpack(work, "long_pauses")
+    rows = {
+        row["name"]: row for row in work.json("diff", "old.clprof", "new.clprof", "--by", "cause")["rows"]
+    }
     assert rows["host"]["verdict"] == "slower"
     for side in ("old", "new"):
-        parts = work.json("explain", side)["devices"][0]["parts"]
+        parts = work.json("explain", f"{side}.clprof")["devices"][0]["parts"]
         for cause, row in rows.items():
             assert row[f"{side}_total_ns"] == sum(part["ns"] for part in parts if part["cause"] == cause)
 

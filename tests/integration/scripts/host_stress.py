@@ -77,20 +77,19 @@ def short_thread():
 
 
 def churn():
-    while True:
-        try:
-            thread = threading.Thread(target=short_thread)
-            thread.start()
-            thread.join()
-        except RuntimeError:  # the interpreter is ending
-            return
+    while not is_ending:
+        thread = threading.Thread(target=short_thread)
+        thread.start()
+        thread.join()
 
 
 launch(*sized(1))
 finish()
 sys.setswitchinterval(0.001)
-for target in calls, generators, made_code, churn:
-    threading.Thread(target=target, daemon=True).start()
+is_ending = False
+threads = [threading.Thread(target=target, daemon=True) for target in (calls, generators, made_code, churn)]
+for each in threads:
+    each.start()
 end = time.monotonic() + float(sys.argv[1])
 while time.monotonic() < end:
     child = os.fork()
@@ -98,4 +97,7 @@ while time.monotonic() < end:
         os._exit(7)
     assert os.waitpid(child, 0)[1] == 7 << 8
     time.sleep(0.05)
+# Older Pythons crash, with no profiler too, if a thread gets its first turn after the interpreter has ended.
+is_ending = True
+threads[-1].join()
 print("done")

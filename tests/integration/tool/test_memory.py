@@ -36,7 +36,10 @@ def test_allocations_that_are_freed_take_none(work):
     def peak(count):
         log = f"{count}.clprof"
         loop = BUILD / "tests" / "bench" / "enqueue_loop"
-        work.record(loop, "allocations", count, env=fake(zero_cost=1) | {"CLPROF_OUTPUT": log})
+        # Naming a stack's frames takes memory too, and how deep the first stacks go is a matter of timing.
+        work.record(
+            loop, "allocations", count, env=fake(zero_cost=1) | {"CLPROF_OUTPUT": log, "CLPROF_STACKS": "off"}
+        )
         return peak_mebibytes(work, "memory", log)
 
     assert peak(10_000_000) < peak(100_000) + 10
