@@ -1,6 +1,9 @@
 #include "python/exit.hpp"
 
+#include "core/basics/clock.hpp"
 #include "core/basics/keep_errno.hpp"
+#include "core/process/process.hpp"
+#include "core/session.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -19,6 +22,9 @@ void* at_python_exit(void*, void*) {
   void* const thread = stable_abi("PyEval_SaveThread");
   catch_up_before_exit();
   stable_abi<void>("PyEval_RestoreThread", thread);
+  // Before 3.12.1, a thread crashes if its first turn comes after the interpreter has been freed, and our
+  // last write to the log would give it that turn. While we hold the GIL, no other can be started.
+  guarded([] { wait_for_new_threads(now() + 100 * kMillisecond); });
   return stable_abi("Py_BuildValue", "");
 }
 

@@ -155,6 +155,20 @@ bool is_under_debugger() {
   return name.find("gdb") != std::string::npos || name.find("lldb") != std::string::npos;
 }
 
+// A kernel that keeps no statistics has none for the thread that asks either.
+void wait_for_new_threads(uint64_t deadline) {
+  const auto has_not_run = [](const std::string& thread) {
+    return read_file(thread + "/schedstat").ends_with(" 0\n");
+  };
+  on_file_thread([&] {
+    if (has_not_run(log::thread_folder())) return;
+    log::each_name_in("/proc/self/task", [&](int, const char* name) {
+      while (*name != '.' && now() < deadline && has_not_run(std::string("/proc/self/task/") + name))
+        usleep(200);
+    });
+  });
+}
+
 // The ended main thread stays in the count, as a zombie.
 bool are_last_threads(uint32_t ours) {
   const std::string status = read_file("/proc/self/status");

@@ -34,6 +34,8 @@ std::string command_line();
 mode_t log_mode(const std::string& log_path);
 // Other tracers, such as strace, would let a trap kill the host.
 bool is_under_debugger();
+// Waits until each of the process's threads has been on a processor, or until the deadline.
+void wait_for_new_threads(uint64_t deadline);
 // True once the main thread has ended and only so many others are left.
 bool are_last_threads(uint32_t ours);
 
