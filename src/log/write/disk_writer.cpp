@@ -210,8 +210,10 @@ int DiskWriter::write() {
   return error == 0 && chunks_placed_ != 0 ? make_room(true) : error;
 }
 
-int DiskWriter::write_status() {
-  const StatusWords::Words words = status_->copy();
+int DiskWriter::write_status(bool is_finished) {
+  StatusWords::Words words = status_->copy();
+  // A reader that finds the log ended stops following it, so that must not come before the last records.
+  if (!is_finished) words[static_cast<size_t>(Status::ended)] = status_word(0);
   if (loss_ != 0 || words == written_status_) return 0;
   const int error = file_.write(words.data(), sizeof words, offsetof(FileHeader, status));
   if (error == 0) written_status_ = words;

@@ -44,7 +44,7 @@ class DiskWriter {
   std::list<BufferedChunk> waiting, placed;
   // Writes all that has been seen. After a failure it can be tried again.
   int write();
-  int write_status();
+  int write_status(bool is_finished);
   // Gives back the unused end of the last slot, and learns of the errors that a file server reports late.
   int finish();
   void close() { file_.close(); }

@@ -283,11 +283,11 @@ void LogFile::write(bool finishes) {
     status_.set(Status::tail_missing, 0);
     gains_by_flushing_ = true;
   }
-  int late_error = is_created() ? disk_.write_status() : 0;
+  int late_error = is_created() ? disk_.write_status(is_finished_) : 0;
   if (finishes && is_created() && late_error == 0) late_error = disk_.finish();
   if (late_error != 0 && (finishes || reason_for(late_error) != StopReason::disk_full)) {
     stop(reason_for(late_error), late_error);
-    disk_.write_status();  // so that the log says so too, if it can
+    disk_.write_status(is_finished_);  // so that the log says so too, if it can
   }
   finishes || stop_reason() >= StopReason::overwritten ? tail_.remove() : tail_.touch();
   const Clock::time_point end = Clock::now();

@@ -212,6 +212,15 @@ TEST_F(Writer, StopsAtTheCapAndKeepsWhatItAccepted) {
   EXPECT_EQ(LogReader(path).status(Status::stop_reason), static_cast<uint64_t>(StopReason::size_cap));
 }
 
+TEST_F(Writer, SaysThatItHasEndedOnlyWithItsLastRecords) {
+  LogFile file(path, 1, {});
+  file.raise_status(Status::ended, 1);
+  file.flush();
+  EXPECT_EQ(LogReader(path, LogReader::Extent::growing).status(Status::ended), 0);
+  file.finish();
+  EXPECT_EQ(LogReader(path).status(Status::ended), 1);
+}
+
 TEST_F(Writer, GoesOnAfterFinishing) {
   LogFile file(path, 1, {});
   ChunkWriter writer(file, 1, 0);
