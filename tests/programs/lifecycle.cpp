@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -209,7 +210,8 @@ void close_descriptors_and_move() {
   const Device device;
   device.launch(10);
   device.finish();
-  for (int descriptor = 3; descriptor < 1024; ++descriptor) close(descriptor);
+  // Directly, since ThreadSanitizer takes a number in another thread's own table for the same descriptor.
+  for (int descriptor = 3; descriptor < 1024; ++descriptor) syscall(SYS_close, descriptor);
   REQUIRE(chdir("/") == 0);
   device.launch(20'000);
   device.finish();
