@@ -87,9 +87,9 @@ launch(*sized(1))
 finish()
 sys.setswitchinterval(0.001)
 is_ending = False
-threads = [threading.Thread(target=target, daemon=True) for target in (calls, generators, made_code, churn)]
-for each in threads:
-    each.start()
+for target in calls, generators, made_code, churn:
+    last = threading.Thread(target=target, daemon=True)
+    last.start()
 end = time.monotonic() + float(sys.argv[1])
 while time.monotonic() < end:
     child = os.fork()
@@ -99,5 +99,5 @@ while time.monotonic() < end:
     time.sleep(0.05)
 # Older Pythons crash, with no profiler too, if a thread gets its first turn after the interpreter has ended.
 is_ending = True
-threads[-1].join()
+last.join()
 print("done")
