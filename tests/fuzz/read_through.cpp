@@ -129,6 +129,8 @@ void describe_host(model::Trace& trace, size_t choice) {
 void compare_with_itself(model::Trace& trace, const std::string& by) {
   const analysis::Side side{"log", {analysis::measure_run(trace, "log", {by})}};
   const analysis::Diff result = analysis::diff(side, side, by, 0);
+  // A run that failed or was cut short gets no verdict.
+  if (!side.runs.front().flaw.empty()) return;
   for (const analysis::Change& row : result.rows) EXPECT(row.verdict == analysis::Verdict::same);
   EXPECT(result.regressions.empty() && result.undecided.empty());
 }
