@@ -57,8 +57,8 @@ TEST(Redaction, ALineWithoutItsFile) {
 
 TEST(Redaction, OrdinaryCommandsStayAsTheyAre) {
   for (const char* line :
-       {"python3 train.py --max-tokens 512 --tokenizer gpt2 --key-size=64 --num_key_value_heads 8 "
-        "--pin-memory",
+       {"python3 train.py --max-tokens 512 --tokenizer gpt2 --key-size=64",
+        "python3 train.py --num_key_value_heads 8 --pin-memory",
         "./solver --password-file /run/pw --no-auth --steps 5 --monkey 3 -c config.yaml model.lr=1e-4",
         "/nix/store/0c7c96gikmzv87i7lv3vq5s1cmfjd6zf-app/bin/app --model ResNet50ImageNetPretrainedV2",
         "python -m app -c it's --url https://example.org:8080/data sk-learn_baseline_of_2024",
@@ -67,7 +67,7 @@ TEST(Redaction, OrdinaryCommandsStayAsTheyAre) {
 }
 
 TEST(Redaction, SecretsInACommand) {
-  const std::string digits = "0123456789abcdef";
+  const std::string digits = "0123456789abcdef", tokens = "app ghp_" + digits + " --id=" + digits + digits;
   for (const auto& [before, after] : BeforeAndAfter{
            {"app --api-key=abc --password abc -token abc -n 2", "app --api-key=… --password … -token … -n 2"},
            {"HF_TOKEN='a b' app db.password=abc -DauthKey=abc", "HF_TOKEN=… app db.password=… -DauthKey=…"},
@@ -75,7 +75,7 @@ TEST(Redaction, SecretsInACommand) {
            {"app https://host/a?sig=abc&x=1 b", "app https://host/a?… b"},
            {"app -H Authorization: Bearer abc x", "app -H Authorization: … … x"},
            {R"(app '{"n": 1, "secret": "abc"}' x)", R"(app '{"n": 1, "secret":…' x)"},
-           {"app ghp_" + digits + " --id=" + digits + digits, "app … --id=…"},
+           {tokens, "app … --id=…"},
            {"app aB3dE5gH7jK9mN1pQ3sT5vW7yZ", "app …"},
            {R"(sh -c "app --secret abc" x)", R"(sh -c "app --secret …" x)"},
            {R"(python3 -X dev -uc f('abc', 1) # abc)", R"(python3 -X dev -uc f("…", 1))"},
