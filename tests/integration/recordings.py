@@ -11,7 +11,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-from harness import DATA, SCRIPTS, SHIM, SYSTEM_PYTHON, Workspace
+from harness import DATA, FAKES, SCRIPTS, SHIM, SYSTEM_PYTHON, Workspace
 from mpi_scenarios import NO_DEVICE_SEARCH, mpirun
 from scenarios import POCL
 from stack_scenarios import place
@@ -19,14 +19,15 @@ from stack_scenarios import place
 # Logs hold paths, so they are made in a folder that is the same on every machine.
 FOLDER = Path("/tmp/sample")
 PYTHON = [SYSTEM_PYTHON, "-B"]
+FAKE = {"OCL_ICD_VENDORS": FOLDER / "libfake_driver.so"}
 FAULTS = "healthy tiny_groups sleep rebuild blocking_read tiny_copies tiny_kernels".split()
 
 PROGRAMS = {
     **{fault: ([*PYTHON, "planted_faults.py", fault], {}) for fault in FAULTS},
     "one_group": ([*PYTHON, "planted_faults.py", "one_group"], {"POCL_MAX_PTHREAD_COUNT": 4}),
     "hidden_wait": (["taskset", "-c", 0, *PYTHON, "planted_faults.py", "hidden_wait"], {}),
-    "short_pauses": ([*PYTHON, "paced.py", 0.001], {"CLPROF_OUTPUT": "old.clprof"}),
-    "long_pauses": ([*PYTHON, "paced.py", 0.03], {"CLPROF_OUTPUT": "new.clprof"}),
+    "short_pauses": ([*PYTHON, "paced.py", 0.001], FAKE | {"CLPROF_OUTPUT": "old.clprof"}),
+    "long_pauses": ([*PYTHON, "paced.py", 0.03], FAKE | {"CLPROF_OUTPUT": "new.clprof"}),
     "parsing": ([*PYTHON, "host_shares.py", "library"], {"CLPROF_HOST_RATE": 500}),
     **{
         f"late_{where}": ([*mpirun(3, "./libclprof.so"), *PYTHON, "mpi_steps.py", where], NO_DEVICE_SEARCH)
@@ -58,7 +59,7 @@ def record(name):
     command, env = PROGRAMS[name]
     FOLDER.mkdir()
     try:
-        for file in (SHIM, *SCRIPTS.glob("*.py")):
+        for file in (SHIM, FAKES / "libfake_driver.so", *SCRIPTS.glob("*.py")):
             shutil.copy(file, FOLDER)
         work = Workspace(FOLDER)
         preload = {} if "mpi_steps.py" in command else {"LD_PRELOAD": "./libclprof.so"}
