@@ -40,13 +40,16 @@ class CallPairing {
   // False if the entry is about no call.
   bool add(const Entry& entry) { return pair(entry, early_.size() < kMostEarly); }
 
-  // A live log is read in rounds, and another writer's record of a call can come a round before the call.
-  // From now on, such a record waits until the end of the next round.
+  // A live log is read in rounds, and another writer's record of a call can come rounds before the call.
+  // From now on, such a record waits for it. One that describes its own command waits for only one round.
   void expect_late_calls() { has_late_calls_ = true; }
   // After the last round, nothing waits any longer.
   void end_round(bool is_last) {
     for (auto each = early_.begin(); each != early_.end();) {
-      const bool is_due = is_last || (!find(each->first) && std::exchange(each->second.is_overdue, true));
+      const Entry& entry = each->second.get();
+      const bool stands_alone = entry.type == Entry::Type::completion && entry.site != 0;
+      const bool is_due =
+          is_last || (stands_alone && !find(each->first) && std::exchange(each->second.is_overdue, true));
       is_due ? void(pair(early_.extract(each++).mapped().get(), false)) : void(++each);
     }
   }
