@@ -8,6 +8,7 @@
 #include "core/basics/clock.hpp"
 #include "log/descriptor.hpp"
 #include "log/privacy/redaction.hpp"
+#include "log/vocabulary/source_blocks.hpp"
 
 namespace clprof::shim {
 namespace {
@@ -26,33 +27,6 @@ bool has_receipt(const std::string& root, const std::string& name) {
   });
   return is_found;
 }
-
-// Follows Python's indentation.
-class Loops {
- public:
-  // Returns the loops and conditions around this line, within its function.
-  Nest add(uint32_t number, size_t indent, std::string_view text) {
-    const bool begins_statement = text.find_first_of("#)]}") != 0;
-    while (begins_statement && !blocks_.empty() && blocks_.back().indent >= indent) blocks_.pop_back();
-    if (text.starts_with("async ")) text.remove_prefix(6);
-    const Nest around = blocks_.empty() ? Nest() : blocks_.back().nest,
-               deeper{around.loops != 0 ? around.loop : number, around.loops + 1};
-    const bool opens = text.starts_with("for ") || text.starts_with("while ") || text.starts_with("while(");
-    if (opens || text.starts_with("def ")) blocks_.push_back({indent, opens ? deeper : Nest()});
-    if (std::ranges::any_of(std::array{"if ", "if(", "elif ", "else:", "except", "case "},
-                            [&](const char* word) { return text.starts_with(word); }))
-      return blocks_.emplace_back(Block{indent, {around.loop, around.loops, true}}).nest;
-    const bool has_comprehension = text.find(" for ") < text.find('#');
-    return opens || has_comprehension ? deeper : around;
-  }
-
- private:
-  struct Block {
-    size_t indent;
-    Nest nest;
-  };
-  std::vector<Block> blocks_;
-};
 
 }  // namespace
 
@@ -91,18 +65,32 @@ std::string read_source(const std::string& path, uint64_t unchanged_since) {
 std::vector<SourceLine> lines_in(std::string_view source, const WantedLines& wanted, bool is_redacted) {
   const std::string redacted = is_redacted ? log::redacted_source(source, log::Language::python) : "";
   std::string_view rest = is_redacted ? redacted : source;
-  std::vector<SourceLine> lines;
-  Loops loops;
-  for (uint32_t number = 1; !rest.empty() && number <= *wanted.rbegin(); ++number) {
+  std::vector<std::pair<SourceLine, uint32_t>>
+      candidates;  // each with the line of the block that it goes with
+  std::set<uint32_t> wanted_blocks;
+  log::BlockScanner scanner(true);
+  for (uint32_t number = 1; !rest.empty(); ++number) {
     std::string_view text = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(text.size() + 1, rest.size()));
     text = text.substr(0, text.find_last_not_of(" \t\r") + 1);
     if (text.empty()) continue;
     const size_t indent = text.find_first_not_of(" \t\r");
     text.remove_prefix(indent);
-    const Nest nest = loops.add(number, indent, text);
-    if (wanted.contains(number))
-      lines.push_back({number, std::string(text.substr(0, kLongestSourceLine)), nest});
+    const std::vector<log::Block> blocks = scanner.add(number, indent, text);
+    const bool is_wanted = wanted.contains(number);
+    if (number > *wanted.rbegin() && (blocks.empty() || blocks[0].line > *wanted.rbegin())) break;
+    const bool is_header = !blocks.empty() && blocks.back() == log::Block{number, log::Block::Kind::loop};
+    const bool awaits = !blocks.empty() && text.find("await ") != std::string_view::npos;
+    if (!is_wanted && !is_header && !awaits) continue;
+    for (const log::Block& block : is_wanted ? blocks : std::vector<log::Block>())
+      wanted_blocks.insert(block.line);
+    candidates.emplace_back(
+        SourceLine{number, std::string(text.substr(0, kLongestSourceLine)), encoded(blocks)},
+        awaits ? blocks[0].line : number);
+  }
+  std::vector<SourceLine> lines;
+  for (auto& [line, block] : candidates) {
+    if (wanted.contains(line.number) || wanted_blocks.contains(block)) lines.push_back(std::move(line));
   }
   return lines;
 }

@@ -15,17 +15,13 @@ struct SourceOrigin {
 };
 SourceOrigin origin_of(const std::string& path);
 
-struct Nest {
-  uint32_t loop = 0;  // the outermost one's line
-  uint32_t loops = 0;
-  bool is_conditional = false;
-};
 struct SourceLine {
   uint32_t number = 0;
   std::string text;
-  Nest nest;
+  std::string blocks;  // encoded
 };
 using WantedLines = std::set<uint32_t>;
+// The wanted lines, the headers of the loops around them, and the awaits in their functions.
 std::vector<SourceLine> lines_in(std::string_view source, const WantedLines& wanted, bool is_redacted);
 // Empty if the file cannot be read, or was changed after `unchanged_since`, a time since the Unix epoch.
 std::string read_source(const std::string& path, uint64_t unchanged_since);

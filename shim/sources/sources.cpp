@@ -85,9 +85,11 @@ void log_read_files(Session& session, Sources& state) {
   for (const auto& [path, origin, lines, cell] : std::exchange(state.read, {})) {
     const uint32_t id = state.ids.try_emplace(path, state.ids.size() + 1).first->second;
     if (origin) session.note(log::SourceFileRecord{id, path, origin->package, origin->origin, cell});
-    for (const auto& [number, text, nest] : lines)
-      session.note(log::SourceLineRecord{id, number, options().source_text ? text : std::string_view(),
-                                         nest.loop, nest.loops, nest.is_conditional});
+    for (const auto& [number, text, blocks] : lines)
+      session.note(log::SourceLineRecord{.file = id,
+                                         .line = number,
+                                         .text = options().source_text ? text : std::string_view(),
+                                         .blocks = blocks});
   }
 }
 

@@ -1,6 +1,7 @@
 log_format = static_library(
   'log_format',
-  files('checksum.cpp', 'chunk_decoder.cpp', 'descriptor.cpp', 'tail_file.cpp', 'vocabulary/torch_operators.cpp'),
+  files('checksum.cpp', 'chunk_decoder.cpp', 'descriptor.cpp', 'tail_file.cpp', 'vocabulary/source_blocks.cpp',
+        'vocabulary/torch_operators.cpp'),
   include_directories: src_include,
   dependencies: threads,
   kwargs: in_shim,

@@ -377,15 +377,18 @@ constexpr bool is_cell_path(std::string_view path) {
           name.size() > 3);
 }
 
-// A line that some frame is on.
+// A line that some frame is on, the header of a loop around one, or an `await` in the same function.
 struct SourceLineRecord {
   static constexpr Tag kTag = Tag::source_line;
   uint32_t file = 0;
   uint32_t line = 0;
   std::string_view text;
-  uint32_t loop = 0;   // the line of the outermost loop around it in its function; zero if there is none
-  uint32_t loops = 0;  // how many there are
+  // Before format 1.6: the line of the outermost loop around it in its function, and how many loops there
+  // are.
+  uint32_t loop = 0;
+  uint32_t loops = 0;
   bool is_conditional = false;
+  std::string_view blocks;  // around it; see source_blocks.hpp
 
   void fields(auto&& field) {
     field(1, file);
@@ -394,6 +397,7 @@ struct SourceLineRecord {
     field(4, loop);
     field(5, loops);
     field(6, is_conditional);
+    field(7, blocks);
   }
 };
 
@@ -408,6 +412,8 @@ struct NamedAddressRecord {
   uint32_t line = 0;
   uint32_t first_line = 0;
   std::string_view text;
+  std::string_view blocks;   // around its line; see source_blocks.hpp
+  std::string_view headers;  // the text of those that are loops, a line each
 
   void fields(auto&& field) {
     field(1, module);
@@ -417,6 +423,8 @@ struct NamedAddressRecord {
     field(5, line);
     field(6, first_line);
     field(7, text);
+    field(8, blocks);
+    field(9, headers);
   }
 };
 
@@ -515,10 +523,12 @@ struct SamplingRecord {
   static constexpr Tag kTag = Tag::sampling;
   uint64_t period = 0;
   std::string_view problem;
+  std::string_view native_problem;  // why running native code has no stacks, and what would allow them
 
   void fields(auto&& field) {
     field(1, period);
     field(2, problem);
+    field(3, native_problem);
   }
 };
 

@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "log/vocabulary/source_blocks.hpp"
 #include "model/api.hpp"
 #include "settings/legacy.hpp"
 
@@ -46,13 +47,11 @@ inline constexpr uint32_t kAboveAnyPid = 10'000'000;
 struct SourceFile {
   struct Line {
     const std::string* text = nullptr;
-    uint32_t loop = 0;  // the line of the outermost loop around it in its function; zero if there is none
-    uint32_t loops = 0;
-    bool is_conditional = false;
+    std::vector<log::Block> blocks;  // around it, outermost first
   };
   std::string package;  // the outermost; empty if it is in none
   Origin origin = Origin::program;
-  std::map<uint32_t, Line> lines;  // those that frames are on
+  std::map<uint32_t, Line> lines;  // those that frames are on, their loops' headers, and awaits
   bool is_cell = false;            // of a notebook
 };
 
@@ -82,8 +81,10 @@ struct Process {
   Time end = 0;
   Time first_call = 0;  // of OpenCL or CUDA; zero if unknown
   std::set<uint32_t> calling_threads;
-  Time sample_period = 0;  // zero if the host was not sampled
-  bool is_traced = false;  // its samples are measured: there is one for each change of a stack
+  Time sample_period = 0;               // zero if the host was not sampled
+  bool is_traced = false;               // its samples are measured: there is one for each change of a stack
+  bool is_python = false;               // some call has a Python stack
+  std::string native_sampling_problem;  // why running native code has no stacks
   Timing timing = Timing::whole;
   std::string step_ranges;  // a glob for the ranges that mark its steps, if it has such
   // When recording was on, in order. If it still was at the end, the last lasts until kNoTime.
@@ -162,6 +163,7 @@ struct TorchModule {
 struct Frame {
   const Frame* caller = nullptr;
   FrameKind kind = FrameKind::native;
+  bool is_inlined = false;  // into its caller
   const std::string* function = nullptr;
   const std::string* file = nullptr;
   const std::string* binary = nullptr;
@@ -185,6 +187,8 @@ struct HostStack {
   std::vector<const Frame*> own_frames;  // the user's, outermost first
   // The function in another package that the user's line had called, such as "numpy.load". Null if none.
   const std::string* library_call = nullptr;
+  const Frame* leaf = nullptr;  // the innermost frame worth naming below that call; null if none
+  bool is_awaiting = false;     // an event loop has nothing to run
 
   const Frame* users_frame() const { return own_frames.empty() ? nullptr : own_frames.back(); }
 };
@@ -217,6 +221,7 @@ struct Site {
   Memory to_memory = Memory::unknown;
   const Device* allocates_on = nullptr;  // null unless the memory that it allocates is recorded
   const Frame* stack = nullptr;          // the innermost frame
+  const Frame* launch_stack = nullptr;   // the graph's, if `stack` is that of its node's capture
   const Frame* users_frame = nullptr;
   const Frame* library_frame =
       nullptr;  // in the library that the user's line had called, if not a GPU framework
@@ -224,6 +229,7 @@ struct Site {
   // labels.
   const Frame* unskipped_frame = nullptr;
   const Frame* unskipped_library_frame = nullptr;
+  bool hands_over = false;  // most of the program's work goes through the user's line, into the library
   const std::string* operators = nullptr;  // null if there are none
   const TorchModule* module = nullptr;     // the innermost
   const std::string* shapes = nullptr;     // of the innermost operator's inputs

@@ -29,7 +29,8 @@ void Timeline::command(const Command& command) {
                  .duration = is_timed ? command.duration : -1,
                  .bytes = command.shape.bytes,
                  .id = command.id,
-                 .call = command.launch});
+                 .call = command.launch,
+                 .thread = command.thread});
 }
 
 void Timeline::host_call(const HostCall& call) {

@@ -22,6 +22,7 @@ struct Launch {
   uint64_t bytes = 0;
   uint64_t id = 0;    // of the command
   uint64_t call = 0;  // the id of its HostCall; zero if the input has none
+  uint32_t thread = 0;
 
   Time start() const { return end - std::max<Time>(duration, 0); }
 };

@@ -21,8 +21,9 @@ Passes::Call* Passes::call_of(const model::Site& site) {
       is_inside_users &= frame != site.unskipped_frame && frame != site.unskipped_library_frame;
       const model::SourceFile::Line* const line = site.process->line_of(*frame);
       if (!line || is_inside_users || frame->kind != model::FrameKind::python) continue;
-      call.is_in_inner_loop |= line->loops != 0;
-      call.is_conditional |= line->is_conditional;
+      call.is_in_inner_loop |=
+          std::ranges::count(line->blocks, log::Block::Kind::loop, &log::Block::kind) != 0;
+      call.is_conditional |= !line->blocks.empty() && line->blocks.back().kind >= log::Block::Kind::condition;
       call.is_in_plain_function = true;
     }
     return nullptr;

@@ -19,6 +19,16 @@ void with_record(const log::Entry& entry, auto&& use) {
   (use_if_set(entry.as<Records>()), ...);
 }
 
+// Before format 1.6, only the outermost loop has a line.
+std::vector<log::Block> blocks_of(const log::SourceLineRecord& record) {
+  constexpr uint32_t kMostLoops = 20;
+  std::vector<log::Block> blocks = log::decoded_blocks(record.blocks);
+  for (uint32_t depth = 0; depth < std::min(record.loops, kMostLoops); ++depth)
+    blocks.push_back({depth == 0 ? record.loop : 0, log::Block::Kind::loop});
+  if (record.is_conditional) blocks.push_back({record.line, log::Block::Kind::condition});
+  return blocks;
+}
+
 }  // namespace
 
 LogDefinitions::LogDefinitions(Model& model, std::string path)
@@ -84,8 +94,7 @@ void LogDefinitions::define(const log::SourceFileRecord& record) {
 void LogDefinitions::define(const log::SourceLineRecord& record) {
   if (const auto file = source_files_.find(record.file); file != source_files_.end())
     file->second->lines[record.line] = {
-        model_.intern(symbols::shown_line(record.text, log::Language::python)), record.loop, record.loops,
-        record.is_conditional};
+        model_.intern(symbols::shown_line(record.text, log::Language::python)), blocks_of(record)};
 }
 
 void LogDefinitions::define(const log::ProcessRecord& record) {
@@ -241,7 +250,8 @@ void LogDefinitions::define(const log::WindowRecord& record) {
 
 void LogDefinitions::define(const log::SamplingRecord& record) {
   process_.sample_period = static_cast<Time>(std::min<uint64_t>(record.period, kLongestRun));
-  sampling_problem_ = record.problem;
+  if (!record.problem.empty()) sampling_problem_ = record.problem;
+  if (!record.native_problem.empty()) process_.native_sampling_problem = record.native_problem;
 }
 
 const HostStack& LogDefinitions::host_stack(uint32_t id) {
@@ -274,6 +284,7 @@ const Site& LogDefinitions::joined(const SiteState& call, const SiteState& comma
     both.call = call.site->call;
     both.call_number = call.site->call_number;
     both.blocking = call.site->blocking;
+    both.launch_stack = call.site->stack;
     if (!both.stack) {  // a graph's node has the stack of its capture
       both.stack = call.site->stack;
       both.operators = call.site->operators;
