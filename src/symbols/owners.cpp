@@ -84,6 +84,20 @@ bool is_in_header_of(const std::string& library, const Frame& frame) {
   return has(*frame.file, "/include/" + library + "/") || frame.function->starts_with(library + "::");
 }
 
+// As in `return f(self, *args, **kwargs)`, or `f(*a, **kw)`.
+bool passes_on_its_arguments(std::string_view text) {
+  const size_t keywords = text.find(", **k");
+  if (keywords == std::string_view::npos) return false;
+  const std::string_view before = text.substr(0, keywords);
+  return before.substr(before.find_last_of("( ") + 1).starts_with("*a");
+}
+
+// SWIG's solver.py has nothing but calls into the compiled _solver.
+bool is_stub(const Frame& frame, std::string_view text) {
+  const std::string compiled = "_" + first_name(file_name(*frame.file)) + ".";
+  return text.starts_with(compiled) || has(text, " " + compiled);
+}
+
 }  // namespace
 
 const Owners::File& Owners::file(const std::string* path) {
@@ -129,6 +143,34 @@ const Owners::File& Owners::file_of(const Frame& frame) {
 Owner Owners::of(const Frame& frame) { return file_of(frame).owner; }
 
 std::string_view Owners::package_of(const Frame& frame) { return file_of(frame).package; }
+
+std::string short_source(const Frame& frame, const model::Process& process) {
+  const std::string source = frame.source();
+  std::string name(file_name(source));
+  if (name.size() == source.size() || frame.kind != FrameKind::python) return name;
+  const std::string package(Owners(process).package_of(frame));
+  const std::string folder = "/" + source.substr(0, source.size() - name.size());
+  if (!has(folder, "/" + package + "/")) return name;
+  // A script that is named after its folder is in no package.
+  const auto recorded = process.source_files.find(frame.file);
+  const bool is_in_package = has(folder, "-packages/") || (recorded != process.source_files.end()
+                                                               ? !recorded->second.package.empty()
+                                                               : !judged_by_path(source).package.empty());
+  return !is_in_package ? name : package + (folder.ends_with("/" + package + "/") ? "/" : "/.../") + name;
+}
+
+bool is_pass_through(const Frame& frame, const model::Process& process) {
+  if (frame.kind != FrameKind::python) return false;
+  const std::string_view name = bare_name(frame);
+  if (starts_with_any(name,
+                      {"__torch_function__", "__torch_dispatch__", "__array_function__", "__array_ufunc__"}))
+    return true;
+  if (const model::SourceFile::Line* const line = process.line_of(frame); line && !line->text->empty())
+    return name != "<module>" && (passes_on_its_arguments(*line->text) || is_stub(frame, *line->text));
+  const std::string_view word = name.substr(std::min(name.find_first_not_of('_'), name.size()));
+  return starts_with_any(word, {"wrapper", "wrapped", "decorate", "decorator"}) ||
+         word.ends_with("_wrapper") || word == "inner" || word == "call_impl";
+}
 
 // Code with lines was built by the user, or for the user to read. Without any, the innermost frame has to do.
 std::vector<const Frame*> own_native_frames(const Frame* innermost) {

@@ -31,6 +31,19 @@ class Owners {
   std::unordered_map<const std::string*, File> files_;
 };
 
+// A frame's line for a sentence or a narrow column: "solver.py:12", or with its package,
+// "transformers/.../modeling_llama.py:150". Empty if it has none.
+std::string short_source(const model::Frame& frame, const model::Process& process);
+
+// Whether a Python frame only hands its call on, as a decorator, a hook or a generated binding does.
+bool is_pass_through(const model::Frame& frame, const model::Process& process);
+
+// "forward" for "Encoder.forward".
+inline std::string_view bare_name(const model::Frame& frame) {
+  const std::string_view name = *frame.function;
+  return name.substr(name.rfind('.') + 1);
+}
+
 // The native frames that may be the user's, innermost first. None if they are an interpreter's.
 std::vector<const model::Frame*> own_native_frames(const model::Frame* innermost);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "symbols/owners.hpp"
+
 namespace clprof::symbols {
 namespace {
 
@@ -60,19 +62,10 @@ void Wrappers::judge() {
   lines_.clear();
 }
 
-// SWIG's solver.py has nothing but calls into the compiled _solver.
-bool Wrappers::is_stub(const Frame& frame) const {
-  const model::SourceFile::Line* const line = process_.line_of(frame);
-  if (!line) return false;
-  const std::string_view file = model::file_name(*frame.file);
-  const std::string compiled = "_" + std::string(file.substr(0, file.rfind('.'))) + ".";
-  return line->text->starts_with(compiled) || line->text->find(" " + compiled) != std::string::npos;
-}
-
 // A wrapper may also wait for what it has launched, or build it first.
 size_t Wrappers::first_telling(const model::Site& site, Frames frames) const {
   const auto tells = [&](const Frame* frame) {
-    return !is_stub(*frame) &&
+    return !is_pass_through(*frame, process_) &&
            !(log::is_command(site.kind) ? wrapping_lines_.contains({frame->file, frame->line})
                                         : wrapping_functions_.contains({frame->file, frame->first_line}));
   };

@@ -29,7 +29,6 @@ class Wrappers {
     uint32_t first_line = 0;
   };
   void add_lines(const model::Site& site, Frames frames);
-  bool is_stub(const model::Frame& frame) const;
 
   const model::Process& process_;
   std::map<Where, Line> lines_;
