@@ -47,13 +47,22 @@ void keep_native_names(const std::string& path, bool with_text) {
     if (!appendix) appendix.emplace(reader);
     for (const uint64_t address : addresses) {
       for (const auto& [function, file, line, first_line] : symbols.at(address)) {
-        const std::string text =
-            with_text
-                ? symbols::source_text({.file = &file, .binary = &found.binaries[module].path, .line = line},
-                                       found.process)
-                      .substr(0, kLongestText)
-                : "";
-        appendix->add(log::NamedAddressRecord{module, address, function, file, line, first_line, text});
+        model::Frame frame{
+            .function = &function, .file = &file, .binary = &found.binaries[module].path, .line = line};
+        const auto blocks = symbols::blocks_around(frame, found.process);
+        const auto text_of = [&](uint32_t number) {
+          frame.line = number;
+          return with_text ? symbols::source_text(frame, found.process).substr(0, kLongestText) : "";
+        };
+        // The function's own block shows that the source was read, even if it has no other.
+        std::vector<log::Block> known{{first_line, log::Block::Kind::function}};
+        std::string headers;
+        for (const log::Block& block : blocks.value_or(std::vector<log::Block>())) {
+          known.push_back(block);
+          if (block.kind == log::Block::Kind::loop) (headers += text_of(block.line)) += '\n';
+        }
+        appendix->add(log::NamedAddressRecord{module, address, function, file, line, first_line,
+                                              text_of(line), blocks ? encoded(known) : "", headers});
       }
     }
   }

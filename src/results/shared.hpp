@@ -17,6 +17,7 @@ Table<analysis::MemoryRow> holders_table(const analysis::MemoryUse& use,
                                          const analysis::DeviceUseOfMemory& device,
                                          const analysis::MemoryPool& pool);
 Table<analysis::TensorRow> tensor_table(bool of_operators);
+Table<analysis::LoopRow> loops_table();
 
 Json counts_as_json(const analysis::Completeness& counts);
 Json peaks_as_json(const model::Model& model, const analysis::DeviceMemory& memory);
@@ -24,7 +25,7 @@ Json steps_as_json(const analysis::Steps& steps);
 Json explanation_as_json(const analysis::Explanation& explanation);
 Table<model::HostSample> threads_table();
 
-// How the steps were found, their warm-up, median and outliers.
+// How the steps were found, their warm-up, median, outliers and kinds; and the nest of loops.
 void describe_steps(const analysis::Steps& steps, Text& text);
 
 // Keeps the file's own folder, which tells one package's utils.py from another's.

@@ -4,6 +4,8 @@
 #include "analysis/steps/step_summary.hpp"
 #include "results/shared.hpp"
 #include "support/units.hpp"
+#include "symbols/names.hpp"
+#include "symbols/source_text.hpp"
 
 namespace clprof::results {
 namespace {
@@ -63,10 +65,47 @@ Table<StepRow> step_totals_table(const StepSummary& summary) {
   return table;
 }
 
+std::string loop_title(const LoopRow& row) {
+  const Context& context = *row.context;
+  if (!context.frame) return "(launches that repeat)";
+  const std::string function = symbols::shorten(*context.frame->function);
+  if (!row.has_header())
+    return context.kind == Context::Kind::line ? "(within a call in " + function + ")"
+                                               : "(in or around " + function + ")";
+  const std::string header = symbols::source_text(context.place(), *context.process);
+  return header.empty() ? "a loop in " + function : header;
+}
+
+Table<StepKind> kinds_table() {
+  using R = StepKind;
+  using enum Unit;
+  Table<R> table;
+  table.add("difference", "Kind of step", text, &R::difference,
+            {.shrinks_to = 32,
+             .cell = [](auto& r) { return r.difference.empty() ? "the usual one" : r.difference; }});
+  table.add("count", "Steps", count, &R::count);
+  table.add("mean_ns", "Mean", duration, &R::mean);
+  return table;
+}
+
 Json step_counts_as_json(const Steps& steps) {
-  return {{"found", steps.count != 0}, {"inferred", steps.inferred}, {"basis", steps.basis},
-          {"count", steps.count},      {"warm_up", steps.warm_up},   {"median_ns", steps.median},
-          {"outliers", steps.outliers}};
+  return {{"found", steps.count != 0},
+          {"inferred", steps.inferred},
+          {"basis", steps.basis},
+          {"count", steps.count},
+          {"warm_up", steps.warm_up},
+          {"median_ns", steps.median},
+          {"outliers", steps.outliers},
+          {"kinds", kinds_table().json(steps.kinds)},
+          {"loops", loops_table().json(steps.loops)}};
+}
+
+void draw_loops(const Steps& steps, Text& text) {
+  constexpr size_t kUsualKinds = 4;
+  if (!steps.kinds.empty()) text.line();
+  kinds_table().draw(text, steps.kinds, text.style().most_rows(kUsualKinds));
+  if (!steps.loops.empty()) text.line();
+  loops_table().draw(text, steps.loops);
 }
 
 // A long run shows its warm-up, its first steps and its slowest ones.
@@ -82,15 +121,31 @@ std::vector<StepRow> steps_to_show(const Steps& steps, const Style& style) {
 
 }  // namespace
 
+Table<LoopRow> loops_table() {
+  using R = LoopRow;
+  using enum Unit;
+  Table<R> table;
+  table.add("name", "Loop", text, loop_title, {.shrinks_to = 32, .longest = 70, .cell = [](auto& r) {
+                                                 return std::string(2 * r.depth, ' ') + loop_title(r);
+                                               }});
+  table.add("depth", &R::depth);
+  table.add("passes", "Passes", count, &R::passes);
+  table.add("ns", "Time", duration, &R::time, {.expendable = 1});
+  table.add("source", "Line", place, &R::source);
+  table.add("role", "", text, [](auto& r) { return r.is_step ? "step" : r.is_layers ? "layers" : ""; });
+  return table;
+}
+
 Json steps_as_json(const Steps& steps) {
   return merged(step_counts_as_json(steps), {{"rows", mean_step_table(steps).json(steps.rows)}});
 }
 
 void describe_steps(const Steps& steps, Text& text) {
   constexpr size_t kMostListed = 3;
-  if (steps.count == 0)
-    return text.note("No steps: " + steps.basis +
-                     ". Name them with --step-range, --step-kernel or --step-line.");
+  if (steps.count == 0) {
+    text.note("No steps: " + steps.basis + ". Name them with --step-range, --step-kernel or --step-line.");
+    return draw_loops(steps, text);
+  }
   text.note(fmt::format("{}, {}. The median takes {}.", counted(steps.count, "step"), steps.basis,
                         format_duration(steps.median)));
   if (steps.warm_up != 0) text.note("Warm-up: " + listed(steps.rows, steps.warm_up) + ".");
@@ -99,6 +154,7 @@ void describe_steps(const Steps& steps, Text& text) {
                           steps.outliers > kMostListed ? " and others" : ""));
   }
   if (steps.on_host_clock) text.note("The log is sampled, so steps are timed by their launches on the host.");
+  draw_loops(steps, text);
 }
 
 Text to_text(const StepSummary& summary, const Style& style) {

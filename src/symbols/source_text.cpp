@@ -47,7 +47,12 @@ bool is_file_that_ran(const model::Frame& frame, const model::Process& process) 
          in_nanoseconds(binary.st_mtim) <= start;
 }
 
-std::vector<std::string> lines_of(const std::string& path, log::Language language) {
+struct FileLine {
+  std::string text;
+  std::string blocks;  // encoded
+};
+
+std::vector<FileLine> lines_of(const std::string& path, log::Language language) {
   std::ifstream file(path);
   std::string text(std::istreambuf_iterator<char>(file), {});
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
@@ -56,44 +61,67 @@ std::vector<std::string> lines_of(const std::string& path, log::Language languag
     if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
   }
   std::istringstream shown(settings::wants_redaction() ? log::redacted_source(text, language) : text);
-  std::vector<std::string> lines;
+  std::vector<FileLine> lines;
+  log::BlockScanner scanner(language == log::Language::python);
   for (std::string line; std::getline(shown, line);) {
     line.erase(line.find_last_not_of(" \t\r") + 1);
-    lines.push_back(line.erase(0, line.find_first_not_of(" \t")));
+    const size_t start = std::min(line.find_first_not_of(" \t"), line.size());
+    // Old code mixes tabs of eight columns with spaces.
+    const size_t indent = start + 7 * std::ranges::count(std::string_view(line).substr(0, start), '\t');
+    FileLine& kept = lines.emplace_back(FileLine{line.substr(start)});
+    if (!kept.text.empty()) kept.blocks = encoded(scanner.add(lines.size(), indent, kept.text));
   }
   return lines;
 }
 
 // Inlined code has its lines in several files by turns, and each rank of a job asks for the same ones.
-const std::vector<std::string>& cached_lines_of(const std::string& path, log::Language language) {
+const std::vector<FileLine>& cached_lines_of(const std::string& path, log::Language language) {
   constexpr size_t kMostBytes = 64 << 20;
-  static std::map<std::pair<std::string, uint64_t>, std::vector<std::string>>
-      files;  // by path and last change
+  static std::map<std::pair<std::string, uint64_t>, std::vector<FileLine>> files;  // by path and last change
   static size_t bytes = 0;
   struct stat status {};
   stat(path.c_str(), &status);
   const std::pair key(path, in_nanoseconds(status.st_ctim));
   if (const auto known = files.find(key); known != files.end()) return known->second;
   if (bytes > kMostBytes) files.clear(), bytes = 0;
-  const std::vector<std::string>& lines = files[key] = lines_of(path, language);
-  bytes += status.st_size + lines.size() * sizeof(std::string);
+  const std::vector<FileLine>& lines = files[key] = lines_of(path, language);
+  bytes += status.st_size + lines.size() * sizeof(FileLine);
   return lines;
 }
 
-std::string text_in_file(const model::Frame& frame, const model::Process& process) {
+const FileLine* line_in_file(const model::Frame& frame, const model::Process& process) {
   if (frame.line == 0 || !is_file_that_ran(frame, process) || !log::may_quote(*frame.file, process.local_log))
-    return {};
-  const std::vector<std::string>& lines = cached_lines_of(
-      *frame.file,
-      frame.kind == model::FrameKind::native ? log::compiled_language(*frame.file) : log::Language::python);
-  return frame.line <= lines.size() ? lines[frame.line - 1] : "";
+    return nullptr;
+  const std::vector<FileLine>& lines = cached_lines_of(*frame.file, frame.kind == model::FrameKind::native
+                                                                        ? log::compiled_language(*frame.file)
+                                                                        : log::Language::python);
+  return frame.line <= lines.size() ? &lines[frame.line - 1] : nullptr;
 }
 
 }  // namespace
 
 std::string source_text(const model::Frame& frame, const model::Process& process) {
   const model::SourceFile::Line* const line = process.line_of(frame);
-  return line && !line->text->empty() ? *line->text : text_in_file(frame, process);
+  if (line && !line->text->empty()) return *line->text;
+  const FileLine* const in_file = line_in_file(frame, process);
+  return in_file ? in_file->text : "";
+}
+
+std::optional<std::vector<log::Block>> blocks_around(const model::Frame& frame,
+                                                     const model::Process& process) {
+  const bool is_native = frame.kind == model::FrameKind::native;
+  const model::SourceFile::Line* line = process.line_of(frame);
+  if (is_native && line && line->blocks.empty()) line = nullptr;  // before format 1.6 it has only text
+  const FileLine* const in_file = !line && is_native ? line_in_file(frame, process) : nullptr;
+  if (!line && !in_file) return std::nullopt;
+  std::vector<log::Block> blocks = line ? line->blocks : log::decoded_blocks(in_file->blocks);
+  // A lambda may be written inside a loop, and a comprehension's loop is already its caller's.
+  const bool is_comprehension = frame.function->ends_with("comp>") || frame.function->ends_with("<genexpr>");
+  const bool is_lambda = frame.function->ends_with("<lambda>");
+  std::erase_if(blocks, [&](const log::Block& block) {
+    return is_comprehension || is_lambda || (block.line != 0 && block.line < frame.first_line);
+  });
+  return blocks;
 }
 
 std::string shown_line(std::string_view line, log::Language language) {

@@ -10,6 +10,10 @@ namespace clprof::symbols {
 // all who may read the log may read it.
 std::string source_text(const model::Frame& frame, const model::Process& process);
 
+// The blocks around a frame's line, within its function. None if its source is not known.
+std::optional<std::vector<log::Block>> blocks_around(const model::Frame& frame,
+                                                     const model::Process& process);
+
 // For text that an input holds, which an older release or another profiler did not redact.
 std::string shown_line(std::string_view line, log::Language language);
 std::string shown_command(std::string_view command);

@@ -76,9 +76,9 @@ void measure_loop(model::Trace& trace, const Question& question, std::vector<mod
   if (!wants_causes) return;
   Places places;
   std::deque<CauseMeter> meters;
-  DeviceSweep(trace, timeline, places)
-      .run(steps.steady_from.value_or(0),
-           [&](const Calendar& calendar) -> Observer& { return meters.emplace_back(calendar, run.causes); });
+  DeviceSweep(trace, timeline, places).run(steps.steady, [&](const Calendar& calendar) -> Observer& {
+    return meters.emplace_back(calendar, run.causes);
+  });
   if (question.by == "cause") run.rows = std::exchange(run.causes, {});
 }
 

@@ -161,7 +161,7 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options, model::T
   DeviceSweep sweep(trace, timeline, *result.places);
   const Time host_held = trace.model().timing() == model::Timing::whole ? held.total() : model::kLongestRun;
   std::deque<Account> accounts;
-  sweep.run(result.steps.steady_from.value_or(0), [&](const Calendar& calendar) -> Observer& {
+  sweep.run(result.steps.steady, [&](const Calendar& calendar) -> Observer& {
     return accounts.emplace_back(Rule::Context{calendar, *result.places, tensor_cores, shapes, host_held});
   });
   std::vector<const Rulebook*> rulebooks;

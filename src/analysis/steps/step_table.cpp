@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/steps/loops.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -11,8 +10,8 @@ namespace {
 constexpr size_t kMostDurations = 1 << 20;
 constexpr uint64_t kMostWarmUp = 10;
 constexpr size_t kSlowestKept = 10;
-// Kernels before the first step are set-up if they are at most one in so many.
-constexpr uint64_t kSetUpShare = 20;
+// Steps of one kind set their own standard once there are so many.
+constexpr uint64_t kFewestOfKind = 3;
 
 void append(StepRow& row, const StepRow& next) {
   row.last = next.last;
@@ -64,7 +63,6 @@ void StepTable::Tally::clear() {
 }
 
 void StepTable::begin(Time earliest) {
-  if (!has_begun()) kernels_before_ = kernels_;
   close();
   earliest_ = earliest;
   is_open_ = true;
@@ -72,10 +70,10 @@ void StepTable::begin(Time earliest) {
 }
 
 void StepTable::begin_at(const Launch& launch) {
-  resume();
   if (has_begun()) return begin(0);
   const auto own = std::ranges::find_if(builds_, [&](const Launch& build) {
-    return build.called < launch.called && share_a_loop(*build.site, *launch.site);
+    return build.called < launch.called && launch.site->unskipped_frame &&
+           build.site->statement() == launch.site->statement();
   });
   begin(own != builds_.end() ? own->called : launch.called);
 }
@@ -86,7 +84,6 @@ void StepTable::add_build(const Launch& build) {
 }
 
 void StepTable::add(const Launch& launch) {
-  kernels_ += launch.site->kind == model::Kind::kernel;
   Tally& tally = is_suspended_ ? aside_ : step_;
   ++tally.launches;
   tally.first_call = std::min(tally.first_call, launch.called);
@@ -126,6 +123,10 @@ void StepTable::add_row() {
   last_end_ = std::max(step_.end, start);
   StepRow row{number, number, start, last_end_ - start, last_end_ - start, step_.launches, step_.work};
   row.called = std::min(step_.first_call, last_end_);
+  row.kind = kind_;
+  ++kinds_[kind_].count;
+  kinds_[kind_].wall += row.wall;
+  last_launches_ = step_.launches;
   if (step_.work.calls != 0 && step_.durations.count() == step_.work.calls) {
     row.median = step_.durations.median();
     row.p99 = step_.durations.percentile(99);
@@ -148,21 +149,27 @@ Steps StepTable::finish(size_t most_rows) {
   const Time fence = std::max(upper + 3 * spread, steps.median + steps.median / 2);
 
   const uint64_t steps_per_row = (steps.count + most_rows - 1) / most_rows;
-  Time steady_from = 0;
+  const std::array all_of_kind = kinds_;
+  const StepKind* const usual = &*std::ranges::max_element(all_of_kind, {}, &StepKind::count);
   rows_.drain([&](StepRow step) {
-    if (step.first == 1) steady_from = step.start;
     const bool follows_warm_up = step.first == steps.warm_up + 1;
-    const bool is_unusual = step.wall > std::max(fence, 2 * steps.median) ||
-                            (step.first == 1 && usual_launches_ != 0 && step.launches != usual_launches_);
+    // A step that writes output is no slower than it should be if the others that do are as slow.
+    const StepKind& kind = all_of_kind[step.kind];
+    const bool is_slow = step.wall > fence && (&kind == usual || kind.count < kFewestOfKind ||
+                                               step.wall > kind.mean() + kind.mean() / 2);
+    const bool is_unusual = (is_slow && step.wall > 2 * steps.median) ||
+                            (step.first == 1 && kind.count == 1 && 2 * usual->count > steps.count);
     if (follows_warm_up && is_unusual && step.first <= std::min(kMostWarmUp, steps.count / 2)) {
       step.mark = StepMark::warm_up;
       ++steps.warm_up;
-      steady_from = step.start + step.wall;
+      --kinds_[step.kind].count;
+      kinds_[step.kind].wall -= step.wall;
     } else {
+      if (follows_warm_up) steps.steady = {step.start, step.start + step.wall};
       steps.steady_wall += step.wall;
       steps.steady_walls.add(static_cast<double>(step.wall));
     }
-    if (step.mark == StepMark::none && step.wall > fence) {
+    if (step.mark == StepMark::none && is_slow) {
       step.mark = StepMark::outlier;
       ++steps.outliers;
       keep_if_slowest(steps.slowest, step);
@@ -173,7 +180,10 @@ Steps StepTable::finish(size_t most_rows) {
       append(steps.rows.back(), step);
     }
   });
-  if (kernels_before_ * kSetUpShare <= kernels_) steps.steady_from = steady_from;
+  for (uint32_t number = 0; number < kinds_.size(); ++number) {
+    if (kinds_[number].count != 0) steps.kinds.emplace_back(kinds_[number]).number = number;
+  }
+  std::ranges::stable_sort(steps.kinds, std::greater(), &StepKind::count);
   return steps;
 }
 

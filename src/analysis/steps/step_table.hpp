@@ -1,8 +1,12 @@
 // The times of steps, once it is known where each begins.
 #pragma once
 
+#include <memory>
+
 #include "analysis/distribution.hpp"
+#include "analysis/loops/loop_meter.hpp"
 #include "analysis/series.hpp"
+#include "analysis/sweeps/calendar.hpp"
 #include "model/timeline.hpp"
 
 namespace clprof::analysis {
@@ -39,10 +43,24 @@ struct StepRow {
   Time p99 = -1;
   StepMark mark = StepMark::none;
   Time called = 0;  // when the host made its first launch, which may be well before `start`
+  uint64_t kind = 0;
 
   uint64_t steps() const { return last - first + 1; }
   // "step 3", "steps 4-7" or "(no step)".
   std::string title() const;
+};
+
+// Past so many, all further kinds are one.
+inline constexpr uint32_t kMostStepKinds = 64;
+
+// Of the steps after warm-up.
+struct StepKind {
+  uint32_t number = 0;
+  uint64_t count = 0;
+  Time wall = 0;
+  std::string difference;  // from the most common kind, as "with solver.py:12"
+
+  Time mean() const { return wall / static_cast<Time>(count); }
 };
 
 struct Steps {
@@ -56,12 +74,14 @@ struct Steps {
   // Of the steps after warm-up.
   Time steady_wall = 0;
   Series steady_walls;
-  // Where warm-up ends, unless much of the run comes before the first step.
-  std::optional<Time> steady_from;
+  SteadyStart steady;
   std::vector<StepRow> rows;
   std::vector<StepRow> slowest;  // single steps, of the outliers
   StepWork outside;
   uint64_t launches_outside = 0;
+  std::vector<StepKind> kinds;  // the most common first; none if all are alike
+  std::vector<LoopRow> loops;
+  std::shared_ptr<ContextTree> contexts;  // that those point into
 };
 
 // Receives launches in order, and is told where steps begin.
@@ -69,24 +89,27 @@ class StepTable {
  public:
   // A step runs from the end of the one before, or from `earliest` if that is later.
   void begin(Time earliest);
-  // What was set aside belongs to the step before. The first step runs from its launch, or from the builds
-  // that it made for that.
+  // The first step runs from its launch, or from the builds that its line made for that.
   void begin_at(const Launch& launch);
   void add_build(const Launch& build);
   // The step lasts at least until then.
   void extend(Time until) { step_.end = std::max(step_.end, until); }
   void add(const Launch& launch);
-  // What follows is in no step, unless another begins and `resume` is called first.
+  void set_kind(uint32_t kind) { kind_ = kind; }
+  // What follows is in no step, until `go_on` or the next step.
   void suspend() { is_suspended_ = true; }
+  void go_on() { is_suspended_ = !is_open_; }
+  // If this step is the last, what exceeds the length of the one before comes after the loop.
+  void suspend_past_usual_length() {
+    is_suspended_ |= last_launches_ != 0 && step_.launches >= last_launches_;
+  }
+  // What was suspended belongs to the step after all.
   void resume();
   // The step that is open turned out not to be one.
   void abandon();
 
   uint64_t launches_in_step() const { return step_.launches; }
   bool has_begun() const { return is_open_ || rows_.size() != 0; }
-
-  // A first step with another number of launches is warm-up, however long it takes.
-  void expect_launches(uint64_t usual) { usual_launches_ = usual; }
 
   // Call once.
   Steps finish(size_t most_rows);
@@ -119,9 +142,9 @@ class StepTable {
   Time earliest_ = 0;
   Time last_end_ = 0;
   Time last_end_aside_ = 0;
-  uint64_t usual_launches_ = 0;
-  uint64_t kernels_ = 0;
-  uint64_t kernels_before_ = 0;
+  uint64_t last_launches_ = 0;
+  uint32_t kind_ = 0;
+  std::array<StepKind, kMostStepKinds + 1> kinds_;  // with warm-up
   Steps steps_;
   Distribution walls_;
   // They can be judged only once the median is known, and may be too many to hold.

@@ -7,9 +7,9 @@ namespace clprof::analysis {
 using model::Kind;
 using model::kNoTime;
 
-void DeviceSweep::run(Time steady_from, const std::function<Observer&(const Calendar&)>& observer_for) {
+void DeviceSweep::run(SteadyStart steady, const std::function<Observer&(const Calendar&)>& observer_for) {
   if (recorded_.intervals().empty()) return;
-  watch_devices(steady_from, observer_for);
+  watch_devices(steady, observer_for);
   timeline_.play<kStreams & ~model::kSamples>(
       "Explaining", [this, group = size_t{0}](const auto& event) mutable {
         // Time begins again with each group of processes.
@@ -29,7 +29,7 @@ void DeviceSweep::run(Time steady_from, const std::function<Observer&(const Cale
   host_.run();
 }
 
-void DeviceSweep::watch_devices(Time steady_from,
+void DeviceSweep::watch_devices(SteadyStart steady,
                                 const std::function<Observer&(const Calendar&)>& observer_for) {
   struct Extent {
     Time first_start = kNoTime;
@@ -54,8 +54,8 @@ void DeviceSweep::watch_devices(Time steady_from,
     const bool is_block = trace_.filter().by_launch;
     const Time first = is_block ? 0 : first_kernel != kNoTime ? first_kernel : first_start;
     DeviceState& state = states_[device.index];
-    Watched& watched = state.watched.emplace(
-        Watched{{device, recorded_, first, steady_from, is_block ? kNoTime : last_end}});
+    Watched& watched =
+        state.watched.emplace(Watched{{device, recorded_, first, steady, is_block ? kNoTime : last_end}});
     watched.observer = &observer_for(watched.calendar);
     state.activity = Activity(watched.calendar.begin());
   }

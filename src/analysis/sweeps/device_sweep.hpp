@@ -21,7 +21,7 @@ class DeviceSweep {
 
   // Call once. `observer_for` is asked for each device that has commands. The calendars last as long as the
   // sweep.
-  void run(Time steady_from, const std::function<Observer&(const Calendar&)>& observer_for);
+  void run(SteadyStart steady, const std::function<Observer&(const Calendar&)>& observer_for);
 
  private:
   // A command, or the return of a call that shows its queue to be empty.
@@ -63,7 +63,7 @@ class DeviceSweep {
     const model::Site* awaited = nullptr;
   };
 
-  void watch_devices(Time steady_from, const std::function<Observer&(const Calendar&)>& observer_for);
+  void watch_devices(SteadyStart steady, const std::function<Observer&(const Calendar&)>& observer_for);
   void take(const model::Command& command);
   void take(const model::HostCall& call);
   void take(const model::Dependency& dependency);

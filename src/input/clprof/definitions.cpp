@@ -72,9 +72,20 @@ void LogDefinitions::attribute() {
 
 void LogDefinitions::define(const log::NamedAddressRecord& record) {
   stacks_.define(record);
-  if (!record.text.empty())
-    process_.source_files[model_.intern(std::string(record.file))].lines[record.line] = {
-        model_.intern(symbols::shown_line(record.text, log::compiled_language(record.file)))};
+  if (record.text.empty() && record.blocks.empty()) return;
+  auto& lines = process_.source_files[model_.intern(std::string(record.file))].lines;
+  const auto shown = [&](std::string_view text) {
+    return model_.intern(symbols::shown_line(text, log::compiled_language(record.file)));
+  };
+  const std::vector<log::Block> blocks = log::decoded_blocks(record.blocks);
+  lines[record.line] = {shown(record.text), blocks};
+  std::string_view headers = record.headers;
+  for (auto block = blocks.begin(); block != blocks.end() && !headers.empty(); ++block) {
+    if (block->kind != log::Block::Kind::loop) continue;
+    const std::string_view text = headers.substr(0, headers.find('\n'));
+    headers.remove_prefix(std::min(text.size() + 1, headers.size()));
+    lines.try_emplace(block->line, SourceFile::Line{shown(text), {blocks.begin(), block + 1}});
+  }
 }
 
 void LogDefinitions::define(const log::SourceFileRecord& record) {

@@ -1,0 +1,115 @@
+#include "analysis/steps/main_loop.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "symbols/source_text.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+// A loop that runs this often, and equally often, in each pass of an outer one is the steps of an epoch.
+constexpr uint64_t kStepsOfEpoch = 100;
+
+bool header_says(const Loop& loop, std::initializer_list<const char*> words) {
+  const std::string text =
+      loop.header ? symbols::source_text(loop.header->place(), *loop.header->process) : "";
+  return std::ranges::any_of(words,
+                             [&](const char* word) { return strcasestr(text.c_str(), word) != nullptr; });
+}
+
+// Of several optimizers, the last to step ends the step.
+const Context* find_optimizer(const Profile& profile) {
+  const Context* found = nullptr;
+  const auto merit = [&](const Context* each) {
+    return std::pair(profile[*each].events, profile[*each].last);
+  };
+  for (const Context* leaf : profile.leaves(profile.root())) {
+    const bool steps =
+        leaf->site->kind == model::Kind::range && leaf->site->name->starts_with("Optimizer.step#");
+    if (steps && profile[*leaf].events > 1 && (!found || merit(leaf) > merit(found))) found = leaf;
+  }
+  return found;
+}
+
+// A pass in which the gradients overflow has no step of the optimizer's, so the loop's count is the better
+// one if it is near.
+MainLoop around_optimizer(const std::vector<Loop>& outermost, const Context& optimizer, uint64_t steps) {
+  MainLoop main{.optimizer = &optimizer};
+  for (const std::vector<Loop>* loops = &outermost;; loops = &main.loop->inner) {
+    const auto around = std::ranges::find_if(*loops, [&](const Loop& each) { return each.holds(optimizer); });
+    if (around == loops->end()) return main;
+    main.loop = &*around;
+    if (around->passes() >= steps && around->passes() <= steps + steps / 4) return {main.loop};
+  }
+}
+
+// With no stacks, a model's layers look just like steps. But a step takes data from the host, waits, or has
+// layers of its own.
+bool may_be_layers(const Loop& loop) {
+  constexpr int kFewestKernelsOfLayer = 4;
+  if (!loop.is_of_names() || loop.seen_at->kind != Context::Kind::root) return false;
+  int kernels = 0;
+  bool is_torch = false;
+  for (const Context* child : loop.seen_at->children) {
+    if (!child->site || !loop.is_member(*child)) continue;
+    const model::Site& site = *child->site;
+    const bool names_step = site.kind == model::Kind::range && (strcasestr(site.name->c_str(), "step") ||
+                                                                strcasestr(site.name->c_str(), "iter"));
+    if (names_step || site.graph != 0 || site.kind == model::Kind::sync ||
+        site.kind == model::Kind::copy_h2d || site.kind == model::Kind::copy_d2h)
+      return false;
+    kernels += site.kind == model::Kind::kernel;
+    is_torch |= (site.operators && site.operators->starts_with("aten::")) ||
+                site.name->find("at::native") != std::string::npos;
+  }
+  return is_torch && kernels >= kFewestKernelsOfLayer && std::ranges::none_of(loop.inner, &Loop::is_of_names);
+}
+
+const Loop* heaviest(const std::vector<Loop>& loops, const Load& whole) {
+  const auto weight = [&](const Loop& each) {
+    return static_cast<double>(each.work.commands) /
+               static_cast<double>(std::max<uint64_t>(whole.commands, 1)) +
+           each.work.time / std::max(whole.time, 1.0);
+  };
+  const auto found = std::ranges::max_element(loops, {}, weight);
+  return found != loops.end() ? &*found : nullptr;
+}
+
+bool is_epoch(const Loop& outer, const Loop& inner) {
+  if (inner.is_layers || inner.work.share_of(outer.work) < 0.5 || inner.passes() < 2 * outer.passes() ||
+      may_be_layers(inner))
+    return false;
+  if (2 * inner.work.in_modules > inner.work.commands || (outer.passes() < 3 && !outer.header)) return true;
+  // A solver takes as many iterations as it needs, and an epoch as many steps as it is given.
+  const std::initializer_list<const char*> step_words{"step", "frame", "batch"};
+  if (inner.passes() % outer.passes() != 0 ||
+      (header_says(outer, step_words) && !header_says(outer, {"epoch"})))
+    return false;
+  const bool is_in_same_file =
+      outer.header && inner.header && outer.header->frame->file == inner.header->frame->file;
+  return inner.passes() >= kStepsOfEpoch * outer.passes() || outer.passes() < 3 ||
+         header_says(outer, {"epoch", "repeat", "trial"}) ||
+         (is_in_same_file && header_says(inner, step_words));
+}
+
+}  // namespace
+
+MainLoop choose_main_loop(const std::vector<Loop>& outermost, const Profile& profile) {
+  if (const Context* const optimizer = find_optimizer(profile))
+    return around_optimizer(outermost, *optimizer, profile[*optimizer].events);
+
+  const Load& whole = profile[profile.root()].work;
+  const Loop* loop = heaviest(outermost, whole);
+  if (!loop) return {.doubt = "the launches do not repeat"};
+  // Tuning may launch more than the loop that it is for, which then ends the run.
+  const bool comes_last = profile[loop->marker()].last >= profile.size() - profile.size() / 10;
+  if (loop->work.share_of(whole) < (comes_last && loop->header ? 0.25 : 0.5)) return {};
+  if (loop->is_layers) return {.doubt = "this is one pass through a model"};
+  if (may_be_layers(*loop)) return {.doubt = "with no stacks, what repeats may be a model's layers"};
+  for (const Loop* inner = nullptr; (inner = heaviest(loop->inner, loop->work)) && is_epoch(*loop, *inner);)
+    loop = inner;
+  return {loop};
+}
+
+}  // namespace clprof::analysis
