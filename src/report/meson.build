@@ -2,6 +2,7 @@
 page_files = files(
   'page/report.html',
   'page/scripts/advice.js',
+  'page/scripts/call_tree.js',
   'page/scripts/dom.js',
   'page/scripts/flame.js',
   'page/scripts/format.js',
@@ -18,6 +19,7 @@ page_files = files(
   'page/scripts/tensor_cores.js',
   'page/scripts/theme.js',
   'page/scripts/tooltip.js',
+  'page/scripts/tree_table.js',
   'page/styles/charts.css',
   'page/styles/findings.css',
   'page/styles/layout.css',

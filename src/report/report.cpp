@@ -16,9 +16,11 @@ namespace clprof::report {
 namespace {
 
 // The most that each part may take, in hundredths of the room. The timeline gets all that they leave.
-constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kFlameShare = 8,
+constexpr size_t kFindingsShare = 15, kTablesShare = 15, kModulesShare = 4, kTreeShare = 4, kFlameShare = 8,
                  kHostFlameShare = 5, kMemoryShare = 8, kRunShare = 3, kSourcesShare = 2;
 constexpr size_t kRoomForOmissions = 4000;
+constexpr size_t kBytesPerTreeRow = 400, kMostTreeRows = 1000;
+constexpr double kThinnestBranch = 0.003;
 
 // How much of an explanation suits a page of that limit.
 analysis::ExplainOptions explain_options(const model::Model& model, size_t limit, analysis::StepHint steps) {
@@ -66,6 +68,12 @@ Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
     data["tables"].push_back(
         table_as_json(*grouping, rows, share(kTablesShare) / groupings.size(), sources, omissions));
   }
+  const analysis::TreeOptions tree{kThinnestBranch,
+                                   std::min(share(kTreeShare) / kBytesPerTreeRow, kMostTreeRows),
+                                   options.has_source_text};
+  data["tree"] = call_tree_as_json(
+      analysis::time_tree(model, events, flame.sites(), explanation.steps, explanation.completeness, tree),
+      share(kTreeShare), omissions);
   for (const auto& [name, graph] : {std::pair("flame", &flame), {"host_flame", &host_flame}}) {
     for (std::string& each : graph->finish()) omissions.push_back(std::move(each));
     data[name] = graph->take();

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "analysis/tree/memory_tree.hpp"
 #include "results/shared.hpp"
 #include "support/units.hpp"
 #include "symbols/source_text.hpp"
@@ -103,6 +104,36 @@ Json failure_as_json(const MemoryUse& use, const MemoryChange& failure) {
           {"count", use.failures}};
 }
 
+Table<TreeRow> memory_tree_table(const MemoryUse& use, const DeviceUseOfMemory& device,
+                                 const Style& style = {}) {
+  return tree_table(style, [&](Table<TreeRow>& table) {
+    using enum Unit;
+    table.add("bytes", "Held", bytes, [](auto& r) { return r.amounts[0]; });
+    table.add("percent", "Share", percent, [&](auto& r) { return percent_of(r.amounts[0], device.own.held); },
+              {.expendable = 3});
+    table.add("count", device.own.level == MemoryLevel::tensors ? "Tensors" : "Allocations", count,
+              [](auto& r) { return r.amounts[1]; }, {.expendable = 4, .zero = ""});
+    table.add("device", [&](auto&) { return use.model->title_of(*device.totals.device); });
+  });
+}
+
+Text describe_memory(const MemoryUse& use, const Style& style,
+                     const std::function<void(size_t, Text&)>& draw_holders) {
+  Text text(style);
+  text.paragraph(use.headline);
+  text.line();
+  for (size_t i = 0; i < use.devices.size(); ++i) {
+    const DeviceUseOfMemory& device = use.devices[i];
+    text.heading(use.model->title_of(*device.totals.device));
+    text.paragraph(describe_peak(device));
+    text.line();
+    plot(device.own, use.until, text);
+    draw_holders(i, text);
+  }
+  for (const std::string& limit : use.limits) text.paragraph(limit);
+  return text;
+}
+
 }  // namespace
 
 Table<MemoryRow> holders_table(const MemoryUse& use, const DeviceUseOfMemory& device,
@@ -157,24 +188,16 @@ Json peaks_as_json(const model::Model& model, const DeviceMemory& memory) {
 
 Text to_text(const MemoryAnswer& answer, const Style& style) {
   const MemoryUse& use = answer.use;
-  Text text(style);
-  text.paragraph(use.headline);
-  text.line();
-  for (const DeviceUseOfMemory& device : use.devices) {
-    text.heading(use.model->title_of(*device.totals.device));
-    text.paragraph(describe_peak(device));
-    text.line();
-    plot(device.own, use.until, text);
+  return describe_memory(use, style, [&](size_t index, Text& text) {
+    const DeviceUseOfMemory& device = use.devices[index];
     for (const MemoryPool* pool : {&device.own, &device.host}) {
       holders_table(use, device, *pool).draw(text, holders_to_show(*pool, style));
       if (!pool->rows.empty()) text.line();
     }
-  }
-  for (const std::string& limit : use.limits) text.paragraph(limit);
-  return text;
+  });
 }
 
-std::string to_json(const MemoryAnswer& answer) {
+static Json memory_as_json(const MemoryAnswer& answer, Json rows, Json host_rows) {
   const MemoryUse& use = answer.use;
   const auto device_as_json = [&](const DeviceUseOfMemory& device) {
     const DeviceMemory::Amount& reserved = device.totals.at(MemoryLevel::reserved);
@@ -191,11 +214,16 @@ std::string to_json(const MemoryAnswer& answer) {
                {"at", to_string(use.moment)},
                {"by", use.by},
                {"devices", each_as_json(use.devices, device_as_json)},
-               {"rows", holders_as_json(use, &DeviceUseOfMemory::own)},
-               {"host_rows", holders_as_json(use, &DeviceUseOfMemory::host)},
+               {"rows", std::move(rows)},
+               {"host_rows", std::move(host_rows)},
                {"failure", use.failure ? failure_as_json(use, *use.failure) : Json()},
                {"limits", use.limits}};
-  return dumped(merged(std::move(json), counts_as_json(answer.completeness)));
+  return merged(std::move(json), counts_as_json(answer.completeness));
+}
+
+std::string to_json(const MemoryAnswer& answer) {
+  return dumped(memory_as_json(answer, holders_as_json(answer.use, &DeviceUseOfMemory::own),
+                               holders_as_json(answer.use, &DeviceUseOfMemory::host)));
 }
 
 std::string to_csv(const MemoryAnswer& answer) {
@@ -205,6 +233,32 @@ std::string to_csv(const MemoryAnswer& answer) {
     for (const MemoryPool* pool : {&device.own, &device.host})
       text += holders_table(answer.use, device, *pool).csv(pool->rows, false);
   }
+  return text;
+}
+
+Text to_text(const MemoryTrees& trees, const Style& style) {
+  const MemoryUse& use = trees.answer.use;
+  return describe_memory(use, style, [&](size_t index, Text& text) {
+    memory_tree_table(use, use.devices[index], style).draw(text, trees.of_devices[index]);
+    text.line();
+  });
+}
+
+std::string to_json(const MemoryTrees& trees) {
+  const MemoryUse& use = trees.answer.use;
+  Json::array_t rows;
+  for (size_t i = 0; i < use.devices.size(); ++i)
+    std::ranges::move(memory_tree_table(use, use.devices[i]).json(trees.of_devices[i]),
+                      std::back_inserter(rows));
+  return dumped(memory_as_json(trees.answer, rows, Json::array()));
+}
+
+std::string to_csv(const MemoryTrees& trees) {
+  const MemoryUse& use = trees.answer.use;
+  const DeviceUseOfMemory none;
+  std::string text = memory_tree_table(use, none).csv({});
+  for (size_t i = 0; i < use.devices.size(); ++i)
+    text += memory_tree_table(use, use.devices[i]).csv(trees.of_devices[i], false);
   return text;
 }
 

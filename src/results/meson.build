@@ -12,6 +12,7 @@ results_dep = declare_dependency(
       'snapshot.cpp',
       'steps.cpp',
       'summary.cpp',
+      'tree.cpp',
       'views/table.cpp',
       'views/text.cpp',
     ),

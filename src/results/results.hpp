@@ -10,9 +10,11 @@ struct Explanation;
 struct HostSummary;
 struct Inventory;
 struct MemoryAnswer;
+struct MemoryTrees;
 struct Snapshot;
 struct StepSummary;
 struct Summary;
+struct TreeSummary;
 }  // namespace clprof::analysis
 
 namespace clprof::doctor {
@@ -33,6 +35,10 @@ Text to_text(const analysis::HostSummary& summary, const Style& style);
 std::string to_json(const analysis::HostSummary& summary);
 std::string to_csv(const analysis::HostSummary& summary);
 
+Text to_text(const analysis::TreeSummary& summary, const Style& style);
+std::string to_json(const analysis::TreeSummary& summary);
+std::string to_csv(const analysis::TreeSummary& summary);
+
 Text to_text(const analysis::Explanation& explanation, const Style& style);
 std::string to_json(const analysis::Explanation& explanation);
 // The ledgers' parts.
@@ -41,6 +47,10 @@ std::string to_csv(const analysis::Explanation& explanation);
 Text to_text(const analysis::MemoryAnswer& answer, const Style& style);
 std::string to_json(const analysis::MemoryAnswer& answer);
 std::string to_csv(const analysis::MemoryAnswer& answer);
+
+Text to_text(const analysis::MemoryTrees& trees, const Style& style);
+std::string to_json(const analysis::MemoryTrees& trees);
+std::string to_csv(const analysis::MemoryTrees& trees);
 
 Text to_text(const analysis::Diff& diff, const Style& style);
 std::string to_json(const analysis::Diff& diff);

@@ -3,6 +3,7 @@
 
 #include "analysis/explain/explanation.hpp"
 #include "analysis/summary/summary.hpp"
+#include "analysis/tree/time_tree.hpp"
 #include "results/results.hpp"
 #include "results/views/table.hpp"
 
@@ -18,6 +19,10 @@ Table<analysis::MemoryRow> holders_table(const analysis::MemoryUse& use,
                                          const analysis::MemoryPool& pool);
 Table<analysis::TensorRow> tensor_table(bool of_operators);
 Table<analysis::LoopRow> loops_table();
+// `add_amounts` adds the columns of what the tree holds.
+Table<analysis::TreeRow> tree_table(const Style& style,
+                                    const std::function<void(Table<analysis::TreeRow>&)>& add_amounts);
+Table<analysis::TreeRow> time_tree_table(const analysis::TimeTree& tree, const Style& style = {});
 
 Json counts_as_json(const analysis::Completeness& counts);
 Json peaks_as_json(const model::Model& model, const analysis::DeviceMemory& memory);

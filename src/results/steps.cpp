@@ -125,9 +125,10 @@ Table<LoopRow> loops_table() {
   using R = LoopRow;
   using enum Unit;
   Table<R> table;
-  table.add("name", "Loop", text, loop_title, {.shrinks_to = 32, .longest = 70, .cell = [](auto& r) {
-                                                 return std::string(2 * r.depth, ' ') + loop_title(r);
-                                               }});
+  table.add("name", "Loop", text, loop_title,
+            {.shrinks_to = 32, .longest = 70, .may_repeat = true, .cell = [](auto& r) {
+               return std::string(2 * r.depth, ' ') + loop_title(r);
+             }});
   table.add("depth", &R::depth);
   table.add("passes", "Passes", count, &R::passes);
   table.add("ns", "Time", duration, &R::time, {.expendable = 1});

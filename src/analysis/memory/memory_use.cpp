@@ -6,6 +6,14 @@
 
 namespace clprof::analysis {
 
+namespace {
+
+constexpr Grouping kStacks{kByStack, [](const model::Model&, const model::Command& command) {
+                             return std::to_string(reinterpret_cast<uintptr_t>(command.site->stack));
+                           }};
+
+}  // namespace
+
 std::string_view to_string(Moment moment) {
   constexpr std::array<std::string_view, 4> kWords{"peak", "end", "failure", "time"};
   return kWords[static_cast<size_t>(moment)];
@@ -15,7 +23,8 @@ MemoryMeter::MemoryMeter(const model::Trace& trace, MemoryQuestion question)
     : MemoryFlow(trace),
       trace_(trace),
       question_(std::move(question)),
-      grouping_(*std::ranges::find(groupings(), question_.by, &Grouping::name)) {}
+      grouping_(question_.by == kByStack ? kStacks
+                                         : *std::ranges::find(groupings(), question_.by, &Grouping::name)) {}
 
 void MemoryMeter::changed(const MemoryChange& change, const DeviceMemory& totals, log::Levels peaks) {
   Account& account = accounts_.try_emplace(change.device->index, grouping_).first->second;

@@ -7,6 +7,8 @@
 namespace clprof::analysis {
 
 inline const std::vector<std::string> kMemoryKeys{"line", "function", "module", "operator"};
+// One more key, for a tree: each stack is a holder.
+inline constexpr const char* kByStack = "tree";
 
 enum class Moment : uint8_t { peak, end, failure, time };
 std::string_view to_string(Moment moment);

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "analysis/host/stack_times.hpp"
-#include "analysis/sampling.hpp"
+#include "analysis/tree/site_times.hpp"
 #include "export/exporter.hpp"
 
 namespace clprof::exports {
@@ -21,15 +21,14 @@ class StackTotals : public Exporter {
 
   void command(const model::Command& command) override {
     if (shows_host_) return own_timeline_.command(command);
-    untimed_.command(command);
-    if (command.status != model::Status::ok) return;
-    Total& total = totals_[command.site->index];
-    total = {command.site, total.calls + 1, total.nanoseconds + command.duration};
+    sites_.command(command);
   }
-  void host_call(const model::HostCall& call) override { untimed_.host_call(call); }
+  void host_call(const model::HostCall& call) override { sites_.host_call(call); }
   void host_sample(const model::HostSample& sample) override {
     if (shows_host_) own_timeline_.host_sample(sample);
   }
+
+  analysis::SiteTimes& sites() { return sites_; }
 
  protected:
   struct Total {
@@ -51,11 +50,8 @@ class StackTotals : public Exporter {
 
   // Call once. Calls `visit(total, frames)`, with the outermost frame first.
   void each_path(auto&& visit) {
-    untimed_.each([this](const model::Site& site, const analysis::Estimate& estimate) {
-      Total& total = totals_[site.index];
-      total = {&site, total.calls + estimate.commands, total.nanoseconds + estimate.time()};
-      is_estimate_ = true;
-    });
+    for (const auto& [index, total] : sites_.totals())
+      totals_[index] = {total.site, total.calls, total.nanoseconds};
     if (shows_host_) host_.emplace(model_, timeline_);
     for (const analysis::StackTime& time : host_ ? host_->all() : std::vector<analysis::StackTime>()) {
       totals_[time.stack->index] = {nullptr,
@@ -78,7 +74,7 @@ class StackTotals : public Exporter {
 
   std::vector<std::string> notices() const {
     if (shows_host_ && totals_.empty()) return {"this run has no samples of the host"};
-    if (!is_estimate_) return {};
+    if (!sites_.is_estimate()) return {};
     return {"the run was sampled, so these times are estimates; clprof summary gives their errors"};
   }
 
@@ -88,8 +84,7 @@ class StackTotals : public Exporter {
   model::Timeline own_timeline_;
   model::Timeline& timeline_;
   std::optional<analysis::StackTimes> host_;
-  analysis::UntimedWork untimed_;
-  bool is_estimate_ = false;
+  analysis::SiteTimes sites_;
   std::map<size_t, Total> totals_;
 };
 

@@ -19,6 +19,7 @@ struct List {
 constexpr auto kLists = std::to_array<List>({{"/devices", "devices' ledgers"},
                                              {"/advice", "pieces of advice"},
                                              {"/steps/rows", "bars of the step chart"},
+                                             {"/steps/kinds", "kinds of step"},
                                              {"/tensor_cores/kernels", "kernels' use of tensor cores"},
                                              {"/tensor_cores/operators", "operators' use of tensor cores"},
                                              {"/collectives", "collectives"},
@@ -76,6 +77,8 @@ Json findings_for_page(Json explanation, const model::Model& model, size_t bytes
                        Omissions& omissions) {
   for (Json& kernel : explanation.at("tensor_cores").at("kernels"))
     kernel["short"] = short_name(kernel.at("name"));
+  // The call tree shows the loops, with their text only if that is wanted.
+  explanation.at("steps").erase("loops");
   std::set<std::string> texts;
   make_printable(explanation, texts);
   explanation["overall"] = overall(explanation.at("devices"));

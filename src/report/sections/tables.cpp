@@ -78,4 +78,22 @@ Json module_tree_as_json(const model::Model& model, const std::vector<SummaryRow
   return shown.size() > 1 ? shown.take() : Json();
 }
 
+Json call_tree_as_json(const analysis::TimeTree& tree, size_t bytes, Omissions& omissions) {
+  if (std::ranges::none_of(tree.rows, &analysis::TreeRow::context)) return nullptr;
+  const auto columns = results::time_tree_table(tree);
+  BoundedList shown(bytes);
+  for (const analysis::TreeRow& row : tree.rows) {
+    Json json = page_row(columns, row);
+    if (row.loop && row.loop->is_step) json["is_step"] = true;
+    if (!shown.add(std::move(json))) break;
+  }
+  if (shown.size() < tree.rows.size())
+    omissions.push_back(fmt::format("The call tree leaves out its last {}.",
+                                    counted(tree.rows.size() - shown.size(), "row")));
+  if (shown.size() < 2) return nullptr;
+  return {{"rows", shown.take()},
+          {"is_device_estimated", tree.is_device_estimated},
+          {"is_host_estimated", tree.is_host_estimated}};
+}
+
 }  // namespace clprof::report

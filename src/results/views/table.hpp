@@ -63,6 +63,7 @@ struct ColumnOptions {
   size_t shrinks_to = 0;       // text may be cut down to this width before any column goes
   bool keeps_end = false;      // and is then cut at its start
   size_t longest = 0;          // it is cut to this on any terminal
+  bool may_repeat = false;     // its rows are told apart by their place, as in a tree
   const char* zero = nullptr;  // what to show for zero
   Getter<Row> is_estimate;     // if so, "~" goes before it
   Getter<Row> cell;            // its text, where the unit cannot tell that
@@ -135,7 +136,7 @@ class Table {
       const bool is_place = column->unit == Unit::place;
       grid.push_back({column->heading, is_place || column->unit == Unit::text || column->unit == Unit::bar,
                       options.expendable, is_place ? kShortestPlace : options.shrinks_to,
-                      is_place || options.keeps_end, options.longest});
+                      is_place || options.keeps_end, options.longest, options.may_repeat});
     }
     for (const Row& row : rows) {
       size_t lines = 0;

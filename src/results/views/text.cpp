@@ -112,7 +112,8 @@ void Text::table(Grid grid, size_t rows_left_out) {
   for (auto& [column, width] : layouts) {
     // The first column is what tells rows apart.
     const Cut cut = column.keeps_end ? ellipsized_at_start : ellipsized;
-    if (&column == &layouts.front().column) column.cells = cut_apart(column.cells, width, cut);
+    if (&column == &layouts.front().column && !column.may_repeat)
+      column.cells = cut_apart(column.cells, width, cut);
     for (std::string& cell : column.cells) cell = cut(cell, width);
     column.cells.insert(column.cells.begin(), ellipsized(column.heading, width));
   }

@@ -32,6 +32,7 @@ struct TextColumn {
   size_t shrinks_to = 0;
   bool keeps_end = false;
   size_t longest = 0;
+  bool may_repeat = false;
   std::vector<std::string> cells;
 };
 using Grid = std::vector<TextColumn>;

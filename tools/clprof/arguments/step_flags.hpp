@@ -21,7 +21,8 @@ class StepFlags {
     arguments.option("--step-range", hint_.range, "GLOB",
                      "Each matching range is a step. Default: infer steps");
     arguments.option("--step-kernel", hint_.kernel, "GLOB", "Each launch of a matching kernel begins a step");
-    arguments.option("--step-line", hint_.line, "FILE:LINE", "Each pass through this line begins a step");
+    arguments.option("--step-line", hint_.line, "FILE:LINE",
+                     "Each pass of this loop, or through this line, is a step");
   }
 
   // Whether `--by` asks for steps. Throws UsageError if it does not, but these flags do.

@@ -1,4 +1,4 @@
-#include "analysis/memory/memory_use.hpp"
+#include "analysis/tree/memory_tree.hpp"
 #include "arguments/input_flags.hpp"
 #include "settings/settings.hpp"
 #include "support/error.hpp"
@@ -12,6 +12,8 @@ struct Options {
   InputFlags inputs;
   analysis::MemoryQuestion question;
   std::string at;
+  std::string by;
+  bool is_tree = false;
   std::string format = "text";
   results::Style style = style_of();
 };
@@ -19,6 +21,8 @@ struct Options {
 analysis::MemoryQuestion question_of(const Options& options) {
   using analysis::Moment;
   analysis::MemoryQuestion question = options.question;
+  if (options.is_tree && !options.by.empty()) throw UsageError("give only one of --tree and --by");
+  if (!options.by.empty()) question.by = options.by;
   for (const Moment moment : {Moment::peak, Moment::end, Moment::failure}) {
     if (options.at == to_string(moment)) question.moment = moment;
   }
@@ -36,10 +40,19 @@ int show(const Options& options) {
       filter.splits_operators() || !filter.modules.empty())
     throw UsageError("--name, --kind and --module pick commands, which hold no memory");
   model::Trace trace = options.inputs.open();
-  const analysis::MemoryAnswer answer = analysis::measure_memory(trace, question);
-  tell(answer.completeness.notices());
-  if (options.format == "csv" && answer.use.devices.empty()) tell(answer.use.limits);
-  print_as(options.format, answer, options.style);
+  const auto print = [&](const auto& result, const analysis::MemoryAnswer& answer) {
+    tell(answer.completeness.notices());
+    if (options.format == "csv" && answer.use.devices.empty()) tell(answer.use.limits);
+    print_as(options.format, result, options.style);
+  };
+  if (options.is_tree) {
+    const analysis::MemoryTrees trees =
+        analysis::measure_memory_trees(trace, question, analysis::TreeOptions::with(options.style.all_rows));
+    print(trees, trees.answer);
+  } else {
+    const analysis::MemoryAnswer answer = analysis::measure_memory(trace, question);
+    print(answer, answer);
+  }
   return 0;
 }
 
@@ -47,8 +60,8 @@ std::function<int()> declare(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   arguments.option("--at", options->at, "MOMENT",
                    "peak, end, failure, or a time such as 1.5s. Default: the last failure, or else the peak");
-  arguments.choice("--by", options->question.by, analysis::kMemoryKeys,
-                   "What a row stands for. Default: line");
+  arguments.choice("--by", options->by, analysis::kMemoryKeys, "What a row stands for. Default: line");
+  arguments.flag("--tree", options->is_tree, "Show the holders from the top down, as a call tree");
   arguments.flag("--driver", options->question.of_driver,
                  "Show the driver's allocations in place of PyTorch's tensors");
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");

@@ -3,6 +3,7 @@
 #include "analysis/host/host_summary.hpp"
 #include "analysis/steps/step_summary.hpp"
 #include "analysis/summary/summary.hpp"
+#include "analysis/tree/time_tree.hpp"
 #include "arguments/input_flags.hpp"
 #include "arguments/step_flags.hpp"
 #include "terminal/terminal.hpp"
@@ -15,6 +16,7 @@ struct Options {
   StepFlags steps;
   std::string by;
   bool shows_host = false;
+  bool is_tree = false;
   std::string format = "text";
   results::Style style = style_of();
 };
@@ -57,7 +59,19 @@ void print_host(const Options& options) {
   print_summary(options, summary);
 }
 
+void print_tree(const Options& options) {
+  if (options.shows_host || !options.by.empty())
+    throw UsageError("--tree shows the device and the host together, so it takes neither --by nor --host");
+  const analysis::StepHint hint = options.steps.hint();
+  model::Trace trace = options.inputs.open();
+  const analysis::TreeSummary summary =
+      analysis::summarize_tree(trace, hint, analysis::TreeOptions::with(options.style.all_rows));
+  tell(summary.notices);
+  print_summary(options, summary);
+}
+
 int summarize(const Options& options) {
+  if (options.is_tree) return print_tree(options), 0;
   const bool is_by_step = options.steps.is_grouping(options.by);
   options.shows_host ? print_host(options) : is_by_step ? print_steps(options) : print_groups(options);
   return 0;
@@ -68,6 +82,8 @@ std::function<int()> declare(Arguments& arguments) {
   arguments.choice("--by", options->by, summary_keys(), "What a row stands for. Default: name");
   arguments.flag("--host", options->shows_host,
                  "The host's wall time, by function (the default), line, range or call");
+  arguments.flag("--tree", options->is_tree,
+                 "The device's and the host's time from the top down, with the loops");
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
   arguments.flag("--all", options->style.all_rows, "Show every row of a long table");
   arguments.flag("--full-names", options->style.full_names, "Do not shorten long names");

@@ -9,6 +9,7 @@
     ["Timeline", run.has_timestamps && timeline.section()],
     ["Memory", memorySection()],
     ["Steps", stepsSection()],
+    ["Call tree", callTreeSection()],
     ["Device time", summariesSection()],
     ["Modules", modulesSection()],
     ["Flame graph", flameSection()],

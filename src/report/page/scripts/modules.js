@@ -3,14 +3,10 @@
 
 function modulesSection() {
   if (!data.modules) return null;
-  const nodes = data.modules.map((each) => ({ ...each, children: [], depth: -1, path: "" }));
+  const nodes = linkedRows(data.modules);
   const [root] = nodes;
-  for (const node of nodes.slice(1)) {
-    const parent = nodes[node.parent];
-    parent.children.push(node);
-    node.depth = parent.depth + 1;
-    node.path = node.depth > 1 ? `${parent.path}.${node.name}` : node.name;
-  }
+  for (const node of nodes.slice(1))
+    node.path = node.depth > 1 ? `${nodes[node.parent].path}.${node.name}` : node.name;
   // At first, the way to the slowest module is open.
   const open = new Set();
   for (let node = root; node; node = node.children.find((each) => each.class || each.children.length > 0))
@@ -37,62 +33,13 @@ function modulesSection() {
     { title: "Own", number: true, cell: (node) => duration(node.own_ns) },
     { title: "Source", cell: (node) => el("code.clip.place", format.place(node.source ?? "")) },
   ].filter(Boolean);
-  const classOf = (column) => (column.number ? ".number" : "");
-  const body = el("tbody");
-  const buttons = new Map();
-  let search = "";
-
-  function row(node, isOpen) {
-    const style = { paddingLeft: `${16 * node.depth}px` };
-    const label = el("span", { title: node.path }, node.name);
-    const onclick = () => {
-      if (!open.delete(node)) open.add(node);
-      update();
-      buttons.get(node).focus();
-    };
-    const name =
-      node.children.length > 0
-        ? el("button.name.branch", { style, "aria-expanded": isOpen, onclick }, label)
-        : el("span.name.branch", { style }, label);
-    buttons.set(node, name);
-    return el(
-      "tr",
-      el("td", name),
-      columns.map((column) => el(`td${classOf(column)}`, column.cell(node))),
-    );
-  }
-
-  const matches = (node) => matchesSearch(search, node.path, node.class) || node.children.some(matches);
-  const rowsBelow = (parent) =>
-    parent.children
-      .filter((node) => !search || matches(node))
-      .map((node) => {
-        const isOpen = search ? node.children.some(matches) : open.has(node);
-        return [row(node, isOpen), isOpen && rowsBelow(node)];
-      });
-
-  function update() {
-    buttons.clear();
-    fill(body, rowsBelow(root));
-  }
-
-  update();
-  const heads = [{ title: "Module" }, ...columns].map((column) =>
-    el(`th${classOf(column)}`, { scope: "col" }, column.title),
-  );
+  const searched = (node) => [node.path, node.class];
+  const table = treeTable({ label: "Modules", heading: "Module", root, columns, open, searched });
   return ui.section(
     "modules",
     "Modules",
     "Device time by PyTorch module. A row includes the modules inside it, and its own time leaves them out.",
-    [
-      ui.search("Search the modules", (text) => {
-        search = text;
-        update();
-      }),
-    ],
-    el(
-      "div.card",
-      el("div.table-scroll", el("table", { "aria-label": "Modules" }, el("thead", el("tr", heads)), body)),
-    ),
+    [ui.search("Search the modules", table.search)],
+    table.element,
   );
 }

@@ -56,7 +56,7 @@ function recordingSection() {
       `The times of ${format.counted(run.coarse, "command")} come from events around them, and are too long.`,
     findings.steps.found &&
       findings.steps.inferred &&
-      "The steps are inferred from the order of the launches.",
+      "The steps are inferred from the program's loops.",
     data.tables.some((each) => each.rows.some((row) => row.rough_quantiles)) &&
       "Medians and p99s that are marked ~ are within 0.4%.",
   ];

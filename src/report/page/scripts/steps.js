@@ -165,6 +165,15 @@ function stepsSection() {
           ["Outliers", format.count(steps.outliers)],
         ]),
         stepChart(steps),
+        steps.kinds.length > 0 &&
+          ui.facts(
+            steps.kinds
+              .slice(0, 4)
+              .map(({ difference, count, mean_ns }) => [
+                format.capitalized(difference || "the usual step"),
+                `${format.counted(count, "step")} of ${format.duration(mean_ns)}`,
+              ]),
+          ),
       ),
       el(
         "div.note.stack",

@@ -1,0 +1,209 @@
+#include "analysis/tree/call_tree.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/units.hpp"
+#include "symbols/names.hpp"
+#include "symbols/source_text.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+constexpr size_t kDeepestRow = 200;
+
+void add_amounts(Amounts& sum, const Amounts& more) {
+  for (size_t i = 0; i < sum.size(); ++i) sum[i] = saturating_add(sum[i], more[i]);
+}
+
+std::string function_name(const model::Frame& frame, const Context* module) {
+  if (frame.kind == model::FrameKind::backward) return "(backward pass)";
+  if (frame.module) return *frame.module->class_name;
+  // Before Python 3.11, and in traces, only the module knows the class.
+  if (module && *frame.function == "forward") return *module->frame->module->class_name + ".forward";
+  return symbols::shorten(*frame.function);
+}
+
+}  // namespace
+
+std::string_view to_string(TreeRow::Kind kind) {
+  constexpr std::array<std::string_view, 7> kWords{"run",     "line",  "loop",  "function",
+                                                   "command", "state", "folded"};
+  return kWords[static_cast<size_t>(kind)];
+}
+
+// Of a framework, only the function that the program's last line called is shown. What it does on the way
+// back to the program's code is not.
+std::vector<CallTree::Role> CallTree::roles_of(std::span<const Context* const> functions,
+                                               const model::Frame* innermost, const model::Process& process) {
+  symbols::Owners& owners = owners_.try_emplace(&process, process).first->second;
+  const std::vector<const model::Frame*> own_native = symbols::own_native_frames(innermost);
+  std::vector<Role> roles;
+  size_t outside = 0;  // past the last that is no framework's
+  for (const Context* function : functions) {
+    const model::Frame& frame = *function->frame;
+    Role role = frame.module ? Role::framework : Role::library;
+    if (frame.kind == model::FrameKind::python) {
+      role = python_roles_.get(*function, [&] {
+        const symbols::Owner owner = owners.of(frame);
+        return symbols::is_pass_through(frame, process) ? Role::hidden
+               : owner == symbols::Owner::program       ? Role::own
+               : owner == symbols::Owner::library       ? Role::library
+                                                        : Role::framework;
+      });
+    } else if (frame.kind == model::FrameKind::native) {
+      const bool is_own = std::ranges::any_of(own_native, [&](const model::Frame* each) {
+        return each->line != 0 && each->function == frame.function;
+      });
+      // What leads to main is the runtime's.
+      const bool precedes_own = outside == 0 && !own_native.empty() && own_native[0]->line != 0;
+      role = is_own ? Role::own : precedes_own ? Role::hidden : Role::library;
+    }
+    roles.push_back(role);
+    if (role <= Role::library) outside = roles.size();
+  }
+  const auto entry = std::find(roles.begin() + static_cast<ptrdiff_t>(outside), roles.end(), Role::framework);
+  const bool has_entry = entry != roles.end();
+  std::ranges::replace(roles, Role::framework, Role::hidden);
+  if (has_entry) *entry = Role::framework;
+  return roles;
+}
+
+size_t CallTree::child(size_t parent, TreeRow row, bool has_text) {
+  const Context* const context = row.context;
+  const auto [entry, is_new] = children_.try_emplace(
+      {parent, row.kind, row.name, context ? context->frame->file : nullptr, context ? context->line : 0},
+      nodes_.size());
+  if (is_new) {
+    nodes_.push_back({std::move(row), has_text});
+    nodes_[parent].children.push_back(entry->second);
+  }
+  return entry->second;
+}
+
+// Returns `parent` for a context that has no row.
+size_t CallTree::enter(size_t parent, const Context& context, Role role, const Context* module) {
+  const auto [entry, is_new] = entered_.try_emplace({parent, &context}, parent);
+  if (!is_new) return entry->second;
+  const auto found = std::ranges::find(loops_, &context, &LoopRow::context);
+  const LoopRow* const loop = found != loops_.end() ? &*found : nullptr;
+  const bool is_own = role == Role::own;
+  const bool is_loop = context.kind == Context::Kind::loop && (loop || (is_own && context.line != 0));
+  if (is_loop || (is_own && context.kind == Context::Kind::line)) {
+    const std::string text = has_text_ ? symbols::source_text(context.place(), *context.process) : "";
+    const std::string name = (is_loop ? "a loop in " : "") + function_name(*context.frame, module);
+    entry->second = child(
+        parent, {is_loop ? TreeRow::Kind::loop : TreeRow::Kind::line, text.empty() ? name : text, &context},
+        !text.empty());
+  } else if (context.kind == Context::Kind::function && !is_own && role != Role::hidden) {
+    entry->second = child(parent, {TreeRow::Kind::function, function_name(*context.frame, module), &context});
+  }
+  if (loop && !nodes_[entry->second].row.loop && entry->second != 0) nodes_[entry->second].row.loop = loop;
+  return entry->second;
+}
+
+void CallTree::add(const model::Frame* innermost, const model::Process& process, const Amounts& amounts,
+                   TreeRow::Kind leaf_kind, const std::string& leaf) {
+  std::vector<const Context*> path, functions;
+  for (const Context* each = &contexts_.line_of(innermost, process); each->parent; each = each->parent)
+    path.push_back(each);
+  std::ranges::reverse(path);
+  std::ranges::copy_if(path, std::back_inserter(functions),
+                       [](const Context* each) { return each->kind == Context::Kind::function; });
+  const std::vector<Role> roles = roles_of(functions, innermost, process);
+
+  size_t at = 0, function = 0, depth = 0;
+  const auto go_to = [&](size_t node) {
+    if (std::exchange(at, node) != node) add_amounts(nodes_[at].row.amounts, amounts), ++depth;
+  };
+  add_amounts(nodes_.front().row.amounts, amounts);
+  const Context* module = nullptr;
+  for (const Context* context : path) {
+    function += context->kind == Context::Kind::function;
+    if (context->is_module()) module = context;
+    if (depth < kDeepestRow) go_to(enter(at, *context, roles[function - 1], module));
+  }
+  if (!leaf.empty()) go_to(child(at, {leaf_kind, leaf}));
+}
+
+class CallTree::Folder {
+ public:
+  Folder(const std::deque<Node>& nodes, const Amounts& wholes, double least_share)
+      : nodes_(nodes), wholes_(wholes), least_share_(least_share) {
+    add_row(nodes.front(), 0, 0);
+  }
+
+  std::vector<TreeRow> rows;
+
+ private:
+  double share_of(const Amounts& amounts) const {
+    double most = 0;
+    for (size_t i = 0; i < amounts.size(); ++i)
+      most = std::max(most, percent_of(amounts[i], wholes_[i]) / 100);
+    return most;
+  }
+  bool is_thick(const Node& node) const {
+    return share_of(node.row.amounts) >= least_share_ || (node.row.loop && node.row.loop->is_step);
+  }
+
+  // A library's function gets no row if all that is worth showing of it is in one thing that it calls.
+  const Node& where_it_divides(const Node& start) const {
+    for (const Node* node = &start;;) {
+      if (node->row.kind != TreeRow::Kind::function || node->row.loop ||
+          node->row.context->frame->kind == model::FrameKind::backward)
+        return *node;
+      const auto heir = std::ranges::find_if(node->children, [&](size_t child) {
+        Amounts rest = node->row.amounts;
+        for (size_t i = 0; i < rest.size(); ++i) {
+          rest[i] -= nodes_[child].row.amounts[i];
+          if (rest[i] <= node->row.amounts[i] / 10) rest[i] /= 4;
+        }
+        return share_of(rest) < least_share_ && is_thick(nodes_[child]);
+      });
+      if (heir == node->children.end()) return *node;
+      node = &nodes_[*heir];
+    }
+  }
+
+  void add_row(const Node& node, size_t parent, uint32_t depth) {
+    const size_t own = rows.size();
+    rows.push_back(node.row);
+    rows.back().parent = parent;
+    rows.back().depth = depth;
+    std::vector<const Node*> shown;
+    Amounts folded{};
+    for (const size_t index : node.children) {
+      const Node& child = nodes_[index];
+      // Unless a line's text shows what it calls, that needs a row.
+      const bool may_pass = node.has_text || node.row.kind == TreeRow::Kind::function;
+      is_thick(child) ? shown.push_back(may_pass ? &where_it_divides(child) : &child)
+                      : add_amounts(folded, child.row.amounts);
+    }
+    // The user's lines are in their own order, and all else by size.
+    std::ranges::stable_sort(shown, {}, [&](const Node* each) {
+      const Context* const context = each->has_text ? each->row.context : nullptr;
+      return std::tuple(!context, context ? std::string_view(*context->frame->file) : "",
+                        context ? context->line : 0, -share_of(each->row.amounts));
+    });
+    for (const Node* child : shown) add_row(*child, own, depth + 1);
+    if (!shown.empty() && share_of(folded) >= least_share_) {
+      rows.push_back({TreeRow::Kind::folded,
+                      fmt::format("({} more)", format_count(node.children.size() - shown.size())), nullptr,
+                      nullptr, folded, own, depth + 1});
+    }
+  }
+
+  const std::deque<Node>& nodes_;
+  Amounts wholes_;
+  double least_share_;
+};
+
+std::vector<TreeRow> CallTree::rows(const Amounts& wholes, double least_share, size_t most) const {
+  for (;; least_share *= 1.2) {
+    Folder folder(nodes_, wholes, least_share);
+    if (folder.rows.size() <= most || least_share > 0.5) return std::move(folder.rows);
+  }
+}
+
+}  // namespace clprof::analysis
