@@ -25,6 +25,7 @@ analysis_dep = declare_dependency(
       'explain/explanation.cpp',
       'host/coverage.cpp',
       'host/host_summary.cpp',
+      'host/pieces.cpp',
       'host/running.cpp',
       'host/span_times.cpp',
       'host/stack_slices.cpp',

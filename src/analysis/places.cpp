@@ -14,6 +14,9 @@ constexpr size_t kLongestName = 60;
 }  // namespace
 
 const Place& Places::find(const model::Site& site) {
+  for (const model::Frame* frame = site.stack; frame && calling_frames_.insert(frame).second;
+       frame = frame->caller)
+    calling_lines_.emplace(frame->file, frame->line);
   std::string source = site.source_line();
   const std::string operation = source.empty() && site.operators
                                     ? site.operators->substr(0, site.operators->find(model::kNesting))
@@ -23,7 +26,7 @@ const Place& Places::find(const model::Site& site) {
                                                : "\n" + *site.call + "\n" + *site.name;
   const auto [entry, is_new] = all_.try_emplace(key);
   if (is_new) {
-    std::string label = !source.empty()      ? std::string(model::file_name(source))
+    std::string label = !source.empty()      ? symbols::short_source(*site.users_frame, *site.process)
                         : !operation.empty() ? ellipsized(printable(operation), kLongestName)
                                              : short_name(site);
     entry->second = {all_.size(),      std::move(source), std::move(label),
@@ -32,10 +35,9 @@ const Place& Places::find(const model::Site& site) {
   return entry->second;
 }
 
-const Place* Places::of(const model::HostStack& stack) {
-  const model::Frame* const frame = stack.users_frame();
+const Place* Places::of(const model::Frame* frame, const model::Process& process) {
   if (!frame || frame->line == 0) return nullptr;
-  return &find({.process = stack.process, .users_frame = frame});
+  return &find({.process = &process, .users_frame = frame});
 }
 
 std::string short_name(const model::Site& site) {
@@ -57,6 +59,9 @@ std::optional<HiddenWait> hidden_wait(const model::Site& site) {
     if (is_python && owners.of(*frame) == symbols::Owner::program) break;
     if (!is_python && (frame->kind != model::FrameKind::operation ||
                        site.unskipped_frame->kind != model::FrameKind::native))
+      continue;
+    if (is_python && (symbols::is_named_like_a_wrapper(*frame) ||
+                      (entry && symbols::is_pass_through(*frame, *site.process))))
       continue;
     entry = frame;
     if (!waiting) waiting = frame;

@@ -12,7 +12,7 @@ namespace clprof::analysis {
 struct Place {
   size_t index = 0;
   std::string source;  // "file:line", or empty
-  std::string label;   // for sentences: the line without its folder, or else the operator or the name
+  std::string label;   // for sentences: the line in short, or else the operator or the name
   const model::Frame* frame = nullptr;
   const model::Process* process = nullptr;
   bool is_operator = false;
@@ -36,14 +36,20 @@ class Places {
       return &find(plain);
     });
   }
-  // Null if the stack has no line.
-  const Place* of(const model::HostStack& stack);
+  // Null if the frame has no line.
+  const Place* of(const model::Frame* frame, const model::Process& process);
+  // Whether a frame's line is on the stack of some site that has been given a place.
+  bool leads_to_call(const model::Frame& frame) const {
+    return calling_lines_.contains({frame.file, frame.line});
+  }
 
  private:
   const Place& find(const model::Site& site);
 
   std::map<std::string, Place> all_;
   model::PerIndex<const Place*> of_site_, unskipped_;
+  std::unordered_set<const model::Frame*> calling_frames_;
+  std::set<std::pair<const std::string*, uint32_t>> calling_lines_;
 };
 
 // A kernel's name, or that of another call's function, short enough for a sentence.

@@ -36,7 +36,8 @@ Table<Change> change_table(const std::string& by) {
     return r.verdict == Verdict::inconclusive ? "unknown" : "";
   };
   Table<R> table;
-  table.add("name", capitalized(by), text, &R::name, {.shrinks_to = 20, .keeps_end = by == "line"});
+  table.add("name", capitalized(by), text, &R::name,
+            {.shrinks_to = 20, .keeps_end = by == "line" || by == "module"});
   table.add("Calls", figure, calls, {.expendable = 4});
   table.add("old_calls", [](auto& r) { return r.before.calls; });
   table.add("new_calls", [](auto& r) { return r.after.calls; });

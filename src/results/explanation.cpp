@@ -30,7 +30,8 @@ Json running_as_json(const Running& running) {
           {"state", or_null(running.samples.has_value(), model::to_string(running.state))},
           {"ns", running.time},
           {"samples", json_of(running.samples)},
-          {"text", running.describe()}};
+          {"text", running.describe()},
+          {"leaves", each_as_json(running.leaves, leaf_as_json)}};
 }
 
 Json advice_as_json(const Advice& advice) {
@@ -60,9 +61,12 @@ Table<Part> parts_table(const std::string& device, const char* heading = "", Tim
     std::vector<std::string> lines;
     for (size_t i = 0; i < r.running.size(); ++i) {
       const Running& each = r.running[i];
-      if (all_rows ||
-          (i < 3 && each.samples.value_or(2) > 1 && each.time >= std::max(r.time / 20, wall / 100)))
-        lines.push_back(each.describe());
+      const bool matters =
+          i < 3 && each.samples.value_or(2) > 1 && each.time >= std::max(r.time / 20, wall / 100);
+      if (!all_rows && !matters) continue;
+      lines.push_back(each.describe());
+      if (!all_rows && each.time < wall / 10) continue;
+      for (const Leaf& leaf : each.leaves) lines.push_back("  " + leaf.describe());
     }
     return lines;
   };

@@ -34,11 +34,22 @@ Table<HostRow> host_table(const HostSummary& summary, const Style& style = {}) {
   using enum Unit;
   const bool is_by_line = summary.by == "line";
   const auto name = [=](const R& r) {
-    return r.frame && !style.full_names ? without_folder(r.name, *r.frame->file) : r.name;
+    return r.frame && !style.full_names ? without_folder(r.name, *r.frame, *r.process) : r.name;
+  };
+  // A line has its text beside it, which says what it calls.
+  const auto leaves = [&, is_by_line](const R& r) {
+    std::vector<std::string> lines;
+    if (is_by_line || r.self < summary.wall / 10) return lines;
+    for (const Leaf& leaf : r.leaves) lines.push_back(leaf.describe());
+    return lines;
   };
   Table<R> table;
   table.add("name", capitalized(summary.by), text, &R::name,
-            {.shrinks_to = 28, .keeps_end = is_by_line, .longest = style.longest_name(), .cell = name});
+            {.shrinks_to = 28,
+             .keeps_end = is_by_line || summary.by == "symbol",
+             .longest = style.longest_name(),
+             .cell = name,
+             .below = leaves});
   table.add("total_ns", "Total", duration, &R::total,
             {.cell = [](auto& r) { return time_cell(r, r.total); }});
   table.add("self_ns", "Self", duration, &R::self,
@@ -56,6 +67,9 @@ Table<HostRow> host_table(const HostSummary& summary, const Style& style = {}) {
     table.add(fmt::format("{}_ns", to_string(static_cast<model::ThreadState>(i))),
               [=](auto& r) { return or_null(r.samples.has_value(), r.states.times[i]); });
   }
+  table.add("leaves",
+            [](auto& r) { return or_null(!r.leaves.empty(), each_as_json(r.leaves, leaf_as_json)); },
+            {.views = kJson, .is_sparse = true});
   table.add("State", text, state_cell, {.expendable = 4});
   table.add("Text", text, [](auto& r) { return r.frame ? symbols::source_text(*r.frame, *r.process) : ""; },
             {.is_shown = is_by_line, .expendable = 3, .shrinks_to = 24, .longest = kLongestName});
@@ -63,6 +77,10 @@ Table<HostRow> host_table(const HostSummary& summary, const Style& style = {}) {
 }
 
 }  // namespace
+
+Json leaf_as_json(const Leaf& leaf) {
+  return {{"name", leaf.name}, {"ns", leaf.time}, {"samples", json_of(leaf.samples)}};
+}
 
 Text to_text(const HostSummary& summary, const Style& style) {
   Text text(style);

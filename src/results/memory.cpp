@@ -6,6 +6,7 @@
 #include "analysis/tree/memory_tree.hpp"
 #include "results/shared.hpp"
 #include "support/units.hpp"
+#include "symbols/owners.hpp"
 #include "symbols/source_text.hpp"
 
 namespace clprof::results {
@@ -141,15 +142,17 @@ Table<MemoryRow> holders_table(const MemoryUse& use, const DeviceUseOfMemory& de
   using R = MemoryRow;
   using enum Unit;
   const bool is_by_line = use.by == "line";
-  const auto frame = [](const R& r) { return r.site ? r.site->users_frame : nullptr; };
-  const auto name = [=](const R& r) { return frame(r) ? without_folder(r.name, *frame(r)->file) : r.name; };
+  const auto frame = [](const R& r) { return r.site ? symbols::frame_in_tables(*r.site) : nullptr; };
+  const auto name = [=](const R& r) {
+    return frame(r) ? without_folder(r.name, *frame(r), *r.site->process) : r.name;
+  };
   const auto share = [&](const R& r) { return percent_of(r.held.bytes, pool.held); };
   Table<R> table;
   table.add("name", pool.level == MemoryLevel::host ? "Host memory, by " + use.by : capitalized(use.by), text,
             &R::name,
             {.views = kData | kText,
              .shrinks_to = 24,
-             .keeps_end = is_by_line,
+             .keeps_end = is_by_line || use.by == "module",
              .longest = kLongestName,
              .cell = name});
   table.add("bytes", "Held", bytes, [](auto& r) { return r.held.bytes; });

@@ -33,7 +33,9 @@ Table<model::HostSample> threads_table();
 // How the steps were found, their warm-up, median, outliers and kinds; and the nest of loops.
 void describe_steps(const analysis::Steps& steps, Text& text);
 
-// Keeps the file's own folder, which tells one package's utils.py from another's.
-std::string without_folder(std::string name, const std::string& file);
+// Keeps the file's package or its own folder, which tells one package's utils.py from another's.
+std::string without_folder(std::string name, const model::Frame& frame, const model::Process& process);
+
+Json leaf_as_json(const analysis::Leaf& leaf);
 
 }  // namespace clprof::results

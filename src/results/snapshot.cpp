@@ -8,6 +8,7 @@
 #include "results/shared.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
+#include "symbols/names.hpp"
 
 namespace clprof::results {
 namespace {
@@ -137,7 +138,7 @@ Table<model::HostSample> threads_table() {
   table.add("source", "Source", place, [=](auto& r) { return frame(r) ? frame(r)->source() : ""; },
             {.before = kEnd});
   table.add("function", "Function", text,
-            [=](auto& r) { return frame(r) ? *symbols::function_around(*frame(r)).function : ""; },
+            [=](auto& r) { return frame(r) ? symbols::plain_name(symbols::function_around(*frame(r))) : ""; },
             {.expendable = 2, .shrinks_to = 20, .longest = kLongest});
   table.add("call", "Calling", text,
             [](auto& r) { return r.stack->library_call ? *r.stack->library_call : ""; },

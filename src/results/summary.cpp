@@ -4,6 +4,7 @@
 #include "results/shared.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
+#include "symbols/owners.hpp"
 #include "symbols/source_text.hpp"
 
 namespace clprof::results {
@@ -20,17 +21,22 @@ constexpr const char* kSamplingAdvice =
 
 // The row that adds up others has no site.
 const model::Frame* frame_of(const SummaryRow& row) {
-  return row.main_site ? row.main_site->users_frame : nullptr;
+  return row.main_site ? symbols::frame_in_tables(*row.main_site) : nullptr;
+}
+
+std::string text_of_row(const SummaryRow& row) {
+  return frame_of(row) ? symbols::source_text(*frame_of(row), *row.main_site->process) : "";
 }
 
 std::string source_text_of(const SummaryRow& row) {
-  return frame_of(row) ? symbols::source_text(*frame_of(row), *row.main_site->process) : "";
+  const model::Frame* const frame = row.main_site ? row.main_site->users_frame : nullptr;
+  return frame ? symbols::source_text(*frame, *row.main_site->process) : "";
 }
 
 // "solver.py:41 +2" for a kernel that two other lines launch too.
 std::string main_source(const SummaryRow& row) {
-  if (!frame_of(row)) return "";
-  const std::string source(model::file_name(row.main_site->source_line()));
+  if (!row.main_site || !row.main_site->users_frame) return "";
+  const std::string source = symbols::short_source(*row.main_site->users_frame, *row.main_site->process);
   return source.empty() || row.lines == 1 ? source : fmt::format("{} +{}", source, row.lines - 1);
 }
 
@@ -98,8 +104,11 @@ constexpr HostActivity kHostActivities[] = {{"waiting_ns", "waiting", &HostTime:
 
 }  // namespace
 
-std::string without_folder(std::string name, const std::string& file) {
+std::string without_folder(std::string name, const model::Frame& frame, const model::Process& process) {
+  const std::string &file = *frame.file, source = symbols::short_source(frame, process);
   const size_t slash = file.rfind('/'), at = name.rfind(file);
+  if (at != std::string::npos && source.find('/') != std::string::npos)
+    return name.replace(at, file.size(), source.substr(0, source.rfind(':')));
   const size_t cut =
       slash != std::string::npos && slash != 0 ? file.rfind('/', slash - 1) : std::string::npos;
   return cut != std::string::npos && at != std::string::npos ? name.erase(at, cut + 1) : name;
@@ -123,16 +132,24 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
   };
   const auto name = [=](const R& r) {
     const std::string whole = r.name.substr(0, r.name.size() - (shapes(r) ? shapes(r)->size() + 1 : 0));
-    return style.full_names                           ? whole
-           : frame_of(r) && !has_source && !shapes(r) ? without_folder(whole, *frame_of(r)->file)
-           : !r.brief_name.empty()                    ? r.brief_name
-                                                      : symbols::shorten(whole);
+    return style.full_names ? whole
+           : frame_of(r) && !has_source && !shapes(r)
+               ? without_folder(whole, *frame_of(r), *r.main_site->process)
+           : !r.brief_name.empty() ? r.brief_name
+                                   : symbols::shorten(whole);
+  };
+  const auto in_library = [=](const R& r) {
+    const model::Frame* const frame = r.main_site ? r.main_site->library_frame : nullptr;
+    return frame && !(is_by_line && frame == frame_of(r))
+               ? symbols::short_source(*frame, *r.main_site->process)
+               : "";
   };
   const ColumnOptions<R> pass{
       .is_shown = has_passes, .before = "Mean", .expendable = 1, .zero = "", .is_estimate = estimate};
   Table<R> table;
-  table.add("name", heading, text, &R::name,
-            {.shrinks_to = shortest, .keeps_end = is_by_line, .longest = longest, .cell = name});
+  table.add(
+      "name", heading, text, &R::name,
+      {.shrinks_to = shortest, .keeps_end = is_by_line || by == "module", .longest = longest, .cell = name});
   table.add("Shapes", text, shapes, {.shrinks_to = 36, .longest = longest});
   table.add("kind", &R::kind, {.views = kData | kPage});
   table.add("calls", "Calls", count, &R::calls, {.expendable = 1});
@@ -160,11 +177,12 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
              .shrinks_to = 24,
              .keeps_end = !is_by_line,
              .longest = kLongestName,
-             .cell = is_by_line ? source_text_of : main_source});
+             .cell = is_by_line ? text_of_row : main_source});
   table.add("source_text", source_text_of, {.views = kJson});
-  table.add("library_source", "In library", place,
-            [](auto& r) { return r.main_site ? r.main_site->library_line() : ""; },
-            {.views = kJson | kShown, .is_shown = is_by_line || has_source, .expendable = 5});
+  table.add(
+      "library_source", "In library", place,
+      [](auto& r) { return r.main_site ? r.main_site->library_line() : ""; },
+      {.views = kJson | kShown, .is_shown = is_by_line || has_source, .expendable = 5, .cell = in_library});
   table.add("exact_quantiles", [](auto& r) { return r.quantiles_are_exact && !r.is_estimate(); },
             {.views = kJson});
   table.add("timed", "Timed", count, &R::timed,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "symbols/names.hpp"
 #include "symbols/skipping.hpp"
 
 namespace clprof::symbols {
@@ -11,19 +12,48 @@ using model::Frame;
 using model::FrameKind;
 using model::Site;
 
+namespace {
+
+const Frame* innermost_python(const Frame* frame) {
+  while (frame && frame->kind != FrameKind::python) frame = frame->caller;
+  return frame;
+}
+
+bool is_among(const Frame* frame, const auto& lines) {
+  return frame && lines.contains({frame->file, frame->line});
+}
+
+bool is_importing(const Frame& frame) { return frame.file->starts_with("<frozen importlib"); }
+
+// The function that a sampling profiler would name, if that is below `outer`.
+const Frame* native_leaf(const Frame* frame, const Frame* outer) {
+  while (frame != outer && frame->is_inlined) frame = frame->caller;
+  return frame != outer && frame->kind == FrameKind::native ? frame : nullptr;
+}
+
+}  // namespace
+
 Attribution::Attribution(model::Model& model, const model::Process& process, std::span<Site* const> sites)
-    : model_(model), process_(process), owners_(process), wrappers_(process) {
+    : model_(model), process_(process), owners_(process), wrappers_(process), awaits_(process) {
+  if (std::ranges::any_of(sites, [](const Site* site) { return innermost_python(site->stack); }))
+    model.processes[process.index].is_python = true;
   find_launcher(sites);
   find_installed_program(sites);
   for (const Site* site : sites) {
     if (!site->stack || !log::is_command(site->kind)) continue;
     const Candidates found = candidates(site->stack);
     wrappers_.add(*site, found.own, found.library);
-    if (!found.all.empty() && found.all[0]->kind == FrameKind::python)
-      launching_packages_.insert(owners_.package_of(*found.all[0]));
+    if (found.all.empty() || found.all[0]->kind != FrameKind::python) continue;
+    launching_packages_.insert(owners_.package_of(*found.all[0]));
+    awaits_.add(found.own);
+    // Where the log does not have a line, it may be in a loop.
+    if (std::ranges::any_of(
+            found.library, [&](const Frame* frame) { return !process.line_of(*frame) || is_in_loop(frame); }))
+      driving_lines_.emplace(found.own[0]->file, found.own[0]->line);
   }
   wrappers_.judge();
   for (Site* site : sites) attribute(*site);
+  find_hand_over(sites);
 }
 
 bool Attribution::is_own(const Frame& frame) {
@@ -60,7 +90,7 @@ void Attribution::find_launcher(std::span<Site* const> sites) {
     if (found.library.empty() || found.own.size() > 1 || (only && only->source() != found.own[0]->source()))
       return;
     only = found.own[0];
-    calls_main |= *found.library.back()->function == "main";
+    calls_main |= bare_name(*found.library.back()) == "main";
   }
   const auto is_command = [](std::string_view file) {
     return !file.starts_with('<') && !file.ends_with(".py");
@@ -91,6 +121,52 @@ void Attribution::find_installed_program(std::span<Site* const> sites) {
     }));
 }
 
+// A table by the user's lines would then have one row that matters. A call that warms up counts with the same
+// call that follows it.
+void Attribution::find_hand_over(std::span<Site* const> sites) {
+  struct Call {
+    size_t kernels = 0;
+    std::set<Where> lines, library_lines;
+    bool is_in_loop = false;
+  };
+  std::map<Where, Call> by_line;
+  std::map<const std::string*, Call> by_function;
+  size_t kernels = 0;
+  for (const Site* site : sites) {
+    const Frame *const own = site->unskipped_frame, *const inner = site->unskipped_library_frame;
+    kernels += site->kind == model::Kind::kernel && own;
+    if (site->kind != model::Kind::kernel || !inner) continue;
+    const Frame* entry = inner;
+    for (const Frame* frame = inner; frame && frame != own; frame = frame->caller) {
+      if (frame->kind == FrameKind::python && !is_pass_through(*frame, process_)) entry = frame;
+    }
+    for (Call* call : {&by_line[{own->file, own->line}], &by_function[entry->function]}) {
+      ++call->kernels;
+      call->lines.emplace(own->file, own->line);
+      call->library_lines.emplace(inner->file, inner->line);
+      call->is_in_loop |= !process_.line_of(*own) || is_in_loop(own);
+    }
+  }
+  const auto judge = [&](const Call& call) {
+    if (call.kernels * 3 >= kernels * 2 && call.library_lines.size() > 1)
+      hand_overs_.insert(call.lines.begin(), call.lines.end());
+  };
+  for (const auto& [line, call] : by_line) judge(call);
+  for (const auto& [function, call] : by_function) {
+    if (call.lines.size() == 2 && !call.is_in_loop) judge(call);
+  }
+  for (Site* site : sites) site->hands_over = is_among(site->unskipped_frame, hand_overs_);
+}
+
+bool Attribution::is_in_loop(const Frame* frame) const {
+  const model::SourceFile::Line* const line = process_.line_of(*frame);
+  return line && std::ranges::count(line->blocks, log::Block::Kind::loop, &log::Block::kind) != 0;
+}
+
+bool Attribution::is_skipped(const Frame* frame) const {
+  return symbols::is_skipped(*frame, model_.skipped_packages);
+}
+
 void Attribution::attribute(Site& site) {
   const auto [all, own, library] = candidates(site.stack);
   const auto pick = [&](const Frames& frames) {
@@ -98,11 +174,11 @@ void Attribution::attribute(Site& site) {
   };
   site.users_frame = site.unskipped_frame = pick(own);
   site.library_frame = site.unskipped_library_frame = pick(library);
+  site.hands_over = is_among(site.unskipped_frame, hand_overs_);
   if (model_.skipped_packages.empty()) return;
   const auto first_kept = [&](const Frames& frames, const Frame* from) -> const Frame* {
-    const auto kept = std::find_if(std::ranges::find(frames, from), frames.end(), [&](const Frame* frame) {
-      return !is_skipped(*frame, model_.skipped_packages);
-    });
+    const auto kept = std::find_if(std::ranges::find(frames, from), frames.end(),
+                                   [&](const Frame* frame) { return !is_skipped(frame); });
     return kept != frames.end() ? *kept : nullptr;
   };
   const Frame* const kept = first_kept(own, site.users_frame);
@@ -110,29 +186,94 @@ void Attribution::attribute(Site& site) {
   site.library_frame = first_kept(library, site.library_frame);
 }
 
-std::string Attribution::call_name(const Frame& frame) {
-  const std::string_view file = *frame.file;
-  if (file.starts_with("<frozen importlib")) return "import";
+// A library that has the program's loop stands in for the program. One that the user's loop calls is one
+// call.
+void Attribution::find_own_frames(model::HostStack& stack, const Frame* innermost) {
+  Frames kept = innermost_python(innermost) ? candidates(innermost).all : Frames();
+  std::erase_if(kept, [&](const Frame* frame) { return is_skipped(frame); });
+  bool library_drives = true, has_loop = false;
+  for (auto each = kept.rbegin(); each != kept.rend(); ++each) {
+    const Frame& frame = **each;
+    if (owners_.of(frame) == Owner::program || is_own(frame)) {
+      has_loop |= is_in_loop(&frame);
+      library_drives =
+          frame.file == launcher_ || (!has_loop && driving_lines_.contains({frame.file, frame.line}));
+    } else if (!library_drives || !launching_packages_.contains(owners_.package_of(frame))) {
+      continue;
+    }
+    if (!is_pass_through(frame, process_)) stack.own_frames.push_back(&frame);
+  }
+  const Frames native = own_sampled_frames(innermost);
+  std::copy_if(native.rbegin(), native.rend(), std::back_inserter(stack.own_frames),
+               [&](const Frame* frame) { return !is_skipped(frame); });
+  if (const Frame* const last_resort = kept.empty() ? innermost_python(innermost) : kept[0];
+      stack.own_frames.empty() && last_resort)
+    stack.own_frames.push_back(last_resort);
+}
+
+void Attribution::name_python_call(model::HostStack& stack) {
+  const Frame *called = nullptr, *innermost = nullptr, *inside_call = nullptr;
+  for (const Frame* frame = stack.innermost; frame != stack.users_frame(); frame = frame->caller) {
+    if (frame->kind != FrameKind::python || is_named_like_a_wrapper(*frame)) continue;
+    if (!innermost) innermost = &function_around(*frame);
+    // A wrapper that has no file, such as numpy's dispatcher, does not tell whose it is.
+    const bool has_owner = !frame->file->starts_with('<') || frame->file->starts_with("<frozen ");
+    if (called && (!has_owner || is_pass_through(*frame, process_))) continue;
+    if (called && !is_importing(*called)) inside_call = called;
+    called = frame;
+  }
+  const Frame* const native = native_leaf(stack.innermost, stack.users_frame());
+  if (native && !is_runtime(*native)) stack.leaf = native;
+  if (!called) return;
+  if (is_importing(*called)) {
+    const std::string_view package = inside_call ? owners_.package_of(*inside_call) : "";
+    stack.library_call = model_.intern(package.empty() ? "import" : "import " + std::string(package));
+    stack.leaf = nullptr;
+    return;
+  }
+  const std::string_view file = *called->file;
   const std::string_view module =
-      file.starts_with("<frozen ") ? file.substr(8, file.size() - 9) : owners_.package_of(frame);
-  return module.empty() ? *frame.function : std::string(module) + "." + *frame.function;
+      file.starts_with("<frozen ") ? file.substr(8, file.size() - 9) : owners_.package_of(*called);
+  stack.library_call =
+      model_.intern(module.empty() ? *called->function : std::string(module) + "." + *called->function);
+  if (!stack.leaf && innermost->depth > called->depth) stack.leaf = innermost;
+}
+
+// A thread with no code of the user's, such as a driver's, is known by the function that it is in.
+void Attribution::name_native_call(model::HostStack& stack) {
+  const Frame* const own = stack.users_frame();
+  const Frame* const leaf = native_leaf(stack.innermost, own);
+  const Frame* called = leaf;
+  bool is_part_of_line = true;  // as the inlined accessors of the standard library are
+  for (const Frame* frame = stack.innermost; own && frame != own; frame = frame->caller) {
+    called = frame;
+    is_part_of_line &= frame->is_inlined && is_runtime(*frame);
+  }
+  if (!called || (own && is_part_of_line)) return;
+  stack.library_call = model_.intern(plain_name(*called));
+  if (leaf != called) stack.leaf = leaf;
+}
+
+// The stack shows only the line that started the event loop, which is not what waits.
+void Attribution::name_await(model::HostStack& stack) {
+  const Frame* const starter = stack.users_frame();
+  stack.is_awaiting = true;
+  stack.library_call = model_.intern("await");
+  stack.own_frames.clear();
+  if (const Frame* const await = awaits_.only_one_below(*starter, model_)) find_own_frames(stack, await);
 }
 
 void Attribution::attribute(model::HostStack& stack) {
   if (!stack.innermost) return;
-  Frames kept = candidates(stack.innermost).all;
-  std::erase_if(kept, [&](const Frame* frame) { return is_skipped(*frame, model_.skipped_packages); });
-  std::copy_if(kept.rbegin(), kept.rend(), std::back_inserter(stack.own_frames), [&](const Frame* frame) {
-    return owners_.of(*frame) == Owner::program || is_own(*frame) ||
-           launching_packages_.contains(owners_.package_of(*frame));
-  });
-  if (stack.own_frames.empty()) stack.own_frames.push_back(kept.empty() ? stack.innermost : kept[0]);
-  // A wrapper that has no file, such as numpy's dispatcher, does not tell whose it is.
-  const Frame* called = nullptr;
-  for (const Frame* frame = stack.innermost; frame != stack.users_frame(); frame = frame->caller) {
-    if (!called || !frame->file->starts_with('<') || frame->file->starts_with("<frozen ")) called = frame;
+  find_own_frames(stack, stack.innermost);
+  const Frame* const own = stack.users_frame();
+  if (!own || own->kind == FrameKind::native) {
+    name_native_call(stack);
+  } else if (is_idle_event_loop(*innermost_python(stack.innermost))) {
+    name_await(stack);
+  } else {
+    name_python_call(stack);
   }
-  if (called) stack.library_call = model_.intern(call_name(*called));
 }
 
 void place_in_torch_model(model::Site& site) {
@@ -153,9 +294,15 @@ std::vector<const std::string*> operator_names(const Frame* innermost) {
   return names;
 }
 
+bool is_in_backward_pass(const model::HostStack& stack) {
+  const Frame* const frame = innermost_python(stack.innermost);
+  return frame && frame->file->find("torch/autograd/") != std::string::npos &&
+         (bare_name(*frame).ends_with("backward") || bare_name(*frame) == "grad");
+}
+
 const Frame& function_around(const Frame& frame) {
   const Frame* outer = &frame;
-  while ((*outer->function == "<genexpr>" || outer->function->ends_with("comp>")) && outer->caller &&
+  while ((outer->function->ends_with("<genexpr>") || outer->function->ends_with("comp>")) && outer->caller &&
          outer->caller->file == outer->file && outer->caller->first_line <= outer->first_line)
     outer = outer->caller;
   return *outer;

@@ -5,6 +5,7 @@ symbols_dep = declare_dependency(
     'symbols',
     files(
       'attribution.cpp',
+      'awaits.cpp',
       'names.cpp',
       'owners.cpp',
       'skipping.cpp',

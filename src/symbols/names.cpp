@@ -38,6 +38,9 @@ bool demangle_into(const char* symbol, Output& output) {
     auto& out = *static_cast<Output*>(opaque);
     if (out.name.append(piece, size).size() > kLongestName) std::longjmp(out.too_long, 1);
   };
+  // Rust's older names are valid C++ ones too, so it goes first.
+  if (rust_demangle_callback(symbol, 0, append, &output) != 0) return true;
+  output.name.clear();
   return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append,
                                     &output) != 0;
 }
@@ -96,6 +99,18 @@ std::string without_namespaces(std::string_view text) {
   return result;
 }
 
+// Only a template's name has a return type, which ends at the last space outside all angle brackets. The text
+// must have no parameters.
+std::string without_return_type(std::string text) {
+  size_t name = 0;
+  int level = 0;
+  for (size_t at = 0; at < text.size() && level >= 0; ++at) {
+    level += (text[at] == '<') - (text[at] == '>');
+    if (level == 0 && text[at] == ' ') name = at + 1;
+  }
+  return level == 0 && text.ends_with('>') ? text.erase(0, name) : text;
+}
+
 // Fortran's compilers put the module in front, and OpenMP's name a region after its function and line.
 std::string respelled(const std::string& symbol) {
   constexpr size_t kLongestSpelled = 300;
@@ -116,7 +131,8 @@ std::string respelled(const std::string& symbol) {
 }  // namespace
 
 std::string demangle(const std::string& symbol) {
-  if (!symbol.starts_with("_Z") || symbol.find('\0') != std::string::npos) return respelled(symbol);
+  if (!(symbol.starts_with("_Z") || symbol.starts_with("_R")) || symbol.find('\0') != std::string::npos)
+    return respelled(symbol);
   std::string name = demangle_symbol(symbol);
   // SYCL names a kernel by a type, which it wraps if it rounds the range up.
   constexpr std::string_view kOfType = "typeinfo name for ";
@@ -143,11 +159,41 @@ std::string shorten(const std::string& name, size_t width) {
   for (const std::string_view noise : {"::operator const", "::operator", "::{}"})
     replace_all(text, noise, "");
   replace_all(text, " >", ">");
-  text = without_namespaces(text);
+  text = without_namespaces(name.ends_with(')') ? without_return_type(text) : text);
   constexpr int kDeepestKept = 6;
   for (int depth = kDeepestKept; depth > 1 && text.size() > width; --depth)
     text = hollowed(text, '<', '>', depth, "..", true);
   return text;
+}
+
+std::string plain_name(const model::Frame& frame) {
+  const std::string& name = *frame.function;
+  if (frame.kind != model::FrameKind::native) return name;
+  const std::string_view binary = model::file_name(*frame.binary);
+  if (name.starts_with(std::string(binary) + "+0x"))
+    return std::string(binary.empty() ? "unknown code" : binary);
+  // Rust puts a method's type and trait in front.
+  if (name.starts_with('<')) return name;
+  std::string text = name;
+  replace_all(text, "(anonymous namespace)::", "");
+  // An operator's brackets are its name.
+  std::string symbol;
+  if (const size_t at = text.rfind("operator");
+      at != std::string::npos && (at == 0 || !is_word(text[at - 1]))) {
+    const size_t end = at + std::string_view("operator").size();
+    if (end < text.size() && !is_word(text[end])) {
+      // Its template arguments follow a space, if they could be taken for more of it.
+      const size_t rest = text.find_first_not_of('<', end + 1);
+      symbol = text.substr(end, text.find_first_of(text[end] == ' ' ? "(" : "( <", rest) - end);
+      text.resize(end);
+    }
+  }
+  text = hollowed(hollowed(text, '(', ')', 1, "", false), '<', '>', 1, "", false);
+  for (const std::string_view noise : {" const", " &&", " &"}) replace_all(text, noise, "");
+  text.resize(std::min(text.find(" [clone"), text.size()));
+  if (text.ends_with("::")) text.resize(text.size() - 2);
+  text.erase(0, text.rfind(' ') + 1);
+  return text.empty() ? name : text + symbol;
 }
 
 std::string shorten_to_fit(std::string_view name, size_t width) {

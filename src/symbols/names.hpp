@@ -16,6 +16,10 @@ std::string shorten(const std::string& name, size_t width = kUsualWidth);
 // The same, made printable, and cut if it is still too wide.
 std::string shorten_to_fit(std::string_view name, size_t width);
 
+// A frame's function with its namespaces, but no types, as in "std::vector::push_back". Code with no symbol
+// is named by its binary.
+std::string plain_name(const model::Frame& frame);
+
 // Sets the sites' brief names.
 void name_briefly(model::Model& model);
 

@@ -55,7 +55,7 @@ bool is_native_framework(const Frame& frame) {
          has_any(*frame.binary, {"-packages/jaxlib/", "-packages/jax_plugins/", "-packages/pyopencl/"}) ||
          has_any(*frame.file,
                  {"/CL/opencl.hpp", "/CL/cl2.hpp", "/CL/cl.hpp", "/include/c++/", "/boost/compute/",
-                  "/thrust/", "/cub/", "/include/crt/", "/cuda_runtime.h", ".cudafe1."}) ||
+                  "/thrust/", "/cub/", "/include/crt/", "/cuda_runtime.h", ".cudafe1.", "/rustc/"}) ||
          starts_with_any(*frame.function, {"cl::", "boost::compute::", "__device_stub",
                                            "__wrapper__device_stub", "__cuda", "cudart::", "libcudart_"}) ||
          (frame.line == 0 && frame.function->starts_with("cuda"));
@@ -96,6 +96,44 @@ bool passes_on_its_arguments(std::string_view text) {
 bool is_stub(const Frame& frame, std::string_view text) {
   const std::string compiled = "_" + first_name(file_name(*frame.file)) + ".";
   return text.starts_with(compiled) || has(text, " " + compiled);
+}
+
+bool is_hook(const Frame& frame) {
+  return starts_with_any(bare_name(frame), {"__torch_function__", "__torch_dispatch__", "__array_function__",
+                                            "__array_ufunc__"});
+}
+
+// These may come with lines, which does not make them the user's.
+bool is_installed_library(std::string_view binary) {
+  return has_any(binary, {"-packages/", "/lib-dynload/"}) ||
+         (starts_with_any(binary, {"/usr/lib", "/lib"}) && has(file_name(binary), ".so"));
+}
+
+struct NativeFrames {
+  std::vector<const Frame*> with_lines, without;
+  bool is_interpreted = false;  // these are only what the interpreter had called
+};
+
+// Code with lines was built by the user, or for the user to read.
+NativeFrames sort_out_native_frames(const Frame* innermost, bool is_sample) {
+  NativeFrames found;
+  std::set<std::string> libraries;
+  for (const Frame *frame = innermost, *callee = nullptr; frame; callee = frame, frame = frame->caller) {
+    found.is_interpreted = frame->kind == FrameKind::native ? is_in_interpreter(*frame)
+                                                            : is_sample && frame->kind == FrameKind::python;
+    if (found.is_interpreted) break;
+    if (frame->kind != FrameKind::native) continue;
+    if (frame->line == 0 && !library_name(*frame).empty()) libraries.insert(library_name(*frame));
+    const bool is_of_library =
+        frame->line != 0 &&
+        (starts_with_any(*frame->file, {"/usr/include/", "/usr/local/include/", "/usr/lib/"}) ||
+         has(*frame->file, "/.cargo/registry/") ||
+         std::ranges::any_of(libraries,
+                             [&](const std::string& name) { return is_in_header_of(name, *frame); }));
+    if (!is_of_library && !is_kernel_wrapper(callee) && !is_native_framework(*frame))
+      (frame->line != 0 ? found.with_lines : found.without).push_back(frame);
+  }
+  return found;
 }
 
 }  // namespace
@@ -159,36 +197,44 @@ std::string short_source(const Frame& frame, const model::Process& process) {
   return !is_in_package ? name : package + (folder.ends_with("/" + package + "/") ? "/" : "/.../") + name;
 }
 
-bool is_pass_through(const Frame& frame, const model::Process& process) {
-  if (frame.kind != FrameKind::python) return false;
-  const std::string_view name = bare_name(frame);
-  if (starts_with_any(name,
-                      {"__torch_function__", "__torch_dispatch__", "__array_function__", "__array_ufunc__"}))
-    return true;
-  if (const model::SourceFile::Line* const line = process.line_of(frame); line && !line->text->empty())
-    return name != "<module>" && (passes_on_its_arguments(*line->text) || is_stub(frame, *line->text));
-  const std::string_view word = name.substr(std::min(name.find_first_not_of('_'), name.size()));
-  return starts_with_any(word, {"wrapper", "wrapped", "decorate", "decorator"}) ||
+bool is_named_like_a_wrapper(const Frame& frame) {
+  const std::string_view name = bare_name(frame),
+                         word = name.substr(std::min(name.find_first_not_of('_'), name.size()));
+  return is_hook(frame) || starts_with_any(word, {"wrapper", "wrapped", "decorate", "decorator"}) ||
          word.ends_with("_wrapper") || word == "inner" || word == "call_impl";
 }
 
-// Code with lines was built by the user, or for the user to read. Without any, the innermost frame has to do.
+bool is_pass_through(const Frame& frame, const model::Process& process) {
+  if (frame.kind != FrameKind::python) return false;
+  const model::SourceFile::Line* const line = process.line_of(frame);
+  if (!line || line->text->empty()) return is_named_like_a_wrapper(frame);
+  return is_hook(frame) || (*frame.function != "<module>" &&
+                            (passes_on_its_arguments(*line->text) || is_stub(frame, *line->text)));
+}
+
+// A log with no stacks has only the command to go by. Another profiler's, which has no folder, may lack that.
+bool is_native(const model::Process& process) {
+  return !process.is_python && !process.folder.empty() && !has(process.command, "python");
+}
+
+bool is_runtime(const Frame& frame) { return is_native_framework(frame) || is_in_interpreter(frame); }
+
+// Without any lines, the innermost frame has to do.
 std::vector<const Frame*> own_native_frames(const Frame* innermost) {
-  std::vector<const Frame*> with_lines, without;
-  std::set<std::string> libraries;
-  for (const Frame *frame = innermost, *callee = nullptr; frame; callee = frame, frame = frame->caller) {
-    if (frame->kind != FrameKind::native) continue;
-    if (is_in_interpreter(*frame)) return {};
-    if (frame->line == 0 && !library_name(*frame).empty()) libraries.insert(library_name(*frame));
-    const bool is_of_library =
-        frame->line != 0 && (frame->file->starts_with("/usr/include/") ||
-                             std::ranges::any_of(libraries, [&](const std::string& name) {
-                               return is_in_header_of(name, *frame);
-                             }));
-    if (!is_of_library && !is_kernel_wrapper(callee) && !is_native_framework(*frame))
-      (frame->line != 0 ? with_lines : without).push_back(frame);
-  }
+  auto [with_lines, without, is_interpreted] = sort_out_native_frames(innermost, false);
+  if (is_interpreted) return {};
   return with_lines.empty() ? without : with_lines;
+}
+
+std::vector<const Frame*> own_sampled_frames(const Frame* innermost) {
+  auto [with_lines, without, is_interpreted] = sort_out_native_frames(innermost, true);
+  std::erase_if(with_lines, [](const Frame* frame) { return is_installed_library(*frame->binary); });
+  if (!with_lines.empty() || is_interpreted) return with_lines;
+  std::erase_if(without, [](const Frame* frame) {
+    return has(file_name(*frame->binary), ".so") || !frame->binary->starts_with('/') ||
+           *frame->function == "_start";
+  });
+  return without;
 }
 
 }  // namespace clprof::symbols

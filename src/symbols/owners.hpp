@@ -38,6 +38,17 @@ std::string short_source(const model::Frame& frame, const model::Process& proces
 // Whether a Python frame only hands its call on, as a decorator, a hook or a generated binding does.
 bool is_pass_through(const model::Frame& frame, const model::Process& process);
 
+// The same by its function's name alone, which then means nothing to a user.
+bool is_named_like_a_wrapper(const model::Frame& frame);
+
+// The frame that stands for a site in a table by line or by function. Null if it has none.
+inline const model::Frame* frame_in_tables(const model::Site& site) {
+  return site.hands_over && site.library_frame ? site.library_frame : site.users_frame;
+}
+
+// Whether a process is known to be no Python program.
+bool is_native(const model::Process& process);
+
 // "forward" for "Encoder.forward".
 inline std::string_view bare_name(const model::Frame& frame) {
   const std::string_view name = *frame.function;
@@ -46,5 +57,9 @@ inline std::string_view bare_name(const model::Frame& frame) {
 
 // The native frames that may be the user's, innermost first. None if they are an interpreter's.
 std::vector<const model::Frame*> own_native_frames(const model::Frame* innermost);
+// Likewise for a sample, which may be deep in any library. Below Python, they are those of an extension.
+std::vector<const model::Frame*> own_sampled_frames(const model::Frame* innermost);
+// Whether a native frame is of the language's own library, of an interpreter, or of the way to the GPU.
+bool is_runtime(const model::Frame& frame);
 
 }  // namespace clprof::symbols

@@ -19,7 +19,7 @@ HostWords::HostWords(const RunningTotals& totals, Time whole, Places& places)
 
 std::string HostWords::most() const {
   if (was_held()) return ", most of it " + held_.where();
-  if (rows_.empty() || (!line() && rows_[0].ranges.empty())) return "";
+  if (rows_.empty() || (!rows_[0].has_stack() && rows_[0].ranges.empty())) return "";
   return fmt::format(", {} {}", rows_[0].time > (whole_ - held_.time) / 2 ? "most of it" : "the largest part",
                      rows_[0].where());
 }
@@ -27,7 +27,10 @@ std::string HostWords::most() const {
 std::string HostWords::evidence() const {
   std::vector<std::string> parts;
   parts.reserve(rows_.size() + 1);
-  for (const Running& row : rows_) parts.push_back(row.describe());
+  for (const Running& row : rows_) {
+    const bool shows_leaves = parts.empty() && !row.leaves.empty();
+    parts.push_back(row.describe() + (shows_leaves ? ", " + describe_leaves(row.leaves) : ""));
+  }
   if (held_.time != 0) parts.push_back(held_.describe());
   return parts.empty()
              ? ""
@@ -44,6 +47,9 @@ std::string HostWords::hint() const {
 }
 
 std::string HostWords::hint_on_line() const {
+  if (!rows_.empty() && rows_[0].is_awaiting)
+    return " The event loop had nothing to run: start what is awaited earlier, as a task, or keep other "
+           "tasks launching meanwhile.";
   switch (rows_.empty() ? model::ThreadState::running : rows_[0].state) {
     case model::ThreadState::blocked:
       return " The thread was not computing there, but asleep, or waiting for a file, a lock or another "

@@ -83,9 +83,26 @@ std::vector<Finding> Rule::findings(const DeviceLedger& ledger) const {
   return all;
 }
 
+std::vector<Finding> Rule::joined_by_blame(std::vector<Finding> findings) const {
+  std::vector<Finding> all;
+  std::map<const Place*, size_t> numbers;
+  for (Finding& finding : findings) {
+    const Place* const place = blamed(finding);
+    const size_t number = place ? numbers.try_emplace(place, all.size()).first->second : all.size();
+    if (number == all.size()) {
+      all.push_back(std::move(finding));
+      continue;
+    }
+    if (finding.time > all[number].time) std::swap(finding, all[number]);
+    all[number].add(finding);
+    all[number].is_joined = true;
+  }
+  return all;
+}
+
 std::vector<Advice> Rule::advise(const DeviceLedger& ledger, Time slack) const {
   std::vector<Advice> all;
-  for (const Finding& finding : findings(ledger)) {
+  for (const Finding& finding : joined_by_blame(findings(ledger))) {
     const Time saves = saving(finding, slack);
     if (finding.count < threshold_.count || !threshold_.is_met(saves, whole(ledger))) continue;
     auto [title, evidence, change, place, kernel] = words(finding);

@@ -7,6 +7,7 @@
 #include "analysis/ledger/ledger.hpp"
 #include "analysis/tensor_cores/tensor_cores.hpp"
 #include "support/units.hpp"
+#include "symbols/owners.hpp"
 
 namespace clprof::analysis {
 
@@ -71,6 +72,7 @@ struct Finding : Claim {
   size_t lines = 1;
   std::string subject;
   const model::Site* main_site = nullptr;  // at that place
+  bool is_joined = false;                  // with those of other lines
 
   std::string name() const { return short_name(*site); }
   std::string at() const;
@@ -83,6 +85,10 @@ struct Finding : Claim {
   }
   const model::ApiTraits& api() const { return model::traits(ledger->device->api); }
   std::string by_api(model::ByApi texts) const { return std::string(texts.of(ledger->device->api)); }
+  // What is said only to a program in Python, or in its place to any other.
+  const char* in_python(const char* text, const char* otherwise = "") const {
+    return symbols::is_native(*site->process) ? otherwise : text;
+  }
 };
 
 struct Words {
@@ -132,6 +138,8 @@ class Rule {
  private:
   virtual Words words(const Finding& finding) const = 0;
   virtual Time saving(const Finding& finding, Time /*slack*/) const { return finding.time; }
+  // Findings that have the same line to blame are added up. Null if that is only the finding's own.
+  virtual const Place* blamed(const Finding&) const { return nullptr; }
   // What the threshold's percentage is of.
   virtual Time whole(const DeviceLedger& ledger) const { return ledger.wall(Phase::steady); }
 
@@ -146,6 +154,7 @@ class Rule {
 
   size_t subject_of(const model::Site& site);
   std::vector<Finding> findings(const DeviceLedger& ledger) const;
+  std::vector<Finding> joined_by_blame(std::vector<Finding> findings) const;
 
   Context context_;
   Threshold threshold_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "symbols/owners.hpp"
 #include "symbols/source_text.hpp"
 
 namespace clprof::analysis {
@@ -57,7 +58,8 @@ std::string RowMeter::stratum_of(const model::Command& command) {
 RowMeter::Slot RowMeter::slot_for(const model::Command& command) {
   const model::Site& site = *command.site;
   Measure& row = rows_[lasting_name(grouping_.key(model_, command), *site.process)];
-  if (const model::Frame* const frame = site.users_frame; is_of_code_ && frame && frame->line != 0) {
+  if (const model::Frame* const frame = symbols::frame_in_tables(site);
+      is_of_code_ && frame && frame->line != 0) {
     const bool is_line = grouping_.name == std::string_view("line");
     if (!row.statement)
       row.statement = {lasting_name(*frame->file, *site.process),

@@ -9,6 +9,7 @@
 #include "analysis/advice/rules/slowest_rank.hpp"
 #include "analysis/memory/growth.hpp"
 #include "analysis/sweeps/device_sweep.hpp"
+#include "support/text.hpp"
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -134,6 +135,28 @@ std::vector<std::string> limits(const model::Trace& trace, const Completeness& c
   return all;
 }
 
+std::string as_sentence(std::string notice) {
+  notice[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(notice[0])));
+  return printable(notice) + (notice.ends_with('.') ? "" : ".");
+}
+
+// Why much of the host's running time has no stack, if that is so and the log tells.
+std::optional<std::string> lack_of_native_stacks(const std::vector<DeviceLedger>& ledgers) {
+  for (const DeviceLedger& ledger : ledgers) {
+    std::map<Phase, Time> unnamed;
+    for (const Part& part : ledger.parts) {
+      for (const Running& each : part.running) {
+        if (each.has_stack() || each.state != model::ThreadState::running ||
+            each.process->native_sampling_problem.empty())
+          continue;
+        if ((unnamed[part.phase] += each.time) > std::max(ledger.wall(part.phase) / 20, ledger.wall() / 100))
+          return as_sentence(each.process->native_sampling_problem);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 const model::Streams kStreamsOfExplain =
@@ -180,6 +203,7 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options, model::T
   result.advice = advise(result.devices, rulebooks, spread.has_value(), std::move(on_ranks));
   result.tensor_cores = tensor_cores.report(trace.model());
   result.limits = limits(trace, result.completeness);
+  if (auto lack = lack_of_native_stacks(result.devices)) result.limits.push_back(std::move(*lack));
   const auto& processes = trace.model().processes;
   if (!result.collectives.empty() && processes.size() == 1 && processes[0].world_size > 1)
     result.limits.push_back(

@@ -6,7 +6,7 @@
 
 namespace clprof::analysis {
 
-inline constexpr std::array kHostKeys{"function", "line", "range", "call"};
+inline constexpr std::array kHostKeys{"function", "line", "symbol", "range", "call"};
 
 struct HostRow {
   std::string name;
@@ -19,6 +19,7 @@ struct HostRow {
   StateTimes states;                // likewise
   const model::Frame* frame = nullptr;
   const model::Process* process = nullptr;
+  std::vector<Leaf> leaves;  // of its own time
 
   Time error() const { return sampling_error(total, samples.value_or(0)); }
 };
@@ -32,7 +33,7 @@ struct HostSummary {
   size_t processes = 0;
   Notices notices;
 
-  bool is_sampled() const { return by == "function" || by == "line"; }
+  bool is_sampled() const { return by == "function" || by == "line" || by == "symbol"; }
 };
 
 // Reads the trace once. `by` is one of kHostKeys.

@@ -4,6 +4,7 @@
 
 #include "model/events.hpp"
 #include "symbols/attribution.hpp"
+#include "symbols/names.hpp"
 
 namespace clprof::analysis {
 
@@ -12,9 +13,9 @@ class LastSeen final : public model::Visitor {
  public:
   void host_sample(const model::HostSample& sample) override {
     if (!sample.is_cut_off) return;
-    // A thread with no Python stack that has called nothing is a driver's.
+    // A thread with no code of the user's that has called nothing is a driver's.
     const model::Process& process = *sample.stack->process;
-    if (sample.is_of_driving_thread() || sample.stack->innermost ||
+    if (sample.is_of_driving_thread() || sample.stack->users_frame() ||
         process.calling_threads.contains(sample.thread))
       threads_.push_back(sample);
   }
@@ -33,12 +34,16 @@ class LastSeen final : public model::Visitor {
   std::vector<model::HostSample> threads_;
 };
 
-// "in queue.get, called in main at /src/solver.py:12". Empty with no Python stack.
+// "in queue.get, called in main at /src/solver.py:12". Empty with no stack.
 inline std::string place_of(const model::HostStack& stack) {
   const model::Frame* const frame = stack.users_frame();
-  if (!frame) return "";
-  return (stack.library_call ? "in " + *stack.library_call + ", called " : "") + "in " +
-         *symbols::function_around(*frame).function + " at " + frame->source();
+  std::string call = stack.is_awaiting    ? "in an await"
+                     : stack.library_call ? "in " + *stack.library_call
+                                          : "";
+  if (!frame) return call;
+  if (!call.empty()) call += stack.is_awaiting ? " " : ", called ";
+  return call + "in " + symbols::plain_name(symbols::function_around(*frame)) +
+         (frame->line != 0 ? " at " + frame->source() : "");
 }
 
 }  // namespace clprof::analysis

@@ -32,17 +32,37 @@ struct Seen {
   double looks = 0;
 };
 
-// A line of the user's, and the call below it, with its estimated part of some measured time.
-struct Running {
-  const Place* place = nullptr;  // null with no Python stack, or if the thread was held
-  std::string function;
-  std::string call;
-  std::string ranges;  // only where there is no line
-  model::ThreadState state{};
+// Some of the time of a call: one of the functions or lines inside it.
+struct Leaf {
+  std::string name;  // "deflate", or "numpy.load at solver.py:12"
   Time time = 0;
   std::optional<uint64_t> samples;  // none if the time is measured
 
-  // "in numpy.load, from read_frame at solver.py:12"
+  // "~1.2 s in deflate"
+  std::string describe() const;
+};
+
+// Keeps the few that are a good part of `whole` and have samples enough, the largest first.
+void keep_largest(std::vector<Leaf>& leaves, Time whole);
+// "of which ~1.2 s in deflate, ~300 ms in crc32", or empty.
+std::string describe_leaves(const std::vector<Leaf>& leaves);
+
+// A line of the user's, and the call below it, with its estimated part of some measured time.
+struct Running {
+  const model::Process* process = nullptr;
+  const Place* place = nullptr;  // null with no line, or if the thread was held
+  std::string function;
+  std::string call;
+  std::string ranges;  // only where there is no stack
+  model::ThreadState state{};
+  Time time = 0;
+  std::optional<uint64_t> samples;  // none if the time is measured
+  bool is_awaiting = false;
+  bool is_backward = false;
+  std::vector<Leaf> leaves;
+
+  bool has_stack() const { return !function.empty() || !call.empty(); }
+  // "in numpy.load, called in read_frame at solver.py:12"
   std::string where() const;
   // The same, with its time before it and its state after it.
   std::string describe() const;
@@ -53,25 +73,32 @@ class RunningTotals {
  public:
   void add(const Seen& seen);
   void add(const RunningTotals& more);
-  // Shares `whole` out as the samples fell. The largest line is first, and time that is no line's comes last.
+  // The time that the samples stand for.
+  Time weight() const { return weight_; }
+  // Shares `whole` out as the samples fell. All that is under one of the user's calls is one piece, unless
+  // one part of it says more. The largest piece is first, and time that is no line's comes last.
   std::vector<Running> split(Time whole, Places& places, size_t most = 10) const;
 
- private:
-  struct Key {
-    const std::string* file;
-    const std::string* function;
-    const std::string* call_or_ranges;
-    uint32_t line_or_state;
-
-    // NOLINTNEXTLINE(modernize-use-nullptr): the zero that it sees is the compiler's own
-    auto operator<=>(const Key&) const = default;
-  };
   struct Total {
     Seen first;
     StateTimes states;
     double looks = 0;
+    bool has_leaf = true;  // false if its samples' leaves may differ
   };
-  void add(const Key& key, const Total& total);
+
+ private:
+  // A frame stands for its callers too, but those of native code differ with each instruction.
+  struct Key {
+    const model::Frame* caller;
+    const std::string* function;
+    const std::string* call_or_ranges;
+    uint32_t line_or_state;
+    const std::string* leaf;
+
+    // NOLINTNEXTLINE(modernize-use-nullptr): the zero that it sees is the compiler's own
+    auto operator<=>(const Key&) const = default;
+  };
+  void add(Key key, Total total);
 
   std::map<Key, Total> totals_;
   Time weight_ = 0;

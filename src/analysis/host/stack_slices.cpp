@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <span>
 
+#include "symbols/names.hpp"
+
 namespace clprof::analysis {
 
 const std::vector<model::HostCall>& StackSlices::add(const model::HostSample& sample,
@@ -48,7 +50,7 @@ const StackSlices::Path& StackSlices::path_of(const model::HostSample& sample, c
     model::Site* const site = site_below(path, *stack.process, name, frame, model);
     return path.push_back(site), site;
   };
-  for (const model::Frame* frame : frames) descend(*frame->function, frame);
+  for (const model::Frame* frame : frames) descend(symbols::plain_name(*frame), frame);
   if (frames_ == Frames::own && stack.library_call) descend(*stack.library_call, nullptr);
   if (sample.state != model::ThreadState::running)
     descend(fmt::format("({})", model::in_words(sample.state)), nullptr)->blocking = true;

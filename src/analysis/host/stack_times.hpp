@@ -4,10 +4,9 @@
 #include "analysis/host/running.hpp"
 #include "model/timeline.hpp"
 #include "support/units.hpp"
+#include "symbols/owners.hpp"
 
 namespace clprof::analysis {
-
-inline constexpr std::string_view kNoPythonStack = "(no Python stack)";
 
 struct StackTime {
   const model::HostStack* stack = nullptr;
@@ -19,7 +18,7 @@ struct StackTime {
   // For a stack with no frames.
   std::string_view name() const {
     const model::ThreadState state = states.most_common();
-    if (!is_held(state)) return kNoPythonStack;
+    if (!is_held(state)) return symbols::is_native(*stack->process) ? "(no stack)" : "(no Python stack)";
     return state == model::ThreadState::stopped ? "(stopped)" : "(waiting for a processor)";
   }
 };
@@ -44,6 +43,11 @@ class StackTimes {
   }
 
   const std::vector<StackTime>& all() const { return times_; }
+  // When a process's first sample began, or kNoTime.
+  Time sampled_from(const model::Process& process) const {
+    const auto found = sampled_from_.find(&process);
+    return found != sampled_from_.end() ? found->second : model::kNoTime;
+  }
 
  private:
   void take(const model::Command& command) {
@@ -53,6 +57,7 @@ class StackTimes {
   void take(const model::HostSample& sample) {
     if (!sample.counts() || sample.stack->index >= stacks_) return;
     if (sample.stack->process->is_traced && !sample.stack->innermost) return;
+    sampled_from_.try_emplace(sample.stack->process, sample.start);
     const model::HostStack& stack = is_held(sample.state) ? stack_of_held(sample) : *sample.stack;
     StackTime& time = times_[stack.index];
     time.stack = &stack;
@@ -72,6 +77,7 @@ class StackTimes {
   std::vector<StackTime> times_;
   size_t stacks_;  // of the model
   std::map<std::pair<const model::Process*, model::ThreadState>, model::HostStack> held_;
+  std::map<const model::Process*, Time> sampled_from_;
   Coverage busy_;
 };
 

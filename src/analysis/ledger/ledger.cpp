@@ -143,8 +143,9 @@ DeviceLedger Bookkeeper::finish(size_t most_parts) {
   std::map<std::pair<Phase, Cause>, Part> remainders;
   for (const auto& [key, part] : all) {
     if (!part.is_remainder && kept[static_cast<size_t>(part.phase)]++ < most_parts) {
-      ledger_.parts.emplace_back(static_cast<const Part&>(part)).running =
-          part.seen.split(part.time, places_);
+      // Sampling may have begun at any time before the first call.
+      const Time sampled = part.is_before_first_call ? std::min(part.time, part.seen.weight()) : part.time;
+      ledger_.parts.emplace_back(static_cast<const Part&>(part)).running = part.seen.split(sampled, places_);
       continue;
     }
     Part& rest = remainders[{part.phase, part.cause}];

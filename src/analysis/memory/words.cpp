@@ -6,6 +6,7 @@
 
 #include "support/text.hpp"
 #include "support/units.hpp"
+#include "symbols/owners.hpp"
 
 namespace clprof::analysis {
 namespace {
@@ -46,8 +47,9 @@ std::string failure_in_words(const MemoryUse& use, const MemoryChange& failure) 
 std::string label_of(const MemoryRow& row, const std::string& by) {
   constexpr size_t kLongest = 60;
   if (!row.site) return "unrecorded code";
-  const model::Frame* const frame = row.site->users_frame;
-  if (frame && by == "line" && frame->line != 0) return printable(model::file_name(row.name));
+  const model::Frame* const frame = symbols::frame_in_tables(*row.site);
+  if (frame && by == "line" && frame->line != 0)
+    return printable(symbols::short_source(*frame, *row.site->process));
   return ellipsized(printable(frame && by == "function" ? *frame->function : row.name), kLongest);
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "symbols/owners.hpp"
+
 namespace clprof::analysis {
 namespace {
 
@@ -21,12 +23,12 @@ std::string queue_title(const Model& model, const Command& command) {
 }
 
 std::string line_title(const Model&, const Command& command) {
-  const model::Frame* const frame = command.site->users_frame;
+  const model::Frame* const frame = symbols::frame_in_tables(*command.site);
   return !frame ? "(no line)" : frame->line == 0 ? "(no line) " + *frame->function : frame->source();
 }
 
 std::string function_title(const Model&, const Command& command) {
-  const model::Frame* const frame = command.site->users_frame;
+  const model::Frame* const frame = symbols::frame_in_tables(*command.site);
   if (!frame) return "(no function)";
   return frame->line == 0 ? *frame->function
                           : fmt::format("{} ({}:{})", *frame->function, *frame->file, frame->first_line);

@@ -51,7 +51,8 @@ GroupTotals::Slot GroupTotals::slot_for(const Command& command) {
     row = {.name = key, .brief_name = key == *site.name ? site.brief_name() : "", .kind = site.kind};
   if (row.kind != site.kind) row.kind.reset();
   row.has_passes |= grouping_.shows_passes && (site.module || site.backward) && key != kNoModule;
-  Line& line = entry->second.lines.try_emplace(site.source_line(), Line{&site}).first->second;
+  Line& line =
+      entry->second.lines[site.source_line()].try_emplace(site.library_line(), Line{&site}).first->second;
   Stratum* const stratum = site.sampled ? &entry->second.strata[site.family->index] : nullptr;
   if (stratum) stratum->line = &line;
   return {&entry->second, &line, stratum, command.ranges};
@@ -151,9 +152,16 @@ SummaryRow GroupTotals::row_of(Group& group) {
   row.above = all.above();
 
   row.lines = group.lines.size();
-  row.main_site = std::ranges::max_element(group.lines, {}, [&](const auto& line) {
-                    return saturating_add(line.second.total, added[&line.second]);
-                  })->second.site;
+  const auto time_of = [&](const auto& line) {
+    return saturating_add(line.second.total, added[&line.second]);
+  };
+  const auto& library_lines = std::ranges::max_element(group.lines, {}, [&](const auto& line) {
+                                Time total = 0;
+                                for (const auto& inner : line.second)
+                                  total = saturating_add(total, time_of(inner));
+                                return total;
+                              })->second;
+  row.main_site = std::ranges::max_element(library_lines, {}, time_of)->second.site;
 
   if (grouping_.shows_class && row.main_site->module) row.class_name = *row.main_site->module->class_name;
   if (row.timed == row.overwritten) {

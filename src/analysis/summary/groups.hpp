@@ -31,7 +31,7 @@ struct SummaryRow {
   std::optional<uint64_t> bytes;
   uint64_t copied_bytes = 0;
   Time copy_time = 0;
-  const model::Site* main_site = nullptr;  // one on the source line that has the most time
+  const model::Site* main_site = nullptr;  // one on the line with the most time, and likewise in its library
   size_t lines = 0;
   std::string class_name;  // if the row is a PyTorch module
 
@@ -94,9 +94,9 @@ class GroupTotals final : public model::Visitor {
     SummaryRow row;
     uint64_t overwritten_calls = 0;
     Distribution durations;
-    Distribution drawn;  // apart, since each stands for several
-    std::map<std::string, Line> lines;
-    std::map<size_t, Stratum> strata;  // by the family's index
+    Distribution drawn;                                        // apart, since each stands for several
+    std::map<std::string, std::map<std::string, Line>> lines;  // by the user's line, then by the library's
+    std::map<size_t, Stratum> strata;                          // by the family's index
   };
   struct Slot {
     Group* group = nullptr;

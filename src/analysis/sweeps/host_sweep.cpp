@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "symbols/attribution.hpp"
+
 namespace clprof::analysis {
 namespace {
 
@@ -56,7 +58,7 @@ void HostSweep::run() {
 
 void HostSweep::begin(const model::HostSample& sample) {
   const model::Process& process = *sample.stack->process;
-  if (process.calling_threads.contains(sample.thread))
+  if (sample.thread == process.pid || process.calling_threads.contains(sample.thread))
     advance(process, sample.start).sample_of_thread[sample.thread] = sample;
 }
 
@@ -97,8 +99,10 @@ void HostSweep::advance(ProcessState& process, Time until) {
     const model::Process& logged = *process.process;
     const Time reached = std::min(until, open.idle.launched);
     const Time limit = open.idle.next.site ? reached : std::min(reached, logged.end);
-    show_aside(open, std::min(limit, logged.first_call),
-               {.cause = Cause::host, .is_before_first_call = true});
+    const Time unstarted = std::min(limit, logged.first_call);
+    if (unstarted > open.shown_until)
+      show_aside(open, unstarted, {.cause = Cause::host, .is_before_first_call = true},
+                 seen_in(process, logged.pid, open.shown_until, unstarted));
     if (!logged.recorded.empty())
       show_aside(open, std::min(limit, logged.recorded.front().first), {Cause::unknown});
     show_stop(process, open, limit);
@@ -123,10 +127,10 @@ void HostSweep::advance(ProcessState& process, Time until) {
 }
 
 // Shows time that is left out of the gap, and so is hidden from the rules of advice on gaps.
-void HostSweep::show_aside(OpenGap& open, Time until, const Reason& reason) {
+void HostSweep::show_aside(OpenGap& open, Time until, const Reason& reason, const Seen& seen) {
   if (until > open.shown_until)
     open.idle.device->observer->interval(
-        {std::exchange(open.shown_until, until), until, reason, open.idle.from});
+        {std::exchange(open.shown_until, until), until, reason, open.idle.from, true, 0, seen});
 }
 
 // A process that is suspended is in no call and on no line.
@@ -134,6 +138,30 @@ void HostSweep::show_stop(const ProcessState& process, OpenGap& open, Time limit
   const auto found = process.sample_of_thread.find(open.idle.thread);
   if (found == process.sample_of_thread.end() || found->second.state != model::ThreadState::stopped) return;
   show_aside(open, std::min(limit, found->second.end), {Cause::stopped});
+}
+
+Seen HostSweep::seen_in(const ProcessState& process, uint32_t thread, Time from, Time until) {
+  const auto found = process.sample_of_thread.find(thread);
+  if (found == process.sample_of_thread.end()) return {};
+  const model::HostSample& sample = found->second;
+  const Time weight = sample.weight_in(from, until);
+  return {sample.stack, sample.ranges, sample.state, weight, sample.looks_in(weight)};
+}
+
+// PyTorch runs the backward pass on a thread of its own, which has no lines. The thread that asked for it
+// has, and that one's sleep is the pass's work.
+Seen HostSweep::seen_in_gap(const ProcessState& process, const OpenGap& open, Time from, Time until) {
+  Seen seen = seen_in(process, open.idle.thread, from, until);
+  const model::Frame* const backward = open.gap.next.site ? open.gap.next.site->backward : nullptr;
+  if (backward && !(seen.stack && seen.stack->users_frame())) {
+    if (const Seen caller = seen_in(process, backward->thread, from, until);
+        caller.stack && caller.stack->users_frame())
+      seen = caller;
+  }
+  if (seen.weight != 0 && seen.state == model::ThreadState::blocked &&
+      symbols::is_in_backward_pass(*seen.stack))
+    seen.state = model::ThreadState::running;
+  return seen;
 }
 
 // `call` is null for the host's own code.
@@ -149,13 +177,7 @@ void HostSweep::show(const ProcessState& process, OpenGap& open, const Call* cal
 
   const Time from = std::exchange(open.shown_until, until), time = calendar.recorded(from, until);
   const bool is_new = reason.cause != open.reason.cause || reason.site != open.reason.site;
-  Seen seen;
-  if (const auto found = process.sample_of_thread.find(open.idle.thread);
-      !call && found != process.sample_of_thread.end()) {
-    const model::HostSample& sample = found->second;
-    const Time weight = sample.weight_in(from, until);
-    seen = {sample.stack, sample.ranges, sample.state, weight, sample.looks_in(weight)};
-  }
+  const Seen seen = call ? Seen() : seen_in_gap(process, open, from, until);
   observer->interval({from, until, reason, open.idle.from, is_new, 0, seen});
   open.reason = reason;
   open.reason_time = is_new ? time : open.reason_time + time;

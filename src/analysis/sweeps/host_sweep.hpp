@@ -72,7 +72,9 @@ class HostSweep {
   void begin(const Call& call);
   void begin(const Idle& idle);
   void begin(const model::HostSample& sample);
-  static void show_aside(OpenGap& open, Time until, const Reason& reason);
+  static void show_aside(OpenGap& open, Time until, const Reason& reason, const Seen& seen = {});
+  static Seen seen_in(const ProcessState& process, uint32_t thread, Time from, Time until);
+  static Seen seen_in_gap(const ProcessState& process, const OpenGap& open, Time from, Time until);
   static void show_stop(const ProcessState& process, OpenGap& open, Time limit);
   static void show(const ProcessState& process, OpenGap& open, const Call* call, Time until);
 

@@ -1,6 +1,7 @@
 #include "input/clprof/pauses.hpp"
 
 #include <algorithm>
+#include "symbols/owners.hpp"
 
 namespace clprof::input {
 namespace {
@@ -11,10 +12,10 @@ bool is_ipythons_loop(std::string_view file) {
 
 bool is_waiting_for_user(const HostStack& stack) {
   for (const Frame* frame = stack.innermost; frame; frame = frame->caller) {
-    if (*frame->function == "_input_request" || is_ipythons_loop(*frame->file)) return true;
+    if (symbols::bare_name(*frame) == "_input_request" || is_ipythons_loop(*frame->file)) return true;
     const auto file = stack.process->source_files.find(frame->file);
     if ((file != stack.process->source_files.end() && file->second.is_cell) ||
-        log::is_cell_path(*frame->file) || *frame->function == "run_code")
+        log::is_cell_path(*frame->file) || symbols::bare_name(*frame) == "run_code")
       return false;
   }
   return false;

@@ -47,6 +47,14 @@ void fit(std::vector<Layout>& layouts, size_t limit) {
   }
 }
 
+// What is left of a package's name in "transformers/.../llama.py:3" would be no help.
+std::string cut_at_start(std::string_view text, size_t width) {
+  if (const size_t gap = text.find("/.../"); gap != std::string_view::npos && display_width(text) > width)
+    text.remove_prefix(display_width(text.substr(gap + 1)) <= width ? gap + 1
+                                                                    : gap + std::string_view("/.../").size());
+  return ellipsized_at_start(text, width);
+}
+
 }  // namespace
 
 std::string Text::bold(const std::string& text) const {
@@ -96,7 +104,7 @@ void Text::table(Grid grid, size_t rows_left_out) {
     size_t width = 0;
     for (std::string& cell : column.cells) {
       cell = printable(cell);
-      if (column.longest != 0) cell = ellipsized(cell, column.longest);
+      if (column.longest != 0) cell = (column.keeps_end ? cut_at_start : ellipsized)(cell, column.longest);
       width = std::max(width, display_width(cell));
     }
     if (width == 0) continue;
@@ -111,7 +119,7 @@ void Text::table(Grid grid, size_t rows_left_out) {
   if (layouts.empty()) return;
   for (auto& [column, width] : layouts) {
     // The first column is what tells rows apart.
-    const Cut cut = column.keeps_end ? ellipsized_at_start : ellipsized;
+    const Cut cut = column.keeps_end ? cut_at_start : ellipsized;
     if (&column == &layouts.front().column && !column.may_repeat)
       column.cells = cut_apart(column.cells, width, cut);
     for (std::string& cell : column.cells) cell = cut(cell, width);

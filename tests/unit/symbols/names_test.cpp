@@ -60,6 +60,36 @@ TEST(Names, ShorteningKeepsWhatTellsKernelsApart) {
       "each<4, clamp>");
 }
 
+TEST(Names, AKernelLosesItsReturnTypeAndKeepsItsName) {
+  EXPECT_EQ(shorten("std::enable_if<(((8)>(0)))&&lib::traits<float>::exists, void>::type "
+                    "lib::add_and_norm<float, 8>(float*, long)"),
+            "add_and_norm<float, 8>");
+}
+
+TEST(Names, RustsAreWhole) {
+  const std::string legacy = demangle("_ZN1a13Grid$LT$T$GT$4send17h0123456789abcdefE");
+  if (demangle("_RNvC1a4main") != "a::main") GTEST_SKIP() << "this build has no libiberty";
+  EXPECT_EQ(legacy, "a::Grid<T>::send");
+  EXPECT_EQ(demangle("_RNvMCs1_1aINtB2_4GridfE4sendB2_"), "<a::Grid<f32>>::send");
+  EXPECT_EQ(demangle("_Read"), "_Read");
+}
+
+TEST(Names, APlainOneHasItsNamespacesAndNoTypes) {
+  const auto plain = [](const std::string& function) {
+    const std::string binary = "/lib/libz.so.1";
+    return plain_name({.function = &function, .binary = &binary});
+  };
+  EXPECT_EQ(plain("std::pair<int, int> a::(anonymous namespace)::b<int>::f<2>(int (*)(int)) const"),
+            "a::b::f");
+  EXPECT_EQ(plain("a::b<int>::operator()(int) const"), "a::b::operator()");
+  EXPECT_EQ(plain("a::b& a::operator<< <int>(a::b&, int)"), "a::operator<<");
+  EXPECT_EQ(plain("a::b::operator->() const"), "a::b::operator->");
+  EXPECT_EQ(plain("operator new(unsigned long)"), "operator new");
+  EXPECT_EQ(plain("relax(int) [clone ._omp_fn.0]"), "relax");
+  EXPECT_EQ(plain("main::{lambda(int)#1}::operator()(int) const"), "main::{lambda#1}::operator()");
+  EXPECT_EQ(plain("libz.so.1+0x1234"), "libz.so.1");
+}
+
 TEST(Names, UnbalancedBracketsDoNoHarm) {
   for (const char letter : {'<', '>', '(', ')', '{', ':'}) {
     const std::string name = "kernel<" + std::string(100'000, letter);

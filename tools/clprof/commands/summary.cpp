@@ -40,6 +40,7 @@ void print_steps(const Options& options) {
 }
 
 void print_groups(const Options& options) {
+  if (options.by == "symbol") throw UsageError("--by symbol goes with --host");
   model::Trace trace = options.inputs.open();
   const analysis::Summary summary =
       analysis::summarize(trace, row_named(analysis::groupings(), options.by.empty() ? "name" : options.by));
@@ -79,9 +80,11 @@ int summarize(const Options& options) {
 
 std::function<int()> declare(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
-  arguments.choice("--by", options->by, summary_keys(), "What a row stands for. Default: name");
+  std::vector<std::string> keys = summary_keys();
+  keys.emplace_back("symbol");
+  arguments.choice("--by", options->by, keys, "What a row stands for. Default: name");
   arguments.flag("--host", options->shows_host,
-                 "The host's wall time, by function (the default), line, range or call");
+                 "The host's wall time, by function (the default), line, symbol, range or call");
   arguments.flag("--tree", options->is_tree,
                  "The device's and the host's time from the top down, with the loops");
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");

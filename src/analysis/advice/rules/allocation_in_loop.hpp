@@ -39,9 +39,10 @@ class AllocationInLoop final : public Rule {
         "Memory is allocated in a loop" + found.at(),
         fmt::format("The device idled in {} {}, for {} each time, and for {} more around it.", found.name(),
                     found.times(), found.mean(found.inside), found.mean(found.time - found.inside)),
-        fmt::format(
-            "Allocate once before the loop and reuse the memory, or use a pool ({}).",
-            found.by_api({.opencl = "in PyOpenCL, pyopencl.tools.MemoryPool", .cuda = "cudaMallocAsync"}))};
+        fmt::format("Allocate once before the loop and reuse the memory, or use a pool ({}).",
+                    found.by_api({.opencl = found.in_python("in PyOpenCL, pyopencl.tools.MemoryPool",
+                                                            "a list of free buffers, by size"),
+                                  .cuda = "cudaMallocAsync"}))};
   }
 
   std::unordered_map<const Place*, uint64_t> long_calls_;

@@ -27,8 +27,8 @@ class Communication final : public Rule {
             fmt::format("The device had nothing else to run {}, for {} each time.", found.times(),
                         found.mean(found.time)),
             found.site->communicates
-                ? "Exchange less, or less often, or compute on another stream meanwhile (async_op=True in "
-                  "PyTorch)."
+                ? fmt::format("Exchange less, or less often, or compute on another stream meanwhile{}.",
+                              found.in_python(" (async_op=True in PyTorch)"))
                 : "Exchange less, or less often. Or launch work that does not need the result before this "
                   "call, or between a non-blocking call and its wait."};
   }

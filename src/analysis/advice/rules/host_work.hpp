@@ -54,20 +54,25 @@ class HostWork : public Rule {
                           host.evidence()),
               "Give the process more cores, or run fewer threads and processes on them.", &kNoLine};
     }
-    return {fmt::format("{} waits for {}{}", who, host.line() ? "host code" : between, host.most()),
-            fmt::format("It had nothing to run for {}{}, while {}.{}", format_duration(found.time), gaps,
-                        host.line() ? "the program ran " + between : "the host was outside the GPU's API",
-                        host.evidence()),
-            fmt::format("Shorten {}, move it to another thread, or launch the next work before it.{}{}",
-                        host.line() ? "that code" : "the code between these calls", host.hint(),
-                        found.wait ? fmt::format(" The {} before it keeps the two from overlapping.",
-                                                 short_name(*found.wait))
-                                   : ""),
-            host.line()};
+    return {
+        fmt::format("{} waits for {}{}", who, host.line() ? "host code" : between, host.most()),
+        fmt::format("It had nothing to run for {}{}, while {}.{}", format_duration(found.time), gaps,
+                    host.line() ? "the program ran " + between + (found.is_joined ? ", and elsewhere" : "")
+                                : "the host was outside the GPU's API",
+                    host.evidence()),
+        fmt::format("Shorten {}, move it to another thread, or launch the next work before it.{}{}",
+                    host.line() ? "that code" : "the code between these calls", host.hint(),
+                    found.wait ? fmt::format(" The {} before it keeps the two from overlapping.",
+                                             short_name(*found.wait))
+                               : ""),
+        host.line()};
   }
 
  private:
   Words words(const Finding& found) const override { return words_about("The device", found); }
+  const Place* blamed(const Finding& found) const override {
+    return HostWords(found.running, found.time, context().places).line();
+  }
   Time saving(const Finding& found, Time slack) const override { return found.time - slack; }
 };
 

@@ -37,7 +37,8 @@ class HotKernel final : public Rule {
 
   Words words(const Finding& found) const override {
     const std::string shape = context().shapes.describe(*found.site);
-    const std::string library = printable(model::file_name(found.main_site->library_line()));
+    const model::Frame* const frame = found.main_site->library_frame;
+    const std::string library = frame ? printable(symbols::short_source(*frame, *found.site->process)) : "";
     const std::string all = format_duration(found.inside),
                       time = found.count == 1
                                  ? all

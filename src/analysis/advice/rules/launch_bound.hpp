@@ -28,8 +28,9 @@ class LaunchBound final : public Rule {
             "Launch fewer, larger kernels: fuse those that follow each other, or give each more data. " +
                 found.by_api(
                     {.opencl = "Or record the loop's body once, in a command buffer (cl_khr_command_buffer).",
-                     .cuda = "Or replay the loop's body as a CUDA graph; in PyTorch, "
-                             "torch.compile(mode=\"reduce-overhead\") does both."})};
+                     .cuda = found.in_python("Or replay the loop's body as a CUDA graph; in PyTorch, "
+                                             "torch.compile(mode=\"reduce-overhead\") does both.",
+                                             "Or replay the loop's body as a CUDA graph.")})};
   }
 };
 

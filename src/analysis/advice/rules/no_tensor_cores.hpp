@@ -26,11 +26,14 @@ class NoTensorCores final : public Rule {
   Time saving(const Finding& found, Time) const override { return if_shorter(found, found.time); }
 
   Words words(const Finding& found) const override {
-    return {"Matrix products run off the tensor cores" + found.at(),
-            fmt::format("They took {}; the longest is {}.", format_duration(found.inside), found.name()),
-            "Where the precision allows, use TF32, bf16 or fp16, with sizes that are multiples of 8. In "
-            "PyTorch: torch.autocast, or torch.set_float32_matmul_precision(\"high\").",
-            nullptr, found.site->name};
+    return {
+        "Matrix products run off the tensor cores" + found.at(),
+        fmt::format("They took {}; the longest is {}.", format_duration(found.inside), found.name()),
+        fmt::format(
+            "Where the precision allows, use TF32, bf16 or fp16, with sizes that are multiples of 8. In {}.",
+            found.in_python("PyTorch: torch.autocast, or torch.set_float32_matmul_precision(\"high\")",
+                            "cuBLAS: cublasSetMathMode with CUBLAS_TF32_TENSOR_OP_MATH")),
+        nullptr, found.site->name};
   }
 };
 

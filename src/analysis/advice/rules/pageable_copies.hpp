@@ -36,8 +36,10 @@ class PageableCopies final : public Rule {
         found.by_api(
             {.opencl =
                  "Copy through a mapped buffer made with CL_MEM_ALLOC_HOST_PTR, which the driver can pin.",
-             .cuda = "Pin the host memory (cudaMallocHost; in PyTorch, pin_memory=True) and copy "
-                     "asynchronously (non_blocking=True)."})};
+             .cuda = found.in_python(
+                 "Pin the host memory (cudaMallocHost; in PyTorch, pin_memory=True) and copy "
+                 "asynchronously (non_blocking=True).",
+                 "Pin the host memory (cudaMallocHost) and copy asynchronously (cudaMemcpyAsync).")})};
   }
 };
 

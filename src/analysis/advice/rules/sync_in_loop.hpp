@@ -35,13 +35,25 @@ class SyncInLoop final : public Rule {
             fmt::format("{} let the queue run empty {}. The device then idled for {} each time, until the "
                         "host had woken and launched again.",
                         found.name(), found.times(), found.mean(found.time)),
-            found.by_api(
-                {.opencl = is_copy ? "Keep the values on the device and copy them once after the loop, or "
-                                     "every so many passes. Or copy without blocking (is_blocking=False), "
-                                     "and wait for its event a pass later."
-                                   : "Wait once after the loop: an in-order queue keeps the order by itself.",
-                 .cuda = "Wait once after the loop, or every so many passes. In PyTorch, .item(), .cpu(), "
-                         "printing a tensor and .to(device) without non_blocking=True all wait."})};
+            change(found, is_copy)};
+  }
+
+  static std::string change(const Finding& found, bool is_copy) {
+    const std::string on_copies = fmt::format(
+        "Keep the values on the device and copy them once after the loop, or every so many passes. Or copy "
+        "without blocking ({}), and wait for its event a pass later.",
+        found.in_python("is_blocking=False", "CL_FALSE"));
+    const std::string on_cuda = fmt::format(
+        "Wait once after the loop, or every so many passes.{}",
+        found.in_python(
+            " In PyTorch, .item(), .cpu(), printing a tensor and .to(device) without non_blocking=True all "
+            "wait.",
+            is_copy ? " Or copy asynchronously into pinned memory, and wait for an event a pass later."
+                    : ""));
+    return found.by_api(
+        {.opencl = is_copy ? std::string_view(on_copies)
+                           : "Wait once after the loop: an in-order queue keeps the order by itself.",
+         .cuda = on_cuda});
   }
 };
 

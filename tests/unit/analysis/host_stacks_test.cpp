@@ -1,0 +1,306 @@
+// What is made of whole stacks: which call is blamed, and how it is named.
+#include <gmock/gmock.h>
+
+#include "analysis/host/host_summary.hpp"
+#include "analysis/summary/summary.hpp"
+#include "explained.hpp"
+#include "symbols/owners.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+using namespace test;
+using log::Block;
+using log::ThreadState;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+// A program whose main thread is looked at each millisecond. A stack is the id of its innermost frame.
+class Program {
+ public:
+  struct Line {
+    std::string file;
+    std::string function;
+    uint32_t number = 0;
+    std::string text;
+    std::vector<Block> blocks;
+  };
+
+  explicit Program(std::string_view command = "python job.py", std::string_view problem = "")
+      : run(log::Api::opencl, {.pid = 70, .host = "node", .command = command, .folder = "/src"}) {
+    run.log.definitions.record(log::SamplingRecord{.period = kMilli, .native_problem = problem});
+    run.log.definitions.record(log::SampledThreadRecord{1, 70});
+  }
+
+  uint32_t python(uint32_t caller, const Line& line) {
+    const auto [file, is_new] = files_.try_emplace(line.file, files_.size() + 1);
+    if (is_new && !line.text.empty())
+      run.log.definitions.record(log::SourceFileRecord{file->second, line.file});
+    if (!line.text.empty())
+      run.log.definitions.record(log::SourceLineRecord{
+          .file = file->second, .line = line.number, .text = line.text, .blocks = log::encoded(line.blocks)});
+    return add({.parent = caller,
+                .kind = log::FrameKind::python,
+                .function = run.log.string(line.function),
+                .file = run.log.string(line.file),
+                .line = line.number});
+  }
+  uint32_t native(uint32_t caller, const std::string& binary, const Line& line) {
+    const uint32_t id = frames_ + 1;
+    run.log.definitions.record(log::ModuleRecord{.id = id, .path = binary});
+    run.log.definitions.record(log::NamedAddressRecord{
+        .module = id, .address = id, .function = line.function, .file = line.file, .line = line.number});
+    return add({.parent = caller, .module = id, .address = id});
+  }
+  uint32_t add(log::FrameRecord frame) {
+    frame.id = ++frames_;
+    run.log.definitions.record(frame);
+    return frames_;
+  }
+
+  // Of a kernel that is over before the next look.
+  void launch(uint32_t stack, const std::string& name = "work", uint64_t time = 10 * kMicro) {
+    const uint32_t site = run.log.define({.kind = Kind::kernel,
+                                          .call = run.log.string("call"),
+                                          .name = run.log.string(name),
+                                          .queue = 11,
+                                          .stack = stack});
+    const uint64_t at = MadeUpLog::kStart + run.now;
+    run.log.events.completion(run.log.launch(site, run.now, run.now), {at, at, at, at + time});
+    run.host(time);
+  }
+  void spend(uint32_t stack, int milliseconds, ThreadState state = ThreadState::running) {
+    const std::string change{static_cast<char>(1 << log::SamplesRecord::kCodeBits | static_cast<int>(state)),
+                             static_cast<char>(stack)};
+    for (int i = 0; i < milliseconds; ++i) {
+      run.log.events.time(MadeUpLog::kStart + run.now);
+      run.log.events.record(log::SamplesRecord{.changes = change});
+      run.host(kMilli);
+    }
+  }
+  void loop(uint32_t launcher, auto&& body) {
+    for (int step = 0; step < 20; ++step) {
+      launch(launcher);
+      body();
+    }
+    launch(launcher);
+  }
+
+  MadeUpRun run;
+
+ private:
+  uint32_t frames_ = 0;
+  std::map<std::string, uint32_t> files_;
+};
+
+const std::vector<Block> kInLoop{{1, Block::Kind::loop}};
+const std::string kJob = "/src/job.py", kLazy = "/env/site-packages/lazy/engine/run.py";
+
+// The pieces of the largest host part, without their times.
+std::vector<std::string> pieces(const Explained& explained, bool is_before_first_call = false) {
+  std::vector<std::string> all;
+  const auto part = std::ranges::find_if(explained.result.devices.at(0).parts, [&](const Part& each) {
+    return each.cause == Cause::host && each.is_before_first_call == is_before_first_call;
+  });
+  for (const Running& each : part->running) {
+    all.push_back(each.where());
+    for (const Leaf& leaf : each.leaves) all.back() += "; " + leaf.name;
+  }
+  return all;
+}
+
+std::map<std::string, Time> own_milliseconds(const std::string& path, const std::string& by) {
+  model::Trace trace = input::open_trace({path}, {});
+  std::map<std::string, Time> rows;
+  for (const HostRow& row : summarize_host(trace, by).rows) {
+    if (row.self >= 2 * kMilli) rows[row.name] = row.self / kMilli;
+  }
+  return rows;
+}
+
+TEST(HostStacks, ACallIsAddedUpBeforeItIsRanked) {
+  Program job;
+  const uint32_t main = job.python(0, {kJob, "<module>", 30}), read = job.python(main, {kJob, "main", 21});
+  const uint32_t first = job.python(read, {kJob, "read", 3}), second = job.python(read, {kJob, "read", 4});
+  const uint32_t save = job.python(job.python(main, {kJob, "main", 23}), {kJob, "save", 9});
+  job.loop(job.python(main, {kJob, "main", 22}), [&] {
+    job.spend(first, 5);
+    job.spend(second, 4);
+    job.spend(save, 6);
+  });
+  const Explained explained(job.run);
+  EXPECT_THAT(pieces(explained),
+              ElementsAre("in read, called in main at job.py:21; read at job.py:3; read at job.py:4",
+                          "in save at job.py:9"));
+  EXPECT_THAT(explained.advice(), ElementsAre("host_work job.py:21"));
+}
+
+TEST(HostStacks, ALineThatHoldsUpTwoLaunchesIsOneFinding) {
+  Program job;
+  const uint32_t first = job.python(job.python(0, {kJob, "<module>", 10}), {kJob, "read", 3});
+  const uint32_t second = job.python(job.python(0, {kJob, "<module>", 12}), {kJob, "read", 3});
+  const uint32_t other = job.python(0, {kJob, "<module>", 11});
+  job.loop(job.python(0, {kJob, "<module>", 13}), [&] {
+    job.spend(first, 5);
+    job.launch(other, "other");
+    job.spend(second, 5);
+  });
+  const Explained explained(job.run);
+  ASSERT_THAT(explained.advice(), ElementsAre("host_work job.py:3"));
+  EXPECT_GT(explained.result.advice[0].saves, 170 * kMilli);
+}
+
+// The library is called from the user's loop, or has the loop itself.
+std::vector<std::string> pieces_in_library(bool has_the_loop) {
+  Program job;
+  const uint32_t line =
+      job.python(0, {kJob, "<module>", 3, "lazy.realize()", has_the_loop ? std::vector<Block>() : kInLoop});
+  const uint32_t decorator = job.python(line, {kLazy, "timed", 50, "return f(*args, **kwargs)"});
+  const uint32_t schedule = job.python(decorator, {kLazy, "realize", 7, "schedule()", kInLoop});
+  const uint32_t rewrite = job.python(schedule, {kLazy, "rewrite", 20}),
+                 fuse = job.python(schedule, {kLazy, "fuse", 30});
+  job.loop(job.python(decorator, {kLazy, "realize", 8, "launch()", kInLoop}), [&] {
+    job.spend(rewrite, 6);
+    job.spend(fuse, 3);
+  });
+  return pieces(Explained(job.run));
+}
+
+TEST(HostStacks, ALibraryIsOneCallUnlessItHasTheLoop) {
+  EXPECT_THAT(pieces_in_library(false), ElementsAre("in lazy.realize, called at job.py:3; rewrite; fuse"));
+  EXPECT_THAT(pieces_in_library(true),
+              ElementsAre("in rewrite at lazy/.../run.py:20", "in fuse at lazy/.../run.py:30"));
+}
+
+TEST(HostStacks, AHookIsNeverTheLine) {
+  Program job;
+  const uint32_t hook = job.python(job.python(0, {kJob, "forward", 5}),
+                                   {"/src/parameter.py", "Weight.__torch_function__", 122});
+  job.loop(hook, [&] { job.spend(hook, 5); });
+  const Explained explained(job.run);
+  EXPECT_THAT(pieces(explained), ElementsAre("in forward at job.py:5"));
+  EXPECT_EQ(explained.trace.model().sites.front().source_line(), kJob + ":5");
+}
+
+std::vector<std::string> pieces_with_awaits(uint32_t awaits) {
+  Program job;
+  const std::vector<Block> blocks{{4, Block::Kind::function}, {5, Block::Kind::loop}};
+  const uint32_t start = job.python(0, {kJob, "<module>", 20, "asyncio.run(main())"});
+  const uint32_t once =
+      job.python(start, {"/usr/lib/python3.12/asyncio/base_events.py", "BaseEventLoop._run_once", 1});
+  const uint32_t idle = job.python(once, {"/usr/lib/python3.12/selectors.py", "EpollSelector.select", 2});
+  for (uint32_t i = 0; i < awaits; ++i) job.python(0, {kJob, "main", 6 + i, "await fetch()", blocks});
+  job.loop(job.python(once, {kJob, "main", 9, "launch()", blocks}),
+           [&] { job.spend(idle, 5, ThreadState::blocked); });
+  return pieces(Explained(job.run));
+}
+
+TEST(HostStacks, AnAwaitHasALineIfOnlyOneCanBeMeant) {
+  EXPECT_THAT(pieces_with_awaits(1), ElementsAre("in an await in main at job.py:6"));
+  EXPECT_THAT(pieces_with_awaits(2), ElementsAre("in an await"));
+}
+
+TEST(HostStacks, TheBackwardPassHasTheLineThatAskedForIt) {
+  Program job;
+  const uint32_t waiting =
+      job.python(job.python(0, {kJob, "train", 6}),
+                 {"/env/site-packages/torch/autograd/graph.py", "_engine_run_backward", 9});
+  const uint32_t backward =
+      job.add({.parent = job.python(0, {kJob, "train", 5}), .kind = log::FrameKind::backward, .thread = 70});
+  job.run.log.events.set_thread(71);
+  job.loop(backward, [&] { job.spend(waiting, 5, ThreadState::blocked); });
+  const Explained explained(job.run);
+  EXPECT_THAT(pieces(explained), ElementsAre("in the backward pass, called in train at job.py:6"));
+  EXPECT_THAT(explained.result.advice.at(0).change, Not(HasSubstr("asleep")));
+}
+
+TEST(HostStacks, NativeCodeHasItsLineItsCallAndItsSymbol) {
+  Program job("./heat");
+  const auto in_main = [&](uint32_t line) {
+    return job.native(0, "/src/heat", {"/src/heat.cpp", "main", line});
+  };
+  const uint32_t mesh = job.native(in_main(10), "/src/heat", {"/src/heat.cpp", "make_mesh(int)", 4});
+  const uint32_t solve = job.native(
+      in_main(21), "/src/heat", {"/usr/include/vcl/cg.hpp", "vcl::vector<float> vcl::solve<float>(int)", 70});
+  const uint32_t factor = job.native(
+      solve, "/src/heat", {"/usr/include/vcl/ilu.hpp", "void vcl::ilu<float>::apply(int) const", 8});
+  const uint32_t unnamed = job.native(in_main(22), "/usr/lib/libz.so.1", {});
+  job.run.host(29 * kMilli);
+  job.spend(mesh, 50);
+  job.loop(in_main(20), [&] {
+    job.spend(factor, 5);
+    job.spend(unnamed, 2);
+  });
+  const Explained explained(job.run);
+  EXPECT_THAT(pieces(explained), ElementsAre("in vcl::solve, called in main at heat.cpp:21; vcl::ilu::apply",
+                                             "in libz.so.1, called in main at heat.cpp:22"));
+  EXPECT_THAT(pieces(explained, true), ElementsAre("in make_mesh at heat.cpp:4"));
+  using testing::Pair;
+  EXPECT_THAT(own_milliseconds(job.run.path, "symbol"),
+              ElementsAre(Pair("(before the first GPU call)", 30), Pair("libz.so.1", 40),
+                          Pair("make_mesh (heat)", 50), Pair("vcl::ilu::apply (heat)", 100)));
+  EXPECT_EQ(own_milliseconds(job.run.path, "function").at("vcl::solve"), 100);
+}
+
+TEST(HostStacks, AnExtensionWithLinesIsTheUsersOwn) {
+  Program job;
+  const uint32_t own =
+      job.native(job.python(0, {kJob, "main", 3}), "/src/_mesh.so", {"/src/mesh.c", "refine", 40});
+  const uint32_t installed = job.native(job.python(0, {kJob, "main", 4}), "/env/site-packages/numpy/_core.so",
+                                        {"/build/loops.c", "add", 7});
+  job.loop(job.python(0, {kJob, "main", 5}), [&] {
+    job.spend(own, 5);
+    job.spend(installed, 2);
+  });
+  EXPECT_THAT(pieces(Explained(job.run)), ElementsAre("in refine at mesh.c:40", "in main at job.py:4; add"));
+}
+
+TEST(HostStacks, WhatWouldAllowStacksIsSaidOnlyWhereTheyWouldHelp) {
+  for (const ThreadState state : {ThreadState::running, ThreadState::blocked}) {
+    Program job("./heat", "lower the limit");
+    job.loop(job.native(0, "/src/heat", {"/src/heat.c", "main", 20}), [&] { job.spend(0, 5, state); });
+    Explained explained(job.run);
+    const size_t expected = state == ThreadState::running;
+    EXPECT_THAT(pieces(explained), ElementsAre("with no stack"));
+    EXPECT_EQ(std::ranges::count(explained.result.limits, "Lower the limit."), expected);
+    EXPECT_EQ(std::ranges::count(summarize_host(explained.trace, "function").notices, "lower the limit"),
+              expected);
+  }
+}
+
+TEST(HostStacks, AWarmUpHandsOverWithTheCallAfterIt) {
+  for (const bool is_in_loop : {false, true}) {
+    Program job;
+    for (const uint32_t number : {2, 3}) {
+      const uint32_t line = job.python(
+          0, {kJob, "<module>", number, "lazy.fit()", is_in_loop ? kInLoop : std::vector<Block>()});
+      job.launch(job.python(line, {kLazy, "fit", 7}), "first");
+      job.launch(job.python(line, {kLazy, "fit", 8}), "second");
+    }
+    const model::Trace trace = input::open_trace({job.run.finish()}, {});
+    EXPECT_EQ(trace.model().sites.front().hands_over, !is_in_loop);
+  }
+}
+
+TEST(HostStacks, TablesGoDownWhereOneLineHandsOver) {
+  for (const bool is_one_line : {true, false}) {
+    Program job;
+    const uint32_t line = job.python(0, {kJob, "<module>", 3});
+    job.launch(job.python(line, {kLazy, "fit", 7}), "small", kMilli);
+    job.launch(job.python(line, {kLazy, "fit", 8}), "large", 5 * kMilli);
+    for (uint32_t i = 0; i < (is_one_line ? 1 : 2); ++i)
+      job.launch(job.python(0, {kJob, "<module>", 4 + i}), "own");
+    model::Trace trace = input::open_trace({job.run.finish()}, {});
+    const Summary summary =
+        summarize(trace, *std::ranges::find(groupings(), std::string_view("line"), &Grouping::name));
+    const SummaryRow& row = summary.rows.at(0);
+    EXPECT_EQ(row.name, is_one_line ? kLazy + ":8" : kJob + ":3");
+    EXPECT_EQ(row.main_site->source_line(), kJob + ":3");
+    EXPECT_EQ(symbols::short_source(*row.main_site->library_frame, *row.main_site->process),
+              "lazy/.../run.py:8");
+  }
+}
+
+}  // namespace
+}  // namespace clprof::analysis
