@@ -244,6 +244,9 @@ Text to_text(const MemoryTrees& trees, const Style& style) {
   return describe_memory(use, style, [&](size_t index, Text& text) {
     memory_tree_table(use, use.devices[index], style).draw(text, trees.of_devices[index]);
     text.line();
+    const DeviceUseOfMemory& device = use.devices[index];
+    holders_table(use, device, device.host).draw(text, holders_to_show(device.host, style));
+    if (!device.host.rows.empty()) text.line();
   });
 }
 
@@ -253,7 +256,9 @@ std::string to_json(const MemoryTrees& trees) {
   for (size_t i = 0; i < use.devices.size(); ++i)
     std::ranges::move(memory_tree_table(use, use.devices[i]).json(trees.of_devices[i]),
                       std::back_inserter(rows));
-  return dumped(memory_as_json(trees.answer, rows, Json::array()));
+  Json json = memory_as_json(trees.answer, rows, holders_as_json(use, &DeviceUseOfMemory::host));
+  json["by"] = "tree";
+  return dumped(json);
 }
 
 std::string to_csv(const MemoryTrees& trees) {

@@ -18,7 +18,6 @@ Table<analysis::MemoryRow> holders_table(const analysis::MemoryUse& use,
                                          const analysis::DeviceUseOfMemory& device,
                                          const analysis::MemoryPool& pool);
 Table<analysis::TensorRow> tensor_table(bool of_operators);
-Table<analysis::LoopRow> loops_table();
 // `add_amounts` adds the columns of what the tree holds.
 Table<analysis::TreeRow> tree_table(const Style& style,
                                     const std::function<void(Table<analysis::TreeRow>&)>& add_amounts);

@@ -5,6 +5,7 @@
 #include "results/shared.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
+#include "symbols/owners.hpp"
 #include "symbols/source_text.hpp"
 
 namespace clprof::results {
@@ -67,13 +68,53 @@ Table<StepRow> step_totals_table(const StepSummary& summary) {
 
 std::string loop_title(const LoopRow& row) {
   const Context& context = *row.context;
-  if (!context.frame) return "(launches that repeat)";
+  if (context.is_module()) return "(calls of " + *context.frame->module->class_name + ")";
   const std::string function = symbols::shorten(*context.frame->function);
-  if (!row.has_header())
-    return context.kind == Context::Kind::line ? "(within a call in " + function + ")"
-                                               : "(in or around " + function + ")";
+  if (!row.has_header()) return "(repeats in " + function + ")";
   const std::string header = symbols::source_text(context.place(), *context.process);
   return header.empty() ? "a loop in " + function : header;
+}
+
+// A function's loop is one row, from however many lines of the loop around it that function is called.
+std::vector<LoopRow> merged_loops(const std::vector<LoopRow>& loops) {
+  std::vector<LoopRow> rows;
+  std::vector<size_t> open;  // at each depth
+  for (const LoopRow& loop : loops) {
+    open.resize(loop.depth);
+    size_t at = open.empty() ? 0 : open.back() + 1;
+    const auto is_same = [&](const LoopRow& row) {
+      return row.depth == loop.depth && row.is_step == loop.is_step && row.source() == loop.source() &&
+             row.context->frame->function == loop.context->frame->function;
+    };
+    while (at < rows.size() && rows[at].depth >= loop.depth && !is_same(rows[at])) ++at;
+    if (at < rows.size() && is_same(rows[at])) {
+      rows[at].passes += loop.passes;
+      rows[at].time = saturating_add(rows[at].time, loop.time);
+    } else {
+      rows.insert(rows.begin() + static_cast<ptrdiff_t>(at), loop);
+    }
+    open.push_back(at);
+  }
+  return rows;
+}
+
+Table<LoopRow> loops_table() {
+  using R = LoopRow;
+  using enum Unit;
+  Table<R> table;
+  table.add("name", "Loop", text, loop_title,
+            {.shrinks_to = 32, .longest = 70, .may_repeat = true, .cell = [](auto& r) {
+               return std::string(2 * r.depth, ' ') + loop_title(r);
+             }});
+  table.add("depth", &R::depth);
+  table.add("passes", "Passes", count, &R::passes);
+  table.add("ns", "Time", duration, &R::time, {.expendable = 1});
+  table.add("source", "Line", text, &R::source, {.shrinks_to = 20, .keeps_end = true, .cell = [](auto& r) {
+                                                   return symbols::short_source(r.context->place(),
+                                                                                *r.context->process);
+                                                 }});
+  table.add("role", "", text, [](auto& r) { return r.is_step ? "step" : r.is_layers ? "layers" : ""; });
+  return table;
 }
 
 Table<StepKind> kinds_table() {
@@ -97,7 +138,7 @@ Json step_counts_as_json(const Steps& steps) {
           {"median_ns", steps.median},
           {"outliers", steps.outliers},
           {"kinds", kinds_table().json(steps.kinds)},
-          {"loops", loops_table().json(steps.loops)}};
+          {"loops", loops_table().json(merged_loops(steps.loops))}};
 }
 
 void draw_loops(const Steps& steps, Text& text) {
@@ -105,7 +146,7 @@ void draw_loops(const Steps& steps, Text& text) {
   if (!steps.kinds.empty()) text.line();
   kinds_table().draw(text, steps.kinds, text.style().most_rows(kUsualKinds));
   if (!steps.loops.empty()) text.line();
-  loops_table().draw(text, steps.loops);
+  loops_table().draw(text, merged_loops(steps.loops));
 }
 
 // A long run shows its warm-up, its first steps and its slowest ones.
@@ -120,22 +161,6 @@ std::vector<StepRow> steps_to_show(const Steps& steps, const Style& style) {
 }
 
 }  // namespace
-
-Table<LoopRow> loops_table() {
-  using R = LoopRow;
-  using enum Unit;
-  Table<R> table;
-  table.add("name", "Loop", text, loop_title,
-            {.shrinks_to = 32, .longest = 70, .may_repeat = true, .cell = [](auto& r) {
-               return std::string(2 * r.depth, ' ') + loop_title(r);
-             }});
-  table.add("depth", &R::depth);
-  table.add("passes", "Passes", count, &R::passes);
-  table.add("ns", "Time", duration, &R::time, {.expendable = 1});
-  table.add("source", "Line", place, &R::source);
-  table.add("role", "", text, [](auto& r) { return r.is_step ? "step" : r.is_layers ? "layers" : ""; });
-  return table;
-}
 
 Json steps_as_json(const Steps& steps) {
   return merged(step_counts_as_json(steps), {{"rows", mean_step_table(steps).json(steps.rows)}});

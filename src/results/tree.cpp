@@ -18,10 +18,10 @@ Table<TreeRow> tree_table(const Style& style, const std::function<void(Table<Tre
            r.name;
   };
   const auto passes = [](const R& r) {
-    return r.loop ? format_count(r.loop->passes) + (r.loop->is_step     ? " steps"
-                                                    : r.loop->is_layers ? " layers"
-                                                                        : "")
-                  : "";
+    return r.passes == 0 ? ""
+                         : format_count(r.passes) + (r.is_step     ? " steps"
+                                                     : r.is_layers ? " layers"
+                                                                   : "");
   };
   const auto source = [=](const R& r) {
     return !r.context || style.full_names ? r.source()
@@ -34,8 +34,9 @@ Table<TreeRow> tree_table(const Style& style, const std::function<void(Table<Tre
   table.add("depth", &R::depth);
   table.add("parent", [](auto& r) { return or_null(r.depth != 0, r.parent); }, {.views = kData | kPage});
   add_amounts(table);
-  table.add("passes", "Passes", count, [](auto& r) { return r.loop ? Json(r.loop->passes) : Json(); },
+  table.add("passes", "Passes", count, [](auto& r) { return unless_zero(r.passes); },
             {.expendable = 1, .cell = passes});
+  table.add("is_step", &R::is_step, {.views = kData | kPage});
   table.add("source", "Where", text, &R::source,
             {.expendable = 2, .shrinks_to = 24, .keeps_end = true, .cell = source});
   return table;

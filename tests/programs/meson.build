@@ -33,3 +33,6 @@ subdir('stacks')
 executable('dump_waits', 'dump_waits.cpp', dependencies: log_reader_dep, kwargs: program)
 executable('made_up_timeline', 'made_up_timeline.cpp', dependencies: export_dep, kwargs: program)
 executable('made_up_training', 'made_up_training.cpp', dependencies: log_writer_dep, kwargs: program)
+
+# So that the example is checked with the rest.
+executable('heat', meson.project_source_root() / 'examples/heat.cpp', dependencies: opencl, kwargs: program)

@@ -7,6 +7,7 @@
 namespace clprof::analysis {
 
 const Context& context_of(const Loop& loop) {
+  if (!loop.header && loop.layer) return *loop.layer;
   if (loop.header || !loop.seen_at->frame) return loop.header ? *loop.header : *loop.seen_at;
   symbols::Owners owners(*loop.seen_at->process);
   const Context* const own = loop.seen_at->nearest([&](const Context& each) {
@@ -58,7 +59,20 @@ void LoopMeter::take(const LoopReader::Event& event) {
 std::vector<LoopRow> LoopMeter::rows() const {
   std::vector<LoopRow> rows;
   rows.reserve(meters_.size());
-  for (const Meter& meter : meters_) rows.emplace_back(meter.row).passes = meter.follower.passes();
+  model::Time longest = 0;
+  for (const Meter& meter : meters_) longest = std::max(longest, meter.row.time);
+  std::vector<uint32_t> depths{0};  // at which each depth is shown
+  for (const Meter& meter : meters_) {
+    LoopRow row = meter.row;
+    depths.resize(row.depth + 1);
+    row.depth = depths.back();
+    row.passes = meter.follower.passes();
+    // With no stacks there is nothing to say of a loop but its passes, and the steps have those.
+    const bool is_shown =
+        row.context->frame && (row.is_step || row.time >= longest / (row.has_header() ? 50 : 10));
+    depths.push_back(row.depth + is_shown);
+    if (is_shown) rows.push_back(row);
+  }
   return rows;
 }
 

@@ -8,8 +8,8 @@ namespace clprof::analysis {
 
 struct LoopRow {
   uint32_t depth = 0;
-  // The source's loop. Failing that, the innermost function or line of the program's in which its passes
-  // show; or the root.
+  // The source's loop. Failing that, the module that each pass calls; the innermost function or line of the
+  // program's in which its passes show; or the root.
   const Context* context = nullptr;
   uint64_t passes = 0;
   model::Time time = 0;

@@ -108,7 +108,8 @@ class Settler {
       }
       find_header(loop, claimed);
       settle(loop.inner, loop.header ? loop.header : claimed);
-      loop.is_layers = is_layers(loop);
+      loop.layer = layer_of(loop);
+      loop.is_layers = loop.layer || is_in_model(loop);
     }
     std::ranges::sort(loops, {}, &Loop::first_event);
   }
@@ -219,23 +220,32 @@ class Settler {
     weigh(loop);
   }
 
-  bool is_layers(const Loop& loop) const {
+  // The loop may show inside its layer, or call it. A model's forward() that is called directly has no frame
+  // of a module around its loop, so only the layers' instances tell.
+  const Context* layer_of(const Loop& loop) const {
+    const uint64_t each_visit = loop.passes() / loop.visits;
+    if (each_visit < 2 || std::ranges::any_of(loop.inner, &Loop::layer)) return nullptr;
+    const Context* layer = nullptr;
+    for (const Context* leaf : profile_.leaves(*loop.scope)) {
+      const Context* called = nullptr;  // by the loop itself, and not by another module
+      for (const Context* each = loop.holds(*leaf) ? leaf : nullptr; each; each = each->parent) {
+        if (each->is_module()) called = each;
+        if (each->depth > loop.seen_at->depth || !called) continue;
+        if (profile_[*called].modules == each_visit && (!layer || called->depth < layer->depth))
+          layer = called;
+      }
+    }
+    return layer;
+  }
+
+  bool is_in_model(const Loop& loop) const {
     const Context* top_module = nullptr;
     for (const Context* each = loop.header ? loop.header : loop.seen_at; each; each = each->parent) {
       if (each->is_module()) top_module = each;
       if (each->is_module() && profile_[*each].modules > 1) return true;
     }
     // Calls of a model that follow each other also show only inside it, but they last to its end.
-    if (top_module) return loop.header || !loop.holds(profile_.event(profile_[*top_module].last));
-    if (std::ranges::any_of(loop.inner, &Loop::is_layers)) return false;
-    // A model's forward() was called directly, and each pass calls another of its modules.
-    const uint64_t each_visit = loop.passes() / loop.visits;
-    return each_visit > 1 && std::ranges::any_of(profile_.leaves(*loop.scope), [&](const Context* leaf) {
-             const Context* outermost = nullptr;
-             for (const Context* each = leaf; each != loop.scope; each = each->parent)
-               outermost = each->is_module() ? each : outermost;
-             return outermost && loop.holds(*leaf) && profile_[*outermost].modules == each_visit;
-           });
+    return top_module && (loop.header || !loop.holds(profile_.event(profile_[*top_module].last)));
   }
 
   const Profile& profile_;

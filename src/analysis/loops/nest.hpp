@@ -18,7 +18,8 @@ struct Loop {
   const Context* scope = nullptr;
   std::vector<bool> held;
   Load work;
-  bool is_layers = false;  // it lies within one pass through a model
+  bool is_layers = false;          // it lies within one pass through a model
+  const Context* layer = nullptr;  // the class of which each pass calls another instance, if that is known
   std::vector<Loop> inner;
 
   uint64_t passes() const { return repeat.passes; }

@@ -6,6 +6,7 @@
 
 #include "analysis/steps/main_loop.hpp"
 #include "symbols/names.hpp"
+#include "symbols/owners.hpp"
 
 namespace clprof::analysis {
 namespace {
@@ -19,11 +20,12 @@ void each_loop(const std::vector<Loop>& loops, const std::function<bool(const Lo
 std::string basis_of(const Loop& loop) {
   const Context& context = context_of(loop);
   if (!context.frame) return "inferred from the order of the launches";
-  const std::string source(model::file_name(context.place().source()));
+  const std::string source = symbols::short_source(context.place(), *context.process);
   if (loop.header)
     return "one for each pass of the loop at " + (source.empty() ? *context.frame->function : source);
-  if (context.kind == Context::Kind::line) return "inferred from the order of the launches from " + source;
-  return "inferred from the stacks, which repeat in " + symbols::shorten(*context.frame->function);
+  const bool is_line = context.kind == Context::Kind::line && context.line != context.frame->first_line;
+  return is_line ? "inferred from what repeats below " + source
+                 : "inferred from what repeats in " + symbols::shorten(*context.frame->function);
 }
 
 }  // namespace

@@ -11,11 +11,15 @@ namespace {
 // A loop that runs this often, and equally often, in each pass of an outer one is the steps of an epoch.
 constexpr uint64_t kStepsOfEpoch = 100;
 
-bool header_says(const Loop& loop, std::initializer_list<const char*> words) {
-  const std::string text =
-      loop.header ? symbols::source_text(loop.header->place(), *loop.header->process) : "";
+using Words = std::initializer_list<const char*>;
+
+bool says(const std::string& text, Words words) {
   return std::ranges::any_of(words,
                              [&](const char* word) { return strcasestr(text.c_str(), word) != nullptr; });
+}
+
+bool header_says(const Loop& loop, Words words) {
+  return loop.header && says(symbols::source_text(loop.header->place(), *loop.header->process), words);
 }
 
 // Of several optimizers, the last to step ends the step.
@@ -44,26 +48,27 @@ MainLoop around_optimizer(const std::vector<Loop>& outermost, const Context& opt
   }
 }
 
-// With no stacks, a model's layers look just like steps. But a step takes data from the host, waits, or has
-// layers of its own.
-bool may_be_layers(const Loop& loop) {
+// With no stacks, a model's layers look just like steps. A range around each pass may say which they are.
+// Otherwise, a step takes data from the host, waits, or has layers of its own.
+bool may_be_layers(const Loop& loop, const Profile& profile) {
   constexpr int kFewestKernelsOfLayer = 4;
   if (!loop.is_of_names() || loop.seen_at->kind != Context::Kind::root) return false;
   int kernels = 0;
-  bool is_torch = false;
+  bool is_torch = false, is_named_layer = false, meets_host = false;
   for (const Context* child : loop.seen_at->children) {
     if (!child->site || !loop.is_member(*child)) continue;
     const model::Site& site = *child->site;
-    const bool names_step = site.kind == model::Kind::range && (strcasestr(site.name->c_str(), "step") ||
-                                                                strcasestr(site.name->c_str(), "iter"));
-    if (names_step || site.graph != 0 || site.kind == model::Kind::sync ||
-        site.kind == model::Kind::copy_h2d || site.kind == model::Kind::copy_d2h)
-      return false;
+    if (site.kind == model::Kind::range && profile[*child].events <= loop.passes() + 1) {
+      if (says(*site.name, {"step", "iter"})) return false;
+      is_named_layer |= says(*site.name, {"layer", "block"});
+    }
+    meets_host |= site.graph != 0 || site.kind == model::Kind::sync || site.kind == model::Kind::copy_h2d ||
+                  site.kind == model::Kind::copy_d2h;
     kernels += site.kind == model::Kind::kernel;
-    is_torch |= (site.operators && site.operators->starts_with("aten::")) ||
-                site.name->find("at::native") != std::string::npos;
+    is_torch |= (site.operators && site.operators->starts_with("aten::")) || says(*site.name, {"at::native"});
   }
-  return is_torch && kernels >= kFewestKernelsOfLayer && std::ranges::none_of(loop.inner, &Loop::is_of_names);
+  return is_named_layer || (is_torch && !meets_host && kernels >= kFewestKernelsOfLayer &&
+                            std::ranges::none_of(loop.inner, &Loop::is_of_names));
 }
 
 const Loop* heaviest(const std::vector<Loop>& loops, const Load& whole) {
@@ -76,13 +81,15 @@ const Loop* heaviest(const std::vector<Loop>& loops, const Load& whole) {
   return found != loops.end() ? &*found : nullptr;
 }
 
-bool is_epoch(const Loop& outer, const Loop& inner) {
+bool is_epoch(const Loop& outer, const Loop& inner, const Profile& profile) {
   if (inner.is_layers || inner.work.share_of(outer.work) < 0.5 || inner.passes() < 2 * outer.passes() ||
-      may_be_layers(inner))
+      may_be_layers(inner, profile))
     return false;
   if (2 * inner.work.in_modules > inner.work.commands || (outer.passes() < 3 && !outer.header)) return true;
+  if (3 * inner.work.time < outer.work.time)
+    return false;  // many small copies only feed the kernels around them
   // A solver takes as many iterations as it needs, and an epoch as many steps as it is given.
-  const std::initializer_list<const char*> step_words{"step", "frame", "batch"};
+  const Words step_words{"step", "frame", "batch"};
   if (inner.passes() % outer.passes() != 0 ||
       (header_says(outer, step_words) && !header_says(outer, {"epoch"})))
     return false;
@@ -105,9 +112,15 @@ MainLoop choose_main_loop(const std::vector<Loop>& outermost, const Profile& pro
   // Tuning may launch more than the loop that it is for, which then ends the run.
   const bool comes_last = profile[loop->marker()].last >= profile.size() - profile.size() / 10;
   if (loop->work.share_of(whole) < (comes_last && loop->header ? 0.25 : 0.5)) return {};
+  // Uploading a model's weights can take most of a short run.
+  const bool has_kernel = std::ranges::any_of(profile.leaves(*loop->scope), [&](const Context* leaf) {
+    return leaf->site->kind == model::Kind::kernel && loop->holds(*leaf);
+  });
+  if (!has_kernel && 2 * loop->work.commands < whole.commands) return {};
   if (loop->is_layers) return {.doubt = "this is one pass through a model"};
-  if (may_be_layers(*loop)) return {.doubt = "with no stacks, what repeats may be a model's layers"};
-  for (const Loop* inner = nullptr; (inner = heaviest(loop->inner, loop->work)) && is_epoch(*loop, *inner);)
+  if (may_be_layers(*loop, profile)) return {.doubt = "with no stacks, what repeats may be a model's layers"};
+  for (const Loop* inner = nullptr;
+       (inner = heaviest(loop->inner, loop->work)) && is_epoch(*loop, *inner, profile);)
     loop = inner;
   return {loop};
 }

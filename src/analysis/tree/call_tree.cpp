@@ -19,7 +19,6 @@ void add_amounts(Amounts& sum, const Amounts& more) {
 
 std::string function_name(const model::Frame& frame, const Context* module) {
   if (frame.kind == model::FrameKind::backward) return "(backward pass)";
-  if (frame.module) return *frame.module->class_name;
   // Before Python 3.11, and in traces, only the module knows the class.
   if (module && *frame.function == "forward") return *module->frame->module->class_name + ".forward";
   return symbols::shorten(*frame.function);
@@ -33,6 +32,23 @@ std::string_view to_string(TreeRow::Kind kind) {
   return kWords[static_cast<size_t>(kind)];
 }
 
+CallTree::CallTree(ContextTree& contexts, std::span<const LoopRow> loops, bool has_text)
+    : contexts_(contexts), has_text_(has_text) {
+  for (const LoopRow& loop : loops) {
+    if (loop.has_header()) loop_lines_.emplace(loop.context->frame->file, loop.context->line);
+  }
+  for (const LoopRow& loop : loops) {
+    // A module has no row, but the function that it runs has.
+    const Context* context = loop.context;
+    while (context->is_module() && !context->children.empty()) context = context->children.front();
+    if (!context->frame) continue;
+    const std::vector<size_t> nodes = nodes_on_way_to(*context, context->frame, *context->process);
+    if (nodes.empty() || nodes_[nodes.back()].row.passes != 0) continue;
+    TreeRow& row = nodes_[nodes.back()].row;
+    std::tie(row.passes, row.is_step, row.is_layers) = std::tie(loop.passes, loop.is_step, loop.is_layers);
+  }
+}
+
 // Of a framework, only the function that the program's last line called is shown. What it does on the way
 // back to the program's code is not.
 std::vector<CallTree::Role> CallTree::roles_of(std::span<const Context* const> functions,
@@ -43,7 +59,8 @@ std::vector<CallTree::Role> CallTree::roles_of(std::span<const Context* const> f
   size_t outside = 0;  // past the last that is no framework's
   for (const Context* function : functions) {
     const model::Frame& frame = *function->frame;
-    Role role = frame.module ? Role::framework : Role::library;
+    // Samples have no frames for modules, and each has its forward() below it.
+    Role role = frame.module ? Role::hidden : Role::library;
     if (frame.kind == model::FrameKind::python) {
       role = python_roles_.get(*function, [&] {
         const symbols::Owner owner = owners.of(frame);
@@ -61,7 +78,7 @@ std::vector<CallTree::Role> CallTree::roles_of(std::span<const Context* const> f
       role = is_own ? Role::own : precedes_own ? Role::hidden : Role::library;
     }
     roles.push_back(role);
-    if (role <= Role::library) outside = roles.size();
+    if (role <= Role::library && frame.kind != model::FrameKind::backward) outside = roles.size();
   }
   const auto entry = std::find(roles.begin() + static_cast<ptrdiff_t>(outside), roles.end(), Role::framework);
   const bool has_entry = entry != roles.end();
@@ -71,12 +88,17 @@ std::vector<CallTree::Role> CallTree::roles_of(std::span<const Context* const> f
 }
 
 size_t CallTree::child(size_t parent, TreeRow row, bool has_text) {
-  const Context* const context = row.context;
-  const auto [entry, is_new] = children_.try_emplace(
-      {parent, row.kind, row.name, context ? context->frame->file : nullptr, context ? context->line : 0},
-      nodes_.size());
+  // A Python function is known by its place, as calls and samples may name it differently.
+  const model::Frame* const frame = row.context ? row.context->frame : nullptr;
+  const bool has_place = frame && frame->kind == model::FrameKind::python && row.context->line != 0;
+  const size_t identity = identities_
+                              .try_emplace({row.kind, has_place ? "" : row.name,
+                                            frame ? frame->file : nullptr, frame ? row.context->line : 0},
+                                           identities_.size())
+                              .first->second;
+  const auto [entry, is_new] = children_.try_emplace({parent, identity}, nodes_.size());
   if (is_new) {
-    nodes_.push_back({std::move(row), has_text});
+    nodes_.push_back({std::move(row), has_text, identity});
     nodes_[parent].children.push_back(entry->second);
   }
   return entry->second;
@@ -86,10 +108,10 @@ size_t CallTree::child(size_t parent, TreeRow row, bool has_text) {
 size_t CallTree::enter(size_t parent, const Context& context, Role role, const Context* module) {
   const auto [entry, is_new] = entered_.try_emplace({parent, &context}, parent);
   if (!is_new) return entry->second;
-  const auto found = std::ranges::find(loops_, &context, &LoopRow::context);
-  const LoopRow* const loop = found != loops_.end() ? &*found : nullptr;
   const bool is_own = role == Role::own;
-  const bool is_loop = context.kind == Context::Kind::loop && (loop || (is_own && context.line != 0));
+  const bool is_loop =
+      context.kind == Context::Kind::loop &&
+      ((is_own && context.line != 0) || loop_lines_.contains({context.frame->file, context.line}));
   if (is_loop || (is_own && context.kind == Context::Kind::line)) {
     const std::string text = has_text_ ? symbols::source_text(context.place(), *context.process) : "";
     const std::string name = (is_loop ? "a loop in " : "") + function_name(*context.frame, module);
@@ -99,32 +121,37 @@ size_t CallTree::enter(size_t parent, const Context& context, Role role, const C
   } else if (context.kind == Context::Kind::function && !is_own && role != Role::hidden) {
     entry->second = child(parent, {TreeRow::Kind::function, function_name(*context.frame, module), &context});
   }
-  if (loop && !nodes_[entry->second].row.loop && entry->second != 0) nodes_[entry->second].row.loop = loop;
   return entry->second;
 }
 
-void CallTree::add(const model::Frame* innermost, const model::Process& process, const Amounts& amounts,
-                   TreeRow::Kind leaf_kind, const std::string& leaf) {
+std::vector<size_t> CallTree::nodes_on_way_to(const Context& end, const model::Frame* innermost,
+                                              const model::Process& process) {
   std::vector<const Context*> path, functions;
-  for (const Context* each = &contexts_.line_of(innermost, process); each->parent; each = each->parent)
-    path.push_back(each);
+  for (const Context* each = &end; each->parent; each = each->parent) path.push_back(each);
   std::ranges::reverse(path);
   std::ranges::copy_if(path, std::back_inserter(functions),
                        [](const Context* each) { return each->kind == Context::Kind::function; });
   const std::vector<Role> roles = roles_of(functions, innermost, process);
 
-  size_t at = 0, function = 0, depth = 0;
-  const auto go_to = [&](size_t node) {
-    if (std::exchange(at, node) != node) add_amounts(nodes_[at].row.amounts, amounts), ++depth;
-  };
-  add_amounts(nodes_.front().row.amounts, amounts);
+  std::vector<size_t> nodes;
+  size_t at = 0, function = 0;
   const Context* module = nullptr;
   for (const Context* context : path) {
     function += context->kind == Context::Kind::function;
     if (context->is_module()) module = context;
-    if (depth < kDeepestRow) go_to(enter(at, *context, roles[function - 1], module));
+    const size_t next = enter(at, *context, roles[function - 1], module);
+    if (std::exchange(at, next) != next) nodes.push_back(at);
+    if (nodes.size() == kDeepestRow) break;
   }
-  if (!leaf.empty()) go_to(child(at, {leaf_kind, leaf}));
+  return nodes;
+}
+
+void CallTree::add(const model::Frame* innermost, const model::Process& process, const Amounts& amounts,
+                   TreeRow::Kind leaf_kind, const std::string& leaf) {
+  std::vector<size_t> nodes = nodes_on_way_to(contexts_.line_of(innermost, process), innermost, process);
+  if (!leaf.empty()) nodes.push_back(child(nodes.empty() ? 0 : nodes.back(), {leaf_kind, leaf}));
+  nodes.push_back(0);
+  for (const size_t node : nodes) add_amounts(nodes_[node].row.amounts, amounts);
 }
 
 class CallTree::Folder {
@@ -144,26 +171,45 @@ class CallTree::Folder {
     return most;
   }
   bool is_thick(const Node& node) const {
-    return share_of(node.row.amounts) >= least_share_ || (node.row.loop && node.row.loop->is_step);
+    return share_of(node.row.amounts) >= least_share_ || node.row.is_step;
+  }
+
+  // Where functions on the way have no rows, different calls may come to the same thing.
+  static void merge_into(std::map<size_t, Node>& siblings, const Node& node) {
+    const auto [entry, is_new] = siblings.try_emplace(node.identity, node);
+    if (is_new) return;
+    Node& sum = entry->second;
+    add_amounts(sum.row.amounts, node.row.amounts);
+    sum.row.passes += node.row.passes;
+    sum.row.is_step |= node.row.is_step;
+    sum.children.insert(sum.children.end(), node.children.begin(), node.children.end());
+  }
+  std::map<size_t, Node> children_of(const Node& node) const {
+    std::map<size_t, Node> children;
+    for (const size_t index : node.children) merge_into(children, nodes_[index]);
+    return children;
   }
 
   // A library's function gets no row if all that is worth showing of it is in one thing that it calls.
-  const Node& where_it_divides(const Node& start) const {
-    for (const Node* node = &start;;) {
-      if (node->row.kind != TreeRow::Kind::function || node->row.loop ||
-          node->row.context->frame->kind == model::FrameKind::backward)
-        return *node;
-      const auto heir = std::ranges::find_if(node->children, [&](size_t child) {
-        Amounts rest = node->row.amounts;
+  Node where_it_divides(Node node) const {
+    const auto is_backward = [](const Node& each) {
+      return each.row.context && each.row.context->frame->kind == model::FrameKind::backward;
+    };
+    while (node.row.kind == TreeRow::Kind::function && node.row.passes == 0 && !is_backward(node)) {
+      std::map<size_t, Node> children = children_of(node);
+      const auto heir = std::ranges::find_if(children, [&](const auto& child) {
+        Amounts rest = node.row.amounts;
         for (size_t i = 0; i < rest.size(); ++i) {
-          rest[i] -= nodes_[child].row.amounts[i];
-          if (rest[i] <= node->row.amounts[i] / 10) rest[i] /= 4;
+          rest[i] -= child.second.row.amounts[i];
+          // Beside a child that has nine tenths, the rest must be larger to be worth a level.
+          if (rest[i] <= node.row.amounts[i] / 10) rest[i] /= 4;
         }
-        return share_of(rest) < least_share_ && is_thick(nodes_[child]);
+        return share_of(rest) < least_share_ && is_thick(child.second) && !is_backward(child.second);
       });
-      if (heir == node->children.end()) return *node;
-      node = &nodes_[*heir];
+      if (heir == children.end()) break;
+      node = std::move(heir->second);
     }
+    return node;
   }
 
   void add_row(const Node& node, size_t parent, uint32_t depth) {
@@ -171,15 +217,22 @@ class CallTree::Folder {
     rows.push_back(node.row);
     rows.back().parent = parent;
     rows.back().depth = depth;
-    std::vector<const Node*> shown;
-    Amounts folded{};
-    for (const size_t index : node.children) {
-      const Node& child = nodes_[index];
-      // Unless a line's text shows what it calls, that needs a row.
-      const bool may_pass = node.has_text || node.row.kind == TreeRow::Kind::function;
-      is_thick(child) ? shown.push_back(may_pass ? &where_it_divides(child) : &child)
-                      : add_amounts(folded, child.row.amounts);
+    // Unless a line's text shows what it calls, that needs a row.
+    const bool may_pass = node.has_text || node.row.kind == TreeRow::Kind::function;
+    std::map<size_t, Node> thick;
+    TreeRow folded{.kind = TreeRow::Kind::folded, .parent = own, .depth = depth + 1};
+    size_t thin = 0;
+    for (const auto& [identity, child] : children_of(node)) {
+      if (is_thick(child)) {
+        merge_into(thick, may_pass ? where_it_divides(child) : child);
+      } else {
+        add_amounts(folded.amounts, child.row.amounts);
+        ++thin;
+      }
     }
+    std::vector<const Node*> shown;
+    shown.reserve(thick.size());
+    for (const auto& [identity, child] : thick) shown.push_back(&child);
     // The user's lines are in their own order, and all else by size.
     std::ranges::stable_sort(shown, {}, [&](const Node* each) {
       const Context* const context = each->has_text ? each->row.context : nullptr;
@@ -187,11 +240,8 @@ class CallTree::Folder {
                         context ? context->line : 0, -share_of(each->row.amounts));
     });
     for (const Node* child : shown) add_row(*child, own, depth + 1);
-    if (!shown.empty() && share_of(folded) >= least_share_) {
-      rows.push_back({TreeRow::Kind::folded,
-                      fmt::format("({} more)", format_count(node.children.size() - shown.size())), nullptr,
-                      nullptr, folded, own, depth + 1});
-    }
+    folded.name = fmt::format("({} more)", format_count(thin));
+    if (!shown.empty() && share_of(folded.amounts) >= least_share_) rows.push_back(folded);
   }
 
   const std::deque<Node>& nodes_;

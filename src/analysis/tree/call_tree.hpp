@@ -18,8 +18,10 @@ struct TreeRow {
   Kind kind = Kind::run;
   std::string name;                  // a line's text, if that is known
   const Context* context = nullptr;  // null for what is no code
-  const LoopRow* loop = nullptr;     // whose passes show here
-  Amounts amounts{};                 // with all the rows inside it
+  uint64_t passes = 0;               // of a loop that shows here
+  bool is_step = false;
+  bool is_layers = false;
+  Amounts amounts{};  // with all the rows inside it
   size_t parent = 0;
   uint32_t depth = 0;
 
@@ -30,9 +32,8 @@ std::string_view to_string(TreeRow::Kind kind);
 
 class CallTree {
  public:
-  // `loops` point into `contexts`. Both must outlast the rows.
-  CallTree(ContextTree& contexts, std::span<const LoopRow> loops, bool has_text = true)
-      : contexts_(contexts), loops_(loops), has_text_(has_text) {}
+  // `loops` point into `contexts`, which must outlast the rows.
+  CallTree(ContextTree& contexts, std::span<const LoopRow> loops, bool has_text = true);
 
   // `leaf` is a command or a state below the stack; it may be empty.
   void add(const model::Frame* innermost, const model::Process& process, const Amounts& amounts,
@@ -47,6 +48,7 @@ class CallTree {
   struct Node {
     TreeRow row;
     bool has_text = false;
+    size_t identity = 0;  // the same for nodes that differ only in their callers
     std::vector<size_t> children;
   };
   enum class Role : uint8_t { own, library, framework, hidden };
@@ -54,14 +56,17 @@ class CallTree {
 
   std::vector<Role> roles_of(std::span<const Context* const> functions, const model::Frame* innermost,
                              const model::Process& process);
+  std::vector<size_t> nodes_on_way_to(const Context& end, const model::Frame* innermost,
+                                      const model::Process& process);
   size_t enter(size_t parent, const Context& context, Role role, const Context* module);
   size_t child(size_t parent, TreeRow row, bool has_text = false);
 
   ContextTree& contexts_;
-  std::span<const LoopRow> loops_;
+  std::set<std::pair<const std::string*, uint32_t>> loop_lines_;
   bool has_text_;
   std::deque<Node> nodes_{Node{{.name = "(all)"}}};
-  std::map<std::tuple<size_t, TreeRow::Kind, std::string, const void*, uint32_t>, size_t> children_;
+  std::map<std::tuple<TreeRow::Kind, std::string, const void*, uint32_t>, size_t> identities_;
+  std::map<std::pair<size_t, size_t>, size_t> children_;  // by parent and identity
   std::map<std::pair<size_t, const Context*>, size_t> entered_;
   std::map<const model::Process*, symbols::Owners> owners_;
   model::PerIndex<Role> python_roles_;

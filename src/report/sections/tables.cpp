@@ -83,9 +83,7 @@ Json call_tree_as_json(const analysis::TimeTree& tree, size_t bytes, Omissions& 
   const auto columns = results::time_tree_table(tree);
   BoundedList shown(bytes);
   for (const analysis::TreeRow& row : tree.rows) {
-    Json json = page_row(columns, row);
-    if (row.loop && row.loop->is_step) json["is_step"] = true;
-    if (!shown.add(std::move(json))) break;
+    if (!shown.add(page_row(columns, row))) break;
   }
   if (shown.size() < tree.rows.size())
     omissions.push_back(fmt::format("The call tree leaves out its last {}.",

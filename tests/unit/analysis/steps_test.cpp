@@ -47,7 +47,7 @@ TEST(Steps, TwoPassesOfAModelAreNotCutAtItsLayers) {
   EXPECT_TRUE(steps.count == 0 || steps.count == 2) << steps.count;
 }
 
-TEST(Steps, AreInferredFromThePeriod) {
+TEST(Steps, AreInferredFromWhatRepeats) {
   struct Case {
     std::string set_up, step, tear_down;
     size_t count;
@@ -72,7 +72,7 @@ TEST(Steps, AreInferredFromThePeriod) {
   }
 }
 
-TEST(Steps, ARareExtraLaunchDoesNotMultiplyThePeriod) {
+TEST(Steps, ARareExtraLaunchDoesNotJoinSteps) {
   for (const std::string& four : std::initializer_list<std::string>{
            "x" + times(4, "abc"), times(4, "abc") + "x", "abxc" + times(3, "abc"), "abbc" + times(3, "abc"),
            "x" + times(4, "a"), "x" + times(2, "abcd") + "y" + times(2, "abcd")}) {
@@ -111,7 +111,7 @@ TEST(Steps, TheFirstIncludesTheBuildsOfItsOwnLine) {
 
 TEST(Steps, AnEpochIsNoStep) { EXPECT_EQ(steps_of(times(3, times(120, "abc") + times(30, "v"))).count, 360); }
 
-TEST(Steps, ALoopOfCopiesIsNoStep) {
+TEST(Steps, CopiesThatFeedAKernelAreNoSteps) {
   MadeUpRun run;
   for (int step = 0; step < 5; ++step) {
     for (int i = 0; i < 300; ++i) run.launch({1, "", Kind::copy_h2d}, kMicro);
@@ -159,7 +159,8 @@ TEST(Steps, AreNotMadeUpWhereLaunchesDoNotRepeat) {
        {shuffled, std::string("abcdefgh"), std::string("a"), std::string("abab")}) {
     const Steps steps = steps_of(letters);
     EXPECT_EQ(steps.count, 0);
-    EXPECT_EQ(steps.basis, "the launches do not repeat");
+    EXPECT_THAT(steps.basis,
+                testing::AnyOf("the launches do not repeat", "no loop holds most of the launches"));
     EXPECT_EQ(steps.launches_outside, letters.size());
   }
 }
