@@ -11,14 +11,14 @@ namespace {
 // A loop that runs this often, and equally often, in each pass of an outer one is the steps of an epoch.
 constexpr uint64_t kStepsOfEpoch = 100;
 
-using Words = std::initializer_list<const char*>;
+using Keywords = std::initializer_list<const char*>;
 
-bool says(const std::string& text, Words words) {
+bool says(const std::string& text, Keywords words) {
   return std::ranges::any_of(words,
                              [&](const char* word) { return strcasestr(text.c_str(), word) != nullptr; });
 }
 
-bool header_says(const Loop& loop, Words words) {
+bool header_says(const Loop& loop, Keywords words) {
   return loop.header && says(symbols::source_text(loop.header->place(), *loop.header->process), words);
 }
 
@@ -71,14 +71,30 @@ bool may_be_layers(const Loop& loop, const Profile& profile) {
                             std::ranges::none_of(loop.inner, &Loop::is_of_names));
 }
 
-const Loop* heaviest(const std::vector<Loop>& loops, const Load& whole) {
+// Uploading a model's weights can be most of a short run.
+bool is_upload(const Loop& loop, const Profile& profile) {
+  const auto is_other_command = [&](const Context* leaf) {
+    return log::is_command(leaf->site->kind) && leaf->site->kind != model::Kind::copy_h2d &&
+           loop.holds(*leaf);
+  };
+  const auto is_later_kernel = [&](const Context* leaf) {
+    return leaf->site->kind == model::Kind::kernel && profile[*leaf].last > profile[loop.marker()].last;
+  };
+  return std::ranges::none_of(profile.leaves(*loop.scope), is_other_command) &&
+         std::ranges::any_of(profile.leaves(profile.root()), is_later_kernel);
+}
+
+const Loop* heaviest(const std::vector<Loop>& loops, const Load& whole, const Profile& profile) {
   const auto weight = [&](const Loop& each) {
     return static_cast<double>(each.work.commands) /
                static_cast<double>(std::max<uint64_t>(whole.commands, 1)) +
            each.work.time / std::max(whole.time, 1.0);
   };
-  const auto found = std::ranges::max_element(loops, {}, weight);
-  return found != loops.end() ? &*found : nullptr;
+  const Loop* found = nullptr;
+  for (const Loop& loop : loops) {
+    if ((!found || weight(loop) > weight(*found)) && !is_upload(loop, profile)) found = &loop;
+  }
+  return found;
 }
 
 bool is_epoch(const Loop& outer, const Loop& inner, const Profile& profile) {
@@ -89,7 +105,7 @@ bool is_epoch(const Loop& outer, const Loop& inner, const Profile& profile) {
   if (3 * inner.work.time < outer.work.time)
     return false;  // many small copies only feed the kernels around them
   // A solver takes as many iterations as it needs, and an epoch as many steps as it is given.
-  const Words step_words{"step", "frame", "batch"};
+  const Keywords step_words{"step", "frame", "batch"};
   if (inner.passes() % outer.passes() != 0 ||
       (header_says(outer, step_words) && !header_says(outer, {"epoch"})))
     return false;
@@ -106,21 +122,20 @@ MainLoop choose_main_loop(const std::vector<Loop>& outermost, const Profile& pro
   if (const Context* const optimizer = find_optimizer(profile))
     return around_optimizer(outermost, *optimizer, profile[*optimizer].events);
 
-  const Load& whole = profile[profile.root()].work;
-  const Loop* loop = heaviest(outermost, whole);
+  Load whole = profile[profile.root()].work;
+  for (const Loop& loop : outermost) {
+    if (is_upload(loop, profile))
+      whole = {whole.commands - loop.work.commands, 0, whole.time - loop.work.time};
+  }
+  const Loop* loop = heaviest(outermost, whole, profile);
   if (!loop) return {.doubt = "the launches do not repeat"};
   // Tuning may launch more than the loop that it is for, which then ends the run.
   const bool comes_last = profile[loop->marker()].last >= profile.size() - profile.size() / 10;
   if (loop->work.share_of(whole) < (comes_last && loop->header ? 0.25 : 0.5)) return {};
-  // Uploading a model's weights can take most of a short run.
-  const bool has_kernel = std::ranges::any_of(profile.leaves(*loop->scope), [&](const Context* leaf) {
-    return leaf->site->kind == model::Kind::kernel && loop->holds(*leaf);
-  });
-  if (!has_kernel && 2 * loop->work.commands < whole.commands) return {};
   if (loop->is_layers) return {.doubt = "this is one pass through a model"};
   if (may_be_layers(*loop, profile)) return {.doubt = "with no stacks, what repeats may be a model's layers"};
   for (const Loop* inner = nullptr;
-       (inner = heaviest(loop->inner, loop->work)) && is_epoch(*loop, *inner, profile);)
+       (inner = heaviest(loop->inner, loop->work, profile)) && is_epoch(*loop, *inner, profile);)
     loop = inner;
   return {loop};
 }

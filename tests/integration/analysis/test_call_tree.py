@@ -66,9 +66,9 @@ def test_the_tree_has_lines_and_loops_and_opens_a_library_where_its_time_divides
 def test_the_host_and_the_device_share_their_rows(work):
     name = work.save("t.json", training().text())
     rows = work.json("summary", "--tree", name)["rows"]
-    main = next(row for row in rows if row["name"] == "main")
-    assert (main["device_ns"], main["host_ns"]) == (4 * 900_000, 4 * 6_500_000)
-    assert main["device_idle_ns"] == main["host_ns"] - main["device_ns"]
+    main = [row for row in rows if row["name"] == "main"]
+    totals = [sum(row[key] for row in main) for key in ("device_ns", "host_ns", "device_idle_ns")]
+    assert totals == [4 * 900_000, 4 * 6_500_000, 4 * 5_600_000]
     backward = next(row for row in rows if row["name"] == "(backward pass)")
     assert backward["device_ns"] == 4 * 600_000
 

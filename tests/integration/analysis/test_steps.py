@@ -6,7 +6,7 @@ import pytest
 from harness import SCRIPTS
 from made_up_traces import Kineto
 from pytorch_scenarios import each_pytorch, pytorch
-from scenarios import fake
+from scenarios import POCL, fake
 
 HEAD = 'from bare_opencl import *\nimport time\nother = launcher("add_one")\n'
 ONE, OTHER = "launch(*sized(1))", "other(*sized(1))"
@@ -94,7 +94,10 @@ def test_step_line_counts_a_launching_line_beside_an_occasional_one(work):
 
 
 def loops(found):
-    return [(each["depth"], each["source"].split("/")[-1], each["passes"], each["role"]) for each in found["loops"]]
+    return [
+        (each["depth"], each["source"].split("/")[-1], each["passes"], each["role"])
+        for each in found["loops"]
+    ]
 
 
 SOLVER = f"""def solve(step):
@@ -137,14 +140,21 @@ def test_steps_of_different_kinds_are_shown_apart(work):
 """
     found = steps(work, text)
     assert [row["commands"] for row in found["rows"]] == [2, 3, 2, 3, 3, 3, 2, 3] * 25
-    assert [kind["difference"] for kind in found["kinds"]] == ["", "without p.py:6", "with p.py:9, and without p.py:6"]
+    assert [kind["difference"] for kind in found["kinds"]] == [
+        "",
+        "without p.py:6",
+        "with p.py:9, and without p.py:6",
+    ]
     assert sum(kind["count"] for kind in found["kinds"]) == 200 - found["warm_up"]
 
 
 @pytest.mark.parametrize(
     ("text", "count"),
     [
-        (f"for epoch in range(3):\n    for i in range(10):\n        {ONE}\n    for i in range(2):\n        {OTHER}\n", 30),
+        (
+            f"for epoch in range(3):\n    for i in range(10):\n        {ONE}\n    for i in range(2):\n        {OTHER}\n",
+            30,
+        ),
         (f"for t in range(4):\n    {OTHER}\n    for i in range(120 + t):\n        {ONE}\n", 4),
         (
             f"def advance():\n    {ONE}\n    {ONE}\n"
@@ -211,7 +221,7 @@ int main(void) {
 
 def test_a_native_programs_loops_stay_in_the_log(work):
     work.run("gcc", "-g", "-O2", "-w", work.save("solver.c", NATIVE), "-o", "solver", "-lOpenCL")
-    work.clprof("run", "./solver", env=fake())
+    work.clprof("run", "./solver", env=POCL)
     for name in ("solver", "solver.c"):
         (work.folder / name).unlink()
     found = work.json("explain")["steps"]
@@ -233,7 +243,7 @@ class Net(torch.nn.Module):
     def forward(self, x):
         for block in self.blocks:
             x = block(x)
-        return x
+        return x.tanh()
 net, x = Net().cuda(), torch.ones(4, 8).cuda()
 optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
 """
@@ -243,8 +253,16 @@ optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
 @pytest.mark.parametrize(
     ("text", "count", "layers"),
     [
-        ("for i in range(24):\n    net(x).sum().backward()\n    if i % 3 == 2:\n        optimizer.step()\n", 8, 144),
-        ("for prompt in range(3):\n    y = x + 1\n    for token in range(4 + prompt):\n        net(y)\n", 15, 90),
+        (
+            "for i in range(24):\n    net(x).sum().backward()\n    if i % 3 == 2:\n        optimizer.step()\n",
+            8,
+            144,
+        ),
+        (
+            "for prompt in range(3):\n    y = x + 1\n    for token in range(4 + prompt):\n        net(y)\n",
+            15,
+            90,
+        ),
         ("net.forward(x)\n", 0, 6),
     ],
     ids=["accumulated gradients", "calls of the model", "one pass"],
@@ -269,7 +287,7 @@ def test_the_layers_of_one_graph_launch_are_no_steps(work):
 def test_with_no_stacks_a_range_tells_steps_from_layers(work, name, count):
     trace = Kineto()
     for number in range(12):
-        at = 1000 * number
+        at = 1000 * (number + 1)
         trace.span("user_annotation", f"{name}{number}", at, 900)
         for place, kernel in enumerate(["norm", "attention", "up", "down"], start=1):
             trace.kernel(f"at::native::{kernel}", at + 100 * place, at + 100 * place + 10, 50)
@@ -278,7 +296,7 @@ def test_with_no_stacks_a_range_tells_steps_from_layers(work, name, count):
 
 def test_work_inside_a_marked_step_is_not_start_up(work):
     trace = Kineto()
-    trace.span("user_annotation", "ProfilerStep#6", 0, 100_000)
+    trace.span("user_annotation", "ProfilerStep#6", 100, 100_000)
     trace.kernel("layer", 60_000, 60_010, 39_000)
     found = work.json("explain", work.save("t.json", trace.text()))
     assert found["devices"][0]["phases"][0]["ns"] == 0 and found["advice"][0]["rule"] == "host_work"
