@@ -138,11 +138,8 @@ void RunningTotals::add(const Seen& seen) {
     return add(
         {.call_or_ranges = stack.library_call ? stack.library_call : seen.ranges, .line_or_state = state},
         total);
-  // The scripts of several processes all have the function <module>, and no caller.
-  const model::Frame* const caller = frame->caller                             ? frame->caller
-                                     : frame->kind == model::FrameKind::python ? frame
-                                                                               : nullptr;
-  add({caller, frame->function, stack.library_call, frame->line, stack.leaf ? stack.leaf->function : nullptr},
+  add({frame->caller, frame->file, frame->function, stack.library_call, frame->line,
+       stack.leaf ? stack.leaf->function : nullptr},
       total);
 }
 

@@ -87,9 +87,10 @@ class RunningTotals {
   };
 
  private:
-  // A frame stands for its callers too, but those of native code differ with each instruction.
+  // Not the last own frame itself, since native code has one for each instruction of a line.
   struct Key {
     const model::Frame* caller;
+    const std::string* file;
     const std::string* function;
     const std::string* call_or_ranges;
     uint32_t line_or_state;

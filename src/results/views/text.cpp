@@ -47,12 +47,23 @@ void fit(std::vector<Layout>& layouts, size_t limit) {
   }
 }
 
-// What is left of a package's name in "transformers/.../llama.py:3" would be no help.
+// A piece of a folder's name would be no help, so folders go whole.
 std::string cut_at_start(std::string_view text, size_t width) {
-  if (const size_t gap = text.find("/.../"); gap != std::string_view::npos && display_width(text) > width)
-    text.remove_prefix(display_width(text.substr(gap + 1)) <= width ? gap + 1
-                                                                    : gap + std::string_view("/.../").size());
-  return ellipsized_at_start(text, width);
+  const size_t slash = text.rfind('/');
+  if (slash == std::string_view::npos || display_width(text) <= width)
+    return ellipsized_at_start(text, width);
+  const std::string shorter = "..." + std::string(text.substr(slash));
+  return display_width(shorter) <= width ? shorter : ellipsized_at_start(text.substr(slash + 1), width);
+}
+
+// In "forward (transformers/.../llama.py:3)", the package is the first to go.
+std::string cut_at_end(std::string_view text, size_t width) {
+  constexpr std::string_view kGapInPath = "/.../";
+  const size_t gap = text.find(kGapInPath), package = text.rfind(" (", gap);
+  if (gap == std::string_view::npos || package == std::string_view::npos || display_width(text) <= width)
+    return ellipsized(text, width);
+  return ellipsized(std::string(text.substr(0, package + 2)).append(text.substr(gap + kGapInPath.size())),
+                    width);
 }
 
 }  // namespace
@@ -104,7 +115,7 @@ void Text::table(Grid grid, size_t rows_left_out) {
     size_t width = 0;
     for (std::string& cell : column.cells) {
       cell = printable(cell);
-      if (column.longest != 0) cell = (column.keeps_end ? cut_at_start : ellipsized)(cell, column.longest);
+      if (column.longest != 0) cell = (column.keeps_end ? cut_at_start : cut_at_end)(cell, column.longest);
       width = std::max(width, display_width(cell));
     }
     if (width == 0) continue;
@@ -119,7 +130,7 @@ void Text::table(Grid grid, size_t rows_left_out) {
   if (layouts.empty()) return;
   for (auto& [column, width] : layouts) {
     // The first column is what tells rows apart.
-    const Cut cut = column.keeps_end ? cut_at_start : ellipsized;
+    const Cut cut = column.keeps_end ? cut_at_start : cut_at_end;
     if (&column == &layouts.front().column && !column.may_repeat)
       column.cells = cut_apart(column.cells, width, cut);
     for (std::string& cell : column.cells) cell = cut(cell, width);

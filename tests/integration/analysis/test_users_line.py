@@ -227,3 +227,30 @@ def test_a_source_file_is_read_once_though_its_lines_alternate_with_a_headers(wo
     assert opened.count(f'"{source}"') == 1
     stacks = work.clprof("convert", "--to", "folded", "-o", "-").stdout
     assert all(f"main.c:{line});step (" in stacks for line in range(3, 103))
+
+
+def test_memory_and_time_go_down_into_a_library_that_has_the_program(work):
+    solver = """
+        import pyopencl as cl
+        context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+        queue = cl.CommandQueue(context)
+        def fit():
+            small = cl.Buffer(context, cl.mem_flags.READ_WRITE, 1024)
+            large = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4096)
+            fill = cl.Program(context, "kernel void fill(global int* a) { *a = 1; }").build().fill
+            fill(queue, (1,), None, small)
+            fill(queue, (1,), None, large)
+            queue.finish()
+        """
+    files = {
+        "site-packages/solver/core/fit.py": solver,
+        "main.py": "from solver.core.fit import fit\nfit()\n",
+    }
+    record(work, files, path=["site-packages"], **POCL)
+
+    def names(*command):
+        return sorted(row["name"].rpartition("/")[2] for row in work.json(*command, *work.logs())["rows"])
+
+    assert names("summary", "--by", "line") == ["fit.py:10", "fit.py:9"]
+    assert names("summary", "--by", "line", "--skip", "solver") == ["main.py:2"]
+    assert "solver/.../fit.py:7 (4.10 kB)" in " ".join(work.clprof("memory", *work.logs()).stdout.split())

@@ -275,3 +275,13 @@ def test_events_that_are_not_understood_make_it_incomplete(work):
 def test_every_export_has_the_kernels(work, to):
     work.clprof("convert", saved(work, training()), "--to", to, "-o", "out")
     assert b"forward" in (work.folder / "out").read_bytes()
+
+
+def test_a_long_module_path_keeps_its_end(work):
+    trace = Kineto()
+    names = ["Model", *(f"AVeryLongNameOfALayer{level}" for level in range(6)), "Projection"]
+    for depth, name in enumerate(names):
+        trace.span("python_function", f"nn.Module: {name}_0", 1000 + depth, 100 - 2 * depth)
+    trace.kernel("product", 1020, 1030, 10)
+    table = work.clprof("summary", saved(work, trace), "--by", "module", env={"COLUMNS": 80}).stdout
+    assert "5_0.Projection_0 " in table

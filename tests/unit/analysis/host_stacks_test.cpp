@@ -183,6 +183,36 @@ TEST(HostStacks, AHookIsNeverTheLine) {
   EXPECT_EQ(explained.trace.model().sites.front().source_line(), kJob + ":5");
 }
 
+TEST(HostStacks, AWaitInALibraryIsNotItsDecorators) {
+  Program job;
+  const uint32_t decorator =
+      job.python(job.python(0, {kJob, "<module>", 3}),
+                 {"/env/site-packages/torch/utils/_contextlib.py", "decorate_context", 9});
+  job.launch(job.python(decorator, {kLazy, "generate", 7}));
+  const model::Trace trace = input::open_trace({job.run.finish()}, {});
+  const HiddenWait wait = hidden_wait(trace.model().sites.front()).value_or(HiddenWait());
+  EXPECT_EQ(wait.library + " " + wait.entry, "lazy generate");
+}
+
+TEST(HostStacks, AdviceSpeaksTheProgramsLanguage) {
+  for (const bool is_python : {true, false}) {
+    Program job(is_python ? "python job.py" : "./heat");
+    const uint32_t line =
+        is_python ? job.python(0, {kJob, "main", 3}) : job.native(0, "/src/heat", {"/src/heat.c", "main", 3});
+    const uint32_t copy = job.run.log.define(
+        {.kind = Kind::copy_d2h, .queue = 11, .flags = log::site_flag::kBlocking, .stack = line});
+    for (int step = 0; step < 100; ++step) {
+      job.launch(line);
+      const uint64_t now = job.run.now, at = MadeUpLog::kStart + now;
+      job.run.log.events.completion(job.run.log.launch(copy, now, now + 100 * kMicro),
+                                    {at, at, at, at + kMicro});
+      job.run.host(100 * kMicro);
+    }
+    EXPECT_THAT(Explained(job.run).result.advice.at(0).change,
+                HasSubstr(is_python ? "(is_blocking=False)" : "(CL_FALSE)"));
+  }
+}
+
 std::vector<std::string> pieces_with_awaits(uint32_t awaits) {
   Program job;
   const std::vector<Block> blocks{{4, Block::Kind::function}, {5, Block::Kind::loop}};

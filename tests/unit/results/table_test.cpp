@@ -31,6 +31,18 @@ struct DescribedTable : testing::Test {
   std::vector<Copy> rows{{"upload, pinned", 1500, 2'000'000, true}, {"=map", 0}};
 };
 
+TEST(NarrowTable, APackageGoesWholeAndFirst) {
+  const auto drawn = [](const char* name, bool keeps_end) {
+    Table<Copy> table;
+    table.add("name", "Name", Unit::text, &Copy::name, {.keeps_end = keeps_end, .longest = 24});
+    Text text({});
+    table.draw(text, std::vector<Copy>{{name}});
+    return text.str();
+  };
+  EXPECT_EQ(drawn("transformers/.../llama.py:150", true), "Name\n.../llama.py:150\n");
+  EXPECT_EQ(drawn("forward (transformers/.../llama.py:150)", false), "Name\nforward (llama.py:150)\n");
+}
+
 TEST_F(DescribedTable, ScriptsGetTheColumnsInTheOrderOfAdding) {
   EXPECT_EQ(table.json(rows).dump(),
             R"([{"name":"upload, pinned","total_ns":1500,"sampled":true,"bytes":2000000},)"
