@@ -47,7 +47,7 @@ void LoopReader::pass_on(Event event) {
     if (held_.size() == kEventsSearched) search(false);
     return;
   }
-  if (!is_witness(event)) event.context = nullptr;
+  event.context = witnessed(event);
   client_.take(event);
 }
 
@@ -83,22 +83,46 @@ void LoopReader::choose_witnesses() {
   if (!take_turns) only_thread_ = std::ranges::max_element(by_thread, {}, count)->first;
 }
 
-bool LoopReader::is_witness(const Event& event) const {
-  return event.context && only_thread_.value_or(event.launch.thread) == event.launch.thread &&
-         (!needs_stack_ || event.context->parent->kind != Context::Kind::root);
+const Context* LoopReader::witnessed(const Event& event) {
+  const Context* const context = event.context;
+  if (!context) return nullptr;
+  if (goes_by_names_) {
+    return by_name_.get(
+        *context, [&] { return &tree_.event(tree_.line_of(nullptr, *context->process), *context->site); });
+  }
+  const bool is_witness = only_thread_.value_or(event.launch.thread) == event.launch.thread &&
+                          (!needs_stack_ || context->parent->kind != Context::Kind::root);
+  return is_witness ? context : nullptr;
 }
 
-void LoopReader::search(bool is_whole) {
-  choose_witnesses();
+const Loop* LoopReader::find_loops_in_held(bool is_whole) {
+  constexpr double kLeastShareSearched = 0.01;
   Profile& profile = profile_.emplace(tree_);
   for (const Event& event : held_) {
-    if (is_witness(event)) profile.add_event(*event.context);
+    if (const Context* const context = witnessed(event)) profile.add_event(*context);
     if (log::is_command(event.launch.site->kind))
       profile.add_command(*event.launch.site, event.launch.duration);
   }
   profile.add_up();
-  loops_ = find_loops(profile, is_whole, least_share_);
-  client_.begin(loops_, profile);
+  loops_ = find_loops(profile, is_whole, is_thorough_ ? 0 : kLeastShareSearched);
+  const auto main = std::ranges::find_if(loops_, [&](const Loop& each) {
+    return 2 * each.work.commands > profile[profile.root()].work.commands;
+  });
+  return main != loops_.end() ? &*main : nullptr;
+}
+
+// The stacks of a runtime that works through a list of tasks show only its own loop. Then the names may show
+// that of the program which it runs.
+void LoopReader::search(bool is_whole) {
+  choose_witnesses();
+  if (const Loop* const main = find_loops_in_held(is_whole); main && main->dispatches && !is_thorough_) {
+    const uint64_t tasks = main->passes();
+    goes_by_names_ = true;
+    const Loop* const by_names = find_loops_in_held(is_whole);
+    goes_by_names_ = by_names && 2 * by_names->passes() <= tasks;
+    if (!goes_by_names_) find_loops_in_held(is_whole);
+  }
+  client_.begin(loops_, *profile_);
   for (; !held_.empty(); held_.pop_front()) pass_on(held_.front());
 }
 

@@ -26,9 +26,10 @@ class LoopReader {
     virtual void take(const Event& event) = 0;
   };
 
-  // `least_share` is as for `find_loops`.
-  LoopReader(ContextTree& tree, Client& client, double least_share)
-      : tree_(tree), client_(client), least_share_(least_share) {}
+  // `is_thorough` is for a user who names a line: it finds even the smallest loops, and always goes by the
+  // stacks.
+  LoopReader(ContextTree& tree, Client& client, bool is_thorough)
+      : tree_(tree), client_(client), is_thorough_(is_thorough) {}
 
   void add(const model::Launch& launch);
   void finish(bool is_whole);
@@ -36,12 +37,14 @@ class LoopReader {
  private:
   void pass_on(Event event);
   void choose_witnesses();
-  bool is_witness(const Event& event) const;
+  const Context* witnessed(const Event& event);
+  // Returns the loop that holds most of the commands, if there is one.
+  const Loop* find_loops_in_held(bool is_whole);
   void search(bool is_whole);
 
   ContextTree& tree_;
   Client& client_;
-  double least_share_;
+  bool is_thorough_;
   model::PerIndex<const Context*> of_site_;
   std::map<std::pair<const Context*, const model::Site*>, const Context*> of_range_;
   std::vector<model::Launch> new_ranges_;  // that have had no launch yet
@@ -49,6 +52,8 @@ class LoopReader {
   std::deque<Event> held_;
   std::optional<uint32_t> only_thread_;
   bool needs_stack_ = false;
+  bool goes_by_names_ = false;
+  model::PerIndex<const Context*> by_name_;
   std::optional<Profile> profile_;
   std::vector<Loop> loops_;
 };

@@ -108,6 +108,7 @@ class Settler {
       }
       find_header(loop, claimed);
       settle(loop.inner, loop.header ? loop.header : claimed);
+      loop.dispatches = dispatches(loop);
       loop.layer = layer_of(loop);
       loop.is_layers = loop.layer || is_in_model(loop);
     }
@@ -218,6 +219,17 @@ class Settler {
     loop.held.clear();
     loop.first_event = profile_[*source].first;
     weigh(loop);
+  }
+
+  bool dispatches(const Loop& loop) const {
+    uint64_t regular = 0, all = 0;
+    for (const Context* leaf : profile_.leaves(*loop.seen_at)) {
+      const uint64_t events =
+          loop.is_member(*leaf) && log::is_command(leaf->site->kind) ? profile_[*leaf].events : 0;
+      all += events;
+      regular += 10 * (events + 1) > 9 * loop.passes() ? events : 0;
+    }
+    return 2 * regular < all;
   }
 
   // The loop may show inside its layer, or call it. A model's forward() that is called directly has no frame

@@ -18,6 +18,8 @@ struct Loop {
   const Context* scope = nullptr;
   std::vector<bool> held;
   Load work;
+  // Most of its launches are not in every pass, as when it works through a list of tasks.
+  bool dispatches = false;
   bool is_layers = false;          // it lies within one pass through a model
   const Context* layer = nullptr;  // the class of which each pass calls another instance, if that is known
   std::vector<Loop> inner;

@@ -3,6 +3,7 @@
 namespace clprof::analysis {
 
 void Profile::add_event(const Context& event) {
+  if (!has(event)) tallies_.resize(tree_.size());
   Tally& tally = tallies_[event.index];
   ++tally.events;
   tally.first = std::min(tally.first, tally.last = events_.size());
@@ -28,6 +29,7 @@ void Profile::add_command(const model::Site& site, model::Time duration) {
 
 // A context is made after its parent, so neither pass needs to recurse.
 void Profile::add_up() {
+  tallies_.resize(tree_.size());
   for (size_t index = tallies_.size(); index-- > 1;) {
     Tally &own = tallies_[index], &outer = tallies_[tree_[index].parent->index];
     own.leaves_until += tree_[index].kind == Context::Kind::event && own.events != 0;

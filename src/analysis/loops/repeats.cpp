@@ -140,7 +140,9 @@ void RepeatFinder::find_boundary(Repeat& repeat, size_t first, size_t last,
     Repeat::Part& part = repeat.parts[symbol];
     const uint32_t seen = sequence_.is_whole ? tail[symbol] : most[symbol] - head[symbol];
     const bool only_follows = head[symbol] == 0 && (seen != 0 || !part.is_member);
-    part.after_marker = only_follows ? UINT32_MAX : part.is_member ? seen : 0;
+    // Of those on both sides of the marker, only the first is counted, since warm-up may have more of any.
+    const bool is_on_both_sides = part.is_member && seen != 0 && symbol != symbols_[repeat.start];
+    part.after_marker = only_follows || is_on_both_sides ? UINT32_MAX : part.is_member ? seen : 0;
   }
 }
 

@@ -148,7 +148,7 @@ std::string LoopCutter::close(bool is_whole) {
 void LoopCutter::describe(Steps& steps) const {
   steps.loops = meter_->rows();
   kinds_.describe(steps.kinds);
-  if (steps.kinds.size() < 2) steps.kinds.clear();
+  if (steps.kinds.size() < 2 || steps.kinds[1].count < 2) steps.kinds.clear();
 }
 
 }  // namespace clprof::analysis

@@ -98,8 +98,8 @@ const Loop* heaviest(const std::vector<Loop>& loops, const Load& whole, const Pr
 }
 
 bool is_epoch(const Loop& outer, const Loop& inner, const Profile& profile) {
-  if (inner.is_layers || inner.work.share_of(outer.work) < 0.5 || inner.passes() < 2 * outer.passes() ||
-      may_be_layers(inner, profile))
+  if (inner.is_layers || inner.dispatches || inner.work.share_of(outer.work) < 0.5 ||
+      inner.passes() < 2 * outer.passes() || may_be_layers(inner, profile))
     return false;
   if (2 * inner.work.in_modules > inner.work.commands || (outer.passes() < 3 && !outer.header)) return true;
   if (3 * inner.work.time < outer.work.time)

@@ -79,7 +79,7 @@ struct Steps {
   std::vector<StepRow> slowest;  // single steps, of the outliers
   StepWork outside;
   uint64_t launches_outside = 0;
-  std::vector<StepKind> kinds;  // the most common first; none if all are alike
+  std::vector<StepKind> kinds;  // the most common first; none unless a second one recurs
   std::vector<LoopRow> loops;
   std::shared_ptr<ContextTree> contexts;  // that those point into
 };

@@ -124,9 +124,8 @@ Steps StepFinder::result(size_t most_rows) {
     return {.basis = "the log has no timestamps", .contexts = contexts};
 
   const bool is_by_range = !hint_.range.empty(), is_by_kernel = !hint_.kernel.empty();
-  constexpr double kLeastShareSearched = 0.01;
   LoopCutter cutter(is_by_range || is_by_kernel ? nullptr : &table_, hint_.line);
-  LoopReader reader(*contexts, cutter, hint_.line.empty() ? kLeastShareSearched : 0);
+  LoopReader reader(*contexts, cutter, !hint_.line.empty());
   play(*process, [&](const Launch& launch) {
     if (is_by_range) cut_at_range(launch);
     if (is_by_kernel) cut_at_kernel(launch);

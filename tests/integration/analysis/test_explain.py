@@ -167,7 +167,7 @@ def test_resnet_has_eight_steps_and_the_first_is_warm_up(resnet):
     ]
     assert rows[0]["mark"] == "warm-up"
     assert (
-        "8 steps, inferred from a period of 482 launches"
+        "8 steps, inferred from the order of the launches"
         in resnet.work.clprof("summary", "--by", "step").stdout
     )
 

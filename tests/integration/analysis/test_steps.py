@@ -300,3 +300,12 @@ def test_work_inside_a_marked_step_is_not_start_up(work):
     trace.kernel("layer", 60_000, 60_010, 39_000)
     found = work.json("explain", work.save("t.json", trace.text()))
     assert found["devices"][0]["phases"][0]["ns"] == 0 and found["advice"][0]["rule"] == "host_work"
+
+
+def test_a_loop_that_only_dispatches_tasks_is_not_the_step(work):
+    text = f"""kernels = [launch, other, launcher("wild")]
+for task in [0, 0, 1, 1, 2, 2] * 15:
+    kernels[task](*sized(1))
+    finish()
+"""
+    assert steps(work, text)["count"] == 15

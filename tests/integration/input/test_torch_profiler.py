@@ -104,7 +104,7 @@ def test_steps_are_the_profilers_and_the_loader_is_the_first_finding(work):
         False,
     )
     (advice,) = found["advice"]
-    assert (advice["rule"], advice["saves_ns"], advice["source"]) == ("data_loader", 15_000_000, "train.py:3")
+    assert (advice["rule"], advice["saves_ns"], advice["source"]) == ("data_loader", 20_000_000, "train.py:3")
     assert "num_workers above 0" in advice["change"]
     rules = [each["rule"] for each in work.json("explain", saved(work, training(loading=20)))["advice"]]
     assert "data_loader" not in rules

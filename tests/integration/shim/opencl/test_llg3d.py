@@ -37,10 +37,7 @@ def test_explain_finds_its_steps_and_the_gaps_before_its_own_lines(work):
     command = "--N 500 --solver opencl --n_mean 1 --Jx 16 --Jy 4 --Jz 4".split()
     work.record(application("llg3d"), *command, env=POCL)
     result = work.json("explain", "--all")
-    assert (result["steps"]["count"], result["steps"]["basis"]) == (
-        500,
-        "inferred from a period of 6 launches",
-    )
+    assert result["steps"]["count"] == 500 and "the loop at llg3d/" in result["steps"]["basis"]
     (device,) = result["devices"]
     assert sum(part["ns"] for part in device["parts"]) == device["wall_ns"]
     assert "unknown" not in {part["cause"] for part in device["parts"]}
