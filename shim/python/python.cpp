@@ -8,6 +8,7 @@
 #include "core/linking/libraries.hpp"
 #include "core/processor/processor.hpp"
 #include "core/thread/site.hpp"
+#include "python/names.hpp"
 #include "python/version.hpp"
 
 namespace clprof::shim {
@@ -50,7 +51,9 @@ void wrap_destructor(char* type, std::atomic<Destructor>& original, Destructor w
 }
 
 bool is_in_module_class(const Frame& frame, std::string_view function) {
-  return frame.function == function && std::string_view(frame.file).ends_with("torch/nn/modules/module.py");
+  const std::string_view name = frame.function;
+  return name.substr(name.rfind('.') + 1) == function &&
+         std::string_view(frame.file).ends_with("torch/nn/modules/module.py");
 }
 
 constinit std::atomic<const Python*> found = nullptr;
@@ -119,16 +122,28 @@ const Python* Python::load() {
   return python.release();
 }
 
-const char* Python::text(const char* string) const {
+std::string Python::text(const char* string) const {
   const StringForm form(string ? read<uint8_t>(string, kStringState) : 0);
   if (!form.is_readable) return "?";
   const std::string_view letters(string + form.letters_at(layout_),
                                  read<size_t>(string, kStringLength) * form.width);
+  return form.is_ascii ? std::string(letters) : form.as_utf8(letters);
+}
+
+Frame Python::describe(const char* frame, const char* code) const {
   if (static constinit std::atomic<bool> was_said = false;
       has_merged_python_names() && !was_said.exchange(true))
     say(LogLevel::warn,
         "Python has run very many functions; from now on, new names are kept without their digits");
-  return form.is_ascii ? intern_python_name(letters) : intern_python_name(form.as_utf8(letters));
+  const auto text_at = [&](size_t field) { return field != 0 ? text(read<const char*>(code, field)) : ""; };
+  const int first_line = read<int>(code, layout_.code_first_line);
+  const int line = line_of_(code, offset_in(frame, code));
+  return {.kind = log::FrameKind::python,
+          .function = intern_python_name(
+              function_name(text_at(layout_.code_name), text_at(layout_.code_qualified_name))),
+          .file = intern_python_name(text_at(layout_.code_file)),
+          .line = static_cast<uint32_t>(line > 0 ? line : first_line),
+          .first_line = static_cast<uint32_t>(first_line)};
 }
 
 int Python::offset_in(const char* frame, const char* code) const {
@@ -181,20 +196,18 @@ bool Python::is_in_function(std::string_view name) const {
 }
 
 std::vector<Frame> Python::frames(Span span, bool with_entries) const {
+  size_t depth = 0, index = 0;
+  for (const char* frame = innermost(); frame != span.end && frame; frame = previous(frame))
+    depth += !is_internal(frame);
+  const DeepStack deep(depth, span.inner);
   std::vector<Frame> result;
-  for (const char* frame = innermost(); frame != span.end && frame && span.most != 0;
-       frame = previous(frame), --span.most) {
-    const char* const code = code_of(frame);
+  for (const char* frame = innermost(); frame != span.end && frame; frame = previous(frame)) {
+    if (is_internal(frame)) continue;
+    if (deep.is_first_left_out(index)) result.push_back(DeepStack::kLeftOut);
+    const char* const code = deep.leaves_out(index++) ? nullptr : code_of(frame);
     if (!code) continue;
     const uintptr_t entry = with_entries ? entry_of(frame) : 0;
-    const int first_line = read<int>(code, layout_.code_first_line);
-    const int line = line_of_(code, offset_in(frame, code));
-    result.push_back({.kind = log::FrameKind::python,
-                      .function = text(read<const char*>(code, layout_.code_name)),
-                      .file = text(read<const char*>(code, layout_.code_file)),
-                      .line = static_cast<uint32_t>(line > 0 ? line : first_line),
-                      .first_line = static_cast<uint32_t>(first_line),
-                      .entry = entry});
+    result.emplace_back(describe(frame, code)).entry = entry;
     if (!death_watcher || !is_in_module_class(result.back(), "_wrapped_call_impl")) continue;
     // The digests that were made before this lack the module.
     if (module_call_.exchange(code) != code) ++address_epoch;

@@ -17,9 +17,9 @@ class Python {
   // Null until then.
   static const Python* existing();
 
-  // The frames from the innermost out, at most so many, and not including `end`.
+  // The frames from the innermost out, not including `end`.
   struct Span {
-    size_t most;
+    size_t inner;  // how many of the innermost `frames` gives of a very deep stack
     const char* end = nullptr;
   };
 
@@ -28,8 +28,7 @@ class Python {
   uint64_t digest(uint64_t seed, Span span, auto&& at_module_call) const {
     const bool has_index = layout_.frame_owner == 0;
     const char* const watched = module_call_.load(std::memory_order_relaxed);
-    for (const char* frame = innermost(); frame != span.end && frame && span.most != 0;
-         frame = previous(frame), --span.most) {
+    for (const char* frame = innermost(); frame != span.end && frame; frame = previous(frame)) {
       const uint64_t position = has_index ? read<uint32_t>(frame, layout_.frame_position)
                                           : read<uint64_t>(frame, layout_.frame_position);
       const char* const code = object_at(frame, layout_.frame_code);
@@ -103,7 +102,8 @@ class Python {
   const char* code_of(const char* frame) const;
   uintptr_t entry_of(const char* frame) const;
   int offset_in(const char* frame, const char* code) const;
-  const char* text(const char* string) const;
+  std::string text(const char* string) const;
+  Frame describe(const char* frame, const char* code) const;
 
   PythonLayout layout_;
   Interpreter interpreter_;

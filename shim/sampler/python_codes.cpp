@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/thread/site.hpp"
+#include "python/names.hpp"
 
 namespace clprof::shim::sampler {
 namespace {
@@ -52,7 +53,9 @@ std::optional<Code> PythonCodes::read(uintptr_t address) const {
   if (lines_size > kLargestTable) return std::nullopt;
 
   const int first_line = field_in<int>(object, offsets.code_first_line);
-  Code code{.function = text_at(field_in(object, offsets.code_name)),
+  const size_t qualified = offsets.code_qualified_name;
+  Code code{.function = function_name(text_at(field_in(object, offsets.code_name)),
+                                      qualified != 0 ? text_at(field_in(object, qualified)) : ""),
             .file = text_at(field_in(object, offsets.code_file)),
             .first_line = first_line,
             .lines = {layout_.minor, memory_.bytes(lines + kBytesData, lines_size), first_line}};

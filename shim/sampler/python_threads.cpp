@@ -4,10 +4,14 @@
 #include <algorithm>
 #include <map>
 
+#include "python/names.hpp"
+
 namespace clprof::shim::sampler {
 namespace {
 
-constexpr size_t kMostThreads = 1 << 14, kDeepest = 1024;
+constexpr size_t kMostThreads = 1 << 14, kInnerFrames = 1024;
+// Reading a stack takes time in line with its depth, so past this the outer frames are given up.
+constexpr size_t kDeepest = 1 << 14;
 constexpr int kTries = 6, kReadingsOfMoving = 4;
 
 }  // namespace
@@ -104,8 +108,12 @@ bool PythonThreads::has_returned(const RawFrame& frame) const {
 bool PythonThreads::name(std::span<const RawFrame> frames) {
   stack_.clear();
   bool are_all_known = true;
-  for (const RawFrame& frame : frames) {
+  const DeepStack deep(frames.size(), kInnerFrames);
+  if (is_bottomless_) stack_.push_back(DeepStack::kLeftOut);
+  for (size_t index = frames.size(); const RawFrame& frame : frames) {
     if (frame.has_ended) break;
+    if (deep.is_first_left_out(--index) && are_all_known) stack_.push_back(DeepStack::kLeftOut);
+    if (deep.leaves_out(index)) continue;
     const PythonCodes::Known* const known = codes_.find(frame.code);
     are_all_known &= known != nullptr;
     if (!are_all_known) continue;
@@ -145,6 +153,7 @@ bool PythonThreads::try_to_read(const Thread& thread) {
   const GilState before = gil_state_ ? *gil_state_ : read_gil();
   if (!read(thread, agreed_)) return false;
   if (agreed_.empty()) return true;
+  is_bottomless_ = agreed_.size() == kDeepest;
   const bool was_still = before.holder != thread.state && read_gil().switches == before.switches;
   for (int readings = 1; !was_still && readings < kReadingsOfMoving; ++readings) {
     if (!read(thread, latest_)) return false;

@@ -71,6 +71,7 @@ class PythonThreads {
   uintptr_t listed_first_ = 0;
   bool is_list_whole_ = false;
   bool has_found_collector_ = false;
+  bool is_bottomless_ = false;  // the reading ended before the stack did
   Reading agreed_, latest_;
   std::vector<Frame> stack_;
 };

@@ -60,10 +60,11 @@ int main(void) {
 #if PY_MINOR_VERSION >= 11
   AT(_PyInterpreterFrame, f_globals), AT(_PyInterpreterFrame, localsplus);
 #endif
-  AT(PyCodeObject, co_filename), AT(PyCodeObject, co_name), AT(PyCodeObject, co_firstlineno);
+  AT(PyCodeObject, co_filename), AT(PyCodeObject, co_name);
 #if PY_MINOR_VERSION < 11
-  AT(PyCodeObject, co_nlocals), printf("0 0 ");
+  printf("0 "), AT(PyCodeObject, co_firstlineno), AT(PyCodeObject, co_nlocals), printf("0 0 ");
 #else
+  AT(PyCodeObject, co_qualname), AT(PyCodeObject, co_firstlineno);
   AT(PyCodeObject, co_nlocalsplus), AT(PyCodeObject, co_code_adaptive), AT(PyCodeObject, _co_firsttraceable);
 #endif
   printf("%zu %zu\n", sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject));

@@ -6,12 +6,16 @@ from collections import Counter
 
 import pytest
 from harness import HOST_CC, ROOT, SCRIPTS, SYSTEM_PYTHON
-from outputs import complaints, in_call_order, shown, summary
+from outputs import complaints, folded, functions, in_call_order, shown, summary
 from scenarios import POCL, fake
 from stack_scenarios import EXTENSION, SUPPORTED_PYTHONS, place, python, tag
 
 LINES = SCRIPTS / "python_lines.py"
 each_python = pytest.mark.parametrize("version", SUPPORTED_PYTHONS)
+
+
+def qualified(version, name):
+    return name.split(".")[-1] if version in ("3.9", "3.10") else name
 
 
 @each_python
@@ -36,7 +40,7 @@ def test_each_command_has_its_line_and_function_beside_a_busy_thread(work, versi
     }.items():
         expected[f"{definition.split('(')[0]} ({place(LINES, f'def {definition}:')})"] = calls
     constructor = int(place(LINES, "class Constructed:").split(":")[-1]) + 1
-    expected[f"__init__ ({LINES}:{constructor})"] = 100
+    expected[f"{qualified(version, 'Constructed.__init__')} ({LINES}:{constructor})"] = 100
     assert summary(work, "function") == expected
 
 
@@ -168,3 +172,46 @@ python_a()
         re.findall(r";((?:python|native)_[a-d])\b", stack)
         == "python_a python_b native_a python_c python_d native_b".split()
     )
+
+
+def stacks_of(work, version, program):
+    """The functions of the one command's stack, and of the sampled stack with the most time."""
+    start = "from bare_opencl import *\nimport sys, time\nsys.setrecursionlimit(9000)\n"
+    # Its one line both launches and sleeps.
+    start += "def leaf(): launch(*sized(1)); time.sleep(1)\n"
+    work.record(python(version), work.save("p.py", start + program), env=fake() | {"PYTHONPATH": SCRIPTS})
+    (of_call,) = folded(work)
+    sampled = {stack: time for stack, time in folded(work, "--host").items() if "leaf" in stack[-1]}
+    return list(functions(of_call))[:-1], list(functions(max(sampled, key=sampled.get)))
+
+
+@each_python
+def test_a_function_is_named_with_its_class_and_the_function_around_it(work, version):
+    program = """class Encoder:
+    def forward(self):
+        def inner(): (lambda: leaf())()
+        inner()
+Encoder().forward()
+"""
+    names = ["<module>", "Encoder.forward", "Encoder.forward.inner", "<lambda>", "leaf"]
+    expected = [qualified(version, name) for name in names]
+    assert stacks_of(work, version, program) == (expected, expected)
+
+
+@each_python
+def test_a_very_deep_stack_loses_its_middle_and_says_so(work, version):
+    program = "def down(n): down(n - 1) if n else leaf()\ndef outer(): down(3000)\nouter()\n"
+    for stack in stacks_of(work, version, program):
+        assert [name for name in stack if name != "down"] == ["<module>", "outer", "(frames left out)", "leaf"]
+        assert len(stack) < 1100
+
+
+def test_deep_stacks_that_differ_only_in_their_outer_frames_are_told_apart(work):
+    program = """from bare_opencl import *
+def down(n): down(n - 1) if n else launch(*sized(1))
+def first(): down(500)
+def second(): down(500)
+for _ in range(3): first(); second()
+"""
+    work.record(sys.executable, work.save("p.py", program), env=fake() | {"PYTHONPATH": SCRIPTS})
+    assert sorted(functions(stack)[1] for stack in folded(work)) == ["first", "second"]
