@@ -6,7 +6,6 @@
 #include "core/basics/per_process.hpp"
 #include "core/basics/per_thread.hpp"
 #include "core/options.hpp"
-#include "core/thread/own_threads.hpp"
 #include "core/thread/own_time.hpp"
 #include "python/python.hpp"
 #include "sources/sources.hpp"
@@ -19,8 +18,6 @@
 #include "torch/shapes.hpp"
 #include "torch/symbols.hpp"
 #include "unwind/entry_points.hpp"
-#include "unwind/modules.hpp"
-#include "unwind/trails.hpp"
 #include "unwind/unwinder.hpp"
 
 namespace clprof::shim::stacks {
@@ -30,7 +27,7 @@ using settings::Stacks;
 using Addresses = std::span<void*>;
 
 constexpr size_t kPythonFrames = 128, kPythonFramesInFull = 1024;
-// Enough for a PyTorch operator, or for a library between the program and the driver.
+// Enough for a PyTorch operator, or for a library's entry point.
 constexpr size_t kNearFrames = 48;
 constexpr size_t kAllFrames = 256;
 constexpr size_t kMaxRemembered = 1 << 15;
@@ -43,7 +40,6 @@ struct Setup {
   size_t python_frames;
 };
 constinit std::atomic<const Setup*> current_setup = nullptr;
-constinit std::atomic<uint64_t> unloads_seen = 0;
 
 const Setup& setup() {
   const Setup* known = current_setup.load(std::memory_order_acquire);
@@ -51,7 +47,6 @@ const Setup& setup() {
   const log::QuietScope quiet;
   const OwnTime own_time("clprof: looking for Python");
   const Stacks mode = options().stacks;
-  unloads_seen = unload_count();
   auto fresh = std::make_unique<Setup>(Setup{mode, mode != Stacks::off ? Python::find() : nullptr,
                                              mode == Stacks::full ? kPythonFramesInFull : kPythonFrames});
   return current_setup.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
@@ -72,12 +67,6 @@ std::vector<Frame> operators_in(Addresses addresses) {
   return operators;
 }
 
-void notice_unloads() {
-  if (!current_setup) return;
-  const uint64_t unloads = unload_count();
-  if (unloads_seen != unloads && unloads_seen.exchange(unloads) != unloads) ++address_epoch;
-}
-
 // Finds the id of the calling thread's stack. Reading a stack is slow, so each is remembered by a digest of
 // what is quick to get. Unwinding takes the longest, and is left out where the rest settles the stack.
 class Finder {
@@ -91,58 +80,56 @@ class Finder {
 
   // Whether the user's line is known without unwinding: from Python's frames, or from the forward pass.
   bool has_line() const { return has_python_ || context_.base() != 0; }
+  bool has_python() const { return has_python_; }
   uint32_t without_unwinding() {
     return remembered(mix(digest_, 2), [&] { return define({}, false); });
   }
 
   uint32_t by_caller(const void* caller, const char* name) {
-    const uint32_t stack = remembered(mix(digest_, reinterpret_cast<uintptr_t>(caller ? caller : name)),
-                                      [&] { return define_if_caller_settles(caller); });
-    if (stack != kAmbiguous && !how_.python)
-      log_.direct_call_before = std::exchange(log_.last_direct_call, {caller, epoch_, stack});
-    return stack;
+    return remembered(mix(digest_, reinterpret_cast<uintptr_t>(caller ? caller : name)),
+                      [&] { return define_if_caller_settles(caller); });
   }
 
-  // Checks the return addresses where they lay the last time, and unwinds only if they differ. It does not
-  // look for unloaded libraries at each call: that could at worst misname an operator until the next tick.
-  [[gnu::noinline]] uint32_t by_trail() {
-    const void* const anchor = __builtin_frame_address(0);
+  // Checks the return addresses where they lay the last time, and unwinds only if they differ. With the line
+  // known, the native frames only name the operator, so the near ones usually do.
+  [[gnu::noinline]] uint32_t by_trail(Trailhead head) {
     Trails& trails = PerThread<Trails>::get();
-    uint32_t stack = trails.find(digest_, anchor);
-    if (stack != 0) return stack;
-    const bool is_near = (stack = by_near_frames()) != kAmbiguous;
-    if (!is_near) stack = by_all_frames();
-    trails.keep(digest_, anchor, is_near ? kNearFrames : kAllFrames, stack);
-    return stack;
+    const uint64_t digest = how_.python || torch::is_followed() ? digest_ : Trails::kPlain;
+    if (const uint32_t stack = trails.find(digest, head)) return stack;
+    Trails::Unwound unwound{kAmbiguous};
+    if (has_line()) unwound = by_near_frames();
+    if (unwound.stack == kAmbiguous) unwound = by_all_frames();
+    trails.keep(digest, head, unwound);
+    return unwound.stack;
   }
 
-  [[gnu::noinline]] uint32_t by_near_frames() {
+  [[gnu::noinline]] Trails::Unwound by_all_frames() {
+    std::array<void*, kAllFrames> buffer;
+    const Addresses all = unwind(buffer);
+    const uint64_t digest = with_addresses(all, 4);
+    return {remembered(digest, [&] { return define(all, how_.mode == Stacks::full); }), digest, kAllFrames};
+  }
+
+ private:
+  [[gnu::noinline]] Trails::Unwound by_near_frames() {
     std::array<void*, kNearFrames> buffer;
     const Addresses near = unwind(buffer);
-    return remembered(with_addresses(near, 3), [&] {
+    const uint64_t digest = with_addresses(near, 3);
+    const uint32_t stack = remembered(digest, [&] {
       std::vector<void*> far(kAllFrames);
       const bool is_cut = near.size() == kNearFrames && !context_.has_operators();
       return is_cut && operators_in(unwind(far)) != operators_in(near) ? kAmbiguous : define(near, false);
     });
+    return {stack, digest, kNearFrames};
   }
 
-  [[gnu::noinline]] uint32_t by_all_frames() {
-    std::array<void*, kAllFrames> buffer;
-    const Addresses all = unwind(buffer);
-    return remembered(with_addresses(all, 4), [&] { return define(all, how_.mode == Stacks::full); });
-  }
-
- private:
   uint64_t python_digest(uint64_t seed) const {
     uint64_t modules = 0;
     const uint64_t frames = how_.python->digest(seed, python_span_, torch::AddToDigest{modules});
     return modules != 0 ? mix(frames, torch::digest_of_names(*how_.python, python_span_, modules)) : frames;
   }
 
-  // With no Python frames to tell them apart, a library may be loaded where another was a moment ago, sooner
-  // than the next tick.
   uint64_t with_addresses(Addresses addresses, uint64_t salt) const {
-    if (!has_python_ || how_.mode == Stacks::full) notice_unloads();
     uint64_t digest = mix(mix(digest_, salt), address_epoch.load(std::memory_order_relaxed));
     for (const void* address : addresses) digest = mix(digest, reinterpret_cast<uintptr_t>(address));
     return digest;
@@ -160,10 +147,6 @@ class Finder {
 
   uint32_t define_if_caller_settles(const void* caller) {
     if (torch::is_loaded()) return kAmbiguous;
-    if (!has_python_) {
-      void* address = const_cast<void*>(caller);
-      return caller && is_programs_own_code(call_before(caller)) ? define({&address, 1}, false) : kAmbiguous;
-    }
     std::vector<void*> buffer(kAllFrames);
     const bool has_operator =
         caller ? is_in_numerical_library(caller) : !operators_in(unwind(buffer)).empty();
@@ -226,27 +209,21 @@ class Finder {
 
 // Tries the ways to tell a stack from the cheapest on. Each gives kAmbiguous where calls that look the same
 // to it have been seen to have different stacks.
-uint32_t find_stack(ThreadLog& log, const void* caller, Call call) {
+uint32_t find_stack(ThreadLog& log, Trailhead head, Call call) {
   const Setup& how = setup();
-  if (how.mode == Stacks::off) {
-    log.last_direct_call = {caller, address_epoch, 0};
-    return 0;
-  }
+  if (how.mode == Stacks::off) return 0;
   if (torch::is_followed()) torch::note_unseen_nodes();
   const torch::Context context = torch::Context::of_call(call.is_command);
   Finder finder(log, how, context);
-  if (how.mode == Stacks::full) return finder.by_all_frames();
+  if (how.mode == Stacks::full && finder.has_line()) return finder.by_all_frames().stack;
 
   // PyTorch has named the operator and Python the line, so the native frames have nothing to add.
   if (context.has_operators() && finder.has_line()) return finder.without_unwinding();
   // Outside PyTorch, Python's frames and the address of the call are usually enough.
-  if (!torch::is_followed()) {
-    if (const uint32_t stack = finder.by_caller(caller, call.name); stack != kAmbiguous) return stack;
+  if (finder.has_python() && !torch::is_followed()) {
+    if (const uint32_t stack = finder.by_caller(head.caller, call.name); stack != kAmbiguous) return stack;
   }
-  // With the line known, the native frames only name the operator.
-  if (finder.has_line()) return finder.by_trail();
-  const uint32_t stack = finder.by_near_frames();
-  return stack != kAmbiguous ? stack : finder.by_all_frames();
+  return finder.by_trail(head);
 }
 
 // Regions are followed from the import on, since one may be open before the first GPU call.
@@ -256,11 +233,9 @@ void before_entry_point(void*, std::string_view name) {
   if (const torch::Library* const library = torch::find_library(false)) torch::follow_regions(*library);
 }
 
-// Nobody waits for this: until it is done, the program's own calls are unwound as a library's are.
-void start_finding_bindings() {
-  CLPROF_PER_PROCESS static std::atomic<bool> has_begun = false;
-  if (options().stacks != Stacks::automatic || has_begun.exchange(true)) return;
-  run_side_job(find_bindings_in_program, 0, Descriptors::own);
+void in_forked_child() {
+  Trails::forget_expected();
+  check_libunwind_after_fork();
 }
 
 // A library that binds to libc before us has a dlclose of its own, and so has libc.
@@ -268,7 +243,6 @@ void tick_stacks() {
   static constinit uint64_t last_reading = 0;
   if (current_setup && now() - last_reading >= kSecond) last_reading = now(), read_libraries();
   if (current_setup && !is_preloaded()) libraries();  // no dlclose reaches us then
-  notice_unloads();
   log_sources();
 }
 
@@ -282,18 +256,12 @@ constinit const Backend kBackend{.at_load = torch::note_if_loaded,
                                        log_last_sources();
                                        return uint64_t{0};
                                      },
-                                 .in_forked_child = check_libunwind_after_fork,
-                                 .before_entry_point = before_entry_point,
-                                 .when_recording = start_finding_bindings};
+                                 .in_forked_child = in_forked_child,
+                                 .before_entry_point = before_entry_point};
 
-uint32_t look_up(ThreadLog& log, const void* caller, Call call) {
-  if (const auto& before = log.direct_call_before;
-      caller && before.caller == caller && before.epoch == address_epoch) {
-    std::swap(log.last_direct_call, log.direct_call_before);
-    return log.last_direct_call.stack;
-  }
+uint32_t look_up(ThreadLog& log, Trailhead head, Call call) {
   uint32_t stack = 0;
-  guarded([&] { stack = find_stack(log, caller, call); });
+  guarded([&] { stack = find_stack(log, head, call); });
   return stack;
 }
 
@@ -302,7 +270,7 @@ uint32_t capture_for_backward() {
   if (!log) return 0;
   const torch::Context context = torch::Context::of_forward();
   Finder finder(*log, setup(), context);
-  return finder.has_line() ? finder.without_unwinding() : finder.by_near_frames();
+  return finder.has_line() ? finder.without_unwinding() : finder.by_trail({__builtin_frame_address(0)});
 }
 
 void before_first_launch() {

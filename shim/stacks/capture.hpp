@@ -6,6 +6,7 @@
 #include "core/lifecycle/lifecycle.hpp"
 #include "core/thread/frame.hpp"
 #include "core/thread/thread_log.hpp"
+#include "unwind/trails.hpp"
 
 namespace clprof::shim::stacks {
 
@@ -17,14 +18,13 @@ struct Call {
   bool is_command = true;
 };
 
-uint32_t look_up(ThreadLog& log, const void* caller, Call call);
+uint32_t look_up(ThreadLog& log, Trailhead head, Call call);
 
 // `caller` is the entry point's return address, or null if that says nothing. Zero is no stack.
-inline uint32_t capture(ThreadLog& log, const void* caller, Call call = {}) {
-  const auto& last = log.last_direct_call;
-  return last.caller == caller && last.epoch == address_epoch.load(std::memory_order_relaxed)
-             ? last.stack
-             : look_up(log, caller, call);
+[[gnu::always_inline]] inline uint32_t capture(ThreadLog& log, const void* caller, Call call = {}) {
+  const Trailhead head{__builtin_frame_address(0), caller};
+  const Trail* const expected = Trails::take_expected(head);
+  return expected ? expected->stack : look_up(log, head, call);
 }
 
 // The stack that the backward pass of the operator that is now running will have. Zero if there is no log

@@ -7,11 +7,9 @@
 #include <array>
 #include <climits>
 #include <cstring>
-#include <map>
-#include <set>
+#include <memory>
 
 #include "core/linking/libraries.hpp"
-#include "core/thread/frame.hpp"
 #include "core/thread/own_threads.hpp"
 #include "log/descriptor.hpp"
 
@@ -19,10 +17,6 @@ namespace clprof::shim {
 namespace {
 
 constexpr const char* kProgramFile = "/proc/self/exe";
-
-using AddressRanges = std::map<uintptr_t, uintptr_t>;  // each start, by its end
-constinit std::atomic<const AddressRanges*> bindings = nullptr;
-constinit std::atomic<bool> were_bindings_missed = false;
 
 std::string build_id_in(const char* notes, const Elf64_Phdr& segment) {
   const auto padded = [step = segment.p_align == 8 ? size_t{8} : 4](size_t size) {
@@ -100,20 +94,6 @@ class SymbolFile {
   Elf64_Shdr symbols_{}, names_{};
 };
 
-// Their offsets in the table of names.
-std::set<size_t> names_of_bindings(SymbolFile& file) {
-  constexpr size_t kPiece = 1 << 16, kOverlap = 32;
-  std::set<size_t> offsets;
-  std::string piece;
-  for (size_t start = 0; !(piece = file.names_from(start, kPiece + kOverlap)).empty(); start += kPiece) {
-    for (const char* prefix : {"_ZN2cl", "_ZNK2cl", "_ZN5boost7compute", "_ZNK5boost7compute"}) {
-      for (size_t at = piece.find(prefix); at < kPiece; at = piece.find(prefix, at + 1))
-        offsets.insert(start + at);
-    }
-  }
-  return offsets;
-}
-
 }  // namespace
 
 std::optional<Module> module_at(const void* address) {
@@ -140,30 +120,6 @@ std::string function_in_file(const Module& module, const void* address) {
     });
     return name.substr(0, name.find('\0'));
   });
-}
-
-void find_bindings_in_program() {
-  if (bindings) return;
-  SymbolFile file(kProgramFile);
-  auto ranges = std::make_unique<AddressRanges>();
-  if (const std::set<size_t> names = names_of_bindings(file); !names.empty()) {
-    file.each_function([&](const Elf64_Sym& symbol) {
-      if (names.contains(symbol.st_name)) (*ranges)[symbol.st_value + symbol.st_size] = symbol.st_value;
-    });
-  }
-  bindings = ranges.release();
-  if (were_bindings_missed) ++address_epoch;
-}
-
-bool is_programs_own_code(const void* address) {
-  const LibraryPointer library = library_at(address);
-  if (!library || !library->map().path.empty()) return false;
-  if (!bindings) were_bindings_missed = true;
-  const AddressRanges* const ranges = bindings;
-  if (!ranges) return false;
-  const uintptr_t in_file = reinterpret_cast<uintptr_t>(address) - library->map().bias;
-  const auto range = ranges->upper_bound(in_file);
-  return range == ranges->end() || in_file < range->second;
 }
 
 std::string demangled(const std::string& symbol) {

@@ -16,13 +16,9 @@ struct Module {
 
 std::optional<Module> module_at(const void* address);
 
-// These two read a file's own symbol table, which also has the functions that it does not export.
-// The mangled name of the function. It waits for the disk.
+// The mangled name of the function, from the file's own symbol table, which also has those that it does not
+// export. It waits for the disk.
 std::string function_in_file(const Module& module, const void* address);
-// For a thread of ours: finds the parts of the program that are OpenCL's C++ bindings, and were not inlined.
-void find_bindings_in_program();
-// False for a library and for those bindings, and until they have been found. Then the epoch rises.
-bool is_programs_own_code(const void* address);
 
 // Any name that is not a C++ one is left as it is.
 std::string demangled(const std::string& symbol);

@@ -11,6 +11,7 @@
 #include "core/basics/per_process.hpp"
 #include "core/process/process.hpp"
 #include "core/processor/processor.hpp"
+#include "core/thread/frame.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker defines these
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
@@ -110,6 +111,7 @@ Libraries read_libraries(const LoadedLibrary* outdated) {
     fresh->push_back(is_kept ? same->second : std::make_shared<LoadedLibrary>(std::move(map)));
   }
   unloads += old.size() - kept;
+  if (kept != old.size()) ++address_epoch;
   return list = std::move(fresh);
 }
 

@@ -99,9 +99,7 @@ uint8_t ThreadLog::draw(const Site& site) {
 }
 
 [[gnu::flatten]] uint64_t ThreadLog::enter(const Site& site, uint64_t start, uint64_t id) {
-  const SiteUse use = find(site);
-  entered_site_ = use.id;
-  return use.id != 0 && writer_.call_entered(id, use.id, use.shape, start) ? id : 0;
+  return enter_inline(site, start, id);
 }
 
 Ticket ThreadLog::leave(uint64_t id, int32_t error) {

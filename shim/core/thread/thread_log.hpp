@@ -62,6 +62,11 @@ class ThreadLog {
   uint64_t enter(const Site& site, uint64_t start) { return enter(site, start, new_id()); }
   // Under an id that the driver will report the command by.
   uint64_t enter(const Site& site, uint64_t start, uint64_t id);
+  [[gnu::always_inline, gnu::flatten]] uint64_t enter_inline(const Site& site, uint64_t start, uint64_t id) {
+    const SiteUse use = find(site);
+    entered_site_ = use.id;
+    return use.id != 0 && writer_.call_entered(id, use.id, use.shape, start) ? id : 0;
+  }
   Ticket leave(uint64_t id, int32_t error);
 
   // Of the call that this thread has entered last.
@@ -99,13 +104,6 @@ class ThreadLog {
 
   // The ids of the stacks that this thread has had, by digest.
   DigestMap<uint32_t> stacks;
-  // In a plain native program, the caller's address says it all. A loop often has two: a launch and a wait.
-  struct DirectCall {
-    const void* caller = nullptr;
-    uint64_t epoch = 0;
-    uint32_t stack = 0;
-  };
-  DirectCall last_direct_call, direct_call_before;
 
  private:
   using Intake = log::LogFile::Intake;
@@ -154,6 +152,11 @@ class HostCall {
       : log_(log),
         id_(log_ ? log_->enter(site, now(), id != 0 ? id : log_->new_id()) : 0),
         site_(id_ != 0 && site.device != 0 ? log_->entered_site() : 0) {}
+  // For the calls that come by the million.
+  [[gnu::always_inline]] HostCall(ThreadLog& log, const Site& site)
+      : log_(&log),
+        id_(log.enter_inline(site, now(), log.new_id())),
+        site_(id_ != 0 && site.device != 0 ? log.entered_site() : 0) {}
 
   void returned(int32_t error) const {
     if (id_ != 0 && log_ == ThreadLog::existing()) log_->leave(id_, error);  // a callback may have forked

@@ -39,7 +39,7 @@ struct Allocation {
     site.to_memory = request.kind;
     site.device = owner.device;
   }
-  return {{log, site}, site.stack, owner.has_others};
+  return {{*log, site}, site.stack, owner.has_others};
 }
 
 void on_freed(cl_mem object, void*);

@@ -50,8 +50,6 @@ void LogDefinitions::add(const log::Entry& entry) {
 LogDefinitions::LogDefinitions(Model& model, log::LogReader& reader) : LogDefinitions(model, reader.path()) {
   reader.read_definitions([this](const log::Entry& entry) {
     with_record<log::NamedAddressRecord>(entry, [this](const auto& record) { define(record); });
-    with_record<log::FrameRecord, log::SiteRecord>(entry,
-                                                   [this](const auto& record) { stacks_.preview(record); });
   });
   reader.read_definitions([this](const log::Entry& entry) { add(entry); });
   strings_ = {};
@@ -165,7 +163,10 @@ void LogDefinitions::define(const log::SiteRecord& record) {
   fields.id = 0;
   fields.stack = stack.first_id;
   const SiteState*& state = sites_by_fields_[log::encoded_fields(fields)];
-  if (!state) state = &add_site(fields, stack.frame);
+  if (!state) {
+    state = &add_site(fields, stack.frame);
+    stacks_.note_call(stack.frame);
+  }
   sites_.set(record.id, state);
 }
 

@@ -26,20 +26,8 @@ void LogStacks::define(const log::NamedAddressRecord& record) {
       {std::string(record.function), std::string(record.file), record.line, record.first_line});
 }
 
-void LogStacks::preview(const log::FrameRecord& record) {
-  if (record.kind == FrameKind::native && record.parent == 0)
-    native_roots_[record.id] = {record.module, record.address};
-}
-
-void LogStacks::preview(const log::SiteRecord& record) {
-  if (const auto root = native_roots_.find(record.stack); root != native_roots_.end())
-    direct_calls_.insert(root->second);
-}
-
 void LogStacks::define(const log::FrameRecord& record, const Texts& text) {
-  const bool is_direct_call =
-      record.kind == FrameKind::native && direct_calls_.contains({record.module, record.address});
-  const Known caller = is_direct_call ? Known() : find(record.parent);
+  const Known caller = find(record.parent);
   log::FrameRecord fields = record;
   fields.id = 0;
   fields.parent = caller.first_id;
@@ -97,16 +85,17 @@ const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& 
   const auto [entry, is_new] = module.places.try_emplace(record.address);
   if (is_new && !module.symbols) {
     module.symbols = std::make_unique<symbols::Symbols>(module.binary);
-    if (const std::string& problem = module.symbols->problem(); !problem.empty() && path.starts_with('/')) {
-      notices_.push_back(fmt::format("{} {}, so its frames have no names or lines", path, problem));
-    }
+    if (const std::string& problem = module.symbols->problem(); !problem.empty() && path.starts_with('/'))
+      problems_[model_.intern(path)] = problem;
   }
   auto& places = entry->second;
   if (is_new) places = module.symbols->at(record.address);
   if (places.empty()) places.emplace_back();
+  bool is_inlined = false;
   for (const auto& [function, file, line, first_line] : places) {
     caller = add({.caller = caller,
                   .kind = FrameKind::native,
+                  .is_inlined = std::exchange(is_inlined, true),
                   .function = model_.intern(
                       function.empty() ? fmt::format("{}+{:#x}", file_name(path), record.address) : function),
                   .file = model_.intern(file),
@@ -115,6 +104,14 @@ const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& 
                   .first_line = first_line});
   }
   return caller;
+}
+
+void LogStacks::note_call(const Frame* stack) {
+  for (const Frame* frame = stack; frame && !problems_.empty(); frame = frame->caller) {
+    if (const auto problem = problems_.extract(frame->binary))
+      notices_.push_back(
+          fmt::format("{} {}, so its frames have no names or lines", *frame->binary, problem.mapped()));
+  }
 }
 
 void LogStacks::finish() { modules_.clear(); }

@@ -31,11 +31,6 @@ class LogStacks {
   // Before the frames at that address.
   void define(const log::NamedAddressRecord& record);
   void define(const log::FrameRecord& record, const Texts& text);
-  // The shim logs a call in the program's own code as one frame, but unwinds it until it has read the
-  // program's symbols. Shown all frames and sites beforehand, this gives those first calls the same stack as
-  // the rest.
-  void preview(const log::FrameRecord& record);
-  void preview(const log::SiteRecord& record);
   // The frames of a notebook's cell, so far and from now on, get this file name. Returns the one that they
   // had.
   const std::string* rename_cell(const std::string* path, const std::string* name);
@@ -47,6 +42,9 @@ class LogStacks {
   // Empty for an id of zero, or one that was lost.
   Known find(uint32_t id);
 
+  // Only a call's stack earns a notice: a sample may fall in any library, such as a kernel compiled for the
+  // run.
+  void note_call(const Frame* stack);
   // About binaries that are gone or have changed.
   const std::vector<std::string>& notices() const { return notices_; }
   // Closes the binaries. Frames can still be found, for samples.
@@ -74,9 +72,7 @@ class LogStacks {
   std::unordered_map<const std::string*, Cell> cells_;  // by path
   std::unordered_map<std::string, Known> by_fields_;
   IdTable<const Known> by_id_;
-  using Address = std::pair<uint32_t, uint64_t>;  // in a module
-  std::map<uint32_t, Address> native_roots_;      // by id
-  std::set<Address> direct_calls_;
+  std::map<const std::string*, std::string> problems_;  // that have no notice yet, by path
   std::vector<std::string> notices_;
 };
 

@@ -1,5 +1,7 @@
 // Launches from places that a profiler could get wrong. It is built with and without optimization.
+#include <alloca.h>
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "tagged.hpp"
 
@@ -46,8 +48,44 @@ void libraries() {
   }
 }
 
+[[gnu::noinline]] void launch_for(const Device& device, size_t line) {
+  const size_t group = 1;
+  CL(clEnqueueNDRangeKernel(device.queue, device.first, 1, nullptr, &line, &group, 0, nullptr, nullptr));
+}
+
+[[gnu::noinline]] void launch_with_room(const Device& device, size_t bytes, bool is_first) {
+  volatile char* const room = static_cast<char*>(alloca(bytes));
+  if (is_first) launch_for(device, __LINE__);
+  room[0] = 0;
+  if (!is_first) launch_for(device, __LINE__);
+  room[0] = 1;
+}
+
+void moving_frames() {
+  const Device device;
+  for (size_t pass = 0; pass < 1000; ++pass) launch_with_room(device, 16 + pass % 100 * 16, pass % 3 == 0);
+  device.finish();
+}
+
+// The library moves such a thread's calls to a stack of its own.
+void small_stack() {
+  Device device;
+  const auto run = [](void* state) -> void* {
+    for (size_t pass = 0; pass < 100; ++pass)
+      launch_with_room(*static_cast<Device*>(state), 16, pass % 3 == 0);
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 48 << 10);
+  pthread_t thread{};
+  REQUIRE(pthread_create(&thread, &attributes, run, &device) == 0 && pthread_join(thread, nullptr) == 0);
+  device.finish();
+}
+
 }  // namespace
 
 int main(int, char** argv) {
-  return run_scenario(argv, {SCENARIO(functions), SCENARIO(bindings), SCENARIO(libraries)});
+  return run_scenario(argv, {SCENARIO(functions), SCENARIO(bindings), SCENARIO(libraries),
+                             SCENARIO(moving_frames), SCENARIO(small_stack)});
 }

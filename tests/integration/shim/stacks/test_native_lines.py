@@ -40,12 +40,50 @@ def test_the_cpp_bindings_are_not_the_users_code(work, program, stacks):
 
 
 @each_build
-def test_a_full_stack_has_every_caller_in_order(work, program):
-    work.record(STACKS / program, "functions", env=fake() | {"CLPROF_STACKS": "full"})
+@each_mode
+def test_a_stack_has_every_caller_in_order(work, program, stacks):
+    work.record(STACKS / program, "functions", env=fake() | {"CLPROF_STACKS": stacks})
     (stack,) = (stack for stack in folded(work) if "inlined_step" in str(stack))
     found = [re.search(r"(\w+)(\(|$)", frame)[1] for frame in functions(stack)[-6:]]
     assert found == ["main", "run_scenario", "functions", "separate_step", "inlined_step", "first"]
     assert "@" not in str(stack)
+
+
+@each_build
+@pytest.mark.parametrize("scenario", ["moving_frames", "small_stack"])
+def test_a_launch_through_a_helper_has_its_callers_line_every_time(work, program, scenario):
+    work.record(STACKS / program, scenario, env=fake())
+    assert_callers_lines(work, 2)
+
+
+@pytest.mark.skipif(HOST_TOOLS != "", reason="it is built for this machine")
+@pytest.mark.parametrize("optimization", ["-O0", "-O2"])
+def test_a_helper_that_hundreds_of_lines_call_in_changing_order(work, optimization):
+    cases = "".join(f"case {n}: launch_for(device, __LINE__); count += {n}; break;\n" for n in range(300))
+    program = f"""#include "tagged.hpp"
+volatile int count;
+[[gnu::noinline]] void launch_for(const Device& device, size_t line) {{
+  CL(clEnqueueNDRangeKernel(device.queue, device.first, 1, nullptr, &line, nullptr, 0, nullptr, nullptr));
+}}
+int main() {{
+  const Device device;
+  for (int pass = 0; pass < 3000; ++pass) switch (pass * (pass / 300 + 1) % 300) {{
+{cases}}}
+  device.finish();
+}}
+"""
+    flags = ["-std=c++20", "-g", optimization, "-I", STACK_SOURCES, "-I", STACK_SOURCES.parent]
+    work.run(
+        "g++", *flags, "-DCL_TARGET_OPENCL_VERSION=300", work.save("p.cpp", program), "-o", "p", "-lOpenCL"
+    )
+    work.record("./p", env=fake())
+    assert_callers_lines(work, 300)
+
+
+def assert_callers_lines(work, lines):
+    rows = in_call_order(work.rows("--skip", "launch_for", *work.logs()))
+    assert [row["source"].split(":")[-1] for row in rows] == [tag(row) for row in rows]
+    assert len({row["source"] for row in rows}) == lines < len(rows)
 
 
 def test_a_full_stack_joins_python_and_native_frames(work):

@@ -202,7 +202,12 @@ Encoder().forward()
 def test_a_very_deep_stack_loses_its_middle_and_says_so(work, version):
     program = "def down(n): down(n - 1) if n else leaf()\ndef outer(): down(3000)\nouter()\n"
     for stack in stacks_of(work, version, program):
-        assert [name for name in stack if name != "down"] == ["<module>", "outer", "(frames left out)", "leaf"]
+        assert [name for name in stack if name != "down"] == [
+            "<module>",
+            "outer",
+            "(frames left out)",
+            "leaf",
+        ]
         assert len(stack) < 1100
 
 
