@@ -1,7 +1,6 @@
 #include "sampler/backend.hpp"
 
 #include <sys/resource.h>
-#include <random>
 
 #include "core/basics/per_process.hpp"
 #include "core/basics/semaphore.hpp"
@@ -32,18 +31,19 @@ CLPROF_PER_PROCESS State state;
 
 uint64_t period() { return kSecond / options().host_rate; }
 
-// Random pauses keep the samples from falling into step with the program's loop.
-void sample_until_stopped(HostSampler& sampler, const Session& session) {
-  std::minstd_rand random(now());
+void sample_until_stopped(HostSampler& sampler, Session& session) {
   const uint64_t mean = period();
-  for (uint64_t due = now(), looked = due; session.is_recording();) {
-    due = std::max(due + mean / 2 + random() % mean, looked + mean / 4);
-    if (state.stop.wait_until(std::max(due, now() + mean / 4))) break;
-    looked = now();
+  bool has_noted_native_problem = false;
+  at_random_times(mean, state.stop, [&](uint64_t time, uint64_t due) {
     const bool had_cut_stacks = sampler.has_cut_stacks();
-    window::is_open() ? sampler.sample(looked, due) : sampler.pause();
+    window::is_open() ? sampler.sample(time, due) : sampler.pause();
     if (sampler.has_cut_stacks() && !had_cut_stacks) state.problem = kCutStacks;
-  }
+    // This is the rule in a container, so it is left to the tool to say where it matters.
+    if (const char* const problem = sampler.native_problem();
+        problem && !std::exchange(has_noted_native_problem, true))
+      session.note(log::SamplingRecord{.period = mean, .native_problem = problem});
+    return session.is_recording();
+  });
   sampler.pause();
 }
 
@@ -51,9 +51,11 @@ void run() {
   guarded([&] {
     ThreadLog* const log = ThreadLog::current();
     if (!log) return;
-    const auto sampler = std::make_unique<HostSampler>(*log, has_own_descriptors());
+    LogSink sink(*log);
+    const auto sampler = std::make_unique<HostSampler>(
+        sink, HostSampler::Scope{.may_open_files = has_own_descriptors(),
+                                 .wants_stacks = options().stacks != settings::Stacks::off});
     if (!sampler->can_read_python()) state.problem = kNoStacks;
-    ask_to_wake_on_time();
     sample_until_stopped(*sampler, log->session());
   });
   ThreadLog::release_own();
@@ -85,9 +87,10 @@ void start() {
 // The sampling thread neither takes the loader's lock nor has stderr, so these jobs are the background
 // thread's.
 void tick() {
-  if (!state.runs || options().stacks == settings::Stacks::off || !Python::find()) return;
+  if (!state.runs || options().stacks == settings::Stacks::off) return;
+  const bool has_python = Python::find() != nullptr;
   const char* const problem = state.problem.exchange(nullptr);
-  if (!problem) return;
+  if (!problem || (problem == kNoStacks && !has_python)) return;
   say(LogLevel::warn, problem);
   Session::existing()->note(log::SamplingRecord{period(), problem});
 }

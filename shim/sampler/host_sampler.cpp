@@ -5,8 +5,6 @@
 #include <utility>
 
 #include "core/basics/thread_id.hpp"
-#include "core/options.hpp"
-#include "stacks/stack_tree.hpp"
 
 namespace clprof::shim::sampler {
 namespace {
@@ -23,21 +21,16 @@ constexpr uint64_t kLate = 40'000;
 // A quiet look is logged all the same if it is this late, since the process may have been stopped.
 constexpr uint64_t kVeryLate = 20 * kMillisecond;
 
-void append_number(std::string& text, uint64_t number) {
-  std::array<uint8_t, log::kMaxVarint> bytes{};
-  text.append(bytes.data(), log::put_varint(bytes.data(), number));
-}
-
 }  // namespace
 
-HostSampler::HostSampler(ThreadLog& log, bool may_open_files) : log_(log), may_open_files_(may_open_files) {
-  if (may_open_files && !memory_.emplace().is_readable()) memory_.reset();
-  if (may_open_files) own_queue_.emplace(file_of_this_thread("schedstat"), SamplesRecord::kDelayUnit);
+HostSampler::HostSampler(SampleSink& sink, Scope scope)
+    : sink_(sink), scope_(scope), reader_(scope.may_open_files, scope.wants_stacks) {
+  if (scope.may_open_files) own_queue_.emplace(file_of_this_thread("schedstat"), SamplesRecord::kDelayUnit);
   find(process_).calls_us = true;
 }
 
 HostSampler::Thread& HostSampler::find(uint32_t thread) {
-  const auto [entry, is_new] = threads_.try_emplace(thread, thread, may_open_files_);
+  const auto [entry, is_new] = threads_.try_emplace(thread, thread, scope_.may_open_files);
   if (is_new) entry->second.last_ran = entry->second.last_turn = samples_;
   return entry->second;
 }
@@ -50,11 +43,9 @@ void HostSampler::find_threads() {
       if (thread != own) find(thread).calls_us = true;
     });
   }
-  if (const Python* const python = Python::existing();
-      python && memory_ && !python_ && options().stacks != settings::Stacks::off)
-    python_.emplace(*python, *memory_);
-  if (!python_ || !(python_->refresh() || is_full_search)) return;
-  const std::vector<PythonThreads::Thread> listed = python_->list();
+  PythonThreads* const python = reader_.python_threads(Python::existing());
+  if (!python || !(python->refresh() || is_full_search)) return;
+  const std::vector<PythonThreads::Thread> listed = python->list();
   for (const PythonThreads::Thread& each : listed) {
     Thread& thread = find(each.id);
     thread.is_stale |= thread.python.state != each.state;
@@ -128,8 +119,10 @@ bool HostSampler::look_if_it_moved(uint32_t id, Thread& thread) {
 }
 
 void HostSampler::look_at(uint32_t id, Thread& thread, bool has_run) {
-  const uint32_t stack = stack_of(thread);
-  const ThreadState state = state_of(thread);
+  const auto& [state, frames, is_missed] = reader_.read(thread);
+  // The best guess for a thread that could not be caught is where it last was in the same state.
+  uint32_t& last_stack = state == ThreadState::blocked ? thread.last_asleep : thread.last_running;
+  const uint32_t stack = last_stack = is_missed ? last_stack : id_of(frames);
   const bool is_as_before =
       !std::exchange(thread.is_stale, false) && stack == thread.stack && state == thread.state;
   if (is_as_before && !has_run) return;
@@ -142,30 +135,14 @@ void HostSampler::look_at(uint32_t id, Thread& thread, bool has_run) {
   append_number(changes_, stack);
 }
 
-uint32_t HostSampler::stack_of(const Thread& thread) {
-  if (thread.python.state == 0) return 0;
-  const std::vector<Frame>& frames = python_->stack(thread.python);
-  uint64_t digest = 1;
-  for (const Frame& frame : frames) {
-    digest = mix(mix(digest, reinterpret_cast<uintptr_t>(frame.function)),
-                 reinterpret_cast<uintptr_t>(frame.file));
-    digest = mix(digest, uint64_t{frame.first_line} << 32 | frame.line);
-  }
+uint32_t HostSampler::id_of(std::span<const Frame> frames) {
+  if (frames.empty()) return 0;
+  const uint64_t digest = digest_of(frames);
   if (const uint32_t* const known = stacks_.find(digest)) return *known;
   if (stacks_.size() >= kMostKnownStacks) stacks_ = {};
-  const auto [id, is_whole] = stacks::define_sampled_stack(log_.session(), frames);
+  const auto [id, is_whole] = sink_.define(frames);
   has_cut_stacks_ |= !is_whole;
   return stacks_.set(digest, id);
-}
-
-ThreadState HostSampler::state_of(Thread& thread) {
-  const ThreadWatch::Sleep sleep = thread.watch.sleep();
-  if (thread.python.state == 0) return sleep.is_asleep ? ThreadState::blocked : ThreadState::running;
-  if (!sleep.is_asleep)
-    return python_->is_collecting_garbage(thread.python) ? ThreadState::collecting_garbage
-                                                         : ThreadState::running;
-  const auto [from, until] = python_->gil();
-  return sleep.futex >= from && sleep.futex < until ? ThreadState::waiting_for_gil : ThreadState::blocked;
 }
 
 void HostSampler::pause() {
@@ -189,8 +166,7 @@ void HostSampler::add_change(uint32_t id, Thread& thread, unsigned code) {
 // A quiet stretch needs only its last sample, which says until when nothing ran.
 void HostSampler::write_quiet_looks() {
   if (quiet_looks_ == 0) return;
-  log_.advance_time(quiet_until_);
-  log_.write(SamplesRecord{.looks = std::exchange(quiet_looks_, 0)});
+  sink_.write(quiet_until_, SamplesRecord{.looks = std::exchange(quiet_looks_, 0)});
 }
 
 void HostSampler::write_changes() {
@@ -198,8 +174,7 @@ void HostSampler::write_changes() {
   look_.changes = changes_;
   look_.times = times_;
   look_.looks = changes_.empty();
-  log_.advance_time(time_);
-  log_.write(std::exchange(look_, {}));
+  sink_.write(time_, std::exchange(look_, {}));
   changes_.clear();
   times_.clear();
 }

@@ -2,9 +2,8 @@
 
 #include <map>
 
-#include "core/thread/thread_log.hpp"
-#include "sampler/python_threads.hpp"
-#include "sampler/thread_watch.hpp"
+#include "sampler/sample_sink.hpp"
+#include "sampler/thread_reader.hpp"
 
 namespace clprof::shim::sampler {
 
@@ -12,22 +11,25 @@ namespace clprof::shim::sampler {
 // has no descriptor of the host's.
 class HostSampler {
  public:
-  // With `may_open_files` false there are no Python stacks.
-  HostSampler(ThreadLog& log, bool may_open_files);
+  struct Scope {
+    bool may_open_files = false;  // without which there are no stacks
+    bool wants_stacks = false;
+  };
+  HostSampler(SampleSink& sink, Scope scope);
 
-  bool can_read_python() const { return memory_.has_value(); }
+  bool can_read_python() const { return reader_.can_read_memory(); }
+  const char* native_problem() const { return reader_.native_problem(); }
   bool has_cut_stacks() const { return has_cut_stacks_; }
   void sample(uint64_t time, uint64_t due);
   // Logs that no thread is being sampled any more. `sample` may follow.
   void pause();
 
  private:
-  struct Thread {
-    Thread(uint32_t thread, bool may_open_files) : watch(thread, may_open_files) {}
+  struct Thread : WatchedThread {
+    using WatchedThread::WatchedThread;
 
-    ThreadWatch watch;
-    PythonThreads::Thread python;
     uint32_t stack = 0;
+    uint32_t last_running = 0, last_asleep = 0;  // stacks
     log::ThreadState state{};
     uint64_t last_ran = 0;  // these two are numbers of samples
     uint64_t last_turn = 0;
@@ -43,18 +45,16 @@ class HostSampler {
   void take_turns();
   bool look_if_it_moved(uint32_t id, Thread& thread);
   void look_at(uint32_t id, Thread& thread, bool has_run);
-  uint32_t stack_of(const Thread& thread);
-  log::ThreadState state_of(Thread& thread);
+  uint32_t id_of(std::span<const Frame> frames);
   void add_change(uint32_t id, Thread& thread, unsigned code);
   void write_quiet_looks();
   void write_changes();
 
-  ThreadLog& log_;
-  const bool may_open_files_;
+  SampleSink& sink_;
+  const Scope scope_;
   const uint32_t process_ = getpid();
-  std::optional<OwnMemory> memory_;
+  ThreadReader reader_;
   std::optional<RunQueue> own_queue_;
-  std::optional<PythonThreads> python_;
   std::map<uint32_t, Thread> threads_;
   std::vector<std::pair<uint64_t, uint32_t>> helpers_;  // that may have a turn now: the last one, and the id
   DigestMap<uint32_t> stacks_;

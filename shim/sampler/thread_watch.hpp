@@ -19,10 +19,16 @@ class ThreadWatch {
 
   struct Sleep {
     bool is_asleep = false;
-    uintptr_t futex = 0;  // on which it sleeps, if that is known
+    uintptr_t futex = 0;                           // on which it sleeps, if that is known
+    uintptr_t stack_pointer = 0, instruction = 0;  // likewise
+
+    bool operator==(const Sleep&) const = default;
   };
   // Call after `look`.
   Sleep sleep();
+
+  // Whether it has one at this instant.
+  bool is_on_processor() const;
 
   struct Times {
     uint64_t running = 0;
@@ -32,6 +38,7 @@ class ThreadWatch {
   Times take_times();
 
  private:
+  std::optional<uint64_t> processor_time() const;
   void open_files();
 
   uint32_t thread_;

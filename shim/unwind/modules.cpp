@@ -102,8 +102,13 @@ std::optional<Module> module_at(const void* address) {
   const LinkMap& map = library->map();
   Module module{.path = absolute_path_of(map.path), .bias = map.bias, .is_program = map.path.empty()};
   for (const Elf64_Phdr& segment : library->segments()) {
-    if (segment.p_type == PT_NOTE && module.build_id.empty())
-      module.build_id = build_id_in(reinterpret_cast<const char*>(map.bias + segment.p_vaddr), segment);
+    if (segment.p_type != PT_NOTE || !module.build_id.empty()) continue;
+    // A copy, since a sampled thread may be unloading the library.
+    std::vector<char> notes(segment.p_memsz);
+    const uintptr_t start = map.bias + segment.p_vaddr;
+    if (map.is_permanent || copy_despite_unloads(notes.data(), start, notes.size()))
+      module.build_id =
+          build_id_in(map.is_permanent ? reinterpret_cast<const char*>(start) : notes.data(), segment);
   }
   return module;
 }

@@ -4,6 +4,7 @@
 
 #include "core/basics/safe_memory.hpp"
 #include "core/processor/processor.hpp"
+#include "core/processor/registers.hpp"
 
 namespace clprof::shim::processor {
 namespace {
@@ -29,6 +30,9 @@ const void* called_before(const void* return_address) {
   const int64_t pages = signed_bits((page >> 5 & 0x7ffff) << 2 | (page >> 29 & 3), 21);
   return read_safely<const void*>((stub & ~uintptr_t{0xfff}) + pages * 0x1000 + (load >> 10 & 0xfff) * 8);
 }
+
+// Compilers keep the frame pointer in the records of all callees here, so it is seldom unknown.
+std::optional<uintptr_t> frame_size_by_prologue(const Prologue&) { return std::nullopt; }
 
 // The callee saved it somewhere in its own frame: beside the frame pointer, if it keeps one.
 uintptr_t ReturnSlots::next(_Unwind_Context* frame) {

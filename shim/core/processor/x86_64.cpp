@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "core/basics/safe_memory.hpp"
 #include "core/processor/processor.hpp"
+#include "core/processor/registers.hpp"
 
 namespace clprof::shim::processor {
 namespace {
@@ -29,6 +31,23 @@ const void* called_before(const void* return_address) {
   if (has_bytes(stub, {0xf2})) ++stub;                       // bnd
   return has_bytes(stub, {0xff, 0x25}) ? read_safely<const void*>(relative_to(stub + 6))
                                        : nullptr;  // jmp *x(%rip)
+}
+
+std::optional<uintptr_t> frame_size_by_prologue(const Prologue& code) {
+  constexpr size_t kMostPushes = 5;
+  size_t at = 0, pushes = 0;
+  for (; pushes < kMostPushes; ++pushes) {
+    const size_t length = code[at] == 0x53 ? 1 : code[at] == 0x41 && (code[at + 1] & 0xfc) == 0x54 ? 2 : 0;
+    if (length == 0) break;  // no push of %rbx, or of %r12 to %r15
+    at += length;
+  }
+  const uintptr_t pushed = pushes * sizeof(uintptr_t);
+  const bool is_on_stack_pointer = code[at] == 0x48 && (code[at + 2] == 0xec || code[at + 2] == 0xc4);
+  if (is_on_stack_pointer && code[at + 1] == 0x83) return pushed + code[at + 3];  // sub $n, or add $-128
+  if (!is_on_stack_pointer || code[at + 1] != 0x81) return pushed;
+  uint32_t size = 0;
+  std::memcpy(&size, &code[at + 3], sizeof size);
+  return pushed + size;
 }
 
 uintptr_t ReturnSlots::next(_Unwind_Context* frame) {

@@ -1,4 +1,4 @@
-#include "sampler/python_threads.hpp"
+#include "sampler/python/python_threads.hpp"
 
 #include <pthread.h>
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "sampler/python_codes.hpp"
+#include "sampler/python/python_codes.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "sampler/line_table.hpp"
+#include "sampler/python/line_table.hpp"
 
 #include <algorithm>
 

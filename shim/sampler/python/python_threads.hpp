@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "sampler/python_codes.hpp"
+#include "sampler/python/python_codes.hpp"
 
 namespace clprof::shim::sampler {
 

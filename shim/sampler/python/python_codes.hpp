@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "python/python.hpp"
-#include "sampler/line_table.hpp"
 #include "sampler/own_memory.hpp"
+#include "sampler/python/line_table.hpp"
 
 namespace clprof::shim::sampler {
 
