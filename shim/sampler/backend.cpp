@@ -7,6 +7,7 @@
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
 #include "core/thread/own_threads.hpp"
+#include "sampler/early/early_thread.hpp"
 #include "sampler/host_sampler.hpp"
 #include "sampler/scheduler.hpp"
 
@@ -52,6 +53,7 @@ void run() {
     ThreadLog* const log = ThreadLog::current();
     if (!log) return;
     LogSink sink(*log);
+    pass_on_early_samples(sink);
     const auto sampler = std::make_unique<HostSampler>(
         sink, HostSampler::Scope{.may_open_files = has_own_descriptors(),
                                  .wants_stacks = options().stacks != settings::Stacks::off});
@@ -103,6 +105,9 @@ void stop() {
 
 }  // namespace
 
-constinit const Backend kBackend{.tick = tick, .at_exit = [](uint64_t) { stop(); }, .when_recording = start};
+constinit const Backend kBackend{.at_load = start_early_thread,
+                                 .tick = tick,
+                                 .at_exit = [](uint64_t) { stop(); },
+                                 .when_recording = start};
 
 }  // namespace clprof::shim::sampler

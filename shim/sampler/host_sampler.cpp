@@ -38,7 +38,7 @@ HostSampler::Thread& HostSampler::find(uint32_t thread) {
 // A driver's own threads are of no interest, so these are the ones that run Python or have called us.
 void HostSampler::find_threads() {
   const bool is_full_search = samples_ % (4 * threads_.size() + 16) == 0;
-  if (threads_.size() < kManyThreads || is_full_search) {
+  if (!scope_.is_main_only && (threads_.size() < kManyThreads || is_full_search)) {
     ThreadLog::each_thread([this, own = static_cast<uint32_t>(thread_id())](uint32_t thread) {
       if (thread != own) find(thread).calls_us = true;
     });
@@ -47,6 +47,7 @@ void HostSampler::find_threads() {
   if (!python || !(python->refresh() || is_full_search)) return;
   const std::vector<PythonThreads::Thread> listed = python->list();
   for (const PythonThreads::Thread& each : listed) {
+    if (scope_.is_main_only && each.id != process_) continue;
     Thread& thread = find(each.id);
     thread.is_stale |= thread.python.state != each.state;
     thread.python = each;

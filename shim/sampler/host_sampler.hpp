@@ -14,6 +14,7 @@ class HostSampler {
   struct Scope {
     bool may_open_files = false;  // without which there are no stacks
     bool wants_stacks = false;
+    bool is_main_only = false;
   };
   HostSampler(SampleSink& sink, Scope scope);
 

@@ -2,6 +2,8 @@ shim_objects += static_library(
   'shim_sampler',
   files(
     'backend.cpp',
+    'early/early_thread.cpp',
+    'early/kept_samples.cpp',
     'host_sampler.cpp',
     'native/frame_rules.cpp',
     'native/native_unwinder.cpp',

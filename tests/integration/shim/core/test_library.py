@@ -26,7 +26,7 @@ OTHER_EXPORTS = """
     dlclose clSetKernelArgSVMPointer clSetEventCallback clCreateUserEvent clSetUserEventStatus clCreatePipe
     clCreateSubBuffer clCreateContext clCreateContextFromType pathconf clprof_begin_block clprof_end_block
     clprof_begin_range clprof_end_range clprof_has_opencl_started clFlush _exit _Exit quick_exit wait wait3
-    wait4 waitid waitpid
+    wait4 waitid waitpid setns unshare
 """
 CUDA_EXPORTS = """
     InitializeInjection cuLaunchKernel cuLaunchKernel_ptsz cuCtxDestroy_v2 cuDevicePrimaryCtxRelease_v2
