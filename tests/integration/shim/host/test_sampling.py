@@ -65,7 +65,10 @@ def impossible(stack):
         for each in ast.parse(source).body
         if isinstance(each, ast.FunctionDef)
     }
-    frames = [re.fullmatch(r"(.*) \((.*):(\d+)\)", frame).groups() for frame in stack]
+    # An extension's native frames may follow Python's.
+    in_python = (re.fullmatch(r"(.*) \((.*\.py|made_\d+|<.*>):(\d+)\)", frame) for frame in stack)
+    frames = [frame.groups() for frame in in_python if frame]
+    frames = [(function.removeprefix("Thread."), file, line) for function, file, line in frames]
     if frames[0][0] not in ("<module>", "_bootstrap", "_shutdown"):
         return "it has no root"
     for (caller, callers_file, callers_line), (function, file, line) in zip(frames, frames[1:], strict=False):
