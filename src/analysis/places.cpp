@@ -1,15 +1,38 @@
 #include "analysis/places.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <cstring>
 
 #include "support/text.hpp"
+#include "symbols/names.hpp"
 #include "symbols/owners.hpp"
 
 namespace clprof::analysis {
 namespace {
 
 constexpr size_t kLongestName = 60;
+
+bool is_named_after_waiting(const std::string& function) {
+  return std::ranges::any_of(std::array{"wait", "sync", "finish", "block_until"},
+                             [&](const char* word) { return strcasestr(function.c_str(), word) != nullptr; });
+}
+
+// The library is compiled into the program, and is known by its namespace.
+std::optional<HiddenWait> wait_in_headers(const model::Site& site) {
+  const std::vector<const model::Frame*> own = symbols::own_native_frames(site.stack);
+  const model::Frame *entry = nullptr, *waiting = nullptr;
+  for (const model::Frame* frame = site.stack; !own.empty() && frame != own[0]; frame = frame->caller) {
+    if (frame->kind != model::FrameKind::native || frame->line == 0 || symbols::is_runtime(*frame)) continue;
+    entry = frame;
+    if (!waiting) waiting = frame;
+  }
+  const std::string name = entry ? printable(symbols::plain_name(*entry)) : "";
+  if (name.find("::") == std::string::npos || is_named_after_waiting(name)) return std::nullopt;
+  return HiddenWait{
+      name.substr(0, name.find("::")), name,
+      printable(fmt::format("{} ({})", symbols::plain_name(*waiting), model::file_name(waiting->source())))};
+}
 
 }  // namespace
 
@@ -49,6 +72,8 @@ std::string short_name(const model::Site& site) {
 // A copy that the GPU's framework makes is what the line is for, as is a function that is named after
 // waiting.
 std::optional<HiddenWait> hidden_wait(const model::Site& site) {
+  if (site.unskipped_frame && site.unskipped_frame->kind == model::FrameKind::native && !site.operators)
+    return wait_in_headers(site);
   if (!site.unskipped_frame || (site.kind != model::Kind::sync && !site.unskipped_library_frame))
     return std::nullopt;
   symbols::Owners owners(*site.process);
@@ -66,8 +91,7 @@ std::optional<HiddenWait> hidden_wait(const model::Site& site) {
     entry = frame;
     if (!waiting) waiting = frame;
   }
-  const auto says = [&](const char* word) { return strcasestr(entry->function->c_str(), word) != nullptr; };
-  if (!entry || says("wait") || says("sync") || says("finish") || says("block_until")) return std::nullopt;
+  if (!entry || is_named_after_waiting(*entry->function)) return std::nullopt;
   const auto package = [&](const model::Frame& frame) {
     return printable(frame.line != 0 ? owners.package_of(frame) : *frame.function);
   };

@@ -25,10 +25,27 @@ bool is_among(const Frame* frame, const auto& lines) {
 
 bool is_importing(const Frame& frame) { return frame.file->starts_with("<frozen importlib"); }
 
-// The function that a sampling profiler would name, if that is below `outer`.
+// The innermost function below `outer` that was not inlined. Of the runtime, that is the one that was called,
+// as `malloc` says more than a lock deep inside it.
 const Frame* native_leaf(const Frame* frame, const Frame* outer) {
-  while (frame != outer && frame->is_inlined) frame = frame->caller;
-  return frame != outer && frame->kind == FrameKind::native ? frame : nullptr;
+  const Frame* leaf = nullptr;
+  for (; frame != outer && frame->kind == FrameKind::native; frame = frame->caller) {
+    if (frame->is_inlined) continue;
+    if (!is_runtime(*frame)) return leaf ? leaf : frame;
+    leaf = frame;
+  }
+  return leaf;
+}
+
+// Past the C library, which starts every thread.
+std::string_view outermost_library(const Frame* frame) {
+  std::string_view library = model::file_name(*frame->binary);
+  for (; frame; frame = frame->caller) {
+    const std::string_view binary = model::file_name(*frame->binary);
+    if (!binary.empty() && !binary.starts_with("libc.so") && !binary.starts_with("libstdc++"))
+      library = binary;
+  }
+  return library;
 }
 
 }  // namespace
@@ -239,17 +256,23 @@ void Attribution::name_python_call(model::HostStack& stack) {
   if (!stack.leaf && innermost->depth > called->depth) stack.leaf = innermost;
 }
 
-// A thread with no code of the user's, such as a driver's, is known by the function that it is in.
+// A thread with no code of the user's, such as a driver's, is known by its library.
 void Attribution::name_native_call(model::HostStack& stack) {
   const Frame* const own = stack.users_frame();
   const Frame* const leaf = native_leaf(stack.innermost, own);
-  const Frame* called = leaf;
+  if (!own) {
+    if (const std::string_view library = outermost_library(stack.innermost); !library.empty())
+      stack.library_call = model_.intern(std::string(library));
+    if (leaf && !is_runtime(*leaf)) stack.leaf = leaf;
+    return;
+  }
+  const Frame* called = nullptr;
   bool is_part_of_line = true;  // as the inlined accessors of the standard library are
-  for (const Frame* frame = stack.innermost; own && frame != own; frame = frame->caller) {
+  for (const Frame* frame = stack.innermost; frame != own; frame = frame->caller) {
     called = frame;
     is_part_of_line &= frame->is_inlined && is_runtime(*frame);
   }
-  if (!called || (own && is_part_of_line)) return;
+  if (is_part_of_line) return;
   stack.library_call = model_.intern(plain_name(*called));
   if (leaf != called) stack.leaf = leaf;
 }

@@ -194,6 +194,34 @@ TEST(HostStacks, AWaitInALibraryIsNotItsDecorators) {
   EXPECT_EQ(wait.library + " " + wait.entry, "lazy generate");
 }
 
+TEST(HostStacks, AWaitInAHeaderLibraryIsThatLibrarys) {
+  Program job("./heat");
+  const uint32_t line = job.native(0, "/src/heat", {"/src/heat.cpp", "main", 43});
+  const uint32_t solve = job.native(line, "/src/heat", {"/usr/include/vcl/cg.hpp", "vcl::solve(int)", 70});
+  job.launch(job.native(solve, "/src/heat", {"/usr/include/vcl/memory.hpp", "vcl::read(int)", 9}));
+  const model::Trace trace = input::open_trace({job.run.finish()}, {});
+  const HiddenWait wait = hidden_wait(trace.model().sites.front()).value_or(HiddenWait());
+  EXPECT_THAT((std::array{wait.library, wait.entry, wait.waiting}),
+              ElementsAre("vcl", "vcl::solve", "vcl::read (memory.hpp:9)"));
+}
+
+TEST(HostStacks, TheRuntimeAndADriversThreadAreNotOpened) {
+  Program job("./heat");
+  const std::string libc = "/lib/libc.so.6";
+  const uint32_t line = job.native(0, "/src/heat", {"/src/heat.cpp", "main", 43});
+  const uint32_t solve = job.native(line, "/src/heat", {"/usr/include/vcl/cg.hpp", "vcl::solve(int)", 70});
+  const uint32_t lock = job.native(job.native(solve, libc, {"", "malloc"}), libc, {"", "lock_wait"});
+  const uint32_t worker =
+      job.native(job.native(0, libc, {"", "start_thread"}), "/lib/libdriver.so", {"", "work"});
+  const uint32_t kernel = job.native(worker, "/cache/kernel.so", {"", "scale"});
+  job.loop(line, [&] {
+    job.spend(lock, 5);
+    job.spend(kernel, 3);
+  });
+  EXPECT_THAT(pieces(Explained(job.run)),
+              ElementsAre("in vcl::solve, called in main at heat.cpp:43; malloc", "in libdriver.so; scale"));
+}
+
 TEST(HostStacks, AdviceSpeaksTheProgramsLanguage) {
   for (const bool is_python : {true, false}) {
     Program job(is_python ? "python job.py" : "./heat");
