@@ -304,7 +304,7 @@ def test_work_inside_a_marked_step_is_not_start_up(work):
 
 def test_a_loop_that_only_dispatches_tasks_is_not_the_step(work):
     text = f"""kernels = [launch, other, launcher("wild")]
-for task in [0, 0, 1, 1, 2, 2] * 15:
+for task in [0, 1, 1, 2, 2] * 15:
     kernels[task](*sized(1))
     finish()
 """
