@@ -39,19 +39,24 @@ Table<TreeRow> tree_table(const Style& style, const std::function<void(Table<Tre
   table.add("is_step", &R::is_step, {.views = kData | kPage});
   table.add("source", "Where", text, &R::source,
             {.expendable = 2, .shrinks_to = 24, .keeps_end = true, .cell = source});
+  table.add("where", source, {.views = kPage});
   return table;
 }
 
 Table<TreeRow> time_tree_table(const TimeTree& tree, const Style& style) {
   return tree_table(style, [&](Table<TreeRow>& table) {
-    const auto add = [&](const char* key, const char* heading, size_t index, bool is_known,
-                         bool is_estimate) {
+    table.add("device_ns", "Device", Unit::duration, [](auto& r) { return r.amounts[0]; },
+              {.zero = "", .is_estimate = [&](auto&) { return tree.is_device_estimated; }});
+    const auto add_of_host = [&](const char* key, const char* heading, size_t index, bool is_known) {
+      const auto cell = [=, period = tree.sample_period](const TreeRow& r) {
+        const Time time = r.amounts[index];
+        return time == 0 ? "" : period == 0 ? format_duration(time) : format_estimate(time, time / period);
+      };
       table.add(key, heading, Unit::duration, [=](auto& r) { return or_null(is_known, r.amounts[index]); },
-                {.zero = "", .is_estimate = [=](auto&) { return is_estimate; }});
+                {.cell = cell});
     };
-    add("device_ns", "Device", 0, true, tree.is_device_estimated);
-    add("host_ns", "Host", 1, tree.has_host, tree.is_host_estimated);
-    add("device_idle_ns", "Device idle", 2, tree.has_host && tree.knows_idle, tree.is_host_estimated);
+    add_of_host("host_ns", "Host", 1, tree.has_host);
+    add_of_host("device_idle_ns", "Device idle", 2, tree.has_host && tree.knows_idle);
   });
 }
 
@@ -63,7 +68,7 @@ Text to_text(const TreeSummary& summary, const Style& style) {
   text.note(fmt::format(
       "A row includes those inside it.{}{}",
       style.all_rows ? "" : " Thin branches are folded: --all opens them.",
-      tree.is_host_estimated || tree.is_device_estimated ? " ~ marks an estimate from samples." : ""));
+      tree.sample_period != 0 || tree.is_device_estimated ? " ~ marks an estimate from samples." : ""));
   text.note(summary.completeness.verdict());
   return text;
 }
@@ -73,7 +78,7 @@ std::string to_json(const TreeSummary& summary) {
   return dumped(merged({{"by", "tree"},
                         {"rows", time_tree_table(tree).json(tree.rows)},
                         {"device_estimated", tree.is_device_estimated},
-                        {"host_estimated", tree.is_host_estimated}},
+                        {"host_estimated", tree.sample_period != 0}},
                        counts_as_json(summary.completeness)));
 }
 

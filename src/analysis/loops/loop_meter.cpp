@@ -6,15 +6,21 @@
 
 namespace clprof::analysis {
 
+namespace {
+
+bool is_frameworks(const Context& context) {
+  return context.frame && context.frame->kind == model::FrameKind::python &&
+         symbols::Owners(*context.process).of(*context.frame) == symbols::Owner::framework;
+}
+
+}  // namespace
+
 const Context& context_of(const Loop& loop) {
   if (!loop.header && loop.layer) return *loop.layer;
   if (loop.header || !loop.seen_at->frame) return loop.header ? *loop.header : *loop.seen_at;
-  symbols::Owners owners(*loop.seen_at->process);
   const Context* const own = loop.seen_at->nearest([&](const Context& each) {
     return each.frame && each.line != 0 && each.kind != Context::Kind::condition &&
-           each.kind != Context::Kind::loop &&
-           (each.frame->kind != model::FrameKind::python ||
-            owners.of(*each.frame) != symbols::Owner::framework);
+           each.kind != Context::Kind::loop && !is_frameworks(each);
   });
   return own ? *own : *loop.seen_at;
 }
@@ -35,7 +41,8 @@ void LoopMeter::add(const std::vector<Loop>& loops, uint64_t visits, uint32_t de
     // A few calls in a row from one line are no loop, unless the source has one.
     const bool is_sure = loop.header ? loop.passes() > visits : loop.passes() > 3 * visits;
     const bool is_large = loop.work.share_of(profile[profile.root()].work) >= kLeastShare;
-    const bool is_shown = is_step || (is_sure && meters_.size() < kMostShown && (is_large || holds_steps));
+    const bool is_shown = is_step || (is_sure && meters_.size() < kMostShown && (is_large || holds_steps) &&
+                                      (loop.is_layers || !is_frameworks(context_of(loop))));
     if (is_shown)
       meters_.push_back({{loop, profile}, {depth, &context_of(loop), 0, 0, is_step, loop.is_layers}});
     add(loop.inner, loop.passes(), depth + is_shown, profile, of_steps);

@@ -128,7 +128,7 @@ MainLoop choose_main_loop(const std::vector<Loop>& outermost, const Profile& pro
       whole = {whole.commands - loop.work.commands, 0, whole.time - loop.work.time};
   }
   const Loop* loop = heaviest(outermost, whole, profile);
-  if (!loop) return {.doubt = "the launches do not repeat"};
+  if (!loop) return {.doubt = outermost.empty() ? "the launches do not repeat" : "only uploads repeat"};
   // Tuning may launch more than the loop that it is for, which then ends the run.
   const bool comes_last = profile[loop->marker()].last >= profile.size() - profile.size() / 10;
   if (loop->work.share_of(whole) < (comes_last && loop->header ? 0.25 : 0.5)) return {};

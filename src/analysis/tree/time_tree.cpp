@@ -20,7 +20,7 @@ TimeTree time_tree(const model::Model& model, model::Timeline& timeline, SiteTim
     tree.add(stack.innermost, *stack.process, {0, time.total(), result.knows_idle ? time.idle : 0},
              TreeRow::Kind::state, stack.innermost ? "" : std::string(time.name()));
     result.has_host = true;
-    result.is_host_estimated |= !stack.process->is_traced;
+    result.sample_period = std::max(result.sample_period, stack.process->sample_period);
   }
   const Amounts& total = tree.total();
   result.rows = tree.rows({total[0], total[1], total[1]}, options.least_share, options.most_rows);

@@ -20,7 +20,7 @@ struct TreeOptions {
 struct TimeTree {
   std::vector<TreeRow> rows;
   bool is_device_estimated = false;
-  bool is_host_estimated = false;
+  Time sample_period = 0;  // of the host; zero if its times are measured
   bool has_host = false;
   bool knows_idle = false;
 };

@@ -91,7 +91,7 @@ Json call_tree_as_json(const analysis::TimeTree& tree, size_t bytes, Omissions& 
   if (shown.size() < 2) return nullptr;
   return {{"rows", shown.take()},
           {"is_device_estimated", tree.is_device_estimated},
-          {"is_host_estimated", tree.is_host_estimated}};
+          {"is_host_estimated", tree.sample_period != 0}};
 }
 
 }  // namespace clprof::report

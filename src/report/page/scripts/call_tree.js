@@ -24,7 +24,7 @@ function callTreeSection() {
       number: true,
       cell: (node) => node.passes > 0 && (node.is_step ? format.counted(node.passes, "step") : format.count(node.passes)),
     },
-    { title: "Where", cell: (node) => el("code.clip.place", format.place(node.source ?? "")) },
+    { title: "Where", cell: (node) => el("code.clip.place", { title: node.source }, node.where) },
   ].filter(Boolean);
   const searched = (node) => [node.name, node.source];
   const table = treeTable({ label: "Call tree", heading: "Line or function", root, columns, open, searched });
