@@ -59,22 +59,20 @@ void sample_early(uint64_t period, bool wants_stacks) {
   early.is_done = true;
 }
 
-// False if it is still there after a second. Not a sleep, at which the caller could be cancelled.
-bool wait_for_early_thread(auto&& is_over) {
-  if (!early.has_begun || !is_own_process()) return false;
+// For a second at most. Not a sleep, at which the caller could be cancelled.
+void wait_for_early_thread(auto&& is_over) {
+  if (!early.has_begun) return;
   const KeepErrno keep_errno;
   early.stop.post();
   Semaphore never;
-  for (const uint64_t deadline = now() + kSecond; !is_over(); never.wait_until(now() + kMillisecond / 10)) {
-    if (now() > deadline) return false;
-  }
-  return true;
+  for (const uint64_t deadline = now() + kSecond; !is_over() && now() < deadline;)
+    never.wait_until(now() + kMillisecond / 10);
 }
 
 // The kernel counts a thread for a little longer than libc does.
 void end_early_thread() {
   CLPROF_PER_PROCESS static std::atomic<bool> has_waited = false;
-  if (has_waited || Session::existing()) return;
+  if (has_waited || Session::existing() || !is_own_process()) return;
   wait_for_early_thread([] {
     return early.is_done && ThreadWatch(early.thread, false).look(0) == ThreadWatch::Progress::ended;
   });
