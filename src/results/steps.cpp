@@ -69,7 +69,7 @@ Table<StepRow> step_totals_table(const StepSummary& summary) {
 std::string loop_title(const LoopRow& row) {
   const Context& context = *row.context;
   if (context.is_module()) return "(calls of " + *context.frame->module->class_name + ")";
-  const std::string function = symbols::shorten(*context.frame->function);
+  const std::string function = symbols::plain_name(*context.frame);
   if (!row.has_header()) return "(repeats in " + function + ")";
   const std::string header = symbols::source_text(context.place(), *context.process);
   return header.empty() ? "a loop in " + function : header;

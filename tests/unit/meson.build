@@ -29,6 +29,7 @@ test(
       'input/reported_commands_test.cpp',
       'log/descriptor_test.cpp',
       'log/redaction_test.cpp',
+      'log/source_blocks_test.cpp',
       'log/ring_test.cpp',
       'model/timeline_test.cpp',
       'results/table_test.cpp',

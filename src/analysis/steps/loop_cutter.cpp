@@ -25,7 +25,7 @@ std::string basis_of(const Loop& loop) {
     return "one for each pass of the loop at " + (source.empty() ? *context.frame->function : source);
   const bool is_line = context.kind == Context::Kind::line && context.line != context.frame->first_line;
   return is_line ? "inferred from what repeats below " + source
-                 : "inferred from what repeats in " + symbols::shorten(*context.frame->function);
+                 : "inferred from what repeats in " + symbols::plain_name(*context.frame);
 }
 
 }  // namespace

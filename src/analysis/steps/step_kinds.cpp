@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/places.hpp"
+#include "symbols/names.hpp"
 
 namespace clprof::analysis {
 namespace {
@@ -18,7 +19,7 @@ std::string label_of(const Context* branch) {
   if (branch->site)
     return branch->site->kind == model::Kind::range ? *branch->site->name : short_name(*branch->site);
   return branch->kind == Context::Kind::line ? std::string(model::file_name(branch->place().source()))
-                                             : *branch->frame->function;
+                                             : symbols::plain_name(*branch->frame);
 }
 
 std::string listed_unless_in(const std::vector<const Context*>& branches,

@@ -21,7 +21,7 @@ std::string function_name(const model::Frame& frame, const Context* module) {
   if (frame.kind == model::FrameKind::backward) return "(backward pass)";
   // Before Python 3.11, and in traces, only the module knows the class.
   if (module && *frame.function == "forward") return *module->frame->module->class_name + ".forward";
-  return symbols::shorten(*frame.function);
+  return symbols::plain_name(frame);
 }
 
 }  // namespace
@@ -54,11 +54,14 @@ CallTree::CallTree(ContextTree& contexts, std::span<const LoopRow> loops, bool h
 std::vector<CallTree::Role> CallTree::roles_of(std::span<const Context* const> functions,
                                                const model::Frame* innermost, const model::Process& process) {
   symbols::Owners& owners = owners_.try_emplace(&process, process).first->second;
-  const std::vector<const model::Frame*> own_native = symbols::own_native_frames(innermost);
+  const std::vector<const model::Frame*> own_native = symbols::own_sampled_frames(innermost);
   std::vector<Role> roles;
   size_t outside = 0;  // past the last that is no framework's
+  bool is_in_runtime = false;
+  const model::Frame* previous = nullptr;
   for (const Context* function : functions) {
     const model::Frame& frame = *function->frame;
+    const model::Frame* const caller = std::exchange(previous, &frame);
     // Samples have no frames for modules, and each has its forward() below it.
     Role role = frame.module ? Role::hidden : Role::library;
     if (frame.kind == model::FrameKind::python) {
@@ -74,8 +77,16 @@ std::vector<CallTree::Role> CallTree::roles_of(std::span<const Context* const> f
         return each->line != 0 && each->function == frame.function;
       });
       // What leads to main is the runtime's.
-      const bool precedes_own = outside == 0 && !own_native.empty() && own_native[0]->line != 0;
-      role = is_own ? Role::own : precedes_own ? Role::hidden : Role::library;
+      const bool precedes_own = outside == 0 && !own_native.empty();
+      // A driver has libraries of its own, such as its compiler.
+      is_in_runtime =
+          !is_own && outside != 0 && (symbols::is_runtime(frame) || (is_in_runtime && frame.line == 0));
+      const bool repeats =
+          caller && frame.line == 0 && symbols::plain_name(*caller) == symbols::plain_name(frame);
+      role = is_own                    ? Role::own
+             : precedes_own || repeats ? Role::hidden
+             : is_in_runtime           ? Role::framework
+                                       : Role::library;
     }
     roles.push_back(role);
     if (role <= Role::library && frame.kind != model::FrameKind::backward) outside = roles.size();

@@ -60,12 +60,18 @@ std::vector<Block> BlockScanner::add(uint32_t number, size_t indent, std::string
   // These go on with the statement before, and so does the test at the end of a do loop.
   const bool ends_do_loop = !is_python_ && text.starts_with("} while");
   const bool continues = ends_do_loop || text.find_first_of(is_python_ ? "#)]}" : "#){") == 0;
-  while (!continues && !open_.empty() && open_.back().indent >= indent) open_.pop_back();
+  const int braces_before = braces_ - (!is_python_ && text.starts_with('}'));
+  if (!is_python_) braces_ += static_cast<int>(std::ranges::count(text, '{') - std::ranges::count(text, '}'));
+  const auto has_ended = [&](const Open& each) {
+    return each.has_braces ? braces_before <= each.braces : each.indent >= indent;
+  };
+  while (!continues && !open_.empty() && has_ended(open_.back())) open_.pop_back();
   for (const std::string_view prefix : {"async ", "} "}) {
     if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
   }
   const std::optional<Block::Kind> opened = continues ? std::nullopt : block_opened_by(text, is_python_);
-  if (opened && open_.size() < kDeepestBlock) open_.push_back({{number, *opened}, indent});
+  if (opened && open_.size() < kDeepestBlock) open_.push_back({{number, *opened}, indent, braces_before});
+  if (!open_.empty()) open_.back().has_braces |= braces_ > open_.back().braces;
 
   std::vector<Block> around;
   for (const Open& each : open_) {

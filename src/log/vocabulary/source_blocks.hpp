@@ -27,7 +27,7 @@ struct Block {
 std::string encoded(std::span<const Block> blocks);
 std::vector<Block> decoded_blocks(std::string_view bytes);
 
-// Follows a file's indentation, which shows its blocks in any language as people write it.
+// Follows a file's braces, and where a block has none, its indentation.
 class BlockScanner {
  public:
   explicit BlockScanner(bool is_python) : is_python_(is_python) {}
@@ -40,9 +40,12 @@ class BlockScanner {
   struct Open {
     Block block;
     size_t indent;
+    int braces;  // that were open before it
+    bool has_braces = false;
   };
 
   bool is_python_;
+  int braces_ = 0;
   std::vector<Open> open_;
 };
 
