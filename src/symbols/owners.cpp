@@ -51,7 +51,7 @@ bool is_native_framework(const Frame& frame) {
              {"libclprof", "libOpenCL", "libpocl",   "libcuda.",    "libcudart",   "libcupti", "libcublas",
               "libcudnn",  "libcufft",  "libcurand", "libcusolver", "libcusparse", "libnccl",  "libnvidia",
               "libtorch",  "libc10",    "libopencv", "libclblast",  "libclBLAS",   "libclFFT", "libc.so",
-              "libstdc++", "libffi",    "ld-linux",  "libmpi"}) ||
+              "libm.so",   "libstdc++", "libffi",    "ld-linux",    "libmpi"}) ||
          has_any(*frame.binary, {"-packages/jaxlib/", "-packages/jax_plugins/", "-packages/pyopencl/"}) ||
          has_any(*frame.file,
                  {"/CL/opencl.hpp", "/CL/cl2.hpp", "/CL/cl.hpp", "/include/c++/", "/boost/compute/",

@@ -123,7 +123,8 @@ size_t CallTree::enter(size_t parent, const Context& context, Role role, const C
   const bool is_loop =
       context.kind == Context::Kind::loop &&
       ((is_own && context.line != 0) || loop_lines_.contains({context.frame->file, context.line}));
-  if (is_loop || (is_own && context.kind == Context::Kind::line)) {
+  const bool is_header = context.parent->kind == Context::Kind::loop && context.parent->line == context.line;
+  if (is_loop || (is_own && context.kind == Context::Kind::line && !is_header)) {
     const std::string text = has_text_ ? symbols::source_text(context.place(), *context.process) : "";
     const std::string name = (is_loop ? "a loop in " : "") + function_name(*context.frame, module);
     entry->second = child(
