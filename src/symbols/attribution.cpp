@@ -48,6 +48,18 @@ std::string_view outermost_library(const Frame* frame) {
   return library;
 }
 
+// The lines of a native library below the user's, outermost first.
+std::vector<const Frame*> native_library_lines(const Site& site) {
+  std::vector<const Frame*> lines;
+  const Frame* const own = site.unskipped_frame;
+  for (const Frame* frame = own && own->kind == FrameKind::native ? site.stack : own; frame != own;
+       frame = frame->caller) {
+    if (frame->line != 0 && !is_runtime(*frame) && frame->file != own->file) lines.push_back(frame);
+  }
+  std::ranges::reverse(lines);
+  return lines;
+}
+
 }  // namespace
 
 Attribution::Attribution(model::Model& model, const model::Process& process, std::span<Site* const> sites)
@@ -71,6 +83,7 @@ Attribution::Attribution(model::Model& model, const model::Process& process, std
   wrappers_.judge();
   for (Site* site : sites) attribute(*site);
   find_hand_over(sites);
+  find_native_hand_over(sites);
 }
 
 bool Attribution::is_own(const Frame& frame) {
@@ -175,6 +188,33 @@ void Attribution::find_hand_over(std::span<Site* const> sites) {
   for (Site* site : sites) site->hands_over = is_among(site->unskipped_frame, hand_overs_);
 }
 
+// A header library's innermost line launches everything, so its telling lines are those at which the stacks
+// part.
+void Attribution::find_native_hand_over(std::span<Site* const> sites) {
+  std::vector<Frames> paths;  // each from the user's line inwards
+  for (const Site* site : sites) {
+    if (site->kind != model::Kind::kernel || !site->unskipped_frame || process_.is_python) continue;
+    Frames& path = paths.emplace_back(native_library_lines(*site));
+    path.insert(path.begin(), site->unskipped_frame);
+  }
+  std::vector<Where> common;
+  for (size_t depth = 0;; ++depth) {
+    std::map<Where, std::vector<Frames>> by_line;
+    for (Frames& path : paths) {
+      if (path.size() > depth + 1) by_line[{path[depth]->file, path[depth]->line}].push_back(std::move(path));
+    }
+    const auto most =
+        std::ranges::max_element(by_line, {}, [](const auto& each) { return each.second.size(); });
+    if (most == by_line.end() || most->second.size() * 3 < paths.size() * 2) break;
+    common.push_back(most->first);
+    paths = std::move(most->second);
+  }
+  if (common.empty() || paths.size() < 2) return;
+  hand_overs_.insert(common.front());
+  funnels_.insert(common.begin() + 1, common.end());
+  for (Site* site : sites) attribute(*site);
+}
+
 bool Attribution::is_in_loop(const Frame* frame) const {
   const model::SourceFile::Line* const line = process_.line_of(*frame);
   return line && std::ranges::count(line->blocks, log::Block::Kind::loop, &log::Block::kind) != 0;
@@ -192,6 +232,10 @@ void Attribution::attribute(Site& site) {
   site.users_frame = site.unskipped_frame = pick(own);
   site.library_frame = site.unskipped_library_frame = pick(library);
   site.hands_over = is_among(site.unskipped_frame, hand_overs_);
+  if (const Frames lines = site.hands_over ? native_library_lines(site) : Frames(); !lines.empty()) {
+    site.library_frame = *std::find_if(lines.begin(), lines.end() - 1,
+                                       [&](const Frame* frame) { return !is_among(frame, funnels_); });
+  }
   if (model_.skipped_packages.empty()) return;
   const auto first_kept = [&](const Frames& frames, const Frame* from) -> const Frame* {
     const auto kept = std::find_if(std::ranges::find(frames, from), frames.end(),
@@ -200,7 +244,7 @@ void Attribution::attribute(Site& site) {
   };
   const Frame* const kept = first_kept(own, site.users_frame);
   site.users_frame = kept ? kept : first_kept(all, site.users_frame);
-  site.library_frame = first_kept(library, site.library_frame);
+  if (!library.empty()) site.library_frame = first_kept(library, site.library_frame);
 }
 
 // A library that has the program's loop stands in for the program. One that the user's loop calls is one

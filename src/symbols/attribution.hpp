@@ -32,6 +32,7 @@ class Attribution {
   void find_launcher(std::span<model::Site* const> sites);
   void find_installed_program(std::span<model::Site* const> sites);
   void find_hand_over(std::span<model::Site* const> sites);
+  void find_native_hand_over(std::span<model::Site* const> sites);
   bool is_in_loop(const model::Frame* frame) const;
   bool is_skipped(const model::Frame* frame) const;
   void find_own_frames(model::HostStack& stack, const model::Frame* innermost);
@@ -46,6 +47,7 @@ class Attribution {
   const std::string* launcher_ = nullptr;  // a script that only starts an installed program
   std::set<std::string_view> own_packages_, launching_packages_;
   std::set<Where> hand_overs_;     // the user's lines through which most kernels go into a library
+  std::set<Where> funnels_;        // the lines of a native library that most of a hand-over's launches share
   std::set<Where> driving_lines_;  // the user's lines that call a library's loop of launches
   Awaits awaits_;
 };

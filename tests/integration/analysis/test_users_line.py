@@ -254,3 +254,37 @@ def test_memory_and_time_go_down_into_a_library_that_has_the_program(work):
     assert names("summary", "--by", "line") == ["fit.py:10", "fit.py:9"]
     assert names("summary", "--by", "line", "--skip", "solver") == ["main.py:2"]
     assert "solver/.../fit.py:7 (4.10 kB)" in " ".join(work.clprof("memory", *work.logs()).stdout.split())
+
+
+def test_a_table_by_line_goes_down_to_where_a_header_librarys_launches_part(work):
+    (work.folder / "include").mkdir()
+    work.save(
+        "include/kit.hpp",
+        """inline void launch(cl_command_queue queue, cl_kernel kernel, size_t size) {
+              if (clEnqueueNDRangeKernel(queue, kernel, 1, 0, &size, 0, 0, 0, 0)) throw 1; }
+            inline void iterate(cl_command_queue queue, cl_kernel kernel) {
+              launch(queue, kernel, 1);
+              launch(queue, kernel, 2); }
+            inline void solve(cl_command_queue queue, cl_kernel kernel) { iterate(queue, kernel); }""",
+    )
+    work.save(
+        "mine.cpp",
+        """#include <CL/cl.h>
+            #include <kit.hpp>
+            int main() {
+              cl_platform_id platform; cl_device_id device; const char* source = "kernel void k() {}";
+              clGetPlatformIDs(1, &platform, 0); clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, 0);
+              cl_context context = clCreateContext(0, 1, &device, 0, 0, 0);
+              cl_program program = clCreateProgramWithSource(context, 1, &source, 0, 0);
+              clBuildProgram(program, 0, 0, 0, 0, 0);
+              cl_command_queue queue = clCreateCommandQueue(context, device, 0, 0);
+              solve(queue, clCreateKernel(program, "k", 0));
+              clFinish(queue);
+            }""",
+    )
+    include = work.folder / "include"
+    installed = ["-isystem", include, f"-fdebug-prefix-map={include}=/usr/include"]
+    work.run("g++", "-g", "-w", *installed, "mine.cpp", "-o", "mine", "-lOpenCL")
+    work.record("./mine", env=POCL)
+    assert summary(work, "line") == {"/usr/include/kit.hpp:4": 1, "/usr/include/kit.hpp:5": 1}
+    assert lines(work) == ["mine.cpp:10"] * 2
