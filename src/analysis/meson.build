@@ -38,6 +38,7 @@ analysis_dep = declare_dependency(
       'loops/nest.cpp',
       'loops/profile.cpp',
       'loops/repeats.cpp',
+      'loops/trip_count.cpp',
       'memory/device_memory.cpp',
       'memory/growth.cpp',
       'memory/holders.cpp',

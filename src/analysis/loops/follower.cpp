@@ -9,7 +9,7 @@ namespace clprof::analysis {
 // event for one that such another call has made.
 const Context* Follower::twin_of(const Context& event) const {
   const Context &ours = *loop_.seen_at, &theirs = *event.parent;
-  if (!loop_.is_of_names() || !ours.frame || !theirs.frame ||
+  if (loop_.header || !loop_.is_of_names() || !ours.frame || !theirs.frame ||
       ours.frame->function != theirs.frame->function || ours.line != theirs.line)
     return nullptr;
   const auto namesake = [](const Context& line, const Context& other) -> const Context* {
@@ -52,8 +52,10 @@ Follower::Place Follower::take(const Context& event) {
   const bool is_symbol = role.symbol != kNoSymbol;
   if (is_symbol && role.symbol == previous && !role.is_event && begun_ != 0) return Place::in_pass;
 
-  const bool is_marker =
-      role.symbol == repeat.marker && (repeat.before_marker == kNoSymbol || previous == repeat.before_marker);
+  const bool is_marker = loop_.takes_turns
+                             ? is_symbol && repeat.parts[role.symbol].is_member
+                             : role.symbol == repeat.marker &&
+                                   (repeat.before_marker == kNoSymbol || previous == repeat.before_marker);
   passes_ += is_marker;
   uint32_t since_marker = 1;
   if (is_symbol) {
@@ -66,7 +68,7 @@ Follower::Place Follower::take(const Context& event) {
   has_marker_ = is_marker || (has_marker_ && !begins);
   if (is_symbol && repeat.parts[role.symbol].is_member)
     members_in_pass_ += std::exchange(seen_[role.symbol].pass, begun_) != begun_;
-  return begins ? Place::begins_pass : Place::in_pass;
+  return begins && (begun_ - 1) % loop_.group == 0 ? Place::begins_pass : Place::in_pass;
 }
 
 }  // namespace clprof::analysis

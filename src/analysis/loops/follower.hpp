@@ -17,10 +17,10 @@ class Follower {
 
   const Loop& loop() const { return loop_; }
   // A pass counts once it has come to its marker.
-  uint64_t passes() const { return passes_; }
-  bool has_counted_pass() const { return has_marker_; }
+  uint64_t passes() const { return passes_ / loop_.group; }
+  bool has_counted_pass() const { return has_marker_ && passes_ % loop_.group == 0; }
   // Whether the latest pass has had over two thirds of the loop's members.
-  bool is_pass_whole() const { return 3 * members_in_pass_ > 2 * loop_.repeat.members; }
+  bool is_pass_whole() const { return loop_.takes_turns || 3 * members_in_pass_ > 2 * loop_.repeat.members; }
   // The statement, or else the kernel, by which an event inside the loop differs from its marker.
   const Context* branch_of(const Context& event) { return role_of(event).branch; }
 

@@ -69,14 +69,17 @@ std::vector<LoopRow> LoopMeter::rows() const {
   model::Time longest = 0;
   for (const Meter& meter : meters_) longest = std::max(longest, meter.row.time);
   std::vector<uint32_t> depths{0};  // at which each depth is shown
+  std::vector times{longest};       // of the loop around each depth
   for (const Meter& meter : meters_) {
     LoopRow row = meter.row;
     depths.resize(row.depth + 1);
+    times.resize(row.depth + 1);
     row.depth = depths.back();
     row.passes = meter.follower.passes();
     // With no stacks there is nothing to say of a loop but its passes, and the steps have those.
     const bool is_shown =
-        row.context->frame && (row.is_step || row.time >= longest / (row.has_header() ? 50 : 10));
+        row.context->frame && (row.is_step || row.time >= times.back() / (row.has_header() ? 50 : 10));
+    times.push_back(row.time);
     depths.push_back(row.depth + is_shown);
     if (is_shown) rows.push_back(row);
   }

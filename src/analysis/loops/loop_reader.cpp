@@ -97,7 +97,7 @@ const Context* LoopReader::witnessed(const Event& event) {
 
 const Loop* LoopReader::find_loops_in_held(bool is_whole) {
   constexpr double kLeastShareSearched = 0.01;
-  Profile& profile = profile_.emplace(tree_);
+  Profile& profile = profile_.emplace(tree_, !only_thread_);
   for (const Event& event : held_) {
     if (const Context* const context = witnessed(event)) profile.add_event(*context);
     if (log::is_command(event.launch.site->kind))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/loops/trip_count.hpp"
 #include "symbols/source_text.hpp"
 
 namespace clprof::analysis {
@@ -106,11 +107,14 @@ class Settler {
     for (Loop& loop : loops) {
       while (join_inner(loop, claimed)) {
       }
+      loop.takes_turns = takes_turns(loop);
       find_header(loop, claimed);
       settle(loop.inner, loop.header ? loop.header : claimed);
       loop.dispatches = dispatches(loop);
       loop.layer = layer_of(loop);
       loop.is_layers = loop.layer || is_in_model(loop);
+      while (wrap_in_uncounted(loop, claimed)) {
+      }
     }
     std::ranges::sort(loops, {}, &Loop::first_event);
   }
@@ -210,15 +214,62 @@ class Settler {
   }
 
   void find_header(Loop& loop, const Context* claimed) const {
-    const Context* const source = loop.seen_at->nearest_loop();
-    if (!source || source == claimed || loop.is_of_names()) return;
+    const Context* source = loop.seen_at->nearest_loop();
+    // Different kernels from one line are a loop over a list of them, unless that line calls into a library.
+    if (source && source != claimed && loop.is_of_names()) {
+      const model::Site* const site = loop.marker().site;
+      source = site && site->unskipped_library_frame ? nullptr : source->parent->nearest_loop();
+    }
+    if (!source || source == claimed) return;
     if (source != loop.seen_at && 2 * loop.work.commands < profile_[*source].work.commands) return;
     loop.header = source;
+    loop.uncounted = uncounted_around(*source, claimed);
     if (!source->holds(*loop.scope)) return;
     loop.scope = source;
     loop.held.clear();
     loop.first_event = profile_[*source].first;
     weigh(loop);
+  }
+
+  // Threads may share a loop's passes out, and then one thread's count says nothing of the loop around it.
+  const Context* uncounted_around(const Context& header, const Context* claimed) const {
+    const Context* const around = header.parent->nearest_loop();
+    const bool is_uncounted = around && around != claimed && profile_.has_all_threads() &&
+                              2 * profile_[header].work.commands >= profile_[*around].work.commands;
+    return is_uncounted ? around : nullptr;
+  }
+
+  // A loop that holds only another does not show its passes. But the source may say how long the inner one
+  // is.
+  bool wrap_in_uncounted(Loop& loop, const Context* claimed) const {
+    const uint64_t trips = loop.uncounted && !loop.is_layers ? trip_count_of(*loop.header) : 0;
+    if (trips < 2 || loop.passes() % trips != 0 || loop.passes() == trips) return false;
+    std::vector<Loop> inner = std::exchange(loop.inner, {});
+    Loop own = loop;
+    own.uncounted = nullptr;
+    own.scope = own.header;
+    own.held.clear();
+    weigh(own);
+    for (Loop& each : inner) (own.holds(each.marker()) ? own : loop).inner.push_back(std::move(each));
+    loop.inner.push_back(std::move(own));
+    loop.group *= trips;
+    loop.scope = loop.header = loop.uncounted;
+    loop.uncounted = uncounted_around(*loop.header, claimed);
+    loop.held.clear();
+    loop.first_event = profile_[*loop.scope].first;
+    weigh(loop);
+    return true;
+  }
+
+  // As when two buffers change places at each step.
+  bool takes_turns(const Loop& loop) const {
+    std::vector<const Context*> members;
+    std::ranges::copy_if(loop.seen_at->children, std::back_inserter(members),
+                         [&](const Context* child) { return loop.is_member(*child); });
+    return members.size() == 2 &&
+           std::ranges::all_of(members,
+                               [](const Context* each) { return each->kind == Context::Kind::condition; }) &&
+           members[0]->is_periodic != members[1]->is_periodic;
   }
 
   bool dispatches(const Loop& loop) const {
@@ -227,7 +278,7 @@ class Settler {
       const uint64_t events =
           loop.is_member(*leaf) && log::is_command(leaf->site->kind) ? profile_[*leaf].events : 0;
       all += events;
-      regular += 10 * (events + 1) > 9 * loop.passes() ? events : 0;
+      regular += 10 * (events + 1) > 9 * loop.repeat.passes ? events : 0;
     }
     return 2 * regular < all;
   }

@@ -11,9 +11,12 @@ struct Loop {
   // stack does not show that a function has returned and been called again.
   const Context* seen_at = nullptr;
   Repeat repeat;
-  uint64_t visits = 0;              // of that context
-  size_t first_event = 0;           // of its first pass
-  const Context* header = nullptr;  // the source's loop, if that is known
+  uint64_t visits = 0;                 // of that context
+  size_t first_event = 0;              // of its first pass
+  const Context* header = nullptr;     // the source's loop, if that is known
+  const Context* uncounted = nullptr;  // the source's loop around that, if its passes do not show
+  bool takes_turns = false;            // its members are the branches of an `if`, so each is a pass
+  uint64_t group = 1;                  // so many passes of the loop inside it make one of its own
   // It holds these children of `scope`, by their ordinals, or with none listed all that lies below it.
   const Context* scope = nullptr;
   std::vector<bool> held;
@@ -24,7 +27,7 @@ struct Loop {
   const Context* layer = nullptr;  // the class of which each pass calls another instance, if that is known
   std::vector<Loop> inner;
 
-  uint64_t passes() const { return repeat.passes; }
+  uint64_t passes() const { return repeat.passes * (takes_turns ? repeat.members : 1) / group; }
   bool holds(const Context& context) const;
   bool is_member(const Context& context) const;
   const Context& marker() const { return *seen_at->children[repeat.marker]; }

@@ -39,7 +39,8 @@ class Profile {
     size_t leaves_until = 0;
   };
 
-  explicit Profile(const ContextTree& tree) : tree_(tree), tallies_(tree.size()) {}
+  Profile(const ContextTree& tree, bool has_all_threads)
+      : tree_(tree), has_all_threads_(has_all_threads), tallies_(tree.size()) {}
 
   void add_event(const Context& event);
   // To the latest event, which has launched it or come before it.
@@ -47,6 +48,7 @@ class Profile {
   // Call once, after those.
   void add_up();
 
+  bool has_all_threads() const { return has_all_threads_; }
   const Context& root() const { return tree_.root(); }
   const Tally& operator[](const Context& context) const { return tallies_[context.index]; }
   // False for a context that the run came to only later.
@@ -61,6 +63,7 @@ class Profile {
 
  private:
   const ContextTree& tree_;
+  bool has_all_threads_;
   std::vector<Tally> tallies_;
   std::vector<uint32_t> events_;
   std::vector<const Context*> leaves_;

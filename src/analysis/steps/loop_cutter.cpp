@@ -44,10 +44,24 @@ void LoopCutter::choose_line(const std::vector<Loop>& outermost, const Profile& 
   basis_ = fmt::format("one for each pass {} {}", followers_.empty() ? "through" : "of the loop at", line_);
   is_by_statement_ = followers_.empty();
   if (!is_by_statement_) return;
+  const auto is_named_loop = [&](const Context& each) {
+    return each.kind == Context::Kind::loop && is_on_line(each);
+  };
+  const auto is_named_statement = [&](const Context& each) {
+    return each.kind == Context::Kind::line && is_on_line(each);
+  };
+  const auto any_launch_below = [&](const auto& test) {
+    return std::ranges::any_of(profile.leaves(profile.root()),
+                               [&](const Context* leaf) { return leaf->nearest(test); });
+  };
+  if (!any_launch_below(is_named_statement)) {
+    doubt_ = any_launch_below(is_named_loop)
+                 ? "the launches do not show where the loop at " + line_ + " begins a pass"
+                 : "";
+  }
   const auto search = [&](const auto& self, const std::vector<Loop>& loops, bool is_repeated) -> void {
     for (const Loop& loop : loops) {
-      const Context* const statement = loop.seen_at->nearest(
-          [&](const Context& each) { return each.kind == Context::Kind::line && is_on_line(each); });
+      const Context* const statement = loop.seen_at->nearest(is_named_statement);
       if (!statement) {
         self(self, loop.inner, true);
       } else if (!is_repeated || !statement->holds(*loop.scope)) {
@@ -122,10 +136,16 @@ void LoopCutter::take(const LoopReader::Event& event) {
     } else if (is_by_statement_) {
       follow_line(*event.context, begins && inside->passes() > inside->has_counted_pass(), launch);
     } else if (!inside) {
+      ends_with_option_ = false;
       table_->suspend();
     } else {
+      const Context& branch = *inside->branch_of(*event.context);
+      const bool is_optional = branch.kind == Context::Kind::condition && !inside->loop().takes_turns;
+      // What a step does last under a condition, such as saving its result, may go on after its launch.
+      if (std::exchange(ends_with_option_, is_optional) && begins && !is_optional)
+        table_->extend(launch.called);
       if (begins) begin_step(launch), latest_ = inside;
-      kinds_.add(*inside->branch_of(*event.context));
+      kinds_.add(branch);
       table_->go_on();
     }
   }
@@ -134,7 +154,8 @@ void LoopCutter::take(const LoopReader::Event& event) {
 }
 
 std::string LoopCutter::close(bool is_whole) {
-  if (!table_->has_begun()) return line_.empty() ? basis_ : "nothing was launched from " + line_;
+  if (!table_->has_begun())
+    return line_.empty() ? basis_ : !doubt_.empty() ? doubt_ : "nothing was launched from " + line_;
   table_->set_kind(kinds_.close());
   // The source vouches for a short last pass, as when a solver breaks out of it.
   const bool is_step = optimizer_

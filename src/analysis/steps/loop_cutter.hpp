@@ -32,10 +32,12 @@ class LoopCutter final : public LoopReader::Client {
   std::deque<Follower> followers_;
   const Follower* latest_ = nullptr;  // that began the open step
   StepKinds kinds_;
+  bool ends_with_option_ = false;
 
   const Context* optimizer_ = nullptr;
   Time optimizer_end_ = model::kNoTime;  // in the open step
 
+  std::string doubt_;             // why the line gives no steps
   bool is_by_statement_ = false;  // the line is no loop's header
   model::PerIndex<const Context*> statement_of_;
   const Context* statement_ = nullptr;

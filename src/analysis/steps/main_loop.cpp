@@ -18,8 +18,8 @@ bool says(const std::string& text, Keywords words) {
                              [&](const char* word) { return strcasestr(text.c_str(), word) != nullptr; });
 }
 
-bool header_says(const Loop& loop, Keywords words) {
-  return loop.header && says(symbols::source_text(loop.header->place(), *loop.header->process), words);
+bool header_says(const Context* header, Keywords words) {
+  return header && says(symbols::source_text(header->place(), *header->process), words);
 }
 
 // Of several optimizers, the last to step ends the step.
@@ -107,13 +107,13 @@ bool is_epoch(const Loop& outer, const Loop& inner, const Profile& profile) {
   // A solver takes as many iterations as it needs, and an epoch as many steps as it is given.
   const Keywords step_words{"step", "frame", "batch"};
   if (inner.passes() % outer.passes() != 0 ||
-      (header_says(outer, step_words) && !header_says(outer, {"epoch"})))
+      (header_says(outer.header, step_words) && !header_says(outer.header, {"epoch"})))
     return false;
   const bool is_in_same_file =
       outer.header && inner.header && outer.header->frame->file == inner.header->frame->file;
   return inner.passes() >= kStepsOfEpoch * outer.passes() || outer.passes() < 3 ||
-         header_says(outer, {"epoch", "repeat", "trial"}) ||
-         (is_in_same_file && header_says(inner, step_words));
+         header_says(outer.header, {"epoch", "repeat", "trial"}) ||
+         (is_in_same_file && header_says(inner.header, step_words));
 }
 
 }  // namespace
@@ -137,6 +137,9 @@ MainLoop choose_main_loop(const std::vector<Loop>& outermost, const Profile& pro
   for (const Loop* inner = nullptr;
        (inner = heaviest(loop->inner, loop->work, profile)) && is_epoch(*loop, *inner, profile);)
     loop = inner;
+  if (header_says(loop->uncounted, {"step"}) && !header_says(loop->uncounted, {"epoch"}) &&
+      !header_says(loop->header, {"step"}))
+    return {.doubt = "the main loop holds only another loop, so its passes cannot be told apart"};
   return {loop};
 }
 

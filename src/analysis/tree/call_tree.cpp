@@ -126,6 +126,10 @@ size_t CallTree::enter(size_t parent, const Context& context, Role role, const C
   const bool is_header = context.parent->kind == Context::Kind::loop && context.parent->line == context.line;
   if (is_loop || (is_own && context.kind == Context::Kind::line && !is_header)) {
     const std::string text = has_text_ ? symbols::source_text(context.place(), *context.process) : "";
+    // A compiler that splits a function calls the second part from its first line.
+    if (context.frame->kind == model::FrameKind::native && context.line == context.frame->first_line &&
+        text.ends_with('{'))
+      return parent;
     const std::string name = (is_loop ? "a loop in " : "") + function_name(*context.frame, module);
     entry->second = child(
         parent, {is_loop ? TreeRow::Kind::loop : TreeRow::Kind::line, text.empty() ? name : text, &context},

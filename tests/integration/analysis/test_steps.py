@@ -112,6 +112,36 @@ for step in range(12):
 """
 
 
+STAGES = f"""for step in range(60):
+    for stage in range(STAGES):
+        {ONE}
+        {OTHER}
+    if step % 20 == 19:
+        finish()
+"""
+
+
+def test_step_line_says_so_if_a_loops_passes_do_not_show(work):
+    found = steps(work, STAGES.replace("STAGES", "2 + 2"), "--step-line", "p.py:4")
+    assert found["basis"] == "the launches do not show where the loop at p.py:4 begins a pass"
+
+
+def test_a_step_that_saves_its_result_keeps_the_time_of_that(work):
+    text = f"""for i in range(12):
+    {ONE}
+    {OTHER}
+    if i % 4 == 1:
+        read(*bytes_here())
+        time.sleep(0.02)
+"""
+    assert all(row["wall_ns"] >= 20_000_000 for row in steps(work, text)["rows"][1::4])
+
+
+def test_a_loop_over_a_list_of_kernels_lies_inside_the_step(work):
+    text = "for step in range(30):\n    for each in (launch, other):\n        each(*sized(1))\n"
+    assert loops(steps(work, text)) == [(0, "p.py:4", 30, "step")]
+
+
 def test_the_nest_has_each_loops_line_and_passes(work):
     found = steps(work, SOLVER)
     assert found["count"] == 12 and found["basis"] == "one for each pass of the loop at p.py:10"
@@ -152,7 +182,8 @@ def test_steps_of_different_kinds_are_shown_apart(work):
     ("text", "count"),
     [
         (
-            f"for epoch in range(3):\n    for i in range(10):\n        {ONE}\n    for i in range(2):\n        {OTHER}\n",
+            f"for epoch in range(3):\n    for i in range(10):\n        {ONE}\n"
+            f"    for i in range(2):\n        {OTHER}\n",
             30,
         ),
         (f"for t in range(4):\n    {OTHER}\n    for i in range(120 + t):\n        {ONE}\n", 4),
@@ -170,8 +201,12 @@ def test_steps_of_different_kinds_are_shown_apart(work):
         ),
         (f"for i in range(30):\n    if i == 0:\n        {OTHER}\n    else:\n        {ONE}\n    {ONE}\n", 30),
         ("for i in range(30):\n    read(*bytes_here())\n", 30),
+        (STAGES.replace("STAGES", "4"), 60),
+        (STAGES.replace("STAGES", "2 + 2"), 0),
+        (f"for i in range(30):\n    if i % 2 == 0:\n        {ONE}\n    else:\n        {OTHER}\n", 30),
         (
-            f"import threading\ndef feed():\n    for i in range(25):\n        {OTHER}\n        time.sleep(0.001)\n"
+            f"import threading\ndef feed():\n    for i in range(25):\n        {OTHER}\n"
+            "        time.sleep(0.001)\n"
             "helper = threading.Thread(target=feed)\nhelper.start()\n"
             f"for i in range(30):\n    {ONE}\n    time.sleep(0.001)\n    {ONE}\nhelper.join()\n",
             30,
@@ -186,6 +221,9 @@ def test_steps_of_different_kinds_are_shown_apart(work):
         "a context manager that waits",
         "a prefill",
         "only copies",
+        "only stages, of a known number",
+        "only stages, of an unknown number",
+        "branches that take turns",
         "beside another thread",
         "no main loop",
     ],
@@ -254,7 +292,8 @@ optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
     ("text", "count", "layers"),
     [
         (
-            "for i in range(24):\n    net(x).sum().backward()\n    if i % 3 == 2:\n        optimizer.step()\n",
+            "for i in range(24):\n    net(x).sum().backward()\n"
+            "    if i % 3 == 2:\n        optimizer.step()\n",
             8,
             144,
         ),
@@ -303,7 +342,7 @@ def test_work_inside_a_marked_step_is_not_start_up(work):
 
 
 def test_a_loop_that_only_dispatches_tasks_is_not_the_step(work):
-    text = f"""kernels = [launch, other, launcher("wild")]
+    text = """kernels = [launch, other, launcher("wild")]
 for task in [0, 1, 1, 2, 2] * 15:
     kernels[task](*sized(1))
     finish()

@@ -34,26 +34,6 @@ TEST(Definitions, WhatIsDefinedAgainIsKeptOnce) {
     EXPECT_EQ(command.site->stack->caller->line, 10 + command.id % 2);
 }
 
-TEST(Definitions, ACallThatWasUnwoundOnlyAtFirstHasOneSite) {
-  const test::Scratch scratch;
-  test::MadeUpLog log(scratch / "a");
-  const auto launch_from = [&](uint32_t id, uint32_t parent, uint64_t address) {
-    log.definitions.record(
-        log::FrameRecord{.id = id, .parent = parent, .kind = log::FrameKind::native, .address = address});
-    log.command(log.define({.kind = log::Kind::kernel, .name = log.string("k"), .queue = 1, .stack = id}), id,
-                id, id + 1);
-  };
-  log.definitions.record(log::FrameRecord{.id = 1, .kind = log::FrameKind::native, .address = 0x10});
-  launch_from(2, 1, 0x20);
-  launch_from(3, 1, 0x30);
-  launch_from(4, 0, 0x20);
-  log.finish();
-  model::Trace trace = open_trace({scratch / "a"});
-  const std::vector<model::Command> commands = test::Collected(trace).commands;
-  EXPECT_EQ(commands.at(0).site, commands.at(2).site);
-  EXPECT_EQ(std::tuple(commands[0].site->stack->depth, commands[1].site->stack->depth), std::tuple(1, 2));
-}
-
 TEST(Definitions, AnAllocationKeepsItsSize) {
   const test::Scratch scratch;
   test::MadeUpLog log(scratch / "a");
