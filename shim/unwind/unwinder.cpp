@@ -123,20 +123,17 @@ void load_libunwind() {
   libunwind = reinterpret_cast<Backtrace>(function);
 }
 
-// The loader takes its lock and opens files, so it gets a thread, which nobody waits for. That costs memory
-// too, so it is only for a program that unwinds often.
-void count_slow_unwinding() {
-  constexpr uint64_t kWorthLoading = 64;
-  CLPROF_PER_PROCESS static std::atomic<uint64_t> count = 0;
+// The loader takes its lock and opens files, so it gets a thread, which nobody waits for.
+void ask_for_libunwind() {
+  CLPROF_PER_PROCESS static std::atomic<bool> has_asked = false;
   if (is_missing.exchange(false))
     say(LogLevel::warn,
         "libunwind.so.8 is missing, so some launches cost several times as much; install libunwind8");
-  if (++count != kWorthLoading || was_loading_tried) return;
+  if (was_loading_tried || has_asked.exchange(true)) return;
   guarded([] { run_side_job(load_libunwind, 0, Descriptors::own); });
 }
 
 size_t unwind_with_libgcc(std::span<void*> addresses) {
-  count_slow_unwinding();
   std::span<void*> left = addresses;
   walk_frames(
       [](_Unwind_Context* frame, void* state) {
@@ -168,7 +165,12 @@ void walk_frames(_Unwind_Trace_Fn visit, void* state) {
 }
 
 std::span<void*> unwind(std::span<void*> addresses) {
+  // libunwind keeps a cache of 256 KiB for each thread, so it is only for one that unwinds often.
+  constexpr uint8_t kOften = 64;
+  static constinit thread_local uint8_t times = 0;
+  if (times < kOften) return ++times, addresses.first(unwind_with_libgcc(addresses));
   const Backtrace function = libunwind.load(std::memory_order_acquire);
+  if (!function) ask_for_libunwind();
   if (!function) return addresses.first(unwind_with_libgcc(addresses));
   const Unwinding unwinding;
   ++threads_in_libunwind;

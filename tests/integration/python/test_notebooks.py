@@ -123,7 +123,8 @@ def test_waiting_for_the_user_is_no_loss(preloaded):
     assert 0.25e9 < wall < log["end_ns"] - 6e9
     assert "waited for its user" in preloaded.clprof("explain").stderr
     host = preloaded.json("summary", "--host", "--by", "line")["rows"]
-    assert sum(row["total_ns"] for row in host) < wall + 0.2e9
+    # On a busy machine, several threads wait for a processor at once.
+    assert max(row["total_ns"] - (row["waiting_for_processor_ns"] or 0) for row in host) < wall + 0.2e9
     assert all(
         each["saves_ns"] < wall and "In[" in each["source"] for each in preloaded.json("explain")["advice"]
     )

@@ -12,7 +12,16 @@ from pytorch_scenarios import RELEASES, Run
 from scenarios import POCL
 
 MARKUP = "</script><b>"
-USUAL_SECTIONS = ["Overview", "Wall time", "Advice", "Timeline", "Steps", "Device time", "Flame graph"]
+USUAL_SECTIONS = [
+    "Overview",
+    "Wall time",
+    "Advice",
+    "Timeline",
+    "Steps",
+    "Call tree",
+    "Device time",
+    "Flame graph",
+]
 
 
 @pytest.fixture(scope="module")

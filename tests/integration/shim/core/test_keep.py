@@ -212,7 +212,7 @@ def test_names_that_fill_the_log_cost_only_later_names(work):
         and calls["generated_kernel_0"] == 1
         and calls["(no room for its name)"] > 0
     )
-    assert result.stderr.count("warning") == 1 and not work.info()["complete"]
+    assert result.stderr.count("warning: names and stacks") == 1 and not work.info()["complete"]
     assert work.logs()[0].stat().st_size <= 1 << 20
 
 

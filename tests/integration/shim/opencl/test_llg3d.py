@@ -25,7 +25,9 @@ def test_counts_and_times_match_the_solvers_own_table(work):
         assert times[name] / 1e9 == pytest.approx(seconds, abs=1e-6)  # its table has six decimals
 
     functions = {
-        key.split(" (")[0]: count for key, count in summary(work, "function").items() if "llg3d/" in key
+        key.split(" (")[0].split(".")[-1]: count
+        for key, count in summary(work, "function").items()
+        if "llg3d/" in key
     }
     assert functions["_xyz_average"] == 3 * own["_xyz_average"][0]  # two kernels and a copy
     assert "__call__" not in functions
