@@ -63,6 +63,9 @@ def reading_commands(tool: Path, log: Path) -> Iterator[tuple[str, Words]]:
         needs_output = "--output" in usage and name != "diff"
         flags = ["-o", os.devnull] if needs_output else ["--once"] if "--once" in usage else []
         variants = [[flag, value] for flag in ("--by", "--to") for value in choices(usage, flag)]
+        # Only samples of the host have symbols.
+        variants = [["--host", *variant] if "symbol" in variant else variant for variant in variants]
+        variants += [["--tree"]] if "--tree" in usage else []
         for variant in variants if name in ("summary", "convert") else [[]]:
             if "parquet" not in variant or any(tool.parents[2].glob("venv/lib/*/*/pyarrow")):
                 yield " ".join([name, *variant]), [tool, name, *inputs, *variant, *flags]
