@@ -36,6 +36,7 @@ void ImportedRun::add(std::vector<std::unique_ptr<ImportedInput>> processes) {
   for (const auto& input : processes) digest += input->identity();
   if (!seen_.insert(digest).second) return opened_.duplicates.push_back(path_of(processes.front().get()));
   for (auto& input : processes) {
+    input->infer_groups_with(groups_);
     inputs_.push_back(input.get());
     opened_.readable.push_back(std::move(input));
   }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "input/collectives/inferred_groups.hpp"
 #include "input/imported/imported_input.hpp"
 #include "model/trace.hpp"
 
@@ -29,6 +30,7 @@ class ImportedRun {
   model::OpenedInputs& opened_;  // it owns the inputs
   std::vector<ImportedInput*> inputs_;
   std::set<uint64_t> seen_;
+  std::shared_ptr<InferredGroups> groups_ = std::make_shared<InferredGroups>();
 };
 
 }  // namespace clprof::input

@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "input/collectives/operations.hpp"
 #include "input/imported/torch_names.hpp"
 
 namespace clprof::input {
@@ -142,6 +143,8 @@ void add_nvtx_range(Span span, std::string_view name, ImportedInput& input, Impo
     return at != std::string_view::npos ? name.substr(at + key.size()) : std::string_view();
   };
   const size_t end = std::min(name.find(", seq = "), name.find(", op_id = "));
+  if (const std::string_view operation = operation_named_by(name.substr(0, end)); !operation.empty())
+    input.add(CollectiveCall{span.start, span.end, span.thread, {.operation = file.texts().add(operation)}});
   if (end == std::string_view::npos || span.role != Span::Role::range) {
     span.name = file.texts().add(name);
     return file.add(input, span);

@@ -51,13 +51,15 @@ const CallJoin::Meaning& CallJoin::meaning_of(const PlacedCall& call) {
 void CallJoin::expect_kernels(const PlacedCall& call, Effect effect) {
   if (call.has_failed && effect != Effect::ends_capture) return;
   switch (effect) {
-    case Effect::launches: result_.queued_kernels += open_captures_ == 0; return;
+    case Effect::launches:
+      result_.queued_kernels += open_captures_ == 0;
+      return collectives_.captures().add_kernel(call.collective);
     case Effect::launches_graph: ++empty_graph_launches_; return;
-    case Effect::begins_capture: ++open_captures_; return;
+    case Effect::begins_capture: ++open_captures_; return collectives_.captures().begin();
     case Effect::ends_capture:
       // The capture may have begun before the recording did.
       open_captures_ != 0 ? --open_captures_ : result_.queued_kernels = 0;
-      return;
+      return collectives_.captures().end();
     case Effect::drains_device: result_.lost_kernels += std::exchange(result_.queued_kernels, 0); return;
     case Effect::none: return;
   }
@@ -88,6 +90,11 @@ void CallJoin::show_wait(const HostCall& call, Effect effect) {
   waits_.show(Wait::By::call, call, awaited_);
 }
 
+void CallJoin::end_call() {
+  collectives_.end_replay(std::exchange(kernels_of_call_, 0));
+  if (call_ && !is_shown_) show_alone(*call_);
+}
+
 // Of several calls with one correlation, the first is the program's, and the others are inside it.
 void CallJoin::advance(uint64_t correlation) {
   const auto take_uses = [this](uint64_t last) {
@@ -100,7 +107,7 @@ void CallJoin::advance(uint64_t correlation) {
                          result_.clashing_calls += call.start > call_->end;
                          return;
                        }
-                       if (call_ && !is_shown_) show_alone(*call_);
+                       end_call();
                        call_ = call;
                        is_shown_ = false;
                        take_uses(call.correlation);
@@ -114,7 +121,7 @@ Joined CallJoin::run() {
     take(work);
   });
   advance(UINT64_MAX);
-  if (call_ && !is_shown_) show_alone(*call_);
+  end_call();
   // A driver queues about a thousand launches before it holds the host.
   constexpr uint64_t kMostQueued = 2048;
   if (!has_kernels_ || result_.queued_kernels > kMostQueued)
@@ -160,6 +167,7 @@ void CallJoin::take(const Work& work) {
   if (call && is_repeat(work, *call)) return void(++result_.repeated_commands);
   if (work.kind == Kind::kernel) {
     has_kernels_ = true;
+    kernels_of_call_ += call != nullptr;
     uncorrelated_kernels_ += work.correlation == 0;
     result_.lost_kernels += std::exchange(result_.queued_kernels, 0);
   }
@@ -202,13 +210,12 @@ void CallJoin::take(const Work& work) {
   }
   if (work.start == kNoTime) {
     command.status = Status::invalid;
-    return assembly_.emit(command);
+    return show(command, work, call);
   }
   command.start = assembly_.on_axis(work.start);
   command.duration = work.end - work.start;
-  assembly_.emit(command);
+  show(command, work, call);
   follow_stream(command);
-  if (command.site->communicates) show_collective(work, command, call);
 }
 
 void CallJoin::follow_stream(const Command& command) {
@@ -222,28 +229,13 @@ void CallJoin::follow_stream(const Command& command) {
   if (own.end >= stream.last.end) stream.last = own;
 }
 
-// All ranks of a group make its collectives in one order. Their traces may begin at different steps.
-void CallJoin::show_collective(const Work& work, const Command& command, const PlacedCall* call) {
-  Collective collective{.site = command.site,
-                        .bytes = work.shape.bytes,
-                        .ranks = work.ranks,
-                        .thread = command.thread,
-                        .start = command.start,
-                        .end = command.end(),
-                        .launched = command.call_start,
-                        .call = command.launch};
-  if (work.collective != 0) collective.operation = assembly_.text(work.collective);
-  if (work.members != 0) {
-    const std::hash<std::string> hash;
-    collective.members = assembly_.text(work.members);
-    collective.group = hash(*assembly_.text(work.group) + "\n" + *collective.members) | 1;
-    const std::string& operation = *assembly_.text(work.collective);
-    if (call && operation != "send" && operation != "recv" &&
-        (!operation.empty() || !mentions(*command.site->name, "SendRecv")))
-      collective.number =
-          (call->step ? hash(*call->step) : 0) + ++collectives_[{collective.group, call->step}];
-  }
-  assembly_.emit(collective);
+void CallJoin::show(const Command& command, const Work& work, const PlacedCall* call) {
+  if (!command.site->communicates) return assembly_.emit(command);
+  if (!call) return collectives_.add_launched({command, work.collective});
+  if (meaning_of(*call).effect == Effect::launches_graph)
+    return collectives_.add_replayed({command, work.collective, call->step});
+  const bool call_tells_more = work.collective.ranks == 0 && call->collective;
+  collectives_.add_launched({command, call_tells_more ? *call->collective : work.collective, call->step});
 }
 
 }  // namespace clprof::input

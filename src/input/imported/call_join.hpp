@@ -1,5 +1,6 @@
 #pragma once
 
+#include "input/collectives/numbering.hpp"
 #include "input/imported/assembly.hpp"
 #include "input/imported/recent.hpp"
 #include "input/waits.hpp"
@@ -16,6 +17,7 @@ struct PlacedCall {
   const Frame* stack = nullptr;
   const std::string* ranges = nullptr;
   const std::string* step = nullptr;
+  const CollectiveFacts* collective = nullptr;
   uint64_t flops = 0;      // of an operator, whose first command gets them
   uint64_t operation = 0;  // tells the calls of that operator apart
   uint32_t thread = 0;
@@ -35,8 +37,10 @@ struct Joined {
 // Joins commands to the calls that launched them, in the order of those.
 class CallJoin {
  public:
-  explicit CallJoin(Assembly& assembly)
-      : assembly_(assembly), waits_(assembly.process(), [&](const Wait& wait) { assembly.emit(wait); }) {}
+  CallJoin(Assembly& assembly, CollectiveNumbering& collectives)
+      : assembly_(assembly),
+        collectives_(collectives),
+        waits_(assembly.process(), [&](const Wait& wait) { assembly.emit(wait); }) {}
 
   void add(const Work& work) { works_.add(work); }
   void add(const EventUse& use) { uses_.add(use); }
@@ -65,13 +69,15 @@ class CallJoin {
   void show_wait(const HostCall& call, Effect effect);
   void expect_kernels(const PlacedCall& call, Effect effect);
   bool is_repeat(const Work& work, const PlacedCall& call);
+  void end_call();
   void advance(uint64_t correlation);
   void take(const EventUse& use);
   void take(const Work& work);
   void follow_stream(const Command& command);
-  void show_collective(const Work& work, const Command& command, const PlacedCall* call);
+  void show(const Command& command, const Work& work, const PlacedCall* call);
 
   Assembly& assembly_;
+  CollectiveNumbering& collectives_;
   Waits waits_;
   uint64_t named_wait_ = 0;  // the latest call that the file says waits for `awaited_`
   Waits::Awaited awaited_;
@@ -80,6 +86,7 @@ class CallJoin {
   ExternalSorter<EventUse, Correlation> uses_{2 << 20};
   std::optional<PlacedCall> call_;  // the latest
   bool is_shown_ = false;
+  size_t kernels_of_call_ = 0;
   uint64_t commands_ = 0;
   bool has_waits_ = false;
   bool knows_a_wait_ = false;
@@ -93,7 +100,6 @@ class CallJoin {
   std::unordered_map<uint32_t, uint64_t> counted_operation_;  // by thread
   std::unordered_map<uint32_t, Stream> streams_;
   Recent<uint64_t, Dependency::Side> before_event_{1 << 16};
-  std::map<std::pair<uint64_t, const std::string*>, uint64_t> collectives_;  // so far, by group and step
 };
 
 }  // namespace clprof::input

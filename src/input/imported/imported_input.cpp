@@ -33,9 +33,14 @@ struct Translation {
   }
   Work operator()(Work work) const {
     if (work.start != kNoTime) move(work.start, work.end);
-    rename(work.symbol, work.group, work.members, work.collective);
+    rename(work.symbol, work.collective.operation, work.collective.group, work.collective.members);
     renumber(work.correlation);
     return work;
+  }
+  CollectiveCall operator()(CollectiveCall call) const {
+    move(call.start, call.end);
+    rename(call.facts.operation, call.facts.group, call.facts.members);
+    return call;
   }
   EventUse operator()(EventUse use) const {
     renumber(use.correlation, use.event);
@@ -60,6 +65,10 @@ struct OuterFirst {
   std::tuple<Time, Time, Span::Role> operator()(const Span& span) const {
     return {span.start, -span.end, span.role};
   }
+};
+
+struct OuterCallFirst {
+  std::pair<Time, Time> operator()(const CollectiveCall& call) const { return {call.start, -call.end}; }
 };
 
 struct EventTime {
@@ -89,7 +98,10 @@ struct Shifted {
     shift(sample.start, sample.still_until, sample.end);
     visitor.host_sample(sample);
   }
-  void operator()(Collective collective) const {
+  void operator()(const NcclKernel& kernel) const {
+    auto [command, collective, series, bytes_of_all] = settled(kernel, groups);
+    (*this)(command);
+    if (command.status != Status::ok) return;
     shift(collective.start, collective.end, collective.launched);
     visitor.collective(collective);
   }
@@ -101,6 +113,7 @@ struct Shifted {
 
   Visitor& visitor;
   Time by;
+  const InferredGroups& groups;
 };
 
 }  // namespace
@@ -150,6 +163,10 @@ void ImportedInput::note_record(uint64_t digest) {
 
 void ImportedInput::add(const MemoryEvent& event) {
   if (are_valid(event.time, event.time) && event.device < kMaxDevices) records_.add(event);
+}
+
+void ImportedInput::add(const CollectiveCall& call) {
+  if (are_valid(call.start, call.end)) records_.add(call);
 }
 
 void ImportedInput::finish(const InputReport& file, uint64_t file_identity) {
@@ -226,6 +243,7 @@ void ImportedInput::append(ImportedInput& later) {
   work_ = records_.size();
   last_correlation_ += later.last_correlation_;
   if (later.steps_) steps_ = later.steps_;
+  has_one_group &= later.has_one_group;
   is_cut_short |= later.is_cut_short;
   used_devices_.merge(later.used_devices_);
   devices.merge(later.devices);
@@ -251,9 +269,12 @@ void ImportedInput::survey(Model& model, Progress& progress) {
   }
   report_.process = in_model_ = &model.add(std::move(process));
   Assembly assembly(model, *in_model_, *texts_, report_.path, {api, devices, first_, last_}, events_);
-  CallJoin join(assembly);
-  walk_threads(assembly, join, progress);
+  OpenCollectives collectives;
+  CollectiveNumbering numbering(assembly, *groups_, {begins(), has_one_group});
+  CallJoin join(assembly, numbering);
+  walk_threads(assembly, join, collectives, progress);
   const Joined joined = join.run();
+  series_ = numbering.series();
   state_gaps(joined);
   state_lacks(joined, assembly);
   assembly.find_lines();
@@ -267,9 +288,11 @@ void ImportedInput::survey(Model& model, Progress& progress) {
   texts_.reset();
 }
 
-void ImportedInput::walk_threads(Assembly& assembly, CallJoin& join, Progress& progress) {
+void ImportedInput::walk_threads(Assembly& assembly, CallJoin& join, OpenCollectives& collectives,
+                                 Progress& progress) {
   ExternalSorter<Span, OuterFirst> spans(16 << 20);
   ExternalSorter<MemoryEvent, EventTime> memory(4 << 20);
+  ExternalSorter<CollectiveCall, OuterCallFirst> collective_calls(2 << 20);
   drain_records([&]<class Record>(Record record) {
     if constexpr (std::is_same_v<Record, Span>) {
       // A span may reach out of its window. Those of later files were cut to theirs when they were added.
@@ -282,13 +305,15 @@ void ImportedInput::walk_threads(Assembly& assembly, CallJoin& join, Progress& p
       // ROCm's allocator numbers the devices from zero, and its kernels do not.
       if (api == Api::hip && used_devices_.size() == 1) record.device = *used_devices_.begin();
       memory.add(record);
+    } else if constexpr (std::is_same_v<Record, CollectiveCall>) {
+      collective_calls.add(record);
     } else {
       join.add(record);
     }
   });
   progress.advance(work_ - spans.size());
 
-  ThreadWalk walk(assembly, join);
+  ThreadWalk walk(assembly, join, collectives);
   const auto add_memory_before = [&](Time limit) {
     memory.drain_while([&](Time time) { return time < limit; },
                        [&](const MemoryEvent& event) { walk.add(event); });
@@ -298,6 +323,8 @@ void ImportedInput::walk_threads(Assembly& assembly, CallJoin& join, Progress& p
     spans.drain_while([&](const auto& key) { return std::get<0>(key) < next; },
                       [&](const Span& span) {
                         add_memory_before(span.start);
+                        collective_calls.drain_while([&](const auto& key) { return key.first <= span.start; },
+                                                     [&](const CollectiveCall& call) { walk.add(call); });
                         walk.add(span);
                         progress.advance(1);
                       });
@@ -341,9 +368,24 @@ void ImportedInput::state_lacks(const Joined& joined, const Assembly& assembly) 
        "the properties of its devices, so there is no advice on filling them or on their tensor cores");
 }
 
+void ImportedInput::state_inferred_groups() {
+  if (!groups_->has_several_ranks()) return;
+  const auto is_matched = [&](uint64_t series) { return groups_->is_of_all_ranks(series); };
+  if (std::ranges::any_of(series_, is_matched))
+    report_.lacks.emplace_back(
+        "the process groups of some collectives, which are matched across all ranks by their order and their "
+        "times");
+  if (!std::ranges::all_of(series_, is_matched))
+    report_.lacks.emplace_back(
+        "the process groups of some collectives that cannot be shown to be among all ranks, so it cannot "
+        "tell who was waited for in those");
+}
+
 Epoch ImportedInput::epoch() const { return {.wall_time = in_model_->start_wall_time}; }
 
 void ImportedInput::begin_at(Time start) {
+  groups_->settle();  // every input has been surveyed by now
+  state_inferred_groups();
   in_model_->start = start;
   for (auto& [from, until] : in_model_->recorded) {
     from += start;
@@ -353,7 +395,7 @@ void ImportedInput::begin_at(Time start) {
 }
 
 void ImportedInput::read(Visitor& visitor, Progress& progress) {
-  const Shifted show{visitor, in_model_->start};
+  const Shifted show{visitor, in_model_->start, *groups_};
   uint64_t left = work_;
   events_.replay([&](const auto& event) {
     show(event);

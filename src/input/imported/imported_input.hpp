@@ -10,6 +10,8 @@ namespace clprof::input {
 
 class Assembly;
 class CallJoin;
+class InferredGroups;
+class OpenCollectives;
 struct Joined;
 
 // One process in another profiler's file, or in several. Its reader adds what it finds. The survey puts that
@@ -25,6 +27,7 @@ class ImportedInput final : public Input {
   void add(Work work);
   void add(const EventUse& use) { records_.add(use); }
   void add(const MemoryEvent& event);
+  void add(const CollectiveCall& call);
   // The process was being recorded then. All that is added counts, but for Python's functions.
   void cover(Time start, Time end);
   bool uses_a_device() const { return calls_ != 0 || !used_devices_.empty(); }
@@ -42,6 +45,8 @@ class ImportedInput final : public Input {
   bool is_continued_by(const ImportedInput& later) const;
   // Takes over all that it holds.
   void append(ImportedInput& later);
+  // The inputs of one run share this. Set it before the survey.
+  void infer_groups_with(std::shared_ptr<InferredGroups> groups) { groups_ = std::move(groups); }
   void notice(std::string text) { report_.notices.push_back(std::move(text)); }
 
   uint64_t identity() const override { return identity_; }
@@ -57,6 +62,7 @@ class ImportedInput final : public Input {
   Api api = Api::cuda;
   std::map<uint32_t, Device> devices;  // by the number that its work has
   Time clock_start = 0;                // since the Unix epoch, if the file's times do not count from that
+  bool has_one_group = false;          // the job made no process group but the default one
   bool is_cut_short = false;           // so the device's last work may be missing
 
  private:
@@ -70,9 +76,10 @@ class ImportedInput final : public Input {
   void note_impossible();
   // Hands over each record once, with impossible times taken out.
   void drain_records(auto&& visit);
-  void walk_threads(Assembly& assembly, CallJoin& join, Progress& progress);
+  void walk_threads(Assembly& assembly, CallJoin& join, OpenCollectives& collectives, Progress& progress);
   void state_gaps(const Joined& joined);
   void state_lacks(const Joined& joined, const Assembly& assembly);
+  void state_inferred_groups();
 
   std::shared_ptr<Texts> texts_;
   InputReport report_;
@@ -90,6 +97,8 @@ class ImportedInput final : public Input {
   std::vector<StreamOrder::Entry> impossible_;
   Records records_;
   Events events_;
+  std::shared_ptr<InferredGroups> groups_;
+  std::set<uint64_t> series_;  // that it has left to `groups_`
   Process* in_model_ = nullptr;
 };
 

@@ -48,6 +48,30 @@ struct Span {
   bool is_python() const { return role >= Role::module && role <= Role::built_in; }
 };
 
+// What a file says of a collective, or of a send or receive. Any part may be missing.
+struct CollectiveFacts {
+  uint64_t bytes = 0;
+  Text operation = 0;
+  Text group = 0;
+  Text members = 0;
+  uint32_t ranks = 0;
+  bool has_bytes_of_all = false;  // NCCL's message size is then one rank's share of them
+
+  // Zero if it depends on the size of the group, and that is unknown.
+  uint64_t message_size(uint32_t group_size) const {
+    return !has_bytes_of_all ? bytes : group_size != 0 ? bytes / group_size : 0;
+  }
+  auto operator<=>(const CollectiveFacts&) const = default;
+};
+
+// The time in which a thread launches one.
+struct CollectiveCall {
+  Time start = 0;
+  Time end = 0;
+  uint32_t thread = 0;
+  CollectiveFacts facts;
+};
+
 // A command.
 struct Work {
   Kind kind = Kind::kernel;
@@ -62,10 +86,7 @@ struct Work {
   uint32_t graph = 0;
   uint32_t static_shared = 0;
   uint32_t registers = 0;
-  Text group = 0;  // of the ranks that an NCCL kernel is among
-  Text members = 0;
-  Text collective = 0;
-  uint32_t ranks = 0;
+  CollectiveFacts collective;
   Memory from_memory = Memory::unknown;
   Memory to_memory = Memory::unknown;
   bool blocking = false;
@@ -100,7 +121,15 @@ struct MemoryEvent {
   uint32_t device = 0;
 };
 
-using Records = Spool<Span, Work, EventUse, MemoryEvent>;
-using Events = Spool<Command, HostCall, Wait, Dependency, HostSample, Collective, MemoryChange>;
+// A command of NCCL's. Some of what it is may be known only from the other ranks; see InferredGroups.
+struct NcclKernel {
+  Command command;
+  Collective collective;
+  uint64_t series = 0;        // zero if nothing is left to infer
+  uint64_t bytes_of_all = 0;  // to be shared out when the size of its group is known
+};
+
+using Records = Spool<Span, Work, EventUse, MemoryEvent, CollectiveCall>;
+using Events = Spool<Command, HostCall, Wait, Dependency, HostSample, NcclKernel, MemoryChange>;
 
 }  // namespace clprof::input

@@ -188,6 +188,7 @@ void ThreadWalk::place(Thread& thread, const Span& span) {
                   .stack = stack_below_operators(thread, span.start),
                   .ranges = ranges_.path(thread.id, thread.works_for),
                   .step = step_,
+                  .collective = collectives_.around(thread.id, span.start, span.end),
                   .thread = thread.id,
                   .number = span.number,
                   .has_failed = span.has_failed};
@@ -201,6 +202,12 @@ void ThreadWalk::place(Thread& thread, const Span& span) {
   }
   enter_operators(thread, call);
   join_.add(call);
+}
+
+void ThreadWalk::add(CollectiveCall call) {
+  call.start = assembly_.on_axis(call.start);
+  call.end = assembly_.on_axis(call.end);
+  collectives_.open(call);
 }
 
 void ThreadWalk::add(const MemoryEvent& event) {

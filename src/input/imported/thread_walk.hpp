@@ -1,6 +1,7 @@
 #pragma once
 
 #include "input/allocations.hpp"
+#include "input/collectives/open_collectives.hpp"
 #include "input/imported/call_join.hpp"
 #include "input/imported/python_stack.hpp"
 #include "input/open_ranges.hpp"
@@ -11,9 +12,10 @@ namespace clprof::input {
 // functions, modules and operators. Its stacks are laid out as the shim's are.
 class ThreadWalk {
  public:
-  ThreadWalk(Assembly& assembly, CallJoin& join)
+  ThreadWalk(Assembly& assembly, CallJoin& join, OpenCollectives& collectives)
       : assembly_(assembly),
         join_(join),
+        collectives_(collectives),
         frames_(assembly),
         ranges_(assembly.names()),
         allocations_(assembly.process(), [&](const MemoryChange& change) { assembly.emit(change); }) {}
@@ -21,6 +23,7 @@ class ThreadWalk {
   // In order of their starts, the outer first.
   void add(Span span);
   void add(const MemoryEvent& event);
+  void add(CollectiveCall call);
   // Nothing was recorded between these times of the run's axis.
   void pause(Time from, Time until);
   void finish();
@@ -58,6 +61,7 @@ class ThreadWalk {
 
   Assembly& assembly_;
   CallJoin& join_;
+  OpenCollectives& collectives_;
   PythonFrames frames_;
   OpenRanges ranges_;
   Allocations allocations_;

@@ -24,7 +24,7 @@ using Keys = tsl::robin_map<std::string_view, Key>;
 
 const Keys kOfTop{
     {"schemaVersion", Key::schema}, {"baseTimeNanoseconds", Key::base_time}, {"host_name", Key::host_name}};
-const Keys kOfJob{{"rank", Key::rank}, {"world_size", Key::world_size}};
+const Keys kOfJob{{"rank", Key::rank}, {"world_size", Key::world_size}, {"pg_count", Key::group_count}};
 const Keys kOfDevice{{"id", Key::id},
                      {"name", Key::name},
                      {"totalGlobalMem", Key::memory},
@@ -48,6 +48,7 @@ const Keys kOfArguments{{"name", Key::arg_name},
                         {"Fwd thread id", Key::forward_thread},
                         {"Input Dims", Key::sizes},
                         {"Input dims", Key::sizes},
+                        {"Input type", Key::types},
                         {"Concrete Inputs", Key::values},
                         {"Call stack", Key::stack},
                         {"CallFrom", Key::called_from},

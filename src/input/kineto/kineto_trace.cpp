@@ -6,9 +6,9 @@
 #include "input/formats.hpp"
 #include "input/imported/python_stack.hpp"
 #include "input/imported/torch_names.hpp"
+#include "input/kineto/collective_facts.hpp"
 #include "input/kineto/json_records.hpp"
 #include "input/text/transfer_names.hpp"
-#include "settings/ascii.hpp"
 #include "support/error.hpp"
 #include "support/units.hpp"
 
@@ -47,19 +47,6 @@ Category category_named(std::string_view name) {
   return found != kNames.end() ? found->second : unknown;
 }
 
-uint64_t bytes_of_element(std::string_view type) {
-  // By how the name begins, the longest first.
-  using Size = std::pair<std::string_view, uint64_t>;
-  constexpr Size kSizes[] = {{"Float8", 1},       {"Float4", 1},        {"Float", 4},  {"Byte", 1},
-                             {"Char", 1},         {"Bool", 1},          {"Short", 2},  {"Half", 2},
-                             {"BFloat16", 2},     {"Int", 4},           {"Long", 8},   {"Double", 8},
-                             {"UInt16", 2},       {"UInt32", 4},        {"UInt64", 8}, {"ComplexHalf", 4},
-                             {"ComplexFloat", 8}, {"ComplexDouble", 16}};
-  const auto* const found =
-      std::ranges::find_if(kSizes, [&](const auto& each) { return type.starts_with(each.first); });
-  return found != std::end(kSizes) ? found->second : 0;
-}
-
 // A number, or in old traces a string that ends with one: "stream 7".
 uint32_t id_in(std::string_view text) {
   return static_cast<uint32_t>(scaled_decimal(text.substr(text.rfind(' ') + 1), 0).value_or(0));
@@ -88,6 +75,7 @@ class KinetoReader {
     input_.process.host = about.text(Key::host_name).substr(0, kLongestName);
     if (about.number(Key::rank) >= 0) input_.process.rank = about.count(Key::rank);
     input_.process.world_size = about.count(Key::world_size);
+    input_.has_one_group = about.number(Key::group_count) == 1;
     if (python_.first <= window_.second && window_.first <= python_.second)
       input_.cover(std::max(python_.first, window_.first), std::min(python_.second, window_.second));
     name_devices();
@@ -199,25 +187,12 @@ class KinetoReader {
                                         block = items_in(event.text(Key::block));
     for (size_t axis = 0; axis < std::min({grid.size(), block.size(), size_t{3}}); ++axis)
       work.set_grid(axis, id_in(grid[axis]), id_in(block[axis]));
-    if (event.has(Key::group_size)) describe_collective(event, work);
+    if (event.has(Key::group_size)) {
+      work.collective = stated_collective(event, texts_);
+      work.shape.bytes = work.collective.message_size(work.collective.ranks);
+    }
     used_devices_.insert(work.device);
     input_.add(work);
-  }
-
-  void describe_collective(const JsonRecord& event, Work& work) {
-    const auto elements = static_cast<uint64_t>(
-        std::max(event.number(Key::elements_in), event.number(Key::elements_out)).value_or(0));
-    const std::string_view operation = event.text(Key::collective);
-    work.collective = texts_.add(operation);
-    work.ranks = event.count(Key::group_size);
-    // NCCL's own size, which a log has, is one rank's share of these.
-    const bool is_shared_out =
-        std::ranges::any_of(std::array{"gather", "scatter", "all_to_all", "alltoall"},
-                            [&](const char* part) { return operation.find(part) != operation.npos; });
-    work.shape.bytes = elements * bytes_of_element(event.text(Key::element_type)) /
-                       (is_shared_out ? std::max(work.ranks, 1U) : 1);
-    work.group = texts_.add(event.text(Key::group_name));
-    work.members = texts_.add(settings::trimmed(event.text(Key::group_ranks), "[]"));
   }
 
   void take_call(const JsonRecord& event, Span span) {
@@ -244,6 +219,8 @@ class KinetoReader {
     span.stack = texts_.add(event.text(Key::stack));
     has_stacks_of_operators_ |= span.stack != 0;
     has_operators_ = true;
+    if (const auto collective = collective_launched_in(event, texts_))
+      input_.add(CollectiveCall{span.start, span.end, span.thread, *collective});
     add(event, span);
   }
 
