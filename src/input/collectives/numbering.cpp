@@ -93,7 +93,8 @@ void CollectiveNumbering::number_in_series(const Kernel& kernel, bool is_replaye
   const uint64_t operation = hash_of(collective.operation ? collective.operation : collective.site->name);
   std::map<const Queue*, Series>& of_step = series_[kernel.step];
   const uint64_t id = combined(of_step.size(), operation);
-  Series& series = of_step.try_emplace(is_replayed ? nullptr : collective.site->queue, id, id).first->second;
+  Series& series =
+      of_step.try_emplace(is_replayed ? nullptr : collective.site->queue, Series{id, id}).first->second;
   series.operations = combined(series.operations, operation);
   collective.number = combined(series.operations, hash_of(kernel.step));
   if (kernel.command.status != Status::ok) return;

@@ -61,6 +61,7 @@ struct CollectiveFacts {
   uint64_t message_size(uint32_t group_size) const {
     return !has_bytes_of_all ? bytes : group_size != 0 ? bytes / group_size : 0;
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): the zero that it sees is the compiler's own
   auto operator<=>(const CollectiveFacts&) const = default;
 };
 
