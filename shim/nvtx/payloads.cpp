@@ -40,12 +40,13 @@ struct Known {
   std::optional<SchemaEntry> message;  // with its offset
   // Where NCCL's schemas have these, each in 8 bytes.
   std::optional<size_t> communicator, bytes;
-  bool has_peer = false;
+  std::optional<size_t> peer;  // in 4 bytes
 };
 
 // A program registers its schemas once, so the child of a fork keeps them.
 constinit Lazy<Guarded<std::map<std::pair<const char*, uint64_t>, Known>>> known;
 CLPROF_PER_PROCESS Lazy<std::map<uint64_t, uint64_t>> collectives;  // so far, by communicator
+CLPROF_PER_PROCESS Lazy<std::map<std::pair<uint64_t, uint32_t>, uint64_t>> messages;  // and by peer
 constinit std::atomic<uint64_t> next_id = kFirstDynamicId;
 
 bool is_text(uint64_t kind) { return kind >= type::kString && kind <= type::kUtf32; }
@@ -101,7 +102,7 @@ Known laid_out(const char* domain, const Schema& schema) {
     const std::string_view name = entry.name ? entry.name : "";
     if (extent.size == sizeof(uint64_t) && name == "NCCL communicator ID") result.communicator = entry.offset;
     if (extent.size == sizeof(uint64_t) && name == "Message size [bytes]") result.bytes = entry.offset;
-    result.has_peer |= name == "Peer rank";
+    if (name == "Peer rank") result.peer = entry.offset;
   }
   result.extent.size =
       schema.fields & field::kSize ? schema.size : aligned(end.value_or(0), result.extent.alignment);
@@ -173,8 +174,7 @@ std::string name_in(const char* domain, std::span<const Payload> payloads) {
 std::optional<log::CollectiveRecord> next_transfer(const char* domain, std::span<const Payload> payloads) {
   if (!domain || domain != std::string_view("NCCL") || payloads.empty()) return std::nullopt;
   const Payload& payload = payloads.front();
-  const auto number_at = [&](std::optional<size_t> offset) {
-    uint64_t number = 0;
+  const auto number_at = [&](std::optional<size_t> offset, auto number) {
     if (offset && payload.bytes && *offset + sizeof number <= payload.size)
       std::memcpy(&number, payload.bytes + *offset, sizeof number);
     return number;
@@ -182,11 +182,16 @@ std::optional<log::CollectiveRecord> next_transfer(const char* domain, std::span
   const std::lock_guard lock(known.get().mutex);
   const auto schema = known.get().value.find({domain, payload.schema});
   if (schema == known.get().value.end() || !schema->second.bytes) return std::nullopt;
-  const uint64_t group = number_at(schema->second.communicator);
-  const bool is_collective = group != 0 && !schema->second.has_peer;
-  return log::CollectiveRecord{.group = group,
-                               .number = is_collective ? ++collectives.get()[group] : 0,
-                               .bytes = number_at(schema->second.bytes)};
+  const Known& layout = schema->second;
+  log::CollectiveRecord record{.group = number_at(layout.communicator, uint64_t{}),
+                               .bytes = number_at(layout.bytes, uint64_t{})};
+  if (record.group == 0) return record;
+  if (layout.peer) {
+    record.with_peer = ++messages.get()[{record.group, number_at(layout.peer, uint32_t{})}];
+  } else {
+    record.number = ++collectives.get()[record.group];
+  }
+  return record;
 }
 
 void keep_schemas_after_fork() { keep_after_fork(known); }

@@ -1,5 +1,6 @@
 #include "nvtx/transfers.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/basics/per_thread.hpp"
@@ -25,7 +26,12 @@ std::optional<log::CollectiveRecord>& announced() {
 
 void note_transfer(const log::CollectiveRecord& record) {
   std::optional<log::CollectiveRecord>& first = announced();
-  first ? void(first->bytes += record.bytes) : void(first = record);
+  if (first) {
+    first->bytes += record.bytes;
+    first->with_peer = std::min(first->with_peer, record.with_peer);
+  } else {
+    first = record;
+  }
   if (ThreadLog* const log = Session::existing() ? ThreadLog::recording() : nullptr) log->write(record);
 }
 

@@ -582,6 +582,7 @@ struct CollectiveRecord {
   uint64_t bytes = 0;
   uint64_t replay = 0;
   uint64_t communicator = 0;  // MPI's, the same in all of its ranks; zero is MPI_COMM_WORLD
+  uint64_t with_peer = 0;     // of NCCL's send or receive: its number among those with that peer, from 1
 
   void fields(auto&& field) {
     field(1, call);
@@ -591,6 +592,7 @@ struct CollectiveRecord {
     field(5, bytes);
     field(6, replay);
     field(7, communicator);
+    field(8, with_peer);
   }
 };
 

@@ -96,6 +96,7 @@ inline void LogJoiner::entered(Call& call, const log::Entry& entry) {
     definitions_.process().calling_threads.insert(last_caller_ = entry.thread);
   if (site.kind == Kind::range) ranges_.open(entry.thread, entry.id, site.name);
   if (site.kind == Kind::sync) receiver_.wait_entered(site, entry.thread);
+  if (site.communicates) receiver_.nccl_launch_entered(entry.thread, call.ranges);
 }
 
 inline void LogJoiner::returned(Call& call, uint64_t end, int32_t error) {

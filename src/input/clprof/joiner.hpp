@@ -21,6 +21,8 @@ class LogJoiner {
     virtual void host_call(HostCall& call) = 0;
     // A thread enters a call that waits for a device. The call is shown when it returns.
     virtual void wait_entered(const Site&, uint32_t /*thread*/) {}
+    // A thread launches a kernel of NCCL's in these ranges, which may be null.
+    virtual void nccl_launch_entered(uint32_t /*thread*/, const std::string* /*ranges*/) {}
     virtual void host_sample(HostSample&) {}
     virtual void overwritten(Overwritten&, const LogDefinitions::QueueState*) {}
     // A tagged record that is no part of a call or a command.

@@ -119,6 +119,9 @@ class SecondPass final : public Resolver {
   void wait_entered(const Site& site, uint32_t thread) override {
     if (waits_) waits_->wait_entered(site, thread);
   }
+  void nccl_launch_entered(uint32_t thread, const std::string* ranges) override {
+    collectives_.launch_entered(thread, ranges);
+  }
   void host_sample(HostSample& sample) override {
     if (pauses_.awaits_user(sample)) {
       sample.still_until = sample.end = sample.start;

@@ -114,5 +114,11 @@ int ncclCommGetAsyncError(Any, int* error) { return give(error, 0); }
 int ncclAllReduce(Any, Any, size_t, int, int, Any, CUstream stream) {
   return launch("ncclDevKernel_AllReduce_stand_in", stream);
 }
+int ncclCommCount(Any, int* count) { return give(count, 1); }
+// With one rank, a group has one send, so that stands for the group's kernel.
+int ncclSend(Any, size_t, int, int, Any, CUstream stream) { return launch("ncclDevKernel_SendRecv", stream); }
+int ncclAlltoAll(Any, Any, size_t, int, Any, CUstream stream) {
+  return launch("ncclDevKernel_SendRecv", stream);
+}
 
 }  // extern "C"

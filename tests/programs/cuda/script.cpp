@@ -221,25 +221,42 @@ void launch_with_opencl(Words& words) {
   device.finish();
 }
 
-// BYTES: the range that NCCL puts around a collective's call.
-void announce_collective([[maybe_unused]] Words& words) {
+// BYTES [COMMUNICATOR]: the range that NCCL puts around a collective's call. That of a send or a receive has
+// PEER first.
+template <bool kHasPeer>
+void announce_transfer([[maybe_unused]] Words& words) {
 #ifdef NVTX_PAYLOAD_SCHEMA_ATTR_FIELDS_V1
-  static const std::array<nvtxPayloadSchemaEntry_t, 2> kEntries{
+  static const std::array<nvtxPayloadSchemaEntry_t, 3> kEntries{
       {{.type = NVTX_PAYLOAD_ENTRY_TYPE_UINT64, .name = "NCCL communicator ID"},
-       {.type = NVTX_PAYLOAD_ENTRY_TYPE_SIZE, .name = "Message size [bytes]"}}};
+       {.type = NVTX_PAYLOAD_ENTRY_TYPE_SIZE, .name = "Message size [bytes]"},
+       {.type = NVTX_PAYLOAD_ENTRY_TYPE_INT, .name = "Peer rank"}}};
   static const nvtxPayloadSchemaAttr_t kSchema{.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE |
                                                             NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
                                                             NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
                                                .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
                                                .entries = kEntries.data(),
-                                               .numEntries = kEntries.size()};
+                                               .numEntries = kHasPeer ? 3 : 2};
   nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
-  const std::array<uint64_t, 2> values{0xc0ffee, words.number()};
+  const uint64_t peer = kHasPeer ? words.number() : 0, bytes = words.number();
+  const std::array<uint64_t, 3> values{0xc0ffee + words.number(), bytes, peer};
   const nvtxPayloadData_t payload{nvtxPayloadSchemaRegister(domain, &kSchema), sizeof values, values.data()};
   nvtxRangePushPayload(domain, &payload, 1);
   nvtxDomainRangePop(domain);
 #else
   std::puts("the headers are too old");
+#endif
+}
+
+// NAME KERNEL [NANOSECONDS]: one launch inside a range.
+void launch_in_range(Words& words) {
+  [[maybe_unused]] const std::string name = words.text();
+  Words launched("1 " + words.rest());
+#ifdef NVTX_PAYLOAD_SCHEMA_ATTR_FIELDS_V1
+  nvtxRangePushA(name.c_str());
+  launch(launched);
+  nvtxRangePop();
+#else
+  launch(launched);
 #endif
 }
 
@@ -250,6 +267,7 @@ const std::map<std::string, void (*)(Words&)> kSteps = {
     {"init_driver", [](Words&) { CU(cuInit(0)); }},
     {"route", [](Words& words) { launch_route = words.text(); }},
     {"launch", launch},
+    {"launch_in_range", launch_in_range},
     {"launch_badly", launch_badly},
     {"try_launch", [](Words&) { show("launch", launch_once(nullptr, 1)); }},
     {"transfer", transfer},
@@ -282,7 +300,8 @@ const std::map<std::string, void (*)(Words&)> kSteps = {
     {"profiler_start", [](Words&) { CU(cuProfilerStart()); }},
     {"profiler_stop", [](Words&) { CU(cuProfilerStop()); }},
     {"opencl", launch_with_opencl},
-    {"nccl", announce_collective},
+    {"nccl", announce_transfer<false>},
+    {"nccl_message", announce_transfer<true>},
 
     {"queue_up", [](Words&) { fake_cuda::set_pace(Pace::queued); }},
     {"hang", [](Words&) { fake_cuda::set_pace(Pace::hung); }},

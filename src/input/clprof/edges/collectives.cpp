@@ -2,7 +2,21 @@
 
 #include <algorithm>
 
+#include "input/collectives/operations.hpp"
+
 namespace clprof::input {
+namespace {
+
+// All-to-alls that are made of sends and receives are numbered apart from their communicator's collectives.
+constexpr uint64_t kSequenceOfAllToAlls = 1;
+
+void name_operation(Collective& collective, const Site& kernel, const std::string* ranges) {
+  static const std::string kName(kAllToAll);
+  if (can_carry_out(kAllToAll, *kernel.name) && is_in_all_to_all(kernel.stack, ranges))
+    collective.operation = &kName;
+}
+
+}  // namespace
 
 void Collectives::record(const log::Entry& entry) {
   const auto record = entry.as<log::CollectiveRecord>();
@@ -13,21 +27,39 @@ void Collectives::record(const log::Entry& entry) {
                         .bytes = record->bytes,
                         .ranks = record->ranks};
   collective.communicator = record->communicator;
-  if (record->call != 0) return void(by_call_.emplace(record->call, collective));
+  if (record->call != 0)
+    return void(by_call_.emplace(record->call, Transfers{collective, record->with_peer}));
   std::shared_ptr<Transfers>& transfers = by_thread_[entry.thread];
   if (transfers && transfers->devices.empty()) {
     transfers->first.bytes += collective.bytes;
+    transfers->with_peer = std::min(transfers->with_peer, record->with_peer);
     ++transfers->count;
   } else {
-    transfers = std::make_shared<Transfers>(Transfers{collective});
+    transfers = std::make_shared<Transfers>(Transfers{collective, record->with_peer});
   }
+}
+
+void Collectives::launch_entered(uint32_t thread, const std::string* ranges) {
+  if (const auto found = by_thread_.find(thread); found != by_thread_.end()) found->second->ranges = ranges;
+}
+
+// Each all-to-all sends to every rank and receives from it, the rank itself included. Other messages add to
+// the counts of some peers, but not to the rank's own, so the lowest count is of all-to-alls alone.
+Collective Collectives::carried_out(const Transfers& transfers, const Site& kernel) {
+  Collective collective = transfers.first;
+  name_operation(collective, kernel, transfers.ranges);
+  if (collective.operation && transfers.with_peer != 0) {
+    collective.communicator = kSequenceOfAllToAlls;
+    collective.number = transfers.with_peer / 2 + 1;
+  }
+  return collective;
 }
 
 void Collectives::match(const HostCall& call) {
   if (log::is_command(call.site->kind)) {
     if (call.site->kind == Kind::kernel && call.error == 0) match_launch(call);
   } else if (auto node = by_call_.extract(call.id)) {
-    Collective& collective = node.mapped();
+    Collective& collective = node.mapped().first;
     collective.site = call.site;
     collective.call = call.id;
     collective.thread = call.thread;
@@ -47,7 +79,9 @@ void Collectives::match_launch(const HostCall& call) {
       call.site->communicates && call.call_id != 0 && std::ranges::count(transfers.devices, device) == 0;
   if (is_theirs) {
     transfers.devices.push_back(device);
-    launches_[call.id] = {found->second, number_on(device, transfers.first)};
+    Collective collective = carried_out(transfers, *call.site);
+    collective.number = number_on(device, collective);
+    launches_[call.id] = {found->second, collective};
   }
   if (!is_theirs || transfers.devices.size() == transfers.count) by_thread_.erase(found);
 }
@@ -56,7 +90,7 @@ void Collectives::match_launch(const HostCall& call) {
 // process's devices together, since they share the communicator's id.
 uint64_t Collectives::number_on(const Device* device, const Collective& collective) {
   if (collective.number == 0) return 0;
-  std::map<const Device*, uint64_t>& counts = launched_[collective.group];
+  std::map<const Device*, uint64_t>& counts = launched_[{collective.group, collective.communicator}];
   const uint64_t count = ++counts[device];
   return counts.size() == 1 ? collective.number : count;
 }
@@ -64,17 +98,18 @@ uint64_t Collectives::number_on(const Device* device, const Collective& collecti
 Collective Collectives::take_for(const Command& kernel) {
   const uint64_t id = kernel.launch;
   if (const auto launch = launches_.extract(id)) {
-    const auto& [transfers, number] = launch.mapped();
-    Collective collective = transfers->first;
-    collective.number = number;
+    auto& [transfers, collective] = launch.mapped();
     collective.bytes /= transfers->devices.size();
     return collective;
   }
   // Of a graph's kernels, those that have bytes each follow a record.
   const auto replayed = by_call_.lower_bound(id);
-  if (kernel.shape.bytes == 0 || replayed == by_call_.end() || replayed->first != id)
-    return {.bytes = kernel.shape.bytes};
-  return by_call_.extract(replayed).mapped();
+  if (kernel.shape.bytes == 0 || replayed == by_call_.end() || replayed->first != id) {
+    Collective unannounced{.bytes = kernel.shape.bytes};
+    name_operation(unannounced, *kernel.site, kernel.ranges);
+    return unannounced;
+  }
+  return carried_out(by_call_.extract(replayed).mapped(), *kernel.site);
 }
 
 void Collectives::kernel(Command& command) {

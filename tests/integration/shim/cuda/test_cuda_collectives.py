@@ -6,10 +6,12 @@ import pytest
 from cuda_scenarios import SCRIPT, WITH_CUPTI, needs_cuda, play
 from harness import PROGRAMS, TIMEOUT
 from outputs import columns
+from pytorch_scenarios import each_pytorch, pytorch
 
 pytestmark = needs_cuda
 
 REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
+SEND = "ncclDevKernel_SendRecv"
 
 
 def record(work, *steps, **variables):
@@ -25,6 +27,14 @@ def collectives(work):
 
 def reduction(size):
     return f"nccl {size}; launch 1 {REDUCE}"
+
+
+def exchange(peers, name):
+    """A send to each peer and a receive from it, in one of NCCL's groups."""
+    return "".join(f"nccl_message {peer} 10; " * 2 for peer in peers) + f"launch_in_range {name} {SEND}"
+
+
+ALL_TO_ALL = exchange(range(3), "nccl:all_to_all")
 
 
 def graph(*steps):
@@ -94,3 +104,69 @@ def test_the_rank_that_is_late_for_its_replays_is_named(work, start):
 def test_a_process_with_two_devices_counts_for_each(work, steps):
     record(work, "init", "launch 1 first", f"repeat 3 {steps}", "sync")
     assert collectives(work) == [(device, number, 0, 100) for device in (0, 1) for number in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("neighbours", [[0], [0, 2]])
+def test_all_to_alls_are_numbered_whatever_other_messages_the_rank_has_sent(work, neighbours):
+    halo = exchange(neighbours, "all_to_all")  # the program's own word for it is no evidence
+    record(work, "init", "allocate", halo, ALL_TO_ALL, reduction(7), halo, halo, ALL_TO_ALL, "sync")
+    messages = [(0, 0, 0, 20 * len(neighbours))] * 3
+    assert collectives(work) == [*messages, (0, 1, 0, 7), (0, 1, 0, 60), (0, 2, 0, 60)]
+    rows = work.json("explain", *work.logs())["collectives"]
+    assert {row["operation"]: row["calls"] for row in rows if row["name"] == SEND} == {
+        "all_to_all": 2,
+        None: 3,
+    }
+
+
+def test_all_to_alls_from_before_recording_began_are_counted(work):
+    record(
+        work,
+        "init",
+        f"repeat 4 {ALL_TO_ALL}",
+        "sync",
+        "profiler_start",
+        ALL_TO_ALL,
+        "sync",
+        CLPROF_START="api",
+    )
+    assert collectives(work) == [(0, 5, 0, 60)]
+
+
+def test_messages_in_a_graph_have_their_bytes_but_no_number(work):
+    record(work, "init", *graph(exchange([1], "halo")), "repeat 2 cuGraphLaunch", "sync")
+    assert collectives(work) == [(0, 0, 1, 20), (0, 0, 2, 20)]
+
+
+# Inside an autograd function, c10d's operator is neither the outermost nor the innermost.
+FIVE_ALL_TO_ALLS = """
+import torch
+import torch.distributed as dist
+
+class Exchange(torch.autograd.Function):
+    @staticmethod
+    def forward(_, given):
+        taken = torch.empty_like(given)
+        dist.all_to_all_single(taken, given.contiguous())
+        return taken
+
+    @staticmethod
+    def backward(_, gradient):
+        return Exchange.apply(gradient)
+
+dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)
+given, taken = torch.ones(8, device="cuda", requires_grad=True), torch.empty(8, device="cuda")
+dist.all_to_all_single(taken, given.detach())
+dist.all_to_all_single(taken, given.detach(), [8], [8])
+dist.all_to_all([taken], [given.detach()])
+Exchange.apply(given).sum().backward()
+torch.cuda.synchronize()
+"""
+
+
+@each_pytorch
+def test_pytorchs_all_to_alls_are_known_by_their_stacks(work, release):
+    work.record(pytorch(release), work.save("exchanges.py", FIVE_ALL_TO_ALLS))
+    rows = work.json("explain", *work.logs())["collectives"]
+    assert {row["operation"] for row in rows} == {"all_to_all"}
+    assert sum(row["calls"] for row in rows) == 5
