@@ -15,6 +15,7 @@ analysis_dep = declare_dependency(
       'advice/rule.cpp',
       'communication/rank_waits.cpp',
       'communication/stuck.cpp',
+      'communication/stuck_kernels.cpp',
       'compare/comparison.cpp',
       'compare/diff.cpp',
       'compare/matching.cpp',

@@ -122,10 +122,12 @@ struct HostSample {
   }
 };
 
-// One rank's part in an exchange: an MPI collective, or a kernel of NCCL's.
+// One rank's part in an exchange: an MPI collective, or a kernel of NCCL's. A kernel whose times were lost
+// has neither a start nor an end. In a log, all-to-alls that are made of sends and receives are numbered
+// apart from their group's other collectives, and have `communicator` 1.
 struct Collective {
   const Site* site = nullptr;
-  uint64_t group = 0;   // the same in all of its ranks; for MPI, zero is the whole job
+  uint64_t group = 0;   // the same in all of its ranks; if it has a number, zero is the whole job
   uint64_t number = 0;  // the same in all of its ranks; zero if it cannot be matched
   uint64_t replay = 0;
   uint64_t bytes = 0;  // these two are zero if unknown

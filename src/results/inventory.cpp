@@ -59,10 +59,14 @@ std::string list_of_ranks(const std::vector<uint32_t>& ranks) {
 
 std::string describe(const StuckCollective& stuck) {
   const std::string source = stuck.site->source_line();
-  return fmt::format("{} never left {}{}, collective {} of {}", list_of_ranks(stuck.inside),
-                     stuck.site->brief_name(), source.empty() ? "" : " at " + source,
-                     format_count(stuck.number),
-                     stuck.ranks != 0 ? "a group of " + counted(stuck.ranks, "rank") : "its communicator");
+  std::string text = fmt::format(
+      "{} never left {}{}, {} {} of {}", list_of_ranks(stuck.inside), stuck.site->brief_name(),
+      source.empty() ? "" : " at " + source,
+      stuck.is_numbered_among_all_to_alls ? "all-to-all" : "collective", format_count(stuck.number),
+      stuck.ranks != 0 ? "a group of " + counted(stuck.ranks, "rank") : "its communicator");
+  if (stuck.replay != 0) text += fmt::format(", in replay {} of its graph", format_count(stuck.replay));
+  if (stuck.last_number != stuck.number) text += ", or a later one up to " + format_count(stuck.last_number);
+  return text;
 }
 
 Json command_as_json(const model::Command& command) {
@@ -109,6 +113,8 @@ Json stuck_as_json(const StuckCollective& stuck) {
   return {{"name", *stuck.site->name},
           {"source", stuck.site->source_line()},
           {"number", stuck.number},
+          {"last_number", stuck.last_number},
+          {"replay", unless_zero(stuck.replay)},
           {"inside", stuck.inside},
           {"absent", each_as_json(stuck.absent, [](const StuckCollective::Absent& each) -> Json {
              return {{"rank", each.rank}, {"source", each.source}, {"text", each.text}};

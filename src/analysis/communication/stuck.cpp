@@ -1,11 +1,14 @@
 #include "analysis/communication/stuck.hpp"
 
 #include <fmt/core.h>
-#include <utility>
 
 #include "analysis/host/last_seen.hpp"
 
 namespace clprof::analysis {
+
+void StuckFinder::command(const model::Command& command) {
+  if (const std::optional<uint32_t>& rank = command.site->process->rank) kernels_.add(command, *rank);
+}
 
 void StuckFinder::host_call(const model::HostCall& call) {
   if (!call.site->process->rank || model::is_annotation(call.site->kind) ||
@@ -18,8 +21,10 @@ void StuckFinder::host_call(const model::HostCall& call) {
 
 void StuckFinder::collective(const model::Collective& collective) {
   const std::optional<uint32_t>& rank = collective.site->process->rank;
-  if (!rank || collective.number == 0) return;
-  const Group group(collective.site->kind, collective.group);
+  if (!rank) return;
+  if (collective.site->kind == model::Kind::kernel) return kernels_.add(collective, *rank);
+  if (collective.number == 0) return;
+  const Group group = collective.group;
   // A job may make communicators without end, but a rank cannot get far ahead of one that is stuck.
   constexpr size_t kMostCommunicators = 64;
   Progress& progress = reached_[group][*rank];
@@ -33,7 +38,10 @@ void StuckFinder::collective(const model::Collective& collective) {
   if (collective.end != model::kNoTime) return;
   stuck_
       .try_emplace({group, collective.communicator, collective.number},
-                   StuckCollective{collective.site, collective.number, collective.ranks})
+                   StuckCollective{.site = collective.site,
+                                   .number = collective.number,
+                                   .last_number = collective.number,
+                                   .ranks = collective.ranks})
       .first->second.inside.push_back(*rank);
 }
 
@@ -76,21 +84,25 @@ std::vector<StuckCollective> StuckFinder::result(const model::Trace& trace,
       kept = input;
   }
   std::vector<StuckCollective> all;
-  std::optional<Group> last_group;
   for (auto& [identity, stuck] : stuck_) {
-    const Group& group = std::get<Group>(identity);
+    const Group group = std::get<0>(identity);
     const auto has_come = [communicator = std::get<1>(identity), number = stuck.number](const Reached& each) {
       return each.communicator == communicator && each.number >= number;
     };
-    // A stream's later kernels only wait their turn.
-    if (std::exchange(last_group, group) == group && group.first == model::Kind::kernel) continue;
     const std::map<uint32_t, Progress>& reached = reached_[group];
     for (const auto& [rank, input] : inputs) {
       const auto member = reached.find(rank);
-      if (member != reached.end() ? std::ranges::none_of(member->second, has_come) : group.second == 0)
+      if (member != reached.end() ? std::ranges::none_of(member->second, has_come) : group == 0)
         stuck.absent.push_back(describe(*input, last_seen));
     }
     std::ranges::sort(stuck.inside);
+    all.push_back(std::move(stuck));
+  }
+  StuckKernels::Processes processes;
+  for (const auto& [rank, input] : inputs) processes[rank] = input->process;
+  for (StuckCollective& stuck : kernels_.result(processes)) {
+    for (StuckCollective::Absent& absent : stuck.absent)
+      absent = describe(*inputs.at(absent.rank), last_seen);
     all.push_back(std::move(stuck));
   }
   return all;

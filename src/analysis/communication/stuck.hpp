@@ -1,26 +1,14 @@
 #pragma once
 
+#include "analysis/communication/stuck_kernels.hpp"
 #include "model/trace.hpp"
 
 namespace clprof::analysis {
 
-// A collective that some ranks entered and never left.
-struct StuckCollective {
-  struct Absent {
-    uint32_t rank = 0;
-    std::string source;  // "file:line", or empty
-    std::string text;    // "was blocked in load at /src/solver.py:12"
-  };
-
-  const model::Site* site = nullptr;
-  uint64_t number = 0;
-  uint32_t ranks = 0;  // in its group; zero if unknown
-  std::vector<uint32_t> inside;
-  std::vector<Absent> absent;  // of the group's ranks that have a log
-};
-
+// Finds the collectives that a job hangs in, and what the ranks that never came were doing.
 class StuckFinder final : public model::Visitor {
  public:
+  void command(const model::Command& command) override;
   void host_call(const model::HostCall& call) override;
   void collective(const model::Collective& collective) override;
 
@@ -28,7 +16,7 @@ class StuckFinder final : public model::Visitor {
                                       const std::vector<model::HostSample>& last_seen);
 
  private:
-  using Group = std::pair<model::Kind, uint64_t>;
+  using Group = uint64_t;
   // A rank's highest number in each of the group's communicators, the latest first.
   struct Reached {
     uint64_t communicator;
@@ -45,6 +33,7 @@ class StuckFinder final : public model::Visitor {
 
   std::map<Group, std::map<uint32_t, Progress>> reached_;                   // by rank
   std::map<std::tuple<Group, uint64_t, uint64_t>, StuckCollective> stuck_;  // by communicator and number
+  StuckKernels kernels_;                                                    // the two above are for MPI
   model::PerIndex<Calls> calls_;
 };
 

@@ -53,7 +53,11 @@ def test_an_all_to_all_with_no_group_is_matched(work, name, category):
 
 @pytest.mark.parametrize(
     ("name", "kernel", "size"),
-    [("all_to_all", SEND, 600), ("all_reduce", REDUCE, 2400), ("_all_gather_base", "ncclKernel_AllGather", 2400)],
+    [
+        ("all_to_all", SEND, 600),
+        ("all_reduce", REDUCE, 2400),
+        ("_all_gather_base", "ncclKernel_AllGather", 2400),
+    ],
 )
 def test_an_old_trace_has_the_bytes_in_its_shapes(work, name, kernel, size):
     shapes = {"Input Dims": [[3, 100]], "Input type": ["long int"]}
@@ -72,7 +76,9 @@ def test_sends_and_receives_are_not_matched(work, name):
     assert list(waits(job(work, last_is_late(name))).values()) == [0]
 
 
-@pytest.mark.parametrize(("operation", "is_matched"), [("all_to_allv", True), ("send", False), ("coalesced", False)])
+@pytest.mark.parametrize(
+    ("operation", "is_matched"), [("all_to_allv", True), ("send", False), ("coalesced", False)]
+)
 @pytest.mark.parametrize("on", ["of_span", "of_kernel"])
 def test_a_stated_group_does_not_make_a_message_a_collective(work, operation, is_matched, on):
     stated = {"Collective name": operation, "Group size": 4, "Process Group Ranks": "[0, 1, 2, 3]"}

@@ -116,12 +116,15 @@ void Collectives::kernel(Command& command) {
   Collective collective = take_for(command);
   command.shape.bytes = collective.bytes;
   const bool has_run = command.status == Status::ok;
-  if (!has_run && (command.status != Status::unfinished || command.call_start == kNoTime)) return;
+  if (!has_run && (command.status == Status::failed || command.call_start == kNoTime)) return;
   collective.site = command.site;
   collective.thread = command.thread;
   collective.call = command.launch;
   collective.launched = command.call_start;
-  collective.start = has_run ? command.start : command.call_start;
+  // One whose times were lost has neither a start nor an end. It still shows that its rank came.
+  collective.start = has_run                                ? command.start
+                     : command.status == Status::unfinished ? command.call_start
+                                                            : kNoTime;
   collective.end = has_run ? command.end() : kNoTime;
   visitor_.collective(collective);
 }
