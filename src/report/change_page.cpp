@@ -12,8 +12,6 @@
 namespace clprof::report {
 namespace {
 
-constexpr size_t kMostChanges = 1000;
-
 constexpr const char* kChangeHead = R"(<!doctype html>
 <html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -77,11 +75,13 @@ std::string as_html(const results::ChangeTable& table) {
 
 }  // namespace
 
-std::string change_page(const analysis::Diff& diff) {
-  const results::ChangeReport report = results::in_words(diff, kMostChanges);
-  std::string page =
-      kChangeHead + fmt::format("<h1>{}</h1>\n<p>Old: <code>{}</code><br>New: <code>{}</code>\n",
-                                as_html(report.headline), as_html(diff.sides[0]), as_html(diff.sides[1]));
+std::string change_page(const analysis::Diff& diff, bool all_rows) {
+  const results::ChangeReport report = results::in_words(diff, {.all_rows = all_rows, .has_unicode = true});
+  std::string page = kChangeHead;
+  for (const std::string& line : report.preface) page += "<p>" + as_html(line) + "\n";
+  page +=
+      fmt::format("<h1>{}</h1>\n<p>Old: <code>{}</code><br>New: <code>{}</code>\n",
+                  as_html(report.subject + report.headline), as_html(diff.sides[0]), as_html(diff.sides[1]));
   if (diff.limit)
     page += fmt::format("<p>The limit of {}% is {}\n", *diff.limit, diff.passes() ? "met." : "not met:");
   for (const std::string& failure : report.failures)
@@ -89,7 +89,8 @@ std::string change_page(const analysis::Diff& diff) {
   for (const results::ChangeTable& table : report.tables) {
     page += as_html(table);
     if (table.left_out != 0)
-      page += fmt::format("<p class=\"note\">{} left out.\n", counted(table.left_out, "smaller change"));
+      page +=
+          fmt::format("<p class=\"note\">{} left out, which --all shows.\n", counted(table.left_out, "row"));
   }
   for (const std::string& note : report.notes) page += "<p class=\"note\">" + as_html(note) + "\n";
   return page;

@@ -13,12 +13,14 @@ struct ChangeTable {
 };
 
 struct ChangeReport {
+  std::vector<std::string> preface;  // what else differs between the sides
+  std::string subject;  // a row's name that the headline goes on from, if any; it is the program's text
   std::string headline;
   std::vector<ChangeTable> tables;
   std::vector<std::string> notes;
   std::vector<std::string> failures;  // of the gate
 };
 
-ChangeReport in_words(const analysis::Diff& diff, size_t most_rows);
+ChangeReport in_words(const analysis::Diff& diff, const Style& style);
 
 }  // namespace clprof::results

@@ -18,6 +18,10 @@ std::string as_code(std::string_view text, bool is_in_table) {
   return fence + padding + inside + padding + fence;
 }
 
+std::string as_paragraph(const std::string& words) {
+  return words.find_first_of("<>[]*_`@#\\&") == std::string::npos ? printable(words) : as_code(words, false);
+}
+
 std::string as_markdown(const ChangeTable& table) {
   std::string text = "|", rule = "|";
   for (const TextColumn& column : table.grid) {
@@ -26,8 +30,7 @@ std::string as_markdown(const ChangeTable& table) {
   }
   text += "\n" + rule + "\n";
   for (size_t row = 0; row < table.changes.size(); ++row) {
-    const analysis::Verdict verdict = table.changes[row].verdict;
-    const bool stands_out = verdict == analysis::Verdict::slower || verdict == analysis::Verdict::faster;
+    const bool stands_out = table.changes[row].is_proven();
     for (const TextColumn& column : table.grid) {
       const std::string& cell = column.cells[row];
       text += fmt::format("| {} ", &column == &table.grid.back() ? (stands_out ? "**" + cell + "**" : cell)
@@ -43,22 +46,21 @@ std::string as_markdown(const ChangeTable& table) {
 }  // namespace
 
 std::string to_markdown(const analysis::Diff& diff, const Style& style) {
-  const ChangeReport report = in_words(diff, style.most_rows());
-  std::string text = fmt::format("**{}**\n\nOld: {}. New: {}.\n", report.headline,
-                                 as_code(diff.sides[0], false), as_code(diff.sides[1], false));
+  const ChangeReport report = in_words(diff, {.all_rows = style.all_rows, .has_unicode = true});
+  std::string text;
+  for (const std::string& line : report.preface) text += as_paragraph(line) + "\n\n";
+  text += fmt::format("**{}{}**\n\nOld: {}. New: {}.\n",
+                      report.subject.empty() ? "" : as_code(report.subject, false), report.headline,
+                      as_code(diff.sides[0], false), as_code(diff.sides[1], false));
   if (diff.limit)
     text += fmt::format("\nThe limit of {}% is {}\n", *diff.limit, diff.passes() ? "met." : "**not met**:\n");
   for (const std::string& failure : report.failures) text += "- " + as_code(failure, false) + "\n";
   for (const ChangeTable& table : report.tables) {
     text += "\n" + as_markdown(table);
     if (table.left_out != 0)
-      text += fmt::format("\n{} left out.\n", counted(table.left_out, "smaller change"));
+      text += fmt::format("\n{} left out, which `--all` shows.\n", counted(table.left_out, "row"));
   }
-  for (const std::string& note : report.notes)
-    text +=
-        "\n" +
-        (note.find_first_of("<>[]*_`@#\\&") == std::string::npos ? printable(note) : as_code(note, false)) +
-        "\n";
+  for (const std::string& note : report.notes) text += "\n" + as_paragraph(note) + "\n";
   return text;
 }
 

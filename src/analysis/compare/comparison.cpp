@@ -12,7 +12,6 @@ namespace {
 
 using OfRuns = std::span<const Measure* const>;
 
-constexpr double kMissChance = 0.05;
 // Of calling anything in a comparison of a program with itself slower or faster.
 constexpr double kFalseAlarms = 0.005;
 // A range that lies wholly beyond such a factor is proof enough, as a few runs can give no more. Small rows
@@ -20,8 +19,6 @@ constexpr double kFalseAlarms = 0.005;
 constexpr double kPlainFactor = 1.25, kPlainFactorOfSmall = 2, kSmallStake = 0.02;
 // Nine interim analyses of growing data raise false alarms about as often as this many independent tests.
 constexpr double kEquivalentTests = 4;
-// Which threads share a core differs from run to run, and one run cannot show that. In percent.
-constexpr double kDriftOfProcessor = 15;
 
 Time as_time(double nanoseconds) {
   return std::llround(std::min(nanoseconds, static_cast<double>(model::kLongestRun)));
@@ -92,6 +89,7 @@ Change Judge::operator()(std::string name, OfRuns before, OfRuns after, double s
     return change;
   }
   const bool has_one_run = before.size() == 1 && after.size() == 1;
+  const double most = limit.value_or(kUsualLimit), least_limit = std::min(most, kUsualLimit);
   double least_change = HUGE_VAL;
   if (!has_one_run) {
     const Totals totals(totals_of(before), totals_of(after), are_paired);
@@ -103,14 +101,12 @@ Change Judge::operator()(std::string name, OfRuns before, OfRuns after, double s
     if (evidence > 0) least_change = std::abs(static_cast<double>(change.change())) / evidence;
   } else if (change.change() == 0 && change.before.calls == change.after.calls) {
     change.noise = 0;
-  } else if (const std::optional<double> noise = noise_within_runs(*before[0], *after[0])) {
-    least_change =
-        *noise + (shares_cores ? static_cast<double>(change.after.total) * kDriftOfProcessor / 100 : 0);
-    change.noise = as_time(least_change);
+  } else if (const auto found = compare_within_runs(*before[0], *after[0], least_limit, shares_cores)) {
+    change.noise = as_time(found->noise);
+    least_change = found->least_change;
   }
 
-  const double most = limit.value_or(kUsualLimit);
-  if (is_within(change, std::min(most, kUsualLimit))) return change;
+  if (is_within(change, least_limit)) return change;
   if (std::abs(static_cast<double>(change.change())) > least_change) {
     change.verdict = change.change() > 0 ? Verdict::slower : Verdict::faster;
   } else if (!is_within(change, most)) {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "analysis/compare/measure.hpp"
+#include "analysis/compare/operator_pairs.hpp"
 
 namespace clprof::analysis {
 
@@ -20,12 +20,14 @@ struct Change {
   Amount after;
   std::optional<Time> noise;  // half the width of the 95% interval
   Verdict verdict = Verdict::same;
-  std::string would_settle;  // if it is inconclusive
+  std::string would_settle;              // if it is inconclusive
+  std::optional<PairedKernels> kernels;  // if the row pairs them by their operator
 
   Time change() const { return after.total - before.total; }
   std::optional<double> percent() const;
   // The interval, in percent.
   std::optional<std::pair<double, double>> range() const;
+  bool is_proven() const { return verdict == Verdict::slower || verdict == Verdict::faster; }
   bool is_estimate() const { return before.is_estimate || after.is_estimate; }
 };
 

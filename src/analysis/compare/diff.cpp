@@ -87,6 +87,8 @@ void hold_to_limit(Diff& result, double limit) {
   if (result.whole.verdict != Verdict::same && result.whole.verdict != Verdict::faster &&
       (!range || range->second > limit))
     fail(result.whole);
+  // One run's steps are at the mercy of the host's other work, so only `--by step` holds them to the limit.
+  if (!result.has_several_runs()) return;
   for (const Change* other : {result.step ? &*result.step : nullptr, result.wall ? &*result.wall : nullptr}) {
     if (other && other->verdict == Verdict::slower && has_risen(*other)) fail(*other);
   }
@@ -120,6 +122,41 @@ void withhold_verdicts(Diff& result) {
   if (result.by != "step") withhold(result.whole);
 }
 
+// What the logs do not cover gets a cause of its own, so that the causes still add up to the wall time.
+void time_whole_commands(Runs& before, Runs& after, const std::string& by) {
+  const auto is_timed = [](const MeasuredRun& run) { return run.command_time && !run.is_excerpt; };
+  if (!std::ranges::all_of(before, is_timed) || !std::ranges::all_of(after, is_timed)) return;
+  for (Runs* side : {&before, &after}) {
+    for (MeasuredRun& run : *side) {
+      // A process that was left in the background may outlast its command.
+      const Time unrecorded = std::max<Time>(*run.command_time - run.wall.total, 0);
+      run.wall.total += unrecorded;
+      Measures& causes = by == "cause" ? run.rows : run.causes;
+      if (!causes.empty()) causes["unrecorded"] = {{1, unrecorded}};
+    }
+  }
+}
+
+std::vector<Setup> setups_of(const Runs& runs) {
+  std::vector<Setup> setups;
+  for (const MeasuredRun& run : runs) setups.push_back(run.setup);
+  return setups;
+}
+
+// Inferred steps may be off by one at either end.
+void note_step_counts(Diff& result, const Change& step, bool are_inferred) {
+  const auto [fewer, more] = std::minmax(step.before.calls, step.after.calls);
+  if (more - fewer > std::max<uint64_t>(fewer / 20, are_inferred))
+    result.differences.push_back(
+        {Aspect::steps, format_count(step.before.calls), format_count(step.after.calls)});
+}
+
+// Then the two sides may have been cut at different loops.
+bool are_counts_far_apart(const Change& step) {
+  const auto [fewer, more] = std::minmax(step.before.calls, step.after.calls);
+  return 2 * more > 3 * fewer;
+}
+
 }  // namespace
 
 // Start-up makes wall time noisy, so it is waited for only while it looks changed.
@@ -140,14 +177,18 @@ bool Diff::is_clear() const {
 Diff diff(Side before, Side after, const std::string& by, std::optional<double> limit, bool is_sequential) {
   Diff result{by, {before.name, after.name}, {before.runs.size(), after.runs.size()}, limit};
   Judge judge{limit, took_turns(before.runs, after.runs), is_sequential};
+  result.differences = differences_between(setups_of(before.runs), setups_of(after.runs));
+  time_whole_commands(before.runs, after.runs, by);
+  const std::map<std::string, PairedKernels> paired = pair_by_operator(before.runs, after.runs);
   const Measures latest = after.runs.back().rows;
   std::map<std::string, std::string> old_names;
-  bool have_steps = true, have_walls = true;
+  bool have_steps = true, have_walls = true, are_steps_inferred = false;
   for (Side* side : {&before, &after}) {
     for (MeasuredRun& run : side->runs) {
       auto former = follow_edits(run.rows, latest);
       if (side == &before) old_names = std::move(former);
       judge.shares_cores |= run.shares_cores;
+      are_steps_inferred |= run.are_steps_inferred;
       have_steps &= run.step.has_value();
       result.is_of_imports |= run.is_imported;
       have_walls &= run.wall.calls != 0;
@@ -168,19 +209,21 @@ Diff diff(Side before, Side after, const std::string& by, std::optional<double> 
   constexpr double kOfWhole = 0.4, kOfRows = 0.25, kOfCauses = 0.15, kOfOthers = 0.1;
   const auto step_of = [](const MeasuredRun& run) { return &*run.step; };
   result.rows = compare.all(&MeasuredRun::rows, kOfRows);
-  for (Change& row : result.rows) row.old_name = old_names[row.name];
+  for (Change& row : result.rows) {
+    row.old_name = old_names[row.name];
+    if (const auto found = paired.find(row.name); found != paired.end()) row.kernels = found->second;
+  }
   result.causes = compare.all(&MeasuredRun::causes, kOfCauses);
   result.device = compare.one("all device time", by == "step" ? kOfOthers : kOfWhole,
                               [](const MeasuredRun& run) { return &run.device; });
   if (have_walls)
     result.wall = compare.one("wall time", kOfOthers, [](const MeasuredRun& run) { return &run.wall; });
   result.whole = by == "step" ? compare.one("median step", kOfWhole, step_of) : result.device;
-  if (have_steps && by != "step" && result.has_several_runs())
-    result.step = compare.one("median step", kOfOthers, step_of);
-  // The two sides may have been cut at different loops.
-  if (result.step && 2 * std::max(result.step->before.calls, result.step->after.calls) >
-                         3 * std::min(result.step->before.calls, result.step->after.calls))
-    result.step.reset();
+  if (have_steps) {
+    Change step = by == "step" ? result.whole : compare.one("median step", kOfOthers, step_of);
+    note_step_counts(result, step, are_steps_inferred);
+    if (by != "step" && !(are_steps_inferred && are_counts_far_apart(step))) result.step = std::move(step);
+  }
   if (result.flaw = flaw_in(before, after); !result.flaw.empty()) {
     withhold_verdicts(result);
     if (limit) result.refusal = result.flaw + ", so --fail-over cannot judge it";

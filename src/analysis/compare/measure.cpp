@@ -16,35 +16,39 @@ namespace {
 // The ledgers of all devices, added up. A call is a stretch of time with that cause.
 class CauseMeter final : public Observer {
  public:
-  CauseMeter(const Calendar& calendar, Measures& causes) : calendar_(calendar), causes_(causes) {}
+  CauseMeter(const Calendar& calendar, const StepGrid& grid, Measures& causes)
+      : calendar_(calendar), grid_(grid), causes_(causes) {}
 
   void interval(const Interval& interval) override {
     const Time time = calendar_.recorded(interval.from, interval.until);
     if (time == 0) return;
-    const Reason& reason = interval.reason;
-    const bool is_steady = calendar_.is_steady(interval.from);
-    auto& [cause, series] =
-        known_[{reason.cause, reason.site && is_steady ? reason.site->name : nullptr, is_steady}];
+    Measure*& cause = known_[interval.reason.cause];
     if (!cause) {
-      cause = &causes_[std::string(to_string(reason.cause))];
-      const std::string what = !is_steady ? "once" : reason.site ? "steady " + *reason.site->name : "steady";
-      series = &cause->strata[fmt::format("{} {}", calendar_.device().ordinal, what)];
+      cause = &causes_[std::string(to_string(interval.reason.cause))];
+      cause->is_on_host = !is_busy(interval.reason.cause);
     }
     cause->calls += interval.is_new;
     cause->total = saturating_add(cause->total, time);
-    series->add(static_cast<double>(time));
+    grid_.add_spent_at(interval.from, time, cause->steps);
   }
 
  private:
   const Calendar& calendar_;
+  const StepGrid& grid_;
   Measures& causes_;
-  std::map<std::tuple<Cause, const std::string*, bool>, std::pair<Measure*, Series*>> known_;
+  std::map<Cause, Measure*> known_;
 };
+
+Measure of_steps(Amount amount, const Steps& steps) {
+  Measure measure{amount};
+  measure.steps = steps.steady_walls;
+  measure.is_on_host = true;
+  return measure;
+}
 
 Measures step_rows(const Steps& steps) {
   Measures rows;
-  rows["steps after warm-up"] = {
-      {steps.count - steps.warm_up, steps.steady_wall}, 0, {{"", steps.steady_walls}}};
+  rows["steps after warm-up"] = of_steps({steps.count - steps.warm_up, steps.steady_wall}, steps);
   for (size_t i = 0; i < steps.warm_up; ++i) {
     ++rows["warm-up"].calls;
     rows["warm-up"].total += steps.rows[i].wall;
@@ -52,8 +56,9 @@ Measures step_rows(const Steps& steps) {
   return rows;
 }
 
-void measure_loop(model::Trace& trace, const Question& question, std::vector<model::Visitor*> visitors,
-                  MeasuredRun& run) {
+// Shows the trace to the visitors on the way. The grid is empty if the run needs no replicates.
+StepGrid measure_loop(model::Trace& trace, const Question& question, std::vector<model::Visitor*> visitors,
+                      MeasuredRun& run) {
   const bool has_timestamps = trace.model().timing() != model::Timing::durations;
   if (question.by == "cause" && !has_timestamps)
     throw Error("{}: has no timestamps, so its time has no causes", run.name);
@@ -62,8 +67,10 @@ void measure_loop(model::Trace& trace, const Question& question, std::vector<mod
   visitors.push_back(&timeline);
   trace.read(visitors);
 
-  const Steps steps = find_steps(trace, timeline, question.steps, 1);
-  if (steps.count != 0) run.step = {{steps.count, steps.median}, 0, {{"", steps.steady_walls}}};
+  const Steps steps = find_steps(trace, timeline, question.steps, Series::kMostBatches);
+  StepGrid grid(question.has_several_runs ? Steps() : steps);
+  if (steps.count != 0) run.step.emplace(of_steps({steps.count, steps.median}, steps)).is_median = true;
+  run.are_steps_inferred = steps.inferred;
   if (question.by == "step") {
     if (steps.count == 0) throw Error("{}: no steps: {}", run.name, steps.basis);
     run.rows = step_rows(steps);
@@ -73,13 +80,14 @@ void measure_loop(model::Trace& trace, const Question& question, std::vector<mod
       run.notices.push_back(run.name +
                             ": the log is sampled, so steps are timed by their launches on the host");
   }
-  if (!wants_causes) return;
+  if (!wants_causes) return grid;
   Places places;
   std::deque<CauseMeter> meters;
   DeviceSweep(trace, timeline, places).run(steps.steady, [&](const Calendar& calendar) -> Observer& {
-    return meters.emplace_back(calendar, run.causes);
+    return meters.emplace_back(calendar, grid, run.causes);
   });
   if (question.by == "cause") run.rows = std::exchange(run.causes, {});
+  return grid;
 }
 
 std::string mishaps_in(const Completeness& counts) {
@@ -92,6 +100,15 @@ std::string mishaps_in(const Completeness& counts) {
 }
 
 }  // namespace
+
+void Measure::absorb(const Measure& other) {
+  calls += other.calls;
+  total = saturating_add(total, other.total);
+  is_estimate |= other.is_estimate;
+  sampling_error = saturating_add(sampling_error, other.sampling_error);
+  steps.overlay(other.steps);
+  launches.append(other.launches);
+}
 
 MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Question& question) {
   const model::Model& model = trace.model();
@@ -107,11 +124,8 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
   }
   MemoryPeaks memory(trace);
   MeasuredRun run{name};
-  if (has_groups && !question.has_several_runs) {
-    trace.read({&rows, &completeness, &memory});
-  } else {
-    measure_loop(trace, question, {&rows, &completeness, &memory}, run);
-  }
+  const StepGrid grid = measure_loop(trace, question, {&rows, &completeness, &memory}, run);
+  if (!grid.is_empty()) rows.measure_steps(trace, grid);
   Measures own_rows = std::move(run.rows);
   rows.finish(run);
   if (!has_groups) run.rows = std::move(own_rows);
@@ -123,7 +137,10 @@ MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Ques
       run.notices.push_back(fmt::format("{}: its peak memory is the highest that is known. {}", name, doubt));
   }
   if (!model.processes.empty()) run.start = model.processes.front().start_wall_time;
-  run.shares_cores = std::ranges::any_of(model.devices, &model::Device::is_processor);
+  const model::Filter& filter = trace.filter();
+  run.is_excerpt = filter.from != 0 || filter.until != model::kNoTime || !filter.ranks.empty();
+  run.shares_cores = std::ranges::any_of(rows.devices(), &model::Device::is_processor);
+  run.setup = setup_of(trace, rows.devices(), run.device.is_estimate);
   run.is_imported = std::ranges::any_of(trace.reports(), &model::InputReport::is_imported);
   run.is_complete = completeness.is_complete();
   run.flaw = !completeness.failure().empty()    ? completeness.failure()

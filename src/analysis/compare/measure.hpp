@@ -1,6 +1,7 @@
 // One run, in the terms in which it is compared.
 #pragma once
 
+#include "analysis/compare/setup.hpp"
 #include "analysis/steps/steps.hpp"
 #include "support/notice.hpp"
 
@@ -23,13 +24,28 @@ struct Statement {
   uint32_t line = 0;
 };
 
-// The durations of each kind of thing in a row, such as one kernel at one size.
-using Strata = std::map<std::string, Series>;
+// A kernel, and the PyTorch operators that it was launched in.
+struct Launcher {
+  std::string kernel;
+  std::string operators;
+
+  bool operator<(const Launcher& other) const {
+    return std::tie(kernel, operators) < std::tie(other.kernel, other.operators);
+  }
+};
 
 struct Measure : Amount {
   Time sampling_error = 0;
-  Strata strata;
+  // The replicates, for when a side has only this run.
+  Series steps;  // its time in each step after warm-up
+  Series launches;
+  bool is_median = false;   // `total` is the median step
+  bool is_on_host = false;  // it includes time on the host's cores, whatever the device
   std::optional<Statement> statement;
+  std::optional<Launcher> launcher;
+
+  // `other` is of the same run.
+  void absorb(const Measure& other);
 };
 // Names lose what differs between any two runs: process ids, and the folder that the program ran in.
 using Measures = std::map<std::string, Measure>;
@@ -43,9 +59,13 @@ struct MeasuredRun {
   Measure wall;                        // no calls if it is not known
   std::optional<int64_t> peak_memory;  // of its fullest device
   bool is_imported = false;
-  // These two are there only where they were asked for.
+  // Of the whole command, with the processes that left no log. Only `compare` can measure it.
+  std::optional<Time> command_time;
+  bool is_excerpt = false;  // a filter has picked a span or some ranks
   std::optional<Measure> step;
-  Measures causes;
+  bool are_steps_inferred = false;
+  Measures causes;  // only with several runs
+  Setup setup;
   bool shares_cores = false;  // its device is the host's processor
   bool is_complete = true;
   std::string flaw;     // why it may have done only a part of its work; empty if it has done all
@@ -56,10 +76,10 @@ struct MeasuredRun {
 struct Question {
   std::string by;  // a grouping's name, "step" or "cause"
   StepHint steps;
-  bool has_several_runs = false;  // then steps and causes are measured too, and strata are not needed
+  bool has_several_runs = false;  // then causes are measured too, and a run needs no replicates
 };
 
-// Reads the trace once. Throws Error if the rows are to be steps, and there are none.
+// Throws Error if the rows are to be steps, and there are none.
 MeasuredRun measure_run(model::Trace& trace, const std::string& name, const Question& question);
 
 }  // namespace clprof::analysis

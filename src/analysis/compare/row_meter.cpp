@@ -1,12 +1,16 @@
 #include "analysis/compare/row_meter.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
+#include <functional>
 
 #include "symbols/owners.hpp"
 #include "symbols/source_text.hpp"
 
 namespace clprof::analysis {
 namespace {
+
+// A comparison has no quantiles, so there is no reason to keep many durations for them.
+constexpr size_t kExactDurations = 10'000;
 
 void add_row(Measure& sum, const SummaryRow& row) {
   sum.calls += row.calls;
@@ -15,14 +19,33 @@ void add_row(Measure& sum, const SummaryRow& row) {
   sum.is_estimate |= row.is_estimate();
 }
 
+bool is_of_operator(const model::Site& site) { return site.kind == model::Kind::kernel && site.operators; }
+
+std::string name_and_operators(const model::Model&, const model::Command& command) {
+  const model::Site& site = *command.site;
+  return is_of_operator(site) ? *site.name + '\0' + *site.operators : *site.name;
+}
+constexpr Grouping kByNameAndOperators{"name", name_and_operators};
+
+class EachTimedCommand final : public model::Visitor {
+ public:
+  explicit EachTimedCommand(std::function<void(const model::Command&)> visit) : visit_(std::move(visit)) {}
+  void command(const model::Command& command) override {
+    if (command.status == model::Status::ok) visit_(command);
+  }
+
+ private:
+  std::function<void(const model::Command&)> visit_;
+};
+
 }  // namespace
 
-RowMeter::RowMeter(const model::Model& model, const Grouping& grouping, bool keeps_strata)
+RowMeter::RowMeter(const model::Model& model, const Grouping& grouping, bool keeps_launches)
     : model_(model),
-      grouping_(grouping),
-      keeps_strata_(keeps_strata),
+      grouping_(grouping.name == std::string_view("name") ? kByNameAndOperators : grouping),
+      keeps_launches_(keeps_launches),
       is_of_code_(grouping.name == std::string_view("line") || grouping.name == std::string_view("function")),
-      totals_(model, grouping) {
+      totals_(model, grouping_, kExactDurations) {
   std::vector<const model::Process*> in_order;
   for (const model::Process& process : model.processes) in_order.push_back(&process);
   std::ranges::stable_sort(in_order, {},
@@ -43,19 +66,7 @@ std::string RowMeter::lasting_name(std::string name, const model::Process& proce
   return name;
 }
 
-// Sizes that keep changing share one stratum, in which their order pairs them.
-std::string RowMeter::stratum_of(const model::Command& command) {
-  constexpr size_t kMostShapes = 64;
-  const model::Shape& shape = command.shape;
-  std::string sizes =
-      fmt::format("{} {} {}", fmt::join(shape.global, " "), fmt::join(shape.block, " "), shape.bytes);
-  std::set<std::string>& known = shapes_[command.site->name];
-  if (known.size() < kMostShapes) known.insert(sizes);
-  if (!known.contains(sizes)) sizes.clear();
-  return fmt::format("{} {} {}", process_numbers_.at(command.site->process), sizes, *command.site->name);
-}
-
-RowMeter::Slot RowMeter::slot_for(const model::Command& command) {
+Measure& RowMeter::find_row(const model::Command& command) {
   const model::Site& site = *command.site;
   Measure& row = rows_[lasting_name(grouping_.key(model_, command), *site.process)];
   if (const model::Frame* const frame = symbols::frame_in_tables(site);
@@ -69,20 +80,34 @@ RowMeter::Slot RowMeter::slot_for(const model::Command& command) {
                        is_line ? frame->line : frame->first_line};
     row.statement->work.insert(*site.name);
   }
-  const std::string stratum = keeps_strata_ ? stratum_of(command) : "";
-  return {&row.strata[stratum], &all_.strata[stratum], command.shape, command.ranges};
+  if (&grouping_ == &kByNameAndOperators && is_of_operator(site))
+    row.launcher = {*site.name, *site.operators};
+  devices_.insert(&command.device());
+  return row;
+}
+
+Measure& RowMeter::row_of(const model::Command& command) {
+  Slot& slot = slots_.get(*command.site);
+  if (!slot.row || (grouping_.uses_ranges && slot.ranges != command.ranges))
+    slot = {&find_row(command), command.ranges};
+  return *slot.row;
 }
 
 void RowMeter::command(const model::Command& command) {
   totals_.command(command);
-  if (command.status != model::Status::ok) return;
-  Slot& slot = slots_.get(*command.site);
-  if (!slot.in_row || (keeps_strata_ && (slot.shape != command.shape ||
-                                         (grouping_.uses_ranges && slot.ranges != command.ranges))))
-    slot = slot_for(command);
-  if (!keeps_strata_) return;
-  slot.in_row->add(static_cast<double>(command.duration));
-  slot.in_all->add(static_cast<double>(command.duration));
+  const bool is_timed = command.status == model::Status::ok;
+  if (!is_timed && !lost_the_draw(command)) return;
+  Measure& row = row_of(command);
+  if (!is_timed || !keeps_launches_) return;
+  row.launches.add(static_cast<double>(command.duration));
+  all_.launches.add(static_cast<double>(command.duration));
+}
+
+void RowMeter::measure_steps(model::Trace& trace, const StepGrid& grid) {
+  EachTimedCommand visitor(
+      [&](const model::Command& command) { grid.add_command(command, row_of(command).steps); });
+  trace.read({&visitor});
+  for (const auto& entry : rows_) all_.steps.overlay(entry.second.steps);
 }
 
 void RowMeter::finish(MeasuredRun& run) {

@@ -1,41 +1,43 @@
 #pragma once
 
 #include "analysis/compare/measure.hpp"
+#include "analysis/compare/step_grid.hpp"
 #include "analysis/summary/groups.hpp"
 
 namespace clprof::analysis {
 
-// Measures device time, in all and by group.
+// Measures device time, in all and by group. By name, a kernel has a row for each operator that launches it.
 class RowMeter final : public model::Visitor {
  public:
-  RowMeter(const model::Model& model, const Grouping& grouping, bool keeps_strata);
+  RowMeter(const model::Model& model, const Grouping& grouping, bool keeps_launches);
 
   void command(const model::Command& command) override;
   void host_call(const model::HostCall& call) override { totals_.host_call(call); }
+  // Reads the trace a second time, since its steps are known only after the first.
+  void measure_steps(model::Trace& trace, const StepGrid& grid);
+  const std::set<const model::Device*>& devices() const { return devices_; }
   // Call once.
   void finish(MeasuredRun& run);
 
  private:
   // Where the latest command of a site went.
   struct Slot {
-    Series* in_row = nullptr;
-    Series* in_all = nullptr;
-    model::Shape shape;
+    Measure* row = nullptr;
     const std::string* ranges = nullptr;
   };
 
-  Slot slot_for(const model::Command& command);
+  Measure& row_of(const model::Command& command);
+  Measure& find_row(const model::Command& command);
   std::string lasting_name(std::string name, const model::Process& process) const;
-  std::string stratum_of(const model::Command& command);
 
   const model::Model& model_;
   const Grouping& grouping_;
-  const bool keeps_strata_;
+  const bool keeps_launches_;
   const bool is_of_code_;
   GroupTotals totals_;
   std::map<const model::Process*, size_t> process_numbers_;
   model::PerIndex<Slot> slots_;
-  std::map<const std::string*, std::set<std::string>> shapes_;  // by name
+  std::set<const model::Device*> devices_;
   Measures rows_;
   Measure all_;
 };

@@ -38,7 +38,6 @@ double Totals::evidence(double chance, double factor) const {
              : 0;
 }
 
-// Of the mean of `after - ratio * before`.
 double Totals::error(double ratio, double chance) const {
   const auto old_runs = static_cast<double>(before_.size()), new_runs = static_cast<double>(after_.size());
   if (are_paired_) {

@@ -1,11 +1,14 @@
-// The noise of a change, judged from the variation between runs.
+// The noise of a change, judged from the variation between replicates.
 #pragma once
 
 #include <vector>
 
 namespace clprof::analysis {
 
-// One figure, from each run of each side.
+// Of a confidence interval.
+inline constexpr double kMissChance = 0.05;
+
+// One figure, from each run of each side, or from each batch of its one run.
 class Totals {
  public:
   // With `are_paired`, the two sides' runs took turns, so what slowed both of a pair cancels. One side may
@@ -18,10 +21,10 @@ class Totals {
   double noise(double chance) const { return error(old_mean_ > 0 ? new_mean_ / old_mean_ : 1, chance); }
   // The change beyond this factor either way, over the most that noise would give but for this chance.
   double evidence(double chance, double factor = 1) const;
-
- private:
+  // Half the width of the interval for the mean of `after - ratio * before`.
   double error(double ratio, double chance) const;
 
+ private:
   std::vector<double> before_, after_;
   bool are_paired_;
   double old_mean_, new_mean_;

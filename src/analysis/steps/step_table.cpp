@@ -52,6 +52,7 @@ void StepTable::Tally::take(Tally& other) {
   first_call = std::min(first_call, other.first_call);
   first_start = std::min(first_start, other.first_start);
   end = std::max(end, other.end);
+  if (other.launches != 0) last_launch = other.last_launch;
   work.add(other.work);
   if (work.calls <= kMostDurations) durations.add(other.durations);
   other.clear();
@@ -86,6 +87,7 @@ void StepTable::add_build(const Launch& build) {
 void StepTable::add(const Launch& launch) {
   Tally& tally = is_suspended_ ? aside_ : step_;
   ++tally.launches;
+  tally.last_launch = launch;
   tally.first_call = std::min(tally.first_call, launch.called);
   tally.first_start = std::min(tally.first_start, launch.start());
   tally.end = std::max(tally.end, launch.end);
@@ -127,6 +129,7 @@ void StepTable::add_row() {
   ++kinds_[kind_].count;
   kinds_[kind_].wall += row.wall;
   last_launches_ = step_.launches;
+  if (step_.launches != 0) steps_.last_launch = step_.last_launch;
   if (step_.work.calls != 0 && step_.durations.count() == step_.work.calls) {
     row.median = step_.durations.median();
     row.p99 = step_.durations.percentile(99);

@@ -75,6 +75,7 @@ struct Steps {
   Time steady_wall = 0;
   Series steady_walls;
   SteadyStart steady;
+  Launch last_launch;  // that is in a step; it has no site if there is none
   std::vector<StepRow> rows;
   std::vector<StepRow> slowest;  // single steps, of the outliers
   StepWork outside;
@@ -120,6 +121,7 @@ class StepTable {
     Time first_call = model::kNoTime;
     Time first_start = model::kNoTime;
     Time end = 0;
+    Launch last_launch;
     StepWork work;
     Distribution durations;
 

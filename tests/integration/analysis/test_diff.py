@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from harness import PROGRAM_SOURCES, SCRIPTS, Workspace
+from made_up_traces import A100, Kineto
 from recordings import unpack
 from scenarios import LAUNCH, POCL, fake
 
@@ -127,6 +128,105 @@ def test_the_ranks_of_each_run_stay_together(work):
             timed(work, "job/", 1000, RANK=rank, WORLD_SIZE=2)
     found = work.json("diff", "job", "job")
     assert (found["old_runs"], found["whole"]["old_calls"], found["complete"]) == (2, 200, True)
+
+
+def save_steps(work, path, kernels, steps=6, pause=10, **about):
+    """Each of a step's kernels has its operators, outermost first, its name, and its microseconds."""
+    trace, now = Kineto(**about), 1000
+    for step in range(steps):
+        began = now
+        for operators, name, length in kernels:
+            for depth, operator in enumerate(operators.split()):
+                trace.operator(operator, now + 1 + depth, 8 - 2 * depth)
+            trace.kernel(name, now + 4, now + 10, length + step % 2)
+            now += length + 20
+        now += pause + step
+        trace.span("user_annotation", f"ProfilerStep#{step}", began, now - began)
+    work.save(path, trace.text())
+
+
+def test_what_else_differs_is_said_first(work):
+    kernels = [("aten::mm", "gemm", 1000)]
+    save_steps(work, "old.json", kernels)
+    save_steps(work, "new.json", kernels, 12, deviceProperties=[A100 | {"name": "V100", "numSms": 80}])
+    save_steps(work, "slice.json", kernels, deviceProperties=[A100 | {"numSms": 14}])
+    assert work.json("diff", "old.json", "old.json")["differences"] == []
+    assert work.json("diff", "old.json", "slice.json")["differences"] == [
+        {"what": "compute units", "old": "108", "new": "14"}
+    ]
+    words = "Device changed from A100 to V100."
+    text = work.clprof("diff", "old.json", "new.json", "-o", "change.html").stdout
+    assert text.startswith(f"{words}\nSteps changed from 6 to 12.\n")
+    assert "Device time rose by 100.0%, with 12 steps instead of 6. The median step is the same" in text
+    assert words in (work.folder / "change.html").read_text().partition("<h1>")[0]
+    assert work.clprof("diff", "old.json", "new.json", "--format", "markdown").stdout.startswith(words)
+    assert words in work.clprof("diff", "old.json", "new.json", "--format", "csv").stderr
+
+
+def test_other_ranks_and_sampling_are_differences(work):
+    timed(work, "one/", 1000)
+    for rank in (0, 1):
+        timed(work, "two/", 1000, RANK=rank, WORLD_SIZE=2, CLPROF_SAMPLE=4)
+    found = {
+        each["what"]: (each["old"], each["new"]) for each in work.json("diff", "one", "two")["differences"]
+    }
+    assert (found["processes"], found["sampling"]) == (("1", "2"), ("off", "on"))
+
+
+def test_kernels_with_other_names_are_paired_by_operator(work):
+    shared = [("aten::relu", "clamp", 100), ("aten::clamp", "clamp", 100)]
+    old = [("aten::linear aten::mm", "ampere_gemm", 1000), ("aten::bmm", "ampere_gemm", 300)]
+    new = [
+        ("aten::linear aten::mm", "volta_gemm", 1500),
+        ("aten::mm", "split_k", 500),
+        ("aten::bmm", "volta_gemm", 300),
+    ]
+    old += [("aten::conv2d aten::cudnn_convolution", "winograd", 800), ("aten::add", "gone", 50)]
+    new += [("aten::conv2d aten::miopen_convolution", "igemm", 400)]
+    new += [("CompiledFunction", f"triton_{number}", 10) for number in range(3)]
+    save_steps(work, "old.json", shared + old)
+    save_steps(work, "new.json", shared + new)
+    found = work.json("diff", "old.json", "new.json")
+    rows = {row["name"]: row for row in found["rows"]}
+    assert {name: (row["old_calls"], row["new_calls"], row["verdict"]) for name, row in rows.items()} == {
+        "clamp": (12, 12, "same"),
+        "kernels of aten::mm": (6, 12, "slower"),
+        "kernels of aten::bmm": (6, 6, "same"),
+        "kernels of aten::conv2d": (6, 6, "faster"),
+        "kernels of CompiledFunction": (0, 18, "added"),
+        "gone": (6, 0, "removed"),
+    }
+    product = rows["kernels of aten::mm"]
+    assert (product["old_kernels"], product["new_kernels"]) == (["ampere_gemm"], ["split_k", "volta_gemm"])
+    for total in ("old_total_ns", "new_total_ns"):
+        assert sum(row[total] for row in rows.values()) == found["whole"][total]
+
+
+def test_the_headline_leads_with_what_was_proved(work):
+    save_steps(work, "old.json", [("", "large", 9000), ("", "*small*", 200)])
+    save_steps(work, "row.json", [("", "large", 9000), ("", "*small*", 400)])
+    save_steps(work, "host.json", [("", "large", 9000), ("", "*small*", 200)], pause=2000)
+    assert (
+        "\n*small* rose by 99.8%, from 1.20 ms to 2.40 ms. Device time is the same"
+        in work.clprof("diff", "old.json", "row.json").stdout
+    )
+    assert work.clprof("diff", "old.json", "row.json", "--format", "markdown").stdout.startswith(
+        "**`*small*` rose by"
+    )
+    assert (
+        "\nThe median step rose by 21.5%. Device time is the same"
+        in work.clprof("diff", "old.json", "host.json").stdout
+    )
+
+
+def test_rows_that_cannot_matter_are_left_out_for_people(work):
+    save_steps(work, "old.json", [("", "steady", 9000), ("", "doubled", 1000), ("", "tiny", 10)])
+    save_steps(work, "new.json", [("", "steady", 9001), ("", "doubled", 2000), ("", "tiny", 30)])
+    names = {"steady", "doubled", "tiny"}
+    text = work.clprof("diff", "old.json", "new.json").stdout
+    assert names & set(text.split()) == {"doubled"} and "(2 more: --all)" in text
+    assert names <= set(work.clprof("diff", "old.json", "new.json", "--all").stdout.split())
+    assert {row["name"] for row in work.csv("diff", "old.json", "new.json")} == names
 
 
 def test_by_cause_compares_the_ledgers(work):

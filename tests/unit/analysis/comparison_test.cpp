@@ -104,6 +104,96 @@ TEST(OneRunASide, OneCallOrOneSlowSpellProvesNothingAndDoesNotPass) {
   }
 }
 
+// Each step runs a kernel for so many milliseconds, and waits for it.
+MeasuredRun with_steps(const std::vector<double>& lengths, double set_up = 0) {
+  MadeUpRun run;
+  if (set_up != 0) {
+    run.launch({1, "work"}, set_up * kMilli);
+    run.wait(2);
+  }
+  for (const double length : lengths) {
+    run.range("step", [&] {
+      run.launch({3, "work"}, length * kMilli);
+      run.wait(4);
+    });
+  }
+  model::Trace trace = input::open_trace({run.finish()});
+  return measure_run(trace, "run", {"name", {.range = "step"}});
+}
+
+Diff between(MeasuredRun before, MeasuredRun after) {
+  return diff({"old", {std::move(before)}}, {"new", {std::move(after)}}, "name", {});
+}
+
+TEST(OneRunASide, StepsThatNeverOverlapAreAChangeHoweverTheyScatter) {
+  const MeasuredRun quick = with_steps({76, 77, 76, 77, 78, 81}),
+                    slow = with_steps({95, 97, 400, 93, 97, 96});
+  const Diff found = between(quick, slow);
+  EXPECT_LT(found.whole.range()->first, 0);
+  for (const Change& change : {found.whole, *found.step, found.rows.at(0)})
+    EXPECT_EQ(change.verdict, Verdict::slower) << change.name;
+  EXPECT_EQ(between(slow, quick).step->verdict, Verdict::faster);
+  EXPECT_EQ(between(quick, with_steps({95, 97, 400, 79, 97, 96})).step->verdict, Verdict::inconclusive);
+}
+
+TEST(OneRunASide, StepsApartProveNothingIfTheyAreFewOrClose) {
+  EXPECT_EQ(between(with_steps({76, 77, 81}), with_steps({82, 97, 120})).step->verdict,
+            Verdict::inconclusive);
+  EXPECT_EQ(between(with_steps({76, 77}), with_steps({150, 151})).step->verdict, Verdict::inconclusive);
+  EXPECT_EQ(between(with_steps(std::vector(20, 100.0)), with_steps(std::vector(20, 103.0))).step->verdict,
+            Verdict::same);
+}
+
+TEST(OneRunASide, TheIntervalIsStudentsOverTheSteps) {
+  // The new steps are 2 ms above or below their mean, so the mean's standard error is 2 / sqrt(3) ms.
+  const Change whole = between(with_steps({10, 10, 10, 10}), with_steps({18, 22, 18, 22})).whole;
+  EXPECT_NEAR(*whole.noise, 4 * 3.182 * 2 / std::sqrt(3) * kMilli, 10 * kMicro);
+}
+
+TEST(OneRunASide, AChangeOutsideTheStepsIsNotProved) {
+  const std::vector steps(20, 10.0);
+  const Change whole = between(with_steps(steps, 10), with_steps(steps, 90)).whole;
+  EXPECT_EQ(whole.verdict, Verdict::inconclusive);
+  EXPECT_NEAR(*whole.noise, 80 * kMilli, kMilli);
+}
+
+TEST(OneRunASide, ThousandsOfStepsAreBatchedWithoutAddingNoise) {
+  const Change whole = between(with_steps(std::vector(2001, 1.0)), with_steps(std::vector(3001, 1.0))).whole;
+  EXPECT_EQ(whole.verdict, Verdict::slower);
+  EXPECT_LT(*whole.noise, kMicro);
+}
+
+TEST(OneRunASide, TheHostsTimesMayDriftFurtherThanADevices) {
+  std::vector<double> before, after;
+  for (int step = 0; step < 100; ++step) {
+    before.push_back(10 + step % 5);
+    after.push_back(1.2 * before.back());
+  }
+  const Diff found = between(with_steps(before), with_steps(after));
+  EXPECT_EQ(found.whole.verdict, Verdict::slower);
+  EXPECT_EQ(found.step->verdict, Verdict::inconclusive);
+}
+
+TEST(OneRunASide, OnAProcessorABusyNeighbourIsNoChange) {
+  const auto verdict = [](const std::vector<double>& before, const std::vector<double>& after) {
+    MeasuredRun old_run = with_steps(before);
+    old_run.shares_cores = true;
+    return between(old_run, with_steps(after)).whole.verdict;
+  };
+  // Two runs of one program, on PoCL beside a compiler.
+  EXPECT_EQ(verdict({11.2, 10.6, 11.7, 9.8, 11.4, 9.1}, {15.4, 17.2, 25.4, 19.9, 17.2, 13.2}),
+            Verdict::inconclusive);
+  EXPECT_EQ(verdict({10.1, 10.3, 10, 10.2, 10.4, 10}, {12.1, 12, 12.4, 12.2, 12, 12.3}), Verdict::slower);
+  // A short copy takes twice as long if the driver's thread is on another core.
+  EXPECT_EQ(verdict(std::vector(40, 0.0007), std::vector(40, 0.0017)), Verdict::inconclusive);
+  // Of many steps, the fastest was not disturbed, whatever befell the others.
+  std::vector before(40, 10.0), after(40, 17.0);
+  before[7] = after[30] = 25;
+  EXPECT_EQ(verdict(before, after), Verdict::slower);
+  after[3] = 10;
+  EXPECT_EQ(verdict(before, after), Verdict::inconclusive);
+}
+
 TEST(OneRunASide, RowsKeepTheirNamesAcrossProcessesAndFolders) {
   EXPECT_TRUE(measured({{"a", 1, 10}}, 1, "rank").rows.contains("process 1"));
   EXPECT_TRUE(measured({{"a", 1, 10}}, 1, "line").rows.contains("app.py:1"));

@@ -21,14 +21,12 @@ void ChangeFlags::declare(Arguments& arguments) {
       "Exit with 1 if a row or the whole is slower by more than this, or if noise may hide that");
   arguments.choice("--format", format_, {"text", "csv", "json", "markdown"}, "Default: text");
   arguments.option("-o,--output", output_, "OUT", "Also write a file: OUT.html, OUT.md, OUT.json or OUT.csv");
-  arguments.flag("--all", style_.all_rows, "Show every row of a long table");
+  arguments.flag("--all", style_.all_rows, "Show every row, even those too small to matter");
   steps_.declare(arguments);
 }
 
 analysis::Question ChangeFlags::question(bool has_several_runs) const {
-  const analysis::StepHint hint = steps_.hint();
-  if (!has_several_runs && by_ != "cause") steps_.is_grouping(by_);
-  return {by_, hint, has_several_runs};
+  return {by_, steps_.hint(), has_several_runs};
 }
 
 std::optional<double> ChangeFlags::limit() const {
@@ -60,7 +58,7 @@ std::string ChangeFlags::rendered(const analysis::Diff& diff, const std::string&
   return format == "json"       ? results::to_json(diff)
          : format == "csv"      ? results::to_csv(diff)
          : format == "markdown" ? results::to_markdown(diff, style_)
-                                : report::change_page(diff);
+                                : report::change_page(diff, style_.all_rows);
 }
 
 int ChangeFlags::answer(const analysis::Diff& diff) {
@@ -69,8 +67,10 @@ int ChangeFlags::answer(const analysis::Diff& diff) {
     file_->commit();
     file_.reset();
   }
+  const results::ChangeReport report = results::in_words(diff, style_);
+  if (format_ == "csv") tell(report.preface);  // which has no place for it
   format_ == "text" ? print(results::to_text(diff, style_)) : print(rendered(diff, format_));
-  tell(results::in_words(diff, 0).failures);
+  tell(report.failures);
   return diff.passes() ? 0 : kFailed;
 }
 
