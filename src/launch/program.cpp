@@ -116,6 +116,7 @@ Ending run_program(const std::vector<std::string>& words, Guardian& guardian, Ro
   {
     SignalWitness witness(words);
     const int signals = signalfd(-1, &all, SFD_CLOEXEC);
+    const auto began = std::chrono::steady_clock::now();
     if (signals < 0 || (ending.process = fork()) < 0) throw_system_error(words[0], "run");
     if (ending.process == 0) {
       std::signal(SIGCHLD, child_handler);
@@ -124,6 +125,7 @@ Ending run_program(const std::vector<std::string>& words, Guardian& guardian, Ro
     }
     guardian.watch(ending.process, witness.process());
     Relay(ending, guardian, witness, role).run_until_end(signals);
+    ending.wall_time = std::chrono::steady_clock::now() - began;
     close(signals);
   }
   const timespec no_wait{};

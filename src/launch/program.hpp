@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ namespace clprof::launch {
 struct Ending {
   pid_t process = 0;
   int wait_status = 0;
+  std::chrono::nanoseconds wall_time{};
   int interruption =
       0;  // the signal that asked us to end, which the caller must raise again; only for a trial
 };

@@ -2,10 +2,14 @@
 
 import html
 import json
+import os
 import shlex
+import signal
+import subprocess
 
 import pytest
-from scenarios import LAUNCH, fake
+from harness import TIMEOUT, TOOL
+from scenarios import LAUNCH, fake, wait_until
 
 
 def command(nanoseconds, tag="x"):
@@ -29,6 +33,67 @@ def test_it_takes_turns_after_a_warm_up_and_keeps_the_logs(work):
     assert found["step"]["old_calls"] == 20 and found["wall"]["old_total_ns"] == found["old_wall_ns"]
     assert "kernel" in {row["name"] for row in found["causes"]}
     assert work.json("diff", "kept/old", "kept/new", "--fail-over", 5, status=1) == found
+
+
+def test_wall_time_is_that_of_the_whole_command(work):
+    commands = command(1000), f"sleep 0.3; {command(1000)}; sleep 0.2"
+    found = work.json("compare", *commands, "--runs", 2, "--logs", "kept", env=fake())
+    causes = {row["name"]: row["new_total_ns"] for row in found["causes"]}
+    assert found["new_wall_ns"] > causes["unrecorded"] >= 500_000_000
+    assert sum(causes.values()) == pytest.approx(found["new_wall_ns"], abs=len(causes))
+
+    # A span is a part of the logs, and logs from elsewhere have no such time to set beside it.
+    recorded = found["new_wall_ns"] - causes["unrecorded"]
+    (work.folder / "moved").mkdir()
+    for log in (work.folder / "kept/old").iterdir():
+        os.link(log, work.folder / "moved" / log.name)
+    for arguments in (["kept/old", "kept/new", "--until", "1000s"], ["moved", "kept/new"]):
+        assert work.json("diff", *arguments)["new_wall_ns"] == pytest.approx(recorded, abs=2)
+
+
+def interrupted(work, in_run, number, *flags):
+    """The run with this number does a part of its work, and then hangs until the signal comes."""
+    launch = shlex.quote(str(LAUNCH))
+    hang = f"{launch} plain 3; touch hanging; sleep 600"
+    line = f"echo >> count; if [ $(wc -l < count) = {in_run} ]; then {hang}; fi; {launch} plain 20"
+    with subprocess.Popen(
+        [TOOL, "compare", line, line, "--runs", "50", "--logs", "kept", *flags],
+        cwd=work.folder,
+        env=work.environment(False, fake()),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        process_group=0,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as tool:
+        try:
+            wait_until((work.folder / "hanging").exists)
+            (os.killpg if number == signal.SIGINT else os.kill)(tool.pid, number)
+            output, errors = tool.communicate(timeout=TIMEOUT)
+        finally:
+            tool.kill()
+    assert tool.returncode == -number
+    return output, errors
+
+
+@pytest.mark.parametrize(
+    ("in_run", "number", "pairs", "set_aside"),
+    [(9, signal.SIGINT, 3, 1), (10, signal.SIGTERM, 3, 2), (5, signal.SIGHUP, 1, 1)],
+)
+def test_interrupted_it_reports_the_whole_pairs(work, in_run, number, pairs, set_aside):
+    output, _ = interrupted(work, in_run, number, "-o", "change.json")
+    assert output.startswith(f"Interrupted after {pairs} run") and "all device time" in output
+    reported = json.loads((work.folder / "change.json").read_text())
+    assert reported["interrupted"]
+    for found in (reported, work.json("diff", "kept/old", "kept/new")):
+        assert (found["old_runs"], found["new_runs"], found["flaw"]) == (pairs, pairs, None)
+        assert (found["whole"]["old_calls"], found["whole"]["new_calls"]) == (20, 20)
+    assert len(list(work.folder.glob("kept/interrupted/*/*.clprof"))) == set_aside
+
+
+def test_interrupted_too_early_it_says_so(work):
+    output, errors = interrupted(work, 4, signal.SIGINT)
+    assert output == "" and "interrupted before each command had a run" in errors
 
 
 def test_it_stops_when_the_answer_is_clear(work):

@@ -1,11 +1,12 @@
 #include <fmt/chrono.h>
 
 #include <charconv>
+#include <csignal>
 #include <filesystem>
 
 #include "arguments/change_flags.hpp"
 #include "arguments/input_flags.hpp"
-#include "launch/trials.hpp"
+#include "launch/trials/trials.hpp"
 #include "settings/settings.hpp"
 
 namespace clprof::cli {
@@ -63,9 +64,16 @@ int compare(Options& options) {
                         }};
   options.change.open_output({});
   trials.folder = options.logs.empty() ? new_folder() : options.logs;
-  const analysis::Diff result = launch::compare(trials);
-  notice(fmt::format("the logs are in {0}/old and {0}/new", trials.folder));
-  return options.change.answer(result);
+  const launch::TrialsResult result = launch::compare(trials);
+  const int status = exit_status_of([&] {
+    if (!result.diff)
+      throw Error("interrupted before each command had a run to compare; the logs are in {}", trials.folder);
+    notice(fmt::format("the logs are in {0}/old and {0}/new", trials.folder));
+    return options.change.answer(*result.diff);
+  });
+  // A shell leaves its own loop only if we die of the signal.
+  if (result.interruption != 0) std::raise(result.interruption);
+  return status;
 }
 
 std::function<int()> declare(Arguments& arguments) {

@@ -1,6 +1,7 @@
 #include "arguments/change_flags.hpp"
 #include "arguments/input_flags.hpp"
 #include "input/discovery.hpp"
+#include "launch/trials/command_times.hpp"
 
 namespace clprof::cli {
 namespace diff_command {
@@ -25,12 +26,16 @@ int diff(Options& options) {
   options.change.open_output(all_logs);
 
   std::array<analysis::Side, 2> sides{{{inputs[0]}, {inputs[1]}}};
+  launch::CommandTimes command_times;
   for (const size_t side : {0, 1}) {
     const InputFlags flags = options.inputs.only(inputs[side]);
     for (const std::vector<std::string>& logs : runs[side]) {
       model::Trace trace = flags.open(logs);
       const std::string& name = runs[side].size() == 1 ? inputs[side] : logs.front();
-      tell(sides[side].runs.emplace_back(analysis::measure_run(trace, name, question)).notices);
+      analysis::MeasuredRun& run =
+          sides[side].runs.emplace_back(analysis::measure_run(trace, name, question));
+      run.command_time = command_times.of(logs.front());
+      tell(run.notices);
     }
   }
   return options.change.answer(analysis::diff(std::move(sides[0]), std::move(sides[1]), question.by, limit));

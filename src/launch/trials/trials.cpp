@@ -1,4 +1,4 @@
-#include "launch/trials.hpp"
+#include "launch/trials/trials.hpp"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -10,6 +10,8 @@
 #include <utility>
 
 #include "launch/recording.hpp"
+#include "launch/trials/command_times.hpp"
+#include "launch/trials/interruption.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "symbols/source_text.hpp"
@@ -31,8 +33,13 @@ std::string last_line_of(const std::string& path) {
   return ellipsized(printable(last), 200);
 }
 
-std::vector<std::string> record_once(const Trials& trials, size_t side, const std::string& subfolder,
-                                     Guardian& guardian) {
+struct Trial {
+  std::vector<std::string> logs;
+  model::Time wall_time = 0;
+  bool is_whole = false;
+};
+
+Trial record_once(const Trials& trials, size_t side, const std::string& subfolder, Guardian& guardian) {
   const std::string command = symbols::shown_command(trials.commands[side]);
   const std::string output = fmt::format("{}/{}.txt", trials.folder, kSides[side]);
   std::string pattern;
@@ -44,17 +51,19 @@ std::vector<std::string> record_once(const Trials& trials, size_t side, const st
       {"/bin/sh", "-c", R"(exec /bin/sh -c "$1" </dev/null >"$0" 2>&1)", output, trials.commands[side]},
       pattern, guardian, Role::trial);
   std::signal(SIGPIPE, SIG_DFL);  // or the next command would inherit that it is ignored
-  std::vector<std::string> logs;
+  const int interruption = recording.ending.interruption;
+  if (interruption != 0) {
+    guardian.end_all(SIGTERM);
+    Interruption::note(interruption);
+  }
+  Trial trial{.wall_time = recording.ending.wall_time.count(), .is_whole = interruption == 0};
   std::string why_none;
   try {
-    logs = gather_logs(recording);
+    trial.logs = gather_logs(recording);
   } catch (const Error& error) {
     why_none = error.what();
   }
-  if (const int signal = recording.ending.interruption) {
-    guardian.end_all(SIGTERM);
-    std::raise(signal);
-  }
+  if (!trial.is_whole) return trial;
   const int status = recording.ending.wait_status;
   if (status != 0) {
     const std::string last = last_line_of(output);
@@ -64,7 +73,23 @@ std::vector<std::string> record_once(const Trials& trials, size_t side, const st
                 trials.folder);
   }
   if (!why_none.empty()) throw Error("'{}': {}", command, why_none);
-  return logs;
+  return trial;
+}
+
+// Among the whole runs, `diff` would count them. They are kept, as they show where a run that hung had got
+// to.
+void set_aside(const std::array<Trial, 2>& pair, const std::string& folder) {
+  for (const size_t side : {0, 1}) {
+    const std::filesystem::path aside = std::filesystem::path(folder) / "interrupted" / kSides[side];
+    for (const std::filesystem::path log : pair[side].logs) {
+      std::error_code error;
+      std::filesystem::create_directories(aside, error);
+      std::filesystem::rename(log, aside / log.filename(), error);
+      if (error)
+        notice(
+            fmt::format("{}: cannot move it from among the whole runs: {}", log.string(), error.message()));
+    }
+  }
 }
 
 // What a command has left running would outlast the comparison.
@@ -74,7 +99,7 @@ struct TidyGuardian : Guardian {
 
 }  // namespace
 
-analysis::Diff compare(const Trials& trials) {
+TrialsResult compare(const Trials& trials) {
   std::error_code error;
   std::filesystem::create_directories(trials.folder, error);
   if (error) throw Error("{}: cannot make this folder: {}", trials.folder, error.message());
@@ -94,25 +119,44 @@ analysis::Diff compare(const Trials& trials) {
   std::array<analysis::Side, 2> sides{
       {{symbols::shown_command(trials.commands[0])}, {symbols::shown_command(trials.commands[1])}}};
   TidyGuardian guardian;
+  const Interruption interruption;
+  const auto diff_so_far = [&] {
+    return analysis::diff(sides[0], sides[1], trials.by, trials.limit, !trials.runs);
+  };
   std::random_device random;
   // The first pair is the warm-up.
-  for (size_t runs = 0;; ++runs) {
+  for (size_t runs = 0; Interruption::signal() == 0; ++runs) {
     const size_t first = random() % 2;
+    std::array<Trial, 2> pair;
     for (const size_t side : {first, 1 - first}) {
-      const std::vector<std::string> logs =
-          record_once(trials, side, runs == 0 ? "warm-up" : kSides[side], guardian);
-      if (runs != 0) sides[side].runs.push_back(trials.measure(logs, logs.front()));
+      if (Interruption::signal() != 0) break;
+      pair[side] = record_once(trials, side, runs == 0 ? "warm-up" : kSides[side], guardian);
       const double pairs = static_cast<double>(runs) + (side == first ? 0.5 : 1);
       const double done = std::max(pairs / static_cast<double>(most_runs + 1),
                                    std::min(time_used(), pairs / (kFewestRuns + 1)));
       progress.advance(static_cast<uint64_t>(done * kBarSteps) -
                        std::exchange(shown, static_cast<uint64_t>(done * kBarSteps)));
     }
+    // The test is on pairs, so a whole run goes too if its partner is not.
+    if (!pair[0].is_whole || !pair[1].is_whole) {
+      set_aside(pair, trials.folder);
+      break;
+    }
+    if (runs == 0) continue;
+    for (const size_t side : {0, 1}) {
+      const Trial& trial = pair[side];
+      note_command_time(trial.logs.front(), trial.wall_time);
+      sides[side].runs.emplace_back(trials.measure(trial.logs, trial.logs.front())).command_time =
+          trial.wall_time;
+    }
     const bool is_last = runs == most_runs || (runs >= kFewestRuns && time_used() >= 1);
     if (!is_last && (trials.runs || std::ranges::count(kInterimRuns, runs) == 0)) continue;
-    analysis::Diff result = analysis::diff(sides[0], sides[1], trials.by, trials.limit, !trials.runs);
-    if (is_last || result.is_clear()) return result;
+    analysis::Diff result = diff_so_far();
+    if (is_last || result.is_clear()) return {std::move(result), Interruption::signal()};
   }
+  TrialsResult result{.interruption = Interruption::signal()};
+  if (!sides[0].runs.empty()) result.diff.emplace(diff_so_far()).is_interrupted = true;
+  return result;
 }
 
 }  // namespace clprof::launch

@@ -18,7 +18,12 @@ struct Trials {
   std::function<analysis::MeasuredRun(const std::vector<std::string>& logs, const std::string& name)> measure;
 };
 
+struct TrialsResult {
+  std::optional<analysis::Diff> diff;  // none if it was interrupted before each side had a run
+  int interruption = 0;                // the signal, which the caller must raise again
+};
+
 // Throws Error if a command fails, or leaves no log.
-analysis::Diff compare(const Trials& trials);
+TrialsResult compare(const Trials& trials);
 
 }  // namespace clprof::launch
