@@ -38,8 +38,13 @@ std::string full_path(Dwarf_Die& unit, const char* file) {
   return file ? (std::filesystem::path(folder ? folder : "") / file).lexically_normal().string() : "";
 }
 
+[[noreturn]] void throw_out_of_memory() { throw std::bad_alloc(); }
+
 // Clang writes no address index, and then each unit has to be asked.
 Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
+  // libdw's own handler would exit, and leave a half-written output behind.
+  if (Dwarf* const dwarf = dwfl_module_getdwarf(module, &bias))
+    dwarf_new_oom_handler(dwarf, throw_out_of_memory);
   Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
   if (unit && dwarf_haspc(unit, address - bias) > 0) return unit;
   for (unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias));) {

@@ -21,9 +21,9 @@ def peak_mebibytes(work, *arguments):
 
 def recursion(work, rounds):
     log = f"{rounds}.clprof"
-    work.record(
-        sys.executable, SCRIPTS / "recursion.py", LAUNCHER, rounds, env=fake() | {"CLPROF_OUTPUT": log}
-    )
+    # Naming a sample's native frames takes memory too, and whether there is such a sample is a matter of timing.
+    env = fake() | {"CLPROF_OUTPUT": log, "CLPROF_HOST_RATE": 0}
+    work.record(sys.executable, SCRIPTS / "recursion.py", LAUNCHER, rounds, env=env)
     return log
 
 
