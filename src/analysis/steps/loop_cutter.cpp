@@ -62,8 +62,8 @@ void LoopCutter::choose_line(const std::vector<Loop>& outermost, const Profile& 
   const auto search = [&](const auto& self, const std::vector<Loop>& loops, bool is_repeated) -> void {
     for (const Loop& loop : loops) {
       const Context* const statement = loop.seen_at->nearest(is_named_statement);
-      if (!statement) {
-        self(self, loop.inner, true);
+      if (!statement || loop.group > 1) {
+        self(self, loop.inner, is_repeated || !statement);
       } else if (!is_repeated || !statement->holds(*loop.scope)) {
         followers_.emplace_back(loop, profile);
       }
