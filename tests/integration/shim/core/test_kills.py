@@ -35,8 +35,8 @@ def killed_run(work, scenario, delay, io):
     for log in work.logs():
         result = work.clprof("convert", log, "-o", "-")
         # A late kill can leave over a million rows, which the tool remarks on.
-        # Under an emulator, the C library is not at the path by which the program knew it.
-        remarks = ("more than a spreadsheet holds", "libc.so.6 is gone")
+        # Under an emulator, the system's libraries are not at the paths by which the program knew them.
+        remarks = ("more than a spreadsheet holds", "frames have no names or lines")
         said = [line for line in result.stderr.splitlines() if not any(each in line for each in remarks)]
         notice, verdict = said  # damage would have a line of its own
         assert "ended abruptly" in notice
