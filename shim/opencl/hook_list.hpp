@@ -95,6 +95,7 @@
   X(clGetContextInfo, 5) \
   X(clGetImageInfo, 5) \
   X(clGetMemObjectInfo, 5) \
+  X(clGetProgramInfo, 5) \
   X(clGetKernelInfo, 5) \
   X(clGetKernelWorkGroupInfo, 6) \
   X(clSetMemObjectDestructorCallback, 3) \

@@ -35,6 +35,8 @@ enum class Kind : uint8_t {
   other_call,       // in no log: any other call in another profiler's file
 };
 constexpr bool is_command(Kind kind) { return kind < Kind::sync; }
+// The name of a build is this, and then a digest of its program's source and options.
+inline constexpr std::string_view kProgramPrefix = "program ";
 
 // The last is PyTorch's part of a device's memory.
 enum class Memory : uint8_t { unknown, pageable, pinned, device, array, managed, tensor };

@@ -136,6 +136,7 @@ cl_icd_dispatch make_table() {
   made.clGetMemObjectInfo = memory_info;
   made.clGetContextInfo = context_info;
   made.clGetImageInfo = refuse;
+  made.clGetProgramInfo = refuse;
   made.clGetKernelWorkGroupInfo = group_info;
   made.clBuildProgram = accept;
   made.clSetKernelArg = accept;

@@ -4,14 +4,33 @@
 
 namespace clprof::shim::opencl {
 
+namespace {
+
+// The name of a build tells whether it repeats another. A program that was made from a binary has no source,
+// and asking for its binary would make some drivers compile.
+const char* name_of_build(const Driver& cl, cl_program program, const char* options) {
+  const char* name = nullptr;
+  if (!ThreadLog::recording()) return name;
+  guarded([&] {
+    const std::string source = query_text(cl, &Driver::clGetProgramInfo, program, CL_PROGRAM_SOURCE);
+    if (source.empty()) return;
+    const size_t digest = std::hash<std::string>()(source + '\0' + (options ? options : ""));
+    name = intern_kernel_name(std::string(log::kProgramPrefix) + std::to_string(digest));
+  });
+  return name;
+}
+
+}  // namespace
+
 // `a0` is the program; with a null one the driver only refuses, which is no reason to open a log.
-#define CLPROF_BUILD(function, count)                                                     \
-  cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {               \
-    if (!a0) return cl.function(CLPROF_ARGS(function, count));                            \
-    const HostCall host_call = begin_host_call({.call = #function, .kind = Kind::build}); \
-    const cl_int status = cl.function(CLPROF_ARGS(function, count));                      \
-    host_call.returned(status);                                                           \
-    return status;                                                                        \
+#define CLPROF_BUILD(function, count)                                                                 \
+  cl_int hook::function(const Driver& cl, CLPROF_PARAMS(function, count)) {                           \
+    if (!a0) return cl.function(CLPROF_ARGS(function, count));                                        \
+    const HostCall host_call =                                                                        \
+        begin_host_call({.call = #function, .name = name_of_build(cl, a0, a3), .kind = Kind::build}); \
+    const cl_int status = cl.function(CLPROF_ARGS(function, count));                                  \
+    host_call.returned(status);                                                                       \
+    return status;                                                                                    \
   }
 
 CLPROF_BUILD(clBuildProgram, 6)
