@@ -26,7 +26,9 @@ Notices feed(model::Trace& trace, Exporter& exporter) {
 }
 
 Notices convert(model::Trace& trace, const Format& format, const Options& options, OutputFile& out) {
-  Notices notices = feed(trace, *format.create(trace.model(), out, options));
+  const std::unique_ptr<Exporter> exporter = format.create(trace.model(), out, options);
+  if (options.shows_critical_path) add_critical_path(trace, *exporter);
+  Notices notices = feed(trace, *exporter);
   out.commit();
   return notices;
 }

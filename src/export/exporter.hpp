@@ -22,6 +22,7 @@ struct Options {
   CsvStyle csv;
   const Table* table = &tables().front();
   bool shows_host = false;  // the host's time in place of the device's
+  bool shows_critical_path = false;
 };
 
 struct Format {
@@ -33,6 +34,9 @@ struct Format {
 };
 
 std::span<const Format> formats();
+
+// For a timeline, before it is fed. It reads the trace.
+void add_critical_path(model::Trace& trace, Exporter& exporter);
 
 // These read the trace once, and return all that the user should know about the inputs and the output.
 Notices feed(model::Trace& trace, Exporter& exporter);

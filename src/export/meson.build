@@ -20,6 +20,7 @@ export_dep = declare_dependency(
       'tables/csv.cpp',
       'tables/csv_text.cpp',
       'timelines/chrome.cpp',
+      'timelines/critical_path.cpp',
       'timelines/perfetto.cpp',
       'timelines/timeline.cpp',
       'timelines/tracks.cpp',

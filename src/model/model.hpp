@@ -249,6 +249,10 @@ struct Site {
            (unskipped_library_frame ? "\n" + unskipped_library_frame->source() : "");
   }
   const std::string& brief_name() const { return brief ? *brief : *name; }
+  // Of a build: the same for the same source and options. Null if the input does not have it.
+  const std::string* program_digest() const {
+    return kind == Kind::build && name->starts_with(log::kProgramPrefix) ? name : nullptr;
+  }
   std::string module_name() const { return module ? module->name() : ""; }
 };
 

@@ -30,7 +30,11 @@ void Timeline::command(const Command& command) {
                  .bytes = command.shape.bytes,
                  .id = command.id,
                  .call = command.launch,
-                 .thread = command.thread});
+                 .thread = command.thread,
+                 .call_time = command.call_start == kNoTime ? -1
+                              : command.call_end == kNoTime ? 0
+                                                            : command.call_end - command.call_start,
+                 .ranges = command.ranges});
 }
 
 void Timeline::host_call(const HostCall& call) {

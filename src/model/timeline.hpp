@@ -23,6 +23,8 @@ struct Launch {
   uint64_t id = 0;    // of the command
   uint64_t call = 0;  // the id of its HostCall; zero if the input has none
   uint32_t thread = 0;
+  Time call_time = -1;  // how long the call took; negative if the input has none
+  const std::string* ranges = nullptr;
 
   Time start() const { return end - std::max<Time>(duration, 0); }
 };

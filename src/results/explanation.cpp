@@ -1,20 +1,17 @@
 // `clprof explain`.
 #include <fmt/core.h>
 
+#include "results/findings.hpp"
 #include "results/shared.hpp"
 #include "support/cut_apart.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
-#include "symbols/source_text.hpp"
 
 namespace clprof::results {
 namespace {
 
 using namespace analysis;
-
-constexpr size_t kRowsInSection = 8;
-constexpr size_t kUsualDevices = 4;
 
 std::string cause_in_words(Cause cause) {
   std::string words(to_string(cause));
@@ -34,21 +31,9 @@ Json running_as_json(const Running& running) {
           {"leaves", each_as_json(running.leaves, leaf_as_json)}};
 }
 
-Json advice_as_json(const Advice& advice) {
-  return {{"rule", advice.rule},
-          {"source", source_of(advice.place)},
-          {"saves_ns", advice.saves},
-          {"text", advice.title + ". " + advice.evidence + " " + advice.change},
-          {"title", advice.title},
-          {"evidence", advice.evidence},
-          {"change", advice.change},
-          {"bytes_per_step", or_null(advice.bytes_per_step > 0, advice.bytes_per_step)},
-          {"full_at_step", unless_zero(advice.full_at_step)}};
-}
+}  // namespace
 
-// Text has one of these tables for each phase, whose wall time the shares are of.
-Table<Part> parts_table(const std::string& device, const char* heading = "", Time wall = 0,
-                        bool all_rows = false) {
+Table<Part> parts_table(const std::string& device, const char* heading, Time wall, bool all_rows) {
   using R = Part;
   using enum Unit;
   const auto running = [](const R& r) {
@@ -77,7 +62,7 @@ Table<Part> parts_table(const std::string& device, const char* heading = "", Tim
             {.expendable = 2, .cell = [](auto& r) { return cause_in_words(r.cause); }});
   table.add("ns", "Time", duration, &R::time);
   table.add("Share", percent, [=](auto& r) { return percent_of(r.time, wall); }, {.expendable = 3});
-  table.add("count", "Gaps", count, &R::count, {.views = kCsv | kText, .expendable = 1});
+  table.add("count", "Times", count, &R::count, {.views = kCsv | kText, .expendable = 1});
   table.add("source", [](auto& r) { return source_of(r.place); });
   table.add("phase", &R::phase, {.views = kJson});
   table.add("count", &R::count, {.views = kJson});
@@ -90,6 +75,8 @@ Table<Part> parts_table(const std::string& device, const char* heading = "", Tim
   table.add("awaited", awaited, {.views = kJson, .is_sparse = true});
   return table;
 }
+
+namespace {
 
 Table<CollectiveRow> collectives_table() {
   using R = CollectiveRow;
@@ -124,7 +111,10 @@ Json ledger_as_json(const model::Model& model, const DeviceLedger& ledger) {
           {"parts", parts_table("").json(ledger.parts)}};
 }
 
-void draw_causes(const DeviceLedger& ledger, Text& out) {
+}  // namespace
+
+// Without --all, a cause that takes under a hundredth of the steady state and of the run has no row.
+Grid causes_grid(const DeviceLedger& ledger, const Style& style) {
   using R = std::optional<Cause>;  // none in the last row, which is the wall time
   using enum Unit;
   const auto time_in = [&](Phase phase) {
@@ -136,7 +126,9 @@ void draw_causes(const DeviceLedger& ledger, Text& out) {
   const auto share = [&](const R& r) { return percent_of(steady(r), ledger.wall(Phase::steady)); };
   std::vector<R> rows(kCauses + 1);
   for (size_t i = 0; i < kCauses; ++i) rows[i] = static_cast<Cause>(i);
-  std::erase_if(rows, [&](const R& r) { return whole(r) == 0; });
+  std::erase_if(rows, [&](const R& r) {
+    return whole(r) == 0 || (!style.all_rows && share(r) < 1 && whole(r) < ledger.wall() / 100);
+  });
   Table<R> table;
   table.add("Cause", text, [](auto& r) { return r ? cause_in_words(*r) : "wall time"; });
   table.add("Steady", duration, steady, {.zero = "-"});
@@ -145,20 +137,17 @@ void draw_causes(const DeviceLedger& ledger, Text& out) {
   table.add("Start-up", duration, start_up, {.expendable = 1, .zero = "-"});
   table.add("Wind-down", duration, wind_down, {.expendable = 3, .zero = "-"});
   table.add("Whole run", duration, whole, {.expendable = 2});
-  table.draw(out, rows);
+  return table.grid(rows, style);
 }
 
-void draw_idle_parts(const DeviceLedger& ledger, Phase phase, const char* heading, size_t most, Text& text) {
-  const bool all_rows = text.style().all_rows;
-  const Time wall = ledger.wall(phase);
+namespace {
+
+void draw_idle_parts(const DeviceLedger& ledger, Phase phase, const char* heading, Text& text) {
   std::vector<Part> rows;
-  for (const Part& part : ledger.parts) {
-    if (part.phase != phase || part.cause == Cause::kernel || part.cause == Cause::transfer) continue;
-    if (!all_rows && (rows.size() == most || part.time < wall / 100)) break;
-    rows.push_back(part);
-  }
+  std::ranges::copy_if(ledger.parts, std::back_inserter(rows),
+                       [&](const Part& part) { return part.phase == phase && !is_busy(part.cause); });
   if (!rows.empty()) text.line();
-  parts_table("", heading, wall, all_rows).draw(text, rows);
+  parts_table("", heading, ledger.wall(phase), true).draw(text, rows);
 }
 
 void begin_section(std::string_view heading, Text& text) {
@@ -167,29 +156,21 @@ void begin_section(std::string_view heading, Text& text) {
 }
 
 void draw_devices(const Explanation& explanation, Text& text) {
-  std::vector<const DeviceLedger*> ledgers;
-  ledgers.reserve(explanation.devices.size());
-  for (const DeviceLedger& ledger : explanation.devices) ledgers.push_back(&ledger);
-  const bool is_cut = ledgers.size() > text.style().most_rows(kUsualDevices);
-  if (is_cut) {
-    std::ranges::stable_sort(ledgers, std::greater(), [](const DeviceLedger* each) { return each->busy(); });
-    ledgers = {ledgers.front(), ledgers.back()};
+  for (const DeviceLedger& ledger : explanation.devices) {
+    if (!text.style().all_rows && &ledger != &busiest(explanation)) continue;
+    begin_section(ledger_title(explanation, ledger, text.style()), text);
+    text.table(causes_grid(ledger, text.style()));
+    if (!text.style().all_rows) continue;
+    draw_idle_parts(ledger, Phase::steady, "Idle when steady", text);
+    draw_idle_parts(ledger, Phase::start_up, "Idle in start-up", text);
   }
-  for (const DeviceLedger* ledger : ledgers) {
-    begin_section(explanation.model->title_of(*ledger->device), text);
-    draw_causes(*ledger, text);
-    draw_idle_parts(*ledger, Phase::steady, "Idle when steady", kRowsInSection, text);
-    draw_idle_parts(*ledger, Phase::start_up, "Idle in start-up", kRowsInSection / 2, text);
-  }
-  if (is_cut)
-    text.paragraph(fmt::format("(the most and least busy of {} devices: --all)", explanation.devices.size()));
 }
 
 void draw_ranks(const Explanation& explanation, Text& text) {
   if (explanation.collectives.empty() && explanation.on_ranks.empty()) return;
   begin_section("Ranks", text);
   if (!explanation.on_ranks.empty()) text.paragraph(explanation.on_ranks);
-  collectives_table().draw(text, explanation.collectives, text.style().most_rows(kRowsInSection / 2));
+  collectives_table().draw(text, explanation.collectives);
 }
 
 void draw_tensor_cores(const TensorReport& report, Text& text) {
@@ -199,37 +180,33 @@ void draw_tensor_cores(const TensorReport& report, Text& text) {
   text.paragraph(
       fmt::format("Of the kernels' time, going by their names: yes {:.1f}%, no {:.1f}%, unknown {:.1f}%.",
                   share(TensorUse::yes), share(TensorUse::no), share(TensorUse::unknown)));
-  const Style& style = text.style();
   for (const bool of_operators : {false, true}) {
     const std::span rows(of_operators ? report.operators : report.kernels);
-    const size_t shown = std::min(rows.size(), style.most_rows(kRowsInSection));
-    Grid grid = tensor_table(of_operators).grid(rows.first(shown), style);
-    grid[0].cells = cut_apart(grid[0].cells, style.all_rows ? kLongestName : 70, symbols::shorten_to_fit);
+    Grid grid = tensor_table(of_operators).grid(rows, text.style());
+    grid[0].cells = cut_apart(grid[0].cells, kLongestName, symbols::shorten_to_fit);
     if (of_operators && !rows.empty()) text.line();
-    text.table(std::move(grid), rows.size() - shown);
+    text.table(std::move(grid));
   }
 }
 
-void draw_advice(const std::vector<Advice>& all, Text& text) {
-  constexpr size_t kIndent = 3;
-  begin_section("Advice", text);
-  if (all.empty()) text.paragraph("None: no rule found a loss that is worth a change.");
-  size_t rank = 0;
-  for (const Advice& advice : all) {
-    if (rank++ != 0) text.line();
-    text.paragraph(fmt::format("{}. {}: {}", rank, advice.title,
-                               advice.bytes_per_step > 0 ? format_bytes(advice.bytes_per_step) + " a step"
-                                                         : "up to " + format_duration(advice.saves)));
-    if (const Place* place = advice.place; place && !place->source.empty()) {
-      const std::string line = ellipsized(symbols::source_text(*place->frame, *place->process), kLongestName);
-      if (!line.empty()) text.paragraph(place->label + ": " + line, kIndent);
-    }
-    text.paragraph(advice.evidence, kIndent);
-    text.paragraph(advice.change, kIndent);
+void draw_details(const Explanation& explanation, Text& text) {
+  if (!explanation.critical_path.empty()) text.line();
+  draw_path(explanation.critical_path, explanation.recorded.wall, kUsualRows, text);
+  if (!explanation.devices.empty()) {
+    begin_section("Steps", text);
+    describe_steps(explanation.steps, text);
+    draw_ranks(explanation, text);
   }
+  draw_tensor_cores(explanation.tensor_cores, text);
 }
 
 }  // namespace
+
+void draw_path(std::span<const Part> parts, Time wall, size_t most, Text& text) {
+  const auto small = std::ranges::find_if(parts, [&](const Part& part) { return part.time < wall / 200; });
+  parts_table("", "Critical path", wall)
+      .draw(text, parts.first(std::min<size_t>(small - parts.begin(), most)));
+}
 
 Table<TensorRow> tensor_table(bool of_operators) {
   using R = TensorRow;
@@ -257,6 +234,10 @@ Json explanation_as_json(const Explanation& explanation) {
   return {{"headline", explanation.headline},
           {"devices", each_as_json(explanation.devices, device_as_json)},
           {"advice", each_as_json(explanation.advice, advice_as_json)},
+          {"replay",
+           {{"recorded_ns", explanation.recorded.wall},
+            {"replayed_ns", explanation.replayed ? Json(explanation.replayed->wall) : Json()}}},
+          {"critical_path", parts_table().json(explanation.critical_path)},
           {"steps", steps_as_json(explanation.steps)},
           {"tensor_cores",
            {{"kernels", tensor_table(false).json(explanation.tensor_cores.kernels)},
@@ -268,17 +249,16 @@ Json explanation_as_json(const Explanation& explanation) {
 
 Text to_text(const Explanation& explanation, const Style& style) {
   Text text(style);
-  text.paragraph(explanation.headline);
-  if (!explanation.devices.empty()) {
-    draw_devices(explanation, text);
-    begin_section("Steps", text);
-    describe_steps(explanation.steps, text);
-    draw_ranks(explanation, text);
-  }
-  draw_tensor_cores(explanation.tensor_cores, text);
-  if (!explanation.devices.empty() || !explanation.advice.empty()) draw_advice(explanation.advice, text);
+  text.paragraph(overview_of(explanation));
+  draw_advice(explanation, text);
+  draw_devices(explanation, text);
+  if (style.all_rows) draw_details(explanation, text);
   if (!explanation.limits.empty()) begin_section("Limits", text);
-  for (const std::string& limit : explanation.limits) text.paragraph(limit);
+  for (const std::string& limit : shown_limits(explanation, style)) text.paragraph(limit);
+  if (!style.all_rows && !explanation.devices.empty()) {
+    text.line();
+    text.paragraph(what_all_adds(explanation));
+  }
   return text;
 }
 

@@ -7,6 +7,7 @@
 namespace clprof::analysis {
 struct Diff;
 struct Explanation;
+struct Forecast;
 struct HostSummary;
 struct Inventory;
 struct MemoryAnswer;
@@ -43,6 +44,12 @@ Text to_text(const analysis::Explanation& explanation, const Style& style);
 std::string to_json(const analysis::Explanation& explanation);
 // The ledgers' parts.
 std::string to_csv(const analysis::Explanation& explanation);
+// For a pull request or a coding agent.
+std::string to_markdown(const analysis::Explanation& explanation, const Style& style);
+
+Text to_text(const analysis::Forecast& forecast, const Style& style);
+std::string to_json(const analysis::Forecast& forecast);
+std::string to_csv(const analysis::Forecast& forecast);
 
 Text to_text(const analysis::MemoryAnswer& answer, const Style& style);
 std::string to_json(const analysis::MemoryAnswer& answer);

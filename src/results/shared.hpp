@@ -17,6 +17,11 @@ Table<analysis::SummaryRow> summary_table(const analysis::Grouping& grouping,
 Table<analysis::MemoryRow> holders_table(const analysis::MemoryUse& use,
                                          const analysis::DeviceUseOfMemory& device,
                                          const analysis::MemoryPool& pool);
+// Text has one of these tables for each phase, whose wall time the shares are of.
+Table<analysis::Part> parts_table(const std::string& device = "", const char* heading = "",
+                                  model::Time wall = 0, bool all_rows = false);
+void draw_path(std::span<const analysis::Part> parts, model::Time wall, size_t most, Text& text);
+Grid causes_grid(const analysis::DeviceLedger& ledger, const Style& style);
 Table<analysis::TensorRow> tensor_table(bool of_operators);
 // `add_amounts` adds the columns of what the tree holds.
 Table<analysis::TreeRow> tree_table(const Style& style,

@@ -195,6 +195,8 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
             {.before = "Shapes", .expendable = 1, .shrinks_to = 16, .longest = longest});
   table.add("forward_ns", "Forward", duration, &R::forward_time, pass);
   table.add("backward_ns", "Backward", duration, &R::backward_time, pass);
+  if (std::ranges::any_of(rows, [](const R& r) { return r.critical.has_value(); }))
+    table.add("critical_ns", "On critical path", duration, &R::critical, {.before = "Share", .zero = "-"});
   table.add("flops", "", flops, [](auto& r) { return unless_zero(r.flops); }, {.views = kData});
   table.add("flops_per_second", "Rate", flops_per_second, &R::flops_per_second,
             {.before = "Mean", .expendable = 1, .is_estimate = estimate});

@@ -9,7 +9,7 @@ from cases import case
 
 
 def require_gain(work: Workspace, rule: str, module: str = "torch") -> None:
-    """Following the advice must gain between half of its claim and all of it."""
+    """These forecasts assume how fast the hardware is, so the gain need only be within a factor of two."""
     commands = [
         shlex.join(map(str, script(module, "advice_faults_on_gpu.py", rule, state)))
         for state in ("faulty", "mended")
@@ -18,13 +18,14 @@ def require_gain(work: Workspace, rule: str, module: str = "torch") -> None:
         "wall"
     ]
     claims = []
-    for log in (work.folder / "logs/old").iterdir():
+    for log in (work.folder / "logs/old").rglob("*.clprof"):
         advice = json.loads(work.clprof("explain", log, "--format", "json"))["advice"]
         claims.append(sum(each["saves_ns"] for each in advice if each["rule"] == rule))
     claim, gain, noise = statistics.mean(claims), -wall["change_ns"], wall["noise_ns"]
     require(claim > 0, "the rule did not speak")
     require(
-        claim / 2 - noise <= gain <= claim + noise, f"it claimed {claim:.0f} ns, and gained {gain} +- {noise}"
+        claim / 2 - noise <= gain <= 2 * claim + noise,
+        f"it claimed {claim:.0f} ns, and gained {gain} +- {noise}",
     )
 
 

@@ -9,6 +9,7 @@ test(
     files(
       'analysis/advice_test.cpp',
       'analysis/comparison_test.cpp',
+      'analysis/forecast_test.cpp',
       'analysis/host_stacks_test.cpp',
       'analysis/host_test.cpp',
       'analysis/ledger_test.cpp',

@@ -10,6 +10,7 @@ tool = executable(
     'commands/diff.cpp',
     'commands/doctor.cpp',
     'commands/explain.cpp',
+    'commands/forecast.cpp',
     'commands/info.cpp',
     'commands/memory.cpp',
     'commands/report.cpp',

@@ -1,34 +1,18 @@
-// Shows the rules what the sweeps find, and ranks what they have to say.
+// Has the replay price what the rules propose, and ranks that.
 #pragma once
-
-#include <memory>
 
 #include "analysis/advice/rule.hpp"
 
 namespace clprof::analysis {
 
-// All rules, on one device.
-class Rulebook final : public Observer {
- public:
-  explicit Rulebook(const Rule::Context& context);
-
-  void interval(const Interval& interval) override;
-  void work(const Work& work) override;
-  void gap(const Gap& gap) override;
-
-  std::vector<Advice> advise(const DeviceLedger& ledger, Time slack) const;
-
- private:
-  void offer(auto&& takes);
-
-  const Calendar& calendar_;
-  std::vector<std::unique_ptr<Rule>> rules_;
+struct Findings {
+  std::vector<Advice> advice;  // the largest saving first
+  Outcome unchanged;
+  std::string no_forecast;               // why there is none; empty if there is
+  std::vector<std::string> unexplained;  // a sentence for each large part of the path that has no advice
 };
 
-// Ranked by the time that each could save. Devices work side by side, so their savings are not added up.
-// There is a rulebook for each ledger. `on_ranks` is the advice on the slowest rank, if there is one.
-std::vector<Advice> advise(const std::vector<DeviceLedger>& ledgers,
-                           const std::vector<const Rulebook*>& rulebooks, bool has_ranks,
-                           std::optional<Advice> on_ranks);
+// Where the run cannot be replayed, only its commands get advice, in order of the time that it concerns.
+Findings advise(Graph& graph, const Completeness& counts, const Evidence& run);
 
 }  // namespace clprof::analysis

@@ -34,7 +34,7 @@ std::string HostWords::evidence() const {
   if (held_.time != 0) parts.push_back(held_.describe());
   return parts.empty()
              ? ""
-             : fmt::format(" {} {}.", rows_.empty() || rows_[0].samples ? "Samples put" : "It spent",
+             : fmt::format(" {} {}.", rows_.empty() || rows_[0].samples ? "Samples put" : "Of that, it spent",
                            fmt::join(parts, "; "));
 }
 
@@ -55,8 +55,8 @@ std::string HostWords::hint_on_line() const {
       return " The thread was not computing there, but asleep, or waiting for a file, a lock or another "
              "process.";
     case model::ThreadState::waiting_for_gil:
-      return " The thread was waiting for the GIL there, so the code to change is another thread's: `clprof "
-             "summary --host` shows it.";
+      return " The thread was waiting for the GIL there, so the code to change is another thread's: clprof "
+             "summary --host shows it.";
     case model::ThreadState::collecting_garbage:
       return " That is the garbage collector's time: make fewer objects, or call gc.freeze() after the "
              "set-up.";

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "support/units.hpp"
 
 namespace clprof::analysis {
@@ -12,6 +14,21 @@ void KernelShapes::command(const model::Command& command) {
   Seen& seen = *of_site_.get(site, [&] { return &by_name_[site.name]; });
   seen.varies |= seen.duration >= 0 && seen.longest != command.shape;
   if (command.duration > seen.duration) seen = {command.shape, command.duration, seen.varies};
+
+  // A kernel takes about this long however well it fills the device.
+  constexpr model::Time kShortestKernel = 10'000;
+  Launches& launches = launches_.get(site);
+  launches.time += static_cast<double>(command.duration);
+  if (command.duration <= kShortestKernel) return;
+  if (std::exchange(launches.latest, command.shape) != command.shape) launches.occupancy = occupancy(command);
+  if (launches.occupancy.share > 0.5) return;
+  launches.unused += static_cast<double>(command.duration - kShortestKernel) * (1 - launches.occupancy.share);
+  if (launches.occupancy.share < launches.worst.share) launches.worst = launches.occupancy;
+}
+
+KernelShapes::Fit KernelShapes::fit_of(const model::Site& kernel) {
+  const Launches& launches = launches_.get(kernel);
+  return {launches.unused > 0 ? 1 - launches.unused / launches.time : 1, launches.worst};
 }
 
 std::string KernelShapes::describe(const model::Site& kernel) {

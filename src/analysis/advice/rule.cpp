@@ -1,115 +1,71 @@
 #include "analysis/advice/rule.hpp"
 
-#include <tuple>
-#include <utility>
+#include <numeric>
+#include <unordered_set>
 
 namespace clprof::analysis {
 
-void Claim::add(const Claim& claim) {
-  shapes_differ |= claim.shapes_differ || (site && (occupancy.groups != claim.occupancy.groups ||
-                                                    occupancy.group_size != claim.occupancy.group_size));
-  time = saturating_add(time, claim.time);
-  count += claim.count;
-  inside = saturating_add(inside, claim.inside);
-  bytes += claim.bytes;
-  running.add(claim.running);
-  if (claim.time <= largest) return;
-  largest = claim.time;
-  site = claim.site;
-  wait = claim.wait;
-  occupancy = claim.occupancy;
-  follows_site = claim.follows_site;
+std::string Sum::at() const {
+  const std::string where = place ? place->at() : "";
+  return has_other_places && !where.empty() ? ", most" + where : where;
 }
 
-std::string Finding::at() const {
-  const std::string where = place->at();
-  return lines > 1 && !where.empty() ? ", most" + where : where;
+Time Evidence::on_path(const Group& group) const {
+  Time time = 0;
+  for (const uint32_t number : group) time = saturating_add(time, std::max<Time>(path.time[number], 0));
+  return time;
 }
 
-size_t Rule::subject_of(const model::Site& site) {
-  const Place& line = *context_.places.unskipped(site);
-  const std::string subject = threshold_.per == Per::device   ? ""
-                              : threshold_.per == Per::kernel ? *site.name
-                              : threshold_.per == Per::line
-                                  ? std::to_string(line.index)
-                                  : fmt::format("{} {} {}", line.index, short_name(site),
-                                                site.kind == model::Kind::sync && hidden_wait(site));
-  const auto [entry, is_new] = subject_numbers_.try_emplace(subject, subjects_.size());
-  if (is_new) subjects_.push_back(subject);
-  return entry->second;
+void Evidence::rank(std::vector<Group>& groups) const {
+  std::vector<std::pair<Time, Group>> ranked;
+  ranked.reserve(groups.size());
+  for (Group& group : groups) ranked.emplace_back(on_path(group), std::move(group));
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<Time, Group>::first);
+  for (size_t i = 0; i < groups.size(); ++i) groups[i] = std::move(ranked[i].second);
 }
 
-bool Rule::claim(const Claim& claim, const model::Site* after) {
-  constexpr size_t kMostPairs = 20'000;
-  const uint64_t sites = uint64_t{claim.site->index} << 32 | (after ? after->index + 1 : 0);
-  if (known_.size() >= 4 * kMostPairs) known_.clear();
-  Claim*& sum = known_[sites];
-  if (!sum) {
-    Key key{subject_of(*claim.site), context_.places.of(claim.site), context_.places.of(after)};
-    if (claims_.size() >= kMostPairs && !claims_.contains(key)) key.after = nullptr;
-    sum = &claims_[key];
+// A sum is named after the line with the most time, and on that line after the largest label.
+Sum Evidence::sum(const Group& group) const {
+  using Weight = std::pair<Time, Time>;
+  struct Line {
+    Weight all, most{-1, -1};
+    const Label* main = nullptr;
+  };
+  Sum sum{.on_path = on_path(group)};
+  std::map<size_t, Line> lines;
+  for (const uint32_t number : group) {
+    const Label& label = labels[number];
+    sum.count += label.count;
+    sum.time = saturating_add(sum.time, label.time);
+    sum.bytes += label.bytes;
+    sum.count_on_path += path.count[number];
+    if (label.seen) sum.seen.add(*label.seen);
+    Line& line = lines[label.site ? places.of(label.site)->index : 0];
+    const Weight weight{std::max<Time>(path.time[number], 0), std::max<Time>(label.time, 0)};
+    line.all = {saturating_add(line.all.first, weight.first), saturating_add(line.all.second, weight.second)};
+    if (weight > line.most) std::tie(line.most, line.main) = std::pair(weight, &label);
   }
-  sum->add(claim);
-  return true;
+  if (lines.empty()) return sum;
+  sum.main =
+      std::ranges::max_element(lines, {}, [](const auto& each) { return each.second.all; })->second.main;
+  sum.place = places.of(sum.main->site);
+  sum.has_other_places = lines.size() > 1;
+  return sum;
 }
 
-// Commands that run while the host is busy cost nothing. But a host that polls a device which never rests is
-// held too.
-Time Rule::if_shorter(const Finding& finding, Time time) const {
-  const bool never_rests =
-      finding.ledger->busy(Phase::steady) > finding.ledger->wall(Phase::steady) / 20 * 19;
-  return never_rests ? time : std::min(time, context_.host_held);
+Edit Evidence::scaled(Group group, double scale) const {
+  std::ranges::sort(group);
+  Edit edit;
+  for (const uint32_t number : group) edit.changes.push_back({number, scale});
+  return edit;
 }
 
-// A finding is named after the lines with the most time.
-std::vector<Finding> Rule::findings(const DeviceLedger& ledger) const {
-  std::vector<Finding> all;
-  Time most = 0;
-  const Key* last = nullptr;
-  for (const auto& [key, claim] : claims_) {
-    const Key* const before = std::exchange(last, &key);
-    if (!before || before->subject != key.subject) {
-      all.push_back({claim, &ledger, key.place, key.after, 1, subjects_[key.subject], claim.site});
-      most = claim.time;
-      continue;
-    }
-    Finding& sum = all.back();
-    sum.lines += key.place != before->place;
-    if (claim.time > most)
-      std::tie(sum.place, sum.after, sum.main_site, most) =
-          std::tie(key.place, key.after, claim.site, claim.time);
-    sum.add(claim);
-  }
-  return all;
-}
-
-std::vector<Finding> Rule::joined_by_blame(std::vector<Finding> findings) const {
-  std::vector<Finding> all;
-  std::map<const Place*, size_t> numbers;
-  for (Finding& finding : findings) {
-    const Place* const place = blamed(finding);
-    const size_t number = place ? numbers.try_emplace(place, all.size()).first->second : all.size();
-    if (number == all.size()) {
-      all.push_back(std::move(finding));
-      continue;
-    }
-    if (finding.time > all[number].time) std::swap(finding, all[number]);
-    all[number].add(finding);
-    all[number].is_joined = true;
-  }
-  return all;
-}
-
-std::vector<Advice> Rule::advise(const DeviceLedger& ledger, Time slack) const {
-  std::vector<Advice> all;
-  for (const Finding& finding : joined_by_blame(findings(ledger))) {
-    const Time saves = saving(finding, slack);
-    if (finding.count < threshold_.count || !threshold_.is_met(saves, whole(ledger))) continue;
-    auto [title, evidence, change, place, kernel] = words(finding);
-    all.push_back({threshold_.rule, place ? place : finding.place, saves, std::move(title),
-                   std::move(evidence), std::move(change), place ? place->source : finding.subject, kernel});
-  }
-  return all;
+Edit Evidence::without_calls(const Group& group) const {
+  std::unordered_set<const model::Site*> sites;
+  for (const uint32_t number : group) sites.insert(labels[number].site);
+  return Edit::of(labels, [&](const Label& label) {
+    return scale_without_calls(label, [&](const model::Site& site) { return sites.contains(&site); });
+  });
 }
 
 }  // namespace clprof::analysis

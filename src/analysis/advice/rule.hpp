@@ -1,10 +1,13 @@
+// A rule recognises a pattern on the critical path, and proposes an edit of the graph with its words. It does
+// no arithmetic on what that would save: the replay does.
 #pragma once
 
 #include <fmt/core.h>
-#include <tsl/robin_map.h>
 
 #include "analysis/advice/kernel_shapes.hpp"
-#include "analysis/ledger/ledger.hpp"
+#include "analysis/communication/rank_waits.hpp"
+#include "analysis/replay/critical_path.hpp"
+#include "analysis/replay/replay.hpp"
 #include "analysis/tensor_cores/tensor_cores.hpp"
 #include "support/units.hpp"
 #include "symbols/owners.hpp"
@@ -14,155 +17,130 @@ namespace clprof::analysis {
 struct Advice {
   std::string_view rule;
   const Place* place = nullptr;
-  Time saves = 0;  // at most
   std::string title;
   std::string evidence;
   std::string change;
-  std::string subject;                  // what tells it from the same rule's other advice
-  const std::string* kernel = nullptr;  // that it would make faster, if any
+  std::string premise;                  // what the forecast takes to have changed, as a sentence
+  const model::Site* kernel = nullptr;  // of advice on one kernel
+  Time saves = 0;
+  std::optional<Outcome> forecast;  // none if the run cannot be replayed
   // These are of advice on memory, which saves no time.
   double bytes_per_step = 0;
   uint64_t full_at_step = 0;  // zero if unknown
 };
 
-// What is judged together: all of a device's claims, those of a line, of one kind of call on a line, or of a
-// kernel.
-enum class Per : uint8_t { device, line, call, kernel };
-
-// When a rule speaks.
-struct Threshold {
-  std::string_view rule;
-  uint64_t count = 1;  // how often the fault must happen
-  Time percent = 5;    // how much of the steady state it must cost
-  Per per = Per::call;
-
-  bool is_met(Time saves, Time whole) const {
-    constexpr Time kLeastSaving = 1'000'000;
-    return saves >= kLeastSaving && saves >= whole / 100 * percent;
-  }
+struct Proposal {
+  Advice advice;
+  Edit edit;
+  // Time that the edit leaves as it is, but that it takes off the path. None if this is empty.
+  std::function<bool(const Label&)> also_explains;
 };
 
-// Time that a change to the program might win back.
-struct Claim {
-  Time time = 0;
+// Some labels added up.
+struct Sum {
   uint64_t count = 0;
-  Time inside = 0;  // the time in the calls or commands themselves
+  Time time = 0;
   uint64_t bytes = 0;
-  const model::Site* site = nullptr;  // in a sum, this and the next three are of the largest claim
-  const model::Site* wait = nullptr;
-  Occupancy occupancy;
-  bool follows_site = false;  // the time came after that call, and no launch came after the time
-  bool shapes_differ = false;
-  Time largest = -1;
-  RunningTotals running;
+  Time on_path = 0;
+  uint64_t count_on_path = 0;
+  RunningTotals seen;
+  const Label* main = nullptr;   // with the most time on the path, or failing that in all
+  const Place* place = nullptr;  // its line
+  bool has_other_places = false;
 
-  // All of an interval in which a copy ran alone.
-  static Claim of_copy(const Interval& interval) {
-    const Time time = interval.until - interval.from;
-    return {time, interval.is_new, time, interval.is_new ? interval.bytes : 0, interval.reason.site};
-  }
-  void add(const Claim& claim);
-};
-
-// The sum of a rule's claims on one line, or on all, with the phrases that rules have in common.
-struct Finding : Claim {
-  const DeviceLedger* ledger = nullptr;
-  const Place* place = nullptr;  // with the most
-  const Place* after = nullptr;
-  size_t lines = 1;
-  std::string subject;
-  const model::Site* main_site = nullptr;  // at that place
-  bool is_joined = false;                  // with those of other lines
-
-  std::string name() const { return short_name(*site); }
+  explicit operator bool() const { return main != nullptr; }
+  const model::Site& site() const { return *main->site; }
+  std::string name() const { return short_name(site()); }
+  // " at solver.py:12", or ", most at solver.py:12".
   std::string at() const;
   std::string times() const { return count == 1 ? "once" : format_count(count) + " times"; }
-  std::string mean(Time total) const {
-    return format_duration(static_cast<double>(total) / static_cast<double>(count));
-  }
+  std::string mean() const { return format_duration(static_cast<double>(time) / static_cast<double>(count)); }
   std::string mean_size() const {
     return format_bytes(static_cast<double>(bytes) / static_cast<double>(count));
   }
-  const model::ApiTraits& api() const { return model::traits(ledger->device->api); }
-  std::string by_api(model::ByApi texts) const { return std::string(texts.of(ledger->device->api)); }
+  std::string by_api(model::ByApi texts) const { return std::string(texts.of(site().api)); }
   // What is said only to a program in Python, or in its place to any other.
   const char* in_python(const char* text, const char* otherwise = "") const {
-    return symbols::is_native(*site->process) ? otherwise : text;
+    return symbols::is_native(*main->process) ? otherwise : text;
   }
 };
 
-struct Words {
-  std::string title;
-  std::string evidence;
-  std::string change;
-  const Place* place = nullptr;  // the line to quote, if not the finding's
-  const std::string* kernel = nullptr;
+// What the rules go by.
+struct Evidence {
+  // The labels of a group, by number.
+  using Group = std::vector<uint32_t>;
+
+  const model::Trace& trace;
+  const Labels& labels;
+  const CriticalPath& path;
+  Places& places;
+  TensorCores& tensor_cores;
+  KernelShapes& shapes;
+  const std::optional<Straggler>& straggler;
+  Time least;  // that a finding must save
+
+  Group group(auto&& is_wanted) const {
+    Group all;
+    for (uint32_t number = 1; number < labels.size(); ++number) {
+      if (is_wanted(labels[number])) all.push_back(number);
+    }
+    return all;
+  }
+  // Splits a group by `key_of(label)`. The one with the most time on the path comes first.
+  std::vector<Group> split(const Group& whole, auto&& key_of) const {
+    std::map<decltype(key_of(labels[0])), size_t> numbers;
+    std::vector<Group> groups;
+    for (const uint32_t number : whole) {
+      const auto [entry, is_new] = numbers.try_emplace(key_of(labels[number]), groups.size());
+      (is_new ? groups.emplace_back() : groups[entry->second]).push_back(number);
+    }
+    rank(groups);
+    return groups;
+  }
+  void rank(std::vector<Group>& groups) const;
+  Time on_path(const Group& group) const;
+  Sum sum(const Group& group) const;
+  Edit scaled(Group group, double scale) const;
+  // Takes out the calls of a group's sites, with their commands.
+  Edit without_calls(const Group& group) const;
 };
 
-// One rule, on one device. A file in rules/ gives its test, its threshold and its words.
-//
-// Rules are shown each thing in turn, until one returns true to keep it, so no nanosecond is claimed twice.
-class Rule {
- public:
-  struct Context {
-    const Calendar& calendar;
-    Places& places;
-    TensorCores& tensor_cores;
-    KernelShapes& shapes;
-    Time host_held;
-  };
+// One rule makes no more proposals than this, as each has a cost in the replay.
+inline constexpr size_t kMostOfARule = 3;
+// A call that is made so often is in a loop.
+inline constexpr uint64_t kFewestInLoop = 5;
 
-  Rule(const Context& context, Threshold threshold) : context_(context), threshold_(threshold) {}
-  virtual ~Rule() = default;
+using Proposals = std::vector<Proposal>;
 
-  // These two are shown only the steady state.
-  virtual bool take_interval(const Interval&) { return false; }
-  virtual bool take_work(const Work&) { return false; }
-  // Any gap between the first kernel and a command. `left` is the part of its host code, waits and latency
-  // that no rule has claimed yet; a rule that claims only some takes that off.
-  virtual bool take_gap(const Gap&, Time& /*left*/) { return false; }
-  // The gap after the last command. Only a block of a program has that in its steady state.
-  virtual void take_last_gap(const Gap&) {}
+namespace rules {
 
-  // `slack` is the time that this device has to wait for a busier one anyway.
-  std::vector<Advice> advise(const DeviceLedger& ledger, Time slack) const;
+// In host.cpp.
+void no_processor(const Evidence& run, Proposals& out);
+void data_loader(const Evidence& run, Proposals& out);
+void host_work(const Evidence& run, Proposals& out);
+// In calls.cpp.
+void build_in_loop(const Evidence& run, Proposals& out);
+void allocation_in_loop(const Evidence& run, Proposals& out);
+void launch_bound(const Evidence& run, Proposals& out);
+// In waits.cpp.
+void sync_in_loop(const Evidence& run, Proposals& out);
+// In copies.cpp.
+void small_copies(const Evidence& run, Proposals& out);
+void pageable_copies(const Evidence& run, Proposals& out);
+void no_overlap(const Evidence& run, Proposals& out);
+void large_copies(const Evidence& run, Proposals& out);
+// In kernels.cpp.
+void no_tensor_cores(const Evidence& run, Proposals& out);
+void small_work_groups(const Evidence& run, Proposals& out);
+void hot_kernel(const Evidence& run, Proposals& out);
+// In ranks.cpp.
+void slowest_rank(const Evidence& run, Proposals& out);
+void unbalanced_rank(const Evidence& run, Proposals& out);
+void communication(const Evidence& run, Proposals& out);
 
- protected:
-  // Adds to the claims on the site's line. Returns true.
-  bool claim(const Claim& claim, const model::Site* after = nullptr);
-  bool is_steady(const Gap& gap) const { return context_.calendar.is_steady(gap.from); }
-  // Of the time by which commands could be shortened, what that would save.
-  Time if_shorter(const Finding& finding, Time time) const;
-  const Context& context() const { return context_; }
+inline constexpr std::string_view kHotKernel = "hot_kernel";
+// Makes the words of the first of these, which are in order of saving, tell of them all.
+void merge_hot_kernels(std::span<Advice* const> kernels);
 
- private:
-  virtual Words words(const Finding& finding) const = 0;
-  virtual Time saving(const Finding& finding, Time /*slack*/) const { return finding.time; }
-  // Findings that have the same line to blame are added up. Null if that is only the finding's own.
-  virtual const Place* blamed(const Finding&) const { return nullptr; }
-  // What the threshold's percentage is of.
-  virtual Time whole(const DeviceLedger& ledger) const { return ledger.wall(Phase::steady); }
-
-  struct Key {
-    size_t subject;
-    const Place* place;
-    const Place* after;
-
-    std::array<size_t, 3> order() const { return {subject, place->index, after ? after->index : 0}; }
-    bool operator<(const Key& other) const { return order() < other.order(); }
-  };
-
-  size_t subject_of(const model::Site& site);
-  std::vector<Finding> findings(const DeviceLedger& ledger) const;
-  std::vector<Finding> joined_by_blame(std::vector<Finding> findings) const;
-
-  Context context_;
-  Threshold threshold_;
-  std::map<Key, Claim> claims_;
-  std::vector<std::string> subjects_;
-  std::map<std::string, size_t> subject_numbers_;
-  // By the indexes of a claim's site and of the site before it, which spares a loop all other searches.
-  tsl::robin_pg_map<uint64_t, Claim*> known_;
-};
-
+}  // namespace rules
 }  // namespace clprof::analysis

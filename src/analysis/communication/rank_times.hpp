@@ -32,7 +32,7 @@ class RankTimes final : public model::Visitor {
 
   // Host time is that of the thread that launches most, or else of the main thread. A helper's waits are its
   // own.
-  std::map<uint32_t, RankTime> by_rank(const model::Trace& trace, const RankWaits& waits) {
+  std::map<uint32_t, RankTime> by_rank(const model::Trace& trace, std::map<uint32_t, Time> waited_for) {
     std::map<uint32_t, RankTime> ranks;
     for (const model::Process& process : trace.model().processes) {
       if (!process.rank || !trace.filter().keeps(process)) continue;
@@ -44,7 +44,7 @@ class RankTimes final : public model::Visitor {
       RankTime& rank = ranks[*process.rank];
       add(rank.host, std::max<Time>(trace.wall_time_of(process) - held, 0));
       add(rank.waiting, saturating_add(in_mpi_.get(process), on_device_.get(process)));
-      rank.waited_for = waits.waited_for(*process.rank);
+      rank.waited_for = waited_for[*process.rank];
     }
     return ranks;
   }

@@ -81,9 +81,8 @@ StepGrid measure_loop(model::Trace& trace, const Question& question, std::vector
                             ": the log is sampled, so steps are timed by their launches on the host");
   }
   if (!wants_causes) return grid;
-  Places places;
   std::deque<CauseMeter> meters;
-  DeviceSweep(trace, timeline, places).run(steps.steady, [&](const Calendar& calendar) -> Observer& {
+  DeviceSweep(trace, timeline).run(steps.steady, [&](const Calendar& calendar) -> Observer& {
     return meters.emplace_back(calendar, grid, run.causes);
   });
   if (question.by == "cause") run.rows = std::exchange(run.causes, {});

@@ -2,11 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/advice/advice.hpp"
-#include "analysis/advice/held_time.hpp"
-#include "analysis/advice/rules/hot_kernel.hpp"
-#include "analysis/advice/rules/large_copies.hpp"
-#include "analysis/advice/rules/slowest_rank.hpp"
 #include "analysis/memory/growth.hpp"
 #include "analysis/sweeps/device_sweep.hpp"
 #include "support/text.hpp"
@@ -17,29 +12,12 @@ namespace {
 
 using model::Status;
 
-// What is kept on one device.
-struct Account final : Observer {
-  explicit Account(const Rule::Context& context)
-      : book(context.calendar, context.places), rulebook(context) {}
-
-  void interval(const Interval& interval) override {
-    book.book(interval);
-    rulebook.interval(interval);
-  }
-  void work(const Work& work) override { rulebook.work(work); }
-  void gap(const Gap& gap) override { rulebook.gap(gap); }
-
-  Bookkeeper book;
-  Rulebook rulebook;
-};
-
 std::string share(Time part, Time whole) {
   const double percent = percent_of(part, whole);
   return part != 0 && percent < 1 ? "under 1%" : fmt::format("{:.0f}%", percent);
 }
 
-std::string headline(const Explanation& explanation, bool has_more_to_say) {
-  const auto& devices = explanation.devices;
+std::string describe_busy(const std::vector<DeviceLedger>& devices) {
   if (devices.empty()) return "No device ran a command.";
   const DeviceLedger& ledger =
       *std::ranges::max_element(devices, {}, [](const auto& each) { return each.busy(); });
@@ -51,44 +29,43 @@ std::string headline(const Explanation& explanation, bool has_more_to_say) {
                   is_unclear && ledger.busy() >= ledger.wall() / 100 ? "at least " : "",
                   share(ledger.busy(), ledger.wall()), format_duration(ledger.wall()),
                   share(ledger.busy(Phase::steady), steady), format_duration(steady));
-  if (const Time exchange = ledger.total(Phase::steady, Cause::communication); exchange > steady / 20)
-    text += fmt::format(" Communication alone took another {}.", share(exchange, steady));
-  const Time start_up = ledger.wall(Phase::start_up);
-  const std::string on_start_up =
-      start_up > ledger.wall() / 2
-          ? fmt::format(" Most of the run, {}, is start-up.", format_duration(start_up))
-          : "";
-  if (!explanation.advice.empty()) {
-    const Advice& first = explanation.advice.front();
-    const bool is_halved = first.rule == rules::HotKernel::kName || first.rule == rules::LargeCopies::kName;
-    return text +
-           fmt::format(" {}: {}up to {} could be saved.", first.title,
-                       is_halved ? (first.kernel ? "by halving it, " : "by halving that, ") : "",
-                       format_duration(first.saves)) +
-           on_start_up;
-  }
   if (is_unclear)
-    return text + fmt::format(" The log cannot account for {:.0f}% of that.", percent_of(unknown, steady));
-  const auto is_idle = [](const Part& part) { return part.phase == Phase::steady && !is_busy(part.cause); };
-  if (const auto idle = std::ranges::find_if(ledger.parts, is_idle);
-      idle != ledger.parts.end() && idle->time > std::max(steady / 4, ledger.wall() / 100)) {
-    return text +
-           fmt::format(" Its longest idle time, {}: {}.", format_duration(idle->time), idle->describe());
-  }
-  return text + (on_start_up.empty() && !has_more_to_say ? " Nothing stands out to change." : on_start_up);
+    text += fmt::format(" The log cannot account for {:.0f}% of that.", percent_of(unknown, steady));
+  if (const Time start_up = ledger.wall(Phase::start_up); start_up > ledger.wall() / 2)
+    text += fmt::format(" Most of the run, {}, is start-up.", format_duration(start_up));
+  return text;
 }
 
-// With no timestamps, only what is said of single kernels holds.
-void keep_to_kernels(Explanation& explanation) {
+// With no timestamps, there is no ledger.
+std::string describe_durations(Explanation& explanation) {
   Time total = 0;
   for (const DeviceLedger& ledger : std::exchange(explanation.devices, {}))
     total = saturating_add(total, ledger.busy());
-  std::erase_if(explanation.advice, [](const Advice& advice) { return !advice.kernel; });
-  explanation.headline = fmt::format(
+  return fmt::format(
       "The commands took {} in all. The log has no timestamps, so it cannot tell how busy the device was, or "
       "why it idled.",
       format_duration(total));
-  if (!explanation.advice.empty()) explanation.headline += " " + explanation.advice.front().title + ".";
+}
+
+// A program that lacked a processor is slower on every line, so that comes before all else.
+void write_headline(Explanation& explanation, const std::string& causes, bool has_more_to_say) {
+  std::string& overview = explanation.overview;
+  if (std::ranges::count(explanation.advice, "no_processor", &Advice::rule) != 0)
+    overview = "The program often had to wait for a processor. ";
+  overview += explanation.model->timing() == model::Timing::durations ? describe_durations(explanation)
+                                                                      : describe_busy(explanation.devices);
+  if (!causes.empty()) overview += fmt::format(" The steady state's critical path is {}.", causes);
+  explanation.headline = overview;
+  if (!explanation.advice.empty()) {
+    const Advice& first = explanation.advice.front();
+    explanation.headline += !first.forecast
+                                ? fmt::format(" {}.", first.title)
+                                : fmt::format(" {}: {} would save {}.", first.title,
+                                              first.rule == rules::kHotKernel ? "halving it" : "a change",
+                                              format_duration(first.saves));
+  } else if (explanation.replayed && !has_more_to_say) {
+    explanation.headline += " Nothing stands out to change.";
+  }
 }
 
 // Running out matters more than any saving, if a longer run could come to that.
@@ -97,7 +74,10 @@ void add_memory(Explanation& explanation, std::vector<Advice> growth) {
   if (!growth.empty())
     explanation.headline += fmt::format(" Memory grows by about {} a step{}.",
                                         format_bytes(growth[0].bytes_per_step), growth[0].place->at());
-  if (explanation.memory.failure) explanation.headline += " An allocation failed: see clprof memory.";
+  if (explanation.memory.failure) {
+    for (std::string* text : {&explanation.overview, &explanation.headline})
+      *text += " An allocation failed: see clprof memory.";
+  }
   for (Advice& advice : growth) {
     const bool is_urgent =
         advice.full_at_step != 0 && advice.full_at_step / kLongerRun < explanation.steps.count;
@@ -107,14 +87,13 @@ void add_memory(Explanation& explanation, std::vector<Advice> growth) {
 }
 
 std::vector<std::string> limits(const model::Trace& trace, const Completeness& counts) {
-  std::vector<std::string> all = lacks_of(trace);
+  std::vector<std::string> all;
   const auto& sites = trace.model().sites;
   if (std::ranges::any_of(sites, &model::Site::sampled)) {
     all.push_back(
         fmt::format("The log is sampled: {} of {} have no times. From the launch of one until its queue is "
                     "known to be empty, "
-                    "busy cannot be told from idle, so that time is unknown, and advice on it is missing or "
-                    "too small. Record "
+                    "busy cannot be told from idle, so that time is unknown. Record "
                     "without CLPROF_SAMPLE for a full account.",
                     format_count(counts.count(Status::untimed)), counted(counts.launched(), "command")));
   } else if (const uint64_t untimed = counts.launched() - counts.count(Status::ok); untimed != 0) {
@@ -132,6 +111,7 @@ std::vector<std::string> limits(const model::Trace& trace, const Completeness& c
   if (counts.launched() != 0 &&
       std::ranges::none_of(sites, [](const auto& site) { return site.users_frame; }))
     all.emplace_back("The log has no source lines, so places are named by their commands or operators.");
+  std::ranges::move(lacks_of(trace), std::back_inserter(all));
   return all;
 }
 
@@ -157,10 +137,21 @@ std::optional<std::string> lack_of_native_stacks(const std::vector<DeviceLedger>
   return std::nullopt;
 }
 
+std::vector<DeviceLedger> ledgers_of(const model::Trace& trace, model::Timeline& timeline, SteadyStart steady,
+                                     Places& places, size_t most_parts) {
+  DeviceSweep sweep(trace, timeline);
+  std::deque<Bookkeeper> books;
+  sweep.run(steady,
+            [&](const Calendar& calendar) -> Observer& { return books.emplace_back(calendar, places); });
+  std::vector<DeviceLedger> ledgers;
+  ledgers.reserve(books.size());
+  for (Bookkeeper& book : books) ledgers.push_back(book.finish(most_parts));
+  return ledgers;
+}
+
 }  // namespace
 
-const model::Streams kStreamsOfExplain =
-    kStreamsOfSteps | DeviceSweep::kStreams | RankWaits::kStreams | model::kMeetings;
+const model::Streams kStreamsOfExplain = kStreamsOfSteps | DeviceSweep::kStreams | Graph::kStreams;
 
 Explanation explain(model::Trace& trace, const ExplainOptions& options) {
   model::Timeline timeline(kStreamsOfExplain, model::kByGroup);
@@ -172,37 +163,39 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options, model::T
   Explanation result{&trace.model(), std::make_unique<Places>(), Completeness(trace)};
   TensorCores tensor_cores;
   KernelShapes shapes;
-  HeldTime held;
-  rules::SlowestRank ranks(trace);
-  RankWaits waits;
+  RankTotals ranks(trace);
+  CollectiveTotals collectives;
+  Links links;
   MemoryMeter memory(trace, {});
-  others.insert(others.end(),
-                {&timeline, &result.completeness, &tensor_cores, &shapes, &held, &ranks, &waits, &memory});
+  others.insert(others.end(), {&timeline, &result.completeness, &tensor_cores, &shapes, &ranks, &collectives,
+                               &links, &memory});
   trace.read(others);
   result.steps = find_steps(trace, timeline, options.steps, options.most_step_rows);
+  result.devices = ledgers_of(trace, timeline, result.steps.steady, *result.places, options.most_parts);
 
-  DeviceSweep sweep(trace, timeline, *result.places);
-  const Time host_held = trace.model().timing() == model::Timing::whole ? held.total() : model::kLongestRun;
-  std::deque<Account> accounts;
-  sweep.run(result.steps.steady, [&](const Calendar& calendar) -> Observer& {
-    return accounts.emplace_back(Rule::Context{calendar, *result.places, tensor_cores, shapes, host_held});
-  });
-  std::vector<const Rulebook*> rulebooks;
-  for (Account& account : accounts) {
-    result.devices.push_back(account.book.finish(options.most_parts));
-    rulebooks.push_back(&account.rulebook);
-  }
-  waits.finish(trace, timeline);
-  result.straggler = waits.straggler();
-  result.collectives = waits.rows();
+  links.match(timeline, [&](const model::Collective& part, Time wait) { collectives.add_wait(part, wait); });
+  result.collectives = collectives.rows();
   result.collectives.resize(std::min(result.collectives.size(), options.most_tensor_rows));
-  const std::optional<RankSpread> spread = ranks.spread();
-  if (spread) result.on_ranks = describe_slowest(*spread, result.straggler);
-  std::optional<Advice> on_ranks;
-  if (result.straggler) on_ranks = ranks.advise(*result.straggler, waits.meanwhile(timeline), *result.places);
-  result.advice = advise(result.devices, rulebooks, spread.has_value(), std::move(on_ranks));
+  Graph graph = build_graph(trace, timeline, result.steps, links);
+  const CriticalPath path = find_critical_path(graph);
+  result.recorded = recorded_outcome(graph);
+  result.straggler = find_straggler(path, graph.recorded);
+  if (const std::optional<RankSpread> spread = ranks.spread())
+    result.on_ranks = describe_slowest(*spread, result.straggler);
+  Findings findings = advise(graph, result.completeness,
+                             {trace, graph.labels, path, *result.places, tensor_cores, shapes,
+                              result.straggler, std::max<Time>(graph.recorded / 50, 1)});
+  result.advice = std::move(findings.advice);
+  if (findings.no_forecast.empty()) {
+    result.replayed = findings.unchanged;
+    result.critical_path = parts_of(path, graph.labels, *result.places, options.most_parts);
+  }
+
   result.tensor_cores = tensor_cores.report(trace.model());
-  result.limits = limits(trace, result.completeness);
+  result.limits = findings.unexplained;
+  if (!result.replayed && !result.devices.empty())
+    result.limits.push_back("There is no forecast of what a change would save, because " +
+                            findings.no_forecast + ".");
   if (auto lack = lack_of_native_stacks(result.devices)) result.limits.push_back(std::move(*lack));
   const auto& processes = trace.model().processes;
   if (!result.collectives.empty() && processes.size() == 1 && processes[0].world_size > 1)
@@ -210,6 +203,7 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options, model::T
         fmt::format("This is one rank of {}, so time in which it waits for another shows as communication. "
                     "Give all the ranks' files, or their folder.",
                     processes[0].world_size));
+  std::ranges::move(limits(trace, result.completeness), std::back_inserter(result.limits));
   for (auto* rows : {&result.tensor_cores.kernels, &result.tensor_cores.operators}) {
     if (rows->size() <= options.most_tensor_rows) continue;
     result.limits.push_back(fmt::format("Tensor-core use is listed for the {} largest of {} {}.",
@@ -219,11 +213,8 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options, model::T
   }
   result.memory = memory.result();
   std::vector<Advice> growth = find_growth(memory, result.steps, *result.places);
-  if (trace.model().timing() == model::Timing::durations) {
-    keep_to_kernels(result);
-  } else {
-    result.headline = headline(result, result.memory.failure || !growth.empty());
-  }
+  write_headline(result, result.replayed ? describe_causes(path, graph.labels) : "",
+                 result.memory.failure || !growth.empty() || !findings.unexplained.empty());
   add_memory(result, std::move(growth));
   return result;
 }

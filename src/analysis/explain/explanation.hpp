@@ -1,7 +1,7 @@
 // Where a run's wall time went, and what to change.
 #pragma once
 
-#include "analysis/advice/rule.hpp"
+#include "analysis/advice/advice.hpp"
 #include "analysis/communication/rank_waits.hpp"
 #include "analysis/completeness.hpp"
 #include "analysis/memory/memory_use.hpp"
@@ -22,16 +22,20 @@ struct Explanation {
   const model::Model* model = nullptr;
   std::unique_ptr<Places> places;
   Completeness completeness;
-  std::string headline;
+  std::string overview;  // what limits the run
+  std::string headline;  // the same, and the first finding
   std::vector<DeviceLedger> devices;
   std::vector<Advice> advice;
+  Outcome recorded;
+  std::optional<Outcome> replayed;  // none if there is no forecast
+  std::vector<Part> critical_path;  // the largest part first; none if there is no forecast
   Steps steps;
   MemoryUse memory;
   TensorReport tensor_cores;
   std::vector<CollectiveRow> collectives;  // the most time first
   std::optional<Straggler> straggler;
   std::string on_ranks;             // a sentence, if there are several
-  std::vector<std::string> limits;  // what this log cannot tell
+  std::vector<std::string> limits;  // what this log cannot tell, and what no advice covers
 };
 
 // Reads the trace once.

@@ -13,9 +13,9 @@ using Total = RunningTotals::Total;
 using Pieces = std::vector<HostPiece>;
 
 // What makes samples one piece: a line, a call or a range, and a state where there is no more than that.
-using Label = std::tuple<const std::string*, uint32_t, std::string, int>;
+using PieceKey = std::tuple<const std::string*, uint32_t, std::string, int>;
 
-Label line_label(const model::Frame& frame) {
+PieceKey line_label(const model::Frame& frame) {
   return {frame.file, frame.line, frame.line == 0 ? symbols::plain_name(frame) : "", -1};
 }
 
@@ -29,14 +29,14 @@ void rank(Pieces& pieces) { std::ranges::stable_sort(pieces, std::greater(), &Ho
 // The lines that a piece's line leads to, the libraries that it calls, and its own time.
 Pieces parts_of(const HostPiece& piece) {
   Pieces parts;
-  std::map<Label, size_t> numbers;
+  std::map<PieceKey, size_t> numbers;
   for (const Total* total : piece.totals) {
     const model::HostStack& stack = *total->first.stack;
     const bool goes_on = stack.own_frames.size() > piece.depth;
-    const Label label = goes_on ? line_label(*stack.own_frames[piece.depth])
-                        : stack.library_call || piece.depth != 0
-                            ? Label{stack.library_call, 0, "", -2}
-                            : Label{total->first.ranges, 0, "", static_cast<int>(total->first.state)};
+    const PieceKey label = goes_on ? line_label(*stack.own_frames[piece.depth])
+                           : stack.library_call || piece.depth != 0
+                               ? PieceKey{stack.library_call, 0, "", -2}
+                               : PieceKey{total->first.ranges, 0, "", static_cast<int>(total->first.state)};
     const auto [entry, is_new] = numbers.try_emplace(label, parts.size());
     if (is_new) parts.push_back({.depth = piece.depth + goes_on, .is_whole = !goes_on});
     add_to(parts[entry->second], total);
@@ -67,7 +67,7 @@ bool open_one(Pieces& pieces, Time all, const Places& places) {
 // A line that several callers lead to is one piece.
 Pieces joined_by_line(Pieces pieces) {
   Pieces joined;
-  std::map<std::pair<Label, const std::string*>, size_t> numbers;
+  std::map<std::pair<PieceKey, const std::string*>, size_t> numbers;
   for (HostPiece& piece : pieces) {
     const std::string* const call = piece.stack().library_call;
     const bool is_last_line = piece.frame() && std::ranges::all_of(piece.totals, [&](const Total* total) {

@@ -75,6 +75,13 @@ class RunningTotals {
   void add(const RunningTotals& more);
   // The time that the samples stand for.
   Time weight() const { return weight_; }
+  // The part of that time in which `matches(seen)` held, from 0 to 1.
+  double share(auto&& matches) const {
+    double part = 0;
+    for (const auto& [key, total] : totals_)
+      part += matches(total.first) ? static_cast<double>(total.states.total()) : 0;
+    return weight_ > 0 ? std::min(part / static_cast<double>(weight_), 1.0) : 0;
+  }
   // Shares `whole` out as the samples fell. All that is under one of the user's calls is one piece, unless
   // one part of it says more. The largest piece is first, and time that is no line's comes last.
   std::vector<Running> split(Time whole, Places& places, size_t most = 10) const;

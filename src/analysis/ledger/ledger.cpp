@@ -47,6 +47,7 @@ std::string inside(const model::Site* wait) {
 
 std::string describe_host(const Part& part) {
   if (part.is_before_first_call) return "host code before the first GPU call";
+  if (part.site && part.site->kind == model::Kind::range) return "the DataLoader" + at(part.place);
   if (!part.place) return part.after ? "host code after " + part.after->label : "host code";
   if (!part.after) return "host code before " + part.place->label;
   if (part.after == part.place) return "host code between launches of " + part.place->label;
@@ -118,7 +119,7 @@ Bookkeeper::OpenPart& Bookkeeper::part_for(Phase phase, const Reason& reason) {
   return parts_[entry->second].second;
 }
 
-void Bookkeeper::book(const Interval& interval) {
+void Bookkeeper::interval(const Interval& interval) {
   const Reason& reason = interval.reason;
   for (const Phase phase : kPhases) {
     const auto index = static_cast<size_t>(phase);

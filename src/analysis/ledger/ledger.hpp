@@ -44,12 +44,12 @@ struct DeviceLedger {
 };
 
 // Adds up one device's intervals. Time in which nothing was being recorded is left out.
-class Bookkeeper {
+class Bookkeeper final : public Observer {
  public:
   Bookkeeper(const Calendar& calendar, Places& places)
       : calendar_(calendar), places_(places), ledger_{&calendar.device(), calendar.bounds()} {}
 
-  void book(const Interval& interval);
+  void interval(const Interval& interval) override;
   // Past `most_parts` in a phase, the small ones are added up by cause.
   DeviceLedger finish(size_t most_parts);
 

@@ -42,7 +42,6 @@ Advice in_words(const DeviceMemory& totals, const Steps& steps, const Place* pla
   Advice advice{.rule = "memory_growth",
                 .place = place,
                 .title = "Memory grows with each step" + place->at(),
-                .subject = place->label,
                 .bytes_per_step = rate};
   advice.evidence = fmt::format("Over {}, each left about {} more on the device",
                                 counted(steps.count - steps.warm_up, "step"), format_bytes(rate));

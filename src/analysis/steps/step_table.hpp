@@ -65,6 +65,7 @@ struct StepKind {
 
 struct Steps {
   std::string basis;  // how they were found, or why none were
+  const model::Process* process = nullptr;
   bool inferred = false;
   bool on_host_clock = false;  // steps end with their last launch, as the log is sampled
   uint64_t count = 0;

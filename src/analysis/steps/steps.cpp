@@ -145,6 +145,7 @@ Steps StepFinder::result(size_t most_rows) {
   }
   Steps steps = table_.finish(most_rows);
   cutter.describe(steps);
+  steps.process = process;
   steps.contexts = contexts;
   steps.basis = std::move(basis);
   steps.inferred = hint_.is_empty() && steps.count != 0;

@@ -38,6 +38,7 @@ SummaryRow sum_of(std::span<const SummaryRow> rows) {
     sum.below = saturating_add(sum.below, row.below);
     sum.above = saturating_add(sum.above, row.above);
     sum.percent += row.percent;
+    if (row.critical) sum.critical = saturating_add(sum.critical.value_or(0), *row.critical);
   }
   return sum;
 }

@@ -18,8 +18,9 @@ struct SummaryRow {
   std::optional<model::Kind> kind;  // none if they differ
   uint64_t calls = 0;               // exact: those that were timed, and those that sampling left out
   Time total = 0;
-  Time backward = 0;        // the part of the total that is PyTorch's backward pass
-  bool has_passes = false;  // an optimizer's line, say, is neither forward nor backward
+  Time backward = 0;             // the part of the total that is PyTorch's backward pass
+  std::optional<Time> critical;  // its part on the critical path, if that was asked for
+  bool has_passes = false;       // an optimizer's line, say, is neither forward nor backward
   double flops = 0;
   double percent = 0;
   Time min = model::kNoTime;

@@ -36,6 +36,7 @@ struct Summary {
 };
 
 // Reads the trace once.
-Summary summarize(model::Trace& trace, const Grouping& grouping = groupings().front());
+Summary summarize(model::Trace& trace, const Grouping& grouping = groupings().front(),
+                  bool finds_critical_path = false);
 
 }  // namespace clprof::analysis

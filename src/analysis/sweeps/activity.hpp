@@ -23,7 +23,6 @@ class Activity {
     const model::Site* site = nullptr;
     Time start = 0;
     Time end = 0;
-    uint64_t bytes = 0;
     bool was_shown = false;
   };
 
@@ -52,7 +51,6 @@ class Activity {
   }
 
   Time now() const { return now_; }
-  bool is_computing_at(Time time) const { return kernel_.end > time; }
 
  private:
   Time now_;

@@ -10,13 +10,12 @@ std::string_view to_string(Phase phase) {
 
 Calendar::Calendar(const model::Device& device, const model::IntervalSet& recorded, Time first_kernel,
                    SteadyStart steady, Time last_end)
-    : device_(device), recorded_(recorded), first_kernel_(first_kernel) {
+    : device_(device), recorded_(recorded) {
   const Time begin = recorded.intervals().front().first, end = recorded.intervals().back().second;
   const Time steady_until = std::clamp(last_end, begin, end);
   bounds_ = {begin,
              std::clamp(first_kernel < steady.step_end ? steady.from : first_kernel, begin, steady_until),
              steady_until, end};
-  first_kernel_ = std::min(first_kernel_, bounds_[1]);
 }
 
 }  // namespace clprof::analysis

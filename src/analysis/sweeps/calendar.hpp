@@ -30,15 +30,12 @@ class Calendar {
   const std::array<Time, kPhases.size() + 1>& bounds() const { return bounds_; }
   Time begin() const { return bounds_.front(); }
   Time end() const { return bounds_.back(); }
-  Time first_kernel() const { return first_kernel_; }
-  bool is_steady(Time time) const { return time >= bounds_[1] && time < bounds_[2]; }
   // How much of an interval was recorded.
   Time recorded(Time from, Time until) const { return recorded_.length_within(from, until); }
 
  private:
   const model::Device& device_;
   const model::IntervalSet& recorded_;
-  Time first_kernel_;
   std::array<Time, kPhases.size() + 1> bounds_;
 };
 

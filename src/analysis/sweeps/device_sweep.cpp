@@ -68,7 +68,6 @@ void DeviceSweep::take(const model::Command& command) {
               .start = command.call_start,
               .end = command.call_start,
               .called = command.call_start,
-              .bytes = command.shape.bytes,
               .thread = command.thread};
   if (command.status != model::Status::ok) {
     if (command.call_start == kNoTime || site.kind == Kind::marker) return;
@@ -83,15 +82,7 @@ void DeviceSweep::take(const model::Command& command) {
   take_returns_until(event.start);
   show_until(state, event);
   if (!site.queue->out_of_order) state.forget_untimed(event);
-  // NCCL leaves the rest of the device to other kernels on purpose, so the rules on kernels do not apply.
-  if (!site.communicates)
-    state.watched->observer->work({.site = &site,
-                                   .start = event.start,
-                                   .duration = command.duration,
-                                   .bytes = event.bytes,
-                                   .occupancy = site.kind == Kind::kernel ? occupancy(command) : Occupancy(),
-                                   .is_alone = !state.activity.is_computing_at(event.start)});
-  state.activity.start({&site, event.start, event.end, event.bytes});
+  state.activity.start({&site, event.start, event.end});
   if (!state.last.site || event.end >= state.last.end) state.last = event;
 }
 
@@ -125,7 +116,7 @@ void DeviceSweep::DeviceState::forget_untimed(const Event& later) {
 
 void DeviceSweep::DeviceState::show_busy(Time until) {
   activity.advance(until, [this](Time from, Time end, Cause cause, const Activity::Running& running) {
-    show({from, end, {cause, running.site}, running.start, !running.was_shown, running.bytes});
+    show({from, end, {cause, running.site}, running.start, !running.was_shown});
   });
 }
 
@@ -147,10 +138,9 @@ void DeviceSweep::show_until(DeviceState& state, const Event& next) {
   host_.add({.device = &*state.watched,
              .from = from,
              .launched = launched,
-             .latency = state.watched->calendar.recorded(hold.until, next.start),
              .before_launched = state.last.called,
-             .before = {state.last.site, state.last.bytes},
-             .next = {next.site, next.bytes},
+             .before = state.last.site,
+             .next = next.site,
              .thread = next.thread});
 }
 
@@ -187,7 +177,7 @@ void DeviceSweep::show_end(DeviceState& state, const std::set<const model::Proce
              .from = from,
              .launched = end,
              .before_launched = state.last.called,
-             .before = {state.last.site},
+             .before = state.last.site,
              .thread = state.last.thread});
 }
 

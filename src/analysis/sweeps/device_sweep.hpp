@@ -16,8 +16,8 @@ class DeviceSweep {
                                              model::kDependencies | HostSweep::kStreams;
 
   // The timeline has been shown the trace.
-  DeviceSweep(const model::Trace& trace, model::Timeline& timeline, Places& places)
-      : trace_(trace), timeline_(timeline), host_(trace.model(), timeline, places) {}
+  DeviceSweep(const model::Trace& trace, model::Timeline& timeline)
+      : trace_(trace), timeline_(timeline), host_(trace.model(), timeline) {}
 
   // Call once. `observer_for` is asked for each device that has commands. The calendars last as long as the
   // sweep.
@@ -31,7 +31,6 @@ class DeviceSweep {
     Time end = 0;
     Time called = 0;
     Time submit = 0;
-    uint64_t bytes = 0;
     uint32_t thread = 0;
   };
   struct Later {

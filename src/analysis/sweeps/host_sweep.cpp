@@ -13,35 +13,16 @@ using model::Kind;
 // More calls than this are never under way at once, unless a log is damaged.
 constexpr size_t kMostOpenCalls = 1024;
 
-Cause cause_of(const model::Site& site) {
-  switch (site.kind) {
-    case Kind::build: return Cause::build;
-    case Kind::allocation: return Cause::allocation;
-    case Kind::communication: return Cause::communication;
-    case Kind::profiler: return Cause::profiler;
-    default: return Cause::blocking_call;
-  }
-}
-
 bool holds_thread(const model::HostCall& call) {
   const model::Site& site = *call.site;
-  return site.waits_for_device() || cause_of(site) != Cause::blocking_call ||
+  return site.waits_for_device() || cause_of_call(site) != Cause::blocking_call ||
          (site.kind == Kind::other_call && call.end - call.start >= model::kLongCall);
-}
-
-bool loads_data(const model::Site& site) {
-  return site.kind == Kind::range && site.name->starts_with(model::kDataLoaderPrefix);
 }
 
 }  // namespace
 
-HostSweep::HostSweep(const model::Model& model, model::Timeline& timeline, Places& places)
-    : timeline_(timeline), places_(places) {
+HostSweep::HostSweep(const model::Model& model, model::Timeline& timeline) : timeline_(timeline) {
   for (const model::Process& process : model.processes) processes_.push_back({.process = &process});
-  for (const model::Site& site : model.sites) {
-    if (site.kind == Kind::build)
-      builds_at_.get(*places_.unskipped(site)) += timeline.tally_of(site).returned_calls;
-  }
 }
 
 void HostSweep::run() {
@@ -63,13 +44,8 @@ void HostSweep::begin(const model::HostSample& sample) {
 }
 
 void HostSweep::begin(const Call& call) {
-  if (!holds_thread(call) && !loads_data(*call.site)) return;
+  if (!holds_thread(call)) return;
   ProcessState& process = advance(*call.site->process, call.start);
-  if (call.site->kind == Kind::range) {
-    Call& loading = process.loading_of_thread[call.thread];
-    if (!loading.site || call.end > loading.end) loading = call;
-    return;
-  }
   if (process.calls.size() == kMostOpenCalls) return;
   process.calls.push_back(call);
   if (call.site->kind != Kind::profiler) process.latest_of_thread[call.thread] = call;
@@ -79,12 +55,9 @@ void HostSweep::begin(const Idle& idle) {
   ProcessState& process = advance(*idle.process(), idle.from);
   // The thread may have made another call between the last launch and the end of its command.
   const Call& latest = process.latest_of_thread[idle.thread];
-  const bool is_later = idle.before.site && latest.site && latest.start > idle.before_launched;
+  const bool is_later = idle.before && latest.site && latest.start > idle.before_launched;
   process.gaps.push_back(
-      {.idle = idle,
-       .gap = {.from = idle.from, .before = idle.before, .next = idle.next, .latency = idle.latency},
-       .shown_until = idle.from,
-       .last_call = is_later ? latest.site : idle.before.site});
+      {.idle = idle, .shown_until = idle.from, .last_call = is_later ? latest.site : idle.before});
 }
 
 HostSweep::ProcessState& HostSweep::advance(const model::Process& process, Time until) {
@@ -98,7 +71,7 @@ void HostSweep::advance(ProcessState& process, Time until) {
     // The run may begin before this process's log does, and go on after it.
     const model::Process& logged = *process.process;
     const Time reached = std::min(until, open.idle.launched);
-    const Time limit = open.idle.next.site ? reached : std::min(reached, logged.end);
+    const Time limit = open.idle.next ? reached : std::min(reached, logged.end);
     const Time unstarted = std::min(limit, logged.first_call);
     if (unstarted > open.shown_until)
       show_aside(open, unstarted, {.cause = Cause::host, .is_before_first_call = true},
@@ -117,20 +90,16 @@ void HostSweep::advance(ProcessState& process, Time until) {
       show(process, open, chosen, chosen ? std::min(chosen->end, limit) : limit);
     }
     show_aside(open, reached, {Cause::unknown});
-    if (open.idle.launched > until) continue;
-    if (open.gap.build.site)
-      open.gap.builds_on_line = builds_at_.get(*places_.unskipped(*open.gap.build.site));
-    open.idle.device->observer->gap(open.gap);
   }
   std::erase_if(process.gaps, [&](const OpenGap& open) { return open.idle.launched <= until; });
   std::erase_if(process.calls, [&](const Call& call) { return call.end <= until; });
 }
 
-// Shows time that is left out of the gap, and so is hidden from the rules of advice on gaps.
+// Shows time that lies between no two calls.
 void HostSweep::show_aside(OpenGap& open, Time until, const Reason& reason, const Seen& seen) {
   if (until > open.shown_until)
     open.idle.device->observer->interval(
-        {std::exchange(open.shown_until, until), until, reason, open.idle.from, true, 0, seen});
+        {std::exchange(open.shown_until, until), until, reason, open.idle.from, true, seen});
 }
 
 // A process that is suspended is in no call and on no line.
@@ -152,7 +121,7 @@ Seen HostSweep::seen_in(const ProcessState& process, uint32_t thread, Time from,
 // has, and that one's sleep is the pass's work.
 Seen HostSweep::seen_in_gap(const ProcessState& process, const OpenGap& open, Time from, Time until) {
   Seen seen = seen_in(process, open.idle.thread, from, until);
-  const model::Frame* const backward = open.gap.next.site ? open.gap.next.site->backward : nullptr;
+  const model::Frame* const backward = open.idle.next ? open.idle.next->backward : nullptr;
   if (backward && !(seen.stack && seen.stack->users_frame())) {
     if (const Seen caller = seen_in(process, backward->thread, from, until);
         caller.stack && caller.stack->users_frame())
@@ -166,39 +135,20 @@ Seen HostSweep::seen_in_gap(const ProcessState& process, const OpenGap& open, Ti
 
 // `call` is null for the host's own code.
 void HostSweep::show(const ProcessState& process, OpenGap& open, const Call* call, Time until) {
-  const auto& [calendar, observer] = *open.idle.device;
-  Gap& gap = open.gap;
-  Reason reason{Cause::host, gap.next.site, open.last_call};
-  if (call) reason = {cause_of(*call->site), call->site, gap.before.site, gap.next.site};
+  const Idle& idle = open.idle;
+  Reason reason{Cause::host, idle.next, open.last_call};
+  if (call) reason = {cause_of_call(*call->site), call->site, idle.before, idle.next};
   // A wait is itself the last thing before its gap, and our own work is on no line.
   if (reason.cause == Cause::blocking_call) reason.after = nullptr;
   if (reason.cause == Cause::communication) reason = {Cause::communication, reason.site};
   if (reason.cause == Cause::profiler) reason = {Cause::profiler};
 
-  const Time from = std::exchange(open.shown_until, until), time = calendar.recorded(from, until);
+  const Time from = std::exchange(open.shown_until, until);
   const bool is_new = reason.cause != open.reason.cause || reason.site != open.reason.site;
-  const Seen seen = call ? Seen() : seen_in_gap(process, open, from, until);
-  observer->interval({from, until, reason, open.idle.from, is_new, 0, seen});
   open.reason = reason;
-  open.reason_time = is_new ? time : open.reason_time + time;
-
-  if (!call) {
-    gap.host += time;
-    gap.running.add(seen);
-    if (const auto loading = process.loading_of_thread.find(open.idle.thread);
-        loading != process.loading_of_thread.end() && loading->second.end > from)
-      gap.loading = {loading->second.site,
-                     gap.loading.time + calendar.recorded(from, std::min(until, loading->second.end))};
-    if (open.reason_time > gap.longest_host.time) gap.longest_host = {open.last_call, open.reason_time};
-    return;
-  }
-  if (call->thread == open.idle.thread && reason.cause != Cause::profiler) open.last_call = call->site;
-  if (reason.cause == Cause::build) gap.build = {call->site, gap.build.time + time};
-  if (reason.cause == Cause::allocation) gap.allocation = {call->site, gap.allocation.time + time};
-  if (reason.cause == Cause::blocking_call && call->site->kind != Kind::other_call) {
-    gap.wait = {gap.wait_drained_device ? gap.wait.site : call->site, gap.wait.time + time};
-    gap.wait_drained_device |= call->start <= gap.from;
-  }
+  idle.device->observer->interval(
+      {from, until, reason, idle.from, is_new, call ? Seen() : seen_in_gap(process, open, from, until)});
+  if (call && call->thread == idle.thread && reason.cause != Cause::profiler) open.last_call = call->site;
 }
 
 }  // namespace clprof::analysis

@@ -3,7 +3,6 @@
 
 #include <unordered_map>
 
-#include "analysis/places.hpp"
 #include "analysis/sweeps/observer.hpp"
 #include "model/timeline.hpp"
 
@@ -23,18 +22,17 @@ class HostSweep {
     const Watched* device = nullptr;
     Time from = 0;
     Time launched = 0;  // the next command; this is `from` if the host was not late
-    Time latency = 0;
     Time before_launched = 0;
-    Gap::Neighbour before;
-    Gap::Neighbour next;
+    const model::Site* before = nullptr;  // null at the start of the run
+    const model::Site* next = nullptr;    // null at its end
     uint32_t thread = 0;
 
-    const model::Process* process() const { return (next.site ? next : before).site->process; }
+    const model::Process* process() const { return (next ? next : before)->process; }
   };
 
   static constexpr model::Streams kStreams = model::kOtherCalls | model::kSamples;
 
-  HostSweep(const model::Model& model, model::Timeline& timeline, Places& places);
+  HostSweep(const model::Model& model, model::Timeline& timeline);
 
   // These come in any order.
   void add(const Idle& idle) { idles_.add(idle); }
@@ -51,18 +49,15 @@ class HostSweep {
 
   struct OpenGap {
     Idle idle;
-    Gap gap;  // what is known so far
     Time shown_until = 0;
     const model::Site* last_call = nullptr;
-    Reason reason;         // of the latest interval
-    Time reason_time = 0;  // how long that has held
+    Reason reason;  // of the latest interval
   };
 
   struct ProcessState {
     std::vector<Call> calls;
     std::vector<OpenGap> gaps;
     std::unordered_map<uint32_t, Call> latest_of_thread;
-    std::unordered_map<uint32_t, Call> loading_of_thread;  // the latest range of a DataLoader
     std::unordered_map<uint32_t, model::HostSample> sample_of_thread;
     const model::Process* process = nullptr;
   };
@@ -79,8 +74,6 @@ class HostSweep {
   static void show(const ProcessState& process, OpenGap& open, const Call* call, Time until);
 
   model::Timeline& timeline_;
-  Places& places_;
-  model::PerIndex<uint64_t> builds_at_;
   std::vector<ProcessState> processes_;
   // A gap is known only once it has ended, and the host is followed from its start.
   ExternalSorter<Idle, Start> idles_{12 << 20, {timeline_.order()}};

@@ -9,7 +9,7 @@ FRAME_HEIGHT = 430
 def finding(advice: dict[str, Any]) -> str:
     return (
         f'<li style="margin-bottom:.4em"><b>{escape(advice["title"])}.</b> '
-        f"{escape(advice['evidence'])}<br>{escape(advice['change'])}</li>"
+        f"{escape(advice['evidence'])}<br>{escape(advice['change'])} {escape(advice['premise'])}</li>"
     )
 
 

@@ -67,6 +67,10 @@ class Run:
         """Where the wall time went, and what to change."""
         return self._answer("explain", options)
 
+    def forecast(self, **options: object) -> Answer:
+        """How long the run would take after a change, such as speed_up="name:gemm*=2"."""
+        return self._answer("forecast", options)
+
     def memory(self, **options: object) -> Answer:
         """Who held the device's memory."""
         return self._answer("memory", options)

@@ -79,6 +79,7 @@ Json findings_for_page(Json explanation, const model::Model& model, size_t bytes
     kernel["short"] = short_name(kernel.at("name"));
   // The call tree shows the loops, with their text only if that is wanted.
   explanation.at("steps").erase("loops");
+  explanation.erase("critical_path");
   std::set<std::string> texts;
   make_printable(explanation, texts);
   explanation["overall"] = overall(explanation.at("devices"));

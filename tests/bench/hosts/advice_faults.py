@@ -1,4 +1,4 @@
-"""Usage: advice_faults.py RULE faulty|mended. One rule's fault, or its advice followed."""
+"""Usage: advice_faults.py CASE faulty|mended. A program, or the same with the change that its forecast assumes."""
 
 import importlib
 import sys
@@ -39,18 +39,16 @@ def hot_kernel() -> None:
 
 
 def host_work() -> None:
-    """Mended by launching the next work before the host's."""
     for _ in range(100):
         launch(3 * MILLISECOND)
-        queue.flush() if is_mended else queue.finish()
-        compute(0.004)
         queue.finish()
+        compute(0 if is_mended else 0.004)
 
 
 def slow_start() -> None:
     launch(1, kernel=cl.Kernel(cl.Program(context, SOURCE.replace("relax", "prepare")).build(), "prepare"))
     queue.finish()
-    compute(0.05 if is_mended else 0.5)
+    compute(0 if is_mended else 0.5)
     for _ in range(100):
         launch(MILLISECOND)
 
@@ -91,8 +89,8 @@ def sync_in_loop() -> None:
 
 
 def launch_bound() -> None:
-    """Mended by fusing twenty launches."""
-    fused = 20 if is_mended else 1
+    """Mended by fusing the launches in pairs."""
+    fused = 2 if is_mended else 1
     for _ in range(40_000 // fused):
         launch(200 * fused)
 
@@ -113,7 +111,7 @@ def in_ranks(seconds: tuple[float, float], rounds: tuple[int, int]) -> None:
 
 
 def slowest_rank() -> None:
-    in_ranks((0, 0.002 if is_mended else 0.02), (MILLISECOND, MILLISECOND))
+    in_ranks((0, 0 if is_mended else 0.02), (MILLISECOND, MILLISECOND))
 
 
 def unbalanced_rank() -> None:
@@ -122,14 +120,60 @@ def unbalanced_rank() -> None:
 
 
 def communication() -> None:
-    """Mended by exchanging in every tenth pass."""
+    """Mended by exchanging one number."""
     world = importlib.import_module("mpi4py.MPI").COMM_WORLD
     mine, total = np.ones(1 << 21), np.ones(1 << 21)
-    for step in range(100):
+    size = 1 if is_mended else len(mine)
+    for _ in range(100):
         launch(MILLISECOND)
         queue.finish()
-        if not is_mended or step % 10 == 0:
-            world.Allreduce(mine, total)
+        world.Allreduce(mine[:size], total[:size])
+
+
+def beside_the_host() -> None:
+    for _ in range(100):
+        launch((2 if is_mended else 8) * MILLISECOND)
+        queue.flush()
+        time.sleep(0.006)
+        queue.finish()
+
+
+def beside_another_queue(own: int, other: int) -> None:
+    second = cl.CommandQueue(context)
+    side = cl.Kernel(cl.Program(context, SOURCE.replace("relax", "side")).build(), "side")
+    data = cl.Buffer(context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
+    for _ in range(100):
+        launch(own * MILLISECOND // (4 if is_mended else 1))
+        side(second, (1,), (1,), data, np.int32(other * MILLISECOND))
+        queue.finish()
+        second.finish()
+
+
+def two_queues() -> None:
+    beside_another_queue(8, 5)
+
+
+def hidden_kernel() -> None:
+    beside_another_queue(4, 8)
+
+
+def prepare() -> None:
+    time.sleep(0 if is_mended else 0.04)
+
+
+def three_ranks() -> None:
+    """Rank 1 waits for a message from rank 0, and then all wait for each other. Rank 2 is nearly as late."""
+    world = importlib.import_module("mpi4py.MPI").COMM_WORLD
+    for _ in range(30):
+        if world.rank == 0:
+            prepare()
+            world.send(None, 1)
+        if world.rank == 1:
+            world.recv(source=0)
+        time.sleep((0, 0.01, 0.03)[world.rank])
+        launch(MILLISECOND // 10)
+        queue.finish()
+        world.Barrier()
 
 
 globals()[sys.argv[1]]()

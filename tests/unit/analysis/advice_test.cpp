@@ -15,13 +15,13 @@ namespace flag = log::site_flag;
 
 Words advice_for(Api api, int passes, const std::function<void(MadeUpRun&)>& body) {
   MadeUpRun run(api);
-  run.host(500 * kMilli);
-  run.spend({90, "", Kind::build, 0}, 300 * kMilli);
-  run.spend({91, "", Kind::allocation, 0}, 20 * kMilli);
+  run.host(5 * kMilli);
+  run.spend({90, "", Kind::build, 0}, 3 * kMilli);
+  run.spend({91, "", Kind::allocation, 0}, kMilli);
   for (int i = 0; i < passes; ++i) body(run);
   run.wait(92);
   run.wait(92, 2);
-  run.host(100 * kMilli);
+  run.host(kMilli);
   return Explained(run).advice();
 }
 
@@ -40,14 +40,17 @@ TEST(Advice, HostWork) {
   EXPECT_THAT(with(kMilli), IsEmpty());
 }
 
-TEST(Advice, HostWorkOutranksTheWaitBeforeIt) {
-  EXPECT_THAT(advice_for(Api::opencl, 50,
-                         [](MadeUpRun& run) {
-                           run.launch({1}, 10 * kMilli);
-                           run.wait(2);
-                           run.host(3 * kMilli);
-                         }),
-              ElementsAre("host_work app.py:1"));
+TEST(Advice, AWaitIsDroppedOnlyIfTheHostsWorkDoesNotNeedWhatItRead) {
+  const auto with = [](bool reads) {
+    return advice_for(Api::opencl, 50, [&](MadeUpRun& run) {
+      run.launch({1}, 10 * kMilli);
+      reads ? void(run.launch({2, "", Kind::copy_d2h, 1, flag::kBlocking, {.bytes = 64}}, kMicro))
+            : run.wait(2);
+      run.host(3 * kMilli);
+    });
+  };
+  EXPECT_THAT(with(false), ElementsAre("sync_in_loop app.py:2", "host_work app.py:1"));
+  EXPECT_THAT(with(true), ElementsAre("host_work app.py:1"));
 }
 
 TEST(Advice, DataLoader) {
@@ -55,7 +58,6 @@ TEST(Advice, DataLoader) {
     return advice_for(Api::cuda, 20, [&](MadeUpRun& run) {
       run.range(range, [&] { run.host(5 * kMilli); });
       run.launch({1}, kMilli);
-      run.wait(2);
     });
   };
   EXPECT_THAT(with("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"),
@@ -71,7 +73,7 @@ TEST(Advice, LargeCopies) {
     });
   };
   EXPECT_THAT(with(50 * kMilli), ElementsAre("large_copies app.py:1"));
-  EXPECT_THAT(with(50 * kMicro), IsEmpty());
+  EXPECT_THAT(with(10 * kMicro), IsEmpty());
 }
 
 TEST(Advice, ALibrarysSetUpIsNoAllocationInALoop) {
@@ -105,7 +107,7 @@ TEST(Advice, SlowStart) {
     return Explained(run).advice();
   };
   EXPECT_THAT(with(100 * kMilli), ElementsAre("slow_start app.py:2"));
-  EXPECT_THAT(with(10 * kMilli), IsEmpty());
+  EXPECT_THAT(with(kMilli), IsEmpty());
 }
 
 TEST(Advice, LaunchBound) {
@@ -186,7 +188,7 @@ TEST(Advice, PageableCopiesAndCopiesThatNeverOverlap) {
 
 TEST(Advice, BuildsAndAllocationsInALoop) {
   const auto with = [](Kind kind, uint64_t duration) {
-    return advice_for(Api::opencl, 20, [&](MadeUpRun& run) {
+    return advice_for(Api::opencl, 100, [&](MadeUpRun& run) {
       run.spend({1, "", kind, 0}, 5 * kMilli);
       run.launch({2}, duration);
     });
@@ -224,9 +226,9 @@ TEST(Advice, EachFigureIsOfTheKernelThatItNames) {
   ASSERT_EQ(found.result.advice.size(), 2);
   EXPECT_THAT(found.result.advice[0].title, testing::StartsWith("big leaves"));
   EXPECT_THAT(found.result.advice[0].evidence,
-              testing::StartsWith("In the steady state it ran 40 times like this, for 400 ms"));
+              testing::StartsWith("In the steady state it ran 40 times, for 400 ms"));
   EXPECT_THAT(found.result.advice[1].evidence,
-              testing::StartsWith("In the steady state it ran 160 times like this, for 160 ms"));
+              testing::StartsWith("In the steady state it ran 160 times, for 160 ms"));
 }
 
 TEST(Advice, TheKernelThatTakesTheTimeComesFirst) {
@@ -257,14 +259,58 @@ TEST(Advice, AKernelThatTheHostNeverWaitsForIsNotWorthHalving) {
   EXPECT_EQ(found.result.advice[0].rule, "host_work");
 }
 
-TEST(Advice, AWaitThatEndsAnAllocationsGapIsNotBlamed) {
-  EXPECT_THAT(advice_for(Api::opencl, 20,
-                         [](MadeUpRun& run) {
-                           run.spend({1, "", Kind::allocation, 0}, 20 * kMilli);
-                           run.launch({2}, kMilli);
-                           run.spend({3, "", Kind::sync}, 5 * kMilli);
-                         }),
-              ElementsAre("allocation_in_loop app.py:1"));
+TEST(Advice, HalvingAKernelSavesOnlyWhatNoOtherQueueHides) {
+  MadeUpRun run;
+  for (int i = 0; i < 20; ++i) {
+    run.launch({1, "hidden", Kind::kernel, 2}, 9 * kMilli);
+    run.launch({2, "first"}, 6 * kMilli);
+    run.launch({3, "second"}, 4 * kMilli);
+    run.wait(4);
+    run.wait(5, 2);
+  }
+  const Explained found(run);
+  ASSERT_EQ(found.result.advice.size(), 1);
+  const Advice& advice = found.result.advice[0];
+  EXPECT_THAT(advice.title, testing::StartsWith("first takes 32%"));
+  EXPECT_NEAR(advice.saves, 20 * kMilli, 200 * kMicro);
+  EXPECT_THAT(advice.change,
+              testing::EndsWith("for second; almost nothing for hidden, which other work hides."));
+}
+
+TEST(Advice, ALongDelayWithNoKnownCauseIsSaidToBeUnexplained) {
+  MadeUpRun run;
+  for (int i = 0; i < 10; ++i) {
+    run.launch({1}, kMilli, run.now + 40 * kMilli);
+    run.wait(2);
+  }
+  EXPECT_THAT(Explained(run).result.limits,
+              testing::Contains(testing::StartsWith("No advice covers 400 ms of launch latency")));
+}
+
+TEST(Advice, OnlyBuildsOfOneSourceAreCalledRepeated) {
+  const auto title = [](auto name_of) {
+    MadeUpRun run;
+    for (int i = 0; i < 20; ++i) {
+      run.spend({1, name_of(i), Kind::build, 0}, 5 * kMilli);
+      run.launch({2}, kMilli);
+    }
+    return Explained(run).result.advice.at(0).title;
+  };
+  EXPECT_EQ(title([](int) { return "program 7"; }), "A build is repeated at app.py:1");
+  EXPECT_EQ(title([](int i) { return "program " + std::to_string(i); }),
+            "Each pass builds a new program at app.py:1");
+  EXPECT_EQ(title([](int) { return ""; }), "Programs are built in the loop at app.py:1");
+}
+
+TEST(Advice, PinningGainsNothingWhereTheBusIsAlreadyFull) {
+  const auto with = [](uint64_t bytes) {
+    return advice_for(Api::cuda, 20, [&](MadeUpRun& run) {
+      run.launch({1, "", Kind::copy_h2d, 1, 0, {.bytes = bytes}, log::Memory::pageable}, kMilli);
+      run.launch({2}, kMilli);
+    });
+  };
+  EXPECT_THAT(with(8'000'000), ElementsAre("pageable_copies app.py:1"));
+  EXPECT_THAT(with(48'000'000), ElementsAre("large_copies app.py:1"));
 }
 
 TEST(Advice, ProductsOffTheTensorCores) {

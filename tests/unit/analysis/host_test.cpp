@@ -45,7 +45,7 @@ TEST(HostSamples, OnlyThoseThatFallInAGapSplitIt) {
   EXPECT_EQ(part.running[1].place->source, line(3));
   EXPECT_NEAR(part.running[0].time, 0.75 * part.time, 0.03 * part.time);
   EXPECT_NEAR(part.running[0].time + part.running[1].time, part.time, 2);
-  EXPECT_THAT(explained.advice(), ElementsAre("host_work app.py:4"));
+  EXPECT_THAT(explained.advice(), testing::Contains("host_work app.py:4"));
 }
 
 TEST(HostSamples, ANativeProgramsGapsGetTheRangeAndTheState) {
@@ -215,7 +215,8 @@ TEST(Collectives, TheOthersWaitForADeviceWithMoreWork) {
     run.wait(2);
   });
   EXPECT_THAT(job.explained->advice(), ElementsAre("unbalanced_rank app.py:1"));
-  EXPECT_EQ(job.explained->result.advice.at(0).saves, 20 * 4 * kMilli);
+  // Equal shares of 5, 5 and 9 ms take a third of 19 ms each.
+  EXPECT_NEAR(job.explained->result.advice.back().saves, 20 * (9 - 19 / 3.0) * kMilli, 10);
 }
 
 TEST(Collectives, TheSlowestIsFoundThoughItsMachinesClockIsOff) {

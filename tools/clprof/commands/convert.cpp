@@ -17,6 +17,7 @@ struct Options {
   std::string table;
   CsvFlags csv;
   bool shows_host = false;
+  bool shows_critical_path = false;
   bool as_driver = false;
   std::string config;
 };
@@ -55,6 +56,8 @@ int convert_as_driver(const Options& options) {
 int convert(const Options& options) {
   if (options.as_driver && options.shows_host) throw UsageError("--host does not go with --as-driver");
   if (options.as_driver && !options.table.empty()) throw UsageError("--table does not go with --as-driver");
+  if (options.as_driver && options.shows_critical_path)
+    throw UsageError("--critical-path does not go with --as-driver");
   if (options.as_driver) return convert_as_driver(options);
   if (!options.config.empty()) throw UsageError("--config goes with --as-driver");
   if (options.output.empty()) throw UsageError("convert needs -o OUT, or -o - for stdout");
@@ -62,7 +65,12 @@ int convert(const Options& options) {
   input::protect_recordings(options.output,
                             options.inputs.given());  // a worse mistake than a name with no format
   const exports::Format& format = choose_format(options);
-  exports::Options choices{.csv = options.csv.style(format.name), .shows_host = options.shows_host};
+  exports::Options choices{.csv = options.csv.style(format.name),
+                           .shows_host = options.shows_host,
+                           .shows_critical_path = options.shows_critical_path};
+  if (options.shows_critical_path && format.create != exports::create_perfetto &&
+      format.create != exports::create_chrome)
+    throw UsageError("--critical-path goes with the formats perfetto and chrome");
   if (options.shows_host && !format.can_show_host)
     throw UsageError("--host goes with the formats folded and pstats");
   if (!options.table.empty()) choices.table = &row_named(exports::tables(), options.table);
@@ -92,6 +100,8 @@ std::function<int()> declare(Arguments& arguments) {
   options->csv.declare(arguments);
   arguments.flag("--host", options->shows_host,
                  "folded, pstats: the host's time, from its samples, in place of the device's");
+  arguments.flag("--critical-path", options->shows_critical_path,
+                 "perfetto, chrome: add a track with the critical path");
   arguments.flag("--as-driver", options->as_driver,
                  "compute-profile: write the files that COMPUTE_PROFILE asked for, not the form for nvvp");
   arguments.option("--config", options->config, "FILE",

@@ -20,14 +20,16 @@ int explain(const Options& options) {
   const analysis::Explanation explanation = analysis::explain(trace, wanted);
   tell(explanation.completeness.notices());
   if (options.format == "csv") tell(explanation.limits);
-  print_as(options.format, explanation, options.style);
+  options.format == "markdown" ? print(results::to_markdown(explanation, options.style))
+                               : print_as(options.format, explanation, options.style);
   return 0;
 }
 
 std::function<int()> declare(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
-  arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
-  arguments.flag("--all", options->style.all_rows, "Show every device, and every row of a long table");
+  arguments.choice("--format", options->format, {"text", "csv", "json", "markdown"}, "Default: text");
+  arguments.flag("--all", options->style.all_rows,
+                 "Show all advice, the critical path, every device and idle gap, the steps and the ranks");
   options->steps.declare(arguments);
   options->inputs.declare(arguments);
   return [options] { return explain(*options); };

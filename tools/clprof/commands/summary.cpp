@@ -17,6 +17,7 @@ struct Options {
   std::string by;
   bool shows_host = false;
   bool is_tree = false;
+  bool shows_critical_path = false;
   std::string format = "text";
   results::Style style = style_of();
 };
@@ -43,7 +44,8 @@ void print_groups(const Options& options) {
   if (options.by == "symbol") throw UsageError("--by symbol goes with --host");
   model::Trace trace = options.inputs.open();
   const analysis::Summary summary =
-      analysis::summarize(trace, row_named(analysis::groupings(), options.by.empty() ? "name" : options.by));
+      analysis::summarize(trace, row_named(analysis::groupings(), options.by.empty() ? "name" : options.by),
+                          options.shows_critical_path);
   tell(summary.notices);
   if (options.format == "csv" && summary.completeness.sampled_out() != 0)
     notice("the run was sampled, so times are estimates where the column `estimated` is true");
@@ -72,6 +74,8 @@ void print_tree(const Options& options) {
 }
 
 int summarize(const Options& options) {
+  if (options.shows_critical_path && (options.is_tree || options.shows_host || options.by == "step"))
+    throw UsageError("--critical-path does not go with --tree, --host or --by step");
   if (options.is_tree) return print_tree(options), 0;
   const bool is_by_step = options.steps.is_grouping(options.by);
   options.shows_host ? print_host(options) : is_by_step ? print_steps(options) : print_groups(options);
@@ -87,6 +91,7 @@ std::function<int()> declare(Arguments& arguments) {
                  "The host's wall time, by function (the default), line, symbol, range or call");
   arguments.flag("--tree", options->is_tree,
                  "The device's and the host's time from the top down, with the loops");
+  arguments.flag("--critical-path", options->shows_critical_path, "Add each row's time on the critical path");
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
   arguments.flag("--all", options->style.all_rows, "Show every row of a long table");
   arguments.flag("--full-names", options->style.full_names, "Do not shorten long names");

@@ -35,7 +35,7 @@ function headlineSection() {
           format.duration(steps.median_ns),
           format.counted(steps.count, steps.inferred ? "inferred step" : "step"),
         ),
-      saving > 0 && tile("Largest saving", `≤ ${format.duration(saving)}`, "from one change"),
+      saving > 0 && tile("Largest saving", format.duration(saving), "from one change"),
     );
 
   const banner = (selector, title, ...text) =>

@@ -1,4 +1,4 @@
-#include "analysis/sweeps/occupancy.hpp"
+#include "analysis/advice/occupancy.hpp"
 
 #include <algorithm>
 

@@ -1,0 +1,58 @@
+#include "analysis/forecast/forecast.hpp"
+
+namespace clprof::analysis {
+namespace {
+
+// A change may bring out lags that the recording hides behind other work. The range has them at nothing and
+// at twice their usual length.
+enum Lane : uint8_t { kExpected, kUnchanged, kShortLags, kLongLags };
+
+// A long delay with no known cause may be a wait for something that the change moves too.
+void fill(Forecast::Figures& figures, std::span<const Outcome> outcomes, Time Outcome::*of,
+          Time unexplained) {
+  const Time expected = outcomes[kExpected].*of,
+             error = std::abs(outcomes[kUnchanged].*of - figures.recorded);
+  const Time doubt = expected != outcomes[kUnchanged].*of ? unexplained : 0;
+  figures.forecast = expected;
+  figures.low = std::max<Time>(std::min(expected, outcomes[kShortLags].*of) - error - doubt, 0);
+  figures.high = std::max(expected, outcomes[kLongLags].*of) + error;
+}
+
+}  // namespace
+
+Forecast forecast(model::Trace& trace, std::vector<Hypothesis> changes, const StepHint& hint) {
+  constexpr size_t kMostStepRows = 20'000, kMostParts = 40;
+  Forecast result{std::make_unique<Places>(), Completeness(trace), std::move(changes)};
+  model::Timeline timeline(Graph::kStreams | kStreamsOfSteps, model::kByGroup);
+  Links links;
+  trace.read({&timeline, &links, &result.completeness});
+  links.match(timeline);
+  const Steps steps = find_steps(trace, timeline, hint, kMostStepRows);
+  Graph graph = build_graph(trace, timeline, steps, links, options_for(result.changes));
+  const Outcome recorded = recorded_outcome(graph);
+  result.run.recorded = recorded.wall;
+  if (steps.count != 0) result.step = Forecast::Figures{recorded.step};
+  result.no_forecast = why_no_forecast(trace, result.completeness, graph);
+  if (!result.no_forecast.empty()) return result;
+
+  const Edit edit = edit_for(trace.model(), graph.labels, result.changes, result.matched), none;
+  const Edit short_lags{edit.changes, 0}, long_lags{edit.changes, 2};
+  const std::vector<Outcome> outcomes =
+      replay_and_trace(graph, std::array{&edit, &none, &short_lags, &long_lags});
+  result.run.replayed = outcomes[kUnchanged].wall;
+  if (result.step) result.step->replayed = outcomes[kUnchanged].step;
+  result.no_forecast = why_not_replayed(graph, outcomes[kUnchanged]);
+  if (!result.no_forecast.empty()) return result;
+
+  const CriticalPath path = find_critical_path(graph, edit);
+  const Time unexplained = path.total(graph.labels, [](const Label& label) {
+    return label.is_unexplained() && label.stage == Stage::steady;
+  });
+  fill(result.run, outcomes, &Outcome::wall, unexplained);
+  if (result.step) fill(*result.step, outcomes, &Outcome::step, unexplained / static_cast<Time>(steps.count));
+  result.limited_by = describe_causes(path, graph.labels);
+  result.path = parts_of(path, graph.labels, *result.places, kMostParts);
+  return result;
+}
+
+}  // namespace clprof::analysis
