@@ -191,7 +191,7 @@ void draw_tensor_cores(const TensorReport& report, Text& text) {
 
 void draw_details(const Explanation& explanation, Text& text) {
   if (!explanation.critical_path.empty()) text.line();
-  draw_path(explanation.critical_path, explanation.recorded.wall, kUsualRows, text);
+  draw_path(explanation.critical_path, explanation.wall, kUsualRows, text);
   if (!explanation.devices.empty()) {
     begin_section("Steps", text);
     describe_steps(explanation.steps, text);
@@ -235,7 +235,7 @@ Json explanation_as_json(const Explanation& explanation) {
           {"devices", each_as_json(explanation.devices, device_as_json)},
           {"advice", each_as_json(explanation.advice, advice_as_json)},
           {"replay",
-           {{"recorded_ns", explanation.recorded.wall},
+           {{"recorded_ns", explanation.wall},
             {"replayed_ns", explanation.replayed ? Json(explanation.replayed->wall) : Json()}}},
           {"critical_path", parts_table().json(explanation.critical_path)},
           {"steps", steps_as_json(explanation.steps)},

@@ -30,12 +30,11 @@ std::string gain_of(const Advice& advice, const Explanation& explanation) {
   if (advice.bytes_per_step > 0)
     return fmt::format("It grows by {} a step.", format_bytes(advice.bytes_per_step));
   if (!advice.forecast || !explanation.replayed) return "";
-  // With many steps, the replay has only the means of several in a row.
-  const Time before = explanation.steps.median, unchanged = explanation.replayed->step;
-  const double after = static_cast<double>(before) * percent_of(advice.forecast->step, unchanged) / 100;
+  const Time before = explanation.steps.median, after = advice.forecast->step;
   return fmt::format("Saves {}, {:.0f}% of the run{}.", format_duration(advice.saves),
-                     percent_of(advice.saves, explanation.recorded.wall),
-                     explanation.steps.count > 1 && after > 0 && after < 0.99 * static_cast<double>(before)
+                     percent_of(advice.saves, explanation.wall),
+                     explanation.steps.count > 1 && after > 0 &&
+                             after < std::min(before, explanation.replayed->step) / 100 * 99
                          ? fmt::format("; the median step falls from {} to {}", format_duration(before),
                                        format_duration(after))
                          : "");

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds forecasts to their word: each should be within 5% of the gain that `compare` measures, or in its range.
+"""Holds forecasts to their word: within 5% of the gain that `compare` measures, allowing for its range.
 
 It fails if clprof does, never on time. The rules that only a GPU can check are in tests/gpu.
 """

@@ -2,6 +2,7 @@
 
 #include "analysis/compare/diff.hpp"
 #include "analysis/explain/explanation.hpp"
+#include "analysis/forecast/forecast.hpp"
 #include "analysis/host/host_summary.hpp"
 #include "analysis/inventory.hpp"
 #include "analysis/summary/summary.hpp"
@@ -114,6 +115,8 @@ void explain(model::Trace& trace, size_t choice) {
   }
   for (const analysis::Advice& advice : explanation.advice) EXPECT(advice.saves >= 0);
   results::to_json(explanation);
+  results::to_markdown(explanation, {});
+  results::to_json(analysis::forecast(trace, {}, hints[choice % hints.size()]));
   results::to_json(analysis::measure_memory(trace, {analysis::Moment::end}));
 }
 

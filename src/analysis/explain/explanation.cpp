@@ -178,7 +178,7 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options, model::T
   result.collectives.resize(std::min(result.collectives.size(), options.most_tensor_rows));
   Graph graph = build_graph(trace, timeline, result.steps, links);
   const CriticalPath path = find_critical_path(graph);
-  result.recorded = recorded_outcome(graph);
+  result.wall = graph.recorded;
   result.straggler = find_straggler(path, graph.recorded);
   if (const std::optional<RankSpread> spread = ranks.spread())
     result.on_ranks = describe_slowest(*spread, result.straggler);

@@ -26,7 +26,7 @@ struct Explanation {
   std::string headline;  // the same, and the first finding
   std::vector<DeviceLedger> devices;
   std::vector<Advice> advice;
-  Outcome recorded;
+  Time wall = 0;
   std::optional<Outcome> replayed;  // none if there is no forecast
   std::vector<Part> critical_path;  // the largest part first; none if there is no forecast
   Steps steps;

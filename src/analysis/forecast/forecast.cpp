@@ -29,9 +29,8 @@ Forecast forecast(model::Trace& trace, std::vector<Hypothesis> changes, const St
   links.match(timeline);
   const Steps steps = find_steps(trace, timeline, hint, kMostStepRows);
   Graph graph = build_graph(trace, timeline, steps, links, options_for(result.changes));
-  const Outcome recorded = recorded_outcome(graph);
-  result.run.recorded = recorded.wall;
-  if (steps.count != 0) result.step = Forecast::Figures{recorded.step};
+  result.run.recorded = graph.recorded;
+  if (steps.count != 0) result.step = Forecast::Figures{steps.median};
   result.no_forecast = why_no_forecast(trace, result.completeness, graph);
   if (!result.no_forecast.empty()) return result;
 

@@ -1,6 +1,6 @@
 #include "analysis/replay/graph.hpp"
 
-#include "analysis/replay/threads.hpp"
+#include "analysis/replay/edges/threads.hpp"
 #include "analysis/sweeps/activity.hpp"
 
 namespace clprof::analysis {
@@ -155,6 +155,7 @@ Graph build_graph(const model::Trace& trace, model::Timeline& timeline, const St
     graph.lack = trace.wall_time() == 0 ? "nothing was recorded" : "it has over 65,000 processes";
     return graph;
   }
+  graph.median_step = steps.median;
   Builder builder(trace, timeline, steps, options, graph);
   links.chain(builder.processes());
   const auto take_link = [&](const Link& link) { builder.take(link); };

@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "analysis/replay/edges/links.hpp"
 #include "analysis/replay/labels.hpp"
-#include "analysis/replay/links.hpp"
 #include "analysis/replay/tape.hpp"
 #include "analysis/steps/step_table.hpp"
 #include "model/trace.hpp"
@@ -45,6 +45,7 @@ struct Graph {
   uint32_t marks = 1;
   uint64_t untimed = 0;  // commands, but for markers
   std::vector<Steps> steps;
+  Time median_step = 0;     // in the recording
   Time recorded = 0;        // the wall time
   Time after_end = 0;       // the part of it after the last process that the graph has
   size_t last_process = 0;  // in the latest traced replay, or else in the recording

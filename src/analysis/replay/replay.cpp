@@ -23,8 +23,8 @@ Lanes all_lanes(double value) {
   return lanes;
 }
 
-// Of all the steps that the rows stand for.
-Time median_step(const Graph& graph, auto&& length_of) {
+// Of all the steps that the rows stand for, taking those of a row to be alike.
+double median_of_rows(const Graph& graph, auto&& length_of) {
   std::vector<std::pair<double, uint64_t>> lengths;
   uint64_t count = 0;
   for (const Graph::Steps& steps : graph.steps) {
@@ -37,10 +37,10 @@ Time median_step(const Graph& graph, auto&& length_of) {
     for (; place >= each->second; ++each) place -= each->second;
     return each->first;
   };
-  return count == 0 ? 0
-                    : std::llround(std::clamp<double>((at((count - 1) / 2) + at(count / 2)) / 2, 0,
-                                                      model::kLongestRun));
+  return count == 0 ? 0 : (at((count - 1) / 2) + at(count / 2)) / 2;
 }
+
+Time rounded(double time) { return std::llround(std::clamp<double>(time, 0, model::kLongestRun)); }
 
 class Pass {
  public:
@@ -236,12 +236,14 @@ void Pass::run() {
   }
 }
 
+// A row may stand for many steps, so the true median is scaled as that of the rows is.
 Outcome Pass::outcome(size_t lane) const {
-  return {
-      std::llround(std::min<double>(marks_[Graph::kEndMark][lane], model::kLongestRun)) + graph_.after_end,
-      median_step(graph_, [&](const Graph::Steps& steps) {
-        return marks_[steps.until][lane] - marks_[steps.from][lane];
-      })};
+  const double before =
+      median_of_rows(graph_, [](const Graph::Steps& each) { return static_cast<double>(each.recorded); });
+  const double after = median_of_rows(
+      graph_, [&](const Graph::Steps& each) { return marks_[each.until][lane] - marks_[each.from][lane]; });
+  return {rounded(marks_[Graph::kEndMark][lane]) + graph_.after_end,
+          before > 0 ? rounded(static_cast<double>(graph_.median_step) * after / before) : 0};
 }
 
 std::vector<Outcome> in_passes(Graph& graph, std::span<const Edit* const> edits, bool traces) {
@@ -263,11 +265,6 @@ std::vector<Outcome> replay(Graph& graph, std::span<const Edit* const> edits) {
 
 std::vector<Outcome> replay_and_trace(Graph& graph, std::span<const Edit* const> edits) {
   return in_passes(graph, edits, true);
-}
-
-Outcome recorded_outcome(const Graph& graph) {
-  return {graph.recorded,
-          median_step(graph, [](const Graph::Steps& steps) { return static_cast<double>(steps.recorded); })};
 }
 
 std::string why_no_forecast(const model::Trace& trace, const Completeness& counts, const Graph& graph) {

@@ -16,9 +16,6 @@ std::vector<Outcome> replay(Graph& graph, std::span<const Edit* const> edits);
 // The same, and the graph's critical path becomes that of the first edit.
 std::vector<Outcome> replay_and_trace(Graph& graph, std::span<const Edit* const> edits);
 
-// The same figures, of the recording.
-Outcome recorded_outcome(const Graph& graph);
-
 // These say why nothing can be forecast, to follow "There is no forecast, because". They are empty if that is
 // not so. `unchanged` is the outcome of an empty edit.
 std::string why_no_forecast(const model::Trace& trace, const Completeness& counts, const Graph& graph);

@@ -35,8 +35,9 @@ inline std::string_view to_string(Cause cause) {
 // For a sentence, as in "60% kernels".
 inline std::string_view in_words(Cause cause) {
   constexpr std::array<std::string_view, kCauses> kWords{
-      "kernels",     "copies",         "launch latency", "waits between queues", "host code",  "builds",
-      "allocations", "blocking calls", "communication",  "clprof's own work",    "suspension", "unknown"};
+      "kernels",    "copies",      "launch latency",       "waits between queues", "host code",
+      "builds",     "allocations", "returning from waits", "communication",        "clprof's own work",
+      "suspension", "unknown"};
   return kWords[static_cast<size_t>(cause)];
 }
 

@@ -1,4 +1,4 @@
-"""Usage: advice_faults.py CASE faulty|mended. A program, or the same with the change that its forecast assumes."""
+"""Usage: advice_faults.py CASE faulty|mended. A program, or the same with the change that is forecast."""
 
 import importlib
 import sys

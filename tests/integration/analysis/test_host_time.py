@@ -37,7 +37,7 @@ def test_explain_names_the_line_and_the_library_call_and_its_advice_quotes_that_
     assert sum(each["ns"] for each in part["running"]) <= part["ns"]
     advice = explanation["advice"][0]
     assert (advice["rule"], advice["source"]) == ("host_work", LINE)
-    text = parsing.clprof("explain", *parsing.logs()).stdout
+    text = parsing.clprof("explain", "--all", *parsing.logs()).stdout
     assert "json.loads(TEXT)" in text and largest["text"] in text and largest["text"].startswith("~")
 
 

@@ -21,7 +21,7 @@ def peak_mebibytes(work, *arguments):
 
 def recursion(work, rounds):
     log = f"{rounds}.clprof"
-    # Naming a sample's native frames takes memory too, and whether there is such a sample is a matter of timing.
+    # Naming a sample's native frames takes memory too, and whether there are any is a matter of timing.
     env = fake() | {"CLPROF_OUTPUT": log, "CLPROF_HOST_RATE": 0}
     work.record(sys.executable, SCRIPTS / "recursion.py", LAUNCHER, rounds, env=env)
     return log

@@ -82,13 +82,15 @@ def test_text_escapes_the_name_of_a_source_file_even_in_a_pipe(work):
     work.record(sys.executable, script, env=POCL)
     for command in (
         "explain --all",
+        "explain --format markdown",
+        "forecast --all",
         "summary --by line",
         "summary --host --by line",
         "memory",
         "info",
         "top --once",
-        "diff . . --by line",
-        "diff . . --by line --format markdown",
+        "diff . . --by line --all",
+        "diff . . --by line --all --format markdown",
     ):
         result = work.clprof(*command.split())
         assert "step\\x1b]0;title\\x07.py" in result.stdout, command

@@ -27,6 +27,26 @@ Sites sites_of(const Evidence& run, const Group& group) {
 
 bool launches(const model::Site* site) { return site && log::is_command(site->kind) && !site->holds_host(); }
 
+// Drivers put work off: they finish a build at the first launch, and free memory when its commands have run.
+// These are the long delays of the launch after some calls, and of the call after that.
+Group delays_after(const Evidence& run, const Sites& calls) {
+  const auto next_after = [&](const Sites& sites) {
+    return sites_of(run, run.group([&](const Label& label) {
+      return label.role == Role::host && label.stage == Stage::steady && label.site &&
+             sites.contains(label.after);
+    }));
+  };
+  Sites first = next_after(calls);
+  std::erase_if(first, [](const model::Site* site) { return !launches(site); });
+  const Sites second = next_after(first);
+  return run.group([&](const Label& label) {
+    if (!label.is_long() || label.stage != Stage::steady) return false;
+    return label.role == Role::wake
+               ? second.contains(label.site)
+               : (label.is_lag() || label.role == Role::call) && first.contains(label.site);
+  });
+}
+
 // In words, what the log knows of whether these builds are of one program.
 struct Repeats {
   const char* title;
@@ -52,7 +72,7 @@ Repeats repeats_of(const Evidence& run, const Group& builds, uint64_t count) {
 
 }  // namespace
 
-// Frameworks do much around a build, and drivers finish it at the first launch.
+// Frameworks do much around a build.
 void build_in_loop(const Evidence& run, Proposals& out) {
   for (Group builds : steady_calls_by_line(run, Kind::build)) {
     constexpr uint64_t kFewestBuilds = 3;
@@ -60,20 +80,15 @@ void build_in_loop(const Evidence& run, Proposals& out) {
     if (sum.count < kFewestBuilds) continue;
     const Repeats repeats = repeats_of(run, builds, sum.count);
     const Sites sites = sites_of(run, builds);
-    Sites first_launches;
     const Group around = run.group([&](const Label& label) {
       const bool is_beside = label.role == Role::host && label.stage == Stage::steady &&
                              (sites.contains(label.after) || sites.contains(label.site));
-      if (is_beside && launches(label.site)) first_launches.insert(label.site);
       // Samples may show that it is the program's own code, which stays.
       return is_beside && label.share_of_samples([](const Seen& seen) {
         return seen.stack->users_frame() && !seen.stack->library_call;
       }) < 0.5;
     });
-    const Group delays = run.group([&](const Label& label) {
-      return label.is_long() && label.stage == Stage::steady && first_launches.contains(label.site) &&
-             (label.is_lag() || label.role == Role::call);
-    });
+    const Group delays = delays_after(run, sites);
     const Time beside = saturating_add(run.sum(around).time, run.sum(delays).time);
     for (const Group* more : {&around, &delays}) std::ranges::copy(*more, std::back_inserter(builds));
     out.push_back(
@@ -102,8 +117,13 @@ void allocation_in_loop(const Evidence& run, Proposals& out) {
     const Sum sum = run.sum(calls);
     if (!sum) continue;
     const Sites sites = sites_of(run, calls);
+    Group delays = delays_after(run, sites);
+    std::erase_if(delays, [&](uint32_t number) { return run.labels[number].count < kFewestInLoop; });
+    std::set<const Label*> delayed;
+    for (const uint32_t number : delays) delayed.insert(&run.labels[number]);
     Edit edit = Edit::of(run.labels, [&](const Label& label) {
-      return label.stage != Stage::steady || is_set_up(label)
+      return delayed.contains(&label) ? 0
+             : label.stage != Stage::steady || is_set_up(label)
                  ? 1
                  : scale_without_calls(label, [&](const model::Site& site) { return sites.contains(&site); });
     });
@@ -118,7 +138,10 @@ void allocation_in_loop(const Evidence& run, Proposals& out) {
                                 sum.by_api({.opencl = sum.in_python("in PyOpenCL, pyopencl.tools.MemoryPool",
                                                                     "a list of free buffers, by size"),
                                             .cuda = "cudaMallocAsync"})),
-          .premise = "The forecast takes those calls out."},
+          .premise = delays.empty() ? "The forecast takes those calls out."
+                                    : fmt::format("The forecast takes those calls out, and {} of delays just "
+                                                  "after them, in which the driver may be freeing it.",
+                                                  format_duration(run.sum(delays).time))},
          std::move(edit)});
   }
 }

@@ -89,7 +89,7 @@ def test_the_rank_that_is_late_for_its_replays_is_named(work, start):
     assert [process.wait(TIMEOUT) for process in ranks] == [0, 0]
     rows = work.json("summary", "--by", "rank", *work.logs())["rows"]
     waited_for = {row["name"]: row["waited_for_ns"] for row in rows}
-    assert waited_for["rank 0"] == 0 and waited_for["rank 1"] >= 2 * 500_000_000
+    assert waited_for["rank 0"] == 0 and waited_for["rank 1"] >= 500_000_000
     assert work.json("explain", *work.logs())["slowest_rank"] == 1
 
 

@@ -1,7 +1,7 @@
 // The time that a thread spends between its calls, as edges.
 #pragma once
 
-#include "analysis/replay/queues.hpp"
+#include "analysis/replay/edges/queues.hpp"
 
 namespace clprof::analysis {
 

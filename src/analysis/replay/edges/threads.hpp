@@ -1,7 +1,7 @@
 // The host's side of one process's graph: each thread's calls, and what they waited for.
 #pragma once
 
-#include "analysis/replay/host_code.hpp"
+#include "analysis/replay/edges/host_code.hpp"
 
 namespace clprof::analysis {
 

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "analysis/replay/track.hpp"
+#include "analysis/replay/edges/track.hpp"
 
 namespace clprof::analysis {
 

@@ -1,4 +1,4 @@
-#include "analysis/replay/host_code.hpp"
+#include "analysis/replay/edges/host_code.hpp"
 
 #include "symbols/attribution.hpp"
 

@@ -1,4 +1,4 @@
-#include "analysis/replay/links.hpp"
+#include "analysis/replay/edges/links.hpp"
 
 #include <cstring>
 
@@ -28,12 +28,22 @@ bool sends(const Message& message) { return message.kind < MessageKind::receive;
 
 // The same at both ends of a message, and for all parts of a collective.
 struct Envelope {
-  std::tuple<uint64_t, int32_t, int32_t, int32_t, uint64_t> operator()(const Message& each) const {
-    if (each.kind == MessageKind::collective) return {each.communicator, 0, 0, 0, each.number};
+  std::tuple<uint64_t, int32_t, int32_t, int64_t> operator()(const Message& each) const {
+    if (each.kind == MessageKind::collective) return {each.communicator, 0, 0, each.number};
     return {each.communicator, sends(each) ? each.rank : each.peer, sends(each) ? each.peer : each.rank,
-            each.tag, each.number};
+            each.tag};
   }
 };
+
+// Messages with one envelope arrive in order. A receive with a wildcard has no number, but the logs begin at
+// different times, so its send may be missing.
+std::strong_ordering compare_ends(const Message& sent, const Message& received) {
+  if (const auto order = Envelope()(sent) <=> Envelope()(received); std::is_neq(order)) return order;
+  if (sent.number != 0 && received.number != 0) return sent.number <=> received.number;
+  return share_a_clock(*sent.process, *received.process) && sent.start > received.end
+             ? std::strong_ordering::greater
+             : std::strong_ordering::equal;
+}
 
 }  // namespace
 
@@ -136,7 +146,7 @@ void Links::match_messages(model::Timeline& timeline) {
 
   auto sending = sent.read(), receiving = received.read();
   while (sending.item() && receiving.item()) {
-    const auto order = Envelope()(*sending.item()) <=> Envelope()(*receiving.item());
+    const auto order = compare_ends(*sending.item(), *receiving.item());
     if (std::is_eq(order)) {
       const Part from = part_of(*sending.item()), to = part_of(*receiving.item());
       follow(to, from);

@@ -1,4 +1,4 @@
-#include "analysis/replay/queues.hpp"
+#include "analysis/replay/edges/queues.hpp"
 
 #include <bit>
 

@@ -1,4 +1,4 @@
-#include "analysis/replay/track.hpp"
+#include "analysis/replay/edges/track.hpp"
 
 namespace clprof::analysis {
 

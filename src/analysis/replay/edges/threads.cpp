@@ -1,4 +1,4 @@
-#include "analysis/replay/threads.hpp"
+#include "analysis/replay/edges/threads.hpp"
 
 namespace clprof::analysis {
 namespace {
