@@ -32,7 +32,8 @@ bool is_in_path(const std::string& glob, const std::string* path) {
 // Decides what one change applies to.
 class Matcher {
  public:
-  Matcher(const model::Model& model, const Hypothesis& change) : model_(model), change_(change) {}
+  Matcher(const model::Model& model, const Hypothesis& change, double errors)
+      : model_(model), change_(change), errors_(errors) {}
 
   // The part of a label's time that the change applies to, from 0 to 1.
   double share_of(const Label& label) {
@@ -44,12 +45,10 @@ class Matcher {
       return label.process->rank ? is_numbered("rank", *label.process->rank)
                                  : is_numbered("pid", label.process->pid);
     if (key == "range") return is_in_path(change_.glob, label.ranges);
+    if (label.role == Role::call && (key == "name" || key == "queue" || key == "device" || key == "shapes"))
+      return 0;
     if (label.role != Role::host) return matches(*label.site);
-    if (is_of_code() && label.seen) {
-      return label.share_of_samples([&](const Seen& seen) {
-        return !is_held(seen.state) && is_on_stack(seen.stack->innermost, *label.process);
-      });
-    }
+    if (is_of_code() && label.seen) return share_of_code(label);
     // With no samples, code between two calls that match is taken to match too.
     const bool is_inside = label.site && label.after && matches(*label.site) && matches(*label.after);
     return is_inside && (key == "module" || key == "function");
@@ -73,6 +72,19 @@ class Matcher {
   }
 
  private:
+  // Samples leave doubt only about code in which they found a match, or that lies beside a call that matches.
+  double share_of_code(const Label& label) {
+    const double share = label.share_of_samples([&](const Seen& seen) {
+      return !is_held(seen.state) && is_on_stack(seen.stack->innermost, *label.process);
+    });
+    const bool is_beside = (label.site && matches(*label.site)) || (label.after && matches(*label.after));
+    if (errors_ == 0 || label.process->is_traced || (share == 0 && !is_beside)) return share;
+    // An end of Wilson's score interval.
+    const double looks = std::max(label.seen->looks(), 1.0), square = errors_ * errors_ / looks;
+    const double spread = errors_ * std::sqrt((share * (1 - share) + square / 4) / looks);
+    return std::clamp((share + square / 2 + spread) / (1 + square), 0.0, 1.0);
+  }
+
   bool is_of_code() const {
     return change_.key == "line" || change_.key == "function" || change_.key == "symbol";
   }
@@ -125,6 +137,7 @@ class Matcher {
 
   const model::Model& model_;
   const Hypothesis& change_;
+  double errors_;
   model::PerIndex<bool> of_site_;
   std::unordered_map<const Frame*, bool> on_stack_;
 };
@@ -184,10 +197,11 @@ GraphOptions options_for(std::span<const Hypothesis> changes) {
 }
 
 Edit edit_for(const model::Model& model, const Labels& labels, std::span<const Hypothesis> changes,
-              std::vector<Matched>& matched) {
+              std::vector<Matched>& matched, double errors) {
   std::vector<Matcher> matchers;
   matchers.reserve(changes.size());
-  for (const Hypothesis& change : changes) matchers.emplace_back(model, change);
+  for (const Hypothesis& change : changes)
+    matchers.emplace_back(model, change, change.factor < 1 ? -errors : errors);
   matched.assign(changes.size(), {});
   Edit edit = Edit::of(labels, [&](const Label& label) {
     double scale = 1;
@@ -207,7 +221,7 @@ Edit edit_for(const model::Model& model, const Labels& labels, std::span<const H
   });
   for (size_t i = 0; i < changes.size(); ++i) {
     const auto& [commands, device_time, host_time, waits] = matched[i];
-    if (commands != 0 || device_time != 0 || host_time != 0 || waits != 0) continue;
+    if (errors != 0 || commands != 0 || device_time != 0 || host_time != 0 || waits != 0) continue;
     const std::string& key = changes[i].key;
     throw Error("{}: {}", changes[i].text,
                 key.empty()

@@ -30,8 +30,9 @@ struct Matched {
   uint64_t waits = 0;
 };
 
-// All the changes at once, with what each matched. Throws Error if one matches nothing.
+// All the changes at once, with what each matched. Throws Error if one matches nothing. What samples estimate
+// is moved by so many standard errors, towards a shorter run.
 Edit edit_for(const model::Model& model, const Labels& labels, std::span<const Hypothesis> changes,
-              std::vector<Matched>& matched);
+              std::vector<Matched>& matched, double errors = 0);
 
 }  // namespace clprof::analysis

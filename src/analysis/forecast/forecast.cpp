@@ -4,8 +4,8 @@ namespace clprof::analysis {
 namespace {
 
 // A change may bring out lags that the recording hides behind other work. The range has them at nothing and
-// at twice their usual length.
-enum Lane : uint8_t { kExpected, kUnchanged, kShortLags, kLongLags };
+// at twice their usual length, and sampled host code at the ends of its 95% confidence interval.
+enum Lane : uint8_t { kExpected, kUnchanged, kShortest, kLongest };
 
 // A long delay with no known cause may be a wait for something that the change moves too.
 void fill(Forecast::Figures& figures, std::span<const Outcome> outcomes, Time Outcome::*of,
@@ -14,8 +14,8 @@ void fill(Forecast::Figures& figures, std::span<const Outcome> outcomes, Time Ou
              error = std::abs(outcomes[kUnchanged].*of - figures.recorded);
   const Time doubt = expected != outcomes[kUnchanged].*of ? unexplained : 0;
   figures.forecast = expected;
-  figures.low = std::max<Time>(std::min(expected, outcomes[kShortLags].*of) - error - doubt, 0);
-  figures.high = std::max(expected, outcomes[kLongLags].*of) + error;
+  figures.low = std::max<Time>(std::min(expected, outcomes[kShortest].*of) - error - doubt, 0);
+  figures.high = std::max(expected, outcomes[kLongest].*of) + error;
 }
 
 }  // namespace
@@ -35,9 +35,12 @@ Forecast forecast(model::Trace& trace, std::vector<Hypothesis> changes, const St
   if (!result.no_forecast.empty()) return result;
 
   const Edit edit = edit_for(trace.model(), graph.labels, result.changes, result.matched), none;
-  const Edit short_lags{edit.changes, 0}, long_lags{edit.changes, 2};
+  constexpr double kErrors = 1.96;
+  std::vector<Matched> unused;
+  const Edit shortest{edit_for(trace.model(), graph.labels, result.changes, unused, kErrors).changes, 0};
+  const Edit longest{edit_for(trace.model(), graph.labels, result.changes, unused, -kErrors).changes, 2};
   const std::vector<Outcome> outcomes =
-      replay_and_trace(graph, std::array{&edit, &none, &short_lags, &long_lags});
+      replay_and_trace(graph, std::array{&edit, &none, &shortest, &longest});
   result.run.replayed = outcomes[kUnchanged].wall;
   if (result.step) result.step->replayed = outcomes[kUnchanged].step;
   result.no_forecast = why_not_replayed(graph, outcomes[kUnchanged]);

@@ -75,6 +75,11 @@ class RunningTotals {
   void add(const RunningTotals& more);
   // The time that the samples stand for.
   Time weight() const { return weight_; }
+  double looks() const {
+    double all = 0;
+    for (const auto& [key, total] : totals_) all += total.looks;
+    return all;
+  }
   // The part of that time in which `matches(seen)` held, from 0 to 1.
   double share(auto&& matches) const {
     double part = 0;

@@ -46,6 +46,7 @@ TEST(Advice, AWaitIsDroppedOnlyIfTheHostsWorkDoesNotNeedWhatItRead) {
       run.launch({1}, 10 * kMilli);
       reads ? void(run.launch({2, "", Kind::copy_d2h, 1, flag::kBlocking, {.bytes = 64}}, kMicro))
             : run.wait(2);
+      run.wait(3);  // it finds nothing to wait for
       run.host(3 * kMilli);
     });
   };

@@ -104,6 +104,22 @@ TEST(Forecast, HostCodeIsFoundByItsSamplesItsRangeOrItsCause) {
   }
 }
 
+TEST(Forecast, TheRangeOfSampledCodeNarrowsWithMoreSamples) {
+  const auto width = [](int steps) {
+    MadeUpRun run;
+    for (int i = 0; i < steps; ++i) {
+      run.sample(7 + i % 2), run.host(kMilli);
+      run.launch({1}, kMicro);
+      run.sample(2, log::ThreadState::blocked);
+      run.wait(2);
+    }
+    const Forecast::Figures wall = Foreseen({run.finish()}, {faster("line:app.py:7=inf")}).result.run;
+    return percent_of(wall.high.value_or(0) - wall.low.value_or(0), wall.recorded);
+  };
+  EXPECT_NEAR(width(100), 19, 2);
+  EXPECT_NEAR(width(2500), 4, 1);
+}
+
 // No event tells of this wait, as with CUDA's default stream.
 TEST(Forecast, ACommandThatStartsAsAnotherEndsWaitedForIt) {
   expect_right({faster("name:first=2")}, [](MadeUpRun& run, bool changed) {

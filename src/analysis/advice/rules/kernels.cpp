@@ -139,7 +139,9 @@ void merge_hot_kernels(std::span<Advice* const> kernels) {
     if (savings.size() > 1)
       first.change = fmt::format("Next come {}.", fmt::join(savings.begin() + 1, savings.end(), " and "));
   } else {
-    first.change = fmt::format("Halving a kernel would save {}.", fmt::join(savings, "; "));
+    first.change = kernels.size() == 1
+                       ? fmt::format("Halving it would save {}.", format_duration(first.saves))
+                       : fmt::format("Halving a kernel would save {}.", fmt::join(savings, "; "));
     first.premise.clear();
   }
 }

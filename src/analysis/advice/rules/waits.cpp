@@ -22,7 +22,7 @@ class Waits {
     const auto found = sites_.find(&site);
     if (found == sites_.end()) return false;
     const Line& line = lines_[places_.unskipped(site)];
-    const bool reads = site.kind == Kind::sync ? line.reads : is_read(site);
+    const bool reads = site.kind == Kind::sync ? line.reads || found->second.follows_read : is_read(site);
     return line.waits >= kFewestInLoop && !(reads && found->second.long_stretches > found->second.waits / 2);
   }
   // A few values, which can be kept on the device.
@@ -38,6 +38,7 @@ class Waits {
   struct Counts {
     uint64_t waits = 0;
     uint64_t long_stretches = 0;  // of host code after them
+    bool follows_read = false;
   };
 
   static bool is_read(const model::Site& site) {
@@ -45,6 +46,9 @@ class Waits {
   }
 
   void take(const Label& label) {
+    if (label.role == Role::host && label.site && label.site->kind == Kind::sync && label.after &&
+        is_read(*label.after))
+      sites_[label.site].follows_read = true;
     if (label.role == Role::work && is_read(*label.site)) {
       lines_[places_.unskipped(*label.site)].reads = true;
       if (label.is_long()) large_.insert(label.site);

@@ -97,7 +97,7 @@ void Threads::enter(Thread& thread, Time time, const model::Site* site) {
   if (recent_[0] != &thread) hand_over(thread, time);
   ++thread.calls_in_a_row;
   code_.advance(thread, time, site);
-  if (site) thread.after = site;
+  if (site) thread.previous = std::exchange(thread.after, site);
 }
 
 // Some calls wait without saying so: a launch into a full queue, a copy from pageable memory, cudaFree.
@@ -119,10 +119,15 @@ void Threads::add_call(Thread& thread, const model::Site& site, Time end) {
   if (site.waits_for_device() && has_waited) track_.usual.wake.add(end - last->time);
   if (site.kind == Kind::sync && !has_waited) track_.usual.wait.add(end - thread.now);
 
-  const Stage stage = track_.stage_at(thread.now);
+  // A wait with nothing left to wait for does not hide the one before it, which the next code may depend on.
+  if (site.kind == Kind::sync && !has_waited && thread.previous && thread.previous->waits_for_device())
+    thread.after = thread.previous;
+
   const auto key = [&](Role role, const Edge& of) {
-    return LabelKey{
-        .site = &site, .role = role, .stage = stage, .size = size_class(of.binds ? of.length : 0)};
+    return LabelKey{.site = &site,
+                    .role = role,
+                    .stage = track_.stage_at(end - of.length / 2),
+                    .size = size_class(of.binds ? of.length : 0)};
   };
   const Edge own{.length = track_.length(thread.now, end), .binds = !has_waited, .to = thread.slot};
   track_.add(own, key(Role::call, own));

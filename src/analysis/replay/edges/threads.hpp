@@ -29,8 +29,9 @@ class Threads {
     std::vector<End> awaited;
     bool lacks_awaited = false;  // the input does not name all that the open call waits for
     std::vector<Link> receives;
-    Queues::State* queue = nullptr;  // of its latest launch
-    uint64_t launch = 0;             // the id of that call
+    Queues::State* queue = nullptr;         // of its latest launch
+    uint64_t launch = 0;                    // the id of that call
+    const model::Site* previous = nullptr;  // the call before its latest
     bool has_begun = false;
     uint64_t calls_in_a_row = 0;   // with none of another thread's between them
     bool was_handed_turn = false;  // before the first of those
