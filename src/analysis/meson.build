@@ -62,6 +62,7 @@ analysis_dep = declare_dependency(
       'replay/edges/host_code.cpp',
       'replay/edges/links.cpp',
       'replay/edges/queues.cpp',
+      'replay/edges/sleeps.cpp',
       'replay/edges/threads.cpp',
       'replay/edges/track.cpp',
       'replay/graph.cpp',

@@ -152,9 +152,10 @@ struct Message {
   uint64_t begun_in = 0;  // the id of the call, if that blocks
   uint64_t ended_in = 0;  // the id of the call that waited for it, if one did
   Time start = 0;
-  Time end = kNoTime;  // if it was never seen to complete
-  int32_t rank = 0;    // these two are ranks in the communicator
-  int32_t peer = 0;    // negative if there is none, or a wildcard's was not learnt
+  Time end = kNoTime;          // if it was never seen to complete
+  Time waited_from = kNoTime;  // the start of the call that waited for it
+  int32_t rank = 0;            // these two are ranks in the communicator
+  int32_t peer = 0;            // negative if there is none, or a wildcard's was not learnt
   int32_t tag = 0;
   uint32_t thread = 0;  // that began it
   log::MessageKind kind = log::MessageKind::send;

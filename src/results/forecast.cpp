@@ -69,6 +69,7 @@ Text to_text(const Forecast& forecast, const Style& style) {
     text.note(describe(forecast.changes[i], forecast.matched[i]));
   if (!forecast.changes.empty()) text.line();
   figures_table().draw(text, rows_of(forecast));
+  text.note((forecast.step ? "Steps: " : "No steps: ") + forecast.steps_basis + ".");
   if (forecast.path.empty()) return text;
   text.line();
   text.paragraph(fmt::format("The steady state's critical path {} {}.",

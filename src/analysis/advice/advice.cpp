@@ -102,7 +102,8 @@ std::vector<std::string> unexplained(const Proposals& found, const Evidence& run
     const Part part = parts_of(run.path, run.labels, run.places, 1, [&](uint32_t number) {
                         return std::ranges::binary_search(group, number);
                       }).at(0);
-    const bool is_lost = run.sum(group).main->is_unexplained();
+    const Label& main = *run.sum(group).main;
+    const bool is_lost = main.is_unexplained() && main.role != Role::dependency;
     const bool names_code =
         !part.running.empty() && part.running[0].has_stack() && part.running[0].time > part.time / 2;
     sentences.push_back(fmt::format(

@@ -142,6 +142,17 @@ class Matcher {
   std::unordered_map<const Frame*, bool> on_stack_;
 };
 
+std::string why_nothing_matches(const std::string& key) {
+  if (key.empty())
+    return "the program does not wait for a device there; clprof explain --all lists its waits";
+  if (key == "cause")
+    return "the run has no time with that cause; clprof forecast with no change shows the main ones";
+  if (key == "line" || key == "function" || key == "symbol")
+    return "nothing in the run matches. Only threads that use a device or MPI are replayed, so for a helper "
+           "thread's work, name the line that waits for it";
+  return fmt::format("nothing in the run matches; clprof summary --by {} lists what could", key);
+}
+
 void add_to(Matched& matched, const Label& label, double share) {
   const auto time = static_cast<Time>(static_cast<double>(label.time) * share);
   Time& sum = label.role == Role::work || label.is_lag() ? matched.device_time : matched.host_time;
@@ -165,6 +176,8 @@ Hypothesis Hypothesis::speed_up(const std::string& text) {
   Hypothesis change{"--speed-up " + text, text.substr(0, colon), text.substr(colon + 1, equals - colon - 1)};
   if (const std::vector<std::string> keys = keys_of_changes(); std::ranges::count(keys, change.key) == 0)
     throw UsageError("--speed-up: '{}' is not a key; use one of {}", change.key, fmt::join(keys, ", "));
+  // Tables print a cause with spaces.
+  if (change.key == "cause") std::ranges::replace(change.glob, ' ', '_');
   const std::string_view factor = std::string_view(text).substr(equals + 1);
   const auto [end, error] = std::from_chars(factor.begin(), factor.end(), change.factor);
   constexpr double kSlowest = 0.001;
@@ -222,14 +235,7 @@ Edit edit_for(const model::Model& model, const Labels& labels, std::span<const H
   for (size_t i = 0; i < changes.size(); ++i) {
     const auto& [commands, device_time, host_time, waits] = matched[i];
     if (errors != 0 || commands != 0 || device_time != 0 || host_time != 0 || waits != 0) continue;
-    const std::string& key = changes[i].key;
-    throw Error("{}: {}", changes[i].text,
-                key.empty()
-                    ? "the program does not wait for a device there; clprof explain --all lists its waits"
-                : key == "cause"
-                    ? "the run has no time with that cause; clprof explain --all lists its causes"
-                    : fmt::format("nothing in the run matches; clprof summary {}--by {} lists what could",
-                                  key == "symbol" ? "--host " : "", key));
+    throw Error("{}: {}", changes[i].text, why_nothing_matches(changes[i].key));
   }
   return edit;
 }

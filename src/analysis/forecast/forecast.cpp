@@ -29,6 +29,7 @@ Forecast forecast(model::Trace& trace, std::vector<Hypothesis> changes, const St
   links.match(timeline);
   const Steps steps = find_steps(trace, timeline, hint, kMostStepRows);
   Graph graph = build_graph(trace, timeline, steps, links, options_for(result.changes));
+  result.steps_basis = steps.basis;
   result.run.recorded = graph.recorded;
   if (steps.count != 0) result.step = Forecast::Figures{steps.median};
   result.no_forecast = why_no_forecast(trace, result.completeness, graph);

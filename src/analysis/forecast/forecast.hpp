@@ -24,8 +24,9 @@ struct Forecast {
   std::string no_forecast;       // why there is none; empty if there is
   Figures run;
   std::optional<Figures> step;
-  std::string limited_by;  // after the changes: "62% kernels and 30% host code"
-  std::vector<Part> path;  // the critical path then, the largest part first
+  std::string steps_basis;  // how the steps were found, or why none were
+  std::string limited_by;   // after the changes: "62% kernels and 30% host code"
+  std::vector<Part> path;   // the critical path then, the largest part first
 };
 
 // Reads the trace once. Throws Error if a change matches nothing.

@@ -26,6 +26,8 @@ struct Edit {
   std::vector<Change> changes;  // in order of label
   // Lags that the recording does not show are taken to be so many times their usual length.
   double usual_lags = 1;
+  // Of each wait that is cut, the last stays, as when the program waits once after its loop.
+  bool keeps_last_waits = false;
 };
 
 // The scale of a label, if the calls of which `is_removed(site)` holds are taken out of the program with

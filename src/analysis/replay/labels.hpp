@@ -51,6 +51,7 @@ struct Label : LabelKey {
   Time usual = 0;  // the length of an edge that does not bind, at most
   // Of host code: the part in which the launch `after` had not yet returned.
   Time in_launch = 0;
+  Time latest = 0;  // about when its last edge was
   uint64_t bytes = 0;
   uint64_t in_a_row = 0;  // of small copies: those that followed another, with no other command between
   std::unique_ptr<RunningTotals> seen;  // null if no sample fell in it
@@ -65,6 +66,11 @@ struct Label : LabelKey {
 };
 
 uint8_t size_class(Time length);
+
+// Of a DataLoader's range.
+inline bool has_workers(const model::Site& loader) {
+  return loader.name->find("SingleProcess") == std::string::npos;
+}
 
 class Labels {
  public:

@@ -57,6 +57,7 @@ class Pass {
   struct PerLabel {
     uint32_t row = 0;  // zero if no edit changes it
     float usual = 0;
+    uint64_t until_last = 0;  // of its edges, to the last wait of its site; zero if that does not matter
   };
   struct Process {
     std::vector<Lanes> slots;
@@ -80,7 +81,8 @@ class Pass {
   Turn turn_of(size_t process) const {
     return {graph_.tape.blocks(process)[processes_[process].block].reached, process};
   }
-  Lanes length_of(const Edge& edge) const;
+  void find_last_waits(const Edit& edit);
+  Lanes length_of(const Edge& edge);
   void take_later(Lanes& to, const Lanes& from, const Lanes& length, Edge& edge) const;
   void post(size_t process, const Edge& edge);
   bool receive(size_t process, Edge& edge);
@@ -90,6 +92,7 @@ class Pass {
   Graph& graph_;
   bool traces_;
   Lanes usual_lags_ = all_lanes(1);
+  Lanes cuts_last_ = all_lanes(1);  // one or zero
   std::vector<PerLabel> labels_;
   std::vector<Row> rows_{1};
   std::vector<Process> processes_;
@@ -110,6 +113,8 @@ Pass::Pass(Graph& graph, std::span<const Edit* const> edits, bool traces)
   // Labels that are changed alike share a row.
   for (size_t lane = 0; lane < edits.size(); ++lane) {
     usual_lags_[lane] = edits[lane]->usual_lags;
+    cuts_last_[lane] = !edits[lane]->keeps_last_waits;
+    if (edits[lane]->keeps_last_waits) find_last_waits(*edits[lane]);
     std::map<std::pair<uint32_t, double>, uint32_t> changed_rows;
     for (const auto& [label, scale] : edits[lane]->changes) {
       uint32_t& row = labels_[label].row;
@@ -128,15 +133,27 @@ Pass::Pass(Graph& graph, std::span<const Edit* const> edits, bool traces)
   }
 }
 
-inline Lanes Pass::length_of(const Edge& edge) const {
-  const auto [number, usual] = labels_[edge.label];
+void Pass::find_last_waits(const Edit& edit) {
+  std::unordered_map<const model::Site*, uint32_t> last;
+  for (const auto& [number, scale] : edit.changes) {
+    if (scale != Edit::kCut) continue;
+    uint32_t& known = last.try_emplace(graph_.labels[number].site, number).first->second;
+    if (graph_.labels[number].latest > graph_.labels[known].latest) known = number;
+  }
+  for (const auto& [site, number] : last) labels_[number].until_last = graph_.labels[number].count;
+}
+
+inline Lanes Pass::length_of(const Edge& edge) {
+  auto& [number, usual, until_last] = labels_[edge.label];
   Lanes length = all_lanes(static_cast<double>(edge.length));
   if (!edge.binds) {
     for (size_t i = 0; i < kLanes; ++i) length[i] = std::min(length[i], usual * usual_lags_[i]);
   }
   if (number != 0) {
     const Row& row = rows_[number];
-    for (size_t i = 0; i < kLanes; ++i) length[i] = length[i] * row.scale[i] + row.offset[i];
+    const bool is_last = until_last != 0 && --until_last == 0;
+    for (size_t i = 0; i < kLanes; ++i)
+      length[i] = length[i] * row.scale[i] + (is_last ? row.offset[i] * cuts_last_[i] : row.offset[i]);
   }
   return length;
 }

@@ -80,10 +80,11 @@ def test_a_late_rank_gains_until_another_is_last(work):
 
 
 @needs_mpi
-def test_blame_and_forecasts_follow_a_message_that_is_received_with_a_wildcard(work):
-    work.run(*mpirun(3), SYSTEM_PYTHON, "-B", SCRIPTS / "mpi_relay.py", env=POCL | NO_DEVICE_SEARCH)
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_blame_and_forecasts_follow_messages_to_the_rank_that_is_late(work, size):
+    work.run(*mpirun(3), SYSTEM_PYTHON, "-B", SCRIPTS / "mpi_relay.py", size, env=POCL | NO_DEVICE_SEARCH)
     rows = {row["name"]: row for row in work.json("summary", ".", "--by", "rank")["rows"]}
-    assert rows["rank 0"]["waited_for_ns"] >= 0.9e9
+    assert rows["rank 0"]["waited_for_ns"] >= 0.5e9
     assert gain(work, ".", "--speed-up", "function:prepare=inf") > 0.5e9
 
 

@@ -54,6 +54,16 @@ TEST(Advice, AWaitIsDroppedOnlyIfTheHostsWorkDoesNotNeedWhatItRead) {
   EXPECT_THAT(with(true), ElementsAre("host_work app.py:1"));
 }
 
+TEST(Advice, WaitingOnceAfterTheLoopDoesNotHideTheKernelsBehindWhatFollows) {
+  MadeUpRun run;
+  for (int i = 0; i < 50; ++i) {
+    run.launch({1}, 10 * kMilli);
+    run.wait(2);
+  }
+  run.host(400 * kMilli);
+  EXPECT_THAT(Explained(run).advice(), IsEmpty());
+}
+
 TEST(Advice, DataLoader) {
   const auto with = [](const std::string& range) {
     return advice_for(Api::cuda, 20, [&](MadeUpRun& run) {

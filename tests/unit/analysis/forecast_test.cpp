@@ -120,6 +120,31 @@ TEST(Forecast, TheRangeOfSampledCodeNarrowsWithMoreSamples) {
   EXPECT_NEAR(width(2500), 4, 1);
 }
 
+TEST(Forecast, ADataLoadersWorkersKeepTheirOwnPace) {
+  expect_right(
+      {faster("name:work=2")},
+      [](MadeUpRun& run, bool changed) {
+        for (uint64_t batch = 1; batch <= 40; ++batch) {
+          run.range("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__",
+                    [&] { run.now = batch * 20 * kMilli; });
+          run.launch({1}, (changed ? 4 : 8) * kMilli);
+          run.wait(2);
+        }
+      },
+      0.006);  // one step of the 40 comes before the pace is known
+}
+
+TEST(Forecast, AnEarlierLaunchDoesNotHideADelayThatHoldsTheQueue) {
+  expect_right({Hypothesis::no_wait("app.py:2")}, [](MadeUpRun& run, bool changed) {
+    uint64_t free = 0;
+    for (int i = 0; i < 40; ++i) {
+      free = run.launch({1}, kMilli, std::max(run.now, free) + 10 * kMilli);
+      if (!changed) run.wait(2);
+    }
+    run.wait(3);
+  });
+}
+
 // No event tells of this wait, as with CUDA's default stream.
 TEST(Forecast, ACommandThatStartsAsAnotherEndsWaitedForIt) {
   expect_right({faster("name:first=2")}, [](MadeUpRun& run, bool changed) {

@@ -1,6 +1,7 @@
 // What is made of whole stacks: which call is blamed, and how it is named.
 #include <gmock/gmock.h>
 
+#include "analysis/forecast/forecast.hpp"
 #include "analysis/host/host_summary.hpp"
 #include "analysis/summary/summary.hpp"
 #include "explained.hpp"
@@ -117,6 +118,35 @@ std::map<std::string, Time> own_milliseconds(const std::string& path, const std:
     if (row.self >= 2 * kMilli) rows[row.name] = row.self / kMilli;
   }
   return rows;
+}
+
+// Each step launches a kernel of 8 ms, sleeps until that has ended, and then sleeps in a queue.
+Time gain_of_halving(int on_queue) {
+  Program job;
+  const uint32_t launcher = job.python(0, {kJob, "<module>", 2});
+  const auto sleep_at = [&](uint32_t line, const char* module, const char* function) {
+    return job.python(job.python(0, {kJob, "<module>", line}),
+                      {std::string("/usr/lib/python3.11/") + module, function, 9});
+  };
+  const uint32_t signal = sleep_at(3, "threading.py", "Event.wait"),
+                 queue = sleep_at(4, "queue.py", "Queue.get");
+  for (int step = 0; step < 20; ++step) {
+    job.launch(launcher, "work", 8 * kMilli);
+    job.run.now -= 8 * kMilli;
+    job.spend(signal, 8, ThreadState::blocked);
+    job.spend(queue, on_queue, ThreadState::blocked);
+  }
+  job.launch(launcher);
+  model::Trace trace = input::open_trace({job.run.finish()}, {});
+  const Forecast::Figures wall = forecast(trace, {Hypothesis::speed_up("name:work=2")}, {}).run;
+  EXPECT_EQ(wall.replayed, wall.recorded);
+  return wall.recorded - wall.forecast.value_or(0);
+}
+
+TEST(HostStacks, ASleepOnASignalFollowsItsKernelAndOneOnAQueueKeepsItsPace) {
+  EXPECT_NEAR(gain_of_halving(0), 20 * 4 * kMilli, kMilli);
+  // Only the first step comes before the pace is known.
+  EXPECT_NEAR(gain_of_halving(12), 4 * kMilli, kMilli);
 }
 
 TEST(HostStacks, ACallIsAddedUpBeforeItIsRanked) {

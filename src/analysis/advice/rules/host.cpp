@@ -1,6 +1,7 @@
 // The rules on the program's own code.
 #include "analysis/advice/host_words.hpp"
 #include "analysis/advice/rule.hpp"
+#include "analysis/replay/edges/sleeps.hpp"
 
 namespace clprof::analysis::rules {
 namespace {
@@ -59,6 +60,19 @@ Proposal on_code(const Evidence& run, std::string_view rule, std::string_view wh
       sum.count == 1 ? "" : fmt::format(" ({} stretches of {})", format_count(sum.count), sum.mean());
   const model::Site* const wait =
       sum.main->after && sum.main->after->waits_for_device() ? sum.main->after : nullptr;
+  if (!is_scattered &&
+      sum.seen.share([](const Seen& seen) { return waits_on_queue(*seen.stack, seen.state); }) > 0.5) {
+    return {
+        {.rule = rule,
+         .place = host.line() ? host.line() : place,
+         .title = fmt::format("{} waits for another thread or process{}", who, host.most()),
+         .evidence = fmt::format("The program spent {}{} there.{}", format_duration(sum.time), stretches,
+                                 host.evidence()),
+         .change = "The code to change is at the other end of that queue: make it faster, or give it more "
+                   "workers. Until then, faster kernels gain nothing.",
+         .premise = "The forecast takes the queue never to hold the program up."},
+        without_code(run, group)};
+  }
   return {{.rule = rule,
            .place = host.line() ? host.line() : place,
            .title = fmt::format("{} waits for {}{}", who,
@@ -115,7 +129,7 @@ void data_loader(const Evidence& run, Proposals& out) {
     const Sum sum = run.sum(loader);
     const Place* const line = blamed_line(run, sum);
     const Place* const place = sum.place->source.empty() && line ? line : sum.place;
-    const bool has_workers = sum.site().name->find("SingleProcess") == std::string::npos;
+    const bool has_workers = analysis::has_workers(sum.site());
     out.push_back(
         {{.rule = "data_loader",
           .place = place,

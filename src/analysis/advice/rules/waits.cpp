@@ -113,8 +113,8 @@ Advice in_words(const Sum& waits, bool drops_copies) {
                               "woken and launched again.",
                               waits.name(), waits.has_other_places ? " and other waits" : "", times),
       .change = change_of(waits, is_copy),
-      .premise = drops_copies ? "The forecast takes the waits and their small copies out."
-                              : "The forecast takes the waits out."};
+      .premise = drops_copies ? "The forecast takes out the small copies, and all waits but the last."
+                              : "The forecast takes out all waits but the last."};
   if (const std::optional<HiddenWait> hidden = hidden_wait(waits.site())) {
     advice.title = fmt::format("A {} inside {} drains the device{}", what, hidden->library, waits.at());
     advice.evidence =
@@ -167,6 +167,7 @@ void sync_in_loop(const Evidence& run, Proposals& out) {
                  : scale_without_calls(label,
                                        [&](const model::Site& site) { return removed.contains(&site); });
     });
+    edit.keeps_last_waits = true;
     out.push_back({in_words(waits, drops_copies), std::move(edit), [](const Label& label) {
                      return !label.is_long() && (label.is_lag() || label.role == Role::host);
                    }});

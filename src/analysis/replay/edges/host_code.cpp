@@ -76,7 +76,25 @@ void HostCode::add_marks(const Strand& strand) {
   }
 }
 
+// A thread that sleeps on a signal for about as long as its command still runs is woken by that command's
+// callback.
+void HostCode::await_signal(Strand& strand, Time until, double share) {
+  constexpr double kTolerance = 0.25;
+  const Queues::End last = queues_.ended_by(until);
+  const double running =
+      static_cast<double>(last.time - strand.now) / static_cast<double>(until - strand.now);
+  if (share < kTolerance || !last || running <= 0 || std::abs(running - share) > kTolerance) return;
+  queues_.await(last, {.to = strand.slot},
+                {.site = last.site, .role = Role::wake, .stage = track_.stage_at(last.time)});
+  skip(strand, last.time);
+}
+
 void HostCode::advance(Strand& strand, Time until, const model::Site* next) {
+  Sleeps::Shares asleep;
+  if (until - strand.now >= kLongStretch && !strand.samples.empty()) {
+    asleep = sleeps_.add(strand.after, next, strand.samples, strand.now, until);
+    await_signal(strand, until, asleep.on_signal);
+  }
   add_marks(strand);
   // Some of PyTorch's operators take this long to choose and launch their kernels.
   constexpr Time kLongestDispatch = 1'000'000;
@@ -96,7 +114,7 @@ void HostCode::advance(Strand& strand, Time until, const model::Site* next) {
       key.ranges = range.path;
       if (range.loader) key = {.site = range.loader, .ranges = range.path, .stage = key.stage, .size = 1};
     }
-    add_piece(strand, end, key);
+    add_piece(strand, end, key, asleep.on_queue);
     add_marks(strand);
   }
   if (strand.samples.size() > 1) strand.samples.erase(strand.samples.begin(), strand.samples.end() - 1);
@@ -104,9 +122,34 @@ void HostCode::advance(Strand& strand, Time until, const model::Site* next) {
     std::erase_if(strand.ranges, [&](const Strand::Range& range) { return range.end <= strand.now; });
 }
 
-void HostCode::add_piece(Strand& strand, Time until, const LabelKey& key) {
+// A producer or a consumer keeps its own pace. So the thread goes on no sooner after the last such wait than
+// it did, however early it begins to wait.
+Label& HostCode::add_fed(Strand& strand, Time from, double share, const LabelKey& key) {
+  const Time length = track_.length(from, strand.now), previous = std::exchange(strand.fed_at, strand.now);
+  const bool is_first = !strand.fed;
+  const Slot fed = is_first ? strand.fed.emplace(track_.new_slot()) : *strand.fed;
+  const Time own = is_first ? length : static_cast<Time>(static_cast<double>(length) * (1 - share));
+  Label& label = track_.add({.length = own, .to = strand.slot}, key);
+  if (!is_first) {
+    const Time pace = track_.length(previous, strand.now);
+    track_.add({.length = pace, .op = Edge::join, .from = fed, .to = strand.slot}, key);
+    // The label's totals are of the time that the thread spent.
+    label.time += length - own - pace;
+    --label.count;
+  }
+  track_.add({.op = Edge::copy, .from = strand.slot, .to = fed});
+  return label;
+}
+
+void HostCode::add_piece(Strand& strand, Time until, const LabelKey& key, double share_on_queue) {
   const Time from = std::exchange(strand.now, until), length = track_.length(from, until);
-  Label& label = track_.add({.length = length, .to = strand.slot}, key);
+  // A DataLoader takes some time to hand over a batch that is ready. A larger part of the step is a wait.
+  const bool is_loader = key.site && key.site->kind == model::Kind::range;
+  const bool awaits_workers =
+      is_loader && has_workers(*key.site) && length > (until - std::exchange(strand.loaded_at, until)) / 10;
+  Label& label = awaits_workers || (!is_loader && share_on_queue > 0.5)
+                     ? add_fed(strand, from, awaits_workers ? 1 : share_on_queue, key)
+                     : track_.add({.length = length, .to = strand.slot}, key);
   label.in_launch += std::clamp<Time>(strand.in_launch_until - from, 0, length);
   const auto totals = [&]() -> RunningTotals& {
     if (!label.seen) label.seen = std::make_unique<RunningTotals>();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/replay/edges/queues.hpp"
+#include "analysis/replay/edges/sleeps.hpp"
 
 namespace clprof::analysis {
 
@@ -21,7 +22,10 @@ struct Strand {
   Time in_launch_until = 0;                // if that was a launch which did not wait
   std::vector<model::HostSample> samples;  // since `now`
   RunningTotals earlier_samples;           // if there were too many of those to keep
-  std::vector<Range> ranges;               // that are followed and have not ended, by start
+  std::optional<Slot> fed;                 // stands for when another thread or process last let it go on
+  Time fed_at = 0;
+  Time loaded_at = 0;         // when it last had a batch from a DataLoader's workers
+  std::vector<Range> ranges;  // that are followed and have not ended, by start
 };
 
 // A time at which the replay reports how far the process has come.
@@ -51,12 +55,15 @@ class HostCode {
  private:
   Time next_mark() const { return next_ < marks_.size() ? marks_[next_].time : model::kNoTime; }
   void add_marks(const Strand& strand);
-  void add_piece(Strand& strand, Time until, const LabelKey& key);
+  void await_signal(Strand& strand, Time until, double share);
+  Label& add_fed(Strand& strand, Time from, double share, const LabelKey& key);
+  void add_piece(Strand& strand, Time until, const LabelKey& key, double share_on_queue);
 
   Track& track_;
   Queues& queues_;
   std::vector<Mark> marks_;
   size_t next_ = 0;
+  Sleeps sleeps_;
   std::map<std::pair<const std::string*, const std::string*>, const std::string*> paths_;
 };
 

@@ -62,7 +62,9 @@ Links::Part Links::part_of(const Collective& each) {
 }
 
 Links::Part Links::part_of(const Message& each) {
-  return {each.process, each.thread, each.start, each.ended_in != 0 ? each.end : kNoTime};
+  return {each.process, each.thread,
+          each.start,   each.ended_in != 0 ? each.end : kNoTime,
+          kNoTime,      each.waited_from > each.start ? each.waited_from : kNoTime};
 }
 
 void Links::post(const Part& part, Link link) {
@@ -107,15 +109,25 @@ void Links::meet(std::span<const Part> parts, const std::function<void(size_t, T
 void Links::follow(const Part& waiting, const Part& awaited) {
   if (waiting.left == kNoTime || waiting.process == awaited.process) return;
   const Time met = std::min(awaited.came, waiting.left);
-  // A call that only ends a request was not waiting since the request began.
+  const Time since = waiting.waited_from != kNoTime ? waiting.waited_from : waiting.came;
   const Link link{.met = met,
-                  .waited = std::max<Time>(met - waiting.came, 0),
+                  .waited = std::max<Time>(met - since, 0),
                   .last = static_cast<uint32_t>(awaited.process->index)};
   post(awaited, link);
   Link received = link;
   received.skew = met - awaited.came;
   receive(waiting, received);
   ++ports_;
+}
+
+// Many MPIs move a large message only while both ranks are in one of their calls. So a wait that ended soon
+// after the peer's began was for that.
+void Links::follow_progress(const Part& waiting, const Part& peer) {
+  const Time since = waiting.waited_from != kNoTime ? waiting.waited_from : waiting.came;
+  if (peer.waited_from == kNoTime || waiting.left == kNoTime || peer.waited_from >= waiting.left ||
+      peer.waited_from - since <= waiting.left - peer.waited_from)
+    return;
+  follow(waiting, {peer.process, peer.thread, peer.waited_from});
 }
 
 // In a collective with a root, a rank waited for the last one to come before it left.
@@ -150,6 +162,8 @@ void Links::match_messages(model::Timeline& timeline) {
     if (std::is_eq(order)) {
       const Part from = part_of(*sending.item()), to = part_of(*receiving.item());
       follow(to, from);
+      follow_progress(to, from);
+      follow_progress(from, to);
       // A large message is not sent until it is asked for.
       if (sending.item()->kind == MessageKind::synchronous_send ||
           (from.came < to.came && to.came < from.left))
@@ -166,9 +180,14 @@ void Links::match_messages(model::Timeline& timeline) {
     for (parts.clear(); cursor.item() && Envelope()(*cursor.item()) == Envelope()(first); cursor.advance())
       if (first.number != 0) parts.push_back(part_of(*cursor.item()));
     std::ranges::sort(parts, {}, &Part::came);
-    for (const Part& each : parts)
+    if (parts.empty()) continue;
+    const Part& last_to_wait = *std::ranges::max_element(
+        parts, {}, [](const Part& each) { return each.waited_from != kNoTime ? each.waited_from : 0; });
+    for (const Part& each : parts) {
       follow(each,
              *std::prev(std::ranges::upper_bound(parts, std::max(each.left, each.came), {}, &Part::came)));
+      follow_progress(each, last_to_wait);
+    }
   }
 }
 

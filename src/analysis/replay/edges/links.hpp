@@ -50,6 +50,7 @@ class Links final : public model::Visitor {
     Time came = 0;
     Time left = model::kNoTime;  // if nothing waited for it
     Time launched = model::kNoTime;
+    Time waited_from = model::kNoTime;  // if it began a request, and waited for that in a later call
   };
   struct Where {
     model::Position operator()(const Link& link) const {
@@ -63,6 +64,7 @@ class Links final : public model::Visitor {
   void receive(const Part& part, Link link);
   void meet(std::span<const Part> parts, const std::function<void(size_t, Time)>& on_wait);
   void follow(const Part& waiting, const Part& awaited);
+  void follow_progress(const Part& waiting, const Part& peer);
   void match_collective(std::span<model::Collective> all, const OnWait& on_wait);
   void match_messages(model::Timeline& timeline);
 

@@ -76,10 +76,12 @@ Slot Queues::join_all() {
 
 void Queues::find_awaited(const Launch& launch) {
   awaited_.clear();
+  lacks_awaited_ = launch.site->waits;
   if (listed_.empty()) return;
   for (const model::Wait& wait : listed_) {
-    if (const End end = wait.waiting == launch.call ? end_of(wait) : End(); can_reach(end))
-      awaited_.push_back(end);
+    if (wait.waiting != launch.call) continue;
+    const End end = end_of(wait);
+    can_reach(end) ? awaited_.push_back(end) : void(lacks_awaited_ = true);
   }
   std::erase_if(listed_, [&](const model::Wait& wait) {
     return wait.waiting == launch.call || wait.time < launch.called;
@@ -118,8 +120,13 @@ void Queues::add_start(const Launch& launch, const std::optional<Launcher>& laun
   if (!is_late && ready - arrived > usual.latency.mean()) usual.gap.add(start - ready);
 
   const Stage stage = track_.stage_at(start);
+  // A long delay with no known cause, such as compiling, holds the queue: an earlier launch would not hide
+  // it.
+  constexpr Time kLongDelay = 1'000'000;
+  const Time due = is_late ? arrived : ready + usual.gap.mean();
+  const Time delay = start - due >= kLongDelay ? start - due : 0;
   const auto edge = [&](Time from, bool binds) {
-    return Edge{.length = track_.length(from, start), .binds = binds, .to = slot};
+    return Edge{.length = track_.length(from, start - delay), .binds = binds, .to = slot};
   };
   const auto key = [&](Role role, const Edge& of, const model::Site* awaited = nullptr) {
     return LabelKey{.site = launch.site,
@@ -135,11 +142,14 @@ void Queues::add_start(const Launch& launch, const std::optional<Launcher>& laun
     const Edge wait = edge(end.time, !is_late && ready != free && &end == &*last_awaited());
     if (end.queue != after) await(end, wait, key(Role::dependency, wait, end.site));
   }
-  if (!launcher) return;
-  Edge latency = edge(launcher->time, is_late);
-  latency.op = Edge::join;
-  latency.from = launcher->slot;
-  track_.add(latency, key(Role::latency, latency));
+  if (launcher) {
+    Edge latency = edge(launcher->time, is_late);
+    latency.op = Edge::join;
+    latency.from = launcher->slot;
+    track_.add(latency, key(Role::latency, latency));
+  }
+  const Edge held{.length = track_.length(start - delay, start), .to = slot};
+  if (delay != 0) track_.add(held, key(lacks_awaited_ ? Role::dependency : Role::latency, held));
 }
 
 // A kernel of a collective begins its own work when the last rank's has started. Returns that time.

@@ -86,6 +86,8 @@ class Queues {
   std::vector<Launched> by_call_;  // the latest with the same low bits
   std::vector<model::Wait> listed_;
   std::vector<End> awaited_;
+  bool lacks_awaited_ =
+      false;  // the launch also waits for something that is no command, such as a user event
   std::vector<Link> links_;
 };
 

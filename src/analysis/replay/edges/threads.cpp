@@ -296,10 +296,11 @@ Time Threads::finish() {
       recent_, {}, [&](const Thread* each) { return std::pair(each->queue || each == &main, each->now); });
   const Time host_end = std::min(std::max({ending.now, ending.in_launch_until, last_range_end_}), end);
   const bool has_waited = follows_closely(host_end, last.time, end);
-  code_.advance(ending, has_waited ? host_end : end, nullptr);
+  // That code comes after the other threads' work too. A helper that is still calling does not hold it up.
   for (const Thread* each : recent_) {
-    if (each != &ending) track_.order(each->slot, ending.slot);
+    if (each != &ending && each->now <= ending.now) track_.order(each->slot, ending.slot);
   }
+  code_.advance(ending, has_waited ? host_end : end, nullptr);
   const Slot commands = queues_.join_all();
   track_.order(commands, ending.slot, 0, has_waited);
   if (has_waited) HostCode::skip(ending, last.time);

@@ -73,6 +73,7 @@ class Track {
     add(edge);
     Label& label = graph_.labels[edge.label];
     ++label.count;
+    label.latest = now;
     label.time += edge.binds ? edge.length : 0;
     return label;
   }

@@ -95,7 +95,10 @@ void Messages::end_call(const HostCall& call) {
   std::vector<Message>& latest = ending_[call.thread];
   for (Message& message : latest) {
     if (message.begun_in == call.id) message.start = call.start;
-    if (message.ended_in == call.id) message.end = std::max(call.end, message.start);
+    if (message.ended_in == call.id) {
+      message.end = std::max(call.end, message.start);
+      message.waited_from = call.start;
+    }
     if (message.begun_in != call.id || call.error == 0) visitor_.message(message);
   }
   latest.clear();
