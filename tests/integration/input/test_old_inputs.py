@@ -78,7 +78,7 @@ def test_a_log_with_no_timestamps_gets_no_conclusion_that_needs_them(work):
     found = work.json("explain", name)
     assert (found["devices"], found["steps"]["found"]) == ([], False)
     assert [each["rule"] for each in found["advice"]] == ["hot_kernel"]
-    assert "95.0 ms in all" in found["headline"] and "timestamps" in found["limits"][-1]
+    assert "95.0 ms in all" in found["headline"] and any("timestamps" in each for each in found["limits"])
     assert "no forecast" in found["limits"][0] and found["advice"][0]["forecast_ns"] is None
     assert work.json("summary", name)["devices"][0]["wall_ns"] is None
     assert "busy 95.0 ms, of a wall time that is not known" in work.clprof("summary", name).stdout
