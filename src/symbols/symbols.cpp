@@ -38,7 +38,7 @@ std::string full_path(Dwarf_Die& unit, const char* file) {
   return file ? (std::filesystem::path(folder ? folder : "") / file).lexically_normal().string() : "";
 }
 
-[[noreturn]] void throw_out_of_memory() { throw std::bad_alloc(); }
+[[gnu::noreturn]] void throw_out_of_memory() { throw std::bad_alloc(); }
 
 // Clang writes no address index, and then each unit has to be asked.
 Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
