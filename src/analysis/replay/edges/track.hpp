@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/replay/graph.hpp"
+#include "support/units.hpp"
 
 namespace clprof::analysis {
 
@@ -74,7 +75,7 @@ class Track {
     Label& label = graph_.labels[edge.label];
     ++label.count;
     label.latest = now;
-    label.time += edge.binds ? edge.length : 0;
+    label.time = saturating_add(label.time, edge.binds ? edge.length : 0);
     return label;
   }
   // An edge that only puts two events in order.
