@@ -27,7 +27,8 @@ struct Explained {
     std::vector<std::string> all;
     all.reserve(result.advice.size());
     for (const analysis::Advice& each : result.advice) {
-      if (each.rule != "hot_kernel") all.push_back(std::string(each.rule) + " " + each.place->label);
+      if (each.rule != "hot_kernel")
+        all.push_back(std::string(each.rule) + " " + (each.place ? each.place->label : ""));
     }
     return all;
   }

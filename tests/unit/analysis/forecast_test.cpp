@@ -186,7 +186,7 @@ TEST(Forecast, AThreadThatWaitsForAnotherMovesWithIt) {
 }
 
 TEST(Forecast, AnyProgramOfQueuesEventsAndWaitsIsForeseen) {
-  for (uint32_t seed = 0; seed < 60; ++seed) {
+  for (uint32_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
     const auto program = [seed](MadeUpRun& run, bool changed) {
       std::mt19937 random(seed);

@@ -73,11 +73,11 @@ bool Threads::waited_for(const Thread& thread, const Thread& other, Time until) 
          (was_asleep != false && std::min(thread.calls_in_a_row, other.calls_in_a_row) >= kLongRun);
 }
 
-void Threads::hand_over(Thread& thread, Time time) {
+void Threads::hand_over(Thread& thread, Time time, const model::Site* site) {
   Thread& other = *recent_[0];
   const bool is_new = !std::exchange(thread.has_begun, true) || thread.calls_in_a_row == 0;
   // With no samples of a new thread, those of the one that started it tell what went on.
-  if (is_new && thread.samples.empty() && !other.open.site) code_.advance(other, time, nullptr);
+  if (is_new && thread.samples.empty() && !other.open.site) code_.advance(other, time, site);
   thread.was_handed_turn = (is_new && other.now >= thread.now) || waited_for(thread, other, time);
   if (thread.was_handed_turn) {
     for (const Thread* each : recent_) {
@@ -94,7 +94,7 @@ void Threads::hand_over(Thread& thread, Time time) {
 }
 
 void Threads::enter(Thread& thread, Time time, const model::Site* site) {
-  if (recent_[0] != &thread) hand_over(thread, time);
+  if (recent_[0] != &thread) hand_over(thread, time, site);
   ++thread.calls_in_a_row;
   code_.advance(thread, time, site);
   if (site) thread.previous = std::exchange(thread.after, site);

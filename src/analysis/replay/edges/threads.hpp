@@ -42,7 +42,7 @@ class Threads {
   void reach(Time time);
   void enter(Thread& thread, Time time, const model::Site* site);
   bool waited_for(const Thread& thread, const Thread& other, Time until) const;
-  void hand_over(Thread& thread, Time time);
+  void hand_over(Thread& thread, Time time, const model::Site* site);
   End find_hidden_wait(const model::Site& site, Time start, Time end) const;
   void add_call(Thread& thread, const model::Site& site, Time end);
   void close(Thread& thread);
