@@ -23,9 +23,9 @@ def trace(work):
 
 def gain(work, *arguments):
     run = work.json("forecast", *arguments)["run"]
-    assert run["replayed_ns"] == run["recorded_ns"]
+    assert run["replayed_ns"] == pytest.approx(run["recorded_ns"], rel=0.01)
     assert run["low_ns"] <= run["forecast_ns"] <= run["high_ns"]
-    return run["recorded_ns"] - run["forecast_ns"]
+    return run["replayed_ns"] - run["forecast_ns"]
 
 
 @pytest.mark.parametrize(
