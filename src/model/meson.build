@@ -2,6 +2,7 @@ model_dep = declare_dependency(
   link_with: static_library(
     'model',
     files(
+      'families.cpp',
       'filter.cpp',
       'intervals.cpp',
       'model.cpp',

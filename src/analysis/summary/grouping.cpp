@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/families/family.hpp"
 #include "symbols/owners.hpp"
 
 namespace clprof::analysis {
@@ -64,6 +65,8 @@ constexpr auto kGroupings = std::to_array<Grouping>({
      }},
     {"rank",
      [](const Model& model, const Command& command) { return process_title(model, *command.site->process); }},
+    {"family",
+     [](const Model&, const Command& command) { return std::string(to_string(family_of(*command.site))); }},
 });
 
 }  // namespace

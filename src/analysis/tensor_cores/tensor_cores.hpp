@@ -1,27 +1,15 @@
-// Whether kernels use tensor cores. CUPTI's records do not say, so this goes by the names that NVIDIA's
-// libraries and PyTorch give them.
+// How much of each kernel's and operator's time is on tensor cores.
 #pragma once
 
 #include <map>
 
+#include "analysis/families/family.hpp"
 #include "model/events.hpp"
 #include "model/per_index.hpp"
 
 namespace clprof::analysis {
 
 using model::Time;
-
-enum class TensorUse : uint8_t { yes, no, unknown };
-std::string_view to_string(TensorUse use);
-
-struct TensorVerdict {
-  TensorUse use = TensorUse::unknown;
-  std::string rule;        // what matched, and what that means
-  bool could_use = false;  // a matrix product that leaves the device's tensor cores idle
-};
-
-// `compute_capability` is zero if unknown.
-TensorVerdict judge_tensor_use(const std::string& kernel, uint32_t compute_capability);
 
 // A kernel or an operator. An operator uses tensor cores if any of its kernels does.
 struct TensorRow {

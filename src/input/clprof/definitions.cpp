@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "input/formats.hpp"
+#include "model/families.hpp"
 #include "support/error.hpp"
 #include "symbols/source_text.hpp"
 
@@ -194,7 +195,7 @@ const LogDefinitions::SiteState& LogDefinitions::add_site(const log::SiteRecord&
                                .stack = stack,
                                .operators = names_.path(symbols::operator_names(stack))});
   symbols::place_in_torch_model(site);
-  site.communicates = site.kind == Kind::kernel && is_nccl_kernel(*site.name);
+  site.communicates = site.kind == Kind::kernel && is_communication_kernel(*site.name);
   own_sites_.push_back(&site);
   has_news_ = true;
   if (site.sampled || (traits(site.api).can_be_sampled && log::is_command(site.kind)))

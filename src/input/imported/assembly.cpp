@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/families.hpp"
 #include "support/error.hpp"
 #include "symbols/attribution.hpp"
 
@@ -77,7 +78,7 @@ const Site& Assembly::site(Site wanted) {
   if (!wanted.symbol || wanted.symbol->empty())
     wanted.symbol = model_.intern(std::string(default_name(wanted.kind)));
   wanted.name = is_annotation(wanted.kind) ? wanted.symbol : names_.demangled(wanted.symbol);
-  wanted.communicates = wanted.kind == Kind::kernel && is_nccl_kernel(*wanted.name);
+  wanted.communicates = wanted.kind == Kind::kernel && is_communication_kernel(*wanted.name);
   wanted.operators = names_.path(symbols::operator_names(wanted.stack));
   symbols::place_in_torch_model(wanted);
   return *(site = all_sites_.emplace_back(&model_.add(wanted)));

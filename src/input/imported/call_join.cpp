@@ -232,8 +232,11 @@ void CallJoin::follow_stream(const Command& command) {
 void CallJoin::show(const Command& command, const Work& work, const PlacedCall* call) {
   if (!command.site->communicates) return assembly_.emit(command);
   if (!call) return collectives_.add_launched({command, work.collective});
-  if (meaning_of(*call).effect == Effect::launches_graph)
+  if (meaning_of(*call).effect == Effect::launches_graph) {
+    // A capture describes only NCCL's kernels, and a replay is matched to it by their number.
+    if (!is_nccl_kernel(*command.site->name)) return assembly_.emit(command);
     return collectives_.add_replayed({command, work.collective, call->step});
+  }
   const bool call_tells_more = work.collective.ranks == 0 && call->collective;
   collectives_.add_launched({command, call_tells_more ? *call->collective : work.collective, call->step});
 }

@@ -6,6 +6,7 @@ namespace clprof::analysis {
 namespace {
 
 using model::Api;
+using model::judge_tensor_use;
 using model::Kind;
 using model::Time;
 using testing::ElementsAre;
