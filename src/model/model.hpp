@@ -235,6 +235,7 @@ struct Site {
   const std::string* shapes = nullptr;     // of the innermost operator's inputs
   uint64_t flops = 0;                      // of that operator's whole call, if this is its first command
   const Frame* backward = nullptr;         // where its stack turns to the backward pass, if it does
+  bool is_recomputation = false;           // in the backward pass, a checkpoint runs its forward pass again
 
   bool holds_host() const {
     return blocking &&

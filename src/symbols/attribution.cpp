@@ -60,6 +60,13 @@ std::vector<const Frame*> native_library_lines(const Site& site) {
   return lines;
 }
 
+const std::string& recomputation() {
+  static const std::string kName = "recomputation";
+  return kName;
+}
+
+bool is_of_checkpoint(const Frame& frame) { return frame.file->ends_with("torch/utils/checkpoint.py"); }
+
 }  // namespace
 
 Attribution::Attribution(model::Model& model, const model::Process& process, std::span<Site* const> sites)
@@ -343,8 +350,32 @@ void Attribution::attribute(model::HostStack& stack) {
   }
 }
 
+// Megatron, DeepSpeed and others have checkpoints of their own. Those call modules from the backward pass, or
+// say what they are in their node's name.
+void name_recomputation(Frame& frame) {
+  const bool is_node = frame.kind == FrameKind::operation && frame.caller &&
+                       frame.caller->kind != FrameKind::operation &&
+                       frame.function->find(':') == std::string::npos;
+  if (!is_node) return;
+  bool runs_forward = false;
+  const Frame* turn = frame.caller;
+  for (; turn && turn->kind != FrameKind::backward; turn = turn->caller)
+    runs_forward |= turn->module || is_of_checkpoint(*turn);
+  if (!turn) return;
+  // Outside its Python code, a node only sums gradients. A trace with no Python stacks does not show that.
+  const bool may_be_in_its_code = turn != frame.caller || !innermost_python(turn);
+  if (runs_forward || (may_be_in_its_code && frame.function->find("Checkpoint") != std::string::npos))
+    frame.function = &recomputation();
+}
+
 void place_in_torch_model(model::Site& site) {
+  bool seeks_checkpoint = false;
   for (const Frame* frame = site.stack; frame; frame = frame->caller) {
+    site.is_recomputation |= !site.backward && frame->function == &recomputation();
+    // Work that is in no module of its own belongs to the checkpoint's caller, and not to the node's module.
+    if (frame->kind == FrameKind::backward && !site.backward)
+      seeks_checkpoint = site.is_recomputation && !site.module;
+    if (seeks_checkpoint && is_of_checkpoint(*frame)) site.module = nullptr, seeks_checkpoint = false;
     if (!site.module) site.module = frame->module;
     if (!site.shapes) site.shapes = frame->shapes;
     if (site.flops == 0) site.flops = frame->flops;

@@ -52,7 +52,11 @@ class Attribution {
   Awaits awaits_;
 };
 
-// Sets the site's module, shapes, FLOPs and backward frame from its stack.
+// For each new frame. A checkpoint's second forward pass is begun by whichever backward node first needs its
+// results, so that node's frame is named "recomputation" instead.
+void name_recomputation(model::Frame& frame);
+
+// Sets the site's module, shapes, FLOPs and pass from its stack.
 void place_in_torch_model(model::Site& site);
 
 // PyTorch's operators, the outermost first, or a library's entry point.

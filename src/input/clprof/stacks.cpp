@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "log/fields.hpp"
+#include "symbols/attribution.hpp"
 
 namespace clprof::input {
 namespace {
@@ -56,6 +57,7 @@ const Frame* LogStacks::add_named(const Frame* caller, const log::FrameRecord& r
     if (!title) title = names_.kept(fresh.module->title());
     fresh.function = title;
   }
+  symbols::name_recomputation(fresh);
   if (!log::is_cell_path(*fresh.file)) return add(fresh);
   Cell& cell = cells_.try_emplace(fresh.file, Cell{fresh.file}).first->second;
   name_after_cell(fresh, cell.name);

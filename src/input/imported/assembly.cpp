@@ -58,6 +58,7 @@ const Frame* Assembly::frame(Frame wanted) {
   wanted.depth = wanted.caller ? wanted.caller->depth + 1 : 1;
   wanted.binary = text(0);
   if (!wanted.file) wanted.file = text(0);
+  symbols::name_recomputation(wanted);
   return frame = &model_.frames.emplace_back(wanted);
 }
 

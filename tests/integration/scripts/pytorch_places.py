@@ -219,6 +219,24 @@ def unusual_backward():
     slope.backward(gradient)
 
 
+class Checkpointed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.wave = Sines(1)
+
+    def forward(self, values, is_reentrant):
+        def part(values):
+            return self.wave(values.tanh())  # recomputed
+
+        return checkpoint(part, values, use_reentrant=is_reentrant)
+
+
+def checkpoints():
+    model = Checkpointed()
+    for is_reentrant in (True, False):
+        model(ones(8), is_reentrant).backward(ones(8).detach())
+
+
 def alike():
     """Each pair has one kernel, but for the second."""
     values = ones(8).detach()

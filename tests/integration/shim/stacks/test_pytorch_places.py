@@ -96,6 +96,18 @@ def test_checkpoints_functions_and_second_derivatives(work, release):
     assert nodes == {"aten::tanh", "TanhBackward0", "TanhBackwardBackward0"}
 
 
+def test_a_checkpoints_second_pass_is_not_its_nodes(work, release):
+    run = record(work, release, "checkpoints")
+    assert Counter((row["module"], row["operator"]) for row in run.at("recomputed")) == {
+        ("Checkpointed", "aten::tanh"): 2,
+        ("Checkpointed", "recomputation > aten::tanh"): 2,
+        ("Checkpointed", "TanhBackward0 > aten::tanh_backward"): 2,
+    }
+    # The newer checkpoint stops once it has the sine's input.
+    again = [row for row in run.at("sine") if row["operator"].endswith("aten::sin")]
+    assert [row["operator"] for row in again] == ["aten::sin", "recomputation > aten::sin", "aten::sin"]
+
+
 @pytest.mark.parametrize("shapes", [0, 1], ids=["from the stack", "from PyTorch"])
 def test_operators_of_one_line_are_told_apart(work, release, shapes):
     rows = record(work, release, "alike", CLPROF_SHAPES=shapes).at("alike")
