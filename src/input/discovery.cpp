@@ -121,6 +121,24 @@ std::vector<std::string> logs_in(const fs::path& folder, bool (*is_wanted)(const
   return paths;
 }
 
+// torch_npu's traces lie in folders of their own, beside tables and databases of the same events.
+std::vector<std::string> foreign_inputs_in(const fs::path& folder) {
+  std::vector<std::string> paths;
+  std::error_code ignored;
+  const auto look_in = [&](const fs::path& place) {
+    const fs::path trace = (place / "trace_view.json").lexically_normal();
+    if (fs::is_regular_file(trace, ignored)) paths.push_back(trace);
+  };
+  if (fs::canonical(folder, ignored).filename() == kAscendFolder) look_in(folder);
+  if (paths.empty()) paths = logs_in(folder, is_foreign_input);
+  if (!paths.empty()) return paths;
+  look_in(folder / kAscendFolder);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored))
+    look_in(entry.path() / kAscendFolder);
+  sort_naturally(paths);
+  return paths;
+}
+
 }  // namespace
 
 bool is_log(const std::string& path) {
@@ -141,7 +159,7 @@ std::vector<std::string> expand_folders(const std::vector<std::string>& inputs) 
     }
     // Other formats beside our logs are likely to be exports of them.
     std::vector<std::string> found = logs_in(input);
-    if (found.empty()) found = logs_in(input, is_foreign_input);
+    if (found.empty()) found = foreign_inputs_in(input);
     if (found.empty()) throw Error("{}: no clprof logs in this folder", input);
     paths.insert(paths.end(), found.begin(), found.end());
   }
@@ -170,8 +188,7 @@ bool has_several_runs(const std::vector<std::string>& paths) {
 std::vector<std::vector<std::string>> runs_in(const std::string& input) {
   std::vector<std::vector<std::string>> runs;
   std::error_code ignored;
-  if (fs::is_directory(input, ignored) && logs_in(input).empty() &&
-      logs_in(input, is_foreign_input).empty()) {
+  if (fs::is_directory(input, ignored) && logs_in(input).empty() && foreign_inputs_in(input).empty()) {
     std::vector<std::string> folders;
     for (const fs::directory_entry& entry : fs::directory_iterator(input, ignored)) {
       if (entry.is_directory(ignored)) folders.push_back(entry.path());

@@ -11,6 +11,9 @@ class ImportedFile;
 // In one input.
 inline constexpr size_t kMaxDevices = 1024;
 
+// torch_npu writes NAME_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json for each rank.
+inline constexpr std::string_view kAscendFolder = "ASCEND_PROFILER_OUTPUT";
+
 // One of our logs, or else an input for each process in another profiler's file.
 struct OpenedFile {
   std::unique_ptr<Input> log;

@@ -45,6 +45,7 @@ void ImportedRun::add(std::vector<std::unique_ptr<ImportedInput>> processes) {
 void ImportedRun::finish() {
   drop_partial_copies();
   join_windows();
+  drop_clashing_ranks();
   tell_namesakes_apart();
   note_runs_in_turn();
   note_unknown_starts();
@@ -84,6 +85,26 @@ void ImportedRun::join_windows() {
     earlier.append(*later);
     drop(later);
   });
+}
+
+// A device's number is no rank if the job has several hosts.
+void ImportedRun::drop_clashing_ranks() {
+  bool do_clash = false;
+  each_neighbour(
+      inputs_, [](const ImportedInput* input) { return input->process.rank; },
+      [&](ImportedInput& earlier, ImportedInput* later) {
+        if (do_clash || !later->is_rank_guessed || later->begins() >= earlier.ends()) return;
+        do_clash = true;
+        later->notice(
+            fmt::format("{} and {} do not say which ranks they are; give the folders that the "
+                        "profiler wrote. The name of its file stands for the host of each",
+                        path_of(&earlier), path_of(later)));
+      });
+  for (ImportedInput* input : inputs_) {
+    if (!do_clash || !std::exchange(input->is_rank_guessed, false)) continue;
+    input->process.rank.reset();
+    input->process.host = path_of(input);
+  }
 }
 
 // Containers give many processes one pid. With neither a host nor a rank, their devices would count as one.

@@ -23,6 +23,7 @@ class ImportedRun {
   void drop(ImportedInput*& input);
   void drop_partial_copies();
   void join_windows();
+  void drop_clashing_ranks();
   void tell_namesakes_apart();
   void note_runs_in_turn();
   void note_unknown_starts();

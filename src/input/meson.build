@@ -40,6 +40,7 @@ input_dep = declare_dependency(
       'imported/texts.cpp',
       'imported/thread_walk.cpp',
       'imported/torch_names.cpp',
+      'kineto/ascend.cpp',
       'kineto/collective_facts.cpp',
       'kineto/json_records.cpp',
       'kineto/json_repair.cpp',

@@ -16,10 +16,13 @@ void add_work(const Waits::Work& work, Waits::Awaited& to) {
 
 }  // namespace
 
+bool drains_device(std::string_view call) {
+  return std::ranges::any_of(std::array{"CtxSynchronize", "DeviceSynchronize", "SynchronizeDevice"},
+                             [&](const char* part) { return call.find(part) != call.npos; });
+}
+
 bool waits_for_context(const Site& site) {
-  return site.kind == Kind::sync && site.api != Api::opencl &&
-         (site.call->starts_with("cuCtxSynchronize") ||
-          site.call->find("DeviceSynchronize") != std::string::npos);
+  return site.kind == Kind::sync && site.api != Api::opencl && drains_device(*site.call);
 }
 
 bool is_barrier(const Site& site) {

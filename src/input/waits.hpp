@@ -9,6 +9,7 @@
 namespace clprof::input {
 
 // A call that returns only when all queues of its context have finished.
+bool drains_device(std::string_view call);
 bool waits_for_context(const Site& site);
 bool is_barrier(const Site& site);
 

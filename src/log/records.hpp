@@ -7,7 +7,8 @@
 
 namespace clprof::log {
 
-enum class Api : uint8_t { opencl, cuda, hip };  // the last is only in other profilers' files
+// The last three are only in other profilers' files.
+enum class Api : uint8_t { opencl, cuda, hip, ascendcl, sycl };
 
 // Below `sync`, work for a device. From `sync` on, calls that take only the host's time.
 enum class Kind : uint8_t {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 
 #include "log/records.hpp"
@@ -10,6 +11,10 @@ namespace clprof::model {
 
 using log::Api;
 
+// All that advice names of CUDA.
+inline constexpr auto kCudaWords =
+    std::to_array<std::string_view>({"cudaMallocHost", "cudaMemcpyAsync", "cudaMallocAsync", "a CUDA graph"});
+
 struct ApiTraits {
   // Its own words.
   std::string_view word;  // in columns and file names
@@ -17,6 +22,9 @@ struct ApiTraits {
   std::string_view queue = "queue";
   std::string_view work_group = "work-group";
   std::string_view work_item = "work-item";
+  std::string_view activity = "CUDA";  // that torch.profiler must be given to record it
+  // What it has in place of each of `kCudaWords`. Empty if it has the same.
+  std::array<std::string_view, kCudaWords.size()> in_place_of_cuda{};
 
   bool names_tell_tensor_use = false;
   bool has_warps = false;                     // on every device
@@ -49,9 +57,25 @@ inline constexpr auto kApiTraits = std::to_array<ApiTraits>({
      .queue = "stream",
      .work_group = "block",
      .work_item = "thread",
+     .in_place_of_cuda = {"hipHostMalloc", "hipMemcpyAsync", "hipMallocAsync", "a HIP graph"},
      .names_tell_tensor_use = true,
      .has_warps = true,
-     .device_copies_block = false},
+     .device_copies_block = false,
+     .is_known_to_nvvp = false},
+    {.word = "ascendcl",
+     .title = "AscendCL",
+     .queue = "stream",
+     .work_group = "block",
+     .activity = "NPU",
+     .in_place_of_cuda = {"aclrtMallocHost", "aclrtMemcpyAsync", "a caching allocator", "an ACL graph"},
+     .device_copies_block = false,
+     .is_known_to_nvvp = false},
+    {.word = "sycl",
+     .title = "SYCL",
+     .activity = "XPU",
+     .in_place_of_cuda = {"sycl::malloc_host", "sycl::queue::memcpy", "a caching allocator", "a SYCL graph"},
+     .device_copies_block = false,
+     .is_known_to_nvvp = false},
     {},
 });
 
@@ -75,11 +99,19 @@ constexpr std::string_view memory_error_name(Api api, int32_t error) {
   }
 }
 
-// A sentence that names an API's own functions. HIP's are CUDA's under another prefix.
+// A sentence that names an API's own functions. The other APIs get CUDA's, with their own words in it.
 struct ByApi {
   std::string_view opencl, cuda;
 
-  std::string_view of(Api api) const { return api == Api::opencl ? opencl : cuda; }
+  std::string of(Api api) const {
+    std::string text(api == Api::opencl ? opencl : cuda);
+    for (size_t word = 0; word < kCudaWords.size(); ++word) {
+      const std::string_view own = traits(api).in_place_of_cuda[word];
+      if (const size_t at = text.find(kCudaWords[word]); at != text.npos && !own.empty())
+        text.replace(at, kCudaWords[word].size(), own);
+    }
+    return text;
+  }
 };
 
 }  // namespace clprof::model

@@ -27,7 +27,7 @@ bool is_gpu_framework(std::string_view package, model::Origin origin) {
   const auto is_among = [&](Words names) { return std::ranges::count(names, package) != 0; };
   return is_among({"pyopencl", "pytools", "loopy", "torch", "functorch", "triton", "cupy", "cupyx",
                    "cupy_backends", "jax", "jaxlib", "numba", "numba_cuda", "pycuda", "nvtx", "tensorflow",
-                   "mpi4py"}) ||
+                   "mpi4py", "torch_npu", "intel_extension_for_pytorch"}) ||
          (origin == model::Origin::installed && is_among({"cuda", "nvidia"}));
 }
 

@@ -86,6 +86,82 @@ def training(steps=4, loading=5000, **about):
     return trace
 
 
+class Ascend:
+    """As torch_npu writes it: a bare list, with times as text, and flows in place of correlation ids."""
+
+    def __init__(self, device=0):
+        self.pid = 500 + device
+        self.hardware, self.hccl = (self.pid << 10 | track << 5 | device for track in (13, 15))
+        self.events = []
+        self.connection = 0
+
+    def add(self, phase, name, pid, thread, start, **more):
+        time = f"{1_700_000_000_000_000 + start}.000"
+        self.events.append({"ph": phase, "name": name, "pid": pid, "tid": thread, "ts": time, **more})
+
+    def operator(self, name, start, length, sizes=None, stack=None):
+        args = {"Sequence number": -1, "Fwd thread id": 0}
+        for key, items in (("Input Dims", sizes), ("Call stack", stack)):
+            args |= {key: ";\r\n".join(items)} if items else {}
+        self.add("X", name, self.pid, self.pid, start, dur=length, cat="cpu_op", args=args)
+
+    def cann(self, name, start, length):
+        self.add("X", f"AscendCL@{name}", self.pid << 10, self.pid, start, dur=length, args={})
+
+    def launch(self, name, called):
+        self.operator(name, called, 5)
+        self.add("X", "Enqueue", self.pid, self.pid, called + 1, dur=1, cat="enqueue", args={})
+        self.connection += 1
+
+    def flow(self, called, pid, thread, start):
+        self.add("s", "torch_to_npu", self.pid, self.pid, called, id=start, cat="async_npu")
+        self.add("f", "torch_to_npu", pid, thread, start, id=start, cat="async_npu")
+
+    def task(self, name, kind, start, length, called=None, stream=2):
+        args = {"Task Type": kind, "connection_id": self.connection}
+        self.add("X", name, self.hardware, stream, start, dur=length, args=args)
+        if called is not None:
+            self.flow(called, self.hardware, stream, start)
+
+    def all_reduce(self, group, called, start, length):
+        self.operator("c10d::allreduce_", called - 2, 10)
+        self.launch("HcclAllreduce", called)
+        args = {"connection_id": self.connection, "data_type": "BFP16", "count": 1000}
+        self.add("X", f"hcom_allReduce__{group}_0_1", self.hccl, 0, start, dur=length, args=args)
+        self.flow(called, self.hccl, 0, start)
+        self.task("SDMA", "SDMA", start, 1, stream=4)
+        self.task("Notify Wait", "Notify Wait", start + 1, length - 1, stream=4)
+
+    def text(self):
+        return json.dumps(self.events)
+
+
+def ascend_training(device=0, late=0, group=868):
+    """Each step copies a batch, runs a product for 400 us, and then waits in .item() for an all-reduce."""
+    trace = Ascend(device)
+    for step in range(3):
+        began = 5000 * step
+        trace.operator(f"ProfilerStep#{step}", began, 5000)
+        trace.operator("aten::copy_", began + 10, 20)
+        trace.launch("acl_memcpy_host_to_device", began + 12)
+        trace.task("MEMCPY_ASYNC", "PCIE_DMA_SQE", began + 40, 30, began + 12)
+        ready = began + 100 + late
+        trace.operator("forward", ready, 50)
+        trace.operator("aten::mm", ready + 5, 30, ["8,4", "4,2"], ["/app/train.py(12): main"])
+        trace.operator("empty_tensor", ready + 6, 2)
+        trace.launch("aclnnMm", ready + 10)
+        trace.task("aclnnMm_MemSet", "AI_CORE", ready + 30, 100, ready + 10)
+        trace.task("aclnnMm_MatMulV2", "KERNEL_AICORE", ready + 130, 300)
+        trace.all_reduce(group, ready + 100, ready + 430, 3470 - late)
+        trace.launch("wait_event", ready + 120)
+        trace.task("EVENT_WAIT", "EVENT_WAIT_SQE", ready + 430, 3470 - late)
+        trace.operator("aten::_local_scalar_dense", ready + 200, 3800 - late, [""])
+        trace.launch("aclnnAdd", ready + 150)
+        trace.task("aclnnAdd_Add", "AI_VECTOR_CORE", began + 4002, 50, ready + 150)
+        trace.add("X", "Computing", trace.pid << 10 | 23 << 5, 0, began, dur=4999)
+    return trace
+
+
 def thread_id(pid, thread=0):
     return 1 << 48 | pid << 24 | thread
 

@@ -56,14 +56,13 @@ void CollectiveNumbering::show(const Kernel& kernel, bool is_replayed) {
                                   .call = command.launch}};
   Collective& collective = shown.collective;
   if (facts.operation != 0) collective.operation = assembly_.text(facts.operation);
-  if (facts.members != 0) {
-    collective.members = assembly_.text(facts.members);
+  if (facts.members != 0) collective.members = assembly_.text(facts.members);
+  if (facts.members != 0 || (facts.is_hccl && facts.group != 0))
     collective.group = combined(hash_of(assembly_.text(facts.group)), hash_of(collective.members));
-  }
   // With no call, it is not known which step it belongs to. One with no times still takes up a number.
   if (command.call_start != kNoTime && is_collective(operation_of(collective), *command.site->name)) {
-    collective.members ? number_in_group(kernel, is_replayed, collective)
-                       : number_in_series(kernel, is_replayed, shown);
+    collective.group != 0 ? number_in_group(kernel, is_replayed, collective)
+                          : number_in_series(kernel, is_replayed, shown);
   }
   set_bytes(shown, facts.message_size(collective.ranks));
   if (facts.has_bytes_of_all) shown.bytes_of_all = facts.bytes;

@@ -9,14 +9,15 @@ bool mentions(const std::string& name, std::string_view part) { return name.find
 
 // Of a call that made no command.
 Kind kind_of_call(const std::string& name) {
-  if (mentions(name, "Synchronize")) return Kind::sync;
+  if (mentions(name, "Synchronize") || name.ends_with("EventWait") || name.ends_with("QueueFinish"))
+    return Kind::sync;
   if (mentions(name, "Alloc") || mentions(name, "Malloc") || mentions(name, "Free")) return Kind::allocation;
   return mentions(name, "ModuleLoad") || mentions(name, "LibraryLoad") ? Kind::build : Kind::other_call;
 }
 
-// A copy to pageable memory is over when its call returns, whatever that is named.
+// A copy to pageable memory is over when its call returns, whatever that is named. SYCL only enqueues.
 bool waits_for_copy(const std::string& name, const Work& work) {
-  return is_copy(work.kind) && mentions(name, "Memcpy") &&
+  return is_copy(work.kind) && mentions(name, "Memcpy") && !mentions(name, "Enqueue") &&
          (!mentions(name, "Async") || work.to_memory == Memory::pageable);
 }
 
@@ -35,9 +36,9 @@ const CallJoin::Meaning& CallJoin::meaning_of(const PlacedCall& call) {
   const auto [entry, is_new] = meanings_.try_emplace(call.name);
   if (!is_new) return entry->second;
   const std::string& name = *call.name;
-  has_waits_ |= mentions(name, "StreamWaitEvent");
+  has_waits_ |= mentions(name, "StreamWaitEvent") || name == "wait_event";
   const bool launches = (mentions(name, "Launch") && mentions(name, "Kernel")) || name == "cudaLaunch";
-  const bool drains = mentions(name, "DeviceSynchronize") || mentions(name, "CtxSynchronize");
+  const bool drains = drains_device(name);
   return entry->second = {kind_of_call(name), launches                               ? Effect::launches
                                               : mentions(name, "GraphLaunch")        ? Effect::launches_graph
                                               : mentions(name, "StreamBeginCapture") ? Effect::begins_capture
@@ -237,7 +238,7 @@ void CallJoin::show(const Command& command, const Work& work, const PlacedCall* 
     if (!is_nccl_kernel(*command.site->name)) return assembly_.emit(command);
     return collectives_.add_replayed({command, work.collective, call->step});
   }
-  const bool call_tells_more = work.collective.ranks == 0 && call->collective;
+  const bool call_tells_more = work.collective.ranks == 0 && !work.collective.is_hccl && call->collective;
   collectives_.add_launched({command, call_tells_more ? *call->collective : work.collective, call->step});
 }
 

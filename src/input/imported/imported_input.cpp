@@ -61,12 +61,6 @@ struct Translation {
   uint64_t id_offset;
 };
 
-struct OuterFirst {
-  std::tuple<Time, Time, Span::Role> operator()(const Span& span) const {
-    return {span.start, -span.end, span.role};
-  }
-};
-
 struct OuterCallFirst {
   std::pair<Time, Time> operator()(const CollectiveCall& call) const { return {call.start, -call.end}; }
 };
@@ -365,7 +359,11 @@ void ImportedInput::state_lacks(const Joined& joined, const Assembly& assembly) 
   lack(joined.has_unknown_waits && assembly.queue_count() > 1,
        "what its streams waited for, so such a wait may show as launch latency");
   lack(std::ranges::any_of(assembly.devices(), [](const Device* each) { return each->compute_units == 0; }),
-       "the properties of its devices, so there is no advice on filling them or on their tensor cores");
+       fmt::format("the properties of its devices, so there is no advice on filling them{}",
+                   api == Api::cuda ? " or on their tensor cores" : ""));
+  lack(is_rank_guessed,
+       "its rank, so the number of its device stands for that, which is right on one host; give the folders "
+       "that the profiler wrote");
 }
 
 void ImportedInput::state_inferred_groups() {

@@ -63,6 +63,7 @@ class ImportedInput final : public Input {
   std::map<uint32_t, Device> devices;  // by the number that its work has
   Time clock_start = 0;                // since the Unix epoch, if the file's times do not count from that
   bool has_one_group = false;          // the job made no process group but the default one
+  bool is_rank_guessed = false;        // from the number of its device
   bool is_cut_short = false;           // so the device's last work may be missing
 
  private:

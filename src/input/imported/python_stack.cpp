@@ -30,6 +30,8 @@ bool is_standard_module(std::string_view name) {
                                                            "functools",
                                                            "genericpath",
                                                            "gzip",
+                                                           "hashlib",
+                                                           "hmac",
                                                            "importlib",
                                                            "inspect",
                                                            "json",
@@ -147,8 +149,14 @@ void PythonStack::open(const Span& span, PythonFrames& frames) {
   if (levels_.size() == kDeepest) return;
   Level level{span, with_modules(), functions()};
   level.span.end = std::min(span.end, next_end());
+  level.is_traced = span.is_python() || (!levels_.empty() && levels_.back().is_traced);
   if (!span.is_python()) {
-    level.with_modules = level.functions = frames.of_stack(span.stack);
+    const Frame* const stated = frames.of_stack(span.stack);
+    if (!level.is_traced) {
+      level.with_modules = level.functions = stated;
+    } else if (levels_.back().span.is_python()) {
+      take_lines(level, stated, frames);
+    }
     return levels_.push_back(level);
   }
   if (span.callers_line != 0 && !levels_.empty() && levels_.back().span.role == Span::Role::function) {
@@ -159,6 +167,33 @@ void PythonStack::open(const Span& span, PythonFrames& frames) {
   level.with_modules = frames.of(span, level.with_modules, 0);
   if (span.role == Span::Role::function) level.functions = frames.of(span, level.functions, 0);
   levels_.push_back(level);
+}
+
+// A caller stays on its line for as long as its call is open, so later spans inside that call have it too.
+void PythonStack::take_lines(Level& level, const Frame* stated, PythonFrames& frames) {
+  std::vector<const Frame*> all;
+  for (; stated; stated = stated->caller) all.push_back(stated);
+  auto next = all.rbegin();
+  level.with_modules = level.functions = nullptr;
+  for (auto open = levels_.begin(); open != levels_.end(); ++open) {
+    const Span& span = open->span;
+    uint32_t& line = (open + 1 != levels_.end() ? open[1] : level).span.callers_line;
+    if (span.role == Span::Role::function) {
+      open->functions = frames.of(span, level.functions, 0);
+      // Only the traced paths are cut short. A few of the stated frames may not have been traced.
+      const auto last = next + std::min<ptrdiff_t>(all.rend() - next, 16);
+      const auto same = std::find_if(next, last, [&](const Frame* each) {
+        return each->function == open->functions->function && each->file->ends_with(*open->functions->file);
+      });
+      if (same != last) next = same + 1;
+      if (same != last && line == 0) line = (*same)->line;
+      level.functions = frames.of(span, level.functions, line);
+    } else {
+      open->functions = level.functions;
+    }
+    open->with_modules = frames.of(span, level.with_modules, 0);
+    level.with_modules = frames.of(span, level.with_modules, line);
+  }
 }
 
 const Frame* PythonStack::since(Time start, const Frame* base, PythonFrames& frames) const {

@@ -34,7 +34,6 @@ class PythonStack {
   void open(const Span& span, PythonFrames& frames);
   Time next_end() const { return levels_.empty() ? kNoTime : levels_.back().span.end; }
   void close() { levels_.pop_back(); }
-  bool has_functions() const { return !levels_.empty() && levels_.back().span.is_python(); }
 
   // The innermost frame, with the modules among its callers or without.
   const Frame* with_modules() const { return levels_.empty() ? nullptr : levels_.back().with_modules; }
@@ -47,7 +46,12 @@ class PythonStack {
     Span span;
     const Frame* with_modules = nullptr;
     const Frame* functions = nullptr;
+    bool is_traced = false;  // it is a call of Python's, or inside one
   };
+
+  // Gives an operator's level the open calls, on the lines that its own stack has for them.
+  void take_lines(Level& level, const Frame* stated, PythonFrames& frames);
+
   std::vector<Level> levels_;
 };
 

@@ -48,6 +48,12 @@ struct Span {
   bool is_python() const { return role >= Role::module && role <= Role::built_in; }
 };
 
+struct OuterFirst {
+  std::tuple<Time, Time, Span::Role> operator()(const Span& span) const {
+    return {span.start, -span.end, span.role};
+  }
+};
+
 // What a file says of a collective, or of a send or receive. Any part may be missing.
 struct CollectiveFacts {
   uint64_t bytes = 0;
@@ -56,6 +62,7 @@ struct CollectiveFacts {
   Text members = 0;
   uint32_t ranks = 0;
   bool has_bytes_of_all = false;  // NCCL's message size is then one rank's share of them
+  bool is_hccl = false;           // which lists no members, but names each group of a job differently
 
   // Zero if it depends on the size of the group, and that is unknown.
   uint64_t message_size(uint32_t group_size) const {

@@ -29,7 +29,7 @@ void ThreadWalk::add(Span span) {
   span.end = assembly_.on_axis(span.end);
   Thread& own = thread(span.thread);
   close_until(own, span.start, span.end);
-  if (span.is_python() || (span.stack != 0 && span.role != Role::step && !own.python.has_functions())) {
+  if (span.is_python() || (span.stack != 0 && span.role != Role::step)) {
     own.python.open(span, frames_);
     note_change(own, span.start);
   }
@@ -124,9 +124,14 @@ void ThreadWalk::open_operation(Thread& thread, Span span) {
   std::vector<Operation>& open = thread.operations;
   if (open.size() == kMostOpen) return;
   if (!open.empty()) span.end = std::min(span.end, open.back().span.end);
-  // The node's own call, inside its evaluation.
-  if (!open.empty() && open.back().span.role == Role::backward_node && open.back().span.name == span.name)
-    return;
+  // The node's own call, inside its evaluation. In torch_npu's traces, only it has the sequence number.
+  if (!open.empty() && open.back().span.role == Role::backward_node && open.back().span.name == span.name) {
+    Operation& node = open.back();
+    if (node.span.link != 0 || span.link == 0) return;
+    node.span.link = span.link;
+    node.span.number = span.number;
+    return find_forward(thread, node);
+  }
   Operation operation{span, ++last_id_};
   if (span.role == Role::backward_node) {
     find_forward(thread, operation);

@@ -10,14 +10,6 @@
 namespace clprof::input {
 namespace {
 
-// "aten::mm", but not "FSDP::all_gather (layer1)".
-bool looks_like_operator(std::string_view name) {
-  const size_t colons = name.find("::");
-  return name == "record_param_comms" || name.starts_with(log::kRegionPrefix) ||
-         (colons != std::string_view::npos &&
-          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == colons);
-}
-
 int64_t integer_in(std::string_view text) {
   int64_t value = text == "True" ? 1 : text == "False" ? 0 : -1;
   std::from_chars(text.begin(), text.end(), value);
@@ -51,6 +43,13 @@ class WrittenInputs final : public log::OperatorInputs {
 };
 
 }  // namespace
+
+bool looks_like_operator(std::string_view name) {
+  const size_t colons = name.find("::");
+  return name == "record_param_comms" || name.starts_with(log::kRegionPrefix) ||
+         (colons != std::string_view::npos &&
+          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == colons);
+}
 
 std::vector<std::string_view> items_in(std::string_view list) {
   std::vector<std::string_view> items;

@@ -10,6 +10,9 @@ inline constexpr std::string_view kStepPrefix = "ProfilerStep#";
 // What the file says that a span is. Old traces and NVTX do not tell operators from the program's own ranges.
 enum class Said : uint8_t { operation, range, either };
 
+// "aten::mm", but not "FSDP::all_gather (layer1)".
+bool looks_like_operator(std::string_view name);
+
 // Sets the name and the role of something that PyTorch has recorded. Its sequence number, and a node's
 // forward thread, must be set already.
 void name_torch_span(Span& span, std::string_view name, Said said, Texts& texts);

@@ -31,8 +31,8 @@ const Keys kOfDevice{{"id", Key::id},
                      {"computeMajor", Key::major},
                      {"computeMinor", Key::minor},
                      {"numSms", Key::compute_units}};
-const Keys kOfEvent{{"ph", Key::phase},   {"cat", Key::category}, {"name", Key::name},   {"pid", Key::pid},
-                    {"tid", Key::thread}, {"ts", Key::start},     {"dur", Key::duration}};
+const Keys kOfEvent{{"ph", Key::phase},   {"cat", Key::category}, {"name", Key::name},    {"pid", Key::pid},
+                    {"tid", Key::thread}, {"ts", Key::start},     {"dur", Key::duration}, {"id", Key::id}};
 const Keys kOfArguments{{"name", Key::arg_name},
                         {"correlation", Key::correlation},
                         {"device", Key::device},
@@ -67,7 +67,13 @@ const Keys kOfArguments{{"name", Key::arg_name},
                         {"Total Allocated", Key::total_allocated},
                         {"Total Reserved", Key::total_reserved},
                         {"Device Type", Key::device_type},
-                        {"Device Id", Key::device_id}};
+                        {"Device Id", Key::device_id},
+                        {"kernel", Key::launched_kernel},
+                        // These are Ascend's.
+                        {"Task Type", Key::task_type},
+                        {"connection_id", Key::connection},
+                        {"count", Key::elements_in},
+                        {"data_type", Key::element_type}};
 
 // Gathers the wanted parts of one value: an event, a device, or a member of the trace's object. Numbers reach
 // it as their text.

@@ -6,6 +6,7 @@
 #include "input/formats.hpp"
 #include "input/imported/python_stack.hpp"
 #include "input/imported/torch_names.hpp"
+#include "input/kineto/ascend.hpp"
 #include "input/kineto/collective_facts.hpp"
 #include "input/kineto/json_records.hpp"
 #include "input/text/transfer_names.hpp"
@@ -38,6 +39,7 @@ Category category_named(std::string_view name) {
       {"gpu_memcpy", copy},        {"Memcpy", copy},
       {"gpu_memset", fill},        {"Memset", fill},
       {"cuda_runtime", call},      {"cuda_driver", call},
+      {"xpu_runtime", call},       {"xpu_driver", call},
       {"Runtime", call},           {"cpu_op", operation},
       {"Operator", either},        {"user_annotation", annotation},
       {"python_function", python}, {"cuda_sync", wait},
@@ -57,20 +59,19 @@ class KinetoReader {
   explicit KinetoReader(ImportedFile& file) : file_(file), input_(file.process()), texts_(file.texts()) {}
 
   void read() {
-    JsonTrace trace{[this](const JsonRecord& event) { take_event(event); },
-                    [this](const JsonRecord& device) { take_device(device); }};
-    trace.read(file_);
-    const JsonRecord& about = trace.about;
-    if (!about.has(Key::schema) && !has_kinetos_ids_) {
+    trace_.read(file_);
+    ascend_.finish();
+    const JsonRecord& about = trace_.about;
+    if (!about.has(Key::schema) && !has_kinetos_ids_ && !ascend_.is_spoken()) {
       throw Error("{}: is {}, but not a trace of torch.profiler's", file_.path(),
-                  trace.has_events ? "a Chrome trace" : "JSON");
+                  trace_.has_events ? "a Chrome trace" : "JSON");
     }
-    if (!trace.has_events)
+    if (!trace_.has_events)
       throw Error("{}: has no traceEvents; it may have been cut short before them", file_.path());
     if (about.has(Key::schema) && about.number(Key::schema) != 1)
       file_.gap(fmt::format("its schemaVersion is '{}', and clprof knows only 1",
                             about.text(Key::schema).substr(0, 20)));
-    input_.is_cut_short = trace.is_cut_short;
+    input_.is_cut_short = trace_.is_cut_short;
     input_.clock_start = about.number(Key::base_time).value_or(0);
     input_.process.host = about.text(Key::host_name).substr(0, kLongestName);
     if (about.number(Key::rank) >= 0) input_.process.rank = about.count(Key::rank);
@@ -98,6 +99,8 @@ class KinetoReader {
     if (phase == "M") return take_label(event);
     if (phase == "i" && event.has(Key::device_type)) return take_memory(event);
     if (phase.size() != 1 && event.has(Key::duration)) return take_unknown(event.text(Key::category));
+    if ((phase == "s" || phase == "f") && event.text(Key::category) == "async_npu")
+      return ascend_.take_flow(event, id_in(event.text(Key::thread)));
     if (phase != "X" && phase != "B") return;
     has_kinetos_ids_ |=
         event.has(Key::external_id) || event.has(Key::correlation) || event.has(Key::sequence);
@@ -119,17 +122,20 @@ class KinetoReader {
       case Category::wait: return take_wait(event);
       case Category::window: return widen(window_, span);
       case Category::ignored: return;
-      case Category::unknown: return take_unknown(event.text(Key::category));
+      case Category::unknown:
+        if (phase == "X" && ascend_.take(event, span)) return;
+        return take_unknown(event.text(Key::category));
     }
   }
 
   // The host's tensors are left out, as they are in our own logs.
   void take_memory(const JsonRecord& event) {
-    constexpr uint32_t kCuda = 1, kHip = 6;
+    constexpr uint32_t kCuda = 1, kHip = 6, kXpu = 12;
     const std::optional<Time> time = event.number(Key::start, 3);
     const int64_t bytes = event.number(Key::changed_bytes).value_or(0);
     const bool has_failed = event.text(Key::name) == "[OutOfMemory]";
-    if (!time || (event.count(Key::device_type) != kCuda && event.count(Key::device_type) != kHip)) return;
+    const uint32_t type = event.count(Key::device_type);
+    if (!time || (type != kCuda && type != kHip && type != kXpu)) return;
     if (!has_failed && !event.has(Key::address))
       return file_.lacks("the addresses of its tensors, so it cannot tell who held the memory");
     using Type = MemoryEvent::Type;
@@ -165,8 +171,10 @@ class KinetoReader {
 
   void take_work(const JsonRecord& event, Category category, const Span& times) {
     const std::string_view name = event.text(Key::name);
+    const auto ends = category == Category::copy ? ends_of_intel_copy(name) : std::nullopt;
     Work work{.kind = category == Category::kernel ? Kind::kernel
                       : category == Category::fill ? Kind::fill
+                      : ends                       ? kind_of_copy(ends->first, ends->second)
                                                    : kind_of_transfer(name),
               .start = times.start,
               .end = times.end,
@@ -183,6 +191,7 @@ class KinetoReader {
     // "Memcpy HtoD (Pageable -> Device)", or "Memset (Device)"
     if (category != Category::kernel) work.to_memory = memory_named(name.substr(name.find_last_of("( ") + 1));
     if (category == Category::copy) work.from_memory = memory_named(name.substr(name.find('(') + 1));
+    if (ends) std::tie(work.from_memory, work.to_memory) = *ends;
     const std::vector<std::string_view> grid = items_in(event.text(Key::grid)),
                                         block = items_in(event.text(Key::block));
     for (size_t axis = 0; axis < std::min({grid.size(), block.size(), size_t{3}}); ++axis)
@@ -198,6 +207,7 @@ class KinetoReader {
   void take_call(const JsonRecord& event, Span span) {
     const std::string_view name = event.text(Key::name);
     if (name.starts_with("hip")) input_.api = Api::hip;
+    if (event.text(Key::category).starts_with("xpu")) input_.api = Api::sycl;
     const uint32_t pid = id_in(event.text(Key::pid));
     if (std::exchange(calling_pid_, pid).value_or(pid) != pid)
       file_.gap("it joins the traces of several processes, which are read as one; give each one's own file");
@@ -214,8 +224,11 @@ class KinetoReader {
     const std::string_view name = event.text(Key::name);
     const bool is_pytorchs_range = name.starts_with(kDataLoaderPrefix) || name.starts_with("Optimizer.");
     name_torch_span(span, name, is_pytorchs_range ? Said::range : said, texts_);
-    if (span.role == Span::Role::operation && event.has(Key::sizes))
-      set_inputs(span, event.text(Key::sizes), event.text(Key::values), texts_);
+    if (span.role == Span::Role::operation && event.has(Key::sizes)) {
+      const std::string_view sizes = event.text(Key::sizes);
+      sizes.starts_with('[') ? set_inputs(span, sizes, event.text(Key::values), texts_)
+                             : set_inputs(span, sizes_as_list(sizes), "", texts_);
+    }
     span.stack = texts_.add(event.text(Key::stack));
     has_stacks_of_operators_ |= span.stack != 0;
     has_operators_ = true;
@@ -269,7 +282,10 @@ class KinetoReader {
 
   void add(const JsonRecord& event, const Span& span) {
     if (input_.process.pid == 0) input_.process.pid = id_in(event.text(Key::pid));
-    file_.add(input_, span);
+    // Kineto begins with its schema, and numbers its operators. torch_npu does neither.
+    const bool may_be_ascends = event.text(Key::category) == "cpu_op" && !trace_.about.has(Key::schema) &&
+                                !event.has(Key::external_id);
+    may_be_ascends ? ascend_.hold(span) : file_.add(input_, span);
   }
 
   static void widen(std::pair<Time, Time>& extent, const Span& span) {
@@ -281,6 +297,7 @@ class KinetoReader {
   void name_devices() {
     std::map<uint32_t, Device>& devices = input_.devices;
     if (!devices.empty() && devices.begin()->second.name.starts_with("AMD")) input_.api = Api::hip;
+    if (!devices.empty() && devices.begin()->second.name.starts_with("Intel")) input_.api = Api::sycl;
     for (auto& [number, device] : devices) device.api = input_.api;
     if (input_.api != Api::hip || devices.empty()) return;
     Device any = devices.begin()->second;
@@ -293,20 +310,26 @@ class KinetoReader {
   }
 
   void state_lacks() {
+    // These are the vendor's analyses, and the steps inside its calls and collectives.
+    if (ascend_.is_spoken()) unread_.erase("");
     for (const auto& [category, count] : unread_) {
       file_.gap(fmt::format("{} {} not read", counted(count, "event"),
                             category.empty() ? "with no category" : "of the category '" + category + "'"));
     }
     const bool has_python = python_.first != kNoTime;
     if (!input_.uses_a_device() && unread_.empty() && !input_.is_cut_short)
-      file_.notice("has no kernels or copies; profile with ProfilerActivity.CUDA among the activities");
+      file_.notice(
+          fmt::format("has no kernels or copies; profile with ProfilerActivity.{} among the activities",
+                      traits(input_.api).activity));
     if (!has_operators_ && !input_.is_cut_short)
       file_.lacks("operators; profile with ProfilerActivity.CPU among the activities");
     if (!has_python && !has_stacks_of_operators_)
       file_.lacks("Python stacks, so no command has a line or a module; profile with with_stack=True");
     if (!has_python && has_stacks_of_operators_)
       file_.lacks("modules, and the Python stacks between its operators");
-    if (has_python) {
+    if (has_python && has_stacks_of_operators_ && ascend_.is_spoken()) {
+      file_.lacks("the lines between its operators, so host code there has one line for its whole function");
+    } else if (has_python) {
       file_.lacks(has_callers_lines_
                       ? "the line of an operator that is written as a sign, such as a + b, which gets the "
                         "first line of its function"
@@ -319,6 +342,9 @@ class KinetoReader {
   ImportedFile& file_;
   ImportedInput& input_;
   Texts& texts_;
+  JsonTrace trace_{[this](const JsonRecord& event) { take_event(event); },
+                   [this](const JsonRecord& device) { take_device(device); }};
+  AscendDialect ascend_{file_};
   std::pair<Time, Time> window_{kNoTime, 0};  // in which the profiler was on
   std::pair<Time, Time> python_{kNoTime, 0};
   std::set<uint32_t> used_devices_;
@@ -333,8 +359,8 @@ class KinetoReader {
 }  // namespace
 
 void read_kineto_trace(ImportedFile& file) {
-  file.set_format("torch.profiler trace");
   KinetoReader(file).read();
+  file.set_format(file.process().api == Api::ascendcl ? "torch_npu trace" : "torch.profiler trace");
 }
 
 }  // namespace clprof::input
