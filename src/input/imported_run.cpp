@@ -44,7 +44,9 @@ void ImportedRun::add(std::vector<std::unique_ptr<ImportedInput>> processes) {
 
 void ImportedRun::finish() {
   drop_partial_copies();
+  std::vector<ImportedInput*> captures = set_captures_aside();
   join_windows();
+  hand_over(std::move(captures));
   drop_clashing_ranks();
   tell_namesakes_apart();
   note_runs_in_turn();
@@ -76,6 +78,29 @@ void ImportedRun::drop_partial_copies() {
     drop(input);
   }
   std::erase(inputs_, nullptr);
+}
+
+std::vector<ImportedInput*> ImportedRun::set_captures_aside() {
+  std::vector<ImportedInput*> captures;
+  for (ImportedInput*& input : inputs_) {
+    const auto replays_it = [&](const ImportedInput* later) {
+      return later && process_key(input) == process_key(later) && input->has_captures_for(*later);
+    };
+    if (input->graph_captures != 0 && std::ranges::any_of(inputs_, replays_it))
+      captures.push_back(std::exchange(input, nullptr));
+  }
+  std::erase(inputs_, nullptr);
+  return captures;
+}
+
+void ImportedRun::hand_over(std::vector<ImportedInput*> captures) {
+  for (ImportedInput*& earlier : captures) {
+    for (ImportedInput* input : inputs_) {
+      if (process_key(earlier) == process_key(input) && earlier->precedes(*input))
+        input->take_captures(*earlier);
+    }
+    drop(earlier);
+  }
 }
 
 // A profiler with a schedule writes a file for each window in which it was on.

@@ -22,6 +22,8 @@ class ImportedRun {
  private:
   void drop(ImportedInput*& input);
   void drop_partial_copies();
+  std::vector<ImportedInput*> set_captures_aside();
+  void hand_over(std::vector<ImportedInput*> captures);
   void join_windows();
   void drop_clashing_ranks();
   void tell_namesakes_apart();

@@ -31,6 +31,8 @@ input_dep = declare_dependency(
       'compute_profile/legacy_lines.cpp',
       'database/cupti_tables.cpp',
       'database/foreign_database.cpp',
+      'graphs/captured_graphs.cpp',
+      'graphs/graph_match.cpp',
       'imported/assembly.cpp',
       'imported/call_join.cpp',
       'imported/imported_file.cpp',

@@ -35,7 +35,7 @@ void CollectiveNumbering::end_replay(size_t kernels) {
 }
 
 void CollectiveNumbering::describe_from_capture(size_t kernels) {
-  const auto captured = captures_.find(kernels, replayed_.size());
+  const auto captured = captures_.find_collectives(kernels, replayed_.size());
   const auto fits = [&](const CollectiveFacts* facts, const Kernel& kernel) {
     return kernel.facts.ranks == 0 && kernel.command.status == Status::ok &&
            can_carry_out(*assembly_.text(facts->operation), *kernel.command.site->name);

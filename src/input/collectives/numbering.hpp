@@ -1,7 +1,7 @@
 #pragma once
 
-#include "input/collectives/captured_graphs.hpp"
 #include "input/collectives/inferred_groups.hpp"
+#include "input/graphs/captured_graphs.hpp"
 #include "input/imported/assembly.hpp"
 
 namespace clprof::input {
@@ -21,10 +21,10 @@ class CollectiveNumbering {
     const std::string* step = nullptr;
   };
 
-  CollectiveNumbering(Assembly& assembly, InferredGroups& groups, const Setting& setting)
-      : assembly_(assembly), groups_(groups), setting_(setting) {}
+  CollectiveNumbering(Assembly& assembly, InferredGroups& groups, const CapturedGraphs& captures,
+                      const Setting& setting)
+      : assembly_(assembly), groups_(groups), captures_(captures), setting_(setting) {}
 
-  CapturedGraphs& captures() { return captures_; }
   // Each emits the command too. They come in the order of their launches.
   void add_launched(const Kernel& kernel) { show(kernel, false); }
   void add_replayed(const Kernel& kernel);
@@ -53,8 +53,8 @@ class CollectiveNumbering {
 
   Assembly& assembly_;
   InferredGroups& groups_;
+  const CapturedGraphs& captures_;
   Setting setting_;
-  CapturedGraphs captures_;
   std::vector<Kernel> replayed_;
   std::map<std::pair<uint64_t, const std::string*>, Count> counts_;  // by group and step
   // By step, and then by stream. Replays have none, since the driver chooses the streams of a graph's nodes.

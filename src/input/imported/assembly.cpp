@@ -67,8 +67,8 @@ const Site& Assembly::site(Site wanted) {
                          static_cast<uint32_t>(wanted.to_memory) << 16 | uint32_t{wanted.blocking} << 24;
   const Site*& site =
       sites_[{word(wanted.symbol), word(wanted.call), word(wanted.queue) | word(wanted.allocates_on),
-              word(wanted.stack), wanted.flops, word(wanted.static_shared, wanted.registers),
-              word(wanted.graph, wanted.call_number), small}];
+              word(wanted.stack), word(wanted.launch_stack), wanted.flops,
+              word(wanted.static_shared, wanted.registers), word(wanted.graph, wanted.call_number), small}];
   if (site) return *site;
   if (sites_.size() > kMostSites)
     throw Error("{}: has over {} different kernels, ranges and places that they are in, which is too many",

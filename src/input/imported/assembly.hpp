@@ -72,7 +72,7 @@ class Assembly {
   std::vector<Site*> all_sites_;
   Table<3, const Queue*> queues_;
   Table<6, const Frame*> frames_;
-  Table<8, const Site*> sites_;
+  Table<9, const Site*> sites_;
   std::unordered_map<const Frame*, HostStack*> host_stacks_;
 };
 

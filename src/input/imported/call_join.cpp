@@ -36,38 +36,68 @@ const CallJoin::Meaning& CallJoin::meaning_of(const PlacedCall& call) {
   const auto [entry, is_new] = meanings_.try_emplace(call.name);
   if (!is_new) return entry->second;
   const std::string& name = *call.name;
-  has_waits_ |= mentions(name, "StreamWaitEvent") || name == "wait_event";
   const bool launches = (mentions(name, "Launch") && mentions(name, "Kernel")) || name == "cudaLaunch";
-  const bool drains = drains_device(name);
+  const bool joins = mentions(name, "StreamWaitEvent") || name == "wait_event";
   return entry->second = {kind_of_call(name), launches                               ? Effect::launches
+                                              : joins                                ? Effect::joins_streams
+                                              : mentions(name, "Memcpy")             ? Effect::copies
+                                              : mentions(name, "Memset")             ? Effect::fills
                                               : mentions(name, "GraphLaunch")        ? Effect::launches_graph
                                               : mentions(name, "StreamBeginCapture") ? Effect::begins_capture
                                               : mentions(name, "StreamEndCapture")   ? Effect::ends_capture
-                                              : drains                               ? Effect::drains_device
+                                              : drains_device(name)                  ? Effect::drains_device
                                                                                      : Effect::none};
+}
+
+// An operator's arithmetic goes to its first command.
+uint64_t CallJoin::take_flops(const PlacedCall& call) {
+  const bool is_first =
+      call.flops != 0 && std::exchange(counted_operation_[call.thread], call.operation) != call.operation;
+  return is_first ? call.flops : 0;
+}
+
+void CallJoin::add_earlier(const PlacedCall& call) {
+  if (std::exchange(earlier_call_, call.correlation) != call.correlation)
+    note_capture(call, meaning_of(call).effect);
+}
+
+void CallJoin::note_capture(const PlacedCall& call, Effect effect) {
+  switch (effect) {
+    case Effect::launches:
+      return captures_.add({.kernel = call.kernel ? assembly_.names().demangled(call.kernel) : nullptr,
+                            .stack = call.stack,
+                            .collective = call.collective,
+                            .flops = take_flops(call)});
+    case Effect::copies: return captures_.add({.kind = Kind::copy_d2d, .stack = call.stack});
+    case Effect::fills: return captures_.add({.kind = Kind::fill, .stack = call.stack});
+    case Effect::joins_streams: return captures_.join_streams();
+    case Effect::begins_capture: return captures_.begin();
+    case Effect::ends_capture: return captures_.end();
+    default: return;
+  }
 }
 
 // Of a call that made no command. A launch that is captured into a graph runs nothing, and a graph may be
 // empty.
 void CallJoin::expect_kernels(const PlacedCall& call, Effect effect) {
   if (call.has_failed && effect != Effect::ends_capture) return;
+  note_capture(call, effect);
   switch (effect) {
-    case Effect::launches:
-      result_.queued_kernels += open_captures_ == 0;
-      return collectives_.captures().add_kernel(call.collective);
+    case Effect::launches: result_.queued_kernels += open_captures_ == 0; return;
     case Effect::launches_graph: ++empty_graph_launches_; return;
-    case Effect::begins_capture: ++open_captures_; return collectives_.captures().begin();
+    case Effect::begins_capture: ++open_captures_; return;
     case Effect::ends_capture:
       // The capture may have begun before the recording did.
       open_captures_ != 0 ? --open_captures_ : result_.queued_kernels = 0;
-      return collectives_.captures().end();
+      return;
     case Effect::drains_device: result_.lost_kernels += std::exchange(result_.queued_kernels, 0); return;
-    case Effect::none: return;
+    default: return;
   }
 }
 
 void CallJoin::show_alone(const PlacedCall& call) {
   const auto [kind, effect] = meaning_of(call);
+  has_waits_ |= effect == Effect::joins_streams;
   if (call.correlation != 0) expect_kernels(call, effect);
   // Most calls are too short to matter, and a site for each line that makes one would only take room.
   const bool matters = kind != Kind::other_call || call.end - call.start >= kLongCall;
@@ -116,11 +146,45 @@ void CallJoin::advance(uint64_t correlation) {
   take_uses(correlation);
 }
 
+// A file has a graph's commands in no order.
+void CallJoin::end_replay() {
+  if (replay_.empty()) return;
+  std::span<const GraphNode> nodes;
+  if (!is_replay_too_long_ && !captures_.is_empty()) {
+    std::ranges::stable_sort(replay_, {}, &Work::start);
+    std::vector<Replayed> commands;
+    commands.reserve(replay_.size());
+    for (const Work& work : replay_)
+      commands.emplace_back(work.kind, assembly_.names().demangled(assembly_.text(work.symbol)));
+    const CapturedGraphs::Description& description = captures_.describe(commands);
+    // One with no times has no place in the order.
+    if (replay_.back().start != kNoTime) nodes = description.nodes;
+    const auto described = std::ranges::count_if(nodes, [](const GraphNode& each) { return each.stack; });
+    result_.described += described;
+    if (description.is_partial) result_.partly_described += described;
+  }
+  for (size_t at = 0; at < replay_.size(); ++at) take(replay_[at], nodes.empty() ? GraphNode() : nodes[at]);
+  replay_.clear();
+}
+
 Joined CallJoin::run() {
+  counted_operation_.clear();
   works_.drain([&](const Work& work) {
+    constexpr size_t kMostInReplay = 1 << 17;
+    if (call_ && call_->correlation != work.correlation) {
+      end_replay();
+      is_replay_too_long_ = false;
+    }
     advance(work.correlation);
-    take(work);
+    if (!call_ || call_->correlation != work.correlation || work.kind == Kind::other ||
+        meaning_of(*call_).effect != Effect::launches_graph)
+      return take(work);
+    ++result_.replayed;
+    replay_.push_back(work);
+    is_replay_too_long_ |= replay_.size() == kMostInReplay;
+    if (is_replay_too_long_ || captures_.is_empty()) end_replay();
   });
+  end_replay();
   advance(UINT64_MAX);
   end_call();
   // A driver queues about a thousand launches before it holds the host.
@@ -163,7 +227,7 @@ bool CallJoin::is_repeat(const Work& work, const PlacedCall& call) {
   return is_same && meaning_of(call).effect != Effect::launches_graph;
 }
 
-void CallJoin::take(const Work& work) {
+void CallJoin::take(const Work& work, const GraphNode& node) {
   const PlacedCall* const call = call_ && call_->correlation == work.correlation ? &*call_ : nullptr;
   if (call && is_repeat(work, *call)) return void(++result_.repeated_commands);
   if (work.kind == Kind::kernel) {
@@ -186,10 +250,9 @@ void CallJoin::take(const Work& work) {
     count_grid_in_threads(*call->name, command.shape);
     described.call = call->name;
     described.call_number = call->number;
-    described.stack = call->stack;
-    if (call->flops != 0 &&
-        std::exchange(counted_operation_[call->thread], call->operation) != call->operation)
-      described.flops = call->flops;
+    described.stack = node.stack ? node.stack : call->stack;
+    described.launch_stack = node.stack ? call->stack : nullptr;
+    described.flops = node.stack ? node.flops : take_flops(*call);
     command.launch = command.call_id = call->correlation;
     command.call_start = call->start;
     command.call_end = call->end;
@@ -200,7 +263,10 @@ void CallJoin::take(const Work& work) {
   command.site = &assembly_.site(described);
   // The nodes of a graph share their launch.
   if (call && !std::exchange(is_shown_, true)) {
-    const HostCall launch{.site = command.site,
+    described.stack = call->stack;
+    described.launch_stack = nullptr;
+    described.flops = 0;
+    const HostCall launch{.site = node.stack ? &assembly_.site(described) : command.site,
                           .call_id = command.call_id,
                           .thread = call->thread,
                           .start = call->start,

@@ -14,6 +14,7 @@ struct PlacedCall {
   Time start = 0;  // on the run's axis
   Time end = 0;
   const std::string* name = nullptr;
+  const std::string* kernel = nullptr;  // null unless it names the one that it launches
   const Frame* stack = nullptr;
   const std::string* ranges = nullptr;
   const std::string* step = nullptr;
@@ -31,20 +32,26 @@ struct Joined {
   uint64_t queued_kernels = 0;  // likewise, but they may have been waiting still when the file ends
   uint64_t repeated_commands = 0;
   uint64_t clashing_calls = 0;
+  uint64_t replayed = 0;          // commands of graphs
+  uint64_t described = 0;         // those of them that have the stack of their capture
+  uint64_t partly_described = 0;  // those of these that several captures fit
   bool has_unknown_waits = false;
 };
 
 // Joins commands to the calls that launched them, in the order of those.
 class CallJoin {
  public:
-  CallJoin(Assembly& assembly, CollectiveNumbering& collectives)
+  CallJoin(Assembly& assembly, CollectiveNumbering& collectives, CapturedGraphs& captures)
       : assembly_(assembly),
+        captures_(captures),
         collectives_(collectives),
         waits_(assembly.process(), [&](const Wait& wait) { assembly.emit(wait); }) {}
 
   void add(const Work& work) { works_.add(work); }
   void add(const EventUse& use) { uses_.add(use); }
   void add(const PlacedCall& call);
+  // A call of an earlier file, which is read only for its captures. They come in order, before `run`.
+  void add_earlier(const PlacedCall& call);
   // Call once.
   Joined run();
 
@@ -58,7 +65,17 @@ class CallJoin {
   };
 
   // What a call's name says of the kernels to expect.
-  enum class Effect : uint8_t { none, launches, launches_graph, begins_capture, ends_capture, drains_device };
+  enum class Effect : uint8_t {
+    none,
+    launches,
+    copies,
+    fills,
+    joins_streams,
+    launches_graph,
+    begins_capture,
+    ends_capture,
+    drains_device
+  };
   struct Meaning {
     Kind kind = Kind::other_call;  // if it made no command
     Effect effect = Effect::none;
@@ -68,15 +85,19 @@ class CallJoin {
   void show_alone(const PlacedCall& call);
   void show_wait(const HostCall& call, Effect effect);
   void expect_kernels(const PlacedCall& call, Effect effect);
+  void note_capture(const PlacedCall& call, Effect effect);
+  uint64_t take_flops(const PlacedCall& call);
+  void end_replay();
   bool is_repeat(const Work& work, const PlacedCall& call);
   void end_call();
   void advance(uint64_t correlation);
   void take(const EventUse& use);
-  void take(const Work& work);
+  void take(const Work& work, const GraphNode& node = {});
   void follow_stream(const Command& command);
   void show(const Command& command, const Work& work, const PlacedCall* call);
 
   Assembly& assembly_;
+  CapturedGraphs& captures_;
   CollectiveNumbering& collectives_;
   Waits waits_;
   uint64_t named_wait_ = 0;  // the latest call that the file says waits for `awaited_`
@@ -87,6 +108,9 @@ class CallJoin {
   std::optional<PlacedCall> call_;  // the latest
   bool is_shown_ = false;
   size_t kernels_of_call_ = 0;
+  std::vector<Work> replay_;  // the commands of that call, if it launches a graph
+  bool is_replay_too_long_ = false;
+  uint64_t earlier_call_ = 0;  // the correlation of the latest
   uint64_t commands_ = 0;
   bool has_waits_ = false;
   bool knows_a_wait_ = false;

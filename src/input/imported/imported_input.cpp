@@ -65,6 +65,12 @@ struct OuterCallFirst {
   std::pair<Time, Time> operator()(const CollectiveCall& call) const { return {call.start, -call.end}; }
 };
 
+void walk_span(ThreadWalk& walk, const Span& span, ExternalSorter<CollectiveCall, OuterCallFirst>& calls) {
+  calls.drain_while([&](const auto& key) { return key.first <= span.start; },
+                    [&](const CollectiveCall& call) { walk.add(call); });
+  walk.add(span);
+}
+
 struct EventTime {
   Time operator()(const MemoryEvent& event) const { return event.time; }
 };
@@ -217,12 +223,15 @@ void ImportedInput::drain_records(auto&& visit) {
   impossible_.clear();
 }
 
+bool ImportedInput::precedes(const ImportedInput& later) const {
+  return ends() <= later.begins() && later.ends() - kLongestRun < begins();
+}
+
 // A new profiler numbers its steps from zero again, as does a new process in a container that has the same
 // pid.
 bool ImportedInput::is_continued_by(const ImportedInput& later) const {
   return process.pid != 0 && api == later.api && process.timing == later.process.timing &&
-         has_wall_clock() == later.has_wall_clock() && ends() <= later.begins() &&
-         later.ends() - kLongestRun < begins() &&
+         has_wall_clock() == later.has_wall_clock() && precedes(later) &&
          (!steps_ || !later.steps_ || steps_->second < later.steps_->first);
 }
 
@@ -235,6 +244,8 @@ void ImportedInput::append(ImportedInput& later) {
   if (window.known_until != kNoTime) translated.move(window.known_until);
   last_ = window.last;
   work_ = records_.size();
+  graph_captures += later.graph_captures;
+  graph_launches += later.graph_launches;
   last_correlation_ += later.last_correlation_;
   if (later.steps_) steps_ = later.steps_;
   has_one_group &= later.has_one_group;
@@ -254,6 +265,45 @@ void ImportedInput::append(ImportedInput& later) {
   }
 }
 
+// torch.compile replays a graph once as it captures it.
+bool ImportedInput::has_captures_for(const ImportedInput& later) const {
+  return graph_captures != 0 && graph_launches <= graph_captures && later.graph_captures == 0 &&
+         (later.graph_launches != 0 || graph_launches == 0) && process.pid != 0 && api == later.api &&
+         precedes(later);
+}
+
+void ImportedInput::take_captures(const ImportedInput& earlier) {
+  const Translation translated{
+      *earlier.texts_, *texts_, earlier.first_, earlier.last_, earlier.clock_start - clock_start, 0};
+  earlier.records_.replay([&]<class Record>(const Record& record) {
+    if constexpr (std::is_same_v<Record, Span> || std::is_same_v<Record, CollectiveCall>)
+      captured_.add(translated(record));
+  });
+  captured_in_ = {std::min(captured_in_.first, earlier.first_ + translated.shift),
+                  std::max(captured_in_.second, earlier.last_ + translated.shift)};
+  capture_files_.push_back(earlier.report_.path);
+  for (const std::string& gap : earlier.report_.gaps)
+    notice(fmt::format("{}: {}", earlier.report_.path, gap));
+}
+
+void ImportedInput::walk_captures(Model& model, CallJoin& join, OpenCollectives& collectives) {
+  if (captured_.size() == 0) return;
+  ExternalSorter<Span, OuterFirst> spans(16 << 20);
+  ExternalSorter<CollectiveCall, OuterCallFirst> collective_calls(2 << 20);
+  captured_.replay([&]<class Record>(const Record& record) {
+    if constexpr (std::is_same_v<Record, Span>) {
+      spans.add(record);
+    } else {
+      collective_calls.add(record);
+    }
+  });
+  captured_.clear();
+  Assembly assembly(model, *in_model_, *texts_, report_.path,
+                    {api, devices, captured_in_.first, captured_in_.second}, events_);
+  ThreadWalk walk(assembly, join, collectives, ThreadWalk::Of::earlier_file);
+  spans.drain([&](const Span& span) { walk_span(walk, span, collective_calls); });
+}
+
 void ImportedInput::survey(Model& model, Progress& progress) {
   process.command = symbols::shown_command(process.command);
   process.is_windowed = windows_.size() > 1;
@@ -263,13 +313,16 @@ void ImportedInput::survey(Model& model, Progress& progress) {
   }
   report_.process = in_model_ = &model.add(std::move(process));
   Assembly assembly(model, *in_model_, *texts_, report_.path, {api, devices, first_, last_}, events_);
-  OpenCollectives collectives;
-  CollectiveNumbering numbering(assembly, *groups_, {begins(), has_one_group});
-  CallJoin join(assembly, numbering);
+  OpenCollectives collectives, captured_collectives;
+  CapturedGraphs captures(assembly);
+  CollectiveNumbering numbering(assembly, *groups_, captures, {begins(), has_one_group});
+  CallJoin join(assembly, numbering, captures);
+  walk_captures(model, join, captured_collectives);
   walk_threads(assembly, join, collectives, progress);
   const Joined joined = join.run();
   series_ = numbering.series();
   state_gaps(joined);
+  state_replays(joined, !captures.is_empty());
   state_lacks(joined, assembly);
   assembly.find_lines();
 
@@ -317,9 +370,7 @@ void ImportedInput::walk_threads(Assembly& assembly, CallJoin& join, OpenCollect
     spans.drain_while([&](const auto& key) { return std::get<0>(key) < next; },
                       [&](const Span& span) {
                         add_memory_before(span.start);
-                        collective_calls.drain_while([&](const auto& key) { return key.first <= span.start; },
-                                                     [&](const CollectiveCall& call) { walk.add(call); });
-                        walk.add(span);
+                        walk_span(walk, span, collective_calls);
                         progress.advance(1);
                       });
     add_memory_before(next);
@@ -338,6 +389,33 @@ void ImportedInput::state_gaps(const Joined& joined) {
       "it has {} with the correlation id of another, as when the traces of several processes are joined; "
       "give "
       "each one's own file");
+}
+
+void ImportedInput::state_replays(const Joined& joined, bool has_captures) {
+  if (!capture_files_.empty()) {
+    const size_t more = capture_files_.size() - 1;
+    notice(fmt::format("{}{}: read only for the graphs captured there, which describe {} of the {} in {}",
+                       capture_files_.front(), more != 0 ? " and " + counted(more, "more file") : "",
+                       format_count(joined.described), counted(joined.replayed, "replayed command"),
+                       report_.path));
+  }
+  if (graph_launches != 0 && joined.replayed > joined.described) {
+    const std::string bare = counted(joined.replayed - joined.described, "replayed command");
+    report_.lacks.push_back(
+        has_captures
+            ? fmt::format("a capture that is sure to be that of {}, so those have only the line and the "
+                          "operator that launched their graph",
+                          bare)
+            : fmt::format("the captures of its graphs, so the line and the operator of {} are only those of "
+                          "the launch; give a trace of the capture too",
+                          bare));
+  }
+  if (joined.partly_described != 0) {
+    report_.lacks.push_back(fmt::format(
+        "a way to tell apart the captures that fit {}, so those have only the shapes, modules and lines that "
+        "all of them agree on",
+        counted(joined.partly_described, "replayed command")));
+  }
 }
 
 void ImportedInput::state_lacks(const Joined& joined, const Assembly& assembly) {

@@ -41,10 +41,16 @@ class ImportedInput final : public Input {
   Time ends() const { return last_ + clock_start; }
   // Of its first record, which a copy that is cut short has too.
   uint64_t first_digest() const { return first_digest_; }
+  bool precedes(const ImportedInput& later) const;
   // Whether another file, of a process with the same ids, is a later window of the same recording.
   bool is_continued_by(const ImportedInput& later) const;
   // Takes over all that it holds.
   void append(ImportedInput& later);
+  // Whether this file holds the captures of graphs that its process replays in a later one, and no more of
+  // the run: a server makes those as it starts.
+  bool has_captures_for(const ImportedInput& later) const;
+  // Copies what tells of those captures.
+  void take_captures(const ImportedInput& earlier);
   // The inputs of one run share this. Set it before the survey.
   void infer_groups_with(std::shared_ptr<InferredGroups> groups) { groups_ = std::move(groups); }
   void notice(std::string text) { report_.notices.push_back(std::move(text)); }
@@ -62,9 +68,11 @@ class ImportedInput final : public Input {
   Api api = Api::cuda;
   std::map<uint32_t, Device> devices;  // by the number that its work has
   Time clock_start = 0;                // since the Unix epoch, if the file's times do not count from that
-  bool has_one_group = false;          // the job made no process group but the default one
-  bool is_rank_guessed = false;        // from the number of its device
-  bool is_cut_short = false;           // so the device's last work may be missing
+  uint64_t graph_captures = 0;         // these two count calls, in the files that can have a capture's stacks
+  uint64_t graph_launches = 0;
+  bool has_one_group = false;    // the job made no process group but the default one
+  bool is_rank_guessed = false;  // from the number of its device
+  bool is_cut_short = false;     // so the device's last work may be missing
 
  private:
   struct Window {
@@ -78,6 +86,8 @@ class ImportedInput final : public Input {
   // Hands over each record once, with impossible times taken out.
   void drain_records(auto&& visit);
   void walk_threads(Assembly& assembly, CallJoin& join, OpenCollectives& collectives, Progress& progress);
+  void walk_captures(Model& model, CallJoin& join, OpenCollectives& collectives);
+  void state_replays(const Joined& joined, bool has_captures);
   void state_gaps(const Joined& joined);
   void state_lacks(const Joined& joined, const Assembly& assembly);
   void state_inferred_groups();
@@ -97,6 +107,9 @@ class ImportedInput final : public Input {
   StreamOrder stream_order_;
   std::vector<StreamOrder::Entry> impossible_;
   Records records_;
+  Spool<Span, CollectiveCall> captured_;  // of earlier files
+  std::pair<Time, Time> captured_in_{kLatestTime, -kLatestTime};
+  std::vector<std::string> capture_files_;
   Events events_;
   std::shared_ptr<InferredGroups> groups_;
   std::set<uint64_t> series_;  // that it has left to `groups_`

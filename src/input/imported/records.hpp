@@ -39,7 +39,7 @@ struct Span {
   uint64_t flops = 0;
   uint32_t thread = 0;
   Text name = 0;
-  Text detail = 0;  // a function's file, an operator's shapes, or a range's domain
+  Text detail = 0;  // a function's file, an operator's shapes, a range's domain, or a call's kernel
   Text stack = 0;   // "file(line): function" for each frame, innermost first, with ';' between
   uint32_t number =
       0;  // a function's line, CUPTI's id of a driver's call, or a node's id of the forward thread

@@ -36,7 +36,7 @@ void ThreadWalk::add(Span span) {
   switch (span.role) {
     case Role::step:
     case Role::range:
-    case Role::mark: return open_range(own, span);
+    case Role::mark: return of_ == Of::run ? open_range(own, span) : void();
     case Role::operation:
     case Role::backward_node: return open_operation(own, span);
     case Role::communication:
@@ -66,6 +66,7 @@ void ThreadWalk::close_until(Thread& thread, Time start, Time end) {
 // Helper threads mostly sleep, and the trace does not say when.
 void ThreadWalk::note_change(Thread& thread, Time time) {
   Process& process = assembly_.process();
+  if (of_ != Of::run) return;
   if (thread.id != process.pid && !process.calling_threads.contains(thread.id)) return;
   HostSample& sample = thread.sample;
   const Frame* const innermost = thread.python.functions();
@@ -190,6 +191,7 @@ void ThreadWalk::place(Thread& thread, const Span& span) {
                   .start = span.start,
                   .end = span.end,
                   .name = assembly_.text(span.name),
+                  .kernel = span.detail != 0 ? assembly_.text(span.detail) : nullptr,
                   .stack = stack_below_operators(thread, span.start),
                   .ranges = ranges_.path(thread.id, thread.works_for),
                   .step = step_,
@@ -206,7 +208,7 @@ void ThreadWalk::place(Thread& thread, const Span& span) {
         .end = span.end});
   }
   enter_operators(thread, call);
-  join_.add(call);
+  of_ == Of::run ? join_.add(call) : join_.add_earlier(call);
 }
 
 void ThreadWalk::add(CollectiveCall call) {

@@ -12,8 +12,12 @@ namespace clprof::input {
 // functions, modules and operators. Its stacks are laid out as the shim's are.
 class ThreadWalk {
  public:
-  ThreadWalk(Assembly& assembly, CallJoin& join, OpenCollectives& collectives)
-      : assembly_(assembly),
+  // An earlier file is walked only for the stacks of the calls that it captured into graphs.
+  enum class Of : uint8_t { run, earlier_file };
+
+  ThreadWalk(Assembly& assembly, CallJoin& join, OpenCollectives& collectives, Of of = Of::run)
+      : of_(of),
+        assembly_(assembly),
         join_(join),
         collectives_(collectives),
         frames_(assembly),
@@ -59,6 +63,7 @@ class ThreadWalk {
   void enter_operators(const Thread& thread, PlacedCall& call);
   void place(Thread& thread, const Span& span);
 
+  Of of_;
   Assembly& assembly_;
   CallJoin& join_;
   OpenCollectives& collectives_;

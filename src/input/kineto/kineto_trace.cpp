@@ -211,7 +211,10 @@ class KinetoReader {
     const uint32_t pid = id_in(event.text(Key::pid));
     if (std::exchange(calling_pid_, pid).value_or(pid) != pid)
       file_.gap("it joins the traces of several processes, which are read as one; give each one's own file");
+    input_.graph_captures += name.ends_with("StreamEndCapture");
+    input_.graph_launches += name.ends_with("GraphLaunch");
     span.name = texts_.add(name);
+    if (event.has(Key::launched_kernel)) span.detail = texts_.add(event.text(Key::launched_kernel));
     span.link = event.number(Key::correlation).value_or(0);
     add(event, span);
   }
