@@ -6,6 +6,7 @@
 #include "input/formats.hpp"
 #include "input/imported_run.hpp"
 #include "log/privacy/readers.hpp"
+#include "model/layers.hpp"
 #include "support/error.hpp"
 #include "support/output_file.hpp"
 #include "symbols/names.hpp"
@@ -63,6 +64,7 @@ Trace open_trace(const std::vector<std::string>& paths, Filter filter,
                 paths.empty() ? "" : "; " + opened.unreadable.front());
   Trace trace(std::move(opened), std::move(filter), std::move(skipped_packages));
   symbols::name_briefly(trace.model());
+  model::name_layers(trace.model());
   return trace;
 }
 

@@ -18,10 +18,22 @@ std::string_view take_until(std::string_view& text, std::string_view separator) 
   return first;
 }
 
+// The types of a kernel's parameters say little of it, and may mislead: an FFT takes a "reduced_divisor".
+std::string_view without_parameters(std::string_view name) {
+  if (!name.ends_with(')')) return name;
+  size_t depth = 0;
+  for (size_t at = name.size() - 1; at != 0; --at) {
+    depth += name[at] == ')';
+    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
 // With its ends marked as in a pattern, which then needs only to be found in it.
 std::string as_matched(std::string_view name) {
   constexpr size_t kLongestJudged = 4096;  // enough for any library's name
   if (name.starts_with("void ")) name.remove_prefix(5);
+  name = without_parameters(name);
   if (name.ends_with('_')) name.remove_suffix(1);
   std::string text = "^";
   for (const char letter : name.substr(0, kLongestJudged))
@@ -42,7 +54,9 @@ bool holds_pattern(std::string_view name, std::string_view pattern) {
 // Empty if none matches.
 std::string_view matching_pattern(const Rule& rule, std::string_view name) {
   for (std::string_view rest = rule.patterns; !rest.empty();) {
-    if (const std::string_view pattern = take_until(rest, " "); holds_pattern(name, pattern)) return pattern;
+    const std::string_view pattern = take_until(rest, " ");
+    const bool excludes = pattern.starts_with('!');
+    if (holds_pattern(name, pattern.substr(excludes))) return excludes ? "" : pattern;
   }
   return {};
 }

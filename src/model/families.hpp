@@ -20,6 +20,9 @@ enum class Family : uint8_t {
 };
 inline constexpr size_t kFamilies = 10;
 std::string_view to_string(Family family);
+constexpr bool multiplies_matrices(Family family) {
+  return family == Family::matmul || family == Family::convolution || family == Family::attention;
+}
 
 // The operator decides if it is known, and else the kernel's name.
 Family family_of(const Site& site);

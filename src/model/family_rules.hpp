@@ -31,7 +31,8 @@ using enum Subject;
 struct Rule {
   Subject subject;
   // Patterns in lower case, between spaces. One matches any part of a name, unless ^ or $ ties it to an end,
-  // and * stands for any text. An operator's name is without the last underscore of "aten::add_".
+  // and * stands for any text. After a !, it keeps the row from matching. A kernel's name is without its
+  // parameters, and an operator's without the last underscore of "aten::add_".
   std::string_view patterns;
   Family family = other;  // `other` leaves it to a later row
   Cores cores{};
@@ -100,6 +101,7 @@ inline constexpr auto kRules = std::to_array<Rule>({
      kInstruction},
     {kernel, "884cudnn 1688cudnn 8816cudnn", convolution, kInstruction},
     {kernel, "xmma_*_warpgroupsize", other, uses("warp groups are how Hopper drives its tensor cores")},
+    {kernel, "^bmm_*_m128x ^bmm_*_m256x ^bmm_*_m64x", matmul, uses("TensorRT-LLM's products for Blackwell")},
     {kernel, "^nvjet_", matmul, uses("cuBLAS's tensor-core products for Hopper and later")},
     {kernel, "^cijk_*_mi4x ^cijk_*_mi16x ^cijk_*_mi32x _mfma*_kernel", other,
      uses("it is named after an instruction of AMD's matrix cores")},
@@ -149,21 +151,32 @@ inline constexpr auto kRules = std::to_array<Rule>({
      "attention attn fmha flash_fwd flash_bwd flash:: _sdpa_ mla_ flashinfer::*prefill flashinfer::*decode "
      "flashinfer::*mergestates",
      attention},
-    {kernel, "convolution convolve conv1d conv2d conv3d _conv_ fprop dgrad wgrad winograd im2col col2im",
+    {kernel,
+     "convolution convolve conv1d conv2d conv3d _conv_ fprop dgrad wgrad winograd fft2d_ im2col col2im",
      convolution},
-    {kernel, "gemm gemv matmul ^cijk_ ^triton_tem_*mm marlin fused_moe_kernel wvsplitk", matmul},
+    {kernel,
+     "!fbgemm gemm gemv matmul ^cijk_ ^triton_tem_*mm marlin fused_moe_kernel wvsplitk ^bmm_ "
+     "epilogue::impl::",
+     matmul},
     {kernel,
      "layernorm layer_norm rmsnorm rms_norm batchnorm batch_norm groupnorm group_norm softmax "
      "rowwisemoments gammabetabackward",
      normalization},
-    {kernel, "adam adagrad _sgd _lamb_ rmsprop", optimizer},
-    {kernel, "elementwise act_and_mul silu gelu relu swiglu sigmoid rotary _rope dropout quant axpy",
+    {kernel, "aclnnforeach adam adagrad _sgd _lamb_ rmsprop", optimizer},
+    {kernel,
+     "elementwise act_and_mul silu gelu relu swiglu sigmoid rotary _rope dropout quant axpy aclnn*_add$ "
+     "aclnn*_sub$ aclnn*_mul$ aclnn*div$ aclnn*_neg$ aclnn*_pow$ aclnn*sqrt$ aclnn*_exp$ aclnn*_tanh$ "
+     "aclnn*_fill$ aclnn*_zeroslike$ aclnn*_oneslike$",
      elementwise},
     {kernel,
-     "reduce reduction topk argmax radixsort devicescan cumsum pooling embedding_bag embeddingbag "
-     "split_embedding cross_entropy",
+     "reduce reduction topk argmax radixsort devicescan cumsum pooling maxpool avgpool embedding_bag "
+     "embeddingbag "
+     "split_embedding cross_entropy moe::*finalize _routing ::routing ^_sum_",
      reduction},
-    {kernel, "copy memcpy memset fillbuffer transpose permute concat gather scatter reshape_and_cache", copy},
+    {kernel,
+     "copy memcpy memset fillbuffer transpose permute concat gather scatter reshape_and_cache store_kvcache "
+     "transdata tensormove aclnn*_cast$ aclnn*_slice$",
+     copy},
 });
 
 }  // namespace clprof::model::family_rules

@@ -5,6 +5,7 @@ model_dep = declare_dependency(
       'families.cpp',
       'filter.cpp',
       'intervals.cpp',
+      'layers.cpp',
       'model.cpp',
       'timeline.cpp',
       'trace.cpp',

@@ -66,6 +66,18 @@ std::string Queue::numbered() const {
 
 std::string Device::label() const { return name + " (" + std::to_string(ordinal) + ")"; }
 
+std::vector<std::string_view> TorchModule::levels() const {
+  // The last part of a longer path holds all the rest.
+  constexpr size_t kMostLevels = 64;
+  std::vector<std::string_view> all{*model->name};
+  for (std::string_view rest = *path; !rest.empty();) {
+    const size_t dot = all.size() < kMostLevels ? std::min(rest.find('.'), rest.size()) : rest.size();
+    all.push_back(rest.substr(0, dot));
+    rest.remove_prefix(std::min(dot + 1, rest.size()));
+  }
+  return all;
+}
+
 std::string TorchModule::name() const {
   return path->empty() ? *model->name : model->shares_a_path ? *model->name + "." + *path : *path;
 }

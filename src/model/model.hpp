@@ -152,7 +152,12 @@ struct TorchModule {
   const TorchModel* model = nullptr;
   const std::string* path = nullptr;  // empty for the model itself
   const std::string* class_name = nullptr;
+  const std::string* layer = nullptr;  // null until `name_layers`
 
+  // The model's name, and then the parts of the path.
+  std::vector<std::string_view> levels() const;
+  // "layer1.*.conv1": its name, with the model's repeats folded.
+  std::string layer_name() const { return layer ? *layer : name(); }
   // "layer1.0.conv1", after the model's name if the path alone would not tell.
   std::string name() const;
   // "layer1.0.conv1 (Conv2d)"

@@ -96,6 +96,29 @@ Table<CollectiveRow> collectives_table() {
   return table;
 }
 
+Table<SummaryRow> families_table() {
+  using R = SummaryRow;
+  using enum Unit;
+  Table<R> table;
+  table.add("name", "Family", text, &R::name);
+  table.add("calls", "Calls", count, &R::calls, {.expendable = 2});
+  table.add("total_ns", "Total", duration, &R::total, {.is_estimate = &R::is_estimate});
+  table.add("percent", "Share", percent, &R::percent);
+  table.add("", bar, [](auto& r) { return r.percent / 100; }, {.expendable = 3});
+  add_tensor_cores(table);
+  return table;
+}
+
+// A program's own kernels are `other`, and a table of those and its copies says nothing new.
+bool has_known_families(std::span<const SummaryRow> families) {
+  double known = 0, other = 0;
+  for (const SummaryRow& row : families) {
+    if (row.name != to_string(Family::copy))
+      (row.name == to_string(Family::other) ? other : known) += row.percent;
+  }
+  return known > other;
+}
+
 Json ledger_as_json(const model::Model& model, const DeviceLedger& ledger) {
   const auto phase_as_json = [&](Phase phase) -> Json {
     const auto index = static_cast<size_t>(phase);
@@ -202,6 +225,18 @@ void draw_details(const Explanation& explanation, Text& text) {
 
 }  // namespace
 
+std::vector<std::pair<std::string, Grid>> model_grids(const Explanation& explanation, const Style& style) {
+  std::vector<std::pair<std::string, Grid>> grids;
+  if (const StepParts& parts = explanation.step_parts; !parts.rows.empty())
+    grids.emplace_back(step_parts_title(parts), step_parts_table(parts).grid(parts.rows, style));
+  if (has_known_families(explanation.families)) {
+    std::vector<SummaryRow> rows = explanation.families;
+    std::erase_if(rows, [&](const SummaryRow& row) { return !style.all_rows && row.percent < 1; });
+    grids.emplace_back("Device time by family", families_table().grid(rows, style));
+  }
+  return grids;
+}
+
 void draw_path(std::span<const Part> parts, Time wall, size_t most, Text& text) {
   const auto small = std::ranges::find_if(parts, [&](const Part& part) { return part.time < wall / 200; });
   parts_table("", "Critical path", wall)
@@ -244,6 +279,8 @@ Json explanation_as_json(const Explanation& explanation) {
             {"operators", tensor_table(true).json(explanation.tensor_cores.operators)}}},
           {"collectives", collectives_table().json(explanation.collectives)},
           {"slowest_rank", explanation.straggler ? Json(explanation.straggler->rank) : Json()},
+          {"families", families_table().json(explanation.families)},
+          {"step_parts", step_parts_table(explanation.step_parts).json(explanation.step_parts.rows)},
           {"limits", explanation.limits}};
 }
 
@@ -252,6 +289,10 @@ Text to_text(const Explanation& explanation, const Style& style) {
   text.paragraph(overview_of(explanation));
   draw_advice(explanation, text);
   draw_devices(explanation, text);
+  for (auto& [title, grid] : model_grids(explanation, style)) {
+    begin_section(title, text);
+    text.table(std::move(grid));
+  }
   if (style.all_rows) draw_details(explanation, text);
   if (!explanation.limits.empty()) begin_section("Limits", text);
   for (const std::string& limit : shown_limits(explanation, style)) text.paragraph(limit);

@@ -141,13 +141,15 @@ std::string to_markdown(const Explanation& explanation, const Style& style) {
       if (!each.empty()) text += "\n" + markdown_text(each) + "\n";
     }
   }
-  for (const DeviceLedger& ledger : explanation.devices) {
-    if (!style.all_rows && &ledger != &busiest(explanation)) continue;
-    Grid grid = causes_grid(ledger, style);
+  const auto add_table = [&](const std::string& title, Grid grid) {
     std::erase_if(grid, [](const TextColumn& column) { return column.heading.empty(); });
-    text += fmt::format("\n### {}\n\n{}", markdown_text(ledger_title(explanation, ledger, style)),
-                        markdown_table(grid));
+    text += fmt::format("\n### {}\n\n{}", markdown_text(title), markdown_table(grid));
+  };
+  for (const DeviceLedger& ledger : explanation.devices) {
+    if (style.all_rows || &ledger == &busiest(explanation))
+      add_table(ledger_title(explanation, ledger, style), causes_grid(ledger, style));
   }
+  for (const auto& [title, grid] : model_grids(explanation, style)) add_table(title, grid);
   if (!explanation.limits.empty()) text += "\n### Limits\n\n";
   for (const std::string& limit : explanation.limits) text += "- " + markdown_text(limit) + "\n";
   return text;

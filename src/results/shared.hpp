@@ -22,6 +22,14 @@ Table<analysis::Part> parts_table(const std::string& device = "", const char* he
                                   model::Time wall = 0, bool all_rows = false);
 void draw_path(std::span<const analysis::Part> parts, model::Time wall, size_t most, Text& text);
 Grid causes_grid(const analysis::DeviceLedger& ledger, const Style& style);
+// The share of each family's time that is on tensor cores.
+void add_tensor_cores(Table<analysis::SummaryRow>& table);
+Table<analysis::StepPartRow> step_parts_table(const analysis::StepParts& parts);
+// "The mean step, 12.0 ms, on NVIDIA H100 (0)"
+std::string step_parts_title(const analysis::StepParts& parts);
+// The tables of a model's work that have something to say, each with its title.
+std::vector<std::pair<std::string, Grid>> model_grids(const analysis::Explanation& explanation,
+                                                      const Style& style);
 Table<analysis::TensorRow> tensor_table(bool of_operators);
 // `add_amounts` adds the columns of what the tree holds.
 Table<analysis::TreeRow> tree_table(const Style& style,

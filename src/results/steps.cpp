@@ -149,6 +149,12 @@ void draw_loops(const Steps& steps, Text& text) {
   loops_table().draw(text, merged_loops(steps.loops));
 }
 
+Time wall_of(const StepParts& parts) {
+  Time wall = 0;
+  for (const StepPartRow& row : parts.rows) wall += row.wall();
+  return wall;
+}
+
 // A long run shows its warm-up, its first steps and its slowest ones.
 std::vector<StepRow> steps_to_show(const Steps& steps, const Style& style) {
   constexpr size_t kFirstRows = 12;
@@ -161,6 +167,30 @@ std::vector<StepRow> steps_to_show(const Steps& steps, const Style& style) {
 }
 
 }  // namespace
+
+Table<StepPartRow> step_parts_table(const StepParts& parts) {
+  using R = StepPartRow;
+  using enum Unit;
+  const auto share = [wall = wall_of(parts)](const R& r) { return percent_of(r.wall(), wall); };
+  const bool communicates =
+      std::ranges::any_of(parts.rows, [](const R& r) { return r.overlapped != 0 || r.not_overlapped != 0; });
+  Table<R> table;
+  table.add("part", "Part", text, &R::part);
+  table.add("ns", "Time", duration, &R::wall);
+  table.add("Share", percent, share, {.expendable = 2});
+  table.add("", bar, [=](auto& r) { return share(r) / 100; }, {.expendable = 3});
+  table.add("busy_ns", "Busy", duration, &R::busy, {.zero = "-"});
+  table.add("idle_ns", "Idle", duration, &R::idle, {.zero = "-"});
+  table.add("not_overlapped_ns", "Communication not overlapped", duration, &R::not_overlapped,
+            {.is_shown = communicates, .zero = "-"});
+  table.add("overlapped_ns", "Overlapped", duration, &R::overlapped,
+            {.is_shown = communicates, .expendable = 1, .zero = "-"});
+  return table;
+}
+
+std::string step_parts_title(const StepParts& parts) {
+  return fmt::format("The mean step, {}, on {}", format_duration(wall_of(parts)), parts.device->label());
+}
 
 Json steps_as_json(const Steps& steps) {
   return merged(step_counts_as_json(steps), {{"rows", mean_step_table(steps).json(steps.rows)}});
@@ -193,6 +223,11 @@ Text to_text(const StepSummary& summary, const Style& style) {
     text.note(fmt::format("In no step: {}, which took {}.", counted(steps.launches_outside, "command"),
                           format_duration(steps.outside.total)));
   }
+  if (!summary.parts.rows.empty()) {
+    text.line();
+    text.heading(step_parts_title(summary.parts));
+    step_parts_table(summary.parts).draw(text, summary.parts.rows);
+  }
   if (!rows.empty()) text.line();
   describe_steps(steps, text);
   text.note(summary.completeness.verdict());
@@ -202,7 +237,8 @@ Text to_text(const StepSummary& summary, const Style& style) {
 std::string to_json(const StepSummary& summary) {
   return dumped(merged({{"by", "step"},
                         {"rows", step_totals_table(summary).json(summary.rows())},
-                        {"steps", step_counts_as_json(summary.steps)}},
+                        {"steps", step_counts_as_json(summary.steps)},
+                        {"step_parts", step_parts_table(summary.parts).json(summary.parts.rows)}},
                        counts_as_json(summary.completeness)));
 }
 

@@ -49,8 +49,10 @@ std::string describe(const DeviceUse& use, Time wall, model::Timing timing) {
                   timing == model::Timing::whole ? "wall time" : "from the first command to the last",
                   percent_of(busy, wall));
   const std::string exchange =
-      use.communication == 0 ? ""
-                             : "; communication alone took another " + format_duration(use.communication);
+      use.communication == 0 && use.overlapped == 0
+          ? ""
+          : fmt::format("; communication: {} overlapped, {} not overlapped", format_duration(use.overlapped),
+                        format_duration(use.communication));
   if (!use.is_estimate()) return fmt::format("busy {} {}{}", format_duration(busy), share, exchange);
   return fmt::format("busy ~{} ({}) {}{}", format_duration(busy),
                      format_range(use.least_busy(wall), use.most_busy(wall)), share, exchange);
@@ -88,7 +90,9 @@ Json as_json(const DeviceUse& use, const Summary& summary) {
           {"busy_low_ns", least},
           {"busy_high_ns", most},
           {"timed_busy_ns", use.busy},
-          {"untimed_may_overlap", use.is_estimate() && use.may_overlap}};
+          {"untimed_may_overlap", use.is_estimate() && use.may_overlap},
+          {"computing_ns", use.computing},
+          {"overlapped_communication_ns", use.overlapped}};
 }
 
 struct HostActivity {
@@ -102,7 +106,52 @@ constexpr HostActivity kHostActivities[] = {{"waiting_ns", "waiting", &HostTime:
                                             {"allocating_ns", "allocating", &HostTime::allocating},
                                             {"communicating_ns", "in MPI", &HostTime::communicating}};
 
+std::string describe_tensor_use(const SummaryRow& row) {
+  if (!row.on_tensor_cores) return "";
+  const double certain = percent_of(*row.on_tensor_cores, row.total),
+               unknown = percent_of(row.maybe_on_tensor_cores, row.total);
+  if (unknown > 99.5) return "unknown";
+  return fmt::format("{:.0f}%{}", certain, unknown < 0.5 ? "" : fmt::format(", {:.0f}% unknown", unknown));
+}
+
+// The columns that only one grouping has.
+void add_own_columns(const Grouping& grouping, Table<SummaryRow>& table) {
+  using R = SummaryRow;
+  using enum Unit;
+  if (grouping.shows_tensor_cores) add_tensor_cores(table);
+  if (grouping.shows_flops) {
+    table.add("percent_of_best", "Of best", percent, [](auto& r) { return r.percent_of_rate(r.best_rate); },
+              {.before = "Mean", .expendable = 1});
+    table.add("percent_of_peak", "Of peak", percent, [](auto& r) { return r.percent_of_rate(r.peak_rate); },
+              {.before = "Mean", .expendable = 2});
+  }
+  if (grouping.name != std::string_view("layer")) return;
+  table.add("repeats", "Repeats", count, [](auto& r) { return unless_zero(r.repeats); },
+            {.before = "Calls", .expendable = 1});
+  table.add("odd_repeat", [](const R& r) { return r.odd_repeat ? Json(r.odd_repeat->module) : Json(); });
+  table.add("odd_repeat_ns", [](const R& r) { return r.odd_repeat ? Json(r.odd_repeat->total) : Json(); });
+}
+
+void draw_odd_repeats(std::span<const SummaryRow> rows, Text& text) {
+  constexpr size_t kUsualOdd = 3;
+  size_t shown = 0;
+  for (const SummaryRow& row : rows) {
+    if (!row.odd_repeat || shown++ >= text.style().most_rows(kUsualOdd)) continue;
+    text.note(fmt::format("Stands out: {} takes {}, and the median of its {} takes {}.",
+                          row.odd_repeat->module, format_duration(row.odd_repeat->total),
+                          counted(row.repeats, "repeat"), format_duration(row.odd_repeat->median)));
+  }
+}
+
 }  // namespace
+
+void add_tensor_cores(Table<SummaryRow>& table) {
+  table.add("tensor_cores", "Tensor cores", Unit::text, describe_tensor_use,
+            {.views = kShown, .before = "Mean", .expendable = 1});
+  table.add("tensor_core_ns", &SummaryRow::on_tensor_cores);
+  table.add("tensor_core_unknown_ns",
+            [](auto& r) { return or_null(r.on_tensor_cores.has_value(), r.maybe_on_tensor_cores); });
+}
 
 std::string without_folder(std::string name, const model::Frame& frame, const model::Process& process) {
   const std::string &file = *frame.file, source = symbols::short_source(frame, process);
@@ -120,10 +169,13 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
   using enum Unit;
   const std::string by = grouping.name, heading = grouping.shows_flops ? "Operator" : capitalized(by);
   const std::string total = summary && !summary->rank_times.empty() ? "Device" : "Total";
-  const bool is_by_line = by == "line", has_source = by == "name" || by == "operator" || by == "module";
+  const bool is_by_line = by == "line", has_source = by == "name" || by == "operator" || grouping.shows_class;
   const bool has_passes = std::ranges::any_of(rows, &R::backward);
   // Operators differ at their ends.
-  const size_t shortest = std::clamp<size_t>(style.width * 2 / 5, 12, heading == "Operator" ? 52 : 24);
+  const size_t shortest = std::clamp<size_t>(style.width * 2 / 5, 12,
+                                             grouping.shows_flops                ? 36
+                                             : by == "operator" || by == "layer" ? 52
+                                                                                 : 24);
   const size_t longest = style.longest_name();
   const auto estimate = &R::is_estimate;
   const auto low = [](auto& r) { return r.total - r.below; };
@@ -147,9 +199,11 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
   const ColumnOptions<R> pass{
       .is_shown = has_passes, .before = "Mean", .expendable = 1, .zero = "", .is_estimate = estimate};
   Table<R> table;
-  table.add(
-      "name", heading, text, &R::name,
-      {.shrinks_to = shortest, .keeps_end = is_by_line || by == "module", .longest = longest, .cell = name});
+  table.add("name", heading, text, &R::name,
+            {.shrinks_to = shortest,
+             .keeps_end = is_by_line || grouping.shows_class,
+             .longest = longest,
+             .cell = name});
   table.add("Shapes", text, shapes, {.shrinks_to = 36, .longest = longest});
   table.add("kind", &R::kind, {.views = kData | kPage});
   table.add("calls", "Calls", count, &R::calls, {.expendable = 1});
@@ -168,7 +222,11 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
   table.add("max_ns", [](auto& r) { return r.if_timed(r.max); }, {.views = kData | kPage});
   table.add("bytes", &R::bytes, {.views = kData | kPage});
   table.add("bytes_per_second", "Bandwidth", bytes_per_second, &R::bandwidth,
-            {.views = kJson | kShown, .expendable = 4, .is_estimate = estimate});
+            {.views = kJson | kShown,
+             .is_shown = by != "layer" && by != "family",
+             .before = grouping.shows_flops ? "Mean" : "",
+             .expendable = grouping.shows_flops ? 1 : 4,
+             .is_estimate = estimate});
   table.add("source", is_by_line ? "Text" : "Source", text,
             [](auto& r) { return r.main_site->source_line(); },
             {.views = kJson | kShown,
@@ -219,6 +277,7 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
             {.views = kPage});
   table.add("short", [=](auto& r) { return or_null(by == "name", r.brief_name); }, {.views = kPage});
   table.add("lines", &R::lines, {.views = kPage});
+  add_own_columns(grouping, table);
   return table;
 }
 
@@ -235,6 +294,7 @@ Text to_text(const Summary& summary, const Style& style) {
   summary_table(*summary.grouping, all, &summary, style).draw(text, rows);
   if (!rows.empty()) text.line();
 
+  draw_odd_repeats(all, text);
   const model::Model& model = *summary.model;
   if (summary.spread) {
     text.note(describe(*summary.spread));

@@ -162,15 +162,19 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options, model::T
                     std::vector<model::Visitor*> others) {
   Explanation result{&trace.model(), std::make_unique<Places>(), Completeness(trace)};
   TensorCores tensor_cores;
+  constexpr size_t kFewDurations = 4096;  // as no quantile is shown
+  GroupTotals families(trace.model(), grouping_by("family"), kFewDurations);
   KernelShapes shapes;
   RankTotals ranks(trace);
   CollectiveTotals collectives;
   Links links;
   MemoryMeter memory(trace, {});
   others.insert(others.end(), {&timeline, &result.completeness, &tensor_cores, &shapes, &ranks, &collectives,
-                               &links, &memory});
+                               &links, &memory, &families});
   trace.read(others);
   result.steps = find_steps(trace, timeline, options.steps, options.most_step_rows);
+  result.step_parts = split_steps(trace.model(), timeline, result.steps);
+  result.families = families.rows();
   result.devices = ledgers_of(trace, timeline, result.steps.steady, *result.places, options.most_parts);
 
   links.match(timeline, [&](const model::Collective& part, Time wait) { collectives.add_wait(part, wait); });

@@ -5,7 +5,9 @@
 #include "analysis/communication/rank_waits.hpp"
 #include "analysis/completeness.hpp"
 #include "analysis/memory/memory_use.hpp"
+#include "analysis/steps/step_parts.hpp"
 #include "analysis/steps/steps.hpp"
+#include "analysis/summary/groups.hpp"
 #include "analysis/tensor_cores/tensor_cores.hpp"
 
 namespace clprof::analysis {
@@ -30,6 +32,8 @@ struct Explanation {
   std::optional<Outcome> replayed;  // none if there is no forecast
   std::vector<Part> critical_path;  // the largest part first; none if there is no forecast
   Steps steps;
+  StepParts step_parts;
+  std::vector<SummaryRow> families;  // the most time first
   MemoryUse memory;
   TensorReport tensor_cores;
   std::vector<CollectiveRow> collectives;  // the most time first

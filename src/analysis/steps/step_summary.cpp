@@ -11,9 +11,10 @@ std::vector<StepRow> StepSummary::rows() const {
 StepSummary summarize_steps(model::Trace& trace, const StepHint& hint) {
   constexpr size_t kMostRows = 20'000;
   StepSummary result{Completeness(trace)};
-  model::Timeline timeline(kStreamsOfSteps, model::kByGroup);
+  model::Timeline timeline(kStreamsOfSteps | streams_of_step_parts(trace.model()), model::kByGroup);
   trace.read({&timeline, &result.completeness});
   result.steps = find_steps(trace, timeline, hint, kMostRows);
+  result.parts = split_steps(trace.model(), timeline, result.steps);
   result.total = static_cast<double>(result.steps.outside.total);
   for (const StepRow& row : result.steps.rows) result.total += static_cast<double>(row.work.total);
   result.notices = result.completeness.notices();

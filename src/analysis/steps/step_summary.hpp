@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/completeness.hpp"
+#include "analysis/steps/step_parts.hpp"
 #include "analysis/steps/steps.hpp"
 
 namespace clprof::analysis {
@@ -9,6 +10,7 @@ namespace clprof::analysis {
 struct StepSummary {
   Completeness completeness;
   Steps steps;
+  StepParts parts;
   Notices notices;
 
   // The steps' rows, and then one with no number for the commands outside them, so that the totals add up.

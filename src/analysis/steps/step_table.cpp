@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kMostDurations = 1 << 20;
 constexpr uint64_t kMostWarmUp = 10;
+constexpr uint64_t kMostFirstSteady = 10'000;
 constexpr size_t kSlowestKept = 10;
 // Steps of one kind set their own standard once there are so many.
 constexpr uint64_t kFewestOfKind = 3;
@@ -169,6 +170,8 @@ Steps StepTable::finish(size_t most_rows) {
       kinds_[step.kind].wall -= step.wall;
     } else {
       if (follows_warm_up) steps.steady = {step.start, step.start + step.wall};
+      if (steps.first_steady.size() < kMostFirstSteady)
+        steps.first_steady.emplace_back(step.start, step.start + step.wall);
       steps.steady_wall += step.wall;
       steps.steady_walls.add(static_cast<double>(step.wall));
     }

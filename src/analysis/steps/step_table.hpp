@@ -76,6 +76,8 @@ struct Steps {
   Time steady_wall = 0;
   Series steady_walls;
   SteadyStart steady;
+  // When they began and ended. Of a long run, only the first so many.
+  std::vector<std::pair<Time, Time>> first_steady;
   Launch last_launch;  // that is in a step; it has no site if there is none
   std::vector<StepRow> rows;
   std::vector<StepRow> slowest;  // single steps, of the outliers

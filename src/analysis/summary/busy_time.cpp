@@ -10,7 +10,11 @@ BusyTime::BusyTime(const model::Trace& trace, model::Timeline& timeline)
 inline void BusyTime::advance(size_t device, Time until) {
   DeviceUse& use = uses_[device];
   activities_[device].advance(until, [&](Time from, Time end, Cause cause, const Activity::Running&) {
-    (is_busy(cause) ? use.busy : use.communication) += recorded_.length_within(from, end);
+    const Time time = recorded_.length_within(from, end);
+    (is_busy(cause) ? use.busy : use.communication) += time;
+    if (cause == Cause::kernel) use.computing += time;
+    if (const Time both = activities_[device].overlapped_until(cause, end); both > from)
+      use.overlapped += recorded_.length_within(from, both);
   });
 }
 

@@ -11,6 +11,8 @@ struct DeviceUse {
   const model::Device* device = nullptr;
   Time busy = 0;             // with timed commands
   Time communication = 0;    // in which only kernels that communicate ran
+  Time computing = 0;        // the part of `busy` in which a kernel ran
+  Time overlapped = 0;       // the part of that in which one that communicates ran too
   Estimate untimed;          // what sampling left out
   bool may_overlap = false;  // those commands may have run beside others
 

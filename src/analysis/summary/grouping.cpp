@@ -39,6 +39,14 @@ std::string module_title(const Model&, const Command& command) {
   return command.site->module ? command.site->module->name() : std::string(kNoModule);
 }
 
+std::string layer_title(const Model&, const Command& command) {
+  return command.site->module ? command.site->module->layer_name() : std::string(kNoModule);
+}
+
+std::string family_title(const Model&, const Command& command) {
+  return std::string(to_string(family_of(*command.site)));
+}
+
 std::string operator_title(const Model&, const Command& command) {
   return command.site->operators ? *command.site->operators : "(no operator)";
 }
@@ -65,12 +73,16 @@ constexpr auto kGroupings = std::to_array<Grouping>({
      }},
     {"rank",
      [](const Model& model, const Command& command) { return process_title(model, *command.site->process); }},
-    {"family",
-     [](const Model&, const Command& command) { return std::string(to_string(family_of(*command.site))); }},
+    {.name = "family", .key = family_title, .shows_tensor_cores = true},
+    {.name = "layer", .key = layer_title, .shows_passes = true, .shows_class = true},
 });
 
 }  // namespace
 
 std::span<const Grouping> groupings() { return kGroupings; }
+
+const Grouping& grouping_by(std::string_view name) {
+  return *std::ranges::find(kGroupings, name, &Grouping::name);
+}
 
 }  // namespace clprof::analysis

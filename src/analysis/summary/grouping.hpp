@@ -17,7 +17,10 @@ struct Grouping {
   bool shows_passes = false;  // forward and backward time
   bool shows_flops = false;
   bool shows_class = false;  // of a PyTorch module
+  bool shows_tensor_cores = false;
 };
 std::span<const Grouping> groupings();
+// One of those must have the name.
+const Grouping& grouping_by(std::string_view name);
 
 }  // namespace clprof::analysis

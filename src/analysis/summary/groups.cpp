@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/families/rates.hpp"
+
 namespace clprof::analysis {
 namespace {
 
@@ -20,7 +22,8 @@ void set_quantiles(SummaryRow& row, Distribution& durations) {
 }  // namespace
 
 std::optional<double> SummaryRow::bandwidth() const {
-  if (copied_bytes == 0 || copy_time == 0) return std::nullopt;
+  // A product may clear a few bytes first, and that is not its bandwidth.
+  if (copied_bytes == 0 || copy_time == 0 || flops != 0) return std::nullopt;
   return static_cast<double>(copied_bytes) * 1e9 / static_cast<double>(copy_time);
 }
 
@@ -56,14 +59,57 @@ GroupTotals::Slot GroupTotals::slot_for(const Command& command) {
       entry->second.lines[site.source_line()].try_emplace(site.library_line(), Line{&site}).first->second;
   Stratum* const stratum = site.sampled ? &entry->second.strata[site.family->index] : nullptr;
   if (stratum) stratum->line = &line;
-  return {&entry->second, &line, stratum, command.ranges};
+  Slot slot{&entry->second, &line, stratum, command.ranges};
+  if (grouping_.shows_flops) prepare_rates(site, slot);
+  if (grouping_.shows_tensor_cores) prepare_tensor_use(site, slot);
+  return slot;
+}
+
+void GroupTotals::prepare_rates(const Site& site, Slot& slot) {
+  slot.bytes = elementwise_bytes(site);
+  Group& group = *slot.group;
+  if (slot.bytes != 0 || site.flops != 0) group.devices.insert(site.queue->device->name);
+  if (slot.bytes != 0) group.row.peak_rate = peak_bytes_per_second(*site.queue->device);
+  if (multiplies_matrices(family_of(site)))
+    group.peak_flops = std::max(group.peak_flops, peak_flops_per_second(site));
+}
+
+void GroupTotals::prepare_tensor_use(const Site& site, Slot& slot) {
+  if (!TensorCores::can_judge(site) || !multiplies_matrices(family_of(site))) return;
+  SummaryRow& row = slot.group->row;
+  Time& certain = row.on_tensor_cores.emplace(row.on_tensor_cores.value_or(0));
+  const TensorUse use = tensor_cores_.verdict(site).use;
+  if (use != TensorUse::no)
+    slot.by_tensor_use = use == TensorUse::yes ? &certain : &row.maybe_on_tensor_cores;
+}
+
+// Products are compared with products, and elementwise operators with their like. A row that ran on different
+// kinds of device has no one standard.
+void GroupTotals::compare_rates() {
+  std::map<std::pair<std::string_view, bool>, double> best;
+  const auto best_for = [&](const Group& group) -> double& {
+    return best[{*group.devices.begin(), group.row.flops != 0}];
+  };
+  for (const auto& [key, group] : groups_) {
+    if (group.devices.size() == 1) best_for(group) = std::max(best_for(group), group.row.rate().value_or(0));
+  }
+  for (auto& [key, group] : groups_) {
+    SummaryRow& row = group.row;
+    if (row.flops != 0) row.peak_rate = group.peak_flops;
+    if (group.devices.size() == 1) {
+      row.best_rate = best_for(group);
+    } else {
+      row.peak_rate = 0;
+    }
+  }
 }
 
 inline void GroupTotals::add_time(const Slot& slot, const Site& site, Time time, bool copies) const {
   SummaryRow& row = slot.group->row;
   row.total = saturating_add(row.total, time);
   if (site.backward && grouping_.shows_passes) row.backward = saturating_add(row.backward, time);
-  if (copies) row.copy_time = saturating_add(row.copy_time, time);
+  if (copies || slot.bytes != 0) row.copy_time = saturating_add(row.copy_time, time);
+  if (slot.by_tensor_use) *slot.by_tensor_use = saturating_add(*slot.by_tensor_use, time);
   slot.line->total = saturating_add(slot.line->total, time);
 }
 
@@ -88,6 +134,7 @@ void GroupTotals::command(const model::Command& command) {
   if (!is_timed) return;
 
   ++row.timed;
+  row.copied_bytes += slot.bytes;
   add_time(slot, site, command.duration, copies);
   row.min = std::min(row.min, command.duration);
   row.max = std::max(row.max, command.duration);
@@ -116,6 +163,7 @@ void GroupTotals::overwritten(const model::Overwritten& totals) {
   if (timed == 0) return;
 
   row.timed += timed;
+  row.copied_bytes += slot.bytes * timed;
   row.overwritten += timed;
   add_time(slot, site, totals.time, copies);
   row.min = std::min(row.min, totals.least);
@@ -179,6 +227,7 @@ SummaryRow GroupTotals::row_of(Group& group) {
 }
 
 std::vector<SummaryRow> GroupTotals::rows() {
+  compare_rates();
   std::vector<SummaryRow> rows;
   double total = 0;
   for (auto& [key, group] : groups_) total += static_cast<double>(rows.emplace_back(row_of(group)).total);

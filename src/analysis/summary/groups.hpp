@@ -6,11 +6,19 @@
 #include "analysis/distribution.hpp"
 #include "analysis/sampling.hpp"
 #include "analysis/summary/grouping.hpp"
+#include "analysis/tensor_cores/tensor_cores.hpp"
 #include "model/per_index.hpp"
 
 namespace clprof::analysis {
 
 using model::Time;
+
+// A repeat of a layer that takes much longer than the others.
+struct OddRepeat {
+  std::string module;
+  Time total = 0;
+  Time median = 0;  // of all the repeats' totals
+};
 
 struct SummaryRow {
   std::string name;
@@ -35,6 +43,14 @@ struct SummaryRow {
   const model::Site* main_site = nullptr;  // one on the line with the most time, and likewise in its library
   size_t lines = 0;
   std::string class_name;  // if the row is a PyTorch module
+  size_t repeats = 0;      // the modules that a layer stands for
+  std::optional<OddRepeat> odd_repeat;
+  // Of the total of a family of products, if the kernels' names can tell.
+  std::optional<Time> on_tensor_cores;
+  Time maybe_on_tensor_cores = 0;
+  // By shapes, what `rate` is set against. Zero if unknown.
+  double best_rate = 0;  // of any row on such a device
+  double peak_rate = 0;
 
   // With fewer `timed` than `calls`, the times are estimates, and `min` and `max` are those of the timed.
   // With none, the quantiles are zero.
@@ -52,10 +68,16 @@ struct SummaryRow {
   }
   Time error() const { return std::max(below, above); }
   Time high() const { return saturating_add(total, above); }
-  // Bytes a second, over the copies and fills.
+  // Bytes a second, over the copies and fills, and by shapes over the elementwise kernels.
   std::optional<double> bandwidth() const;
   // Meaningful only where the row holds all the commands of its operators, and no others.
   std::optional<double> flops_per_second() const;
+  // A product's FLOP/s, or an elementwise operator's bandwidth.
+  std::optional<double> rate() const { return flops != 0 ? flops_per_second() : bandwidth(); }
+  std::optional<double> percent_of_rate(double whole) const {
+    const std::optional<double> own = rate();
+    return own && whole != 0 ? std::optional(100 * *own / whole) : std::nullopt;
+  }
   std::optional<Time> forward_time() const {
     return has_passes ? std::optional(total - backward) : std::nullopt;
   }
@@ -94,6 +116,8 @@ class GroupTotals final : public model::Visitor {
   struct Group {
     SummaryRow row;
     uint64_t overwritten_calls = 0;
+    std::set<std::string_view> devices;  // the names of those on which it has a rate
+    double peak_flops = 0;
     Distribution durations;
     Distribution drawn;                                        // apart, since each stands for several
     std::map<std::string, std::map<std::string, Line>> lines;  // by the user's line, then by the library's
@@ -104,7 +128,12 @@ class GroupTotals final : public model::Visitor {
     Line* line = nullptr;
     Stratum* stratum = nullptr;
     const std::string* ranges = nullptr;
+    uint64_t bytes = 0;  // that each launch of an elementwise kernel moves
+    Time* by_tensor_use = nullptr;
   };
+  static void prepare_rates(const model::Site& site, Slot& slot);
+  void prepare_tensor_use(const model::Site& site, Slot& slot);
+  void compare_rates();
   Slot slot_for(const model::Command& command);
   void add_time(const Slot& slot, const model::Site& site, Time time, bool copies) const;
   void bound_memory();
@@ -118,6 +147,7 @@ class GroupTotals final : public model::Visitor {
   std::map<std::string, Group> groups_;
   model::PerIndex<Slot> slot_of_site_;
   UntimedWork untimed_;
+  TensorCores tensor_cores_;
   const std::string unknown_ranges_ = "(overwritten)";
 };
 

@@ -6,19 +6,6 @@
 namespace clprof::analysis {
 namespace {
 
-// The last part of a longer path holds all the rest.
-constexpr size_t kMostLevels = 64;
-
-std::vector<std::string> levels_of(const model::TorchModule& module) {
-  std::vector<std::string> levels{*module.model->name};
-  for (std::string_view rest = *module.path; !rest.empty();) {
-    const size_t dot = levels.size() < kMostLevels ? std::min(rest.find('.'), rest.size()) : rest.size();
-    levels.emplace_back(rest.substr(0, dot));
-    rest.remove_prefix(std::min(dot + 1, rest.size()));
-  }
-  return levels;
-}
-
 std::vector<ModuleNode> longest_first(const std::vector<ModuleNode>& nodes) {
   std::vector<size_t> order(nodes.size()), place(nodes.size());
   std::iota(order.begin(), order.end(), 0);
@@ -37,7 +24,7 @@ std::vector<ModuleNode> longest_first(const std::vector<ModuleNode>& nodes) {
 
 std::vector<ModuleNode> module_tree(const model::Model& model, std::span<const SummaryRow> rows) {
   std::vector<ModuleNode> nodes(1);
-  std::map<std::pair<size_t, std::string>, size_t> children;
+  std::map<std::pair<size_t, std::string_view>, size_t> children;
   for (const SummaryRow& row : rows) {
     const auto add_to = [&](ModuleNode& node) {
       node.calls += row.calls;
@@ -47,9 +34,9 @@ std::vector<ModuleNode> module_tree(const model::Model& model, std::span<const S
     const model::TorchModule* const module = row.main_site->module;
     size_t at = 0;
     add_to(nodes[at]);
-    for (const std::string& level : module ? levels_of(*module) : std::vector{row.name}) {
+    for (const std::string_view level : module ? module->levels() : std::vector<std::string_view>{row.name}) {
       const auto [child, is_new] = children.try_emplace({at, level}, nodes.size());
-      if (is_new) nodes.push_back({.parent = at, .name = level});
+      if (is_new) nodes.push_back({.parent = at, .name = std::string(level)});
       add_to(nodes[at = child->second]);
     }
     nodes[at].own = saturating_add(nodes[at].own, row.total);
@@ -57,7 +44,7 @@ std::vector<ModuleNode> module_tree(const model::Model& model, std::span<const S
   }
   for (const model::TorchModule& module : model.torch_modules) {
     size_t at = 0;
-    const bool is_there = std::ranges::all_of(levels_of(module), [&](const std::string& level) {
+    const bool is_there = std::ranges::all_of(module.levels(), [&](std::string_view level) {
       const auto child = children.find({at, level});
       return child != children.end() && (at = child->second) != 0;
     });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/replay/replay.hpp"
+#include "analysis/summary/odd_repeats.hpp"
 #include "analysis/summary/timing_cost.hpp"
 
 namespace clprof::analysis {
@@ -43,8 +44,12 @@ Summary summarize(model::Trace& trace, const Grouping& grouping, bool finds_crit
   Links links;
   if (is_by_rank) visitors.insert(visitors.end(), {&ranks, &times});
   if (needs_graph) visitors.push_back(&links);
+  const bool is_by_layer = grouping.name == std::string_view("layer");
+  GroupTotals modules(model, grouping_by("module"));
+  if (is_by_layer) visitors.push_back(&modules);
   trace.read(visitors);
   result.rows = groups.rows();
+  if (is_by_layer) count_repeats(result.rows, modules.rows());
 
   CriticalPath path;
   if (needs_graph) {
@@ -62,7 +67,7 @@ Summary summarize(model::Trace& trace, const Grouping& grouping, bool finds_crit
     result.rank_times = times.by_rank(trace, waited_for(path));
   }
   if (trace.filter().splits_operators()) {
-    for (SummaryRow& row : result.rows) row.flops = 0;
+    for (SummaryRow& row : result.rows) row.flops = row.best_rate = row.peak_rate = 0;
   }
   result.memory = memory.result();
   result.devices = busy.result();
@@ -73,6 +78,8 @@ Summary summarize(model::Trace& trace, const Grouping& grouping, bool finds_crit
   if (grouping.shows_flops && std::ranges::none_of(model.sites, &model::Site::shapes))
     notices.emplace_back(
         "this run has no shapes: they need PyTorch, and a recording with --shapes or CLPROF_SHAPES=1");
+  if (is_by_layer && model.torch_modules.empty())
+    notices.emplace_back("this run has no modules: they need PyTorch, and in torch.profiler with_stack=True");
   notices = joined(notices, result.completeness.notices());
   if (!std::ranges::all_of(result.rows, &SummaryRow::quantiles_are_exact))
     notices.emplace_back(

@@ -23,6 +23,7 @@ class Activity {
     const model::Site* site = nullptr;
     Time start = 0;
     Time end = 0;
+    const std::string* ranges = nullptr;
     bool was_shown = false;
   };
 
@@ -41,6 +42,11 @@ class Activity {
     give_to(kernel_, Cause::kernel);
     give_to(exchange_, Cause::communication);
     give_to(transfer_, Cause::transfer);
+  }
+  // While `advance` shows a stretch that lasts until `end`: up to when communication runs hidden behind it.
+  // That is before the stretch if none does.
+  Time overlapped_until(Cause cause, Time end) const {
+    return cause == Cause::kernel ? std::min(end, exchange_.end) : 0;
   }
   void idle_until(Time time) { now_ = std::max(now_, time); }
   // Advance to its start first.
