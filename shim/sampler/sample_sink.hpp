@@ -22,8 +22,10 @@ class LogSink final : public SampleSink {
   stacks::SampledStack define(std::span<const Frame> frames) override {
     std::vector<Frame> placed(frames.begin(), frames.end());
     for (Frame& frame : placed) {
-      if (frame.kind == log::FrameKind::native)
-        frame = stacks::native_frame(log_.session(), reinterpret_cast<const void*>(frame.address));
+      if (frame.kind != log::FrameKind::native) continue;
+      const Frame found = stacks::native_frame(log_.session(), reinterpret_cast<const void*>(frame.address));
+      frame.module = found.module;
+      frame.address = found.address;
     }
     return stacks::define_sampled_stack(log_.session(), placed);
   }

@@ -61,9 +61,10 @@ const ThreadReader::Sight& ThreadReader::read(WatchedThread& thread) {
   if (thread.python.state != 0) sight_.frames = python_->stack(thread.python);
   const ThreadWatch::Sleep sleep = thread.watch.sleep();
   sight_.state = state_of(thread, sleep);
-  if (!unwinder_) return sight_;
-  if (sight_.state == ThreadState::running) add_running_frames(thread);
-  if (sight_.state == ThreadState::blocked) add_sleeping_frames(thread, sleep);
+  if (unwinder_ && sight_.state == ThreadState::running) add_running_frames(thread);
+  if (sight_.state != ThreadState::blocked) return sight_;
+  if (unwinder_) add_sleeping_frames(thread, sleep);
+  if (!sight_.frames.empty()) sight_.frames.back().sleep = thread.watch.reason_of(sleep);
   return sight_;
 }
 
@@ -73,7 +74,8 @@ ThreadState ThreadReader::state_of(const WatchedThread& thread, const ThreadWatc
     return python_->is_collecting_garbage(thread.python) ? ThreadState::collecting_garbage
                                                          : ThreadState::running;
   const auto [from, until] = python_->gil();
-  return sleep.futex >= from && sleep.futex < until ? ThreadState::waiting_for_gil : ThreadState::blocked;
+  const bool is_on_gil = sleep.call == SYS_futex && sleep.argument >= from && sleep.argument < until;
+  return is_on_gil ? ThreadState::waiting_for_gil : ThreadState::blocked;
 }
 
 // The program may put a filter on all its threads at any time.
@@ -147,6 +149,7 @@ void ThreadReader::add_native_frames() {
 uint64_t digest_of(std::span<const Frame> frames) {
   uint64_t digest = 1;
   for (const Frame& frame : frames) {
+    if (frame.sleep != log::Sleep::unknown) digest = mix(digest, static_cast<uint64_t>(frame.sleep));
     if (frame.kind == log::FrameKind::native) {
       digest = mix(mix(digest, frame.address), unload_count());
       continue;

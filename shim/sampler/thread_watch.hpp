@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "log/records.hpp"
 #include "sampler/scheduler.hpp"
 
 namespace clprof::shim::sampler {
@@ -19,13 +20,15 @@ class ThreadWatch {
 
   struct Sleep {
     bool is_asleep = false;
-    uintptr_t futex = 0;                           // on which it sleeps, if that is known
-    uintptr_t stack_pointer = 0, instruction = 0;  // likewise
+    long call = -1;                                // the number of its system call, if that is known
+    uintptr_t argument = 0;                        // the first of that call
+    uintptr_t stack_pointer = 0, instruction = 0;  // zero if unknown
 
     bool operator==(const Sleep&) const = default;
   };
   // Call after `look`.
   Sleep sleep();
+  log::Sleep reason_of(const Sleep& sleep) const;
 
   // Whether it has one at this instant.
   bool is_on_processor() const;

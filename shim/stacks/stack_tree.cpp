@@ -34,7 +34,8 @@ SampledStack define_frames(Session& session, uint32_t parent, std::span<const Fr
                                            .module = frame.module,
                                            .address = frame.address,
                                            .flops = frame.flops,
-                                           .thread = frame.thread},
+                                           .thread = frame.thread,
+                                           .sleep = frame.sleep},
                           {frame.function, frame.file, frame.shapes, frame.model, frame.class_name});
     }
     if (id == 0) return {parent, false};  // the log has no room for it

@@ -315,6 +315,14 @@ enum class FrameKind : uint8_t {
   backward,      // what lies below it is the backward pass of what lies above
 };
 
+// What a sampled thread was blocked on, by its system call.
+enum class Sleep : uint8_t {
+  unknown,
+  by_itself,   // a timer, a disk, or the end of a child
+  on_lock,     // a futex, as under every mutex, condition variable and semaphore
+  on_process,  // a pipe or a socket
+};
+
 // A node in the tree of stacks. Its parent, the caller, has a lower id.
 struct FrameRecord {
   static constexpr Tag kTag = Tag::frame;
@@ -332,6 +340,7 @@ struct FrameRecord {
   uint32_t thread = 0;   // that called backward()
   uint32_t model = 0;
   uint32_t class_name = 0;
+  Sleep sleep = Sleep::unknown;  // only in the innermost frame of a sample
 
   void fields(auto&& field) {
     field(1, id);
@@ -348,6 +357,7 @@ struct FrameRecord {
     field(12, thread);
     field(13, model);
     field(14, class_name);
+    field(15, sleep);
   }
 };
 

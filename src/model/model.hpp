@@ -168,7 +168,8 @@ struct TorchModule {
 struct Frame {
   const Frame* caller = nullptr;
   FrameKind kind = FrameKind::native;
-  bool is_inlined = false;  // into its caller
+  bool is_inlined = false;                 // into its caller
+  log::Sleep sleep = log::Sleep::unknown;  // if a sample found a thread blocked in it
   const std::string* function = nullptr;
   const std::string* file = nullptr;
   const std::string* binary = nullptr;

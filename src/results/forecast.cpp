@@ -70,6 +70,7 @@ Text to_text(const Forecast& forecast, const Style& style) {
   if (!forecast.changes.empty()) text.line();
   figures_table().draw(text, rows_of(forecast));
   text.note((forecast.step ? "Steps: " : "No steps: ") + forecast.steps_basis + ".");
+  if (!forecast.doubt.empty()) text.paragraph(forecast.doubt);
   if (forecast.path.empty()) return text;
   text.line();
   text.paragraph(fmt::format("The steady state's critical path {} {}.",
@@ -94,6 +95,7 @@ std::string to_json(const Forecast& forecast) {
   json.update({{"no_forecast", or_null(!forecast.no_forecast.empty(), forecast.no_forecast)},
                {"changes", changes},
                {"limited_by", or_null(!forecast.limited_by.empty(), forecast.limited_by)},
+               {"doubt", or_null(!forecast.doubt.empty(), forecast.doubt)},
                {"critical_path", parts_table().json(forecast.path)}});
   return dumped(merged(json, counts_as_json(forecast.completeness)));
 }

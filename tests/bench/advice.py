@@ -38,6 +38,8 @@ CASES = {
     "beside_the_host": Case(speed_up="name:relax=4"),
     "two_queues": Case(speed_up="name:relax=4"),
     "hidden_kernel": Case(speed_up="name:relax=4"),
+    "behind_a_producer": Case(speed_up="name:relax=4"),
+    "behind_a_pool": Case(speed_up="name:relax=4"),
     "three_ranks": Case(ranks=3, speed_up="function:prepare=inf"),
 }
 

@@ -11,6 +11,7 @@ namespace clprof::shim {
 // One level of a stack, as the log has it. Text is interned.
 struct Frame {
   log::FrameKind kind = log::FrameKind::native;
+  log::Sleep sleep = log::Sleep::unknown;
   const char* function = nullptr;
   const char* file = nullptr;
   uint32_t line = 0;

@@ -166,6 +166,8 @@ Findings advise(Graph& graph, const Completeness& counts, const Evidence& run) {
   if (result.no_forecast.empty()) {
     merge_like_findings(all, run);
     result.unexplained = unexplained(all, run, graph.recorded);
+    if (std::string doubt = doubt_about_waits(run.path, run.labels, run.places); !doubt.empty())
+      result.unexplained.insert(result.unexplained.begin(), std::move(doubt));
   } else {
     all = propose_without_replay(run);
   }

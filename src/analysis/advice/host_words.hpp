@@ -9,8 +9,6 @@ class HostWords {
  public:
   HostWords(const RunningTotals& totals, Time whole, Places& places);
 
-  // The thread hardly ran, so no change to its code would help.
-  bool was_held() const { return held_.time > whole_ - whole_ / 5; }
   // Null if there are too few samples to name a line.
   const Place* line() const { return rows_.empty() ? nullptr : rows_[0].place; }
   // ", most of it in load at solver.py:12", or empty.
@@ -20,6 +18,8 @@ class HostWords {
   std::string hint() const;
 
  private:
+  // The thread hardly ran, so no change to its code would help.
+  bool was_held() const { return held_.time > whole_ - whole_ / 5; }
   std::string hint_on_line() const;
 
   std::vector<Running> rows_;

@@ -10,6 +10,10 @@ std::string Sum::at() const {
   return has_other_places && !where.empty() ? ", most" + where : where;
 }
 
+std::string Sum::who() const {
+  return processes > 1 ? fmt::format("Together, the {} processes", format_count(processes)) : "The program";
+}
+
 Time Evidence::on_path(const Group& group) const {
   Time time = 0;
   for (const uint32_t number : group) time = saturating_add(time, std::max<Time>(path.time[number], 0));
@@ -33,8 +37,10 @@ Sum Evidence::sum(const Group& group) const {
   };
   Sum sum{.on_path = on_path(group)};
   std::map<size_t, Line> lines;
+  std::unordered_set<const model::Process*> processes;
   for (const uint32_t number : group) {
     const Label& label = labels[number];
+    processes.insert(label.process);
     sum.count += label.count;
     sum.time = saturating_add(sum.time, label.time);
     sum.bytes += label.bytes;
@@ -46,6 +52,7 @@ Sum Evidence::sum(const Group& group) const {
     if (weight > line.most) std::tie(line.most, line.main) = std::pair(weight, &label);
   }
   if (lines.empty()) return sum;
+  sum.processes = processes.size();
   sum.main =
       std::ranges::max_element(lines, {}, [](const auto& each) { return each.second.all; })->second.main;
   sum.place = places.of(sum.main->site);

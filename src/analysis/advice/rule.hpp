@@ -47,12 +47,15 @@ struct Sum {
   const Label* main = nullptr;   // with the most time on the path, or failing that in all
   const Place* place = nullptr;  // its line
   bool has_other_places = false;
+  size_t processes = 0;
 
   explicit operator bool() const { return main != nullptr; }
   const model::Site& site() const { return *main->site; }
   std::string name() const { return short_name(site()); }
   // " at solver.py:12", or ", most at solver.py:12".
   std::string at() const;
+  // Who spent the time: "The program", or "Together, the 8 processes".
+  std::string who() const;
   std::string times() const { return count == 1 ? "once" : format_count(count) + " times"; }
   std::string mean() const { return format_duration(static_cast<double>(time) / static_cast<double>(count)); }
   std::string mean_size() const {
@@ -107,8 +110,6 @@ struct Evidence {
 
 // One rule makes no more proposals than this, as each has a cost in the replay.
 inline constexpr size_t kMostOfARule = 3;
-// A call that is made so often is in a loop.
-inline constexpr uint64_t kFewestInLoop = 5;
 
 using Proposals = std::vector<Proposal>;
 

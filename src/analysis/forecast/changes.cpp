@@ -72,11 +72,32 @@ class Matcher {
   }
 
  private:
+  double share_in_code(const RunningTotals& samples, const model::Process& process) {
+    return samples.share([&](const Seen& seen) {
+      return !is_held(seen.state) && is_on_stack(seen.stack->innermost, process);
+    });
+  }
+
+  // A wait for a helper shrinks with the helper's code. Of several helpers, the samples do not tell which was
+  // the last, so the change must apply to all that they ran.
+  double share_of_helpers(const Label& label) {
+    if (!label.sleep || label.time <= 0) return 0;
+    const auto waited = static_cast<double>(label.sleep->on_pace + label.sleep->on_request);
+    const double share = share_in_code(label.sleep->helpers, *label.process);
+    const bool is_one =
+        static_cast<double>(label.sleep->helpers.weight()) < 1.3 * static_cast<double>(label.time);
+    if (!is_one && share > 0.1 && share < 0.9 && errors_ == 0) {
+      throw Error(
+          "{}: that is a part of what several helper threads run at once, and the samples do not show "
+          "which of them the program waited for. Name the line that waits for them",
+          change_.text);
+    }
+    return share * waited / static_cast<double>(label.time);
+  }
+
   // Samples leave doubt only about code in which they found a match, or that lies beside a call that matches.
   double share_of_code(const Label& label) {
-    const double share = label.share_of_samples([&](const Seen& seen) {
-      return !is_held(seen.state) && is_on_stack(seen.stack->innermost, *label.process);
-    });
+    const double share = std::min(share_in_code(*label.seen, *label.process) + share_of_helpers(label), 1.0);
     const bool is_beside = (label.site && matches(*label.site)) || (label.after && matches(*label.after));
     if (errors_ == 0 || label.process->is_traced || (share == 0 && !is_beside)) return share;
     // An end of Wilson's score interval.
@@ -148,8 +169,7 @@ std::string why_nothing_matches(const std::string& key) {
   if (key == "cause")
     return "the run has no time with that cause; clprof forecast with no change shows the main ones";
   if (key == "line" || key == "function" || key == "symbol")
-    return "nothing in the run matches. Only threads that use a device or MPI are replayed, so for a helper "
-           "thread's work, name the line that waits for it";
+    return "nothing that the run waited for matches; clprof summary --host lists the host's code";
   return fmt::format("nothing in the run matches; clprof summary --by {} lists what could", key);
 }
 

@@ -18,6 +18,10 @@ void fill(Forecast::Figures& figures, std::span<const Outcome> outcomes, Time Ou
   figures.high = std::max(expected, outcomes[kLongest].*of) + error;
 }
 
+void allow_for_no_gain(Forecast::Figures& figures) {
+  figures.high = std::max(figures.high, figures.replayed);
+}
+
 }  // namespace
 
 Forecast forecast(model::Trace& trace, std::vector<Hypothesis> changes, const StepHint& hint) {
@@ -53,6 +57,11 @@ Forecast forecast(model::Trace& trace, std::vector<Hypothesis> changes, const St
   });
   fill(result.run, outcomes, &Outcome::wall, unexplained);
   if (result.step) fill(*result.step, outcomes, &Outcome::step, unexplained / static_cast<Time>(steps.count));
+  if (!result.changes.empty()) result.doubt = doubt_about_waits(path, graph.labels, *result.places);
+  if (!result.doubt.empty()) {
+    allow_for_no_gain(result.run);
+    if (result.step) allow_for_no_gain(*result.step);
+  }
   result.limited_by = describe_causes(path, graph.labels);
   result.path = parts_of(path, graph.labels, *result.places, kMostParts);
   return result;

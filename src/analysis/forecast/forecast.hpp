@@ -26,6 +26,7 @@ struct Forecast {
   std::optional<Figures> step;
   std::string steps_basis;  // how the steps were found, or why none were
   std::string limited_by;   // after the changes: "62% kernels and 30% host code"
+  std::string doubt;        // about a wait that the input does not explain; empty if there is none
   std::vector<Part> path;   // the critical path then, the largest part first
 };
 

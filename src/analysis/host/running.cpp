@@ -79,6 +79,15 @@ model::ThreadState StateTimes::most_common() const {
   return static_cast<model::ThreadState>(std::ranges::max_element(times) - times.begin());
 }
 
+Seen seen_in(const model::HostSample& sample, Time from, Time until) {
+  using model::ThreadState;
+  const Time weight = sample.weight_in(from, until);
+  const bool works =
+      weight > 0 && sample.state == ThreadState::blocked && symbols::is_in_backward_pass(*sample.stack);
+  return {sample.stack, sample.ranges, works ? ThreadState::running : sample.state, weight,
+          sample.looks_in(weight)};
+}
+
 Time sampling_error(Time time, uint64_t samples) {
   const double error = samples != 0 ? 1.96 * static_cast<double>(time) / std::sqrt(samples) : 0;
   return static_cast<Time>(std::min<double>(error, model::kLongestRun));

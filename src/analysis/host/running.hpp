@@ -32,6 +32,9 @@ struct Seen {
   double looks = 0;
 };
 
+// A thread that sleeps while another runs its backward pass is seen as running, since that is its work.
+Seen seen_in(const model::HostSample& sample, Time from, Time until);
+
 // Some of the time of a call: one of the functions or lines inside it.
 struct Leaf {
   std::string name;  // "deflate", or "numpy.load at solver.py:12"

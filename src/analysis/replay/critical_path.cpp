@@ -181,6 +181,22 @@ std::vector<Part> parts_of(const CriticalPath& path, const Labels& labels, Place
   return parts;
 }
 
+std::string doubt_about_waits(const CriticalPath& path, const Labels& labels, Places& places) {
+  const auto is_steady = [](const Label& label) { return label.stage == Stage::steady; };
+  const auto is_in_doubt = [&](const Label& label) {
+    return is_steady(label) && label.count >= kFewestInLoop && label.sleep &&
+           label.sleep->on_unknown > label.time / 2;
+  };
+  const Time time = path.total(labels, is_in_doubt);
+  if (time <= path.total(labels, is_steady) / 10) return "";
+  const Part part =
+      parts_of(path, labels, places, 1, [&](uint32_t number) { return is_in_doubt(labels[number]); }).at(0);
+  return fmt::format(
+      "The program waits {} for a thread or a process that was not sampled, most of it {}. Forecasts "
+      "take that to work on request. If it keeps its own pace instead, other changes gain less, or nothing.",
+      format_duration(time), part.running.empty() ? "in " + part.describe() : part.running[0].where());
+}
+
 std::string describe_causes(const CriticalPath& path, const Labels& labels) {
   const bool has_steady =
       path.total(labels, [](const Label& each) { return each.stage == Stage::steady; }) != 0;

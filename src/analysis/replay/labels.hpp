@@ -14,6 +14,8 @@ namespace clprof::analysis {
 
 // Less time than this between two calls is the cost of launching, and a lag this long is no driver's own.
 inline constexpr Time kLongStretch = 200'000;
+// A call that is made so often is in a loop.
+inline constexpr uint64_t kFewestInLoop = 5;
 // A copy below this size is mostly its fixed cost.
 inline constexpr uint64_t kSmallCopy = 64 << 10;
 
@@ -46,6 +48,14 @@ struct LabelKey {
 };
 
 struct Label : LabelKey {
+  // The part of some host code in which its thread waited for another thread or process.
+  struct Sleep {
+    Time on_pace = 0;     // of one that never stopped working
+    Time on_request = 0;  // of one that was idle until it was given its job
+    Time on_unknown = 0;
+    RunningTotals helpers;  // what the process's other threads were running meanwhile
+  };
+
   uint64_t count = 0;
   Time time = 0;   // of the edges that bind
   Time usual = 0;  // the length of an edge that does not bind, at most
@@ -55,6 +65,7 @@ struct Label : LabelKey {
   uint64_t bytes = 0;
   uint64_t in_a_row = 0;  // of small copies: those that followed another, with no other command between
   std::unique_ptr<RunningTotals> seen;  // null if no sample fell in it
+  std::unique_ptr<Sleep> sleep;
 
   Cause cause() const;
   bool is_long() const { return size != 0; }

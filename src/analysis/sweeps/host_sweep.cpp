@@ -111,14 +111,11 @@ void HostSweep::show_stop(const ProcessState& process, OpenGap& open, Time limit
 
 Seen HostSweep::seen_in(const ProcessState& process, uint32_t thread, Time from, Time until) {
   const auto found = process.sample_of_thread.find(thread);
-  if (found == process.sample_of_thread.end()) return {};
-  const model::HostSample& sample = found->second;
-  const Time weight = sample.weight_in(from, until);
-  return {sample.stack, sample.ranges, sample.state, weight, sample.looks_in(weight)};
+  return found != process.sample_of_thread.end() ? analysis::seen_in(found->second, from, until) : Seen();
 }
 
 // PyTorch runs the backward pass on a thread of its own, which has no lines. The thread that asked for it
-// has, and that one's sleep is the pass's work.
+// has.
 Seen HostSweep::seen_in_gap(const ProcessState& process, const OpenGap& open, Time from, Time until) {
   Seen seen = seen_in(process, open.idle.thread, from, until);
   const model::Frame* const backward = open.idle.next ? open.idle.next->backward : nullptr;
@@ -127,9 +124,6 @@ Seen HostSweep::seen_in_gap(const ProcessState& process, const OpenGap& open, Ti
         caller.stack && caller.stack->users_frame())
       seen = caller;
   }
-  if (seen.weight != 0 && seen.state == model::ThreadState::blocked &&
-      symbols::is_in_backward_pass(*seen.stack))
-    seen.state = model::ThreadState::running;
   return seen;
 }
 

@@ -43,6 +43,7 @@ void LogStacks::define(const log::FrameRecord& record, const Texts& text) {
 const Frame* LogStacks::add_named(const Frame* caller, const log::FrameRecord& record, const Texts& text) {
   Frame fresh{.caller = caller,
               .kind = record.kind,
+              .sleep = record.sleep,
               .function = text(record.function),
               .file = text(record.file),
               .binary = model_.intern(""),
@@ -98,6 +99,7 @@ const Frame* LogStacks::add_native(const Frame* caller, const log::FrameRecord& 
     caller = add({.caller = caller,
                   .kind = FrameKind::native,
                   .is_inlined = std::exchange(is_inlined, true),
+                  .sleep = record.sleep,
                   .function = model_.intern(
                       function.empty() ? fmt::format("{}+{:#x}", file_name(path), record.address) : function),
                   .file = model_.intern(file),

@@ -2,7 +2,10 @@
 
 import importlib
 import sys
+import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyopencl as cl
@@ -155,6 +158,30 @@ def two_queues() -> None:
 
 def hidden_kernel() -> None:
     beside_another_queue(4, 8)
+
+
+def fed(wait: Callable[[], object]) -> None:
+    for _ in range(50):
+        wait()
+        launch((2 if is_mended else 8) * MILLISECOND)
+        queue.finish()
+
+
+def behind_a_producer() -> None:
+    ready = threading.Semaphore(0)
+
+    def produce() -> None:
+        for _ in range(50):
+            time.sleep(0.025)
+            ready.release()
+
+    threading.Thread(target=produce).start()
+    fed(ready.acquire)
+
+
+def behind_a_pool() -> None:
+    with ThreadPoolExecutor(1) as pool:
+        fed(lambda: pool.submit(time.sleep, 0.025).result())
 
 
 def prepare() -> None:

@@ -73,6 +73,31 @@ def test_a_sleep_is_found_by_its_line_and_by_its_function(work):
     assert gain(work, "--speed-up", "function:sleep=inf") == pytest.approx(slept, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("way", "share", "words"),
+    [
+        ("queue", 0, "never rests"),
+        ("semaphore", 0, "never rests"),
+        ("pool", 1, "rests between its jobs"),
+        ("timer", 1, "asleep"),
+    ],
+)
+def test_a_wait_for_a_helper_thread_is_told_from_the_threads_own_sleep(work, way, share, words):
+    work.record(SYSTEM_PYTHON, SCRIPTS / "helped.py", way, env=POCL)
+    (log,) = work.logs()
+    (matched,) = work.json("forecast", log, "--speed-up", "function:use=inf")["changes"]
+    assert gain(work, log, "--speed-up", "function:use=inf") / matched["host_ns"] == pytest.approx(
+        share, abs=0.4
+    )
+    assert any(words in each["change"] for each in work.json("explain", log)["advice"])
+
+
+def test_a_wait_on_a_pipe_is_said_to_be_in_doubt(work):
+    work.record(SYSTEM_PYTHON, SCRIPTS / "helped.py", "pipe", env=POCL)
+    answer = work.json("forecast", *work.logs(), "--speed-up", "function:use=inf")
+    assert "helped.py" in answer["doubt"] and answer["run"]["high_ns"] >= answer["run"]["replayed_ns"]
+
+
 def test_a_late_rank_gains_until_another_is_last(work):
     unpack(work, "late_host")
     assert gain(work, ".", "--speed-up", "function:read_input=2") == pytest.approx(0.5e9, rel=0.1)

@@ -32,9 +32,10 @@ class Program {
       : run(log::Api::opencl, {.pid = 70, .host = "node", .command = command, .folder = "/src"}) {
     run.log.definitions.record(log::SamplingRecord{.period = kMilli, .native_problem = problem});
     run.log.definitions.record(log::SampledThreadRecord{1, 70});
+    run.log.definitions.record(log::SampledThreadRecord{2, 71});
   }
 
-  uint32_t python(uint32_t caller, const Line& line) {
+  uint32_t python(uint32_t caller, const Line& line, log::Sleep sleep = {}) {
     const auto [file, is_new] = files_.try_emplace(line.file, files_.size() + 1);
     if (is_new && !line.text.empty())
       run.log.definitions.record(log::SourceFileRecord{file->second, line.file});
@@ -45,7 +46,8 @@ class Program {
                 .kind = log::FrameKind::python,
                 .function = run.log.string(line.function),
                 .file = run.log.string(line.file),
-                .line = line.number});
+                .line = line.number,
+                .sleep = sleep});
   }
   uint32_t native(uint32_t caller, const std::string& binary, const Line& line) {
     const uint32_t id = frames_ + 1;
@@ -71,9 +73,15 @@ class Program {
     run.log.events.completion(run.log.launch(site, run.now, run.now), {at, at, at, at + time});
     run.host(time);
   }
-  void spend(uint32_t stack, int milliseconds, ThreadState state = ThreadState::running) {
-    const std::string change{static_cast<char>(1 << log::SamplesRecord::kCodeBits | static_cast<int>(state)),
-                             static_cast<char>(stack)};
+  // With `of_helper`, a second thread is blocked there meanwhile.
+  void spend(uint32_t stack, int milliseconds, ThreadState state = ThreadState::running,
+             uint32_t of_helper = 0) {
+    const auto change_of = [](int thread, ThreadState found, uint32_t at) {
+      return std::string{static_cast<char>(thread << log::SamplesRecord::kCodeBits | static_cast<int>(found)),
+                         static_cast<char>(at)};
+    };
+    const std::string change =
+        change_of(1, state, stack) + (of_helper != 0 ? change_of(2, ThreadState::blocked, of_helper) : "");
     for (int i = 0; i < milliseconds; ++i) {
       run.log.events.time(MadeUpLog::kStart + run.now);
       run.log.events.record(log::SamplesRecord{.changes = change});
@@ -145,8 +153,97 @@ Time gain_of_halving(int on_queue) {
 
 TEST(HostStacks, ASleepOnASignalFollowsItsKernelAndOneOnAQueueKeepsItsPace) {
   EXPECT_NEAR(gain_of_halving(0), 20 * 4 * kMilli, kMilli);
-  // Only the first step comes before the pace is known.
-  EXPECT_NEAR(gain_of_halving(12), 4 * kMilli, kMilli);
+  EXPECT_NEAR(gain_of_halving(12), 0, kMilli);
+}
+
+// Each of 40 steps waits 12 ms for something, and then runs `first` and `second` for 8 ms each. A helper
+// thread works during the wait, and during the last `busy` of those two functions.
+struct Fed {
+  explicit Fed(int busy, log::Sleep sleep = log::Sleep::on_lock) {
+    const uint32_t launcher = job.python(0, {kJob, "<module>", 2});
+    const uint32_t wait = job.python(0, {kJob, "<module>", 3}, sleep);
+    const uint32_t first = job.python(0, {kJob, "first", 5}), second = job.python(0, {kJob, "second", 7});
+    const uint32_t load = job.python(0, {kJob, "load", 9}, log::Sleep::by_itself),
+                   idle = job.python(0, {kJob, "serve", 11}, log::Sleep::on_lock);
+    for (int step = 0; step < 40; ++step) {
+      job.launch(launcher, "one");
+      job.spend(wait, 12, ThreadState::blocked, busy >= 0 ? load : idle);
+      job.launch(launcher, "two");
+      job.spend(first, 8, ThreadState::running, busy >= 2 ? load : idle);
+      job.launch(launcher, "three");
+      job.spend(second, 8, ThreadState::running, busy >= 1 ? load : idle);
+    }
+    job.launch(launcher, "one");
+    path = job.run.finish();
+  }
+
+  Forecast halve(const std::string& function) const {
+    model::Trace trace = input::open_trace({path}, {});
+    return forecast(trace, {Hypothesis::speed_up("function:" + function + "=2")}, {});
+  }
+  // In milliseconds a step.
+  double gain_of_halving(const std::string& function) const {
+    const Forecast::Figures wall = halve(function).run;
+    EXPECT_EQ(wall.replayed, wall.recorded);
+    return static_cast<double>(wall.recorded - wall.forecast.value_or(0)) / (40.0 * kMilli);
+  }
+
+  Program job;
+  std::string path;
+};
+
+TEST(HostStacks, AHelperThatNeverRestsSetsThePace) {
+  const Fed fed(2);
+  EXPECT_NEAR(fed.gain_of_halving("first"), 0, 0.2);
+  EXPECT_NEAR(fed.gain_of_halving("second"), 0, 0.2);
+  EXPECT_NEAR(fed.gain_of_halving("load"), 12, 0.4);
+}
+
+TEST(HostStacks, AHelperThatWorksOnRequestHoldsOnlyItsWait) {
+  const Fed fed(0);
+  EXPECT_NEAR(fed.gain_of_halving("first"), 4, 0.2);
+  EXPECT_NEAR(fed.gain_of_halving("second"), 4, 0.2);
+  EXPECT_NEAR(fed.gain_of_halving("load"), 6, 0.2);
+}
+
+TEST(HostStacks, AJobHidesOnlyWhatRunsBesideIt) {
+  const Fed fed(1);
+  EXPECT_NEAR(fed.gain_of_halving("first"), 4, 0.6);
+  EXPECT_NEAR(fed.gain_of_halving("second"), 0, 0.6);
+}
+
+TEST(HostStacks, ATimerKeepsItsLengthWhateverAHelperDoes) {
+  const Fed fed(2, log::Sleep::by_itself);
+  EXPECT_NEAR(fed.gain_of_halving("first"), 4, 0.2);
+  EXPECT_EQ(fed.halve("first").doubt, "");
+}
+
+// The helper is in one sleep from the start, and it wakes at the end of the join only if that is for it.
+TEST(HostStacks, AJoinHoldsTheWholeRunOnlyIfItsHelperEndsIt) {
+  for (const bool is_for_helper : {true, false}) {
+    Program job;
+    const uint32_t launcher = job.python(0, {kJob, "<module>", 2}), work = job.python(0, {kJob, "work", 5});
+    const uint32_t join = job.python(0, {kJob, "<module>", 3}, log::Sleep::on_lock),
+                   nap = job.python(0, {kJob, "nap", 9}, log::Sleep::by_itself),
+                   idle = job.python(0, {kJob, "serve", 11}, log::Sleep::on_lock);
+    job.spend(launcher, 1, ThreadState::running, nap);
+    job.loop(launcher, [&] { job.spend(work, 10); });
+    job.spend(join, 100, ThreadState::blocked);
+    job.launch(launcher);
+    job.spend(launcher, 100, ThreadState::running, is_for_helper ? idle : 0);
+    model::Trace trace = input::open_trace({job.run.finish()}, {});
+    const Forecast::Figures wall = forecast(trace, {Hypothesis::speed_up("function:work=2")}, {}).run;
+    EXPECT_NEAR(wall.recorded - wall.forecast.value_or(0), is_for_helper ? 0 : 100 * kMilli, 6 * kMilli);
+  }
+}
+
+TEST(HostStacks, AWaitForSomethingUnseenWidensTheRangeToNoGain) {
+  for (const log::Sleep sleep : {log::Sleep::on_lock, log::Sleep::on_process}) {
+    const Forecast result = Fed(-1, sleep).halve("first");
+    EXPECT_LT(result.run.forecast, result.run.recorded);
+    EXPECT_GE(result.run.high, result.run.recorded);
+    EXPECT_THAT(result.doubt, HasSubstr("job.py:3"));
+  }
 }
 
 TEST(HostStacks, ACallIsAddedUpBeforeItIsRanked) {

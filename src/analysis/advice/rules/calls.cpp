@@ -181,7 +181,7 @@ void launch_bound(const Evidence& run, Proposals& out) {
                                        "torch.compile(mode=\"reduce-overhead\") does both.",
                                        "Or replay the loop's body as a CUDA graph.")}),
         .premise =
-            "The forecast halves the number of launches; one launch for all would save up to twice that."},
+            "The forecast halves the number of launches."},
        run.scaled(costs, 0.5),
        [=](const Label& label) { return is_short(label) && label.role == Role::latency; }});
 }

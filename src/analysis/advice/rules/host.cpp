@@ -1,7 +1,6 @@
 // The rules on the program's own code.
 #include "analysis/advice/host_words.hpp"
 #include "analysis/advice/rule.hpp"
-#include "analysis/replay/edges/sleeps.hpp"
 
 namespace clprof::analysis::rules {
 namespace {
@@ -50,6 +49,32 @@ std::vector<Group> stretches_by_line(const Evidence& run) {
   return joined;
 }
 
+// None unless the code is mostly a wait for a helper thread, or for a process at the other end of a queue.
+std::optional<Advice> on_helper(const Evidence& run, std::string_view who, const Group& group, const Sum& sum,
+                                const HostWords& host) {
+  Label::Sleep sleep;
+  for (const uint32_t number : group) {
+    const Label::Sleep* const more = run.labels[number].sleep.get();
+    if (!more) continue;
+    sleep.on_pace += more->on_pace;
+    sleep.on_request += more->on_request;
+    sleep.helpers.add(more->helpers);
+  }
+  if (sleep.on_pace + sleep.on_request <= sum.time / 2) return std::nullopt;
+  const bool is_thread = sleep.helpers.weight() != 0;
+  const std::string work = HostWords(sleep.helpers, sleep.helpers.weight(), run.places).most();
+  return Advice{
+      .title = fmt::format("{} waits for another {}{}", who, is_thread ? "thread" : "process", host.most()),
+      .evidence = fmt::format("{} spent {} in {} there.{}", sum.who(), format_duration(sum.time),
+                              counted(sum.count, "wait"),
+                              work.empty() ? "" : fmt::format(" Other threads were working meanwhile{}.", work)),
+      .change = sleep.on_pace > sleep.on_request
+                    ? "The other side never rests: make it faster, or give it more workers. Until then, faster "
+                      "kernels gain nothing."
+                    : "The other side rests between its jobs: give it the next one sooner, or make it faster.",
+      .premise = "The forecast takes that wait out."};
+}
+
 Proposal on_code(const Evidence& run, std::string_view rule, std::string_view who, const Group& group,
                  bool is_scattered) {
   const Sum sum = run.sum(group);
@@ -60,18 +85,10 @@ Proposal on_code(const Evidence& run, std::string_view rule, std::string_view wh
       sum.count == 1 ? "" : fmt::format(" ({} stretches of {})", format_count(sum.count), sum.mean());
   const model::Site* const wait =
       sum.main->after && sum.main->after->waits_for_device() ? sum.main->after : nullptr;
-  if (!is_scattered &&
-      sum.seen.share([](const Seen& seen) { return waits_on_queue(*seen.stack, seen.state); }) > 0.5) {
-    return {
-        {.rule = rule,
-         .place = host.line() ? host.line() : place,
-         .title = fmt::format("{} waits for another thread or process{}", who, host.most()),
-         .evidence = fmt::format("The program spent {}{} there.{}", format_duration(sum.time), stretches,
-                                 host.evidence()),
-         .change = "The code to change is at the other end of that queue: make it faster, or give it more "
-                   "workers. Until then, faster kernels gain nothing.",
-         .premise = "The forecast takes the queue never to hold the program up."},
-        without_code(run, group)};
+  if (std::optional<Advice> advice = is_scattered ? std::nullopt : on_helper(run, who, group, sum, host)) {
+    advice->rule = rule;
+    advice->place = host.line() ? host.line() : place;
+    return {std::move(*advice), without_code(run, group)};
   }
   return {{.rule = rule,
            .place = host.line() ? host.line() : place,
@@ -80,7 +97,7 @@ Proposal on_code(const Evidence& run, std::string_view rule, std::string_view wh
                                 : host.line() ? "host code"
                                               : between,
                                 host.most()),
-           .evidence = fmt::format("The program spent {}{} in {}{}.{}", format_duration(sum.time), stretches,
+           .evidence = fmt::format("{} spent {}{} in {}{}.{}", sum.who(), format_duration(sum.time), stretches,
                                    between, sum.has_other_places ? ", and elsewhere" : "", host.evidence()),
            .change = fmt::format(
                "Shorten {}, move it to another thread, or launch the next work before it.{}{}",
@@ -134,9 +151,9 @@ void data_loader(const Evidence& run, Proposals& out) {
         {{.rule = "data_loader",
           .place = place,
           .title = "The device waits for the DataLoader" + place->at(),
-          .evidence = fmt::format("The program spent {} {}.", format_duration(sum.time),
+          .evidence = fmt::format("{} spent {} {}.", sum.who(), format_duration(sum.time),
                                   has_workers ? "waiting for batches from that loader's workers"
-                                              : "making batches itself, as that loader has no workers"),
+                                              : "making batches, as that loader has no workers"),
           .change = has_workers
                         ? "Raise num_workers if there are idle cores, set persistent_workers=True, or make "
                           "the dataset's reading and transforms cheaper."

@@ -1,22 +1,6 @@
 #include "analysis/replay/edges/host_code.hpp"
 
-#include "symbols/attribution.hpp"
-
 namespace clprof::analysis {
-namespace {
-
-using model::ThreadState;
-
-Seen seen_in(const model::HostSample& sample, Time from, Time until) {
-  const Time weight = sample.weight_in(from, until);
-  // The thread sleeps while another runs its backward pass, and that is its work.
-  const bool works =
-      weight > 0 && sample.state == ThreadState::blocked && symbols::is_in_backward_pass(*sample.stack);
-  return {sample.stack, sample.ranges, works ? ThreadState::running : sample.state, weight,
-          sample.looks_in(weight)};
-}
-
-}  // namespace
 
 void HostCode::take(Strand& strand, const model::HostSample& sample) {
   constexpr size_t kMostSamples = 1024;
@@ -26,6 +10,7 @@ void HostCode::take(Strand& strand, const model::HostSample& sample) {
     strand.samples.clear();
   }
   strand.samples.push_back(sample);
+  strand.sleeps.take_own(sample);
 }
 
 void HostCode::follow_range(Strand& strand, const model::HostCall& range) {
@@ -52,7 +37,8 @@ std::optional<bool> HostCode::was_asleep(const Strand& strand, Time until) {
     if (each.stack->process->is_traced) return std::nullopt;
     const Time weight = each.weight_in(strand.now, until);
     all += weight;
-    asleep += each.state == ThreadState::blocked || each.state == ThreadState::waiting_for_gil ? weight : 0;
+    using enum model::ThreadState;
+    asleep += each.state == blocked || each.state == waiting_for_gil ? weight : 0;
   }
   return all != 0 ? std::optional(asleep > all / 2) : std::nullopt;
 }
@@ -76,24 +62,36 @@ void HostCode::add_marks(const Strand& strand) {
   }
 }
 
-// A thread that sleeps on a signal for about as long as its command still runs is woken by that command's
-// callback.
-void HostCode::await_signal(Strand& strand, Time until, double share) {
-  constexpr double kTolerance = 0.25;
+// A thread that sleeps on a lock for about as long as its command still runs is woken by that command's
+// callback. If a helper could have woken it instead, the two times must agree closely.
+bool HostCode::await_callback(Strand& strand, Time until, const Sleeps::Wait& wait) {
+  const double tolerance = wait.waker == Sleeps::Waker::unknown ? 0.25 : 0.05;
   const Queues::End last = queues_.ended_by(until);
   const double running =
       static_cast<double>(last.time - strand.now) / static_cast<double>(until - strand.now);
-  if (share < kTolerance || !last || running <= 0 || std::abs(running - share) > kTolerance) return;
+  if (wait.share_on_lock == 0 || !last || running <= 0 || std::abs(running - wait.share_on_lock) > tolerance)
+    return false;
   queues_.await(last, {.to = strand.slot},
                 {.site = last.site, .role = Role::wake, .stage = track_.stage_at(last.time)});
   skip(strand, last.time);
+  return true;
+}
+
+void HostCode::watch_helpers(Strand& strand) {
+  if (strand.now - strand.watched_until < kLongStretch) return;
+  const Time from = std::exchange(strand.watched_until, strand.now);
+  if (strand.of_helper.slot ? strand.sleeps.is_helper_idle(strand.after, from, strand.now)
+                            : strand.sleeps.has_working_helper())
+    start_job(strand, strand.of_helper, strand.of_helper.slot.has_value());
+  strand.sleeps.forget_before(strand.now);
 }
 
 void HostCode::advance(Strand& strand, Time until, const model::Site* next) {
-  Sleeps::Shares asleep;
+  watch_helpers(strand);
+  Sleeps::Wait wait;
   if (until - strand.now >= kLongStretch && !strand.samples.empty()) {
-    asleep = sleeps_.add(strand.after, next, strand.samples, strand.now, until);
-    await_signal(strand, until, asleep.on_signal);
+    wait = strand.sleeps.add(strand.after, next, strand.samples, strand.now, until);
+    if (await_callback(strand, until, wait)) wait = {};
   }
   add_marks(strand);
   // Some of PyTorch's operators take this long to choose and launch their kernels.
@@ -114,42 +112,70 @@ void HostCode::advance(Strand& strand, Time until, const model::Site* next) {
       key.ranges = range.path;
       if (range.loader) key = {.site = range.loader, .ranges = range.path, .stage = key.stage, .size = 1};
     }
-    add_piece(strand, end, key, asleep.on_queue);
+    wait.is_over = end == until;
+    add_piece(strand, end, key, wait);
     add_marks(strand);
   }
+  if (wait.share != 0) strand.watched_until = strand.now;
+  watch_helpers(strand);
   if (strand.samples.size() > 1) strand.samples.erase(strand.samples.begin(), strand.samples.end() - 1);
   if (!strand.ranges.empty())
     std::erase_if(strand.ranges, [&](const Strand::Range& range) { return range.end <= strand.now; });
 }
 
-// A producer or a consumer keeps its own pace. So the thread goes on no sooner after the last such wait than
-// it did, however early it begins to wait.
-Label& HostCode::add_fed(Strand& strand, Time from, double share, const LabelKey& key) {
-  const Time length = track_.length(from, strand.now), previous = std::exchange(strand.fed_at, strand.now);
-  const bool is_first = !strand.fed;
-  const Slot fed = is_first ? strand.fed.emplace(track_.new_slot()) : *strand.fed;
-  const Time own = is_first ? length : static_cast<Time>(static_cast<double>(length) * (1 - share));
+void HostCode::start_job(const Strand& strand, Strand::Job& job, bool is_on_request) {
+  const Slot slot = job.slot ? *job.slot : track_.new_slot();
+  track_.add({.op = Edge::copy, .from = strand.slot, .to = slot});
+  job = {slot, strand.now, is_on_request};
+}
+
+// The job that the thread waits for takes as long as it did, however early the wait begins. A producer that
+// is never idle starts its next job at once, and so keeps its own pace.
+Label& HostCode::await_job(const Strand& strand, const Strand::Job& job, Time from, double share,
+                           const LabelKey& key) {
+  const Time length = track_.length(from, strand.now);
+  const Time own = job.slot ? static_cast<Time>(static_cast<double>(length) * (1 - share)) : length;
   Label& label = track_.add({.length = own, .to = strand.slot}, key);
-  if (!is_first) {
-    const Time pace = track_.length(previous, strand.now);
-    track_.add({.length = pace, .op = Edge::join, .from = fed, .to = strand.slot}, key);
+  if (job.slot) {
+    const Time work = track_.length(job.start, strand.now);
+    track_.add({.length = work, .op = Edge::join, .from = *job.slot, .to = strand.slot}, key);
     // The label's totals are of the time that the thread spent.
-    label.time += length - own - pace;
+    label.time += length - own - work;
     --label.count;
   }
-  track_.add({.op = Edge::copy, .from = strand.slot, .to = fed});
   return label;
 }
 
-void HostCode::add_piece(Strand& strand, Time until, const LabelKey& key, double share_on_queue) {
+Label& HostCode::add_wait(Strand& strand, Time from, const LabelKey& key, const Sleeps::Wait& wait) {
+  using enum Sleeps::Waker;
+  const Time length = track_.length(from, strand.now);
+  Strand::Job& job = wait.waker == helper ? strand.of_helper : strand.of_stream;
+  // Until now, it was not known how many helpers the wait needs.
+  if (wait.is_first && wait.waker == helper && strand.sleeps.was_helper_mostly_idle())
+    job = {.is_on_request = true};
+  const bool is_on_request = job.is_on_request;
+  Label& label = wait.waker == unknown ? track_.add({.length = length, .to = strand.slot}, key)
+                                       : await_job(strand, job, from, wait.share, key);
+  if (wait.waker != unknown && wait.is_over) start_job(strand, job, false);
+  if (!label.sleep) label.sleep = std::make_unique<Label::Sleep>();
+  Label::Sleep& sleep = *label.sleep;
+  (wait.waker == unknown ? sleep.on_unknown
+   : is_on_request       ? sleep.on_request
+                         : sleep.on_pace) += static_cast<Time>(static_cast<double>(length) * wait.share);
+  if (wait.waker == helper) strand.sleeps.add_helpers_work(sleep.helpers, from, strand.now);
+  return label;
+}
+
+void HostCode::add_piece(Strand& strand, Time until, const LabelKey& key, Sleeps::Wait wait) {
   const Time from = std::exchange(strand.now, until), length = track_.length(from, until);
-  // A DataLoader takes some time to hand over a batch that is ready. A larger part of the step is a wait.
-  const bool is_loader = key.site && key.site->kind == model::Kind::range;
-  const bool awaits_workers =
-      is_loader && has_workers(*key.site) && length > (until - std::exchange(strand.loaded_at, until)) / 10;
-  Label& label = awaits_workers || (!is_loader && share_on_queue > 0.5)
-                     ? add_fed(strand, from, awaits_workers ? 1 : share_on_queue, key)
-                     : track_.add({.length = length, .to = strand.slot}, key);
+  if (key.site && key.site->kind == model::Kind::range) {
+    // A DataLoader takes some time to hand over a batch that is ready. A larger part of the step is a wait.
+    const bool awaits_workers =
+        has_workers(*key.site) && length > (until - std::exchange(strand.loaded_at, until)) / 10;
+    wait = {.share = awaits_workers ? 1.0 : 0.0, .waker = Sleeps::Waker::stream};
+  }
+  Label& label = wait.share != 0 ? add_wait(strand, from, key, wait)
+                                 : track_.add({.length = length, .to = strand.slot}, key);
   label.in_launch += std::clamp<Time>(strand.in_launch_until - from, 0, length);
   const auto totals = [&]() -> RunningTotals& {
     if (!label.seen) label.seen = std::make_unique<RunningTotals>();

@@ -14,6 +14,12 @@ struct Strand {
     const std::string* path = nullptr;
     const model::Site* loader = nullptr;  // if it is in a DataLoader
   };
+  // Work of another thread or process, which this one may come to wait for.
+  struct Job {
+    std::optional<Slot> slot;  // stands for its start
+    Time start = 0;
+    bool is_on_request = false;  // its worker was idle after the job before
+  };
 
   uint32_t thread = 0;
   Slot slot = 0;
@@ -22,8 +28,9 @@ struct Strand {
   Time in_launch_until = 0;                // if that was a launch which did not wait
   std::vector<model::HostSample> samples;  // since `now`
   RunningTotals earlier_samples;           // if there were too many of those to keep
-  std::optional<Slot> fed;                 // stands for when another thread or process last let it go on
-  Time fed_at = 0;
+  Sleeps sleeps;
+  Job of_helper, of_stream;
+  Time watched_until = 0;
   Time loaded_at = 0;         // when it last had a batch from a DataLoader's workers
   std::vector<Range> ranges;  // that are followed and have not ended, by start
 };
@@ -55,15 +62,18 @@ class HostCode {
  private:
   Time next_mark() const { return next_ < marks_.size() ? marks_[next_].time : model::kNoTime; }
   void add_marks(const Strand& strand);
-  void await_signal(Strand& strand, Time until, double share);
-  Label& add_fed(Strand& strand, Time from, double share, const LabelKey& key);
-  void add_piece(Strand& strand, Time until, const LabelKey& key, double share_on_queue);
+  bool await_callback(Strand& strand, Time until, const Sleeps::Wait& wait);
+  void watch_helpers(Strand& strand);
+  void start_job(const Strand& strand, Strand::Job& job, bool is_on_request);
+  Label& await_job(const Strand& strand, const Strand::Job& job, Time from, double share,
+                   const LabelKey& key);
+  Label& add_wait(Strand& strand, Time from, const LabelKey& key, const Sleeps::Wait& wait);
+  void add_piece(Strand& strand, Time until, const LabelKey& key, Sleeps::Wait wait);
 
   Track& track_;
   Queues& queues_;
   std::vector<Mark> marks_;
   size_t next_ = 0;
-  Sleeps sleeps_;
   std::map<std::pair<const std::string*, const std::string*>, const std::string*> paths_;
 };
 

@@ -12,6 +12,8 @@ using model::Collective;
 using model::kNoTime;
 using model::Message;
 
+constexpr bool kPost = true, kReceive = false;
+
 // No rank leaves these before the last has come. One may wait only for its neighbours, or for the file.
 bool holds_all(const Collective& collective) {
   const std::string& name = collective.operation ? *collective.operation : *collective.site->name;
@@ -67,12 +69,8 @@ Links::Part Links::part_of(const Message& each) {
           kNoTime,      each.waited_from > each.start ? each.waited_from : kNoTime};
 }
 
-void Links::post(const Part& part, Link link) {
-  link.is_post = true;
-  receive(part, link);
-}
-
-void Links::receive(const Part& part, Link link) {
+void Links::add(const Part& part, Link link, bool is_post) {
+  link.is_post = is_post;
   const bool is_kernel = part.launched != kNoTime;
   link.process = part.process;
   link.thread = part.thread;
@@ -99,8 +97,8 @@ void Links::meet(std::span<const Part> parts, const std::function<void(size_t, T
                     .waited = &each == &*last ? came(*last) - came(*first) : 0,
                     .last = static_cast<uint32_t>(last->process->index),
                     .parts = static_cast<uint16_t>(parts.size())};
-    post(each, link);
-    receive(each, link);
+    add(each, link, kPost);
+    add(each, link, kReceive);
     if (on_wait) on_wait(&each - parts.data(), wait);
   }
   ++ports_;
@@ -109,23 +107,21 @@ void Links::meet(std::span<const Part> parts, const std::function<void(size_t, T
 void Links::follow(const Part& waiting, const Part& awaited) {
   if (waiting.left == kNoTime || waiting.process == awaited.process) return;
   const Time met = std::min(awaited.came, waiting.left);
-  const Time since = waiting.waited_from != kNoTime ? waiting.waited_from : waiting.came;
   const Link link{.met = met,
-                  .waited = std::max<Time>(met - since, 0),
+                  .waited = std::max<Time>(met - waiting.waits_from(), 0),
                   .last = static_cast<uint32_t>(awaited.process->index)};
-  post(awaited, link);
+  add(awaited, link, kPost);
   Link received = link;
   received.skew = met - awaited.came;
-  receive(waiting, received);
+  add(waiting, received, kReceive);
   ++ports_;
 }
 
 // Many MPIs move a large message only while both ranks are in one of their calls. So a wait that ended soon
 // after the peer's began was for that.
 void Links::follow_progress(const Part& waiting, const Part& peer) {
-  const Time since = waiting.waited_from != kNoTime ? waiting.waited_from : waiting.came;
   if (peer.waited_from == kNoTime || waiting.left == kNoTime || peer.waited_from >= waiting.left ||
-      peer.waited_from - since <= waiting.left - peer.waited_from)
+      peer.waited_from - waiting.waits_from() <= waiting.left - peer.waited_from)
     return;
   follow(waiting, {peer.process, peer.thread, peer.waited_from});
 }
@@ -140,8 +136,7 @@ void Links::match_collective(std::span<Collective> all, const OnWait& on_wait) {
   for (const Collective& each : all) parts.push_back(part_of(each));
   if (holds_all(all.front())) return meet(parts, report);
   for (const Part& each : parts) {
-    const Part& last =
-        *std::prev(std::ranges::upper_bound(parts, std::max(each.left, each.came), {}, &Part::came));
+    const Part& last = each.last_to_come(parts);
     report(&each - parts.data(), last.came - each.came);
     // One that came later than all the others may still have needed the one before it.
     follow(each, &last != &each || &each == parts.data() ? last : *(&each - 1));
@@ -184,8 +179,7 @@ void Links::match_messages(model::Timeline& timeline) {
     const Part& last_to_wait = *std::ranges::max_element(
         parts, {}, [](const Part& each) { return each.waited_from != kNoTime ? each.waited_from : 0; });
     for (const Part& each : parts) {
-      follow(each,
-             *std::prev(std::ranges::upper_bound(parts, std::max(each.left, each.came), {}, &Part::came)));
+      follow(each, each.last_to_come(parts));
       follow_progress(each, last_to_wait);
     }
   }
@@ -213,8 +207,8 @@ void Links::chain(std::vector<const model::Process*> processes) {
     if (later == processes.begin() || each->rank) continue;
     const model::Process& earlier = **std::prev(later);
     Link link{.met = earlier.end, .last = static_cast<uint32_t>(earlier.index), .is_of_process = true};
-    post({&earlier, earlier.pid, earlier.end}, link);
-    receive({each, each->pid, -1, -1}, link);
+    add({&earlier, earlier.pid, earlier.end}, link, kPost);
+    add({each, each->pid, -1, -1}, link, kReceive);
     ++ports_;
   }
 }

@@ -51,6 +51,12 @@ class Links final : public model::Visitor {
     Time left = model::kNoTime;  // if nothing waited for it
     Time launched = model::kNoTime;
     Time waited_from = model::kNoTime;  // if it began a request, and waited for that in a later call
+
+    Time waits_from() const { return waited_from != model::kNoTime ? waited_from : came; }
+    // Before this one left. `all` are in order of arrival, and include it.
+    const Part& last_to_come(std::span<const Part> all) const {
+      return *std::prev(std::ranges::upper_bound(all, std::max(left, came), {}, &Part::came));
+    }
   };
   struct Where {
     model::Position operator()(const Link& link) const {
@@ -60,8 +66,7 @@ class Links final : public model::Visitor {
 
   static Part part_of(const model::Collective& collective);
   static Part part_of(const model::Message& message);
-  void post(const Part& part, Link link);
-  void receive(const Part& part, Link link);
+  void add(const Part& part, Link link, bool is_post);
   void meet(std::span<const Part> parts, const std::function<void(size_t, Time)>& on_wait);
   void follow(const Part& waiting, const Part& awaited);
   void follow_progress(const Part& waiting, const Part& peer);

@@ -1,34 +1,72 @@
-// What a thread sleeps on between two calls. No log has such waits, but the samples show their functions.
+// What a thread sleeps on between two calls. No log has such waits, so they are inferred from its samples,
+// and from what the process's other threads were doing at the same time.
 #pragma once
 
 #include <map>
 #include <span>
 
-#include "model/events.hpp"
+#include "analysis/host/running.hpp"
 
 namespace clprof::analysis {
-
-// Whether the thread is held by a queue that another thread or process fills or empties.
-bool waits_on_queue(const model::HostStack& stack, model::ThreadState state);
 
 // One stretch has few samples, so those between the same two calls are added up.
 class Sleeps {
  public:
-  // Each is a part of the time, from 0 to 1.
-  struct Shares {
-    double on_queue = 0;
-    double on_signal = 0;  // such as a condition variable
+  // What decides when a wait ends.
+  enum class Waker : uint8_t {
+    helper,   // another thread of the process, which was working meanwhile
+    stream,   // a process that feeds or drains a queue at its own pace
+    unknown,  // a process or a library, which may be doing either that or a job that it was just given
+  };
+  struct Wait {
+    double share = 0;  // of the stretch, from 0 to 1; zero if the thread slept too little to count
+    double share_on_lock = 0;
+    Waker waker = Waker::unknown;
+    bool is_first = false;  // between these two calls
+    bool is_over = true;    // the end of a step or a range may cut it into pieces
   };
 
-  Shares add(const model::Site* after, const model::Site* next, std::span<const model::HostSample> samples,
-             model::Time from, model::Time until);
+  void take_own(const model::HostSample& sample);
+  // Takes a sample of any other thread.
+  void take_helper(const model::HostSample& sample);
+  // Call for each long stretch of host code, with the thread's own samples.
+  Wait add(const model::Site* after, const model::Site* next, std::span<const model::HostSample> samples,
+           Time from, Time until);
+  void add_helpers_work(RunningTotals& totals, Time from, Time until) const;
+  // Call for the time outside waits, piece by piece. If a helper that worked during the latest wait has
+  // nothing to do here, it works on request, and its next job starts after this piece.
+  bool is_helper_idle(const model::Site* site, Time from, Time until);
+  // The same for the latest time outside waits.
+  bool was_helper_mostly_idle() const { return is_idle(outside_all_waits_); }
+  bool has_working_helper() const { return !working_.empty(); }
+  void forget_before(Time time);
 
  private:
-  struct Times : Shares {
-    double all = 0;
+  // How many helpers were working, on average.
+  struct Load {
+    double looks = 0;
+    double work = 0;
+
+    void operator+=(const Load& more) { looks += more.looks, work += more.work; }
+    double mean() const { return looks > 0 ? work / looks : 0; }
+  };
+  struct Stretch {
+    double all = 0, on_lock = 0, on_process = 0, on_queue = 0;
+    Load load;
+    uint64_t waits = 0;
+    uint64_t hand_overs = 0;  // waits at whose end a helper ran
   };
 
-  std::map<std::pair<const model::Site*, const model::Site*>, Times> between_;
+  bool is_idle(const Load& load) const;
+  Load load_in(Time from, Time until, auto&& on_helper) const;
+  Load load_in(Time from, Time until) const;
+
+  std::vector<model::HostSample> working_;
+  std::vector<Time> looks_;  // at the thread itself
+  std::map<std::pair<const model::Site*, const model::Site*>, Stretch> between_;
+  std::map<const model::Site*, Load> outside_waits_;
+  Load outside_all_waits_;
+  double load_in_wait_ = 1;
 };
 
 }  // namespace clprof::analysis

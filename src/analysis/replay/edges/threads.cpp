@@ -21,9 +21,7 @@ bool follows_closely(Time start, Time awaited_end, Time end) {
 
 Threads::Threads(const Track& track, const GraphOptions& options, size_t reach, std::vector<Mark> marks)
     : track_(track), options_(options), queues_(track_, reach), code_(track_, queues_, std::move(marks)) {
-  Thread& main = thread_of(track_.process().pid);
-  main.has_begun = true;
-  recent_.push_back(&main);
+  recent_.push_back(&thread_of(track_.process().pid));
 }
 
 // PyTorch runs a backward pass on a thread of its own, while the one that asked for it sleeps.
@@ -75,7 +73,7 @@ bool Threads::waited_for(const Thread& thread, const Thread& other, Time until) 
 
 void Threads::hand_over(Thread& thread, Time time, const model::Site* site) {
   Thread& other = *recent_[0];
-  const bool is_new = !std::exchange(thread.has_begun, true) || thread.calls_in_a_row == 0;
+  const bool is_new = thread.calls_in_a_row == 0;
   // With no samples of a new thread, those of the one that started it tell what went on.
   if (is_new && thread.samples.empty() && !other.open.site) code_.advance(other, time, site);
   thread.was_handed_turn = (is_new && other.now >= thread.now) || waited_for(thread, other, time);
@@ -261,9 +259,13 @@ void Threads::take_poll(Thread& thread, const model::Wait& poll) {
 
 void Threads::take(const model::HostSample& sample) {
   const model::Process& process = track_.process();
-  if (sample.thread != process.pid && !process.calling_threads.contains(sample.thread)) return;
-  if (Thread& thread = thread_of(sample.thread); thread.thread == sample.thread)
-    HostCode::take(thread, sample);
+  if (has_begun_) reach(sample.start);
+  const bool calls = sample.thread == process.pid || process.calling_threads.contains(sample.thread);
+  Thread* const own = calls ? &thread_of(sample.thread) : nullptr;
+  if (own && own->thread == sample.thread) HostCode::take(*own, sample);
+  for (Thread* each : recent_) {
+    if (each != own) each->sleeps.take_helper(sample);
+  }
 }
 
 void Threads::take(const Link& link) {

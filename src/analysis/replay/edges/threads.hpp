@@ -32,9 +32,8 @@ class Threads {
     Queues::State* queue = nullptr;         // of its latest launch
     uint64_t launch = 0;                    // the id of that call
     const model::Site* previous = nullptr;  // the call before its latest
-    bool has_begun = false;
-    uint64_t calls_in_a_row = 0;   // with none of another thread's between them
-    bool was_handed_turn = false;  // before the first of those
+    uint64_t calls_in_a_row = 0;            // with none of another thread's between them
+    bool was_handed_turn = false;           // before the first of those
   };
 
   Thread& thread_of(uint32_t id, const model::Site* site = nullptr);
