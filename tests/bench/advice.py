@@ -33,7 +33,10 @@ RULES = (
 )
 CASES = {
     **{rule: Case() for rule in RULES.split()},
-    **{rule: Case(ranks=2) for rule in ("slowest_rank", "unbalanced_rank", "communication")},
+    **{
+        rule: Case(ranks=2)
+        for rule in ("slowest_rank", "unbalanced_rank", "communication", "small_all_reduces")
+    },
     # In these, what is taken out of the program is far more than what it gains.
     "beside_the_host": Case(speed_up="name:relax=4"),
     "two_queues": Case(speed_up="name:relax=4"),

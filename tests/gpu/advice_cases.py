@@ -45,5 +45,15 @@ def tensor_cores_gain_their_claim(work: Workspace) -> None:
 
 
 @case("advice", needs_hardware=True)
+def fused_attention_gains_its_claim(work: Workspace) -> None:
+    require_gain(work, "unfused_attention")
+
+
+@case("advice", needs_hardware=True)
+def padding_gains_its_claim(work: Workspace) -> None:
+    require_gain(work, "unaligned_product")
+
+
+@case("advice", needs_hardware=True)
 def wider_blocks_gain_their_claim(work: Workspace) -> None:
     require_gain(work, "small_work_groups", "cupy")

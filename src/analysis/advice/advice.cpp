@@ -8,12 +8,13 @@ namespace {
 constexpr size_t kMostAdvice = 10;
 
 // Of two rules that find the same thing, the earlier says more exactly what to do.
-constexpr std::array kAdviceRules{rules::no_processor,      rules::slowest_rank,    rules::unbalanced_rank,
-                                  rules::data_loader,       rules::build_in_loop,   rules::allocation_in_loop,
-                                  rules::small_copies,      rules::host_work,       rules::sync_in_loop,
-                                  rules::launch_bound,      rules::pageable_copies, rules::no_overlap,
-                                  rules::large_copies,      rules::communication,   rules::no_tensor_cores,
-                                  rules::small_work_groups, rules::hot_kernel};
+constexpr std::array kAdviceRules{
+    rules::no_processor,      rules::slowest_rank,      rules::unbalanced_rank,    rules::data_loader,
+    rules::compile_in_loop,   rules::build_in_loop,     rules::allocation_in_loop, rules::small_copies,
+    rules::small_all_reduces, rules::host_work,         rules::sync_in_loop,       rules::launch_bound,
+    rules::pageable_copies,   rules::no_overlap,        rules::large_copies,       rules::communication,
+    rules::unfused_attention, rules::unaligned_product, rules::no_tensor_cores,    rules::small_work_groups,
+    rules::hot_kernel};
 
 // An edit saves no more than it takes off today's critical path, unless it cuts that path.
 double most_saved(const Edit& edit, const CriticalPath& path) {
@@ -57,7 +58,10 @@ void merge_like_findings(Proposals& all, const Evidence& run) {
     const Advice& later = all[wide].advice;
     for (size_t exact = 0; exact < wide && !is_merged[wide]; ++exact) {
       const Advice& earlier = all[exact].advice;
-      if (is_merged[exact] || !are_alike(all[exact].edit, all[wide].edit, run)) continue;
+      // The wait for a processor is spread over all host code, and the other edits leave it as it is.
+      if (is_merged[exact] || earlier.rule == rules::kNoProcessor ||
+          !are_alike(all[exact].edit, all[wide].edit, run))
+        continue;
       is_merged[wide] = earlier.saves >= std::max(later.saves - later.saves / 5, run.least);
       is_merged[exact] = !is_merged[wide] && earlier.rule == later.rule;
     }
@@ -134,7 +138,8 @@ Proposals propose_without_replay(const Evidence& run) {
   Evidence on_device{run.trace, run.labels, work, run.places, run.tensor_cores, run.shapes, nobody, 0};
   on_device.least = std::max<Time>(on_device.on_path(commands) / 50, 1);
   Proposals all;
-  for (const auto rule : {rules::no_tensor_cores, rules::small_work_groups, rules::hot_kernel})
+  for (const auto rule :
+       {rules::unaligned_product, rules::no_tensor_cores, rules::small_work_groups, rules::hot_kernel})
     rule(on_device, all);
   for (Proposal& each : all) each.advice.saves = static_cast<Time>(most_saved(each.edit, work));
   merge_like_findings(all, on_device);

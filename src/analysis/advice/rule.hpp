@@ -116,8 +116,10 @@ using Proposals = std::vector<Proposal>;
 namespace rules {
 
 // In host.cpp.
+inline constexpr std::string_view kNoProcessor = "no_processor";
 void no_processor(const Evidence& run, Proposals& out);
 void data_loader(const Evidence& run, Proposals& out);
+void compile_in_loop(const Evidence& run, Proposals& out);
 void host_work(const Evidence& run, Proposals& out);
 // In calls.cpp.
 void build_in_loop(const Evidence& run, Proposals& out);
@@ -134,6 +136,10 @@ void large_copies(const Evidence& run, Proposals& out);
 void no_tensor_cores(const Evidence& run, Proposals& out);
 void small_work_groups(const Evidence& run, Proposals& out);
 void hot_kernel(const Evidence& run, Proposals& out);
+// In models.cpp.
+void unfused_attention(const Evidence& run, Proposals& out);
+void unaligned_product(const Evidence& run, Proposals& out);
+void small_all_reduces(const Evidence& run, Proposals& out);
 // In ranks.cpp.
 void slowest_rank(const Evidence& run, Proposals& out);
 void unbalanced_rank(const Evidence& run, Proposals& out);

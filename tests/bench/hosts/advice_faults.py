@@ -133,6 +133,18 @@ def communication() -> None:
         world.Allreduce(mine[:size], total[:size])
 
 
+def small_all_reduces() -> None:
+    """Mended by reducing all the numbers at once."""
+    world = importlib.import_module("mpi4py.MPI").COMM_WORLD
+    mine, total = np.ones((2000, 1)), np.ones((2000, 1))
+    parts = [(mine, total)] if is_mended else list(zip(mine, total, strict=True))
+    for _ in range(100):
+        launch(MILLISECOND)
+        queue.finish()
+        for part in parts:
+            world.Allreduce(*part)
+
+
 def beside_the_host() -> None:
     for _ in range(100):
         launch((2 if is_mended else 8) * MILLISECOND)

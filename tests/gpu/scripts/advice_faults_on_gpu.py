@@ -33,6 +33,22 @@ def no_tensor_cores():
         matrix @ matrix
 
 
+def unfused_attention():
+    query = torch.ones(8, 12, 2048, 64, dtype=torch.float16, device="cuda")
+    for _ in range(200):
+        if is_mended:
+            torch.nn.functional.scaled_dot_product_attention(query, query, query)
+        else:
+            (query @ query.mT / 8).softmax(-1) @ query
+
+
+def unaligned_product():
+    side = SIZE if is_mended else SIZE - 1
+    matrix = torch.ones(side, side, dtype=torch.float16, device="cuda")
+    for _ in range(1000):
+        matrix @ matrix
+
+
 def small_work_groups():
     import cupy
 

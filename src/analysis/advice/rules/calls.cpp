@@ -180,8 +180,7 @@ void launch_bound(const Evidence& run, Proposals& out) {
                  .cuda = sum.in_python("Or replay the loop's body as a CUDA graph; in PyTorch, "
                                        "torch.compile(mode=\"reduce-overhead\") does both.",
                                        "Or replay the loop's body as a CUDA graph.")}),
-        .premise =
-            "The forecast halves the number of launches."},
+        .premise = "The forecast halves the number of launches."},
        run.scaled(costs, 0.5),
        [=](const Label& label) { return is_short(label) && label.role == Role::latency; }});
 }

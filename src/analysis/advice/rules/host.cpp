@@ -14,13 +14,27 @@ double share_without_processor(const Label& label) {
       [](const Seen& seen) { return seen.state == model::ThreadState::waiting_for_processor; });
 }
 
+double share_held(const Label& label) {
+  return label.share_of_samples([](const Seen& seen) { return is_held(seen.state); });
+}
+
 // A change to the code does not give its thread a processor.
 Edit without_code(const Evidence& run, const Group& group, double kept = 0) {
   Edit edit = run.scaled(group, kept);
-  for (Edit::Change& change : edit.changes)
-    change.scale += (1 - kept) * run.labels[change.label].share_of_samples(
-                                     [](const Seen& seen) { return is_held(seen.state); });
+  for (Edit::Change& change : edit.changes) change.scale += (1 - kept) * share_held(run.labels[change.label]);
   return edit;
+}
+
+// A trace with no stacks has the compiler's own ranges.
+bool is_compiling(const Seen& seen) {
+  if (is_held(seen.state)) return false;
+  for (const model::Frame* frame = seen.stack->innermost; frame; frame = frame->caller) {
+    if ((*frame->function == "_compile" && frame->file->ends_with("_dynamo/convert_frame.py")) ||
+        frame->file->find("torch/_inductor/compile_fx.py") != std::string::npos ||
+        frame->file->ends_with("triton/compiler/compiler.py"))
+      return true;
+  }
+  return seen.ranges && seen.ranges->find("(dynamo_timed)") != std::string::npos;
 }
 
 const Place* blamed_line(const Evidence& run, const Sum& sum) {
@@ -65,13 +79,14 @@ std::optional<Advice> on_helper(const Evidence& run, std::string_view who, const
   const std::string work = HostWords(sleep.helpers, sleep.helpers.weight(), run.places).most();
   return Advice{
       .title = fmt::format("{} waits for another {}{}", who, is_thread ? "thread" : "process", host.most()),
-      .evidence = fmt::format("{} spent {} in {} there.{}", sum.who(), format_duration(sum.time),
-                              counted(sum.count, "wait"),
-                              work.empty() ? "" : fmt::format(" Other threads were working meanwhile{}.", work)),
-      .change = sleep.on_pace > sleep.on_request
-                    ? "The other side never rests: make it faster, or give it more workers. Until then, faster "
-                      "kernels gain nothing."
-                    : "The other side rests between its jobs: give it the next one sooner, or make it faster.",
+      .evidence = fmt::format(
+          "{} spent {} in {} there.{}", sum.who(), format_duration(sum.time), counted(sum.count, "wait"),
+          work.empty() ? "" : fmt::format(" Other threads were working meanwhile{}.", work)),
+      .change =
+          sleep.on_pace > sleep.on_request
+              ? "The other side never rests: make it faster, or give it more workers. Until then, faster "
+                "kernels gain nothing."
+              : "The other side rests between its jobs: give it the next one sooner, or make it faster.",
       .premise = "The forecast takes that wait out."};
 }
 
@@ -90,24 +105,25 @@ Proposal on_code(const Evidence& run, std::string_view rule, std::string_view wh
     advice->place = host.line() ? host.line() : place;
     return {std::move(*advice), without_code(run, group)};
   }
-  return {{.rule = rule,
-           .place = host.line() ? host.line() : place,
-           .title = fmt::format("{} waits for {}{}", who,
-                                is_scattered  ? "host code on many lines"
-                                : host.line() ? "host code"
-                                              : between,
-                                host.most()),
-           .evidence = fmt::format("{} spent {}{} in {}{}.{}", sum.who(), format_duration(sum.time), stretches,
-                                   between, sum.has_other_places ? ", and elsewhere" : "", host.evidence()),
-           .change = fmt::format(
-               "Shorten {}, move it to another thread, or launch the next work before it.{}{}",
-               host.line() ? "that code" : "the code between these calls", host.hint(),
-               wait && !is_scattered
-                   ? fmt::format(" The {} before it keeps the two from overlapping.", short_name(*wait))
-                   : ""),
-           .premise =
-               is_scattered ? "The forecast halves that time." : "The forecast takes all of that code out."},
-          without_code(run, group, is_scattered ? 0.5 : 0)};
+  return {
+      {.rule = rule,
+       .place = host.line() ? host.line() : place,
+       .title = fmt::format("{} waits for {}{}", who,
+                            is_scattered  ? "host code on many lines"
+                            : host.line() ? "host code"
+                                          : between,
+                            host.most()),
+       .evidence = fmt::format("{} spent {}{} in {}{}.{}", sum.who(), format_duration(sum.time), stretches,
+                               between, sum.has_other_places ? ", and elsewhere" : "", host.evidence()),
+       .change = fmt::format(
+           "Shorten {}, move it to another thread, or launch the next work before it.{}{}",
+           host.line() ? "that code" : "the code between these calls", host.hint(),
+           wait && !is_scattered
+               ? fmt::format(" The {} before it keeps the two from overlapping.", short_name(*wait))
+               : ""),
+       .premise =
+           is_scattered ? "The forecast halves that time." : "The forecast takes all of that code out."},
+      without_code(run, group, is_scattered ? 0.5 : 0)};
 }
 
 }  // namespace
@@ -125,7 +141,7 @@ void no_processor(const Evidence& run, Proposals& out) {
     held += on_path * share_without_processor(run.labels[number]);
   }
   if (held <= steady / 10) return;
-  out.push_back({{.rule = "no_processor",
+  out.push_back({{.rule = kNoProcessor,
                   .title = "The program waits for a processor",
                   .evidence = fmt::format(
                       "By its samples, it was ready to run but had no processor for about {}. That "
@@ -162,6 +178,29 @@ void data_loader(const Evidence& run, Proposals& out) {
           .premise = "The forecast takes each batch to be ready when it is asked for."},
          without_code(run, loader)});
   }
+}
+
+// What is compiled once in the loop may be a path that had not run before.
+void compile_in_loop(const Evidence& run, Proposals& out) {
+  const Group stretches = run.group([](const Label& label) {
+    return label.role == Role::host && label.is_long() && label.stage == Stage::steady &&
+           label.share_of_samples(is_compiling) > (1 - share_held(label)) / 2;
+  });
+  const Sum sum = run.sum(stretches);
+  if (sum.count < 2 * std::max<size_t>(sum.processes, 1)) return;
+  const Place* const line = blamed_line(run, sum);
+  const Place* const place = line ? line : sum.place;
+  out.push_back(
+      {{.rule = "compile_in_loop",
+        .place = place,
+        .title = "The model is compiled again in the loop" + (place ? place->at() : ""),
+        .evidence = fmt::format("{} spent {} in the compiler after start-up, in {}.", sum.who(),
+                                format_duration(sum.time), counted(sum.count, "pause")),
+        .change =
+            "Run with TORCH_LOGS=recompiles to see what changed. If it is a size, pad the inputs to a few "
+            "fixed sizes, or pass dynamic=True. If it is a Python number, pass it as a tensor.",
+        .premise = "The forecast takes those pauses out."},
+       without_code(run, stretches)});
 }
 
 // Code that runs mostly before the steady state is `slow_start`.

@@ -9,6 +9,11 @@ namespace {
 using Group = Evidence::Group;
 using model::Kind;
 
+// The program itself asks for a tensor's value, and not in order to branch on it.
+bool is_item(const model::Site& site) {
+  return site.operators && site.operators->starts_with("aten::item") && !hidden_wait(site);
+}
+
 // The waits that a program may be able to do without.
 class Waits {
  public:
@@ -16,14 +21,16 @@ class Waits {
     for (uint32_t number = 1; number < run.labels.size(); ++number) take(run.labels[number]);
   }
 
-  // If the host works at length on what it has read, it needs that wait. A library may make both kinds of
-  // wait below one line, so this goes by the whole stack.
+  // If the host works at length on what it has read, it needs that wait; but what follows a single
+  // number is the next step. A library may make both kinds of wait below one line, so this goes by the whole
+  // stack.
   bool can_drop(const model::Site& site) {
     const auto found = sites_.find(&site);
     if (found == sites_.end()) return false;
     const Line& line = lines_[places_.unskipped(site)];
     const bool reads = site.kind == Kind::sync ? line.reads || found->second.follows_read : is_read(site);
-    return line.waits >= kFewestInLoop && !(reads && found->second.long_stretches > found->second.waits / 2);
+    const bool is_needed = reads && !is_item(site) && found->second.long_stretches > found->second.waits / 2;
+    return line.waits >= kFewestInLoop && !is_needed;
   }
   // A few values, which can be kept on the device.
   bool is_small_read(const model::Site& site) const {
@@ -115,7 +122,11 @@ Advice in_words(const Sum& waits, bool drops_copies) {
       .change = change_of(waits, is_copy),
       .premise = drops_copies ? "The forecast takes out the small copies, and all waits but the last."
                               : "The forecast takes out all waits but the last."};
-  if (const std::optional<HiddenWait> hidden = hidden_wait(waits.site())) {
+  if (is_item(waits.site())) {
+    advice.title = ".item() in a loop drains the device" + waits.at();
+    advice.change =
+        "Keep the value on the device, as in total += loss.detach(), and read it once every so many steps.";
+  } else if (const std::optional<HiddenWait> hidden = hidden_wait(waits.site())) {
     advice.title = fmt::format("A {} inside {} drains the device{}", what, hidden->library, waits.at());
     advice.evidence =
         fmt::format("The line does not wait itself, but {} does, with {}. That let the queue run empty {}.",
