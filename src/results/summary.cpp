@@ -121,7 +121,7 @@ void add_own_columns(const Grouping& grouping, Table<SummaryRow>& table) {
   if (grouping.shows_tensor_cores) add_tensor_cores(table);
   if (grouping.shows_flops) {
     table.add("percent_of_best", "Of best", percent, [](auto& r) { return r.percent_of_rate(r.best_rate); },
-              {.before = "Mean", .expendable = 1});
+              {.before = "Mean", .expendable = 2});
     table.add("percent_of_peak", "Of peak", percent, [](auto& r) { return r.percent_of_rate(r.peak_rate); },
               {.before = "Mean", .expendable = 2});
   }
@@ -173,7 +173,7 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
   const bool has_passes = std::ranges::any_of(rows, &R::backward);
   // Operators differ at their ends.
   const size_t shortest = std::clamp<size_t>(style.width * 2 / 5, 12,
-                                             grouping.shows_flops                ? 36
+                                             grouping.shows_flops                ? 32
                                              : by == "operator" || by == "layer" ? 52
                                                                                  : 24);
   const size_t longest = style.longest_name();
@@ -204,9 +204,9 @@ Table<SummaryRow> summary_table(const Grouping& grouping, std::span<const Summar
              .keeps_end = is_by_line || grouping.shows_class,
              .longest = longest,
              .cell = name});
-  table.add("Shapes", text, shapes, {.shrinks_to = 36, .longest = longest});
+  table.add("Shapes", text, shapes, {.shrinks_to = 28, .longest = longest});
   table.add("kind", &R::kind, {.views = kData | kPage});
-  table.add("calls", "Calls", count, &R::calls, {.expendable = 1});
+  table.add("calls", "Calls", count, &R::calls, {.expendable = grouping.shows_flops ? 3 : 1});
   table.add("total_ns", total, duration, &R::total, {.is_estimate = estimate});
   table.add("range", "Range", figure,
             [=](auto& r) { return or_null(r.is_estimate(), format_range(low(r), r.high())); },

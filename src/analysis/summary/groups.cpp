@@ -22,8 +22,7 @@ void set_quantiles(SummaryRow& row, Distribution& durations) {
 }  // namespace
 
 std::optional<double> SummaryRow::bandwidth() const {
-  // A product may clear a few bytes first, and that is not its bandwidth.
-  if (copied_bytes == 0 || copy_time == 0 || flops != 0) return std::nullopt;
+  if (copied_bytes == 0 || copy_time == 0) return std::nullopt;
   return static_cast<double>(copied_bytes) * 1e9 / static_cast<double>(copy_time);
 }
 
@@ -90,7 +89,9 @@ void GroupTotals::compare_rates() {
   const auto best_for = [&](const Group& group) -> double& {
     return best[{*group.devices.begin(), group.row.flops != 0}];
   };
-  for (const auto& [key, group] : groups_) {
+  for (auto& [key, group] : groups_) {
+    // An operator may clear a few bytes first, and that is not its bandwidth.
+    if (group.row.copy_time < group.row.total / 2) group.row.copied_bytes = 0;
     if (group.devices.size() == 1) best_for(group) = std::max(best_for(group), group.row.rate().value_or(0));
   }
   for (auto& [key, group] : groups_) {
@@ -227,7 +228,7 @@ SummaryRow GroupTotals::row_of(Group& group) {
 }
 
 std::vector<SummaryRow> GroupTotals::rows() {
-  compare_rates();
+  if (grouping_.shows_flops) compare_rates();
   std::vector<SummaryRow> rows;
   double total = 0;
   for (auto& [key, group] : groups_) total += static_cast<double>(rows.emplace_back(row_of(group)).total);

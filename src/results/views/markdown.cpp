@@ -47,9 +47,9 @@ std::string markdown_table(const Grid& grid, const std::function<bool(size_t)>& 
       const std::string& cell = column.cells[row];
       text +=
           fmt::format("| {} ", is_bold && &column == &grid.back() ? (is_bold(row) ? "**" + cell + "**" : cell)
-                               : column.is_left_aligned           ? markdown_code(cell, true)
-                               : cell.starts_with('~')            ? "\\" + cell
-                                                                  : cell);
+                               : column.is_left_aligned && !cell.empty() ? markdown_code(cell, true)
+                               : cell.starts_with('~')                   ? "\\" + cell
+                                                                         : cell);
     }
     text += "|\n";
   }
