@@ -60,11 +60,6 @@ std::vector<const Frame*> native_library_lines(const Site& site) {
   return lines;
 }
 
-const std::string& recomputation() {
-  static const std::string kName = "recomputation";
-  return kName;
-}
-
 bool is_of_checkpoint(const Frame& frame) { return frame.file->ends_with("torch/utils/checkpoint.py"); }
 
 }  // namespace
@@ -348,6 +343,11 @@ void Attribution::attribute(model::HostStack& stack) {
   } else {
     name_python_call(stack);
   }
+}
+
+const std::string& recomputation() {
+  static const std::string kName = "recomputation";
+  return kName;
 }
 
 // Megatron, DeepSpeed and others have checkpoints of their own. Those call modules from the backward pass, or

@@ -55,6 +55,8 @@ class Attribution {
 // For each new frame. A checkpoint's second forward pass is begun by whichever backward node first needs its
 // results, so that node's frame is named "recomputation" instead.
 void name_recomputation(model::Frame& frame);
+// That name. Frames are told by its address.
+const std::string& recomputation();
 
 // Sets the site's module, shapes, FLOPs and pass from its stack.
 void place_in_torch_model(model::Site& site);

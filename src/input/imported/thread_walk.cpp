@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "input/imported/torch_names.hpp"
+#include "symbols/attribution.hpp"
 
 namespace clprof::input {
 namespace {
@@ -134,6 +135,7 @@ void ThreadWalk::open_operation(Thread& thread, Span span) {
     return find_forward(thread, node);
   }
   Operation operation{span, ++last_id_};
+  operation.recomputes = span.role == Role::operation && recomputes(thread, span);
   if (span.role == Role::backward_node) {
     find_forward(thread, operation);
   } else if (span.link != 0) {
@@ -144,6 +146,25 @@ void ThreadWalk::open_operation(Thread& thread, Span span) {
       forward_threads_.push_back(thread.id);
   }
   open.push_back(operation);
+}
+
+// Traces seldom have the Python calls of autograd's threads. But one of PyTorch's own operators has a
+// sequence number only while gradients are enabled, which in a backward pass is so for a checkpoint, or else
+// all along.
+bool ThreadWalk::recomputes(Thread& thread, const Span& span) {
+  const bool builds_graph = span.link != 0 && assembly_.text(span.name)->starts_with("aten::");
+  if (thread.operations.empty()) {
+    if (span.link != 0) last_forward_id_ = last_id_;
+    return false;
+  }
+  const Operation& outer = thread.operations.back();
+  if (outer.span.role != Role::backward_node) return outer.recomputes;
+  if (thread.first_node <= last_forward_id_) {
+    thread.first_node = outer.id;
+    thread.pass_builds_graph = false;
+  }
+  if (thread.first_node == outer.id) thread.pass_builds_graph |= builds_graph;
+  return builds_graph && !thread.pass_builds_graph;
 }
 
 void ThreadWalk::find_forward(Thread& thread, Operation& node) {
@@ -259,7 +280,9 @@ void ThreadWalk::enter_operators(const Thread& thread, PlacedCall& call) {
   if (node) outermost = nullptr;
   for (const Span* each : shown) {
     if (!each) continue;
-    const std::string* const name = assembly_.text(each->name);
+    const std::string* const name = each == node && thread.operations.back().recomputes
+                                        ? &symbols::recomputation()
+                                        : assembly_.text(each->name);
     const bool repeats =
         call.stack && call.stack->kind == FrameKind::operation && call.stack->function == name;
     call.stack = assembly_.frame(

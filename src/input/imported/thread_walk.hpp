@@ -37,14 +37,17 @@ class ThreadWalk {
     Span span;
     uint64_t id = 0;
     const Frame* base = nullptr;  // of a backward node: the stack of its forward operator
+    bool recomputes = false;      // it is in a checkpoint's second forward pass
   };
   struct Thread {
     uint32_t id = 0;
     PythonStack python;
     std::vector<Operation> operations;
     std::set<std::pair<Time, uint64_t>> range_ends;  // with their ids
-    uint32_t works_for = 0;  // the thread that calls backward(), if this one is autograd's
-    HostSample sample;       // that is still going on
+    uint32_t works_for = 0;          // the thread that calls backward(), if this one is autograd's
+    HostSample sample;               // that is still going on
+    uint64_t first_node = 0;         // of its latest backward pass: the id of the first that ran an operator
+    bool pass_builds_graph = false;  // as with create_graph=True
   };
   struct Forward {
     const Frame* stack = nullptr;
@@ -57,6 +60,7 @@ class ThreadWalk {
   void note_change(Thread& thread, Time time);
   void open_range(Thread& thread, const Span& span);
   void open_operation(Thread& thread, Span span);
+  bool recomputes(Thread& thread, const Span& span);
   void find_forward(Thread& thread, Operation& node);
   const Frame* callers_stack(Thread& thread, Time now);
   const Frame* stack_below_operators(Thread& thread, Time now);
@@ -73,6 +77,7 @@ class ThreadWalk {
   std::map<uint32_t, Thread> threads_;
   const std::string* step_ = nullptr;
   uint64_t last_id_ = 0;
+  uint64_t last_forward_id_ = 0;  // of the latest operator of a forward pass
   Time resumed_ = 0;
   // Sequence numbers are each thread's own, and a node names its forward thread by an id that nothing else
   // has.

@@ -58,6 +58,23 @@ def test_one_program_gives_the_same_counts_in_either_recording(work, release, mo
         )
 
 
+@pytest.mark.parametrize(("create_graph", "name"), [(False, "recomputation"), (True, "ReluBackward0")])
+def test_an_operator_that_builds_a_graph_in_a_backward_pass_is_recomputed(work, create_graph, name):
+    trace = Kineto()
+    for began in (1000, 2000):
+        trace.operator("aten::sum", began, 10, sequence=2)
+        trace.node("SumBackward0", began + 100, 50, 2)
+        trace.operator("aten::expand", began + 110, 10, AUTOGRAD, 0 if create_graph else None)
+        trace.node("ReluBackward0", began + 200, 100, 1)
+        for start, operator, sequence in [(210, "aten::addmm", 1), (250, "aten::threshold_backward", None)]:
+            trace.operator(operator, began + start, 20, AUTOGRAD, sequence)
+            trace.kernel("kernel", began + start + 5, began + start + 10, 5, AUTOGRAD)
+    assert cells(work.rows(saved(work, trace)), "operator") == 2 * [
+        f"{name} > aten::addmm",
+        "ReluBackward0 > aten::threshold_backward",
+    ]
+
+
 def test_a_kernel_has_its_call_line_module_operator_and_range(work):
     rows = work.rows(saved(work, training(steps=1)))
     columns = (
