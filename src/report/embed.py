@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Usage: embed.py OUT.cpp PAGE.html [FILE...]. Writes the report's page as C++ strings.
+"""Usage: embed.py OUT.cpp REPORT.html CHANGE.html [FILE...]. Writes the two pages as C++ strings.
 
-The style sheets and scripts that the page names are put inside it, and its Content-Security-Policy gets their
-digests, so that nothing else can run. The other files are named only for the build to depend on.
+The parts, style sheets and scripts that a page names are put inside it, and its Content-Security-Policy gets
+their digests, so that nothing else can run. The other files are named only for the build to depend on.
 """
 
 import base64
@@ -15,6 +15,7 @@ LINKS = {
     "style": re.compile(r'<link rel="stylesheet" href="([^"]+)">'),
     "script": re.compile(r'<script src="([^"]+)"></script>'),
 }
+PART = re.compile(r"@(\w+\.html)@\n")
 BYTES_PER_LINE = 64
 
 
@@ -38,13 +39,22 @@ def definition(name: str, text: str) -> str:
     return f"const std::string_view clprof::report::{name}(\n{literal}, {len(data)});\n"
 
 
-def main() -> None:
-    output, template, *_ = map(Path, sys.argv[1:])
-    page = template.read_text(encoding="utf-8")
+def assembled(template: Path) -> str:
+    folder = template.parent
+    page = PART.sub(
+        lambda part: (folder / part[1]).read_text(encoding="utf-8"), template.read_text(encoding="utf-8")
+    )
     for tag in LINKS:
-        page = with_files_inside(page, tag, template.parent)
-    before, after = page.split("@data@")
-    definitions = definition("kPageBeforeData", before) + definition("kPageAfterData", after)
+        page = with_files_inside(page, tag, folder)
+    return page
+
+
+def main() -> None:
+    output, report, change, *_ = map(Path, sys.argv[1:])
+    definitions = ""
+    for name, template in ("kPage", report), ("kChangePage", change):
+        before, after = assembled(template).split("@data@")
+        definitions += definition(f"{name}BeforeData", before) + definition(f"{name}AfterData", after)
     output.write_text('#include "report/page.hpp"\n' + definitions, encoding="ascii")
 
 

@@ -1,6 +1,9 @@
-# The page comes first, and then what it links to.
+# The two pages come first, and then what they link to.
 page_files = files(
   'page/report.html',
+  'page/change.html',
+  'page/bar.html',
+  'page/head.html',
   'page/scripts/advice.js',
   'page/scripts/call_tree.js',
   'page/scripts/dom.js',
@@ -20,6 +23,7 @@ page_files = files(
   'page/scripts/theme.js',
   'page/scripts/tooltip.js',
   'page/scripts/tree_table.js',
+  'page/styles/change.css',
   'page/styles/charts.css',
   'page/styles/findings.css',
   'page/styles/layout.css',
@@ -31,8 +35,12 @@ page_files = files(
   'page/timeline/cards.js',
   'page/timeline/data.js',
   'page/timeline/input.js',
+  'page/timeline/labels.js',
   'page/timeline/memory.js',
+  'page/timeline/nests.js',
   'page/timeline/paint.js',
+  'page/timeline/path.js',
+  'page/timeline/rows.js',
   'page/timeline/timeline.js',
   'page/timeline/view.js',
 )
@@ -59,8 +67,11 @@ report_dep = declare_dependency(
       'sections/tables.cpp',
       'timeline/bins.cpp',
       'timeline/census.cpp',
+      'timeline/kept_path.cpp',
       'timeline/kept_slices.cpp',
       'timeline/labels.cpp',
+      'timeline/opening.cpp',
+      'timeline/shifts.cpp',
       'timeline/timeline.cpp',
       'timeline/tracks.cpp',
     ),

@@ -1,4 +1,4 @@
-// The page around its data. embed.py makes these from the files in page/.
+// The pages around their data. embed.py makes these from the files in page/.
 #pragma once
 
 #include <string_view>
@@ -6,5 +6,6 @@
 namespace clprof::report {
 
 extern const std::string_view kPageBeforeData, kPageAfterData;
+extern const std::string_view kChangePageBeforeData, kChangePageAfterData;
 
 }  // namespace clprof::report

@@ -47,15 +47,20 @@ Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
   std::deque<analysis::GroupTotals> tables;
   for (const analysis::Grouping* grouping : groupings)
     visitors.push_back(&tables.emplace_back(model, *grouping));
-  const analysis::Explanation explanation =
-      analysis::explain(trace, explain_options(model, options.limit, options.steps), events, visitors);
+  Timeline::Plan plan;
+  analysis::ExplainOptions asked = explain_options(model, options.limit, options.steps);
+  asked.on_graph = [&](const analysis::Graph& graph, const analysis::Steps& steps) {
+    plan = Timeline::plan(trace, events, census, graph, steps, room);
+  };
+  const analysis::Explanation explanation = analysis::explain(trace, asked, events, visitors);
+  if (!explanation.replayed) plan.path = {};
 
   SourceLines sources(options.has_source_text, share(kSourcesShare));
   Omissions omissions;
   Json data = {{"version", CLPROF_VERSION}, {"limit_bytes", options.limit}, {"tables", Json::array()}};
   data["findings"] = findings_for_page(results::explanation_as_json(explanation), model,
                                        share(kFindingsShare), sources, omissions);
-  data["memory"] = memory_as_json(explanation.memory, share(kMemoryShare), sources, omissions);
+  data["memory"] = memory_as_json(explanation.memory, plan.shifts, share(kMemoryShare), sources, omissions);
 
   for (const analysis::Grouping* grouping : groupings) {
     std::vector<analysis::SummaryRow> rows = tables.front().rows();
@@ -80,7 +85,7 @@ Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
   }
   data["run"] = run_as_json(trace, explanation.completeness, share(kRunShare), sources);
 
-  Timeline timeline(trace, events, census, room);
+  Timeline timeline(trace, events, census, std::move(plan), room);
   const size_t taken = serialized(data).size() + share(kSourcesShare) + kRoomForOmissions;
   data["timeline"] = timeline.finish(room - std::min(taken, room), sources, omissions);
   data["sources"] = sources.take();

@@ -57,12 +57,32 @@ class Report:
         return end - start
 
     def point(self, time, track):
-        """Where a time on the first lane of the track with this name is, once it is scrolled into view."""
+        """Where a time on the first lane of the last row with this name is, once it is scrolled into view."""
         self.canvas.scroll_into_view_if_needed()
         self.painted()
         box, (start, end) = self.canvas.bounding_box(), self.in_view()
-        row = self.page.locator(".track-names > div").filter(has_text=track).first.bounding_box()
-        return box["x"] + box["width"] * (time - start) / (end - start), row["y"] + 17
+        row = self.page.locator(".track-names > div").filter(has_text=track).last.bounding_box()
+        return box["x"] + box["width"] * (time - start) / (end - start), row["y"] + 14
+
+    def row_names(self):
+        return [
+            " ".join(text.split())
+            for text in self.page.locator(".track-names > :not(.axis)").all_inner_texts()
+        ]
+
+    def colour_at(self, x, y):
+        """The colour that the timeline has painted at a point of the window."""
+        script = """(canvas, [x, y]) => {
+            const { left, top } = canvas.getBoundingClientRect();
+            const copy = new OffscreenCanvas(1, 1).getContext('2d');
+            copy.drawImage(canvas, Math.round(left - x), Math.round(top - y));
+            const [red, green, blue] = copy.getImageData(0, 0, 1, 1).data;
+            return '#' + [red, green, blue].map((each) => each.toString(16).padStart(2, '0')).join('');
+        }"""
+        return self.canvas.evaluate(script, [x, y])
+
+    def colour(self, name):
+        return self.page.evaluate("name => theme.value(name)", name)
 
     def drag(self, start, end):
         self.page.mouse.move(*start)
@@ -79,7 +99,7 @@ class Report:
         return self.on_tracks(kind, "bins", "[each.count, each.busy * (each.end - each.start)]")
 
     def on_tracks(self, kind, items, fields):
-        lanes = f"timelineData.lanes.filter(lane => lane.track.type === '{kind}')"
+        lanes = f"timelineRows.tracks.filter(track => track.type === '{kind}').flatMap(track => track.lanes)"
         script = f"JSON.stringify({lanes}.flatMap(lane => lane.{items}).map(each => {fields}))"
         return [tuple(each) for each in json.loads(self.page.evaluate(script))]
 

@@ -181,6 +181,7 @@ Explanation explain(model::Trace& trace, const ExplainOptions& options, model::T
   result.collectives = collectives.rows();
   result.collectives.resize(std::min(result.collectives.size(), options.most_tensor_rows));
   Graph graph = build_graph(trace, timeline, result.steps, links);
+  if (options.on_graph) options.on_graph(graph, result.steps);
   const CriticalPath path = find_critical_path(graph);
   result.wall = graph.recorded;
   result.straggler = find_straggler(path, graph.recorded);

@@ -5,6 +5,7 @@
 #include "analysis/communication/rank_waits.hpp"
 #include "analysis/completeness.hpp"
 #include "analysis/memory/memory_use.hpp"
+#include "analysis/replay/graph.hpp"
 #include "analysis/steps/step_parts.hpp"
 #include "analysis/steps/steps.hpp"
 #include "analysis/summary/groups.hpp"
@@ -17,6 +18,8 @@ struct ExplainOptions {
   size_t most_step_rows = 500;
   size_t most_parts = 40;         // in each phase of each device
   size_t most_tensor_rows = 500;  // and as many of collectives
+  // Is shown the graph as it was recorded, which is not kept.
+  std::function<void(const Graph& graph, const Steps& steps)> on_graph;
 };
 
 // It points into the trace's model.

@@ -24,7 +24,9 @@ std::string DeviceMemory::describe(int64_t Amount::*amount) const {
   };
   const bool has_tensors = main_level() == MemoryLevel::tensors;
   std::string text = size(main_level()) + (has_tensors ? " of tensors" : "");
-  if (const auto capacity = static_cast<int64_t>(device->memory_bytes); capacity > 0)
+  // A share below 1% says nothing.
+  if (const auto capacity = static_cast<int64_t>(device->memory_bytes);
+      capacity > 0 && at(main_level()).*amount >= capacity / 100)
     text += fmt::format(
         " ({}{:.1f}% of {})", amount == &Amount::peak && at(main_level()).peak_at_most ? "at least " : "",
         percent_of(at(main_level()).*amount, capacity), format_bytes(static_cast<double>(capacity)));

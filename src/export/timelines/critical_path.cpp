@@ -1,5 +1,4 @@
-// The critical path, as ranges on a thread of its own in each process.
-#include "analysis/replay/critical_path.hpp"
+#include "export/timelines/critical_path.hpp"
 
 #include "export/exporter.hpp"
 
@@ -21,13 +20,20 @@ Time on_axis(const model::IntervalSet& recorded, Time time) {
 
 }  // namespace
 
+void walk_critical_path(const model::Trace& trace, const analysis::Graph& graph, const OnStretch& visit) {
+  const model::IntervalSet recorded = trace.recorded();
+  analysis::find_critical_path(graph, {}, [&](const analysis::Label& label, Time end, Time length) {
+    if (length > 0) visit(label, on_axis(recorded, end - length), on_axis(recorded, end));
+  });
+}
+
+// As ranges, on a thread of its own in each process.
 void add_critical_path(model::Trace& trace, Exporter& exporter) {
   model::Timeline timeline(analysis::Graph::kStreams, model::kByGroup);
   analysis::Links links;
   trace.read({&timeline, &links});
   links.match(timeline);
   const analysis::Graph graph = analysis::build_graph(trace, timeline, {}, links);
-  const model::IntervalSet recorded = trace.recorded();
   model::Model& model = trace.model();
   std::map<const analysis::Label*, const model::Site*> sites;
   const auto describe = [&](const analysis::Label& label) {
@@ -41,14 +47,10 @@ void add_critical_path(model::Trace& trace, Exporter& exporter) {
                                   .symbol = name,
                                   .users_frame = label.site ? label.site->users_frame : nullptr});
   };
-  analysis::find_critical_path(graph, {}, [&](const analysis::Label& label, Time end, Time length) {
-    if (length <= 0) return;
+  walk_critical_path(trace, graph, [&](const analysis::Label& label, Time start, Time end) {
     const model::Site*& site = sites[&label];
     if (!site) site = describe(label);
-    exporter.host_call({.site = site,
-                        .thread = kThread,
-                        .start = on_axis(recorded, end - length),
-                        .end = on_axis(recorded, end)});
+    exporter.host_call({.site = site, .thread = kThread, .start = start, .end = end});
   });
 }
 

@@ -73,6 +73,7 @@ Json memory_of_device(const analysis::MemoryUse& use, const analysis::DeviceUseO
           {"level", to_string(pool.level)},
           {"peak_bytes", device.totals.at(pool.level).peak},
           {"peak", device.totals.describe(&analysis::DeviceMemory::Amount::peak)},
+          {"capacity_bytes", device.totals.device->memory_bytes},
           {"at_ns", pool.time},
           {"held_bytes", pool.held},
           {"rows_left_out", pool.rows.size() - rows.size()},
@@ -85,13 +86,18 @@ Json memory_of_device(const analysis::MemoryUse& use, const analysis::DeviceUseO
 
 }  // namespace
 
-Json memory_as_json(const analysis::MemoryUse& use, size_t bytes, SourceLines& sources,
+Json memory_as_json(const analysis::MemoryUse& use, const Shifts& shifts, size_t bytes, SourceLines& sources,
                     Omissions& omissions) {
   constexpr size_t kMostDevices = 8;
   const size_t count = std::min(use.devices.size(), kMostDevices);
   BoundedList devices(bytes);
-  for (size_t i = 0; i < count; ++i)
-    devices.add(memory_of_device(use, use.devices[i], bytes / count, sources));
+  for (size_t i = 0; i < count; ++i) {
+    Json device = memory_of_device(use, use.devices[i], bytes / count, sources);
+    const auto queue =
+        std::ranges::find(use.model->queues, use.devices[i].totals.device, &model::Queue::device);
+    device["shift_ns"] = queue != use.model->queues.end() ? shifts.of(*queue->process) : 0;
+    devices.add(std::move(device));
+  }
   if (devices.size() < use.devices.size())
     omissions.push_back(fmt::format("The page has the memory of {} of {}. clprof memory has them all.",
                                     devices.size(), counted(use.devices.size(), "device")));

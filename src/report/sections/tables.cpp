@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/families/family.hpp"
 #include "analysis/summary/module_tree.hpp"
 #include "results/shared.hpp"
 #include "support/units.hpp"
@@ -26,8 +27,12 @@ std::vector<const analysis::Grouping*> useful_groupings(const model::Model& mode
   const auto some_site = [&](auto&& matches) { return std::ranges::any_of(model.sites, matches); };
   const std::pair<std::string_view, bool> wanted[] = {
       {"name", true},
+      {"family", some_site([](const model::Site& site) {
+         return site.kind == model::Kind::kernel && analysis::family_of(site) != analysis::Family::other;
+       })},
       {"line", true},
       {"module", !model.torch_modules.empty()},
+      {"layer", !model.torch_modules.empty()},
       {"operator", some_site([](const model::Site& site) { return site.operators != nullptr; })},
       {"shapes", some_site([](const model::Site& site) { return site.shapes != nullptr; })},
       {"range", some_site([](const model::Site& site) { return site.kind == model::Kind::range; })},
@@ -47,6 +52,8 @@ Json table_as_json(const analysis::Grouping& grouping, const std::vector<Summary
   BoundedList shown(bytes);
   for (const SummaryRow& row : rows) {
     Json json = page_row(columns, row);
+    if (grouping.name == std::string_view("name"))
+      json["family"] = analysis::to_string(analysis::family_of(*row.main_site));
     sources.mention(*row.main_site);
     if (!shown.add(std::move(json))) break;
   }

@@ -29,6 +29,8 @@ void Census::slice(const Slice& slice) {
     track = &tracks_.try_emplace(slice.track.packed(), Track{slice.track}).first->second;
   }
   track->busy = saturating_add(track->busy, slice.duration);
+  track->from = std::min(track->from, slice.start);
+  track->until = std::max(track->until, slice.start + slice.duration);
 }
 
 void Census::sample(Time start) {
@@ -42,11 +44,10 @@ void Census::sample(Time start) {
 
 Time Census::middle() const { return starts_.empty() ? 0 : at_rank(starts_, starts_.size() / 2); }
 
-Time Census::reach(uint64_t slices) const {
+Time Census::reach(Time centre, uint64_t slices) const {
   const uint64_t samples = slices / stride_ + 1;
   if (samples >= starts_.size()) return model::kNoTime;
   std::vector<Time> distances = starts_;
-  const Time centre = middle();
   for (Time& each : distances) each = std::abs(each - centre);
   return at_rank(std::move(distances), samples) + 1;
 }

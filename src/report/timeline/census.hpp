@@ -12,6 +12,8 @@ class Census final : public SliceVisitor {
   struct Track {
     TrackKey key;
     Time busy = 0;
+    Time from = model::kNoTime;
+    Time until = 0;
   };
 
   using SliceVisitor::SliceVisitor;
@@ -27,9 +29,9 @@ class Census final : public SliceVisitor {
 
   // About half of all slices start before this.
   Time middle() const;
-  // How far from `middle()` to go, on both sides, to pass about so many starts. Infinite if there are no
+  // How far from `centre` to go, on both sides, to pass about so many starts. Infinite if there are no
   // more.
-  Time reach(uint64_t slices) const;
+  Time reach(Time centre, uint64_t slices) const;
 
  private:
   void slice(const Slice& slice) override;

@@ -2,14 +2,14 @@
 
 namespace clprof::report {
 
-KeptSlices::KeptSlices(const model::Model& model, const Census& census, Tracks& tracks, Grid grid,
-                       size_t capacity, size_t most_details)
-    : SliceVisitor(model),
+KeptSlices::KeptSlices(const model::Model& model, const Census& census, Shifts shifts, Tracks& tracks,
+                       Grid grid, Time middle, size_t capacity, size_t most_details)
+    : SliceVisitor(model, std::move(shifts)),
       tracks_(tracks),
       capacity_(capacity),
       most_details_(std::min<size_t>(most_details, UINT16_MAX)),
-      middle_(census.middle()),
-      reach_(census.slices() <= capacity ? model::kNoTime : census.reach(capacity / 2)),
+      middle_(middle),
+      reach_(census.slices() <= capacity ? model::kNoTime : census.reach(middle, capacity / 2)),
       longest_binned_(grid.width),
       bins_(tracks.size(), Bins(grid)) {}
 
@@ -20,12 +20,16 @@ void KeptSlices::slice(const Slice& slice) {
     return bin(track, *slice.site, slice.start, slice.duration);
 
   Kept kept{slice.site, slice.start, slice.duration, model::kNoTime, track, Tracks::kNone};
+  const TrackKey among_others = tracks_.is_shared(track) ? slice.track : TrackKey();
   if (const model::Command* const command = slice.command) {
-    kept.launched = command->call_start;
+    if (command->call_start != model::kNoTime)
+      kept.launched = command->call_start + (slice.start - command->start);
     kept.launch_track = tracks_.index_of({slice.site->process, TrackType::calls, command->thread});
-    kept.detail = index_of({.shape = command->shape});
+    kept.detail = index_of({.shape = command->shape, .track = among_others});
   } else {
-    kept.detail = index_of({.error = slice.call->error, .never_returned = slice.call->end == model::kNoTime});
+    kept.detail = index_of({.error = slice.call->error,
+                            .never_returned = slice.call->end == model::kNoTime,
+                            .track = among_others});
   }
   slices_.push_back(kept);
   if (slices_.size() > capacity_) keep_at_most(capacity_ / 2);
@@ -34,12 +38,12 @@ void KeptSlices::slice(const Slice& slice) {
 void KeptSlices::dependency(const model::Dependency& dependency) {
   const auto track_of = [this](const model::Dependency::Side& side) {
     const model::Site& site = *side.site;
-    return tracks_.index_of(
-        site.queue ? TrackKey{site.process, TrackType::queue, static_cast<uint32_t>(site.queue->index)}
-                   : TrackKey{site.process, TrackType::calls, side.thread});
+    return tracks_.index_of(site.queue ? queue_track(site)
+                                       : TrackKey{site.process, TrackType::calls, side.thread});
   };
-  const Wait wait{dependency.waiting.start, dependency.awaited.start, track_of(dependency.waiting),
-                  track_of(dependency.awaited)};
+  const Time shift = shifts().of(*dependency.waiting.site->process);
+  const Wait wait{dependency.waiting.start + shift, dependency.awaited.start + shift,
+                  track_of(dependency.waiting), track_of(dependency.awaited)};
   if (!is_near(wait.start) || wait.track == Tracks::kNone || wait.awaited_track == Tracks::kNone) return;
   if (waits_.size() < capacity_) return waits_.push_back(wait);
   lost_waits_ = true;
@@ -95,7 +99,7 @@ uint16_t KeptSlices::index_of(const Detail& detail) {
 
 size_t KeptSlices::DetailHash::operator()(const Detail& detail) const {
   const model::Shape& shape = detail.shape;
-  size_t hash = shape.bytes + shape.dynamic_shared + static_cast<size_t>(detail.error);
+  size_t hash = shape.bytes + shape.dynamic_shared + static_cast<size_t>(detail.error) + detail.track.id;
   for (size_t axis = 0; axis < 3; ++axis)
     hash = (hash * 8191 + shape.global[axis]) * 8191 + shape.block[axis];
   return hash;

@@ -8,7 +8,7 @@
 namespace clprof::report {
 
 // What the timeline holds, in bounded memory. That is every slice, if there is room. If not, it is the long
-// slices, all those in a window around the middle of the run, and the others in bins.
+// slices, all those in a window around one time, and the others in bins.
 class KeptSlices final : public SliceVisitor {
  public:
   struct Kept {
@@ -25,6 +25,7 @@ class KeptSlices final : public SliceVisitor {
     model::Shape shape;
     int32_t error = 0;
     bool never_returned = false;
+    TrackKey track;  // only if its row has other tracks too
 
     bool operator==(const Detail&) const = default;
   };
@@ -37,8 +38,8 @@ class KeptSlices final : public SliceVisitor {
     uint16_t awaited_track;
   };
 
-  KeptSlices(const model::Model& model, const Census& census, Tracks& tracks, Grid grid, size_t capacity,
-             size_t most_details);
+  KeptSlices(const model::Model& model, const Census& census, Shifts shifts, Tracks& tracks, Grid grid,
+             Time middle, size_t capacity, size_t most_details);
 
   // Moves slices to the bins until no more than so many are left.
   void keep_at_most(size_t most);

@@ -11,8 +11,9 @@ namespace clprof::report {
 class Labels {
  public:
   void weigh(const model::Site& site, model::Time time) { sites_[&site].weight += static_cast<double>(time); }
-  // Call once, after all weighing.
-  Json choose(size_t bytes, SourceLines& sources, Omissions& omissions);
+  // Call once, after all weighing. Gives `texts`, and `labels` and `callers`, whose words are places in
+  // those.
+  Json choose(const model::Model& model, size_t bytes, SourceLines& sources, Omissions& omissions);
   int64_t index_of(const model::Site& site) const { return sites_.at(&site).label; }
 
  private:

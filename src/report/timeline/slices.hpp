@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "analysis/host/stack_slices.hpp"
+#include "report/timeline/shifts.hpp"
 
 namespace clprof::report {
 
@@ -19,7 +20,12 @@ struct TrackKey {
   uint32_t id = 0;  // of a thread, or the index of a queue
 
   uint64_t packed() const { return (process->index * kTrackTypes + static_cast<uint64_t>(type)) << 32 | id; }
+  bool operator==(const TrackKey&) const = default;
 };
+
+inline TrackKey queue_track(const model::Site& command) {
+  return {command.process, TrackType::queue, static_cast<uint32_t>(command.queue->index)};
+}
 
 struct Slice {
   TrackKey track;
@@ -33,13 +39,16 @@ struct Slice {
 
 class SliceVisitor : public model::Visitor {
  public:
-  explicit SliceVisitor(const model::Model& model) : model_(model) {}
+  explicit SliceVisitor(const model::Model& model, Shifts shifts = {})
+      : model_(model), shifts_(std::move(shifts)) {}
+
+  const Shifts& shifts() const { return shifts_; }
 
   void command(const model::Command& command) final {
     if (command.status != model::Status::ok) return;
-    slice({.track = {command.site->process, TrackType::queue, static_cast<uint32_t>(command.queue().index)},
+    slice({.track = queue_track(*command.site),
            .site = command.site,
-           .start = command.start,
+           .start = command.start + shifts_.of(*command.site->process),
            .duration = command.duration,
            .command = &command});
   }
@@ -52,7 +61,7 @@ class SliceVisitor : public model::Visitor {
                                                                   : TrackType::calls;
     slice({.track = {site.process, type, call.thread},
            .site = &site,
-           .start = call.start,
+           .start = call.start + shifts_.of(*site.process),
            .duration = std::max<Time>(end - call.start, 0),
            .call = &call});
   }
@@ -65,11 +74,12 @@ class SliceVisitor : public model::Visitor {
   }
 
  private:
-  static constexpr size_t kDeepestStack = 10;
+  static constexpr size_t kDeepestStack = 32;
 
   virtual void slice(const Slice& slice) = 0;
 
   const model::Model& model_;
+  Shifts shifts_;
   analysis::StackSlices stacks_{analysis::StackSlices::Frames::own, kDeepestStack};
 };
 

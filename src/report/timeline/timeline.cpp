@@ -13,19 +13,21 @@ namespace {
 
 // How many bytes of the page pay for one of each. A slice really takes about 14, and a bin about 10.
 constexpr size_t kBytesPerSlice = 25, kBytesPerBin = 60, kBytesPerTrack = 40'000, kBytesPerDetail = 2500;
+constexpr size_t kBytesPerStretch = 250;  // of the critical path
 constexpr size_t kFewestTracks = 16, kMostTracks = 1000, kMostBinsOfTrack = 50'000;
 constexpr size_t kLabelsShare = 12;
 // A bin's busy share is stored in these parts of the whole.
 constexpr double kFullBin = 100;
 
 // When something was recorded, within the filter's times, and when anything that it keeps went on.
-std::pair<Time, Time> span_of(const model::Trace& trace, const Census& census) {
+std::pair<Time, Time> span_of(const model::Trace& trace, const Census& census, const Shifts& shifts) {
   const auto recorded = trace.recorded_until(census.last_end()).intervals();
   const Time from =
       std::min(recorded.empty() ? model::kNoTime : recorded.front().first, census.first_start());
   if (from == model::kNoTime) return {0, 1};
   const Time until = std::max(recorded.empty() ? 0 : recorded.back().second, census.last_end());
-  return {from, std::max(std::min(until, trace.filter().work_until()), from + 1)};
+  const auto [earlier, later] = shifts.range();
+  return {from + earlier, std::max(std::min(until, trace.filter().work_until()), from + 1) + later};
 }
 
 Grid grid_over(std::pair<Time, Time> span, size_t bins) {
@@ -39,13 +41,14 @@ std::string sizes(const auto& axes) {
   return fmt::format("{}", fmt::join(axes.begin(), axes.begin() + used, " × "));
 }
 
-Json detail_as_json(const KeptSlices::Detail& detail) {
+Json detail_as_json(const KeptSlices::Detail& detail, const Tracks& tracks) {
   Json json = Json::object();
   if (detail.shape.global[0] != 0) json["global"] = sizes(detail.shape.global);
   if (detail.shape.block[0] != 0) json["block"] = sizes(detail.shape.block);
   if (detail.shape.bytes != 0) json["bytes"] = detail.shape.bytes;
   if (detail.error != 0) json["error"] = detail.error;
   if (detail.never_returned) json["never_returned"] = true;
+  if (detail.track.process) json["on"] = tracks.name_of(detail.track);
   return json;
 }
 
@@ -84,17 +87,41 @@ std::string pack(const Bins& bins, const Labels& labels) {
   return numbers.base64();
 }
 
+Json path_as_json(const KeptPath& path, Time from, Tracks& tracks) {
+  PackedNumbers numbers;
+  for (const auto& [start, end, track, cause] : path.stretches) {
+    if (end <= from) continue;
+    const Time shown_start = std::max(start, from);
+    const uint16_t queue = track.type == TrackType::queue ? tracks.index_of(track) : Tracks::kNone;
+    numbers.add({shown_start - std::exchange(from, end), end - shown_start, static_cast<int64_t>(cause),
+                 static_cast<int64_t>(track.process->index), queue == Tracks::kNone ? 0 : queue + 1});
+  }
+  Json causes = Json::array();
+  for (size_t cause = 0; cause < analysis::kCauses; ++cause)
+    causes.push_back(analysis::to_string(static_cast<analysis::Cause>(cause)));
+  return {{"causes", causes}, {"stretches", numbers.base64()}};
+}
+
 }  // namespace
 
-Timeline::Timeline(const model::Trace& trace, model::Timeline& events, const Census& census,
+Timeline::Plan Timeline::plan(const model::Trace& trace, model::Timeline& events, const Census& census,
+                              const analysis::Graph& graph, const analysis::Steps& steps, size_t page_bytes) {
+  Plan plan{choose_opening(steps, census), Shifts(trace.model(), events, steps.process)};
+  plan.path = keep_path(trace, graph, plan.shifts, plan.opening.middle, page_bytes / kBytesPerStretch);
+  return plan;
+}
+
+Timeline::Timeline(const model::Trace& trace, model::Timeline& events, const Census& census, Plan plan,
                    size_t page_bytes)
-    : page_bytes_(page_bytes),
-      span_(span_of(trace, census)),
+    : model_(trace.model()),
+      page_bytes_(page_bytes),
+      plan_(std::move(plan)),
+      span_(span_of(trace, census, plan_.shifts)),
       tracks_(trace.model(), census, std::clamp(page_bytes / kBytesPerTrack, kFewestTracks, kMostTracks)),
       grid_(grid_over(span_, std::min(page_bytes / kBytesPerBin / std::max<size_t>(tracks_.size(), 1),
                                       kMostBinsOfTrack))),
-      kept_(trace.model(), census, tracks_, grid_, page_bytes / kBytesPerSlice,
-            page_bytes / kBytesPerDetail) {
+      kept_(trace.model(), census, plan_.shifts, tracks_, grid_, plan_.opening.middle,
+            page_bytes / kBytesPerSlice, page_bytes / kBytesPerDetail) {
   events.play<kStreams>("Drawing", model::into(kept_));
 }
 
@@ -131,9 +158,19 @@ Json Timeline::as_json(SourceLines& sources, Omissions& omissions) {
         format_duration(kept_.longest_binned()), format_duration(until - from), format_duration(from),
         format_duration(grid_.width)));
   }
-  json["labels"] = labels.choose(page_bytes_ / kLabelsShare, sources, omissions);
+  json["opening"] = {
+      {"from_ns", plan_.opening.from}, {"until_ns", plan_.opening.until}, {"step", plan_.opening.step}};
+  json["largest_shift_ns"] = std::max(-plan_.shifts.range().first, plan_.shifts.range().second);
+  json["path"] = path_as_json(plan_.path, span_.first, tracks_);
+  if (const auto& kept = plan_.path.stretches; !plan_.path.is_whole) {
+    omissions.push_back(fmt::format("The timeline has the critical path for {}, from {} on.",
+                                    format_duration(kept.back().end - kept.front().start),
+                                    format_duration(kept.front().start)));
+  }
+  json.update(labels.choose(model_, page_bytes_ / kLabelsShare, sources, omissions));
   json["details"] = json["tracks"] = Json::array();
-  for (const KeptSlices::Detail& detail : kept_.details()) json["details"].push_back(detail_as_json(detail));
+  for (const KeptSlices::Detail& detail : kept_.details())
+    json["details"].push_back(detail_as_json(detail, tracks_));
   if (kept_.lost_details()) {
     omissions.push_back(fmt::format("The timeline's tooltips know only the first {} different launch sizes.",
                                     format_count(kept_.details().size() - 1)));

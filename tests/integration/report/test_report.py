@@ -52,7 +52,7 @@ def summary_cells(work, key):
 
 
 def page_cells(report, *columns):
-    return [[row[column] for column in columns if row[column]] for row in report.table("#tables")]
+    return [[row[column] for column in columns if row.get(column)] for row in report.table("#tables")]
 
 
 def test_a_real_run_shows_its_findings(heat, open_report):
@@ -83,7 +83,9 @@ def test_the_tables_equal_the_summary(request, open_report, run):
     work = request.getfixturevalue(run)
     report, tables = open_report(work.folder / "run.html"), embedded_data(work.folder / "run.html")["tables"]
     keys = [table["by"] for table in tables]
-    assert keys == (["name", "line"] if run == "heat" else ["name", "line", "operator", "range", "queue"])
+    assert keys == (
+        ["name", "line"] if run == "heat" else ["name", "family", "line", "operator", "range", "queue"]
+    )
     for key, table in zip(keys, tables, strict=True):
         fields = [
             "name",
@@ -104,9 +106,8 @@ def test_the_tables_equal_the_summary(request, open_report, run):
         report.press("#tables", "Kernel" if key == "name" else key.capitalize())
         if len(rows) > 12:
             report.press("#tables", "Show all")
-        assert page_cells(report, "Calls", "Total", "Share", "Mean", "Median", "p99") == summary_cells(
-            work, key
-        )
+        shown = page_cells(report, "Calls", "Total", "Share", "Tensor cores", "Mean", "Median", "p99")
+        assert shown == summary_cells(work, key)
 
 
 def test_modules_are_a_tree_whose_rows_include_their_parts(work, open_report):
@@ -159,7 +160,7 @@ def test_a_table_sorts_searches_and_opens_its_rows(training, open_report):
     report.press("#tables", "kernel_4")
     assert "Shortest" in report.text("#tables tr.more")
     report.press("#tables", "Show in the timeline")
-    lit = "[...new Set(timelineData.labels.filter(label => !label.isDimmed).map(label => label.name))]"
+    lit = "[...new Set(timelineLabels.all.filter(label => !label.isDimmed).map(label => label.name))]"
     assert report.page.evaluate(lit) == ["kernel_4"]
     search.fill("nothing like it")
     assert names() == []
@@ -236,7 +237,8 @@ def test_names_are_text_everywhere(work, open_report):
         assert prefix in report.text("#tables tr.more")
     page.locator(".flame button").last.hover()
     assert prefix in report.tooltip.inner_text()
-    report.canvas.press("n")
+    for key in "0n":
+        report.canvas.press(key)
     assert prefix in report.text(".selection strong")
     assert page.locator("b, img").count() == 0
 

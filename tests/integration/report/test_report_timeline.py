@@ -18,7 +18,9 @@ def short(tmp_path_factory):
 
 @pytest.fixture
 def report(short, open_report):
-    return open_report(short.folder / "run.html")
+    report = open_report(short.folder / "run.html")
+    report.press("#timeline", "Whole run")
+    return report
 
 
 def as_slices(rows):
@@ -103,6 +105,8 @@ def test_a_slice_tells_its_line_and_is_painted_where_it_ran(short, report):
     solid = [column for column, opacity in enumerate(opacities) if opacity == 255]
     assert (solid[0], solid[-1]) == pytest.approx((box["width"] / 12, box["width"] * 11 / 12), abs=3)
     report.canvas.press("ArrowUp")
+    assert report.text(".selection strong") == "aten::op2"
+    report.canvas.press("ArrowUp")
     assert report.text(".selection strong") == "launch"
 
 
@@ -114,8 +118,12 @@ def test_a_long_run_keeps_a_window_and_its_long_slices_and_adds_up_the_rest(work
     assert "Less detail" in report.text(".banner")
     assert "of 90,000 commands and calls one by one" in report.text("#timeline")
 
+    opening = report.in_view()
     report.press("#timeline", "Full detail")
     start, end = report.in_view()
+    assert start < opening[0] < opening[1] < end
+    path = report.page.evaluate("[criticalPath.slices[0].start, criticalPath.slices.at(-1).end]")
+    assert path[0] < opening[0] < opening[1] < path[1] and "has the critical path for" in notices
     kept = report.slices("queue")
     assert len(kept) > 1000
     assert sorted(kept) == sorted(each for each in commands if start < each[1] < end)
@@ -154,5 +162,7 @@ def test_the_limit_holds_however_a_run_is_large(work, open_report, settings, omi
         parts = [*table["rows"], table.get("rest", {"total_ns": 0})]
         assert sum(part["total_ns"] for part in parts) == sum(row["total_ns"] for row in rows)
     if "ranks" in settings:
-        assert {"rank 0", "rank 149"} <= set(report.page.locator(".track-names .group").all_inner_texts())
+        assert {"rank 0", "rank 149"} <= set(
+            report.page.locator(".track-names .group strong").all_inner_texts()
+        )
         assert "the mean of 150" in report.text(".tiles")

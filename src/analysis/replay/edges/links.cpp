@@ -14,14 +14,6 @@ using model::Message;
 
 constexpr bool kPost = true, kReceive = false;
 
-// No rank leaves these before the last has come. One may wait only for its neighbours, or for the file.
-bool holds_all(const Collective& collective) {
-  const std::string& name = collective.operation ? *collective.operation : *collective.site->name;
-  if (name.starts_with("MPI_Neighbor_") || name.starts_with("MPI_File_")) return false;
-  return std::ranges::any_of(std::array{"barrier", "all", "reduce_scatter", "reducescatter", "comm_split"},
-                             [&](const char* part) { return strcasestr(name.c_str(), part) != nullptr; });
-}
-
 bool share_a_clock(const model::Process& one, const model::Process& other) {
   return !one.host.empty() && one.host == other.host;
 }
@@ -48,6 +40,13 @@ std::strong_ordering compare_ends(const Message& sent, const Message& received) 
 }
 
 }  // namespace
+
+bool holds_all(const Collective& collective) {
+  const std::string& name = collective.operation ? *collective.operation : *collective.site->name;
+  if (name.starts_with("MPI_Neighbor_") || name.starts_with("MPI_File_")) return false;
+  return std::ranges::any_of(std::array{"barrier", "all", "reduce_scatter", "reducescatter", "comm_split"},
+                             [&](const char* part) { return strcasestr(name.c_str(), part) != nullptr; });
+}
 
 // These have no number, but the ranks leave them together.
 void Links::host_call(const model::HostCall& call) {

@@ -23,6 +23,9 @@ struct Link {
   bool is_of_process = false;  // a post of its end, or a receive before its start
 };
 
+// No rank leaves these before the last has come. One may wait only for its neighbours, or for the file.
+bool holds_all(const model::Collective& collective);
+
 // Matches collectives and messages across the ranks.
 class Links final : public model::Visitor {
  public:

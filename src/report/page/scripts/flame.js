@@ -62,7 +62,7 @@ function flameSection() {
     "aria-label": "Flame graph. Arrow keys move between frames.",
   });
   const buttons = new Map();
-  const colourOf = (node) => node.role ?? commandColour(node.kind, node.name);
+  const colourOf = (node) => node.role ?? commandColours.of(node);
   const timeOf = (node) => (state.measure.isEstimate ? "~" : "") + format.duration(node.ns);
 
   const card = (node) =>
@@ -150,6 +150,7 @@ function flameSection() {
   libraries.setAttribute("aria-pressed", state.withLibraries);
   update({});
 
+  const colours = new Set(data.flame.filter((node) => node.kind).map((node) => colourOf(node).replace(/\d$/, "0")));
   const legend = [
     ["program", "Your code"],
     ["library", "Libraries"],
@@ -178,7 +179,7 @@ function flameSection() {
       el(
         "div.note",
         legend.length > 0
-          ? ui.legend([...legend, ["kernel-0", "Kernels"], ["copy", "Transfers"]])
+          ? ui.legend([...legend, ...commandColours.legend.filter(([colour]) => colours.has(colour))])
           : "This run has no call stacks, so only its commands are shown.",
       ),
     ),

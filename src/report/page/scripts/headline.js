@@ -31,7 +31,7 @@ function headlineSection() {
       ),
       steps.found &&
         tile(
-          "Median step",
+          steps.count > 1 ? "Median step" : "Step",
           format.duration(steps.median_ns),
           format.counted(steps.count, steps.inferred ? "inferred step" : "step"),
         ),

@@ -54,9 +54,6 @@ function recordingSection() {
       "The tables and the flame graph estimate the commands that sampling left out from those that were timed.",
     run.coarse > 0 &&
       `The times of ${format.counted(run.coarse, "command")} come from events around them, and are too long.`,
-    findings.steps.found &&
-      findings.steps.inferred &&
-      "The steps are inferred from the program's loops.",
     data.tables.some((each) => each.rows.some((row) => row.rough_quantiles)) &&
       "Medians and p99s that are marked ~ are within 0.4%.",
   ];
@@ -103,7 +100,7 @@ function recordingSection() {
       table("Logs", run.logs, [
         nameColumn("Log", "file"),
         textColumn("Format", "format"),
-        textColumn("Host", "host"),
+        ...(run.logs.items.some((log) => log.host) ? [textColumn("Host", "host")] : []),
         ...(run.logs.items.some((log) => "rank" in log) ? [numberColumn("Rank", "rank")] : []),
         numberColumn("Pid", "pid", (pid) => pid > 0 && String(pid)),
         numberColumn("Size", "bytes", format.bytes),

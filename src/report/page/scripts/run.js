@@ -24,14 +24,34 @@ const CAUSES = new Map([
   ["unknown", "Unknown"],
 ]);
 
-// A kernel has one colour in the tables, the timeline and the flame graph, and the largest ones differ.
-const commandColour = (() => {
+// A command has one colour in the tables, the timeline and the flame graph: that of its family. A program whose
+// kernels are mostly its own would then be all of one colour, so there the largest kernels get different shades.
+const commandColours = (() => {
   const SHADES = 6;
-  const kernels = data.tables[0].rows.filter((row) => row.kind === "kernel");
+  const FAMILIES = [
+    ["matmul", "Matrix products"],
+    ["convolution", "Convolutions"],
+    ["attention", "Attention"],
+    ["normalization", "Normalization"],
+    ["elementwise", "Elementwise"],
+    ["reduction", "Reductions"],
+    ["optimizer", "Optimizer"],
+    ["other", "Other kernels"],
+  ];
+  const kernels = data.tables[0].rows.filter((row) => row.kind === "kernel" && row.family !== "communication");
   const ranks = new Map(kernels.map((row, rank) => [row.short, rank]).reverse());
-  return (kind, name) => {
-    if (kind === "kernel") return `kernel-${(ranks.get(name) ?? name.length) % SHADES}`;
-    return ["marker", "other", ""].includes(kind) ? "library" : "copy";
+  const isByFamily = sum(kernels, (row) => (row.family === "other" ? -row.total_ns : row.total_ns)) > 0;
+  return {
+    legend: [
+      ...(isByFamily ? FAMILIES : [["kernel-0", "Kernels"]]),
+      ["copy", "Transfers"],
+      ["exchange", "Communication"],
+    ],
+    of({ kind, name, family }) {
+      if (family === "communication") return "exchange";
+      if (kind !== "kernel") return ["marker", "other", ""].includes(kind) ? "library" : "copy";
+      return isByFamily ? family || "other" : `kernel-${(ranks.get(name) ?? name.length) % SHADES}`;
+    },
   };
 })();
 

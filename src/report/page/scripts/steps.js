@@ -129,6 +129,7 @@ function stepChart({ rows, median_ns: median }) {
 function stepsSection() {
   if (run.timed === 0 || !run.has_timestamps) return null;
   const { steps } = findings;
+  if (steps.found && steps.count === 1) return null;
   const basis = format.capitalized(steps.basis).replace(/([^.])$/, "$1.");
   if (!steps.found || steps.rows.length === 0) {
     const hint = "To name the boundary yourself, add --step-range, --step-kernel or --step-line.";

@@ -3,7 +3,11 @@
 
 function summaryTable({ by, columns, rows, rest }, title) {
   const some = (field) => rows.some((row) => row[field]);
-  const colourOf = (row) => (by === "name" ? commandColour(row.kind, row.short) : "kernel-0");
+  const colours = {
+    name: (row) => commandColours.of({ ...row, name: row.short }),
+    family: ({ name }) => commandColours.of({ kind: name === "copy" ? name : "kernel", name, family: name }),
+  };
+  const colourOf = (row) => colours[by]?.(row) ?? "kernel-0";
   const nameOf = (row) => row.short ?? (by === "line" && row.source ? format.place(row.name, 1) : row.name);
   const quantile = (key) => ({
     cell: (row) => key in row && (row.rough_quantiles || row.estimated ? "~" : "") + format.duration(row[key]),
@@ -17,7 +21,7 @@ function summaryTable({ by, columns, rows, rest }, title) {
     name: {
       title,
       value: nameOf,
-      cell: (row) => [by === "name" && ui.dot(colourOf(row)), el("span", { title: row.name }, nameOf(row))],
+      cell: (row) => [by in colours && ui.dot(colourOf(row)), el("span", { title: row.name }, nameOf(row))],
     },
     class: { cell: (row) => el("span.soft", row.class) },
     range: { value: (row) => row.high_ns },
@@ -39,11 +43,12 @@ function summaryTable({ by, columns, rows, rest }, title) {
   function opened(row) {
     const match = {
       name: ["name", row.short],
+      family: ["family", row.name],
       line: ["source", row.source],
       module: ["module", row.name],
       operator: ["operator", row.name],
     }[by];
-    const isInTimeline = match?.[1] && timelineData.labels.some((label) => label[match[0]] === match[1]);
+    const isInTimeline = match?.[1] && timelineLabels.all.some((label) => label[match[0]] === match[1]);
     const facts = [
       ["Kind", row.kind],
       ["Shortest", row.timed > 0 && format.duration(row.min_ns)],

@@ -61,7 +61,7 @@ const timelineAxis = (() => {
     });
   }
 
-  // For each column of pixels, the share of the time in which the queues were busy.
+  // For each column of pixels, how busy the queues were, beside the busiest column.
   let busy = [];
   function busyColumns(width) {
     if (busy.length === width + 1) return busy;
@@ -71,7 +71,7 @@ const timelineAxis = (() => {
       for (const slice of lane.slices) columns.add(x(slice.start), x(slice.end), 1, slice.label);
       for (const bin of lane.bins) columns.add(x(bin.start), x(bin.end), bin.busy, bin.label);
     }
-    const full = columns.busy.reduce((most, each) => Math.max(most, each), 1);
+    const full = columns.busy.reduce((most, each) => Math.max(most, each), 1e-9);
     return (busy = columns.busy.map((each) => each / full));
   }
 
@@ -90,8 +90,8 @@ const timelineAxis = (() => {
     if (view.span >= timelineData.until - timelineData.from) return;
     const left = Math.min(x(view.from), width - 3);
     const right = Math.max(x(view.until), left + 3);
-    paintBox(context, "card", 0, 0, left, height, 0.6);
-    paintBox(context, "card", right, 0, width - right, height, 0.6);
+    paintBox(context, "card", 0, 0, left, height, 0.35);
+    paintBox(context, "card", right, 0, width - right, height, 0.35);
     context.strokeStyle = theme.value("accent");
     context.lineWidth = 2;
     context.strokeRect(left + 1, 1, right - left - 2, height - 2);

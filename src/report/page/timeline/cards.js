@@ -14,7 +14,7 @@ function timelineCard({ lane, item, index }) {
       source: item.count > 0 ? label.source : "",
     });
   }
-  const detail = timelineData.details[item.detail];
+  const detail = timelineData.details[item.detail ?? 0];
   const launches =
     lane.track.type === "calls" &&
     !["sync", "build", "allocation", "profiler", "signal", "communication"].includes(label.kind);
@@ -23,13 +23,26 @@ function timelineCard({ lane, item, index }) {
   return ui.about({
     colour: label.colour,
     title: label.title,
-    text: [launches && label.name, label.operator, label.module].filter(Boolean).join(" · "),
+    text: [
+      launches && label.name,
+      isCommand && label.kind === "kernel" && label.family !== "other" && label.family,
+      label.operator,
+      label.module,
+      { backward: "backward pass", recomputation: "recomputation" }[label.role],
+    ]
+      .filter((each) => each && each !== label.title)
+      .join(" · "),
     facts: [
       [
         lane.track.type === "stacks" ? "Sampled for" : "Duration",
         detail.never_returned ? `${format.duration(duration)}, and never ended` : format.duration(duration),
       ],
       start,
+      ["On", detail.on ?? item.queue?.name],
+      [
+        lane.track.queue ? "Commands" : "Calls",
+        item.count && `${format.count(item.count)}, for ${format.duration(item.busy)}`,
+      ],
       ["After its call", item.launchTrack >= 0 && format.duration(item.lag)],
       ["Waited for", last && last.label.title + (awaited.length > 1 ? ` and ${awaited.length - 1} more` : "")],
       ["Work-items", detail.global],

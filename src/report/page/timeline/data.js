@@ -2,16 +2,7 @@
 "use strict";
 
 const timelineData = (() => {
-  const MOST_LANES = { ranges: 8, stacks: 10, calls: 3, queue: 6 };
-  const HOST_COLOURS = {
-    sync: "wait",
-    build: "compile",
-    allocation: "allocate",
-    profiler: "library",
-    communication: "exchange",
-    mark: "range-0",
-  };
-  const RANGE_SHADES = 6;
+  const MOST_LANES = { ranges: 32, stacks: 32, calls: 3, queue: 6 };
   const packed = data.timeline;
 
   function numbersIn(base64) {
@@ -29,28 +20,6 @@ const timelineData = (() => {
       },
     };
   }
-
-  // Ranges of one name have one colour, whatever numbers are in it.
-  const rangeShades = new Map();
-  function hostColour({ kind, name, source, blocking }) {
-    if (kind === "host_stack") return blocking ? "wait" : source ? "program" : "library";
-    if (kind !== "range") return HOST_COLOURS[kind] ?? (blocking ? "wait" : "launch");
-    const family = name.replace(/\d+/g, "");
-    if (!rangeShades.has(family)) rangeShades.set(family, rangeShades.size % RANGE_SHADES);
-    return `range-${rangeShades.get(family)}`;
-  }
-
-  // A site reads differently as a call and as a command.
-  const onDevice = packed.labels.map((label) => ({
-    ...label,
-    title: label.name,
-    colour: commandColour(label.kind, label.name),
-  }));
-  const onHost = packed.labels.map((label) => ({
-    ...label,
-    title: (["range", "mark"].includes(label.kind) ? label.name : label.call) || label.name,
-    colour: hostColour(label),
-  }));
 
   // Each lane has its slices by start. Only the last lane's may overlap, and `reach` is the latest end so far.
   function lanesOf(track, labels) {
@@ -94,8 +63,8 @@ const timelineData = (() => {
 
   // A lane is {track, slices, bins}. Short ranges lie inside the long ones, so their bins get a lane below.
   const tracks = packed.tracks.map((each) => {
-    const labels = each.type === "queue" ? onDevice : onHost;
-    const track = { type: each.type, name: each.name, group: each.group, device: each.device };
+    const labels = each.type === "queue" ? timelineLabels.onDevice : timelineLabels.onHost;
+    const track = { ...each, slices: null, bins: null };
     track.lanes = lanesOf(each, labels).map((slices) => ({ track, slices, bins: [] }));
     const bins = binsOf(each, labels);
     if (track.lanes.length === 0 || (["ranges", "stacks"].includes(each.type) && bins.length > 0))
@@ -121,16 +90,18 @@ const timelineData = (() => {
     }
   }
 
+  const hasFullDetail = (time) => !packed.window || (time > packed.window.from_ns && time < packed.window.until_ns);
+
   // The slice at a time, or the nearest within `slack` of it, or else the bin there: {lane, item, index}.
-  function find(lane, time, slack) {
+  function find(lane, time, slack, keeps) {
     let found = null;
     let least = Infinity;
     eachBetween(lane.slices, time - slack, time + slack, (item, index) => {
       const distance = Math.max(item.start - time, time - item.end, 0);
-      if (distance <= least) [found, least] = [{ lane, item, index }, distance];
+      if (distance <= least && keeps(item.label)) [found, least] = [{ lane, item, index }, distance];
     });
-    const inWindow = packed.window && time > packed.window.from_ns && time < packed.window.until_ns;
-    if (!found && !inWindow) eachBetween(lane.bins, time, time, (item) => (found = { lane, item }));
+    if (!found && !hasFullDetail(time))
+      eachBetween(lane.bins, time, time, (item) => keeps(item.label) && (found = { lane, item }));
     return found;
   }
 
@@ -159,6 +130,7 @@ const timelineData = (() => {
       const call = sliceAt(item.launchTrack, item.start - item.lag);
       return call ? [[call, { lane, item }]] : [];
     }
+    if (lane.track.type !== "calls") return [];
     const pairs = [];
     const index = tracks.indexOf(lane.track);
     for (const each of tracks.flatMap((track) => (track.type === "queue" ? track.lanes : []))) {
@@ -178,9 +150,11 @@ const timelineData = (() => {
     until: packed.until_ns,
     window: packed.window,
     details: packed.details,
-    labels: [...onDevice, ...onHost],
+    opening: packed.opening,
     lanes: tracks.flatMap((track) => track.lanes),
     tracks,
+    numbersIn,
+    hasFullDetail,
     firstFrom,
     eachBetween,
     find,

@@ -28,7 +28,7 @@ const timelineInput = (() => {
     canvas.addEventListener("wheel", onWheel, { passive: false });
   }
 
-  function listenToPointers(canvas, scroller, view) {
+  function listenToPointers(canvas, view) {
     const pressed = new Map();
     let drag = null;
 
@@ -68,7 +68,6 @@ const timelineInput = (() => {
         view.marked = [drag.start.x, now.x].map(view.time).sort((a, b) => a - b);
         view.onChange();
       } else {
-        scroller.scrollTop += before.y - now.y;
         view.pan(view.time(before.x) - view.time(now.x));
       }
     });
@@ -96,6 +95,7 @@ const timelineInput = (() => {
       [["arrowleft", "a"], () => view.pan(-view.span / 5)],
       [["arrowright", "d"], () => view.pan(view.span / 5)],
       [["0", "home"], () => view.showAll()],
+      [["t"], () => view.showOpening()],
       [["n"], () => view.move(1, 0)],
       [["p"], () => view.move(-1, 0)],
       [["arrowdown"], () => view.move(0, 1)],
@@ -138,9 +138,9 @@ const timelineInput = (() => {
     });
   }
 
-  function listen({ canvas, scroller, wholeRun }, view) {
+  function listen({ canvas, wholeRun }, view) {
     listenToWheel(canvas, view);
-    listenToPointers(canvas, scroller, view);
+    listenToPointers(canvas, view);
     listenToKeys(canvas, view);
     listenToWholeRun(wholeRun, view);
   }

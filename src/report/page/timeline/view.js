@@ -1,11 +1,11 @@
 // Which part of the timeline is in view, where its rows lie, and what is chosen.
 "use strict";
 
+// The band that shows a slice, if any does.
+const bandWith = (bands, { lane, item }) => bands.find((band) => band.lanes.includes(lane) && band.keeps(item.label));
+
 class TimelineView {
   static NARROWEST = 50;
-  static LANE = timelineData.lanes.length <= 8 ? 32 : 22;
-  static PADDING = 7;
-  static GROUP = 23;
   static RULER = 24;
   static STRIP = 18;
 
@@ -15,6 +15,7 @@ class TimelineView {
   scroll = 0;
   chosen = null;
   launches = [];
+  showsPath = false;
   // Two times, while the reader drags out a span to zoom to.
   marked = null;
   onChange = () => {};
@@ -22,22 +23,21 @@ class TimelineView {
 
   // `strips` are the rows of the axis below its ruler.
   constructor(strips) {
-    const { LANE, PADDING, GROUP, RULER, STRIP } = TimelineView;
-    const hasGroups = new Set(timelineData.tracks.map((track) => track.group)).size > 1;
     this.strips = strips;
-    this.axisHeight = RULER + STRIP * strips.length + 3;
-    this.rows = [];
-    let top = this.axisHeight;
-    const add = (row, height) => {
-      this.rows.push({ ...row, top, height });
-      top += height;
-    };
-    for (const track of timelineData.tracks) {
-      if (hasGroups && track.group !== this.rows.at(-1)?.track.group) add({ track, isHeading: true }, GROUP);
-      track.lanes.forEach((lane, index) => (lane.top = top + PADDING + index * LANE));
-      add({ track }, track.lanes.length * LANE + 2 * PADDING);
-    }
-    this.height = top;
+    this.axisHeight = TimelineView.RULER + TimelineView.STRIP * strips.length + 3;
+    this.layOut();
+  }
+
+  layOut() {
+    this.rows = timelineRows.from(this.axisHeight);
+    this.height = this.rows.at(-1).top + this.rows.at(-1).height;
+  }
+
+  // Those of the rows that reach between two depths.
+  bands(from = 0, until = Infinity) {
+    return this.rows.flatMap((row) =>
+      row.top <= until && row.top + row.height >= from ? timelineRows.bandsOf(row, this) : [],
+    );
   }
 
   get span() {
@@ -58,8 +58,14 @@ class TimelineView {
     this.show(timelineData.from, timelineData.until);
   }
 
-  showWithMargin(from, until) {
-    const margin = (until - from) / 10;
+  showOpening() {
+    const { from_ns: from, until_ns: until } = timelineData.opening;
+    if (until > from) this.showWithMargin(from, until, 1 / 25);
+    else this.showAll();
+  }
+
+  showWithMargin(from, until, share = 1 / 10) {
+    const margin = (until - from) * share;
     this.show(from - margin, until + margin);
   }
 
@@ -79,8 +85,10 @@ class TimelineView {
   at(x, y) {
     if (y < this.axisHeight) return null;
     const depth = y + this.scroll;
-    const lane = timelineData.lanes.find(({ top }) => depth >= top && depth < top + TimelineView.LANE);
-    return lane ? timelineData.find(lane, this.time(x), (3 * this.span) / this.width) : null;
+    const band = this.bands(depth, depth).find(({ top, height }) => depth >= top && depth < top + height);
+    const slack = (3 * this.span) / this.width;
+    const found = band?.lanes.map((lane) => timelineData.find(lane, this.time(x), slack, band.keeps));
+    return found?.findLast(Boolean) ?? null;
   }
 
   choose(found) {
@@ -92,9 +100,9 @@ class TimelineView {
 
   // Chooses a slice `slices` further along its lane, or the nearest one `lanes` further down, and keeps it in view.
   move(slices, lanes) {
-    const all = timelineData.lanes.filter((lane) => lane.slices.length > 0);
+    const all = [...new Set(this.bands().flatMap((band) => band.lanes))].filter((lane) => lane.slices.length > 0);
     if (all.length === 0) return;
-    const isFirst = this.chosen?.index === undefined;
+    const isFirst = this.chosen?.index === undefined || !all.includes(this.chosen.lane);
     const lane = isFirst
       ? (all.find((each) => each.track.type === "queue") ?? all[0])
       : all[clamp(all.indexOf(this.chosen.lane) + lanes, 0, all.length - 1)];
