@@ -36,6 +36,7 @@ analysis_dep = declare_dependency(
       'compare/several_runs.cpp',
       'explain/explanation.cpp',
       'families/rates.cpp',
+      'families/shapes.cpp',
       'forecast/changes.cpp',
       'forecast/forecast.cpp',
       'host/coverage.cpp',

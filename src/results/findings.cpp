@@ -25,19 +25,20 @@ std::string sentences(std::initializer_list<std::string> all) {
   return text;
 }
 
-// "Saves 77.6 ms, 27% of the run; the median step falls from 50.4 us to 11.8 us."
-std::string gain_of(const Advice& advice, const Explanation& explanation) {
+// "A wait in a loop drains the device at solver.py:45: saves 77.6 ms, 27% of the run"
+std::string heading_of(const Advice& advice, const Explanation& explanation) {
+  if (!advice.forecast || !explanation.replayed) return advice.title;
+  return fmt::format("{}: saves {}, {:.0f}% of the run", advice.title, format_duration(advice.saves),
+                     percent_of(advice.saves, explanation.wall));
+}
+
+std::string per_step(const Advice& advice, const Explanation& explanation) {
   if (advice.bytes_per_step > 0)
     return fmt::format("It grows by {} a step.", format_bytes(advice.bytes_per_step));
-  if (!advice.forecast || !explanation.replayed) return "";
+  if (!advice.forecast || !explanation.replayed || explanation.steps.count <= 1) return "";
   const Time before = explanation.steps.median, after = advice.forecast->step;
-  return fmt::format("Saves {}, {:.0f}% of the run{}.", format_duration(advice.saves),
-                     percent_of(advice.saves, explanation.wall),
-                     explanation.steps.count > 1 && after > 0 &&
-                             after < std::min(before, explanation.replayed->step) / 100 * 99
-                         ? fmt::format("; the median step falls from {} to {}", format_duration(before),
-                                       format_duration(after))
-                         : "");
+  if (after <= 0 || after >= std::min(before, explanation.replayed->step) / 100 * 99) return "";
+  return fmt::format("The median step falls from {} to {}.", format_duration(before), format_duration(after));
 }
 
 std::string line_of(const Advice& advice) {
@@ -91,9 +92,9 @@ void draw_advice(const Explanation& explanation, Text& text) {
   size_t rank = 0;
   for (const Advice& advice : shown_advice(explanation, text.style())) {
     if (rank++ != 0) text.line();
-    text.paragraph(fmt::format("{}. {}", rank, advice.title));
+    text.paragraph(fmt::format("{}. {}", rank, heading_of(advice, explanation)));
     for (const std::string& each : {line_of(advice), sentences({advice.evidence, advice.change}),
-                                    sentences({gain_of(advice, explanation), advice.premise})}) {
+                                    sentences({advice.premise, per_step(advice, explanation)})}) {
       if (!each.empty()) text.paragraph(each, kIndent);
     }
   }
@@ -133,11 +134,11 @@ std::string to_markdown(const Explanation& explanation, const Style& style) {
     text += fmt::format("\n{}\n", no_advice(explanation));
   size_t rank = 0;
   for (const Advice& advice : shown_advice(explanation, style)) {
-    text += fmt::format("\n### {}. {}\n", ++rank, markdown_text(advice.title));
+    text += fmt::format("\n### {}. {}\n", ++rank, markdown_text(heading_of(advice, explanation)));
     if (const std::string line = line_of(advice); !line.empty())
       text += "\n" + markdown_code(line, false) + "\n";
     for (const std::string& each : {sentences({advice.evidence, advice.change}),
-                                    sentences({gain_of(advice, explanation), advice.premise})}) {
+                                    sentences({advice.premise, per_step(advice, explanation)})}) {
       if (!each.empty()) text += "\n" + markdown_text(each) + "\n";
     }
   }

@@ -11,9 +11,9 @@ constexpr size_t kMostAdvice = 10;
 constexpr std::array kAdviceRules{
     rules::no_processor,      rules::slowest_rank,      rules::unbalanced_rank,    rules::data_loader,
     rules::compile_in_loop,   rules::build_in_loop,     rules::allocation_in_loop, rules::small_copies,
-    rules::small_all_reduces, rules::host_work,         rules::sync_in_loop,       rules::launch_bound,
-    rules::pageable_copies,   rules::no_overlap,        rules::large_copies,       rules::communication,
-    rules::unfused_attention, rules::unaligned_product, rules::no_tensor_cores,    rules::small_work_groups,
+    rules::small_all_reduces, rules::host_work,         rules::sync_in_loop,       rules::unfused_attention,
+    rules::launch_bound,      rules::pageable_copies,   rules::no_overlap,         rules::large_copies,
+    rules::communication,     rules::unaligned_product, rules::no_tensor_cores,    rules::small_work_groups,
     rules::hot_kernel};
 
 // An edit saves no more than it takes off today's critical path, unless it cuts that path.

@@ -1,9 +1,9 @@
 #include "analysis/families/rates.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "analysis/families/family.hpp"
+#include "analysis/families/shapes.hpp"
 
 namespace clprof::analysis {
 namespace {
@@ -57,27 +57,21 @@ struct Elements {
 // Of shapes such as "[[8, 64], [64]]". The output has the shape that the inputs are broadcast to. A last
 // tensor that follows a tensor and a scalar is the `out` argument, which is not read.
 Elements elements_in(std::string_view shapes) {
-  constexpr size_t kMostAxes = 64;
+  const std::vector<std::vector<uint64_t>> inputs = inputs_in(shapes);
   Elements elements{.output = 1};
   bool follows_scalar = false;
   std::vector<double> output;  // from the last axis
-  for (size_t at = shapes.find('[', 1); at != std::string_view::npos; at = shapes.find('[', at + 1)) {
-    std::vector<double> sizes;
-    const char *next = shapes.data() + at, *const end = shapes.data() + shapes.size();
-    for (uint64_t size = 0; next != end && *next != ']' && sizes.size() < kMostAxes;) {
-      const auto [after, error] = std::from_chars(next, end, size);
-      if (error == std::errc()) sizes.insert(sizes.begin(), static_cast<double>(size));
-      next = std::max(after, next + 1);
+  for (const std::vector<uint64_t>& axes : inputs) {
+    output.resize(std::max(output.size(), axes.size()));
+    double count = axes.empty() ? 0 : 1;
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      const auto length = static_cast<double>(axes[axes.size() - 1 - axis]);
+      count *= length;
+      output[axis] = std::max(output[axis], length);
     }
-    output.resize(std::max(output.size(), sizes.size()));
-    double count = sizes.empty() ? 0 : 1;
-    for (size_t axis = 0; axis < sizes.size(); ++axis) {
-      count *= sizes[axis];
-      output[axis] = std::max(output[axis], sizes[axis]);
-    }
-    const bool is_out = follows_scalar && elements.inputs != 0 && end - next <= 2;
+    const bool is_out = follows_scalar && elements.inputs != 0 && &axes == &inputs.back();
     if (!is_out) elements.inputs += count;
-    follows_scalar = sizes.empty();
+    follows_scalar = axes.empty();
   }
   for (const double size : output) elements.output *= size;
   return output.empty() ? Elements() : elements;

@@ -186,7 +186,7 @@ def test_markdown_has_the_advice_and_keeps_names_as_text(work):
     trace.call("cudaDeviceSynchronize", 1020, 900)
     work.save("trace.json", trace.text())
     text = work.clprof("explain", "trace.json", "--format", "markdown").stdout
-    assert "### 1. `<b>a</b>@you` takes 100% of the device time" in text and "Saves 450 us" in text
+    assert "### 1. `<b>a</b>@you` takes 100% of the device time" in text and ": saves 450 us" in text
     outside_code = "".join(text.split("`")[::2])
     assert "<" not in outside_code and "@" not in outside_code
 

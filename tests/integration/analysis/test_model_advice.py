@@ -104,9 +104,15 @@ def test_item_is_named_though_host_code_follows_it(work):
     assert found["saves_ns"] == pytest.approx((STEPS - 1) * 1000 * US, rel=0.05)
 
 
-def advice_on_program(work, scenario):
-    work.record(pytorch(RELEASES[0]), SCRIPT, scenario)
+def advice_on_program(work, scenario, **variables):
+    work.record(pytorch(RELEASES[0]), SCRIPT, scenario, env=variables)
     return work.json("explain", *work.logs())["advice"]
+
+
+def test_attention_that_pytorch_runs_in_pieces_is_named_at_its_softmax(work):
+    advice = advice_on_program(work, "attention", FAKE_CUDA_KERNELS="softmax=20000000")
+    (found,) = (each for each in advice if each["rule"] == "unfused_attention")
+    assert found["source"] == place(SCRIPT, "# the scores")
 
 
 def test_a_model_that_is_compiled_for_each_size_is_named_at_its_call(work):

@@ -13,5 +13,12 @@ def recompile():
         compiled(batch).sum().backward()  # the compiled model
 
 
+def attention():
+    query = torch.empty(2, 4, 32, 16, device="cuda", requires_grad=True)
+    for _ in range(100):
+        scores = (query @ query.mT / 4).softmax(-1)  # the scores
+        (scores @ query).sum().backward()
+
+
 globals()[sys.argv[1]]()
 torch.cuda.synchronize()

@@ -7,6 +7,7 @@
 
 #include "analysis/advice/call_order.hpp"
 #include "analysis/advice/rule.hpp"
+#include "analysis/families/shapes.hpp"
 #include "model/families.hpp"
 #include "support/text.hpp"
 
@@ -60,17 +61,10 @@ bool loads_unaligned(const model::Site& site) {
 // multiple of 8.
 std::set<uint64_t> odd_sides(std::string_view shapes) {
   std::set<uint64_t> odd;
-  std::vector<uint64_t> sides;
-  for (const char* at = shapes.begin(); at != shapes.end();) {
-    uint64_t side = 0;
-    if (const char* const end = std::from_chars(at, shapes.end(), side).ptr; end != at) {
-      sides.push_back(side);
-      at = end;
-    } else if (*at++ == ']') {
-      for (size_t i = sides.size() < 2 ? sides.size() : sides.size() - 2; i < sides.size(); ++i) {
-        if (sides[i] % 8 != 0) odd.insert(sides[i]);
-      }
-      sides.clear();
+  for (const std::vector<uint64_t>& axes : inputs_in(shapes)) {
+    if (axes.size() < 2) continue;
+    for (const uint64_t side : std::span(axes).last(2)) {
+      if (side % 8 != 0) odd.insert(side);
     }
   }
   return odd;
