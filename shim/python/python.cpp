@@ -195,6 +195,14 @@ bool Python::is_in_function(std::string_view name) const {
          name == std::string_view(string + layout_.ascii_size, read<size_t>(string, kStringLength));
 }
 
+Object Python::self_in(std::string_view name) const {
+  if (!is_in_function(name)) return 0;
+  const char* const frame = innermost();
+  return read<int>(object_at(frame, layout_.frame_code), layout_.code_local_count) != 0
+             ? first_argument(frame)
+             : 0;
+}
+
 std::vector<Frame> Python::frames(Span span, bool with_entries) const {
   size_t depth = 0, index = 0;
   for (const char* frame = innermost(); frame != span.end && frame; frame = previous(frame))

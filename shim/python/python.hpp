@@ -55,6 +55,8 @@ class Python {
   bool holds_gil() const { return running_state_ && running_state_() && running_state_() == thread_state_(); }
   // Whether the innermost frame's function has this name, which is in ASCII.
   bool is_in_function(std::string_view name) const;
+  // The first argument of the innermost frame, if its function has this name. Otherwise zero.
+  Object self_in(std::string_view name) const;
 
   // `on_death` is then called, with the GIL, just before any instance of a Python class is freed.
   void watch_module_calls(void (*on_death)(Object instance)) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "core/linking/libraries.hpp"
 #include "core/linking/patching.hpp"
 #include "core/processor/processor.hpp"
@@ -13,7 +15,8 @@ struct ResultInMemory {
 };
 
 // Stands in the way of one of PyTorch's functions, where it has no callback. `kAround` is given the call to
-// make. All the arguments are pointers or flags, so spare ones do no harm.
+// make, and the first argument if it takes that. All the arguments are pointers or flags, so spare ones do
+// no harm.
 template <auto kAround, class Result = uintptr_t>
 class Interception {
  public:
@@ -27,10 +30,15 @@ class Interception {
   using Word = uintptr_t;
   [[gnu::no_sanitize("address")]] static Result replacement(Word a, Word b, Word c, Word d, Word e, Word f,
                                                             Word g, Word h, Word i, Word j) {
-    return kAround([&] {
+    const auto call = [&] {
       return reinterpret_cast<decltype(&replacement)>(processor::load_after_patch(original))(a, b, c, d, e, f,
                                                                                              g, h, i, j);
-    });
+    };
+    if constexpr (std::is_invocable_v<decltype(kAround), decltype(call), Word>) {
+      return kAround(call, a);
+    } else {
+      return kAround(call);
+    }
   }
   static constinit inline std::atomic<void*> original = nullptr;
 };

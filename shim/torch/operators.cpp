@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/basics/keep_errno.hpp"
 #include "core/basics/per_thread.hpp"
 #include "core/diagnostics.hpp"
 #include "core/options.hpp"
@@ -22,7 +23,8 @@ struct Level {
   const void* call = nullptr;
   std::string name;
   Shapes shapes;
-  uint64_t flops = 0;  // until a command has taken them
+  uint64_t flops = 0;        // until a command has taken them
+  bool hides_inner = false;  // the operators that it calls have no levels
 
   // For the evaluation of a backward node, which also sums and hands on its gradients.
   bool is_node = false;
@@ -50,6 +52,7 @@ struct Levels {
 };
 
 constinit bool wants_shapes = false;
+constinit std::atomic<bool> has_asked_for_operators = false;
 
 std::unique_ptr<Note> begin_operator(const Call& call) {
   guarded([&] {
@@ -58,7 +61,7 @@ std::unique_ptr<Note> begin_operator(const Call& call) {
     Levels& levels = PerThread<Levels>::get();
     Level& level = levels.next();
     level.call = &call;
-    level.is_node = false;
+    level.is_node = level.hides_inner = false;
     level.name = name;
     if (wants_shapes) {
       level.shapes.read(call);
@@ -76,8 +79,7 @@ void end_level(const void* call) {
 // With any callback for its operators, PyTorch's own work on a launch-bound step grows by a sixth. So they
 // are asked for only where the native stack cannot tell: for shapes, and for compiled regions.
 void ask_for_operators() {
-  static constinit std::atomic<bool> has_asked = false;
-  if (has_asked.exchange(true)) return;
+  if (has_asked_for_operators.exchange(true)) return;
   const auto end = [](const Call& call, Note*) { end_level(&call); };
   library().add(kOperatorScope, {.begin = begin_operator, .end = end, .needs_inputs = wants_shapes});
 }
@@ -96,6 +98,7 @@ struct NodeScope {
       Level& level = levels.next();
       level.call = this;
       level.is_node = true;
+      level.hides_inner = false;
       level.name.clear();
       level.flops = level.forward_thread = level.forward_stack = 0;
       const Python* const python = Python::find();
@@ -111,6 +114,54 @@ struct NodeScope {
 using Evaluations = Interception<[](auto&& evaluate) {
   const NodeScope scope;
   return evaluate();
+}>;
+
+// Empty unless Python is calling an operator of torch.ops.
+std::string operator_that_python_calls() {
+  const Python* const python = Python::existing();
+  const Object self = python && python->holds_gil() ? python->self_in("__call__") : 0;
+  const std::string_view type = self != 0 ? PythonObjects::name_of_type(PythonObjects::type_of(self)) : "";
+  if (type.find("OpOverload") == std::string_view::npos) return {};
+  const PythonObjects objects;
+  std::string name =
+      objects.text(objects.attribute(self, type.ends_with("Packet") ? "_qualified_op_name" : "_name"));
+  return name.erase(std::min(name.find('.'), name.size()));
+}
+
+// A custom operator has no symbol to find on the native stack. Python calls it through torch.ops, and what is
+// intercepted here lasts as long as such a call. PyTorch's own functions and modules do not come this way.
+void begin_custom_operator(const void* call) {
+  const KeepErrno keep_errno;
+  guarded([&] {
+    const std::string name = operator_that_python_calls();
+    if (!log::is_custom_operator(name)) return;
+    Levels& levels = PerThread<Levels>::get();
+    Level& level = levels.next();
+    level.call = call;
+    level.is_node = false;
+    level.hides_inner = true;
+    level.flops = 0;
+    level.name = name;
+    ++levels.depth;
+  });
+}
+
+using GuardBegins = Interception<[](auto&& construct, uintptr_t guard) {
+  if (!has_asked_for_operators.load(std::memory_order_relaxed))
+    begin_custom_operator(reinterpret_cast<const void*>(guard));
+  return construct();
+}>;
+
+using GuardEnds = Interception<[](auto&& destroy, uintptr_t guard) {
+  end_level(reinterpret_cast<const void*>(guard));
+  return destroy();
+}>;
+
+// Newer releases call a custom_op's Python code past the dispatcher, and so past its callbacks too.
+using DirectCalls = Interception<[](auto&& call) {
+  const std::unique_ptr<const void, decltype(&end_level)> level(&call, end_level);
+  begin_custom_operator(level.get());
+  return call();
 }>;
 
 std::unique_ptr<Note> begin_node(const Call& call) {
@@ -150,6 +201,9 @@ void follow_operators(CaptureStack capture) {
     say(LogLevel::warn,
         "backward kernels are not tied to their forward lines: this build of PyTorch hides that");
   if (wants_shapes) ask_for_operators();
+  if (GuardEnds::begin("libtorch_python", "_ZN5torch3jit29ToIValueAllowNumbersAsTensorsD"))
+    GuardBegins::begin("libtorch_python", "_ZN5torch3jit29ToIValueAllowNumbersAsTensorsC");
+  DirectCalls::begin("libtorch_python", "PyObject_Vectorcall");
   Compiling::begin("libtorch_python", "_PyInterpreterState_SetEvalFrameFunc");
   torch->add(kBackwardScope, {.begin = begin_node});
   ++address_epoch;
@@ -170,8 +224,8 @@ Context Context::of_call(bool is_command) {
     if (!innermost) innermost = &level;
     if (!region) (level.name.starts_with(log::kRegionPrefix) ? region : outermost) = &level;
   }
-  if (node) outermost = nullptr;
-  context.has_operators_ = innermost;
+  if (node && outermost && !log::is_custom_operator(outermost->name)) outermost = nullptr;
+  context.has_operators_ = innermost && !innermost->hides_inner;
   if (wants_shapes && is_command && innermost) context.flops_ = take_flops(open);
 
   // With no node, this is what runs when the pass is over, such as the end of DistributedDataParallel's work.
@@ -192,11 +246,13 @@ Context Context::of_forward() {
   return context;
 }
 
+bool Context::has_shapes() const { return wants_shapes && has_operators_ && operators_[kInnermost]; }
+
 uint64_t Context::digest(uint64_t seed) const {
   for (const Level* level : operators_) {
     if (level) seed = mix(seed, std::hash<std::string>()(level->name));
   }
-  if (wants_shapes && operators_[kInnermost]) seed = mix(operators_[kInnermost]->shapes.digest(seed), flops_);
+  if (has_shapes()) seed = mix(operators_[kInnermost]->shapes.digest(seed), flops_);
   return is_backward_ ? mix(mix(seed, 1), uint64_t{base_} << 32 | calling_thread_) : seed;
 }
 
@@ -215,9 +271,11 @@ std::vector<Frame> Context::after_python(std::span<const Frame> unwound) const {
     if (level && !level->name.empty())
       add(intern(level->is_node ? log::short_node_name(level->name) : level->name));
   }
-  for (const Frame& frame : frames.empty() || unwound.empty() ? unwound : unwound.last(1))
-    add(frame.function);
-  if (wants_shapes && operators_[kInnermost]) {
+  // Under a custom operator, the nearest symbol may be that of the node around it.
+  for (const Frame& frame : frames.empty() || unwound.empty() ? unwound : unwound.last(1)) {
+    if (std::ranges::count(frames, frame.function, &Frame::function) == 0) frames.push_back(frame);
+  }
+  if (has_shapes()) {
     frames.back().shapes = operators_[kInnermost]->shapes.text();
     frames.back().flops = flops_;
   }

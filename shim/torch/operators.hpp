@@ -39,6 +39,8 @@ class Context {
  private:
   enum Role { kNode, kRegion, kOutermost, kInnermost, kRoles };
 
+  bool has_shapes() const;
+
   std::array<const Level*, kRoles> operators_{};  // null where there is none
   uint64_t flops_ = 0;
   bool has_operators_ = false;

@@ -277,7 +277,7 @@ void ThreadWalk::enter_operators(const Thread& thread, PlacedCall& call) {
         (innermost == &open->span || log::may_have_outer_flops(*assembly_.text(innermost->name))))
       std::tie(call.flops, call.operation) = std::pair(open->span.flops, open->id);
   }
-  if (node) outermost = nullptr;
+  if (node && outermost && !log::is_custom_operator(*assembly_.text(outermost->name))) outermost = nullptr;
   for (const Span* each : shown) {
     if (!each) continue;
     const std::string* const name = each == node && thread.operations.back().recomputes

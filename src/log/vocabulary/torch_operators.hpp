@@ -23,6 +23,13 @@ inline std::string short_node_name(std::string_view name) {
   return std::string(name.substr(name.find_last_of(":<") + 1)) + (is_extensions ? "Backward" : "");
 }
 
+// One that an extension or the program has registered, such as "torchvision::nms".
+constexpr bool is_custom_operator(std::string_view name) {
+  const size_t end = name.find("::");
+  const std::string_view space = name.substr(0, end);
+  return end != std::string_view::npos && space != "aten" && space != "c10d" && space != "torch";
+}
+
 // A convolution is counted where its arguments are known, and run by one of many operators below that.
 constexpr bool may_have_outer_flops(std::string_view name) { return name.find("conv") != std::string::npos; }
 

@@ -237,6 +237,23 @@ def checkpoints():
         model(ones(8), is_reentrant).backward(ones(8).detach())
 
 
+def custom_operators():
+    @torch.library.custom_op("mine::squash", mutates_args=())
+    def squash(values: torch.Tensor) -> torch.Tensor:
+        return values.tanh()
+
+    @torch.library.custom_op("mine::slope", mutates_args=())
+    def slope(gradient: torch.Tensor) -> torch.Tensor:
+        return gradient.cos()
+
+    squash.register_autograd(lambda _, gradient: slope(gradient))
+    values = ones(8, 8).detach()
+    squash(ones(8, 8)).backward(values)
+    torch.ops.mine.squash(values)
+    torch.ops.inductor._mm_plus_mm(values, values, values, values, values.clone())  # TORCH_LIBRARY
+    torch.ops.aten.sin(values)  # by name
+
+
 def alike():
     """Each pair has one kernel, but for the second."""
     values = ones(8).detach()

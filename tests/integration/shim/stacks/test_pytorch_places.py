@@ -109,6 +109,19 @@ def test_a_checkpoints_second_pass_is_not_its_nodes(work, release):
 
 
 @pytest.mark.parametrize("shapes", [0, 1], ids=["from the stack", "from PyTorch"])
+def test_custom_operators_have_their_names(work, release, shapes):
+    run = record(work, release, "custom_operators", CLPROF_SHAPES=shapes)
+    names = [row["operator"] for row in run.rows]
+    assert [name for name in names if "aten::tanh" in name] == ["mine::squash > aten::tanh"] * 2
+    (backward,) = (name for name in names if "aten::cos" in name)
+    assert re.fullmatch(r"\w+mine_squash\w+ > mine::slope > aten::cos", backward)
+    assert {"inductor::_mm_plus_mm > aten::mm", "inductor::_mm_plus_mm > aten::addmm_"} <= set(
+        run.tally("TORCH_LIBRARY", "operator")
+    )
+    assert run.tally("by name", "operator") == {"aten::sin": 1}
+
+
+@pytest.mark.parametrize("shapes", [0, 1], ids=["from the stack", "from PyTorch"])
 def test_operators_of_one_line_are_told_apart(work, release, shapes):
     rows = record(work, release, "alike", CLPROF_SHAPES=shapes).at("alike")
     names = ["add", "sub", "maximum", "minimum", "mul", "multiply > aten::mul"]
