@@ -38,7 +38,7 @@ class Allocations : public log::Allocations<const Site*, const Device*> {
   }
   void emit(Time time, const Owner& owner, log::Held change, int32_t error) const {
     show_({&process_, owner.device, owner.site, time, change.bytes, error, static_cast<int32_t>(change.count),
-           static_cast<MemoryLevel>(owner.level), cause_});
+           static_cast<MemoryLevel>(owner.level), cause_, owner.handle});
   }
 
   const Process& process_;

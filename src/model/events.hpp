@@ -200,6 +200,7 @@ struct MemoryChange {
   int32_t count = 0;  // the change in the number of allocations
   MemoryLevel level = MemoryLevel::driver;
   Cause cause = Cause::program;
+  uint64_t handle = 0;  // pairs a release with its allocation; zero for a change of a total
 };
 
 // Receives a run. Within a process the order is roughly that of completion.

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "analysis/memory/roles.hpp"
 #include "analysis/tree/memory_tree.hpp"
 #include "results/shared.hpp"
 #include "support/units.hpp"
@@ -118,6 +119,40 @@ Table<TreeRow> memory_tree_table(const MemoryUse& use, const DeviceUseOfMemory& 
   });
 }
 
+Table<RolePart> role_parts_table(const MemoryUse& use, const DeviceUseOfMemory& device) {
+  using R = RolePart;
+  using enum Unit;
+  Table<R> table;
+  table.add("role", &R::role);
+  table.add("name", &R::key);
+  table.add("text", "What is in \"other\"", text, &R::words, {.shrinks_to = 36});
+  table.add("bytes", "Held", bytes, [](auto& r) { return r.held.bytes; });
+  table.add("count", "Tensors", count, [](auto& r) { return or_null(r.site, r.held.count); },
+            {.expendable = 3});
+  table.add("grows_with_batch", &R::grows_with_batch);
+  table.add("With the batch", text,
+            [](auto& r) {
+              return !r.grows_with_batch ? "may grow" : *r.grows_with_batch ? "grows" : "fixed";
+            },
+            {.expendable = 1});
+  table.add("source", "Largest is from", place, [](auto& r) { return r.site ? r.site->source_line() : ""; },
+            {.expendable = 2});
+  table.add("device", [&](auto&) { return use.model->title_of(*device.totals.device); });
+  return table;
+}
+
+std::string describe_growth(const DeviceRoles& roles) {
+  std::string words =
+      fmt::format("Of this, {} grows with the batch (activations and inputs) and {} does not.",
+                  format_bytes(roles.bytes_that_grow(true)), format_bytes(roles.bytes_that_grow(false)));
+  if (const int64_t unsure = roles.bytes_that_grow(std::nullopt); unsure > 0)
+    words += fmt::format(" For {}, the run does not show which.", format_bytes(unsure));
+  if (roles.activations_before_backward)
+    words += fmt::format(" Activations come to {} when the backward pass begins.",
+                         format_bytes(*roles.activations_before_backward));
+  return words;
+}
+
 Text describe_memory(const MemoryUse& use, const Style& style,
                      const std::function<void(size_t, Text&)>& draw_holders) {
   Text text(style);
@@ -141,14 +176,17 @@ Table<MemoryRow> holders_table(const MemoryUse& use, const DeviceUseOfMemory& de
                                const MemoryPool& pool) {
   using R = MemoryRow;
   using enum Unit;
-  const bool is_by_line = use.by == "line";
-  const auto frame = [](const R& r) { return r.site ? symbols::frame_in_tables(*r.site) : nullptr; };
+  const std::string by = use.by == kByRole && pool.level == MemoryLevel::host ? "line" : use.by;
+  const bool is_by_line = by == "line", is_by_role = by == kByRole;
+  const auto frame = [=](const R& r) {
+    return r.site && !is_by_role ? symbols::frame_in_tables(*r.site) : nullptr;
+  };
   const auto name = [=](const R& r) {
     return frame(r) ? without_folder(r.name, *frame(r), *r.site->process) : r.name;
   };
   const auto share = [&](const R& r) { return percent_of(r.held.bytes, pool.held); };
   Table<R> table;
-  table.add("name", pool.level == MemoryLevel::host ? "Host memory, by " + use.by : capitalized(use.by), text,
+  table.add("name", pool.level == MemoryLevel::host ? "Host memory, by " + by : capitalized(by), text,
             &R::name,
             {.views = kData | kText,
              .shrinks_to = 24,
@@ -156,7 +194,7 @@ Table<MemoryRow> holders_table(const MemoryUse& use, const DeviceUseOfMemory& de
              .longest = kLongestName,
              .cell = name});
   table.add("bytes", "Held", bytes, [](auto& r) { return r.held.bytes; });
-  table.add("count", [](auto& r) { return or_null(r.site, r.held.count); });
+  table.add("count", [](auto& r) { return or_null(r.site || r.held.bytes == 0, r.held.count); });
   table.add("percent", "Share", percent, share, {.expendable = 2});
   table.add("", bar, [=](auto& r) { return share(r) / 100; }, {.expendable = 4});
   table.add("count", pool.level == MemoryLevel::tensors ? "Tensors" : "Allocations", count,
@@ -238,6 +276,45 @@ std::string to_csv(const MemoryAnswer& answer) {
   }
   return text;
 }
+
+Text to_text(const MemoryRoles& roles, const Style& style) {
+  const MemoryUse& use = roles.answer.use;
+  return describe_memory(use, style, [&](size_t index, Text& text) {
+    const DeviceUseOfMemory& device = use.devices[index];
+    std::vector<MemoryRow> rows = device.own.rows;
+    std::erase_if(rows, [](const MemoryRow& row) { return row.held.bytes == 0; });
+    holders_table(use, device, device.own).draw(text, rows);
+    if (!rows.empty()) text.line();
+    std::vector<RolePart> others = roles.of_devices[index].parts;
+    std::erase_if(others, [](const RolePart& part) { return part.role != std::string_view("other"); });
+    role_parts_table(use, device).draw(text, others);
+    if (!others.empty()) text.line();
+    if (device.own.level == MemoryLevel::tensors) {
+      text.paragraph(describe_growth(roles.of_devices[index]));
+      text.line();
+    }
+    holders_table(use, device, device.host).draw(text, holders_to_show(device.host, style));
+    if (!device.host.rows.empty()) text.line();
+  });
+}
+
+std::string to_json(const MemoryRoles& roles) {
+  const MemoryUse& use = roles.answer.use;
+  Json json = memory_as_json(roles.answer, holders_as_json(use, &DeviceUseOfMemory::own),
+                             holders_as_json(use, &DeviceUseOfMemory::host));
+  Json::array_t parts;
+  for (size_t i = 0; i < use.devices.size(); ++i) {
+    const DeviceRoles& own = roles.of_devices[i];
+    std::ranges::move(role_parts_table(use, use.devices[i]).json(own.parts), std::back_inserter(parts));
+    json["devices"][i].update(
+        {{"grows_with_batch_bytes", own.bytes_that_grow(true)},
+         {"activations_before_backward_bytes", json_of(own.activations_before_backward)}});
+  }
+  json["parts"] = std::move(parts);
+  return dumped(json);
+}
+
+std::string to_csv(const MemoryRoles& roles) { return to_csv(roles.answer); }
 
 Text to_text(const MemoryTrees& trees, const Style& style) {
   const MemoryUse& use = trees.answer.use;

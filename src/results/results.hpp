@@ -11,6 +11,7 @@ struct Forecast;
 struct HostSummary;
 struct Inventory;
 struct MemoryAnswer;
+struct MemoryRoles;
 struct MemoryTrees;
 struct Snapshot;
 struct StepSummary;
@@ -54,6 +55,10 @@ std::string to_csv(const analysis::Forecast& forecast);
 Text to_text(const analysis::MemoryAnswer& answer, const Style& style);
 std::string to_json(const analysis::MemoryAnswer& answer);
 std::string to_csv(const analysis::MemoryAnswer& answer);
+
+Text to_text(const analysis::MemoryRoles& roles, const Style& style);
+std::string to_json(const analysis::MemoryRoles& roles);
+std::string to_csv(const analysis::MemoryRoles& roles);
 
 Text to_text(const analysis::MemoryTrees& trees, const Style& style);
 std::string to_json(const analysis::MemoryTrees& trees);

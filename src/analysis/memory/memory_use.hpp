@@ -6,7 +6,8 @@
 
 namespace clprof::analysis {
 
-inline const std::vector<std::string> kMemoryKeys{"line", "function", "module", "operator"};
+inline constexpr const char* kByRole = "role";  // for measure_memory_roles
+inline const std::vector<std::string> kMemoryKeys{"line", "function", "module", "operator", kByRole};
 // One more key, for a tree: each stack is a holder.
 inline constexpr const char* kByStack = "tree";
 

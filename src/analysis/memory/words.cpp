@@ -11,6 +11,12 @@
 namespace clprof::analysis {
 namespace {
 
+std::string as_list(std::vector<std::string> parts) {
+  const std::string last = parts.back();
+  parts.pop_back();
+  return parts.empty() ? last : fmt::format("{} and {}", fmt::join(parts, ", "), last);
+}
+
 // "a.py:3 (2.00 GB), a.py:9 (1.00 GB) and 4 more"
 std::string largest_holders(const MemoryPool& pool, const std::string& by) {
   constexpr size_t kMostNamed = 3;
@@ -18,9 +24,18 @@ std::string largest_holders(const MemoryPool& pool, const std::string& by) {
   for (const MemoryRow& row : std::span(pool.rows).first(std::min(pool.rows.size(), kMostNamed)))
     parts.push_back(fmt::format("{} ({})", label_of(row, by), format_bytes(row.held.bytes)));
   if (pool.rows.size() > kMostNamed) parts.push_back(format_count(pool.rows.size() - kMostNamed) + " more");
-  const std::string last = parts.back();
-  parts.pop_back();
-  return parts.empty() ? last : fmt::format("{} and {}", fmt::join(parts, ", "), last);
+  return as_list(std::move(parts));
+}
+
+// "2.00 GB of activations, 1.00 GB of parameters and 3.00 MB of other memory"
+std::string roles_in_words(const MemoryPool& pool) {
+  std::vector<std::string> parts;
+  for (const MemoryRow& row : pool.rows) {
+    const char* const noun = row.name == "optimizer" ? " state" : row.name == "other" ? " memory" : "";
+    if (row.held.bytes > 0)
+      parts.push_back(fmt::format("{} of {}{}", format_bytes(row.held.bytes), row.name, noun));
+  }
+  return as_list(std::move(parts));
 }
 
 std::string failure_in_words(const MemoryUse& use, const MemoryChange& failure) {
@@ -71,8 +86,10 @@ std::string headline_of(const MemoryUse& use) {
                      : use.moment == Moment::end ? "At the end"
                                                  : fmt::format("At {}", format_duration(device.own.time));
   text += fmt::format(" {} held {}.", subject, size);
-  if (!device.own.rows.empty())
-    text += fmt::format(" It was allocated by {}.", largest_holders(device.own, use.by));
+  if (!device.own.rows.empty() && device.own.rows.front().held.bytes > 0) {
+    text += use.by == kByRole ? fmt::format(" That was {}.", roles_in_words(device.own))
+                              : fmt::format(" It was allocated by {}.", largest_holders(device.own, use.by));
+  }
   if (!doubt.empty()) text += " " + doubt;
   return use.failure && !is_at_failure ? text + " " + failure_in_words(use, *use.failure) : text;
 }

@@ -27,6 +27,7 @@ class Allocations {
     Site site{};  // none, if only a total tells of the memory
     Device device{};
     Level level = Level::driver;
+    uint64_t handle = 0;  // set by `allocate`
   };
   // PyTorch's own, for one device.
   struct Totals {
@@ -42,7 +43,7 @@ class Allocations {
   // `context` is zero unless the memory ends with one. A handle that is given out again was freed, whether or
   // not that was seen.
   void allocate(int64_t time, uint64_t handle, const Owner& owner, uint64_t bytes, uint32_t context) {
-    const Live live{owner, possible(bytes), time, context};
+    const Live live{{owner.site, owner.device, owner.level, handle}, possible(bytes), time, context};
     const auto [entry, is_new] = table(owner.level == Level::tensors).try_emplace(handle, live);
     if (!is_new && entry->second.since > time) return;
     if (!is_new) change(time, std::exchange(entry.value(), live), -1);

@@ -72,7 +72,7 @@ class Run:
         return self._answer("forecast", options)
 
     def memory(self, **options: object) -> Answer:
-        """Who held the device's memory."""
+        """Who held the device's memory: by line, or as in by="role"."""
         return self._answer("memory", options)
 
     def info(self, **options: object) -> Answer:

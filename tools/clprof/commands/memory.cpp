@@ -1,3 +1,4 @@
+#include "analysis/memory/roles.hpp"
 #include "analysis/tree/memory_tree.hpp"
 #include "arguments/input_flags.hpp"
 #include "settings/settings.hpp"
@@ -22,6 +23,8 @@ analysis::MemoryQuestion question_of(const Options& options) {
   using analysis::Moment;
   analysis::MemoryQuestion question = options.question;
   if (options.is_tree && !options.by.empty()) throw UsageError("give only one of --tree and --by");
+  if (question.of_driver && options.by == analysis::kByRole)
+    throw UsageError("only tensors have roles, so give only one of --driver and --by role");
   if (!options.by.empty()) question.by = options.by;
   for (const Moment moment : {Moment::peak, Moment::end, Moment::failure}) {
     if (options.at == to_string(moment)) question.moment = moment;
@@ -49,6 +52,9 @@ int show(const Options& options) {
     const analysis::MemoryTrees trees =
         analysis::measure_memory_trees(trace, question, analysis::TreeOptions::with(options.style.all_rows));
     print(trees, trees.answer);
+  } else if (question.by == analysis::kByRole) {
+    const analysis::MemoryRoles roles = analysis::measure_memory_roles(trace, question);
+    print(roles, roles.answer);
   } else {
     const analysis::MemoryAnswer answer = analysis::measure_memory(trace, question);
     print(answer, answer);
