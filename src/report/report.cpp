@@ -60,6 +60,7 @@ Notices write(model::Trace& trace, const Options& options, OutputFile& out) {
   Json data = {{"version", CLPROF_VERSION}, {"limit_bytes", options.limit}, {"tables", Json::array()}};
   data["findings"] = findings_for_page(results::explanation_as_json(explanation), model,
                                        share(kFindingsShare), sources, omissions);
+  data["findings"]["step_part_columns"] = results::step_parts_table(explanation.step_parts).page_columns();
   data["memory"] = memory_as_json(explanation.memory, plan.shifts, share(kMemoryShare), sources, omissions);
 
   for (const analysis::Grouping* grouping : groupings) {

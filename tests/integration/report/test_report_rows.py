@@ -41,7 +41,12 @@ def test_it_opens_on_a_step_of_the_median_time_and_returns_to_it(work, open_repo
 
 def test_a_run_of_one_step_has_no_chart_of_steps(report_of):
     report = report_of(training(steps=1))
-    assert "Timeline" in report.sections() and "Steps" not in report.sections()
+    assert "Timeline" in report.sections() and report.page.locator(".step-chart").count() == 0
+
+
+def test_a_step_is_divided_into_its_parts(report_of):
+    busy = {row["Part"]: row["Busy"] for row in report_of(training()).table("#steps")}
+    assert (busy["forward"], busy["backward"]) == ("300 us", "600 us")
 
 
 def test_with_no_steps_it_opens_on_the_devices_work(report_of):

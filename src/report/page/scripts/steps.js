@@ -126,10 +126,17 @@ function stepChart({ rows, median_ns: median }) {
   );
 }
 
+// How the mean step divides, as in `clprof summary --by step`.
+function stepPartsCard() {
+  const { step_parts: rows, step_part_columns: columns } = findings;
+  if (rows.length === 0) return null;
+  const table = dataTable({ label: "Parts of the mean step", columns: describedColumns(columns, rows), rows });
+  return el("div.card.parts-of-step", table.element);
+}
+
 function stepsSection() {
   if (run.timed === 0 || !run.has_timestamps) return null;
   const { steps } = findings;
-  if (steps.found && steps.count === 1) return null;
   const basis = format.capitalized(steps.basis).replace(/([^.])$/, "$1.");
   if (!steps.found || steps.rows.length === 0) {
     const hint = "To name the boundary yourself, add --step-range, --step-kernel or --step-line.";
@@ -141,6 +148,8 @@ function stepsSection() {
       el("div.card", ui.empty("No steps found", `${basis} ${hint}`)),
     );
   }
+  const parts = stepPartsCard();
+  if (steps.count === 1) return parts && ui.section("steps", "Steps", basis, null, parts);
   const marks = new Set(steps.rows.map((row) => row.mark));
   const legend = [
     ["kernel", "Step, solid while on the device"],
@@ -182,5 +191,6 @@ function stepsSection() {
         el("p", `The dashed line is the median. ${grouped}Choose a bar to see it in the timeline.`),
       ),
     ),
+    parts,
   );
 }
