@@ -184,16 +184,18 @@ std::vector<Part> parts_of(const CriticalPath& path, const Labels& labels, Place
 std::string doubt_about_waits(const CriticalPath& path, const Labels& labels, Places& places) {
   const auto is_steady = [](const Label& label) { return label.stage == Stage::steady; };
   const auto is_in_doubt = [&](const Label& label) {
-    return is_steady(label) && label.count >= kFewestInLoop && label.sleep &&
-           label.sleep->on_unknown > label.time / 2;
+    // Such a lag is a wait for an OpenCL user event, or for another program on the device.
+    const bool is_held_back = label.is_unexplained() && label.is_lag() && label.role != Role::dependency;
+    return is_steady(label) && label.count >= kFewestInLoop &&
+           (is_held_back || (label.sleep && label.sleep->on_unknown > label.time / 2));
   };
   const Time time = path.total(labels, is_in_doubt);
   if (time <= path.total(labels, is_steady) / 10) return "";
   const Part part =
       parts_of(path, labels, places, 1, [&](uint32_t number) { return is_in_doubt(labels[number]); }).at(0);
   return fmt::format(
-      "The program waits {} for a thread or a process that was not sampled, most of it {}. Forecasts "
-      "take that to work on request. If it keeps its own pace instead, other changes gain less, or nothing.",
+      "The run waits {} for something that was not recorded, most of it {}. Forecasts take that to work on "
+      "request. If it keeps its own pace instead, other changes gain less, or nothing.",
       format_duration(time), part.running.empty() ? "in " + part.describe() : part.running[0].where());
 }
 

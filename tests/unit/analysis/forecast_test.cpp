@@ -145,6 +145,19 @@ TEST(Forecast, AnEarlierLaunchDoesNotHideADelayThatHoldsTheQueue) {
   });
 }
 
+// As when another thread sets a user event every 20 ms.
+TEST(Forecast, ADelayWithNoKnownCauseWidensTheRangeToNoGain) {
+  MadeUpRun run;
+  for (int i = 0; i < 40; ++i) {
+    run.launch({1}, 8 * kMilli, run.now + 12 * kMilli);
+    run.wait(2);
+  }
+  const Foreseen foreseen({run.finish()}, {faster("name:work=2")});
+  EXPECT_NEAR(foreseen.wall(), run.now - 160 * kMilli, kMilli);
+  EXPECT_GE(foreseen.result.run.high, foreseen.result.run.recorded);
+  EXPECT_THAT(foreseen.result.doubt, HasSubstr("app.py:1"));
+}
+
 // No event tells of this wait, as with CUDA's default stream.
 TEST(Forecast, ACommandThatStartsAsAnotherEndsWaitedForIt) {
   expect_right({faster("name:first=2")}, [](MadeUpRun& run, bool changed) {
