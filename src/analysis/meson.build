@@ -74,6 +74,7 @@ analysis_dep = declare_dependency(
       'replay/edges/track.cpp',
       'replay/graph.cpp',
       'replay/labels.cpp',
+      'replay/pace.cpp',
       'replay/replay.cpp',
       'replay/tape.cpp',
       'steps/loop_cutter.cpp',

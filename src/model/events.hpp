@@ -28,6 +28,7 @@ struct Command {
   const std::string* ranges = nullptr;  // those open on its thread at its launch; null if none
   uint32_t thread = 0;
   Status status = Status::ok;
+  bool is_from_before = false;  // it was launched before the recording began
 
   Time end() const { return start + duration; }
   const Queue& queue() const { return *site->queue; }

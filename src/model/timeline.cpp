@@ -24,7 +24,9 @@ void Timeline::command(const Command& command) {
   }
   if ((kept_ & kLaunches) == 0) return;
   launches_.add({.site = command.site,
-                 .called = command.call_start != kNoTime ? command.call_start : start,
+                 .called = command.call_start != kNoTime ? command.call_start
+                           : command.is_from_before      ? std::min(start, command.site->process->start)
+                                                         : start,
                  .end = end,
                  .duration = is_timed ? command.duration : -1,
                  .bytes = command.shape.bytes,

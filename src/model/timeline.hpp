@@ -16,7 +16,7 @@ namespace clprof::model {
 // A command as the host sees it, at the time of its call. This is the edge from a call to a command.
 struct Launch {
   const Site* site = nullptr;
-  Time called = 0;     // or the command's start, if the input has no call for it
+  Time called = 0;     // with no call, the command's start, or the recording's if it came from before that
   Time end = 0;        // on the device if that is known, or else the time of the call
   Time duration = -1;  // negative if it has none
   uint64_t bytes = 0;

@@ -113,8 +113,8 @@ Table<SummaryRow> families_table() {
 bool has_known_families(std::span<const SummaryRow> families) {
   double known = 0, other = 0;
   for (const SummaryRow& row : families) {
-    if (row.name != to_string(Family::copy))
-      (row.name == to_string(Family::other) ? other : known) += row.percent;
+    if (row.name != to_string(model::Family::copy))
+      (row.name == to_string(model::Family::other) ? other : known) += row.percent;
   }
   return known > other;
 }
@@ -199,10 +199,12 @@ void draw_ranks(const Explanation& explanation, Text& text) {
 void draw_tensor_cores(const TensorReport& report, Text& text) {
   if (report.kernels.empty()) return;
   begin_section("Tensor cores", text);
-  const auto share = [&](TensorUse use) { return percent_of(report.all.time_of(use), report.all.total()); };
-  text.paragraph(
-      fmt::format("Of the kernels' time, going by their names: yes {:.1f}%, no {:.1f}%, unknown {:.1f}%.",
-                  share(TensorUse::yes), share(TensorUse::no), share(TensorUse::unknown)));
+  const auto share = [&](model::TensorUse use) {
+    return percent_of(report.all.time_of(use), report.all.total());
+  };
+  text.paragraph(fmt::format(
+      "Of the kernels' time, going by their names: yes {:.1f}%, no {:.1f}%, unknown {:.1f}%.",
+      share(model::TensorUse::yes), share(model::TensorUse::no), share(model::TensorUse::unknown)));
   for (const bool of_operators : {false, true}) {
     const std::span rows(of_operators ? report.operators : report.kernels);
     Grid grid = tensor_table(of_operators).grid(rows, text.style());
@@ -254,7 +256,8 @@ Table<TensorRow> tensor_table(bool of_operators) {
   table.add("ns", "Total", duration, &R::total,
             {.views = of_operators ? kJson | kText : kData | kShown, .before = "Use"});
   if (!of_operators) return table;
-  for (const TensorUse use : {TensorUse::yes, TensorUse::no, TensorUse::unknown}) {
+  for (const model::TensorUse use :
+       {model::TensorUse::yes, model::TensorUse::no, model::TensorUse::unknown}) {
     const std::string word(to_string(use));
     table.add(word + "_ns", capitalized(word), duration, [=](auto& r) { return r.time_of(use); },
               {.views = kJson | kPage, .before = "Rule"});

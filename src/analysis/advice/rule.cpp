@@ -14,6 +14,14 @@ std::string Sum::who() const {
   return processes > 1 ? fmt::format("Together, the {} processes", format_count(processes)) : "The program";
 }
 
+std::string Sum::on_missing_ranks() const {
+  const uint32_t world = main->process->world_size;
+  if (world <= processes) return "";
+  return fmt::format(
+      " The input has only {} of the {} ranks, so some of that may be a wait for one of the others.",
+      processes, world);
+}
+
 Time Evidence::on_path(const Group& group) const {
   Time time = 0;
   for (const uint32_t number : group) time = saturating_add(time, std::max<Time>(path.time[number], 0));

@@ -56,6 +56,8 @@ struct Sum {
   std::string at() const;
   // Who spent the time: "The program", or "Together, the 8 processes".
   std::string who() const;
+  // Of exchanges: a sentence after a space, if the input lacks some of the ranks.
+  std::string on_missing_ranks() const;
   std::string times() const { return count == 1 ? "once" : format_count(count) + " times"; }
   std::string mean() const { return format_duration(static_cast<double>(time) / static_cast<double>(count)); }
   std::string mean_size() const {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/families/family.hpp"
 #include "analysis/families/shapes.hpp"
+#include "model/families.hpp"
 
 namespace clprof::analysis {
 namespace {
@@ -80,7 +80,7 @@ Elements elements_in(std::string_view shapes) {
 }  // namespace
 
 uint64_t elementwise_bytes(const model::Site& site) {
-  if (!site.shapes || !site.operators || family_of(site) != Family::elementwise) return 0;
+  if (!site.shapes || !site.operators || family_of(site) != model::Family::elementwise) return 0;
   // Any other operator's inputs need not be those of its kernels.
   const std::string_view operators = *site.operators;
   const std::string_view innermost = operators.substr(operators.rfind(' ') + 1);
@@ -97,10 +97,10 @@ double peak_flops_per_second(const model::Site& kernel) {
   const model::Device& device = *kernel.queue->device;
   const std::string& name = *kernel.name;
   const Peaks peaks = peaks_of(device);
-  const TensorVerdict verdict = model::judge_tensor_use(name, device.compute_capability);
-  if (verdict.use == TensorUse::no)
+  const model::TensorVerdict verdict = model::judge_tensor_use(name, device.compute_capability);
+  if (verdict.use == model::TensorUse::no)
     return mentions(name, {"sgemm", "scudnn", "_f32f32_", "_engine<float"}) ? peaks.fp32 * kTera : 0;
-  if (verdict.use != TensorUse::yes || mentions(name, {"e4m3", "E4m3", "e5m2", "E2m1"})) return 0;
+  if (verdict.use != model::TensorUse::yes || mentions(name, {"e4m3", "E4m3", "e5m2", "E2m1"})) return 0;
   if (mentions(name, {"f16", "fp16", "nvjet_ts", "nvjet_hs", "_BBS_", "_B_BS_", "_HHS_", "_H_HS_"}))
     return peaks.half * kTera;
   return mentions(name, {"tf32", "tensorop_s1688gemm"}) ? peaks.tf32 * kTera : 0;

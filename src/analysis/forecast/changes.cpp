@@ -81,8 +81,7 @@ class Matcher {
   // A wait for a helper shrinks with the helper's code. Of several helpers, the samples do not tell which was
   // the last, so the change must apply to all that they ran.
   double share_of_helpers(const Label& label) {
-    if (!label.sleep || label.time <= 0) return 0;
-    const auto waited = static_cast<double>(label.sleep->on_pace + label.sleep->on_request);
+    if (!label.sleep || !label.sleep->ends_with_job()) return 0;
     const double share = share_in_code(label.sleep->helpers, *label.process);
     const bool is_one =
         static_cast<double>(label.sleep->helpers.weight()) < 1.3 * static_cast<double>(label.time);
@@ -92,7 +91,7 @@ class Matcher {
           "which of them the program waited for. Name the line that waits for them",
           change_.text);
     }
-    return share * waited / static_cast<double>(label.time);
+    return share * label.share_asleep();
   }
 
   // Samples leave doubt only about code in which they found a match, or that lies beside a call that matches.

@@ -18,8 +18,19 @@ void fill(Forecast::Figures& figures, std::span<const Outcome> outcomes, Time Ou
   figures.high = std::max(expected, outcomes[kLongest].*of) + error;
 }
 
-void allow_for_no_gain(Forecast::Figures& figures) {
+// The gain is then anything from nothing to all the time that the change takes out.
+void allow_for_any_gain(Forecast::Figures& figures, Time removed) {
   figures.high = std::max(figures.high, figures.replayed);
+  figures.low = std::min<Time>(figures.low.value_or(0), std::max<Time>(figures.recorded - removed, 0));
+}
+
+Time time_removed(const Edit& edit, const Labels& labels, bool only_steady) {
+  double removed = 0;
+  for (const auto& [number, scale] : edit.changes) {
+    if (scale == Edit::kCut || (only_steady && labels[number].stage != Stage::steady)) continue;
+    removed += static_cast<double>(labels[number].time) * (1 - scale);
+  }
+  return static_cast<Time>(std::clamp<double>(removed, 0, model::kLongestRun));
 }
 
 }  // namespace
@@ -59,8 +70,10 @@ Forecast forecast(model::Trace& trace, std::vector<Hypothesis> changes, const St
   if (result.step) fill(*result.step, outcomes, &Outcome::step, unexplained / static_cast<Time>(steps.count));
   if (!result.changes.empty()) result.doubt = doubt_about_waits(path, graph.labels, *result.places);
   if (!result.doubt.empty()) {
-    allow_for_no_gain(result.run);
-    if (result.step) allow_for_no_gain(*result.step);
+    allow_for_any_gain(result.run, time_removed(edit, graph.labels, false));
+    if (result.step)
+      allow_for_any_gain(*result.step,
+                         time_removed(edit, graph.labels, true) / static_cast<Time>(steps.count));
   }
   result.limited_by = describe_causes(path, graph.labels);
   result.path = parts_of(path, graph.labels, *result.places, kMostParts);

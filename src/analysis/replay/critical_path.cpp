@@ -187,34 +187,42 @@ std::string doubt_about_waits(const CriticalPath& path, const Labels& labels, Pl
     // Such a lag is a wait for an OpenCL user event, or for another program on the device.
     const bool is_held_back = label.is_unexplained() && label.is_lag() && label.role != Role::dependency;
     return is_steady(label) && label.count >= kFewestInLoop &&
-           (is_held_back || (label.sleep && label.sleep->on_unknown > label.time / 2));
+           (is_held_back || (label.share_asleep() > 0.5 && label.sleep->is_guessed()));
   };
   const Time time = path.total(labels, is_in_doubt);
   if (time <= path.total(labels, is_steady) / 10) return "";
   const Part part =
       parts_of(path, labels, places, 1, [&](uint32_t number) { return is_in_doubt(labels[number]); }).at(0);
+  const Time on_queues = path.total(labels, [&](const Label& label) {
+    return is_in_doubt(label) && label.sleep && label.sleep->ends_with_job();
+  });
   return fmt::format(
-      "The run waits {} for something that was not recorded, most of it {}. Forecasts take that to work on "
-      "request. If it keeps its own pace instead, other changes gain less, or nothing.",
-      format_duration(time), part.running.empty() ? "in " + part.describe() : part.running[0].where());
+      "The run waits for something that was not recorded, mostly {}. Forecasts take that to {}.",
+      part.running.empty() ? "in " + part.describe() : part.running[0].where(),
+      on_queues > time / 2
+          ? "keep its own pace. If it works on request instead, other changes gain more"
+          : "work on request. If it keeps its own pace instead, other changes gain less, or nothing");
 }
 
 std::string describe_causes(const CriticalPath& path, const Labels& labels) {
   const bool has_steady =
       path.total(labels, [](const Label& each) { return each.stage == Stage::steady; }) != 0;
-  std::array<std::pair<Time, Cause>, kCauses> causes{};
+  std::map<std::string, Time> by_words;
   Time all = 0;
   for (uint32_t number = 1; number < labels.size(); ++number) {
     if (path.time[number] <= 0 || (has_steady && labels[number].stage != Stage::steady)) continue;
-    const Cause cause = labels[number].cause();
-    auto& sum = causes[static_cast<size_t>(cause)];
-    sum = {saturating_add(sum.first, path.time[number]), cause};
+    const Label& label = labels[number];
+    const bool is_unexplained = label.is_unexplained() && label.cause() == Cause::launch_latency;
+    Time& sum = by_words[is_unexplained ? "unexplained delays" : std::string(in_words(label.cause()))];
+    sum = saturating_add(sum, path.time[number]);
     all = saturating_add(all, path.time[number]);
   }
-  std::ranges::stable_sort(causes, std::greater(), &std::pair<Time, Cause>::first);
+  std::vector<std::pair<std::string, Time>> causes(by_words.begin(), by_words.end());
+  std::ranges::stable_sort(causes, std::greater(), &std::pair<std::string, Time>::second);
   std::vector<std::string> words;
-  for (const auto& [time, cause] : std::span(causes).first(3)) {
-    if (time > all / 20) words.push_back(fmt::format("{:.0f}% {}", percent_of(time, all), in_words(cause)));
+  for (const auto& [cause, time] : causes) {
+    if (time > all / 20 && words.size() < 3)
+      words.push_back(fmt::format("{:.0f}% {}", percent_of(time, all), cause));
   }
   if (words.size() < 2) return words.empty() ? "" : words[0];
   return fmt::format("{} and {}", fmt::join(words.begin(), words.end() - 1, ", "), words.back());

@@ -38,8 +38,8 @@ CriticalPath find_critical_path(const Graph& graph, const Edit& edit = {}, const
 std::vector<Part> parts_of(const CriticalPath& path, const Labels& labels, Places& places, size_t most,
                            const std::function<bool(uint32_t label)>& is_wanted = {});
 
-// A sentence, if much of the steady state's path is a recurring wait for something that was not recorded.
-// Such a wait keeps its length in a replay, but it would grow if the other side keeps its own pace.
+// A sentence, if much of the steady state's path is a recurring wait for something that was not recorded, and
+// the run does not show whether that keeps its own pace.
 std::string doubt_about_waits(const CriticalPath& path, const Labels& labels, Places& places);
 
 // "62% kernels, 30% host code and 8% launch latency", of the steady state if it has any.

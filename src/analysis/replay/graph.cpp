@@ -72,6 +72,32 @@ const model::Process& process_of(const auto& event) {
   }
 }
 
+// A wait for another thread or process is on the tape twice: at its own length, and then as the end of a job.
+void settle_sleeps(Graph& graph) {
+  std::set<size_t> processes;
+  for (uint32_t number = 1; number < graph.labels.size(); ++number) {
+    if (graph.labels[number].sleep) processes.insert(graph.labels[number].process->index);
+  }
+  std::vector<Edge> edges;
+  for (const size_t process : processes) {
+    for (const Tape::Block& block : graph.tape.blocks(process)) {
+      graph.tape.read(block, edges);
+      for (size_t at = 0; at < edges.size(); ++at) {
+        if (edges[at].op != Edge::join) continue;
+        const Label& label = graph.labels[edges[at].label];
+        if (!label.sleep) continue;
+        if (!label.sleep->ends_with_job()) {
+          edges[at] = {.to = edges[at].to};
+        } else if (at != 0) {
+          Time& length = edges[at - 1].length;
+          length -= static_cast<Time>(static_cast<double>(length) * label.share_asleep());
+        }
+      }
+      graph.tape.rewrite(block, edges);
+    }
+  }
+}
+
 class Builder {
  public:
   Builder(const model::Trace& trace, model::Timeline& timeline, const Steps& steps,
@@ -168,6 +194,7 @@ Graph build_graph(const model::Trace& trace, model::Timeline& timeline, const St
       });
   links.drain_before({SIZE_MAX}, take_link);
   builder.finish();
+  settle_sleeps(graph);
   return graph;
 }
 

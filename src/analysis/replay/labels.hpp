@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "analysis/host/running.hpp"
+#include "analysis/replay/pace.hpp"
 #include "analysis/sweeps/cause.hpp"
 
 namespace clprof::analysis {
@@ -32,6 +33,14 @@ enum class Role : uint8_t {
 
 enum class Stage : uint8_t { before_first_command, start_up, steady, wind_down };
 
+// What a thread waits for between two calls, by the samples.
+enum class Waker : uint8_t {
+  helper,   // another thread of the process, which was working meanwhile
+  loader,   // a DataLoader's workers
+  queue,    // something that was not sampled, at the other end of a Python queue
+  unknown,  // anything else that was not sampled
+};
+
 struct LabelKey {
   const model::Process* process = nullptr;
   const model::Site* site = nullptr;  // either may be null
@@ -50,10 +59,16 @@ struct LabelKey {
 struct Label : LabelKey {
   // The part of some host code in which its thread waited for another thread or process.
   struct Sleep {
-    Time on_pace = 0;     // of one that never stopped working
-    Time on_request = 0;  // of one that was idle until it was given its job
-    Time on_unknown = 0;
-    RunningTotals helpers;  // what the process's other threads were running meanwhile
+    Time time = 0;
+    Time on_request = 0;  // of that, for a helper that was idle until it was given its job
+    Waker waker = Waker::unknown;
+    std::shared_ptr<const Pace> pace;  // null for a DataLoader
+    RunningTotals helpers;             // what the process's other threads were running meanwhile
+
+    std::optional<bool> is_pace_kept() const { return pace ? pace->is_kept() : std::nullopt; }
+    // It ends when a job does that began before it. Otherwise it keeps its length.
+    bool ends_with_job() const { return is_pace_kept().value_or(waker != Waker::unknown); }
+    bool is_guessed() const { return waker >= Waker::queue && !is_pace_kept(); }
   };
 
   uint64_t count = 0;
@@ -72,6 +87,11 @@ struct Label : LabelKey {
   bool is_lag() const { return role == Role::latency || role == Role::gap || role == Role::dependency; }
   // The graph does not know what such a lag was waiting for.
   bool is_unexplained() const { return is_long() && (is_lag() || role == Role::wake); }
+  double share_asleep() const {
+    return sleep && time > 0
+               ? std::clamp(static_cast<double>(sleep->time) / static_cast<double>(time), 0.0, 1.0)
+               : 0;
+  }
   // The part of its samples of which `matches(seen)` holds, from 0 to 1.
   double share_of_samples(auto&& matches) const { return seen ? seen->share(matches) : 0; }
 };

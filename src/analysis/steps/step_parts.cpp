@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "analysis/families/family.hpp"
 #include "analysis/sweeps/activity.hpp"
+#include "model/families.hpp"
 
 namespace clprof::analysis {
 namespace {
@@ -24,7 +24,8 @@ std::optional<StepPart> part_by_site(const model::Site& site) {
   if (site.is_recomputation) return StepPart::recomputation;
   if (site.backward) return StepPart::backward;
   if (site.module) return StepPart::forward;
-  if (family_of(site) == Family::optimizer || is_in_optimizers_code(site.stack)) return StepPart::optimizer;
+  if (family_of(site) == model::Family::optimizer || is_in_optimizers_code(site.stack))
+    return StepPart::optimizer;
   return std::nullopt;
 }
 

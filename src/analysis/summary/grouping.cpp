@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/families/family.hpp"
+#include "model/families.hpp"
 #include "symbols/owners.hpp"
 
 namespace clprof::analysis {

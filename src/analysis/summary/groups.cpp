@@ -77,9 +77,9 @@ void GroupTotals::prepare_tensor_use(const Site& site, Slot& slot) {
   if (!TensorCores::can_judge(site) || !multiplies_matrices(family_of(site))) return;
   SummaryRow& row = slot.group->row;
   Time& certain = row.on_tensor_cores.emplace(row.on_tensor_cores.value_or(0));
-  const TensorUse use = tensor_cores_.verdict(site).use;
-  if (use != TensorUse::no)
-    slot.by_tensor_use = use == TensorUse::yes ? &certain : &row.maybe_on_tensor_cores;
+  const model::TensorUse use = tensor_cores_.verdict(site).use;
+  if (use != model::TensorUse::no)
+    slot.by_tensor_use = use == model::TensorUse::yes ? &certain : &row.maybe_on_tensor_cores;
 }
 
 // Products are compared with products, and elementwise operators with their like. A row that ran on different

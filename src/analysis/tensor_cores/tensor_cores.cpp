@@ -7,12 +7,12 @@
 namespace clprof::analysis {
 namespace {
 
-using enum TensorUse;
+using enum model::TensorUse;
 
 // Gathers kernels into a row, which takes the rule of the heaviest among those that decide its verdict.
 class RowBuilder {
  public:
-  void add(const TensorVerdict& verdict, Time time) {
+  void add(const model::TensorVerdict& verdict, Time time) {
     Time& sum = row_.time[static_cast<size_t>(verdict.use)];
     sum = saturating_add(sum, time);
     const auto weight = std::pair(verdict.use == yes ? 2 : verdict.use == unknown ? 1 : 0, time);
@@ -51,7 +51,7 @@ void TensorCores::command(const model::Command& command) {
   time = saturating_add(time.value_or(0), command.duration);
 }
 
-const TensorVerdict& TensorCores::verdict(const model::Site& site) {
+const model::TensorVerdict& TensorCores::verdict(const model::Site& site) {
   return *verdict_of_site_.get(site, [&] {
     const uint32_t capability = site.queue->device->compute_capability;
     const auto [entry, is_new] = verdicts_.try_emplace({site.name, capability});

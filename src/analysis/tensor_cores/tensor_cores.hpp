@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "analysis/families/family.hpp"
 #include "model/events.hpp"
+#include "model/families.hpp"
 #include "model/per_index.hpp"
 
 namespace clprof::analysis {
@@ -14,11 +14,11 @@ using model::Time;
 // A kernel or an operator. An operator uses tensor cores if any of its kernels does.
 struct TensorRow {
   std::string name;
-  TensorUse use = TensorUse::unknown;
+  model::TensorUse use = model::TensorUse::unknown;
   std::string rule;
   std::array<Time, 3> time{};  // by TensorUse
 
-  Time time_of(TensorUse which) const { return time[static_cast<size_t>(which)]; }
+  Time time_of(model::TensorUse which) const { return time[static_cast<size_t>(which)]; }
   Time total() const;
 };
 
@@ -36,12 +36,12 @@ class TensorCores final : public model::Visitor {
   }
 
   void command(const model::Command& command) override;
-  const TensorVerdict& verdict(const model::Site& site);
+  const model::TensorVerdict& verdict(const model::Site& site);
   TensorReport report(const model::Model& model);
 
  private:
-  std::map<std::pair<const std::string*, uint32_t>, TensorVerdict> verdicts_;
-  model::PerIndex<const TensorVerdict*> verdict_of_site_;
+  std::map<std::pair<const std::string*, uint32_t>, model::TensorVerdict> verdicts_;
+  model::PerIndex<const model::TensorVerdict*> verdict_of_site_;
   model::PerIndex<std::optional<Time>> time_of_site_;
 };
 

@@ -30,7 +30,10 @@ void count_grid_in_threads(const std::string& call, Shape& shape) {
 
 }  // namespace
 
-void CallJoin::add(const PlacedCall& call) { call.correlation != 0 ? calls_.add(call) : show_alone(call); }
+void CallJoin::add(const PlacedCall& call) {
+  has_calls_ |= call.correlation != 0;
+  call.correlation != 0 ? calls_.add(call) : show_alone(call);
+}
 
 const CallJoin::Meaning& CallJoin::meaning_of(const PlacedCall& call) {
   const auto [entry, is_new] = meanings_.try_emplace(call.name);
@@ -259,6 +262,7 @@ void CallJoin::take(const Work& work, const GraphNode& node) {
     command.ranges = call->ranges;
     command.thread = call->thread;
   }
+  command.is_from_before = has_calls_ && !call_ && work.correlation != 0;
   result_.commands_without_call += !call && work.kind != Kind::migrate;
   command.site = &assembly_.site(described);
   // The nodes of a graph share their launch.

@@ -118,6 +118,7 @@ class CallJoin {
   uint64_t open_captures_ = 0;
   uint64_t empty_graph_launches_ = 0;
   uint64_t uncorrelated_kernels_ = 0;
+  bool has_calls_ = false;
   bool has_kernels_ = false;
   Work previous_;
   std::unordered_map<const std::string*, Meaning> meanings_;

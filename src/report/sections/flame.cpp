@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "analysis/families/family.hpp"
+#include "model/families.hpp"
 #include "support/units.hpp"
 #include "symbols/owners.hpp"
 
@@ -71,7 +71,7 @@ Json node_as_json(const Node& node, size_t parent) {
   if (node.command) {
     json["name"] = text(node.command->brief_name());
     json["kind"] = model::to_string(node.command->kind);
-    json["family"] = analysis::to_string(analysis::family_of(*node.command));
+    json["family"] = to_string(model::family_of(*node.command));
   } else if (node.frame) {
     json["name"] = node.frame->module ? text(*node.frame->function) : short_name(*node.frame->function);
     json["role"] = role_of(*node.frame, node.is_own);

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analysis/families/family.hpp"
 #include "analysis/summary/module_tree.hpp"
+#include "model/families.hpp"
 #include "results/shared.hpp"
 #include "support/units.hpp"
 
@@ -28,7 +28,7 @@ std::vector<const analysis::Grouping*> useful_groupings(const model::Model& mode
   const std::pair<std::string_view, bool> wanted[] = {
       {"name", true},
       {"family", some_site([](const model::Site& site) {
-         return site.kind == model::Kind::kernel && analysis::family_of(site) != analysis::Family::other;
+         return site.kind == model::Kind::kernel && model::family_of(site) != model::Family::other;
        })},
       {"line", true},
       {"module", !model.torch_modules.empty()},
@@ -53,7 +53,7 @@ Json table_as_json(const analysis::Grouping& grouping, const std::vector<Summary
   for (const SummaryRow& row : rows) {
     Json json = page_row(columns, row);
     if (grouping.name == std::string_view("name"))
-      json["family"] = analysis::to_string(analysis::family_of(*row.main_site));
+      json["family"] = to_string(model::family_of(*row.main_site));
     sources.mention(*row.main_site);
     if (!shown.add(std::move(json))) break;
   }

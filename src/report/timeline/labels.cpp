@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "analysis/families/family.hpp"
+#include "model/families.hpp"
 #include "support/units.hpp"
 #include "symbols/names.hpp"
 #include "symbols/owners.hpp"
@@ -103,7 +103,7 @@ std::vector<std::string> words_of(const Site& site, size_t caller, UsersCode& us
       sources.mention(site),
       site.blocking ? "blocking" : "",
       role_of(site, users_code),
-      std::string(log::is_command(site.kind) ? analysis::to_string(analysis::family_of(site)) : ""),
+      std::string(log::is_command(site.kind) ? to_string(model::family_of(site)) : ""),
       site.operators ? text(*site.operators) : "",
       std::to_string(caller)};
   for (const model::TorchModule* module : modules_around(site)) words.push_back(text(module->name()));

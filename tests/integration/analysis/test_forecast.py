@@ -92,10 +92,26 @@ def test_a_wait_for_a_helper_thread_is_told_from_the_threads_own_sleep(work, way
     assert any(words in each["change"] for each in work.json("explain", log)["advice"])
 
 
-def test_a_wait_on_a_pipe_is_said_to_be_in_doubt(work):
+def test_the_range_behind_a_pipe_holds_the_truth(work):
+    """The child keeps its own pace, so only the last step gains."""
     work.record(SYSTEM_PYTHON, SCRIPTS / "helped.py", "pipe", env=POCL)
     answer = work.json("forecast", *work.logs(), "--speed-up", "function:use=inf")
-    assert "helped.py" in answer["doubt"] and answer["run"]["high_ns"] >= answer["run"]["replayed_ns"]
+    least_gain = answer["run"]["replayed_ns"] - answer["run"]["high_ns"]
+    assert least_gain < 0.4 * answer["changes"][0]["host_ns"]
+
+
+def test_commands_from_before_a_trace_are_ahead_in_their_queue(work):
+    trace = Kineto()
+    trace.calls = 100
+    trace.span("user_annotation", "ProfilerStep#1", 1000, 31_000)
+    for number in range(20):
+        trace.kernel("earlier", None, 1100 + number * 1000, 1000, args={"correlation": 1 + number})
+    for number in range(10):
+        trace.kernel("own", 1010 + number * 10, 21_100 + number * 1000, 1000)
+    trace.call("cudaDeviceSynchronize", 1200, 29_910)
+    work.save("trace.json", trace.text())
+    assert gain(work, "trace.json", "--speed-up", "name:earlier=2") == pytest.approx(10_000 * US, rel=0.02)
+    assert work.json("forecast", "trace.json")["limited_by"].endswith("% kernels")
 
 
 def test_a_late_rank_gains_until_another_is_last(work):

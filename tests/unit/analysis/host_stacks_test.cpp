@@ -1,6 +1,8 @@
 // What is made of whole stacks: which call is blamed, and how it is named.
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "analysis/forecast/forecast.hpp"
 #include "analysis/host/host_summary.hpp"
 #include "analysis/summary/summary.hpp"
@@ -234,6 +236,33 @@ TEST(HostStacks, AJoinHoldsTheWholeRunOnlyIfItsHelperEndsIt) {
     model::Trace trace = input::open_trace({job.run.finish()}, {});
     const Forecast::Figures wall = forecast(trace, {Hypothesis::speed_up("function:work=2")}, {}).run;
     EXPECT_NEAR(wall.recorded - wall.forecast.value_or(0), is_for_helper ? 0 : 100 * kMilli, 6 * kMilli);
+  }
+}
+
+// The samples show only a wait on a pipe. The work before it varies by up to 3 ms, and the other side by 1
+// ms.
+TEST(HostStacks, TheJitterOfAWaitTellsWhetherTheOtherSideKeepsItsPace) {
+  for (const bool keeps_pace : {true, false}) {
+    Program job;
+    std::mt19937 random(7);
+    const uint32_t launcher = job.python(0, {kJob, "<module>", 2}), work = job.python(0, {kJob, "work", 5}),
+                   wait = job.python(0, {kJob, "<module>", 3}, log::Sleep::on_process);
+    int worked = 0;
+    job.loop(launcher, [&] {
+      for (int step = 0; step < 3; ++step) {
+        const int length = 10 + static_cast<int>(random() % 4), other = static_cast<int>(random() % 2);
+        worked += length;
+        job.spend(work, length);
+        job.launch(launcher, "one");
+        job.spend(wait, other + (keeps_pace ? 25 - length : 12), ThreadState::blocked);
+        job.launch(launcher, "two");
+      }
+    });
+    model::Trace trace = input::open_trace({job.run.finish()}, {});
+    const Forecast result = forecast(trace, {Hypothesis::speed_up("function:work=2")}, {});
+    EXPECT_NEAR(result.run.recorded - result.run.forecast.value_or(0), keeps_pace ? 0 : worked * kMilli / 2,
+                15 * kMilli);
+    EXPECT_EQ(result.doubt, "");
   }
 }
 

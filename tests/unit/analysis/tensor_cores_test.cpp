@@ -12,8 +12,8 @@ using model::Time;
 using testing::ElementsAre;
 
 TEST(TensorCores, GoByNamesThatAreKnown) {
-  using enum TensorUse;
-  for (const auto& [name, use] : std::initializer_list<std::pair<const char*, TensorUse>>{
+  using enum model::TensorUse;
+  for (const auto& [name, use] : std::initializer_list<std::pair<const char*, model::TensorUse>>{
            {"sm80_xmma_gemm_f32f32_f32f32_f32_tn_n_tilesize64x64x8_stage3_warpsize1x4x1_ffma_aligna4", no},
            {"sm80_xmma_gemm_tf32f32_tf32f32_f32_nn_n_tilesize128x128x16_stage4_warpsize2x2x1_tensor16x8x8",
             yes},
@@ -28,7 +28,7 @@ TEST(TensorCores, GoByNamesThatAreKnown) {
            {"my_sgemm", unknown},
            {"my_tensorop_wmma", unknown},
            {"triton_tem_fused_mm_0", unknown}}) {
-    const TensorVerdict verdict = judge_tensor_use(name, 90);
+    const model::TensorVerdict verdict = judge_tensor_use(name, 90);
     EXPECT_EQ(verdict.use, use) << name << ": " << verdict.rule;
     EXPECT_NE(verdict.rule, "");
   }
@@ -57,7 +57,7 @@ TEST(TensorCores, AnOperatorUsesThemIfAnyOfItsKernelsDoes) {
   std::vector<std::string> rows;
   for (const TensorRow& row : cores.report(model).operators)
     rows.push_back(row.name + " " + std::string(to_string(row.use)) + " " +
-                   std::to_string(row.time_of(TensorUse::yes)));
+                   std::to_string(row.time_of(model::TensorUse::yes)));
   EXPECT_THAT(rows, ElementsAre("aten::conv2d yes 30", "aten::mm no 0", "custom unknown 0"));
 }
 

@@ -69,21 +69,22 @@ std::optional<Advice> on_helper(const Evidence& run, std::string_view who, const
   Label::Sleep sleep;
   for (const uint32_t number : group) {
     const Label::Sleep* const more = run.labels[number].sleep.get();
-    if (!more) continue;
-    sleep.on_pace += more->on_pace;
+    if (!more || !more->ends_with_job()) continue;
+    sleep.time += more->time;
     sleep.on_request += more->on_request;
     sleep.helpers.add(more->helpers);
   }
-  if (sleep.on_pace + sleep.on_request <= sum.time / 2) return std::nullopt;
+  if (sleep.time <= sum.time / 2) return std::nullopt;
   const bool is_thread = sleep.helpers.weight() != 0;
   const std::string work = HostWords(sleep.helpers, sleep.helpers.weight(), run.places).most();
   return Advice{
-      .title = fmt::format("{} waits for another {}{}", who, is_thread ? "thread" : "process", host.most()),
+      .title =
+          fmt::format("{} waits for another thread{}{}", who, is_thread ? "" : " or process", host.most()),
       .evidence = fmt::format(
           "{} spent {} in {} there.{}", sum.who(), format_duration(sum.time), counted(sum.count, "wait"),
           work.empty() ? "" : fmt::format(" Other threads were working meanwhile{}.", work)),
       .change =
-          sleep.on_pace > sleep.on_request
+          sleep.on_request < sleep.time / 2
               ? "The other side never rests: make it faster, or give it more workers. Until then, faster "
                 "kernels gain nothing."
               : "The other side rests between its jobs: give it the next one sooner, or make it faster.",

@@ -165,9 +165,9 @@ void small_all_reduces(const Evidence& run, Proposals& out) {
         .place = sum.place,
         .title = "Many small all-reduces" + sum.at(),
         .evidence = fmt::format("A rank made {} in the steady state, and most came straight after another. "
-                                "Each took {}{}.",
+                                "On average one took {}{}.{}",
                                 format_count(sum.count / sum.processes), sum.mean(),
-                                sum.bytes != 0 ? ", for " + sum.mean_size() : ""),
+                                sum.bytes != 0 ? ", for " + sum.mean_size() : "", sum.on_missing_ranks()),
         .change = fmt::format("Put the values into one buffer, and reduce that once.{}",
                               sum.site().operators ? " For gradients, DistributedDataParallel does so." : ""),
         .premise = "The forecast keeps only the first of each row of them."},

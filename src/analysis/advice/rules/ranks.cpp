@@ -141,29 +141,26 @@ void communication(const Evidence& run, Proposals& out) {
   });
   const Sum sum = run.sum(exchanges);
   if (!sum) return;
-  std::set<uint32_t> ranks;
-  for (const uint32_t number : exchanges) ranks.insert(run.labels[number].process->rank.value_or(0));
-  const uint32_t world = sum.site().process->world_size;
-  out.push_back(
-      {{.rule = "communication",
-        .place = sum.place,
-        .title = fmt::format("Communication is not overlapped: {}{}", sum.name(), sum.at()),
-        .evidence = fmt::format(
-            "The run waited {} for {}, with no computing to hide them.{}", format_duration(sum.on_path),
-            counted(sum.count_on_path, "exchange"),
-            world > ranks.size()
-                ? fmt::format(" The input has only {} of the {} ranks, so some of that may be a wait "
-                              "for one of the others.",
-                              ranks.size(), world)
-                : ""),
-        .change = sum.site().communicates
-                      ? fmt::format("Exchange less, or less often, or compute on another stream meanwhile{}.",
-                                    sum.in_python(" (async_op=True in PyTorch)"))
-                      : "Exchange less, or less often. Or launch work that does not need the result before "
-                        "this call, "
-                        "or between a non-blocking call and its wait.",
-        .premise = "The forecast takes the exchanges to cost nothing once all ranks have come."},
-       run.scaled(exchanges, 0)});
+  std::string change =
+      "Exchange less, or less often. Or launch work that does not need the result before this call, or "
+      "between "
+      "a non-blocking call and its wait.";
+  if (sum.site().backward) {
+    change =
+        "Send less, as with gradients in 16 bits, or less often, as with a larger batch or with no_sync() "
+        "while gradients accumulate.";
+  } else if (sum.site().communicates) {
+    change = fmt::format("Exchange less, or less often, or compute on another stream meanwhile{}.",
+                         sum.in_python(" (async_op=True in PyTorch)"));
+  }
+  out.push_back({{.rule = "communication",
+                  .place = sum.place,
+                  .title = fmt::format("Communication is not overlapped: {}{}", sum.name(), sum.at()),
+                  .evidence = fmt::format("The critical path has {} in {}.{}", format_duration(sum.on_path),
+                                          counted(sum.count_on_path, "exchange"), sum.on_missing_ranks()),
+                  .change = std::move(change),
+                  .premise = "The forecast takes the exchanges to cost nothing once all ranks have come."},
+                 run.scaled(exchanges, 0)});
 }
 
 }  // namespace clprof::analysis::rules

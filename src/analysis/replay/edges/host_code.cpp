@@ -65,7 +65,7 @@ void HostCode::add_marks(const Strand& strand) {
 // A thread that sleeps on a lock for about as long as its command still runs is woken by that command's
 // callback. If a helper could have woken it instead, the two times must agree closely.
 bool HostCode::await_callback(Strand& strand, Time until, const Sleeps::Wait& wait) {
-  const double tolerance = wait.waker == Sleeps::Waker::unknown ? 0.25 : 0.05;
+  const double tolerance = wait.waker == Waker::unknown ? 0.25 : 0.05;
   const Queues::End last = queues_.ended_by(until);
   const double running =
       static_cast<double>(last.time - strand.now) / static_cast<double>(until - strand.now);
@@ -80,9 +80,10 @@ bool HostCode::await_callback(Strand& strand, Time until, const Sleeps::Wait& wa
 void HostCode::watch_helpers(Strand& strand) {
   if (strand.now - strand.watched_until < kLongStretch) return;
   const Time from = std::exchange(strand.watched_until, strand.now);
-  if (strand.of_helper.slot ? strand.sleeps.is_helper_idle(strand.after, from, strand.now)
-                            : strand.sleeps.has_working_helper())
-    start_job(strand, strand.of_helper, strand.of_helper.slot.has_value());
+  Job& job = strand.sleeps.of_helper;
+  if (job.slot ? strand.sleeps.is_helper_idle(strand.after, from, strand.now)
+               : strand.sleeps.has_working_helper())
+    start_job(strand, job, job.slot.has_value());
   strand.sleeps.forget_before(strand.now);
 }
 
@@ -123,46 +124,35 @@ void HostCode::advance(Strand& strand, Time until, const model::Site* next) {
     std::erase_if(strand.ranges, [&](const Strand::Range& range) { return range.end <= strand.now; });
 }
 
-void HostCode::start_job(const Strand& strand, Strand::Job& job, bool is_on_request) {
+void HostCode::start_job(const Strand& strand, Job& job, bool is_on_request) {
   const Slot slot = job.slot ? *job.slot : track_.new_slot();
   track_.add({.op = Edge::copy, .from = strand.slot, .to = slot});
   job = {slot, strand.now, is_on_request};
 }
 
 // The job that the thread waits for takes as long as it did, however early the wait begins. A producer that
-// is never idle starts its next job at once, and so keeps its own pace.
-Label& HostCode::await_job(const Strand& strand, const Strand::Job& job, Time from, double share,
-                           const LabelKey& key) {
+// is never idle starts its next job at once, and so keeps its own pace. Whether the wait does depend on that
+// job is known only after the last pass, so it gets both edges, and `settle_sleeps` picks one.
+Label& HostCode::add_wait(Strand& strand, Time from, const LabelKey& key, const Sleeps::Wait& wait) {
   const Time length = track_.length(from, strand.now);
-  const Time own = job.slot ? static_cast<Time>(static_cast<double>(length) * (1 - share)) : length;
-  Label& label = track_.add({.length = own, .to = strand.slot}, key);
+  Job& job = *wait.job;
+  Label& label = track_.add({.length = length, .to = strand.slot}, key);
   if (job.slot) {
     const Time work = track_.length(job.start, strand.now);
     track_.add({.length = work, .op = Edge::join, .from = *job.slot, .to = strand.slot}, key);
     // The label's totals are of the time that the thread spent.
-    label.time += length - own - work;
+    label.time -= work;
     --label.count;
   }
-  return label;
-}
-
-Label& HostCode::add_wait(Strand& strand, Time from, const LabelKey& key, const Sleeps::Wait& wait) {
-  using enum Sleeps::Waker;
-  const Time length = track_.length(from, strand.now);
-  Strand::Job& job = wait.waker == helper ? strand.of_helper : strand.of_stream;
-  // Until now, it was not known how many helpers the wait needs.
-  if (wait.is_first && wait.waker == helper && strand.sleeps.was_helper_mostly_idle())
-    job = {.is_on_request = true};
-  const bool is_on_request = job.is_on_request;
-  Label& label = wait.waker == unknown ? track_.add({.length = length, .to = strand.slot}, key)
-                                       : await_job(strand, job, from, wait.share, key);
-  if (wait.waker != unknown && wait.is_over) start_job(strand, job, false);
   if (!label.sleep) label.sleep = std::make_unique<Label::Sleep>();
   Label::Sleep& sleep = *label.sleep;
-  (wait.waker == unknown ? sleep.on_unknown
-   : is_on_request       ? sleep.on_request
-                         : sleep.on_pace) += static_cast<Time>(static_cast<double>(length) * wait.share);
-  if (wait.waker == helper) strand.sleeps.add_helpers_work(sleep.helpers, from, strand.now);
+  const auto asleep = static_cast<Time>(static_cast<double>(length) * wait.share);
+  sleep.time += asleep;
+  sleep.on_request += job.is_on_request ? asleep : 0;
+  sleep.waker = wait.waker;
+  sleep.pace = wait.pace;
+  if (wait.waker == Waker::helper) strand.sleeps.add_helpers_work(sleep.helpers, from, strand.now);
+  if (wait.is_over) start_job(strand, job, false);
   return label;
 }
 
@@ -172,7 +162,7 @@ void HostCode::add_piece(Strand& strand, Time until, const LabelKey& key, Sleeps
     // A DataLoader takes some time to hand over a batch that is ready. A larger part of the step is a wait.
     const bool awaits_workers =
         has_workers(*key.site) && length > (until - std::exchange(strand.loaded_at, until)) / 10;
-    wait = {.share = awaits_workers ? 1.0 : 0.0, .waker = Sleeps::Waker::stream};
+    wait = {.share = awaits_workers ? 1.0 : 0.0, .waker = Waker::loader, .job = &strand.sleeps.of_loader};
   }
   Label& label = wait.share != 0 ? add_wait(strand, from, key, wait)
                                  : track_.add({.length = length, .to = strand.slot}, key);

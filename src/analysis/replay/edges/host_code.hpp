@@ -14,13 +14,6 @@ struct Strand {
     const std::string* path = nullptr;
     const model::Site* loader = nullptr;  // if it is in a DataLoader
   };
-  // Work of another thread or process, which this one may come to wait for.
-  struct Job {
-    std::optional<Slot> slot;  // stands for its start
-    Time start = 0;
-    bool is_on_request = false;  // its worker was idle after the job before
-  };
-
   uint32_t thread = 0;
   Slot slot = 0;
   Time now = 0;                            // in the recording, the time that its slot stands for
@@ -29,7 +22,6 @@ struct Strand {
   std::vector<model::HostSample> samples;  // since `now`
   RunningTotals earlier_samples;           // if there were too many of those to keep
   Sleeps sleeps;
-  Job of_helper, of_stream;
   Time watched_until = 0;
   Time loaded_at = 0;         // when it last had a batch from a DataLoader's workers
   std::vector<Range> ranges;  // that are followed and have not ended, by start
@@ -64,9 +56,7 @@ class HostCode {
   void add_marks(const Strand& strand);
   bool await_callback(Strand& strand, Time until, const Sleeps::Wait& wait);
   void watch_helpers(Strand& strand);
-  void start_job(const Strand& strand, Strand::Job& job, bool is_on_request);
-  Label& await_job(const Strand& strand, const Strand::Job& job, Time from, double share,
-                   const LabelKey& key);
+  void start_job(const Strand& strand, Job& job, bool is_on_request);
   Label& add_wait(Strand& strand, Time from, const LabelKey& key, const Sleeps::Wait& wait);
   void add_piece(Strand& strand, Time until, const LabelKey& key, Sleeps::Wait wait);
 

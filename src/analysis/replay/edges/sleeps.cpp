@@ -93,14 +93,20 @@ Sleeps::Wait Sleeps::add(const model::Site* after, const model::Site* next,
   stretch.hand_overs += std::ranges::any_of(working_, [&](const model::HostSample& each) {
     return std::abs(each.still_until - until) < kFewLooks;
   });
-  wait.is_first = stretch.waits++ == 0;
+  if (stretch.waits++ == 0) stretch.pace = std::make_shared<Pace>();
+  wait.pace = stretch.pace;
+  wait.job = &stretch.job;
   if (stretch.on_lock > stretch.on_process && stretch.load.mean() > wait.share / 2 &&
       stretch.hand_overs > stretch.waits / 2) {
     wait.waker = Waker::helper;
+    wait.job = &of_helper;
     load_in_wait_ = stretch.load.mean();
+    // Until now, it was not known how many helpers the wait needs.
+    if (stretch.waits == 1 && is_idle(outside_all_waits_)) of_helper = {.is_on_request = true};
   } else if (stretch.on_queue > asleep / 2) {
-    wait.waker = Waker::stream;
+    wait.waker = Waker::queue;
   }
+  if (wait.job->slot) wait.pace->add(from - wait.job->start, until - from);
   return wait;
 }
 

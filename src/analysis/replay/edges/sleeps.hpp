@@ -5,25 +5,28 @@
 #include <map>
 #include <span>
 
-#include "analysis/host/running.hpp"
+#include "analysis/replay/labels.hpp"
+#include "analysis/replay/tape.hpp"
 
 namespace clprof::analysis {
+
+// Work of another thread or process, which a thread may come to wait for.
+struct Job {
+  std::optional<Slot> slot;  // stands for its start
+  Time start = 0;
+  bool is_on_request = false;  // its worker was idle after the job before
+};
 
 // One stretch has few samples, so those between the same two calls are added up.
 class Sleeps {
  public:
-  // What decides when a wait ends.
-  enum class Waker : uint8_t {
-    helper,   // another thread of the process, which was working meanwhile
-    stream,   // a process that feeds or drains a queue at its own pace
-    unknown,  // a process or a library, which may be doing either that or a job that it was just given
-  };
   struct Wait {
     double share = 0;  // of the stretch, from 0 to 1; zero if the thread slept too little to count
     double share_on_lock = 0;
     Waker waker = Waker::unknown;
-    bool is_first = false;  // between these two calls
-    bool is_over = true;    // the end of a step or a range may cut it into pieces
+    Job* job = nullptr;
+    std::shared_ptr<Pace> pace;
+    bool is_over = true;  // the end of a step or a range may cut it into pieces
   };
 
   void take_own(const model::HostSample& sample);
@@ -36,10 +39,10 @@ class Sleeps {
   // Call for the time outside waits, piece by piece. If a helper that worked during the latest wait has
   // nothing to do here, it works on request, and its next job starts after this piece.
   bool is_helper_idle(const model::Site* site, Time from, Time until);
-  // The same for the latest time outside waits.
-  bool was_helper_mostly_idle() const { return is_idle(outside_all_waits_); }
   bool has_working_helper() const { return !working_.empty(); }
   void forget_before(Time time);
+
+  Job of_helper, of_loader;
 
  private:
   // How many helpers were working, on average.
@@ -53,6 +56,8 @@ class Sleeps {
   struct Stretch {
     double all = 0, on_lock = 0, on_process = 0, on_queue = 0;
     Load load;
+    Job job;  // if it is not a helper's
+    std::shared_ptr<Pace> pace;
     uint64_t waits = 0;
     uint64_t hand_overs = 0;  // waits at whose end a helper ran
   };
