@@ -139,6 +139,11 @@ struct Queue {
 
 // Between an outer range or operator and the one inside it.
 inline constexpr std::string_view kNesting = " > ";
+constexpr std::string_view outermost_of(std::string_view path) { return path.substr(0, path.find(kNesting)); }
+constexpr std::string_view innermost_of(std::string_view path) {
+  const size_t last = path.rfind(kNesting);
+  return last == path.npos ? path : path.substr(last + kNesting.size());
+}
 
 inline std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -260,6 +265,9 @@ struct Site {
   const std::string* program_digest() const {
     return kind == Kind::build && name->starts_with(log::kProgramPrefix) ? name : nullptr;
   }
+  // Empty if it has none.
+  std::string_view outermost_operator() const { return operators ? outermost_of(*operators) : ""; }
+  std::string_view innermost_operator() const { return operators ? innermost_of(*operators) : ""; }
   std::string module_name() const { return module ? module->name() : ""; }
 };
 

@@ -3,15 +3,6 @@
 namespace clprof::analysis {
 namespace {
 
-std::string innermost_of(const std::string& operators) {
-  const size_t last = operators.rfind(model::kNesting);
-  return last == std::string::npos ? operators : operators.substr(last + model::kNesting.size());
-}
-
-std::string outermost_of(const std::string& operators) {
-  return operators.substr(0, operators.find(model::kNesting));
-}
-
 using Launchers = std::array<std::set<Launcher>, 2>;
 
 Launchers of_one_side_only(const std::array<std::span<MeasuredRun>, 2>& sides) {
@@ -37,12 +28,13 @@ bool has_both_sides(const PairedKernels& kernels) { return !kernels[0].empty() &
 bool has_many(const PairedKernels& kernels) { return kernels[0].size() + kernels[1].size() > 2; }
 
 struct PairingRound {
-  std::string (*operator_of)(const std::string& operators);
+  std::string_view (*operator_of)(std::string_view operators);
   bool (*makes_a_row)(const PairedKernels& kernels);
 };
 // The innermost operator says most, but it may belong to one backend, as aten::cudnn_convolution does.
-constexpr std::array<PairingRound, 3> kPairingRounds{
-    {{innermost_of, has_both_sides}, {outermost_of, has_both_sides}, {outermost_of, has_many}}};
+constexpr std::array<PairingRound, 3> kPairingRounds{{{model::innermost_of, has_both_sides},
+                                                      {model::outermost_of, has_both_sides},
+                                                      {model::outermost_of, has_many}}};
 
 }  // namespace
 
@@ -56,11 +48,11 @@ std::map<std::string, PairedKernels> pair_by_operator(std::span<MeasuredRun> bef
     std::map<std::string, PairedKernels> by_operator;
     for (const size_t side : {0, 1}) {
       for (const Launcher& each : unpaired[side])
-        by_operator[round.operator_of(each.operators)][side].insert(each.kernel);
+        by_operator[std::string(round.operator_of(each.operators))][side].insert(each.kernel);
     }
     for (const size_t side : {0, 1}) {
       std::erase_if(unpaired[side], [&](const Launcher& each) {
-        const std::string name = round.operator_of(each.operators);
+        const std::string name(round.operator_of(each.operators));
         if (!round.makes_a_row(by_operator[name])) return false;
         kernels[row_names[each] = "kernels of " + name][side].insert(each.kernel);
         return true;

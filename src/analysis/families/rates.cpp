@@ -16,6 +16,11 @@ struct Peaks {
 constexpr auto kPeaks = std::to_array<Peaks>({
     {"V100-SXM2-16GB", 15.7, 0, 125, 0.9},
     {"V100-SXM2-32GB", 15.7, 0, 125, 0.9},
+    {"V100-DGXS-32GB", 15.7, 0, 125, 0.9},
+    {"Tesla T4", 8.1, 0, 65, 0.32},
+    {"NVIDIA A10", 31.2, 62.5, 125, 0.6},
+    {"NVIDIA L4", 30.3, 60, 121, 0.3},
+    {"NVIDIA L40S", 91.6, 183, 362, 0.864},
     {"A100-SXM4-40GB", 19.5, 156, 312, 1.555},
     {"A100-PCIE-40GB", 19.5, 156, 312, 1.555},
     {"A100-SXM4-80GB", 19.5, 156, 312, 2.039},
@@ -82,8 +87,7 @@ Elements elements_in(std::string_view shapes) {
 uint64_t elementwise_bytes(const model::Site& site) {
   if (!site.shapes || !site.operators || family_of(site) != model::Family::elementwise) return 0;
   // Any other operator's inputs need not be those of its kernels.
-  const std::string_view operators = *site.operators;
-  const std::string_view innermost = operators.substr(operators.rfind(' ') + 1);
+  const std::string_view innermost = site.innermost_operator();
   if (!innermost.starts_with("aten::") || mentions(innermost, {"norm", "loss", "where", "masked"})) return 0;
   const auto size = static_cast<double>(element_size(*site.name));
   const Elements elements = elements_in(*site.shapes);

@@ -62,12 +62,12 @@ bool is_made_once(const Tensor& tensor) {
   if (tensor.site_ran_later && (!tensor.is_freed || tensor.passes_outlived >= 2)) return true;
   return tensor.maker == Maker::forward &&
          (tensor.later_visits >= 2 ||
-          (!tensor.is_freed && tensor.follows_its_sites && is_product(innermost_operator(*tensor.site))));
+          (!tensor.is_freed && tensor.follows_its_sites && is_product(tensor.site->innermost_operator())));
 }
 
 bool may_be_autocasts(const Tensor& tensor) {
-  const std::string_view outer = outermost_operator(*tensor.site);
-  return innermost_operator(*tensor.site) == "aten::empty_strided" &&
+  const std::string_view outer = tensor.site->outermost_operator();
+  return tensor.site->innermost_operator() == "aten::empty_strided" &&
          (outer == "aten::linear" || outer.starts_with("aten::conv") || is_product(outer));
 }
 
@@ -95,10 +95,10 @@ Purpose purpose_of(const Tensor& tensor) {
     case Maker::unknown:
     case Maker::no_stack: break;
   }
-  if (!tensor.site->module && tensor.of_site->turns_over && outermost_operator(*tensor.site) == "aten::to")
+  if (!tensor.site->module && tensor.of_site->turns_over && tensor.site->outermost_operator() == "aten::to")
     return Purpose::inputs;
   // Newer releases take a workspace for each product.
-  if (tensor.is_scratch && !tensor.has_successor && is_product(innermost_operator(*tensor.site)))
+  if (tensor.is_scratch && !tensor.has_successor && is_product(tensor.site->innermost_operator()))
     return Purpose::workspaces;
   if (tensor.is_freed_in_backward) return Purpose::activations;
   if (tensor.maker != Maker::forward)
@@ -204,7 +204,7 @@ class Judge {
              those(Purpose::gradients, [](const Tensor& tensor) { return tensor.maker == Maker::backward; }),
              parameters)) {
       const Tensor& tensor = *each->tensor;
-      if (!tensor.is_freed && !tensor.has_successor && is_product(innermost_operator(*tensor.site))) {
+      if (!tensor.is_freed && !tensor.has_successor && is_product(tensor.site->innermost_operator())) {
         each->purpose = Purpose::workspaces;
       } else if (tensor.survival != Survival::yes) {
         each->purpose = Purpose::backward_temporaries;

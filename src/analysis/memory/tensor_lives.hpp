@@ -35,10 +35,6 @@ class Makers {
   std::map<const std::string*, uint32_t> first_moving_line_;  // in Module._apply, by its file
 };
 
-// "aten::linear" and "aten::addmm" for "aten::linear > aten::addmm". Empty if the site has none.
-std::string_view outermost_operator(const model::Site& site);
-std::string_view innermost_operator(const model::Site& site);
-
 // Above 1 MiB, PyTorch's allocator may hand out up to 1 MiB more than was asked for.
 constexpr int64_t slack_of(int64_t bytes) { return bytes > 1 << 20 ? 1 << 20 : 0; }
 

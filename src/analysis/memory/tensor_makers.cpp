@@ -46,17 +46,6 @@ bool runs_model(const model::Frame& frame) {
 
 }  // namespace
 
-std::string_view outermost_operator(const model::Site& site) {
-  return site.operators ? std::string_view(*site.operators).substr(0, site.operators->find(model::kNesting))
-                        : "";
-}
-
-std::string_view innermost_operator(const model::Site& site) {
-  const size_t last = site.operators ? site.operators->rfind(model::kNesting) : std::string::npos;
-  return last == std::string::npos ? outermost_operator(site)
-                                   : std::string_view(*site.operators).substr(last + model::kNesting.size());
-}
-
 Makers::Makers(const model::Model& model) {
   for (const model::Site& site : model.sites) {
     if (site.backward && site.backward->caller) differentiated_.insert(site.backward->caller);
@@ -71,8 +60,11 @@ Makers::Makers(const model::Model& model) {
 // `no_stack` if the frame says nothing.
 Maker Makers::of_frame(const model::Frame& frame, const model::Site& site) const {
   // Module.to() and its like move the parameters first, and the buffers on a later line.
-  if (is_moving_module(frame))
-    return frame.line == first_moving_line_.at(frame.file) ? Maker::model_setup : Maker::buffer_setup;
+  if (is_moving_module(frame)) {
+    const auto first = first_moving_line_.find(frame.file);
+    return first == first_moving_line_.end() || frame.line == first->second ? Maker::model_setup
+                                                                            : Maker::buffer_setup;
+  }
   for (const auto& [file, function, maker] : kKnownMakers) {
     if (has_part(*frame.file, file) && has_part(symbols::bare_name(frame), function)) return maker;
   }
@@ -81,7 +73,7 @@ Maker Makers::of_frame(const model::Frame& frame, const model::Site& site) const
   if (line && line->text && has_part(*line->text, "register_buffer(")) return Maker::buffer_setup;
   // PyTorch's own layers make their parameters empty, and their buffers filled.
   if (symbols::bare_name(frame) == "__init__" && has_part(*frame.file, "torch/nn/modules/"))
-    return outermost_operator(site) == "aten::empty" ? Maker::model_setup : Maker::buffer_setup;
+    return site.outermost_operator() == "aten::empty" ? Maker::model_setup : Maker::buffer_setup;
   return Maker::no_stack;
 }
 

@@ -98,8 +98,11 @@ std::vector<std::string> limits_of(const MemoryUse& use, const model::Trace& tra
   const bool is_imported = std::ranges::any_of(trace.reports(), &model::InputReport::is_imported);
   std::vector<std::string> all = lacks_of(trace);
   if (use.devices.empty()) {
+    const bool is_of_ascend =
+        std::ranges::count(trace.model().devices, log::Api::ascendcl, &model::Device::api) != 0;
     all.emplace_back(
-        is_imported
+        is_of_ascend ? "torch_npu writes memory to files of its own, which clprof does not read."
+        : is_imported
             ? "For memory, torch.profiler needs profile_memory=True, and Nsight Systems "
               "--cuda-memory-usage=true."
             : "Memory is not in a log that was recorded with CLPROF_MEMORY=0, or in a format before 1.4.");
