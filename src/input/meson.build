@@ -29,6 +29,7 @@ input_dep = declare_dependency(
       'collectives/operations.cpp',
       'compute_profile/legacy_input.cpp',
       'compute_profile/legacy_lines.cpp',
+      'counters/nsight_compute.cpp',
       'database/cupti_tables.cpp',
       'database/foreign_database.cpp',
       'graphs/captured_graphs.cpp',

@@ -9,6 +9,7 @@ results_dep = declare_dependency(
       'forecast.cpp',
       'host.cpp',
       'inventory.cpp',
+      'kernels.cpp',
       'markdown.cpp',
       'memory.cpp',
       'snapshot.cpp',

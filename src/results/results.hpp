@@ -10,6 +10,7 @@ struct Explanation;
 struct Forecast;
 struct HostSummary;
 struct Inventory;
+struct KernelProfiles;
 struct MemoryAnswer;
 struct MemoryRoles;
 struct MemoryTrees;
@@ -51,6 +52,11 @@ std::string to_markdown(const analysis::Explanation& explanation, const Style& s
 Text to_text(const analysis::Forecast& forecast, const Style& style);
 std::string to_json(const analysis::Forecast& forecast);
 std::string to_csv(const analysis::Forecast& forecast);
+
+Text to_text(const analysis::KernelProfiles& profiles, const Style& style);
+std::string to_json(const analysis::KernelProfiles& profiles);
+// The launch sizes.
+std::string to_csv(const analysis::KernelProfiles& profiles);
 
 Text to_text(const analysis::MemoryAnswer& answer, const Style& style);
 std::string to_json(const analysis::MemoryAnswer& answer);

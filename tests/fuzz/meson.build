@@ -16,6 +16,7 @@ executable('log', 'log.cpp', dependencies: read_through, kwargs: fuzzer)
 foreach name : ['legacy_log', 'trace', 'database']
   executable(name, 'foreign_file.cpp', dependencies: read_through, kwargs: fuzzer)
 endforeach
+executable('counters', 'counters.cpp', dependencies: library_dep, kwargs: fuzzer)
 executable('live_log', 'live_log.cpp', dependencies: analysis_dep, kwargs: fuzzer)
 foreach name : ['config', 'pattern']
   executable(name, name + '.cpp', dependencies: settings_dep, kwargs: fuzzer)

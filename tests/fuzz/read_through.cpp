@@ -5,6 +5,7 @@
 #include "analysis/forecast/forecast.hpp"
 #include "analysis/host/host_summary.hpp"
 #include "analysis/inventory.hpp"
+#include "analysis/kernels/kernel_profile.hpp"
 #include "analysis/memory/roles.hpp"
 #include "analysis/summary/summary.hpp"
 #include "export/exporter.hpp"
@@ -119,6 +120,7 @@ void explain(model::Trace& trace, size_t choice) {
   results::to_markdown(explanation, {});
   results::to_json(analysis::forecast(trace, {}, hints[choice % hints.size()]));
   results::to_json(analysis::measure_memory(trace, {analysis::Moment::end}));
+  results::to_json(analysis::profile_kernels(trace, {}));
   results::to_json(analysis::measure_memory_roles(trace, {.by = analysis::kByRole}));
 }
 

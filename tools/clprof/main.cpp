@@ -113,8 +113,8 @@ int run_tool(std::vector<std::string> words) {
   app.add_flag("--completion", wants_completion, "Print a script for bash completion and exit");
   app.require_subcommand(0, 1);
   std::deque<Parser> parsers;
-  for (const Subcommand* subcommand : {&kRun, &kSummary, &kConvert, &kInfo, &kExplain, &kForecast, &kMemory,
-                                       &kReport, &kDiff, &kCompare, &kTop, &kDebug, &kDoctor})
+  for (const Subcommand* subcommand : {&kRun, &kSummary, &kConvert, &kInfo, &kExplain, &kForecast, &kKernel,
+                                       &kMemory, &kReport, &kDiff, &kCompare, &kTop, &kDebug, &kDoctor})
     parsers.emplace_back(app, *subcommand);
 
   std::vector<std::string> after_dashes;

@@ -12,6 +12,7 @@ tool = executable(
     'commands/explain.cpp',
     'commands/forecast.cpp',
     'commands/info.cpp',
+    'commands/kernel.cpp',
     'commands/memory.cpp',
     'commands/report.cpp',
     'commands/run.cpp',

@@ -2,7 +2,7 @@
 
 asan_build=$build-address
 tsan_build=$build-thread
-fuzz_targets=(pattern config legacy_log trace database live_log log)
+fuzz_targets=(pattern config counters legacy_log trace database live_log log)
 sanitized_hosts=(
   shim/libclprof.so tests/sanitized/libplain_dlsym.so
   tests/fakes/{libfake_driver.so,cuda/libcupti{.so.13,-older11.so.11,-older12.so.12,-newer.so.13}}

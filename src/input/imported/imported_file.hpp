@@ -28,6 +28,7 @@ class ImportedFile {
   // See InputReport. Each is said once.
   void set_format(std::string format) { report_.format = std::move(format); }
   void gap(const std::string& text) { note(report_.gaps, text); }
+  const std::vector<std::string>& gaps() const { return report_.gaps; }
   void notice(const std::string& text) { note(report_.notices, path() + ": " + text); }
   void lacks(const std::string& text) { note(report_.lacks, text); }
 

@@ -84,6 +84,7 @@ def test_text_escapes_the_name_of_a_source_file_even_in_a_pipe(work):
         "explain --all",
         "explain --format markdown",
         "forecast --all",
+        "kernel --all",
         "summary --by line",
         "summary --host --by line",
         "memory",

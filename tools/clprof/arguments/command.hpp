@@ -33,8 +33,8 @@ struct Subcommand {
   std::function<int()> (*declare)(Arguments& arguments);
 };
 
-extern const Subcommand kRun, kSummary, kConvert, kInfo, kExplain, kForecast, kMemory, kReport, kDiff,
-    kCompare, kTop, kDebug, kDoctor;
+extern const Subcommand kRun, kSummary, kConvert, kInfo, kExplain, kForecast, kKernel, kMemory, kReport,
+    kDiff, kCompare, kTop, kDebug, kDoctor;
 
 // The `name` of each row of a table, as the choices of an option.
 std::vector<std::string> names_of(const auto& table) {

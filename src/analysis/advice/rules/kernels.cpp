@@ -142,6 +142,7 @@ void merge_hot_kernels(std::span<Advice* const> kernels) {
     first.change = kernels.size() == 1
                        ? fmt::format("Halving it would save {}.", format_duration(first.saves))
                        : fmt::format("Halving a kernel would save {}.", fmt::join(savings, "; "));
+    first.change += " clprof kernel has the details.";
     first.premise.clear();
   }
 }
