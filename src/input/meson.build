@@ -29,6 +29,7 @@ input_dep = declare_dependency(
       'collectives/operations.cpp',
       'compute_profile/legacy_input.cpp',
       'compute_profile/legacy_lines.cpp',
+      'counters/counted_launch.cpp',
       'counters/nsight_compute.cpp',
       'database/cupti_tables.cpp',
       'database/foreign_database.cpp',
@@ -59,7 +60,7 @@ input_dep = declare_dependency(
       'text/rows.cpp',
       'text/text_file.cpp',
     ),
-    dependencies: [log_reader_dep, symbols_dep, minizip, sqlite, zlib, zstd],
+    dependencies: [log_reader_dep, symbols_dep, json, minizip, sqlite, zlib, zstd],
   ),
   dependencies: [log_reader_dep, symbols_dep],
 )

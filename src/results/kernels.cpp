@@ -85,8 +85,12 @@ Table<LaunchSize> sizes_table(const KernelProfile& kernel) {
 
 std::string counters_in_words(const KernelProfile& kernel, const input::CountedLaunch& counted) {
   const std::optional<std::string_view> bound = kernel.bound();
+  if (!bound && kernel.flops() != 0)
+    return fmt::format(
+        "Its counted launches did {} outside the tensor cores. The counters do not show what bounds it.",
+        format_flops(kernel.flops()));
   if (!bound)
-    return "Its counters lack the throughputs that show what bounds it; export them with --set full.";
+    return "Its counters lack the throughputs of compute and memory, so they do not show what bounds it.";
   std::string words =
       fmt::format("It is bound by {}: it reached {:.1f}% of the peak in compute, and {:.1f}% in memory.",
                   *bound, counted.compute_percent.value_or(0), counted.memory_percent.value_or(0));
@@ -109,6 +113,7 @@ Json counters_as_json(const KernelProfile& kernel) {
           {"duration_ns", counted.duration_ns
                               ? Json(std::llround(std::min<double>(*counted.duration_ns, model::kLongestRun)))
                               : Json()},
+          {"sums", kernel.sums},
           {"grid", or_null(counted.grid[0] != 0, counted.grid)},
           {"block", or_null(counted.block[0] != 0, counted.block)}};
 }
@@ -140,12 +145,14 @@ void draw_kernel(const KernelProfile& kernel, Time all, Text& text) {
 Text to_text(const KernelProfiles& profiles, const Style& style) {
   constexpr size_t kUsualKernels = 3;
   Text text(style);
-  if (profiles.kernels.empty()) text.paragraph("There are no kernels with times.");
+  if (profiles.kernels.empty())
+    text.paragraph(
+        "There are no kernels with times. If this is a trace with counters, give it to --counters.");
   size_t shown = 0;
   for (const KernelProfile& kernel : profiles.kernels) {
     const bool is_hot =
         static_cast<size_t>(&kernel - profiles.kernels.data()) < style.most_rows(kUsualKernels);
-    if (!is_hot && !kernel.counters) continue;
+    if (!is_hot && !kernel.bound()) continue;
     if (shown++ != 0) text.line();
     draw_kernel(kernel, profiles.total, text);
   }

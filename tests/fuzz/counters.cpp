@@ -1,4 +1,4 @@
-// An input is a CSV of Nsight Compute's.
+// An input is a CSV of Nsight Compute's, or a torch.profiler trace with counters.
 #include "analysis/kernels/kernel_profile.hpp"
 #include "fuzz.hpp"
 #include "results/results.hpp"

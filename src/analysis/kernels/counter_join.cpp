@@ -20,6 +20,10 @@ size_t rank_of_size(const KernelProfile& kernel, const CountedLaunch& launch) {
          kernel.sizes.begin();
 }
 
+void add_sums(KernelProfile& kernel, const CountedLaunch& launch) {
+  for (const auto& [metric, count] : launch.sums) kernel.sums[metric] += count;
+}
+
 }  // namespace
 
 // A return type may have template arguments of its own, so this is the last name before the parameters.
@@ -63,6 +67,7 @@ std::vector<std::string> join_counters(std::span<const CountedLaunch> counters,
     if (fitting.size() > 1) ambiguous.emplace(function_name_of(name));
     if (fitting.size() != 1) continue;
     KernelProfile& kernel = *fitting[0];
+    add_sums(kernel, launch);
     if (!kernel.counters || rank_of_size(kernel, launch) < rank_of_size(kernel, *kernel.counters))
       kernel.counters = launch;
   }
@@ -85,6 +90,7 @@ std::vector<KernelProfile> kernels_of(std::span<const CountedLaunch> counters) {
     const std::string name = symbols::demangle(launch.kernel);
     KernelProfile& kernel = by_name.try_emplace(name, KernelProfile{.name = name}).first->second;
     ++kernel.calls;
+    add_sums(kernel, launch);
     kernel.total = saturating_add(kernel.total, static_cast<Time>(std::min<double>(
                                                     launch.duration_ns.value_or(0), model::kLongestRun)));
     if (!kernel.counters || launch.duration_ns > kernel.counters->duration_ns) kernel.counters = launch;
@@ -92,7 +98,8 @@ std::vector<KernelProfile> kernels_of(std::span<const CountedLaunch> counters) {
   std::vector<KernelProfile> all;
   all.reserve(by_name.size());
   for (auto& [name, kernel] : by_name) all.push_back(std::move(kernel));
-  std::ranges::stable_sort(all, std::greater(), &KernelProfile::total);
+  std::ranges::stable_sort(all, std::greater(),
+                           [](const KernelProfile& each) { return std::pair(each.total, each.flops()); });
   return all;
 }
 

@@ -133,6 +133,17 @@ std::optional<std::string_view> KernelProfile::bound() const {
   return std::max(compute, memory) < 60 ? "latency" : compute > memory ? "compute" : "memory";
 }
 
+// The metrics are named as "smsp__sass_thread_inst_executed_op_ffma_pred_on.sum".
+double KernelProfile::flops() const {
+  double all = 0;
+  for (const auto& [metric, count] : sums) {
+    if (!metric.starts_with("smsp__sass_thread_inst_executed_op_")) continue;
+    const bool is_single = metric.ends_with("add_pred_on.sum") || metric.ends_with("mul_pred_on.sum");
+    all += metric.ends_with("fma_pred_on.sum") ? 2 * count : is_single ? count : 0;
+  }
+  return all;
+}
+
 KernelProfiles profile_counted_kernels(std::span<const input::CountedLaunch> counters,
                                        const model::Filter& filter) {
   KernelProfiles result{.kernels = kernels_of(counters)};

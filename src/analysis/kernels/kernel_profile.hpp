@@ -4,7 +4,7 @@
 #include "analysis/completeness.hpp"
 #include "analysis/kernels/cuda_occupancy.hpp"
 #include "analysis/places.hpp"
-#include "input/counters/nsight_compute.hpp"
+#include "input/counters/counted_launch.hpp"
 
 namespace clprof::analysis {
 
@@ -34,11 +34,14 @@ struct KernelProfile {
   std::vector<LaunchSize> sizes;  // these two have the most time first
   std::vector<Line> lines;
   std::optional<input::CountedLaunch> counters;
-  std::vector<std::string> remarks;  // sentences
-  std::string ncu_command;           // empty if it has counters, or is not CUDA's
+  std::map<std::string, double> sums;  // of all its counted launches
+  std::vector<std::string> remarks;    // sentences
+  std::string ncu_command;             // empty if it has counters, or is not CUDA's
 
   // "compute", "memory" or "latency". None if the counters do not tell.
   std::optional<std::string_view> bound() const;
+  // By the sums of its floating-point instructions; zero if there are none.
+  double flops() const;
 };
 
 struct KernelProfiles {

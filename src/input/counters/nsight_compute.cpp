@@ -1,31 +1,14 @@
-#include "input/counters/nsight_compute.hpp"
-
+// The CSV that Nsight Compute exports.
 #include <charconv>
 #include <filesystem>
 
+#include "input/counters/counted_launch.hpp"
 #include "input/text/rows.hpp"
 #include "settings/ascii.hpp"
 #include "support/error.hpp"
 
 namespace clprof::input {
 namespace {
-
-struct Metric {
-  std::string_view label;  // on the details page
-  std::string_view name;   // on the raw page, and where it was asked for by name
-  std::optional<double> CountedLaunch::*value;
-  bool is_percent = true;  // a label may also stand for a rate
-};
-constexpr auto kMetrics = std::to_array<Metric>({
-    {"compute (sm) throughput", "sm__throughput.avg.pct_of_peak_sustained_elapsed",
-     &CountedLaunch::compute_percent},
-    {"memory throughput", "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed",
-     &CountedLaunch::memory_percent},
-    {"achieved occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active",
-     &CountedLaunch::achieved_occupancy_percent},
-    {"waves per sm", "launch__waves_per_multiprocessor", &CountedLaunch::waves, false},
-    {"duration", "gpu__time_duration.sum", &CountedLaunch::duration_ns, false},
-});
 
 std::string counter_column(std::string_view name) {
   std::string text = settings::lower_case(name);
@@ -131,11 +114,10 @@ class CounterReader {
       if (launches_.empty() && units_.empty()) units_ = row;
       return;
     }
-    constexpr size_t kMostLaunches = 100'000;
     const auto [entry, is_new] =
         by_id_.try_emplace({cell_in(row, "process id"), cell_in(row, "id"), kernel}, launches_.size());
-    if (is_new && launches_.size() == kMostLaunches)
-      throw Error("has over {} launches, which is too many", kMostLaunches);
+    if (is_new && launches_.size() == kMostCountedLaunches)
+      throw Error("has over {} launches, which is too many", kMostCountedLaunches);
     if (is_new)
       launches_.push_back({kernel, size_in(cell_in(row, "grid size")), size_in(cell_in(row, "block size"))});
     const std::string label = settings::lower_case(cell_in(row, "metric name"));
@@ -167,7 +149,7 @@ class CounterReader {
 
 }  // namespace
 
-std::vector<CountedLaunch> read_counters(const std::string& path) {
+std::vector<CountedLaunch> read_nsight_compute(const std::string& path) {
   std::error_code ignored;  // the file says why it cannot be opened
   Progress progress("Reading counters", std::filesystem::file_size(path, ignored));
   ImportedFile file({path}, progress);

@@ -168,6 +168,17 @@ def test_counters_join_a_kernel_whose_name_they_shorten(work, compute, memory, b
     assert other["counters"] is None and other["ncu_command"].startswith("ncu -k other ")
 
 
+def test_torch_profilers_counts_are_added_up_by_kernel(work):
+    trace, metric = Kineto(), "smsp__sass_thread_inst_executed_op_{}_pred_on.sum".format
+    for name, fused, added in ("small()", 1, 1), ("k()", 1000, 10), ("k()", 500, 990):
+        trace.span("cuda_profiler_range", name, 1000, 77, args={metric("ffma"): fused, metric("fadd"): added})
+    work.save("counters.json", trace.text())
+    kernel, _ = work.json("kernel", "--counters", "counters.json")["kernels"]
+    assert kernel["counters"]["sums"] == {metric("ffma"): 1500, metric("fadd"): 1000}
+    assert kernel["counters"]["bound"] is None and kernel["counters"]["duration_ns"] is None
+    assert "4.00 kFLOP" in work.clprof("kernel", "--counters", "counters.json").stdout
+
+
 def test_only_a_mangled_name_tells_two_instances_of_a_template_apart(work):
     save_trace(work, ("void ns::f<1>()", 40, 128, 32, 0), ("void ns::f<2>()", 40, 128, 32, 0))
     work.save("short.csv", details(("void f<2>()", 40, 90, 1)))
@@ -182,12 +193,14 @@ def test_only_a_mangled_name_tells_two_instances_of_a_template_apart(work):
     ("text", "cause"),
     [
         ("a,b\n1,2\n", "no header with ID and Kernel Name"),
+        (Kineto().text(), "has no counters"),
+        ('{"traceEvents": [', "not a sound trace"),
         (details(), "has no kernels"),
         (details(ONE)[:-6], "cut short"),
         (details(ONE).replace("91.50", "high"), "'high' is not a number"),
         (details(ONE).replace('"us"', '"cycle"'), "line 4: 'cycle' is not a unit of time"),
     ],
-    ids=["other", "empty", "cut", "word", "unit"],
+    ids=["other", "plain trace", "cut trace", "empty", "cut", "word", "unit"],
 )
 def test_bad_counters_get_an_error_that_names_the_file(work, text, cause):
     work.save("counters.csv", text)

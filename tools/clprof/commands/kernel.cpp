@@ -35,8 +35,9 @@ int describe(const Options& options) {
 
 std::function<int()> declare(Arguments& arguments) {
   const auto options = std::make_shared<Options>();
-  arguments.options("--counters", options->counter_files, "FILE",
-                    "Hardware counters, as ncu --csv prints them. With no INPUT, only these are shown");
+  arguments.options(
+      "--counters", options->counter_files, "FILE",
+      "Hardware counters, from ncu --csv or in a torch.profiler trace. With no INPUT, only these are shown");
   arguments.choice("--format", options->format, {"text", "csv", "json"}, "Default: text");
   arguments.flag("--full-names", options->style.full_names, "Do not shorten names");
   arguments.flag("--all", options->style.all_rows, "Show every kernel, size and line");
