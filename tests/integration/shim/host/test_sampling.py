@@ -162,9 +162,11 @@ def test_a_filter_that_kills_for_reading_memory_changes_nothing(work):
 def test_short_bursts_on_the_samplers_core_are_not_taken_for_sleep(work, is_filtered):
     sandbox = sandboxed(work, "kill", SCHED_SETATTR) if is_filtered else []
     result = work.record(*ON_ONE_CORE, *sandbox, sys.executable, "-B", SHARES, "bursts", env=fake())
-    # Where no look ever gets the core while the thread runs, that time is known but its line is not.
+    # Where no look ever gets the core while the thread runs, that time is known but its line is not. With no
+    # short slice and a rival for the core, a look gets it mostly as the thread goes to sleep.
     rows = host_rows(work)
-    found = sum(rows[name]["running_ns"] for name in ("burn", "(no Python stack)") if name in rows)
+    names = ("bursts" if is_filtered else "burn", "(no Python stack)")
+    found = sum(rows[name]["running_ns"] for name in names if name in rows)
     assert found / 1e9 == pytest.approx(json.loads(result.stdout)["burn"], rel=0.3)
 
 
