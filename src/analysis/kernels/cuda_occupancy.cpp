@@ -46,14 +46,13 @@ std::optional<CudaOccupancy> cuda_occupancy(const model::Command& kernel) {
       rounded_up(uint64_t{site.static_shared} + kernel.shape.dynamic_shared + (is_ampere ? 1024 : 0),
                  is_ampere ? 128 : 256);
   using Limit = std::pair<uint64_t, std::string_view>;
-  const auto [blocks, limit] = std::ranges::min(
-      {Limit{sm->threads / kWarp / warps, "threads"},
-       Limit{
-           kPartitions * (kRegistersOfPartition / rounded_up(kWarp * site.registers, kRegisterUnit)) / warps,
-           "registers"},
-       Limit{shared != 0 ? (sm->shared_kib << 10) / shared : UINT64_MAX, "shared_memory"},
-       Limit{sm->blocks, "blocks"}},
-      {}, &Limit::first);
+  const std::array limits{
+      Limit{sm->threads / kWarp / warps, "threads"},
+      Limit{kPartitions * (kRegistersOfPartition / rounded_up(kWarp * site.registers, kRegisterUnit)) / warps,
+            "registers"},
+      Limit{shared != 0 ? (sm->shared_kib << 10) / shared : UINT64_MAX, "shared_memory"},
+      Limit{sm->blocks, "blocks"}};
+  const auto [blocks, limit] = *std::ranges::min_element(limits, {}, &Limit::first);
   if (blocks == 0) return std::nullopt;
   const auto fit = static_cast<double>(blocks), most = static_cast<double>(sm->threads);
   const double offered = grid / device.compute_units;
