@@ -122,7 +122,7 @@ class Timeline final : public Visitor {
 
   // Calls `visit` with each event of these streams, which must have been kept. Of events at one time,
   // dependencies come first, then calls from the outermost in, waits, messages, samples, launches and
-  // commands.
+  // commands. It stops early if `visit` has an `is_done` that says so.
   template <Streams kPlayed>
   void play(const char* activity, auto&& visit) {
     if ((kPlayed & ~kept_) != 0) throw std::logic_error("the timeline has not kept a stream that is played");
@@ -182,6 +182,9 @@ class Timeline final : public Visitor {
         const size_t next = std::min_element(heads.begin(), heads.end()) - heads.begin();
         ((next == kIndex ? take(std::get<kIndex>(cursors), heads[kIndex]) : void()), ...);
         progress.advance(1);
+        if constexpr (requires { visit.is_done(); }) {
+          if (visit.is_done()) return;
+        }
       }
     }
     (std::index_sequence_for<Events...>());

@@ -52,6 +52,7 @@ class StepSplitter {
         (call.thread == process.pid || process.calling_threads.contains(call.thread)))
       loading_.add(call.start, call.end);
   }
+  bool is_done() const { return activity_.now() >= steps_.first_steady.back().second; }
   StepParts result();
 
  private:
