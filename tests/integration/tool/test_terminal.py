@@ -70,8 +70,10 @@ import time, numpy, pyopencl as cl
 queue = cl.CommandQueue(cl.create_some_context(False))
 values = numpy.zeros(256, numpy.float32)
 buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, values.nbytes)
+kernel = cl.Program(queue.context, "kernel void k() {}").build().k
 for step in range(6):
     time.sleep(0.1)
+    kernel(queue, (1,), None)
     cl.enqueue_copy(queue, buffer, values)
 """
 
