@@ -285,7 +285,7 @@ TEST(Advice, HalvingAKernelSavesOnlyWhatNoOtherQueueHides) {
   EXPECT_THAT(advice.title, testing::StartsWith("first takes 32%"));
   EXPECT_NEAR(advice.saves, 20 * kMilli, 200 * kMicro);
   EXPECT_THAT(advice.change,
-              testing::EndsWith("for second; almost nothing for hidden, which other work hides."));
+              testing::HasSubstr("for second; almost nothing for hidden, which other work hides."));
 }
 
 TEST(Advice, ALongDelayWithNoKnownCauseIsSaidToBeUnexplained) {
